@@ -1,0 +1,70 @@
+"""Charsets and transfer encodings."""
+
+import binascii
+import codecs
+import re
+
+import webencodings
+
+# Labels that mail programs read and browsers do not, or read more widely than Python does.
+_MAIL_CODECS = {
+    "cp932": "cp932",
+    "cp949": "cp949",
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "hz-gb-2312": "hz",
+    "iso-2022-jp": "iso2022_jp_ext",
+    "iso-2022-kr": "iso2022_kr",
+    "unicode-1-1-utf-7": "utf-7",
+    "utf-7": "utf-7",
+}
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+_ALPHABET = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+_NOT_BASE64 = bytes(set(range(256)) - set(_ALPHABET + b"="))
+_PADDING = re.compile(rb"=+")
+_MAX_PADDED_RUNS = 10_000
+# A line of prose has punctuation or several words, and no long run of base64 near its start.
+_PROSE_LINE = re.compile(
+    rb"\n(?![^\n]{0,30}?[A-Za-z0-9+/]{24})[^\n]{0,80}?(?:[^A-Za-z0-9+/=\s]|[a-z] [a-z])"
+)
+_PADDED_SOFT_BREAK = re.compile(rb"=[ \t]+\r?\n")
+
+
+def decode_text(data: bytes, label: str = "") -> str:
+    """Read bytes under a charset label; as UTF-8 if the label is missing or unknown."""
+    text: str = webencodings.decode(data, _encoding(label))[0]
+    if not text.isascii():
+        text = _SURROGATE.sub("\ufffd", text)
+    return text.replace("\0", "")
+
+
+def _encoding(label: str) -> webencodings.Encoding:
+    if codec := _MAIL_CODECS.get(label.lower()):
+        return webencodings.Encoding(codec, codecs.lookup(codec))
+    return webencodings.lookup(label) or webencodings.UTF8
+
+
+def decode_transfer(data: bytes, encoding: str) -> bytes:
+    """Undo a Content-Transfer-Encoding, keeping whatever can be read of damaged data."""
+    if encoding == "base64":
+        return decode_base64(data)
+    if encoding == "quoted-printable":
+        return binascii.a2b_qp(_PADDED_SOFT_BREAK.sub(b"=\n", data))
+    return data
+
+
+def decode_base64(data: bytes) -> bytes:
+    """Decode despite stray characters, missing padding, or padding in the middle."""
+    runs = _PADDING.split(data.translate(None, _NOT_BASE64), _MAX_PADDED_RUNS)
+    runs[-1] = runs[-1].replace(b"=", b"")
+    # One character left over holds less than a byte.
+    return b"".join(
+        binascii.a2b_base64((run[:-1] if len(run) % 4 == 1 else run) + b"==") for run in runs
+    )
+
+
+def split_footer(data: bytes) -> tuple[bytes, bytes]:
+    """Part base64 from the plain text that a list server appended to it."""
+    prose = _PROSE_LINE.search(b"\n" + data)
+    return (data[: prose.start()], data[prose.start() :]) if prose else (data, b"")

@@ -1,0 +1,150 @@
+"""Finding a header block and reading its fields."""
+
+import binascii
+import codecs
+import re
+from itertools import groupby, islice
+from typing import NamedTuple
+from urllib.parse import unquote_to_bytes
+
+from spamfilter.mail.encodings import decode_base64, decode_text
+from spamfilter.mail.limits import MAX_FIELD_BYTES, MAX_FIELDS
+
+Field = tuple[str, bytes]
+
+_NAME = rb"[!-9;-~]{1,100}+"
+_FIELD = re.compile(_NAME + rb":")
+_NEXT_FIELD = re.compile(rb"\n(%b):" % _NAME)
+_END_OF_FIELDS = re.compile(rb"\n(?![ \t]|%b:)" % _NAME)
+_BLANK_LINE = re.compile(rb"\r*\n")
+_SEPARATOR = re.compile(rb">?From (?:-|\S+@\S+|[^\n]{0,200}?\d:\d\d)[^\n]*\n")
+_COMMON_FIELD = (
+    rb"(?i:from|to|cc|subject|date|received|return-path|delivered-to|message-id|reply-to|sender"
+    rb"|status|mime-version|authentication-results|(?:x|content|list)-[a-z0-9-]{1,90}):"
+)
+_STARTS_AS_MAIL = re.compile(_COMMON_FIELD)
+_GOES_ON_AS_MAIL = re.compile(rb"\n" + _COMMON_FIELD)
+_STRAY_LINES = re.compile(rb"(?:[^\r\n][^\n]{0,998}\n){1,3}?(?=%b)" % _COMMON_FIELD)
+_MAX_STRAY_RUNS = 5
+
+_ENCODED_WORD = re.compile(rb"=\?([^?\s]{1,60})\?([bBqQ])\?([^?]*)\?=")
+_PARAMETER = re.compile(rb'[;\s]([\w*.-]{1,60})\s*=\s*(?:"((?:\\.|[^"\\])*)"?|([^;]*))')
+_ESCAPED = re.compile(rb'\\(["\\])')
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+class HeaderBlock(NamedTuple):
+    """Offsets: the fields are raw[start:end], and the body begins at `body`.
+
+    `body` equals `end` where no blank line follows the fields.
+    """
+
+    start: int
+    end: int
+    body: int
+
+
+def find_header_block(raw: bytes, start: int = 0, stop: int | None = None) -> HeaderBlock:
+    """Locate the header of the message or part in raw[start:stop], past a BOM or mbox separator."""
+    stop = len(raw) if stop is None else stop
+    if raw.startswith(codecs.BOM_UTF8, start, stop):
+        start += len(codecs.BOM_UTF8)
+    if separator := _SEPARATOR.match(raw, start, min(stop, start + 1000)):
+        start = separator.end()
+    end = _end_of_fields(raw, start, stop)
+    # Text such as "Note: call me" only looks like a header.
+    if not (_STARTS_AS_MAIL.match(raw, start, end) or _GOES_ON_AS_MAIL.search(raw, start, end)):
+        end = start
+    if end > start:
+        end = _past_stray_lines(raw, end, stop)
+    blank = _BLANK_LINE.match(raw, end, stop)
+    return HeaderBlock(start, end, blank.end() if blank else end)
+
+
+def _end_of_fields(raw: bytes, start: int, stop: int) -> int:
+    if not _FIELD.match(raw, start, stop):
+        return start
+    end = _END_OF_FIELDS.search(raw, start, stop)
+    return end.end() if end else stop
+
+
+def _past_stray_lines(raw: bytes, end: int, stop: int) -> int:
+    """A badly folded line does not end a header that goes on to a proper blank line."""
+    position = end
+    for _ in range(_MAX_STRAY_RUNS):
+        stray = _STRAY_LINES.match(raw, position, stop)
+        if not stray:
+            break
+        position = _end_of_fields(raw, stray.end(), stop)
+        if _BLANK_LINE.match(raw, position, stop):
+            return position
+    return end
+
+
+def read_fields(raw: bytes, block: HeaderBlock) -> tuple[list[Field], bool]:
+    """The (lower-case name, raw value) of each field, and whether a limit cut any short."""
+    pieces = _NEXT_FIELD.split(b"\n" + raw[block.start : block.end], MAX_FIELDS + 1)
+    names, values = pieces[1::2], pieces[2::2]
+    fields = [
+        (name.lower().decode(), value[:MAX_FIELD_BYTES])
+        for name, value in islice(zip(names, values, strict=True), MAX_FIELDS)
+    ]
+    return fields, len(names) > MAX_FIELDS or max(map(len, values), default=0) > MAX_FIELD_BYTES
+
+
+def decode_header(value: bytes, charset: str = "") -> str:
+    """One line of text from a raw value. `charset` is for 8-bit bytes outside encoded words."""
+    if b"=?" in value:
+        # Neighbours are joined as bytes, since senders split characters across encoded words.
+        text = "".join(
+            decode_text(b"".join(data for _, data in run), label)
+            for label, run in groupby(_encoded_pieces(value, charset), key=lambda piece: piece[0])
+        )
+    else:
+        text = decode_text(value, charset)
+    text = " ".join(text.split())
+    return text if text.isprintable() else _CONTROL.sub("", text)
+
+
+def _encoded_pieces(value: bytes, charset: str) -> list[tuple[str, bytes]]:
+    pieces = []
+    position = 0
+    for word in _ENCODED_WORD.finditer(value):
+        if (between := value[position : word.start()]).strip():
+            pieces.append((charset, between))
+        label, kind, data = word.groups()
+        data = decode_base64(data) if kind in b"bB" else binascii.a2b_qp(data, header=True)
+        pieces.append((label.partition(b"*")[0].decode("latin-1").lower(), data))
+        position = word.end()
+    return [*pieces, (charset, value[position:])]
+
+
+def parameters(value: bytes) -> dict[str, bytes]:
+    """The name=value pairs of a Content-Type or Content-Disposition; the first of a name wins."""
+    return {
+        name.lower().decode(): _ESCAPED.sub(rb"\1", quoted) if quoted else bare.strip()
+        for name, quoted, bare in reversed(_PARAMETER.findall(value))
+    }
+
+
+def text_parameter(found: dict[str, bytes], name: str) -> str:
+    """A parameter as text, with its RFC 2231 sections joined and decoded."""
+    keys = [f"{name}*"] if f"{name}*" in found else []
+    while key := next(
+        (key for key in (f"{name}*{len(keys)}*", f"{name}*{len(keys)}") if key in found), None
+    ):
+        keys.append(key)
+    if not keys:
+        return decode_header(found.get(name, b""))
+    data = b"".join(unquote_to_bytes(found[key]) if key[-1] == "*" else found[key] for key in keys)
+    if keys[0][-1] == "*" and data.count(b"'") >= 2:
+        label, _language, data = data.split(b"'", 2)
+        return decode_header(data, label.decode("latin-1"))
+    return decode_header(data)
+
+
+def readable(raw: bytes) -> bytes:
+    """The message with an ASCII header and LF or CRLF line ends, however an editor saved it."""
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raw = decode_text(raw).encode()
+    return raw if raw.find(b"\n", 0, -1) >= 0 else raw.replace(b"\r", b"\n")

@@ -1,0 +1,19 @@
+"""How much of one message is read. docs/tokens.md lists these for users."""
+
+MAX_MESSAGE_BYTES = 50 * 1024 * 1024
+
+MAX_FIELD_BYTES = 16_384
+MAX_FIELDS = 1_000
+# Shared by the header blocks of all of a message's parts.
+MAX_PART_HEADER_BYTES = 500_000
+
+MAX_PARTS = 500
+MAX_MIME_DEPTH = 20
+
+# Text and HTML as they are sent, before decoding; then the text that is left of them.
+MAX_SOURCE_BYTES = 2_000_000
+MAX_TEXT_CHARACTERS = 200_000
+
+MAX_HTML_DEPTH = 400
+MAX_HTML_TAGS = 20_000
+MAX_LINKS = 500

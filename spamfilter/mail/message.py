@@ -1,0 +1,143 @@
+"""A message as its reader sees it."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+
+from spamfilter.mail.headers import Field, decode_header, find_header_block, read_fields, readable
+from spamfilter.mail.limits import MAX_TEXT_CHARACTERS
+from spamfilter.mail.markup import Link, Page, read_without_tree
+from spamfilter.mail.mime import Attachment, Part, Text, Walk, describe
+from spamfilter.mail.nesting import is_too_nested
+
+_QUOTED_OR_COMMENT = re.compile(rb'"[^"]*"|\([^()]*\)')
+_ANGLE_ADDRESS = re.compile(rb"<([^<>]*)>")
+_BARE_ADDRESS = re.compile(rb"(?<![^\s<>,;:])[^\s<>,;:@]+@[^\s<>,;]+")
+
+
+@dataclass
+class Message:
+    """The result of `parse`. No string in it holds NUL or a lone surrogate."""
+
+    fields: list[Field] = field(repr=False)
+    charset: str
+    text: str
+    html: str | None
+    hidden_text: str
+    links: list[Link]
+    tags: list[str]
+    parts: list[Part]
+    attachments: list[Attachment]
+    limits_passed: list[str]
+
+    def header(self, name: str) -> str:
+        """The topmost field of this name, decoded, or "" if there is none."""
+        value = self._topmost.get(name.lower())
+        return decode_header(value, self.charset) if value else ""
+
+    @property
+    def headers(self) -> list[tuple[str, str]]:
+        """Each field's lower-case name and decoded value, from the top."""
+        return [(name, decode_header(value, self.charset)) for name, value in self.fields]
+
+    @property
+    def subject(self) -> str:
+        return self.header("subject")
+
+    @property
+    def sender(self) -> str:
+        return self.header("from")
+
+    @property
+    def sender_address(self) -> str:
+        """Found before decoding, so that a display name cannot pose as the address."""
+        value = _QUOTED_OR_COMMENT.sub(b" ", self._topmost.get("from", b""))
+        addresses = _ANGLE_ADDRESS.findall(value)[-1:] or _BARE_ADDRESS.findall(value)
+        return decode_header(addresses[0][:320]).lower() if addresses else ""
+
+    @cached_property
+    def arrived(self) -> datetime | None:
+        """In UTC: the topmost Received date, else Date, unless unreadable or in the future."""
+        received = self.header("received").rpartition(";")[2]
+        return _past_date(received) or _past_date(self.header("date"))
+
+    @cached_property
+    def _topmost(self) -> dict[str, bytes]:
+        return dict(reversed(self.fields))
+
+
+def parse(raw: bytes) -> Message:
+    """Read any bytes as a message. Damage and excess cost only the part that they touch."""
+    raw = readable(raw)
+    block = find_header_block(raw)
+    fields, was_cut = read_fields(raw, block)
+    walk = Walk(raw)
+    texts = walk.texts(describe(fields, block.body, len(raw)))
+    passed = walk.limits_passed | ({"header"} if was_cut else set())
+
+    page = Page()
+    html = _as_one_page(texts)
+    if html is None:
+        text = "\n".join(text.content for text in texts).replace("\r\n", "\n")
+    elif is_too_nested(html):
+        text, html = "\n".join(_text_of(text, None) for text in texts), None
+        passed.add("html")
+    else:
+        text = "\n".join(_text_of(text, page) for text in texts)
+    text = text.strip()
+    if len(text) > MAX_TEXT_CHARACTERS:
+        passed.add("text")
+
+    return Message(
+        fields=fields,
+        charset=_header_charset(walk.parts),
+        text=text[:MAX_TEXT_CHARACTERS],
+        html=html,
+        hidden_text=" ".join(page.hidden).strip()[:MAX_TEXT_CHARACTERS],
+        links=page.links,
+        tags=page.tags,
+        parts=walk.parts,
+        attachments=walk.attachments,
+        limits_passed=sorted(passed),
+    )
+
+
+def from_text(text: str) -> bytes:
+    """Plain text, such as an SMS, as a message with no header."""
+    return b"\n" + text.encode(errors="replace")
+
+
+def _as_one_page(texts: list[Text]) -> str | None:
+    if not any(text.is_html for text in texts):
+        return None
+    return "\n".join(
+        content if is_html else f"<pre>{content.replace('&', '&amp;').replace('<', '&lt;')}</pre>"
+        for content, is_html in texts
+    )
+
+
+def _text_of(text: Text, page: Page | None) -> str:
+    if not text.is_html:
+        return text.content.replace("\r\n", "\n")
+    if page is None or is_too_nested(text.content):
+        return read_without_tree(text.content)
+    return page.read(text.content)
+
+
+def _header_charset(parts: list[Part]) -> str:
+    """Programs that put raw 8-bit text in a header write it in the body's charset."""
+    charset = next((part.charset for part in parts if part.charset), "")
+    garbles_ascii = charset.startswith(("utf", "ucs", "unicode", "csunicode", "hz", "iso-10646"))
+    return "" if garbles_ascii or charset == "us-ascii" else charset
+
+
+def _past_date(text: str) -> datetime | None:
+    from email.utils import parsedate_to_datetime
+
+    try:
+        date = parsedate_to_datetime(text[:200])
+        date = date.astimezone(UTC) if date.tzinfo else date.replace(tzinfo=UTC)
+    except (ValueError, OverflowError, IndexError):
+        return None
+    return date if date <= datetime.now(UTC) else None

@@ -1,0 +1,169 @@
+"""Walking the MIME tree. Parts are offsets into the message, so nothing large is copied."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from spamfilter.mail import limits
+from spamfilter.mail.encodings import decode_text, decode_transfer, split_footer
+from spamfilter.mail.headers import (
+    Field,
+    find_header_block,
+    parameters,
+    read_fields,
+    text_parameter,
+)
+
+_CONTENT_TYPE = re.compile(rb"\s*([\w.+-]{1,40}/[\w.+-]{1,80})")
+_FIRST_WORD = re.compile(rb"[\w-]{1,40}")
+_REST_OF_DELIMITER = re.compile(rb"--|[ \t\r]{0,200}(?:\n|\Z)")
+_MAX_NEAR_DELIMITERS = 20 * limits.MAX_PARTS
+_FLOWED_BREAK = re.compile(r" \r?\n")
+_EMBEDDED_MESSAGES = ("message/rfc822", "message/global")
+_SHOWN_AS_TEXT = ("text/plain", "text/html", "text/enriched", "message/delivery-status")
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """A part that is not shown as text. `name` is the sender's, and may be empty."""
+
+    name: str
+    content_type: str
+    _encoding: str = field(repr=False)
+    _raw: bytes = field(repr=False)
+    _span: slice = field(repr=False)
+
+    def content(self) -> bytes:
+        return decode_transfer(self._raw[self._span], self._encoding)
+
+
+class Text(NamedTuple):
+    content: str
+    is_html: bool
+
+
+class Part(NamedTuple):
+    """What a part's header says about the body in raw[start:stop]."""
+
+    content_type: str
+    parameters: dict[str, bytes]
+    charset: str
+    encoding: str
+    name: str
+    is_attached: bool
+    start: int
+    stop: int
+
+
+def describe(fields: list[Field], start: int, stop: int, default: str = "text/plain") -> Part:
+    topmost = dict(reversed(fields))
+    declared = _CONTENT_TYPE.match(topmost.get("content-type", b""))
+    found = parameters(topmost.get("content-type", b""))
+    disposition = topmost.get("content-disposition", b"")
+    name = text_parameter(parameters(disposition), "filename") if disposition else ""
+    return Part(
+        content_type=declared[1].lower().decode() if declared else default,
+        parameters=found,
+        charset=_first_word(found.get("charset", b"")),
+        encoding=_first_word(topmost.get("content-transfer-encoding", b"")),
+        name=name or (text_parameter(found, "name") if found else ""),
+        is_attached=_first_word(disposition) == "attachment",
+        start=start,
+        stop=stop,
+    )
+
+
+def _first_word(value: bytes) -> str:
+    word = _FIRST_WORD.search(value)
+    return word[0].lower().decode() if word else ""
+
+
+class Walk:
+    """One reading of a message's parts, within the limits."""
+
+    def __init__(self, raw: bytes) -> None:
+        self.parts: list[Part] = []
+        self.attachments: list[Attachment] = []
+        self.limits_passed: set[str] = set()
+        self._raw = raw
+        self._source_left = limits.MAX_SOURCE_BYTES
+        self._header_left = limits.MAX_PART_HEADER_BYTES
+        self._near_delimiters_left = _MAX_NEAR_DELIMITERS
+
+    def texts(self, part: Part, depth: int = 0) -> list[Text]:
+        """What a mail program shows of this part, in order."""
+        self.parts.append(part)
+        if depth > limits.MAX_MIME_DEPTH:
+            self.limits_passed.add("depth")
+            return []
+        if part.content_type.startswith("multipart/"):
+            return self._multipart(part, depth)
+        shown = part.content_type in _SHOWN_AS_TEXT and not part.is_attached
+        if part.name or not shown:
+            span = slice(part.start, part.stop)
+            self.attachments.append(
+                Attachment(part.name, part.content_type, part.encoding, self._raw, span)
+            )
+        if part.content_type in _EMBEDDED_MESSAGES and part.encoding != "base64":
+            return self.texts(self._part_at(part.start, part.stop), depth + 1)
+        return self._decode(part) if shown else []
+
+    def _multipart(self, part: Part, depth: int) -> list[Text]:
+        default = "message/rfc822" if part.content_type == "multipart/digest" else "text/plain"
+        children = []
+        for start, stop in self._sections(part):
+            if len(self.parts) > limits.MAX_PARTS or self._header_left < 0:
+                self.limits_passed.add("parts")
+                break
+            children.append(self.texts(self._part_at(start, stop, default), depth + 1))
+        if not children:
+            return self._decode(part)
+        if part.content_type == "multipart/alternative":
+            # Readers are shown the richest version; the others are free for a spammer to stuff.
+            shown = [texts for texts in children if any(text.content.strip() for text in texts)]
+            rich = [texts for texts in shown if any(text.is_html for text in texts)]
+            return (rich or shown or children)[-1]
+        return [text for texts in children for text in texts]
+
+    def _sections(self, part: Part) -> Iterator[tuple[int, int]]:
+        """The stretches between delimiter lines. The closing delimiter may be missing."""
+        boundary = part.parameters.get("boundary", b"").strip()
+        delimiter = b"\n--" + boundary
+        raw, start, position = self._raw, None, max(part.start - 1, 0)
+        while boundary and (found := raw.find(delimiter, position, part.stop)) >= 0:
+            position = found + len(delimiter)
+            rest = _REST_OF_DELIMITER.match(raw, position, part.stop)
+            if not rest:
+                self._near_delimiters_left -= 1
+                if self._near_delimiters_left < 0:
+                    self.limits_passed.add("parts")
+                    break
+                continue
+            if start is not None:
+                yield start, max(start, found - (raw[found - 1] == ord("\r")))
+            if rest[0] == b"--":
+                return
+            start = rest.end()
+        if start is not None:
+            yield start, part.stop
+
+    def _part_at(self, start: int, stop: int, default: str = "text/plain") -> Part:
+        block = find_header_block(self._raw, start, stop)
+        fields, was_cut = read_fields(self._raw, block)
+        if was_cut:
+            self.limits_passed.add("header")
+        self._header_left -= sum(len(name) + len(value) for name, value in fields)
+        return describe(fields, block.body, stop, default)
+
+    def _decode(self, part: Part) -> list[Text]:
+        if part.stop - part.start > self._source_left:
+            self.limits_passed.add("text")
+        data = self._raw[part.start : min(part.stop, part.start + self._source_left)]
+        self._source_left -= len(data)
+        data, footer = split_footer(data) if part.encoding == "base64" else (data, b"")
+        content = decode_text(decode_transfer(data, part.encoding), part.charset)
+        if part.parameters.get("delsp", b"").lower() == b"yes":
+            content = _FLOWED_BREAK.sub("", content)
+        contents = [content, decode_text(footer, part.charset)] if footer else [content]
+        return [Text(content, part.content_type == "text/html") for content in contents]
