@@ -1,42 +1,77 @@
 """The stages that turn a message into tokens."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 from spamfilter.mail import Message
-from spamfilter.tokens.words import WORD, split_words
+from spamfilter.tokens import disguises, headers, links, structure
+from spamfilter.tokens.words import split_words, stem, stretches
 
+# Raise this with any change to the tokens of any message, so that stores know to retrain.
 _VERSION = 1
+_PAIRED_WORDS = 600
+
+_VERDICT = r"(?:(?:possible|probable|probably|suspected|likely) )?(?:spam|junk)"
+_SCORE = r"(?:score|[-\d.,:=/?!%() ]){0,24}"
+_FILTER_TAG = re.compile(
+    rf"(?:[\[{{(<]|(?:[*+#] ?){{2,10}})[* ]{{0,10}}{_VERDICT}{_SCORE}(?:[*+# ]{{0,20}}[\]}})>*+#])"
+    rf"|^{_VERDICT} ?: ",
+    re.IGNORECASE,
+)
+
+STAGES = (
+    headers.header_tokens,
+    headers.received_tokens,
+    headers.authentication_tokens,
+    links.link_tokens,
+    structure.part_tokens,
+    structure.attachment_tokens,
+    structure.tag_tokens,
+    structure.limit_tokens,
+    disguises.hidden_text_tokens,
+    disguises.lookalike_tokens,
+)
 
 
 class Tokenized(NamedTuple):
+    """Each token's raw count, and the distinct unstemmed words for a search index."""
+
     counts: dict[str, int]
     words: list[str]
 
 
 def tokenize(message: Message, stemming: bool = False) -> Tokenized:
-    subject, body = split_words(message.subject), split_words(message.text)
+    subject = split_words(_FILTER_TAG.sub(" ", message.subject))
+    body = split_words(message.text)
+    words = list(dict.fromkeys(subject + body))
+    if stemming:
+        subject, body = list(map(stem, subject)), list(map(stem, body))
     counts = Counter(body)
-    words = list(dict.fromkeys([*subject, *counts]))
-    counts.update("subject:" + word for word in subject)
-    counts.update(map(" ".join, pairwise(body[:600])))
-    for name in ("from", "to", "received", "content-type", "x-mailer"):
-        counts.update(f"{name}:{word}" for word in split_words(message.header(name)))
+    counts.update(map("subject:".__add__, subject))
+    counts.update(map(" ".join, pairwise(body[:_PAIRED_WORDS])))
+    for stage in STAGES:
+        counts.update(stage(message))
     return Tokenized(counts, words)
 
 
 def field_of(token: str) -> str:
+    """The field that a token came from: its prefix, else "pair" for two words, else "body"."""
     field, colon, _ = token.partition(":")
     return field if colon else "pair" if " " in token else "body"
 
 
 def word_spans(text: str, field: str, stemming: bool) -> Iterator[tuple[int, int, list[str]]]:
+    """Each word's start and end in the text of a field, with its tokens."""
     prefix = "" if field == "body" else f"{field}:"
-    for word in WORD.finditer(text):
-        yield word.start(), word.end(), [prefix + piece for piece in split_words(word[0])]
+    if field == "subject":
+        text = _FILTER_TAG.sub(lambda tag: " " * len(tag[0]), text)
+    for start, end, words in stretches(text):
+        yield start, end, [prefix + (stem(word) if stemming else word) for word in words]
 
 
 def fingerprint(stemming: bool) -> str:
+    """Token vectors can be mixed only if their fingerprints are equal."""
     return f"{_VERSION}+stem" if stemming else str(_VERSION)

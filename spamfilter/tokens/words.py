@@ -1,10 +1,130 @@
-"""Text to words."""
+"""Text to words, in any script."""
 
 import re
 import unicodedata
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
+from itertools import pairwise
 
-WORD = re.compile(r"\w{1,40}")
+MAX_WORD_LENGTH = 40
+
+# These draw nothing, or only decorate a letter that normalising has not joined them to.
+_NO_PART_OF_A_WORD = re.compile(
+    r"[\u0300-\u036f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u20d0-\u20ff\ufe00-\ufe0f"
+    r"\U000e0100-\U000e01ef]"
+)
+# Styles that Unicode's own normalisation leaves alone.
+_STYLED_NAME = re.compile(
+    r"(?:LATIN LETTER SMALL CAPITAL|NEGATIVE (?:CIRCLED|SQUARED) LATIN CAPITAL LETTER) ([A-Z])"
+)
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: spaces do not set their words apart.
+_UNSPACED = re.compile(
+    r"[\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3041-\u30ff\u3400-\u9fff"
+    r"\uac00-\ud7a3\U00020000-\U000323af]+"
+)
+_LETTER_WITH_MARKS = re.compile(r".\W*")
+_LONG_RUN = re.compile(r"[^\x00-\x7f]{200}")
+
+MIXED_SCRIPTS = re.compile(r"[\u0370-\u052f](?:(?<=[a-zA-Z].)|(?=[a-zA-Z]))")
+_TO_LATIN = str.maketrans(
+    "авекмнорстухѕіјһԁԛԝӏαβεζηικμνορτυχ", "abekmhopctyxsijhdqwlabezhikmvoptux"
+)
+_MAX_TABLE_SIZE = 50_000
+
+
+class _Table(dict[int, str | None]):
+    """A table for str.translate that fills as characters are met. Empty text drops one."""
+
+    def __init__(self, replace: Callable[[str], str]) -> None:
+        self._replace = replace
+
+    def __missing__(self, code: int) -> str | None:
+        if len(self) > _MAX_TABLE_SIZE:
+            self.clear()
+        self[code] = replacement = self._replace(chr(code)) or None
+        return replacement
+
+
+def _in_a_word(character: str) -> str:
+    category = unicodedata.category(character)
+    if category == "Cf" or _NO_PART_OF_A_WORD.match(character):
+        return ""
+    if styled := _STYLED_NAME.fullmatch(unicodedata.name(character, "")):
+        return styled[1].lower()
+    if category[0] in "LMN":
+        return character
+    if category in ("Sc", "So") and not character.isascii() and character != "\ufffd":
+        return f" {character} "
+    return " "
+
+
+def _kind(character: str) -> str:
+    """One letter for `stretches`: ignored, a mark, unspaced, a word's, a symbol, or a space."""
+    plain = _normalise(character)
+    if not plain:
+        return "i"
+    if unicodedata.category(plain[0])[0] == "M":
+        return "m"
+    if not plain.strip():
+        return " "
+    return "u" if _UNSPACED.match(plain) else "s" if " " in plain else "w"
+
+
+_WORD_CHARACTERS = _Table(_in_a_word)
+_KINDS = _Table(_kind)
+_STRETCH = re.compile(r"u[im]*(?=(u[im]*)?)|[wm][wim]*|s")
 
 
 def split_words(text: str) -> list[str]:
-    return WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+    """The normalised words of a text, in order."""
+    if text.isascii():
+        words = text.lower().translate(_WORD_CHARACTERS).split()
+    else:
+        words = _split_unicode(text)
+    if words and max(map(len, words)) > MAX_WORD_LENGTH:
+        return [word[:MAX_WORD_LENGTH] for word in words]
+    return words
+
+
+def _split_unicode(text: str) -> list[str]:
+    text = _normalise(text)
+    words = _UNSPACED.sub(_in_pairs, text).split()
+    if MIXED_SCRIPTS.search(text):
+        return [word.translate(_TO_LATIN) if MIXED_SCRIPTS.search(word) else word for word in words]
+    return words
+
+
+def _normalise(text: str) -> str:
+    if not unicodedata.is_normalized("NFKC", text):
+        # Sorting a run of marks takes quadratic time, so a joiner breaks up long ones.
+        text = unicodedata.normalize("NFKC", _LONG_RUN.sub("\\g<0>\u034f", text))
+    return text.casefold().translate(_WORD_CHARACTERS)
+
+
+def _in_pairs(run: re.Match[str]) -> str:
+    """Overlapping pairs of letters recur wherever a word does, with no dictionary."""
+    letters = _LETTER_WITH_MARKS.findall(run[0])
+    return f" {' '.join(map(''.join, pairwise(letters))) or run[0]} "
+
+
+def stretches(text: str) -> Iterator[tuple[int, int, list[str]]]:
+    """Where in the text each word lies. A pair of unspaced letters lies on both of them."""
+    pair: list[str] = []
+    for stretch in _STRETCH.finditer(text.translate(_KINDS)):
+        start, end = stretch.span()
+        earlier, pair = pair, split_words(text[start : stretch.end(1)]) if stretch[1] else []
+        if words := earlier + pair or split_words(text[start:end]):
+            yield start, end, words
+
+
+@lru_cache(maxsize=100_000)
+def stem(word: str) -> str:
+    return _stemmer()(word) or word
+
+
+@cache
+def _stemmer() -> Callable[[str], str]:
+    from nltk.stem.snowball import EnglishStemmer
+
+    stemmer: Callable[[str], str] = EnglishStemmer().stem
+    return stemmer

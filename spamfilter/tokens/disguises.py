@@ -1,0 +1,34 @@
+"""Tokens for the ways in which mail hides from a filter what it shows to a person."""
+
+import re
+
+from spamfilter.mail import Message
+from spamfilter.tokens.words import MIXED_SCRIPTS, split_words
+
+_MAX_HIDDEN_WORDS = 50
+_SIGNS = {
+    "lookalike:mixed-scripts": MIXED_SCRIPTS,
+    "lookalike:styled-letters": re.compile(
+        r"[\u1d00-\u1d22\u24b6-\u24e9\uff21-\uff3a\uff41-\uff5a\U0001d400-\U0001d6a3"
+        r"\U0001f130-\U0001f189]"
+    ),
+    "lookalike:invisible-characters": re.compile(
+        r"[\xad\u034f\u200b-\u200f\u2060-\u2064\ufeff](?<=[a-zA-Z].)[^\x00-\x7f]{0,20}[a-zA-Z]"
+    ),
+    "lookalike:reversed-text": re.compile(r"\u202e"),
+}
+
+
+def hidden_text_tokens(message: Message) -> list[str]:
+    words = split_words(message.hidden_text[:2000])[:_MAX_HIDDEN_WORDS]
+    return ["html:hidden-text", *(f"hidden:{word}" for word in words)] if words else []
+
+
+def lookalike_tokens(message: Message) -> list[str]:
+    names = (attachment.name for attachment in message.attachments)
+    texts = [
+        text
+        for text in (message.subject, message.sender, message.text, *names)
+        if not text.isascii()
+    ]
+    return [token for text in texts for token, sign in _SIGNS.items() if sign.search(text)]

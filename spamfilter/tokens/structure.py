@@ -1,0 +1,39 @@
+"""Tokens for how a message is built."""
+
+from spamfilter.mail import Message
+from spamfilter.tokens.words import split_words
+
+_MAX_NAME_WORDS = 8
+
+
+def part_tokens(message: Message) -> list[str]:
+    if not message.fields:
+        return []
+    tokens = []
+    for part in message.parts:
+        tokens.append(f"type:{part.content_type[:80]}")
+        if part.charset:
+            tokens.append(f"charset:{part.charset}")
+        if part.encoding:
+            tokens.append(f"encoding:{part.encoding}")
+    return tokens
+
+
+def attachment_tokens(message: Message) -> list[str]:
+    tokens = []
+    for attachment in message.attachments:
+        tokens.append(f"attachment:{attachment.content_type[:80]}")
+        stem, dot, extension = attachment.name[-200:].rpartition(".")
+        if dot:
+            tokens += [f"attachment:.{word}" for word in split_words(extension)[:1]]
+        words = split_words(stem if dot else extension)
+        tokens += [f"attachment:{word}" for word in words[:_MAX_NAME_WORDS]]
+    return tokens
+
+
+def tag_tokens(message: Message) -> list[str]:
+    return [f"html:{tag}" for tag in message.tags if len(tag) <= 10 and tag.isalnum()]
+
+
+def limit_tokens(message: Message) -> list[str]:
+    return [f"limit:{name}" for name in message.limits_passed]
