@@ -1,0 +1,1 @@
+"""Statistics in, log-odds out. Knows arrays; not mail, SQL or Flask."""

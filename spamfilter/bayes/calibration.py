@@ -1,0 +1,32 @@
+"""Make scores mean what they say: slope × score + intercept."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spamfilter.bayes.core import Floats, Ints, sigmoid
+
+# How firmly the fit is held to "no change", so that a few labels cannot swing it.
+RESTRAINT = 50.0
+LEAST_SLOPE = 0.25
+ROUNDS = 25
+
+
+@dataclass(frozen=True)
+class Calibration:
+    slope: float = 1.0
+    intercept: float = 0.0
+
+
+def calibrate(scores: Floats, labels: Ints) -> Calibration:
+    """Logistic regression by Newton's method, as scikit-learn is too slow to import here."""
+    design = np.column_stack([scores, np.ones_like(scores)])
+    neutral = np.array([1.0, 0.0])
+    fit = neutral.copy()
+    for _ in range(ROUNDS):
+        probability = sigmoid(design @ fit)
+        gradient = design.T @ (probability - labels) + RESTRAINT * (fit - neutral)
+        curvature = (design.T * probability * (1 - probability)) @ design + RESTRAINT * np.eye(2)
+        fit -= np.clip(np.linalg.solve(curvature, gradient), -0.25, 0.25)
+        fit[0] = max(fit[0], LEAST_SLOPE)
+    return Calibration(float(fit[0]), float(fit[1]))

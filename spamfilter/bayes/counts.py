@@ -1,0 +1,62 @@
+"""The raw statistics behind every text engine. They are integers, so unlearning is exact."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from spamfilter.bayes.core import Ints, Numbers
+
+# Token counts have shape (tokens, 2, classes). These name the last two axes.
+OCCURRENCES, MESSAGES = 0, 1
+HAM, SPAM = 0, 1
+
+
+class Vector(NamedTuple):
+    """One message: its distinct token ids, and how often each occurs."""
+
+    ids: Ints
+    counts: Ints
+
+
+def known(counts: Numbers) -> Numbers:
+    """Which tokens have been learned in any class."""
+    seen = counts[:, MESSAGES, 0] > 0
+    for number in range(1, counts.shape[2]):  # much faster than any() along so short an axis
+        seen |= counts[:, MESSAGES, number] > 0
+    return seen
+
+
+@dataclass
+class Totals:
+    """All that a likelihood needs of the tokens that a message does not contain.
+
+    With these, one message is scored without loading the vocabulary.
+    """
+
+    messages: Numbers  # (classes,)
+    sums: Numbers  # (2, classes): the token counts, summed over all tokens
+    tokens: int  # K, the number of known tokens
+    spectrum: Ints  # (classes, any): [c, n] tokens are in exactly n > 0 messages of class c
+
+    @classmethod
+    def of(cls, counts: Numbers, messages: Numbers) -> Self:
+        """Work them out from the counts of a whole vocabulary."""
+        width = int(counts[:, MESSAGES].max(initial=0)) + 1
+        spectrum = np.stack(
+            [np.bincount(seen.astype(np.intp), minlength=width) for seen in counts[:, MESSAGES].T]
+        )
+        spectrum[:, 0] = 0
+        return cls(messages, counts.sum(axis=0), int(known(counts).sum()), spectrum)
+
+    def record(self, before: Numbers, after: Numbers, label: int, sign: int) -> None:
+        """Follow one message's tokens from their counts `before` to their counts `after`."""
+        self.messages[label] += sign
+        for kind in (OCCURRENCES, MESSAGES):
+            self.sums[kind, label] += (after[:, kind, label] - before[:, kind, label]).sum()
+        self.tokens += int(np.count_nonzero(known(after)) - np.count_nonzero(known(before)))
+        if self.messages[label] >= self.spectrum.shape[1]:
+            self.spectrum = np.pad(self.spectrum, ((0, 0), (0, int(self.messages[label]))))
+        np.subtract.at(self.spectrum[label], before[:, MESSAGES, label], 1)
+        np.add.at(self.spectrum[label], after[:, MESSAGES, label], 1)
+        self.spectrum[label, 0] = 0

@@ -1,0 +1,75 @@
+"""A two-class text model in memory: the whole vocabulary, or just the tokens in hand."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from spamfilter.bayes.adaptive import Adaptive, Lesson
+from spamfilter.bayes.calibration import Calibration
+from spamfilter.bayes.core import Floats, Ints
+from spamfilter.bayes.counts import MESSAGES, OCCURRENCES, Totals, Vector
+from spamfilter.bayes.textbook import Bernoulli, Complement, Multinomial, TextEngine
+
+TEXTBOOK_ENGINES: dict[str, type[TextEngine]] = {
+    "multinomial": Multinomial,
+    "bernoulli": Bernoulli,
+    "complement": Complement,
+}
+
+# Steps are multiples of 1 / STEP_GRID. Floats add those without rounding, so undoing is exact.
+STEP_GRID = 2.0**38
+
+
+@dataclass
+class TextModel:
+    """A vector's ids are rows of `counts` and `correction`."""
+
+    counts: Ints  # (tokens, 2, 2)
+    correction: Floats  # (tokens, 2)
+    totals: Totals
+    calibration: Calibration = field(default_factory=Calibration)
+
+    @classmethod
+    def empty(cls, tokens: int) -> Self:
+        counts = np.zeros((tokens, 2, 2), np.int32)
+        return cls(counts, np.zeros((tokens, 2)), Totals.of(counts[:0], np.zeros(2, np.int64)))
+
+    def engine(self, name: str, alpha: float) -> TextEngine:
+        if name == "adaptive":
+            return self._adaptive(alpha)
+        return TEXTBOOK_ENGINES[name](self.totals, alpha)
+
+    def rows(self, ids: Ints) -> tuple[Ints, Floats]:
+        return self.counts.take(ids, axis=0), self.correction.take(ids, axis=0)
+
+    def count(self, vector: Vector, label: int, sign: int = 1) -> None:
+        """Add a message to its class's counts or, with sign −1, take it out."""
+        before = self.counts.take(vector.ids, axis=0)
+        after = before.copy()
+        after[:, OCCURRENCES, label] += sign * vector.counts.astype(np.int32)
+        after[:, MESSAGES, label] += sign
+        for kind in (OCCURRENCES, MESSAGES):
+            self.counts[:, kind, label][vector.ids] = after[:, kind, label]
+        self.totals.record(before, after, label, sign)
+
+    def learn(self, vector: Vector, label: int, alpha: float) -> tuple[Floats, Lesson]:
+        """Correct, then count. Returns the step, for `shift` to take back."""
+        change, lesson = self._adaptive(alpha).step(*self.rows(vector.ids), label)
+        step = self.shift(vector, change)
+        self.count(vector, label)
+        return step, lesson
+
+    def step_back(self, vector: Vector, error: float, alpha: float) -> Floats:
+        """Weaken a lesson whose step was not kept."""
+        _, correction = self.rows(vector.ids)
+        return self.shift(vector, self._adaptive(alpha).step_back(correction, error))
+
+    def shift(self, vector: Vector, change: Floats) -> Floats:
+        step = np.rint(change * STEP_GRID) / STEP_GRID
+        for column, amounts in zip(self.correction.T, step.T, strict=True):
+            column[vector.ids] += amounts
+        return step
+
+    def _adaptive(self, alpha: float) -> Adaptive:
+        return Adaptive(self.totals, alpha, self.calibration)

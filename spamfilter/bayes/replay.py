@@ -1,0 +1,37 @@
+"""Build a model from labelled messages, one at a time, in an order that does not mislead it."""
+
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from spamfilter.bayes.adaptive import Lesson
+from spamfilter.bayes.calibration import calibrate
+from spamfilter.bayes.counts import Vector
+from spamfilter.bayes.model import TextModel
+
+T = TypeVar("T")
+
+
+def interleave(ham: Sequence[T], spam: Sequence[T]) -> list[T]:
+    """Merge the classes in proportion. One after the other, the last would swamp the correction."""
+    placed = [
+        ((place + 0.5) / len(members), member)
+        for members in (ham, spam)
+        for place, member in enumerate(members)
+    ]
+    return [member for _, member in sorted(placed, key=lambda pair: pair[0])]
+
+
+def replay(
+    examples: Iterable[tuple[Vector, int]], tokens: int, alpha: float
+) -> tuple[TextModel, list[Lesson]]:
+    """Learn (vector, label) pairs whose ids are below `tokens`, then calibrate."""
+    model = TextModel.empty(tokens)
+    lessons, labels = [], []
+    for vector, label in examples:
+        lessons.append(model.learn(vector, label, alpha)[1])
+        labels.append(label)
+    scores = np.array([lesson.score for lesson in lessons])
+    model.calibration = calibrate(scores, np.array(labels))
+    return model, lessons

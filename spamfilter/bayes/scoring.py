@@ -1,0 +1,57 @@
+"""prior + evidence = score, for one message or for thousands at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from spamfilter.bayes.core import Floats, Ints, Numbers
+from spamfilter.bayes.counts import Vector, known
+from spamfilter.bayes.textbook import TextEngine
+
+
+class Scores(NamedTuple):
+    log_odds: Floats  # (messages,)
+    known_tokens: Numbers  # (messages,)
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """An engine with its terms worked out for a table of tokens. A vector's ids index the table."""
+
+    engine: TextEngine
+    terms: Floats  # (k, tokens)
+    known: Numbers  # (tokens,)
+
+    @classmethod
+    def of(cls, engine: TextEngine, counts: Ints, correction: Floats) -> Self:
+        return cls(engine, engine.terms(counts, correction), known(counts))
+
+    def scores(self, vectors: Sequence[Vector]) -> Scores:
+        sums, factors, known_tokens = self._parts(vectors)
+        return Scores(self.engine.prior + (sums * factors).sum(axis=0), known_tokens)
+
+    def evidence(self, vector: Vector) -> Floats:
+        """What each of the message's tokens adds to its score."""
+        _, factors, _ = self._parts([vector])
+        evidence = (self.terms.take(vector.ids, axis=1) * factors).sum(axis=0)
+        return np.asarray(evidence * vector.counts if self.engine.counts_repeats else evidence)
+
+    def _parts(self, vectors: Sequence[Vector]) -> tuple[Floats, Floats, Numbers]:
+        sizes = np.array([len(vector.ids) for vector in vectors])
+        ids = np.concatenate([vector.ids for vector in vectors], dtype=np.intp)
+        rows = [row.take(ids) for row in self.terms]
+        if self.engine.counts_repeats:
+            counts = np.concatenate([vector.counts for vector in vectors])
+            rows = [row * counts for row in rows]
+        sums = np.stack([_per_message(row, sizes) for row in rows])
+        known_tokens = _per_message(self.known.take(ids), sizes)
+        return sums, self.engine.factors(sums, known_tokens, sizes), known_tokens
+
+
+def _per_message(values: Numbers, sizes: Ints) -> Floats:
+    sums = np.zeros(len(sizes))
+    filled = sizes > 0  # reduceat cannot sum an empty run
+    sums[filled] = np.add.reduceat(values, (sizes.cumsum() - sizes)[filled])
+    return sums
