@@ -1,0 +1,152 @@
+"""A whole account: labels from the folder, or the Gmail labels, that each message is under."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from email.errors import HeaderParseError
+from email.header import decode_header, make_header
+
+from spamfilter.mail.sources.entries import Entry, LeftOut, Mail, Skipped
+from spamfilter.mail.sources.file import File
+from spamfilter.mail.sources.folder_names import LEFT_OUT, Role, decoded, role_of, role_of_name
+from spamfilter.mail.sources.headers import header, header_block
+from spamfilter.mail.sources.kinds import Kind, in_maildir
+from spamfilter.mail.sources.messages import read_file
+
+Folder = tuple[str, ...]
+
+NO_LABEL = "Nothing says whether it is spam. Give it with --spam or --ham."
+_OWN_VERDICT = "this filter called it spam, and it never learns from its own verdicts"
+_MAILBOX_SUFFIX = re.compile(r"(?i)\.(sbd|mbox|imapmbox|mbx|mbs)$")
+
+
+@dataclass
+class Account:
+    """First `note` every file of mail, then `read` each."""
+
+    name: str  # of the folder given: a Maildir may itself be the Junk folder
+    folders: set[Folder] = field(default_factory=set)
+    maildirs: set[Folder] = field(default_factory=set)
+    has_takeout: bool = False
+    sent_ids: set[str] = field(default_factory=set)
+    _wrapping: int = 0
+    _whole: bool = False
+
+    def note(self, kind: Kind, file: File) -> None:
+        if _is_takeout(kind, file):
+            self.has_takeout = True
+        elif not file.named:
+            folder = _folder(kind, file)
+            self.folders.add(folder)
+            if in_maildir(file):
+                self.maildirs.add(folder)
+            if role_of(folder) in (Role.SENT, Role.DRAFTS):
+                for entry in read_file(file):
+                    if isinstance(entry, Mail):
+                        self.sent_ids.add(header(header_block(entry.raw), "Message-ID") or "")
+
+    def settle(self) -> set[Role]:
+        """End the survey, and return the roles found."""
+        shared = os.path.commonprefix(list(self.folders))
+        self._wrapping = len(shared)
+        if len(self.folders) == 1 and not self.maildirs:
+            self._wrapping = max(len(shared) - 1, 0)
+        roles = {role_of(self._shown(folder)) for folder in self.folders}
+        self._whole = bool(roles & {Role.INBOX, Role.ALL} or (self.maildirs and Role.JUNK in roles))
+        return roles
+
+    def read(self, kind: Kind, file: File) -> Iterator[Entry]:
+        folder = self._shown(_folder(kind, file))
+        role = role_of(folder)
+        takeout = _is_takeout(kind, file)
+        name = "/".join(folder)
+        for entry in read_file(file):
+            if isinstance(entry, Skipped):
+                yield entry
+            elif isinstance(entry, LeftOut):
+                yield replace(entry, folder=name)
+            elif takeout:
+                yield _labelled(entry, *_gmail_folder(entry.raw))
+            elif role is Role.OWN and not (self._whole and folder):
+                yield Skipped(file.source, NO_LABEL)
+                return
+            elif role is Role.ALL and self._was_sent(entry.raw):
+                yield LeftOut(entry.source, name, Role.SENT.value)
+            else:
+                yield _labelled(entry, name, role)
+
+    def _shown(self, folder: Folder) -> Folder:
+        """The folder without the directories that wrap the whole account."""
+        if inner := folder[self._wrapping :]:
+            return inner
+        own = folder[-1:] or _names(self.name, maildir=True)
+        role = role_of(own)
+        if folder in self.maildirs:
+            # Above other folders, a Maildir is the Inbox whatever its directory is called.
+            return own if role is not Role.OWN and len(self.folders) == 1 else ("Inbox",)
+        return own if folder and role is not Role.OWN else ()
+
+    def _was_sent(self, raw: bytes) -> bool:
+        message_id = header(header_block(raw), "Message-ID")
+        return bool(message_id) and message_id in self.sent_ids
+
+
+def _labelled(mail: Mail, folder: str, role: Role) -> Mail | LeftOut:
+    if role in LEFT_OUT:
+        return LeftOut(mail.source, folder, role.value)
+    if role is Role.JUNK and _stamped_as_spam(mail.raw):
+        return LeftOut(mail.source, folder, _OWN_VERDICT)
+    return Mail(mail.source, mail.raw, "spam" if role is Role.JUNK else "ham", "folder", folder)
+
+
+def _stamped_as_spam(raw: bytes) -> bool:
+    block = header_block(raw).lower()
+    return bool(
+        re.search(rb"(?m)^x-spam-checker-version:\s*spamfilter", block)
+        and re.search(rb"(?m)^x-spam-flag:\s*yes", block)
+    )
+
+
+def _folder(kind: Kind, file: File) -> Folder:
+    """The mail folder that a file is, or lies in, from its path."""
+    parts = file.parts
+    if in_maildir(file):
+        parts = parts[:-2]
+    elif kind is not Kind.MBOX or file.name == "mbox" or file.suffix == ".eml":
+        parts = parts[:-1]
+    if kind is Kind.EMLX:  # Junk.mbox/<id>/Data/4/Messages/1.emlx
+        boxes = [place for place, part in enumerate(parts) if _MAILBOX_SUFFIX.search(part)]
+        parts = parts[: boxes[-1] + 1] if boxes else parts
+    return tuple(name for part in parts for name in _names(part, in_maildir(file)))
+
+
+def _names(part: str, maildir: bool) -> Folder:
+    """Maildir++ writes Archive/2025 as one directory, ".Archive.2025"."""
+    part = _MAILBOX_SUFFIX.sub("", part)
+    dotted = maildir and (part.startswith(".") or part.upper().startswith(("INBOX.", "[GMAIL].")))
+    return tuple(decoded(name) for name in (part.split(".") if dotted else [part]) if name)
+
+
+def _is_takeout(kind: Kind, file: File) -> bool:
+    """Google's headers come first. Lower down, a sender could have written them."""
+    if kind is not Kind.MBOX or in_maildir(file):
+        return False
+    first = file.head[:1024].partition(b"\n")[2].lower()
+    if first.startswith((b"x-gm-thrid:", b"x-gmail-labels:")):
+        return True
+    block = header_block(file.head)
+    return file.named and header(block, "X-Gmail-Labels") is not None
+
+
+def _gmail_folder(raw: bytes) -> tuple[str, Role]:
+    """The Gmail label that decides. Gmail has no Archive: that is mail with no other place."""
+    value = (header(header_block(raw), "X-Gmail-Labels") or "")[:4096]
+    if "=?" in value:
+        with suppress(HeaderParseError, LookupError, ValueError):
+            value = str(make_header(decode_header(value)))
+    labels = [label.strip(' "') for label in re.findall(r'\s*"[^"]*"|[^,]+', value)]
+    roles = {role_of_name(label.removeprefix("[Imap]/")): label for label in reversed(labels)}
+    role = next((role for role in Role if role in roles), Role.OWN)
+    return ("Archived", Role.ARCHIVE) if role in (Role.OWN, Role.ALL) else (roles[role], role)

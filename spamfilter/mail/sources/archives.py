@@ -1,0 +1,188 @@
+"""Zip, tar, gzip, bzip2 and xz, streamed. No member is ever written to disk under its name."""
+
+import bz2
+import gzip
+import lzma
+import re
+import stat
+import tarfile
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import IO, Any, Self
+
+from spamfilter.errors import SpamFilterError
+from spamfilter.mail.sources.entries import Skipped
+from spamfilter.mail.sources.file import BLOCK_BYTES, READ_ERRORS, File, as_stream, unreadable
+from spamfilter.mail.sources.kinds import WORKBOOK_SUFFIXES
+from spamfilter.mail.sources.limits import (
+    EXPANSION_ALLOWANCE,
+    MAX_ARCHIVE_DEPTH,
+    MAX_EXPANSION_RATIO,
+)
+
+_MAGIC = re.compile(
+    rb"(?P<gzip>\x1f\x8b\x08)|(?P<bzip2>BZh[1-9]1AY&SY)|(?P<xz>\xfd7zXZ\0)"
+    rb"|(?P<zip>PK\x03\x04|PK\x05\x06)|(?P<tar>.{257}ustar(?:\0|  \0))",
+    re.DOTALL,
+)
+_DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
+    "gzip": gzip.open,
+    "bzip2": bz2.open,
+    "xz": lzma.open,
+}
+_DOCUMENTS = (".docx", ".pptx", ".odt", ".odp", ".epub", ".pages", ".numbers", *WORKBOOK_SUFFIXES)
+_COMPRESSED_SUFFIX = re.compile(r"(?i)(?<=.)\.(gz|bz2|xz)$")
+_OUTSIDE = re.compile(r"^[/\\]|^[A-Za-z]:[/\\]|(^|[/\\])\.\.([/\\]|$)")
+
+_UNPACK = "If you trust it, unpack it yourself and give the folder."
+_EXPANDS = f"It expands to over {MAX_EXPANSION_RATIO} times the archive's size. {_UNPACK}"
+_NESTED = f"It nests archives more than {MAX_ARCHIVE_DEPTH} deep. {_UNPACK}"
+_LEAVES = "Its path leads out of the archive. Pack the mail again with relative paths."
+_LINK = f"It is a link or a special file in an archive. {_UNPACK}"
+_LOCKED = "It is protected by a password. Unpack the archive yourself and give the folder."
+_METHOD = f"The archive uses a rare compression method. {_UNPACK}"
+
+
+class _Budget:
+    """How many more bytes an archive, with all that is nested in it, may yield."""
+
+    def __init__(self, size: int) -> None:
+        self.left = EXPANSION_ALLOWANCE + MAX_EXPANSION_RATIO * size
+
+    def spend(self, count: int) -> None:
+        self.left -= count
+        if self.left < 0:
+            raise SpamFilterError(_EXPANDS)
+
+    def metered(self, stream: Any) -> IO[bytes]:
+        def blocks() -> Iterator[bytes]:
+            # read1 hands over all that precedes a damaged spot.
+            while block := stream.read1(BLOCK_BYTES):
+                self.spend(len(block))
+                yield block
+
+        return as_stream(blocks())
+
+
+class _TarMember(tarfile.TarInfo):
+    """Left alone, tarfile takes a damaged header for the end, and reads a name of any length."""
+
+    @classmethod
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
+        try:
+            return super().fromtarfile(archive)
+        except tarfile.HeaderError as error:
+            if type(error).__name__ == "EOFHeaderError":
+                raise
+            raise tarfile.ReadError(error) from error
+
+    def _proc_member(self, archive: tarfile.TarFile) -> Any:
+        if self.size < 0 or (self.type in b"LKxXg" and self.size > BLOCK_BYTES):
+            raise tarfile.ReadError("impossible header")
+        return super()._proc_member(archive)  # type: ignore[misc]
+
+
+def unpack(file: File, budget: _Budget | None = None, depth: int = 0) -> Iterator[File | Skipped]:
+    """The files in an archive, in its own order; any other file is yielded as it is."""
+    magic = _MAGIC.match(file.head)
+    if not magic or file.suffix in _DOCUMENTS:
+        yield file
+        return
+    if depth == MAX_ARCHIVE_DEPTH:
+        yield Skipped(file.source, _NESTED)
+        return
+    read = {"zip": _zip_members, "tar": _tar_members}.get(str(magic.lastgroup))
+    try:
+        with _opened(file, depth, seekable=depth == 0 or magic.lastgroup == "zip") as stream:
+            if budget is None:
+                budget = _Budget(stream.seek(0, 2))
+                stream.seek(0)
+            if read:
+                members = read(file, stream, budget)
+            else:
+                members = _decompressed(file, _DECOMPRESSORS[str(magic.lastgroup)](stream), budget)
+            for member in members:
+                if isinstance(member, Skipped):
+                    yield member
+                else:
+                    yield from unpack(member, budget, depth + 1)
+    except (*READ_ERRORS, RuntimeError, OverflowError) as error:
+        yield unreadable(file.source, error)
+
+
+@contextmanager
+def _opened(file: File, depth: int, seekable: bool) -> Iterator[IO[bytes]]:
+    if not seekable:
+        yield as_stream(file.blocks())
+    elif depth == 0 and file.size is not None:
+        file.stream.seek(0)
+        yield file.stream
+    else:
+        with tempfile.TemporaryFile() as copy:
+            copy.writelines(file.blocks())
+            copy.seek(0)
+            yield copy
+
+
+def _decompressed(file: File, opened: Any, budget: _Budget) -> Iterator[File | Skipped]:
+    with opened:
+        stream = budget.metered(opened)
+        parts = (*file.parts[:-1], _COMPRESSED_SUFFIX.sub("", file.name))
+        yield replace(file, parts=parts, head=stream.read(BLOCK_BYTES), stream=stream, size=None)
+
+
+def _member(archive: File, name: str, stream: IO[bytes], size: int) -> File:
+    inner = tuple(part for part in re.split(r"[/\\]", name) if part not in ("", ".")) or (name,)
+    parts = inner if archive.named else archive.parts + inner
+    source = "/".join((archive.source, *inner))
+    return File(source, parts, stream.read(BLOCK_BYTES), stream, size)
+
+
+def _tar_members(file: File, stream: IO[bytes], budget: _Budget) -> Iterator[File | Skipped]:
+    with tarfile.open(fileobj=stream, mode="r|", tarinfo=_TarMember, errors="replace") as archive:
+        while member := archive.next():
+            archive.members.clear()  # type: ignore[attr-defined]  # or it keeps every header
+            if member.isdir():
+                continue
+            if _OUTSIDE.search(member.name):
+                yield Skipped(f"{file.source}/{member.name}", _LEAVES)
+            elif not member.isfile() or member.issparse():
+                yield Skipped(f"{file.source}/{member.name}", _LINK)
+            elif member.size > budget.left + (file.size or 0):
+                raise SpamFilterError(_EXPANDS)
+            elif content := archive.extractfile(member):
+                yield _member(file, member.name, content, member.size)
+    while stream.read(BLOCK_BYTES):  # a compressor's checksum comes last
+        pass
+
+
+def _zip_members(file: File, stream: IO[bytes], budget: _Budget) -> Iterator[File | Skipped]:
+    with zipfile.ZipFile(stream) as archive:
+        for member in archive.infolist():
+            if member.filename.endswith(("/", "\\")):
+                continue
+            source = f"{file.source}/{member.filename}"
+            if reason := _why_refused(member, budget):
+                yield Skipped(source, reason)
+                continue
+            try:
+                with archive.open(member) as content:
+                    yield _member(file, member.filename, budget.metered(content), member.file_size)
+            except (*READ_ERRORS, RuntimeError) as error:
+                yield unreadable(source, error)
+
+
+def _why_refused(member: zipfile.ZipInfo, budget: _Budget) -> str | None:
+    if _OUTSIDE.search(member.filename):
+        return _LEAVES
+    if stat.S_ISLNK(member.external_attr >> 16):
+        return _LINK
+    if member.flag_bits & 1:
+        return _LOCKED
+    # zipfile bounds the memory of these two methods only.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        return _METHOD
+    return _EXPANDS if member.file_size > budget.left else None

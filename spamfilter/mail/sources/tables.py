@@ -1,0 +1,161 @@
+"""CSV, TSV, Excel and JSON Lines, as people save them, read into a table of strings."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import charset_normalizer
+import pandas as pd
+
+from spamfilter.errors import SpamFilterError
+from spamfilter.mail.sources import delimited
+from spamfilter.mail.sources.delimited import Row
+from spamfilter.mail.sources.kinds import OLE_MAGIC, is_binary
+from spamfilter.mail.sources.limits import MAX_TABLE_BYTES, MAX_TABLE_CELLS, MAX_TABLE_COLUMNS, MB
+from spamfilter.mail.sources.table_header import find_start
+from spamfilter.mail.sources.workbooks import workbook_rows
+
+TOO_LARGE = (
+    f"The table is over the limit of {MAX_TABLE_BYTES // MB} MB, {MAX_TABLE_CELLS:,} cells or "
+    f"{MAX_TABLE_COLUMNS:,} columns. Split it into smaller files."
+)
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+
+
+@dataclass
+class Table:
+    """Cells exactly as written. A row may be longer or shorter than the header."""
+
+    header: Row | None
+    rows: dict[int, Row]  # by row number in the file
+    separator: str = ""
+    damaged: list[int] = field(default_factory=list)  # lines that are not JSON
+
+    def names(self) -> list[str]:
+        """A distinct name for every column."""
+        header = [" ".join(cell.split()) for cell in self.header or []]
+        width = max(len(header), max(map(len, self.rows.values()), default=0))
+        names: dict[str, None] = {}
+        for number, name in enumerate(header + [""] * (width - len(header)), 1):
+            name = name or f"column {number}"
+            while name in names:
+                name = f"{name} ({number})"
+            names[name] = None
+        return list(names)
+
+
+def read_table(data: bytes, name: str, encoding: str | None = None) -> pd.DataFrame:
+    """A table of stripped strings, "" where a cell is empty, indexed by row number in the file.
+
+    Titles, empty rows and empty nameless columns are dropped. A column that has no name is called
+    "column 3". `attrs["separator"]` is the separator of a text file, and otherwise "".
+    """
+    try:
+        table = load_table(data, encoding)
+    except SpamFilterError as error:
+        raise SpamFilterError(f"{name}: {error}") from error
+    if table.damaged:
+        raise SpamFilterError(f"{name}: line {table.damaged[0]} is no JSON object. Correct it.")
+    names = table.names()
+    cells = [
+        [cell.strip() for cell in row] + [""] * (len(names) - len(row))
+        for row in table.rows.values()
+    ]
+    frame = pd.DataFrame(cells, index=list(table.rows), columns=names, dtype=str)
+    unused = [
+        column
+        for number, column in enumerate(names, 1)
+        if column == f"column {number}" and (frame[column] == "").all()
+    ]
+    frame = frame.drop(columns=unused)
+    frame.attrs["separator"] = table.separator
+    return frame
+
+
+def load_table(data: bytes, encoding: str | None) -> Table:
+    if len(data) > MAX_TABLE_BYTES:
+        raise SpamFilterError(TOO_LARGE)
+    if data.startswith((b"PK\x03\x04", OLE_MAGIC)):
+        table = _from_rows(workbook_rows(data), "")
+    else:
+        text = _decoded(data, encoding)
+        table = _from_json(text) or _from_rows(*delimited.split(text))
+    if not table.rows:
+        raise SpamFilterError("The table has no rows. Check that it was saved with its data.")
+    return table
+
+
+def _decoded(data: bytes, encoding: str | None) -> str:
+    if encoding:
+        try:
+            text = data.decode(encoding)
+        except (LookupError, ValueError) as error:
+            raise SpamFilterError(
+                f"It cannot be read as {encoding!r}. Give --encoding another name, such as "
+                "utf-8, cp1252 or shift_jis."
+            ) from error
+    elif best := charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=9).best():
+        text = str(best)
+    else:
+        raise SpamFilterError(
+            "It is not text in a known encoding. Save it as UTF-8 CSV, or give --encoding."
+        )
+    if is_binary(text[:4096].rstrip("\x1a").encode(errors="replace")):
+        raise SpamFilterError("It is a binary file, not a table. Save it as CSV or Excel.")
+    return text.lstrip("\ufeff").rstrip("\x1a")
+
+
+def _from_rows(rows: Iterable[Row], separator: str) -> Table:
+    numbered = _within_limits(enumerate(rows, 1))
+    if not numbered:
+        return Table(None, {})
+    start, has_header = find_start(list(numbered.values()))
+    body = list(numbered.items())[start:]
+    header = body[0][1] if has_header else None
+    # Files that were joined end to end repeat their header.
+    return Table(header, {number: row for number, row in body if row != header}, separator)
+
+
+def _within_limits(rows: Iterable[tuple[int, Row]]) -> dict[int, Row]:
+    kept = {}
+    width = 0
+    for number, row in rows:
+        if any(map(str.strip, row)):
+            kept[number] = row
+            width = max(width, len(row))
+            if width > MAX_TABLE_COLUMNS or width * len(kept) > MAX_TABLE_CELLS:
+                raise SpamFilterError(TOO_LARGE)
+    return kept
+
+
+def _from_json(text: str) -> Table | None:
+    """One object a line, or one array of objects; None if the text is neither."""
+    if not text.lstrip().startswith(("{", "[")):
+        return None
+    whole = _parsed(text)
+    if isinstance(whole, list | dict):
+        values = list(enumerate(whole if isinstance(whole, list) else [whole], 1))
+    else:
+        lines = enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1)
+        values = [(n, _parsed(line.strip().rstrip(","))) for n, line in lines if line.strip()]
+    records = {number: value for number, value in values if isinstance(value, dict)}
+    if not records:
+        return None
+    header = list(dict.fromkeys(name for record in records.values() for name in record))
+    rows = _within_limits(
+        (number, [_cell(record.get(name)) for name in header]) for number, record in records.items()
+    )
+    return Table(header, rows, damaged=[number for number, _ in values if number not in records])
+
+
+def _parsed(text: str) -> object:
+    try:
+        return json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()  # JSON can spell half a surrogate pair
+    return "" if value is None else json.dumps(value)
