@@ -1,0 +1,1 @@
+"""Alembic migrations, each named for its four-digit revision. Never edit a released one."""

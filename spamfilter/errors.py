@@ -11,3 +11,7 @@ class StoreError(SpamFilterError):
 
 class NotFoundError(SpamFilterError):
     """The account, message or action does not exist."""
+
+
+class BusyError(SpamFilterError):
+    """Another process is running the same job."""

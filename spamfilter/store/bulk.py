@@ -1,0 +1,26 @@
+"""Many rows or many values in one statement, the quick way for each database."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from spamfilter.store.database import Transaction
+
+
+def among(
+    tx: Transaction, column: sa.ColumnElement[Any], values: Iterable[int] | Iterable[str]
+) -> sa.ColumnElement[bool]:
+    """`column IN values`, as one parameter however many there are."""
+    if tx.on_sqlite:
+        listed = sa.func.json_each(json.dumps(list(values))).table_valued("value")
+        return column.in_(sa.select(listed.c.value))
+    kind = sa.Text if isinstance(column.type, sa.Text) else sa.BigInteger
+    return column == sa.any_(sa.literal(list(values), sa.ARRAY(kind)))
+
+
+def execute_many(tx: Transaction, sql: str, rows: Sequence[tuple[Any, ...]]) -> None:
+    """Run `sql`, with ? for parameters, for each row, without SQLAlchemy's per-row work."""
+    if rows:
+        tx.connection.exec_driver_sql(sql if tx.on_sqlite else sql.replace("?", "%s"), list(rows))

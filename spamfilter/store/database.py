@@ -1,0 +1,138 @@
+"""Connections and transactions, on SQLite or PostgreSQL."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from spamfilter.errors import NotFoundError, StoreError
+from spamfilter.store.faults import explained
+from spamfilter.store.schema import accounts
+
+URL_EXAMPLES = "sqlite:////path/to/mail.db or postgresql://user@host/database"
+
+
+@dataclass(frozen=True)
+class Transaction:
+    """A transaction on behalf of one account."""
+
+    connection: sa.Connection
+    account_id: int
+
+    @property
+    def on_sqlite(self) -> bool:
+        return self.connection.dialect.name == "sqlite"
+
+    def execute(self, statement: sa.Executable, parameters: Any = None) -> sa.CursorResult[Any]:
+        return self.connection.execute(statement, parameters)
+
+    def rows(self, query: sa.Executable) -> Sequence[Any]:
+        return self.connection.execute(query).all()
+
+    def owns(self, table: sa.FromClause) -> sa.ColumnElement[bool]:
+        return table.c.account_id == self.account_id
+
+
+class Database:
+    """Safe to share between threads. Other processes may use the same store."""
+
+    def __init__(self, location: str | Path, lock_timeout: float) -> None:
+        """`location` is a URL, or the path of a SQLite file. Nothing is opened yet."""
+        self.url = _url(location)
+        self.lock_timeout = lock_timeout
+        self.file: Path | None = None
+        if self.url.get_backend_name() == "sqlite":
+            self.file = Path(str(self.url.database))
+            self.engine = _sqlite_engine(self.url, lock_timeout)
+        else:
+            self.engine = _postgresql_engine(self.url, lock_timeout)
+
+    @property
+    def name(self) -> str:
+        """For messages to people: it holds no password."""
+        return str(self.file or self.url.set(query={}))
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def connect(self) -> Iterator[sa.Connection]:
+        """A connection on which every statement commits by itself."""
+        with explained(self.name), self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def transaction(self, *, write: bool = False) -> Iterator[sa.Connection]:
+        """A reader sees one snapshot and blocks nobody."""
+        if self.file:
+            begin = "BEGIN IMMEDIATE" if write else "BEGIN"
+        else:
+            begin = "BEGIN" if write else "BEGIN ISOLATION LEVEL REPEATABLE READ"
+        with self.connect() as connection, connection.begin():
+            connection.exec_driver_sql(begin)
+            yield connection
+
+    @contextmanager
+    def read(self, account_id: int) -> Iterator[Transaction]:
+        with self.transaction() as connection:
+            yield Transaction(connection, account_id)
+
+    @contextmanager
+    def write(self, account_id: int) -> Iterator[Transaction]:
+        """An account has one writer at a time, which keeps its counts exact."""
+        with self.transaction(write=True) as connection:
+            row = sa.select(accounts.c.id).where(accounts.c.id == account_id).with_for_update()
+            if connection.scalar(row) is None:
+                raise NotFoundError("This account was removed. See `spamfilter account list`.")
+            yield Transaction(connection, account_id)
+
+
+def _url(location: str | Path) -> sa.URL:
+    if isinstance(location, Path):
+        return sa.URL.create("sqlite", database=str(location))
+    try:
+        url = sa.make_url(location)
+    except (sa.exc.ArgumentError, ValueError):
+        raise StoreError(
+            f"The database setting is not a URL. Write it as {URL_EXAMPLES}."
+        ) from None
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise StoreError(f"The store must be a SQLite file or PostgreSQL: {URL_EXAMPLES}.")
+    return sa.URL.create("sqlite", database=str(Path(str(url.database)).expanduser().absolute()))
+
+
+# Both drivers are left in autocommit, and `transaction` says BEGIN itself: left alone, sqlite3
+# begins too late for a snapshot or a write lock. Parameters are hidden as they hold mail.
+
+
+def _sqlite_engine(url: sa.URL, lock_timeout: float) -> sa.Engine:
+    options = {"timeout": lock_timeout, "isolation_level": None}
+    engine = sa.create_engine(url, connect_args=options, hide_parameters=True, max_overflow=-1)
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        connection.executescript(
+            "PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST;"
+            "PRAGMA cache_size = -65536; PRAGMA journal_size_limit = 67108864"
+        )
+
+    return engine
+
+
+def _postgresql_engine(url: sa.URL, lock_timeout: float) -> sa.Engine:
+    options = {
+        "autocommit": True,
+        "connect_timeout": 10,
+        "options": f"-c lock_timeout={round(lock_timeout * 1000)}",
+    }
+    try:
+        return sa.create_engine(url, connect_args=options, hide_parameters=True, pool_pre_ping=True)
+    except ImportError:
+        raise StoreError(
+            "PostgreSQL needs its driver. In the project's folder, run: pip install '.[postgresql]'"
+        ) from None

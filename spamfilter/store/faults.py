@@ -1,0 +1,46 @@
+"""Database errors as sentences that name the remedy."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy.exc import DBAPIError
+
+from spamfilter.errors import StoreError
+
+LOCKED = "is locked by another process. Wait for that to finish, or stop it, and try again."
+FULL = "cannot be written: the disk is full or failing. Free some space and try again."
+DAMAGED = "is damaged, or is not a spamfilter store. Restore a backup into an empty data folder."
+FORBIDDEN = "cannot be opened for writing. Check that its folder exists, and their permissions."
+
+# SQLite's error names, and PostgreSQL's SQLSTATE codes.
+REMEDIES = {
+    "SQLITE_BUSY": LOCKED,
+    "SQLITE_LOCKED": LOCKED,
+    "SQLITE_FULL": FULL,
+    "SQLITE_IOERR": FULL,
+    "SQLITE_CORRUPT": DAMAGED,
+    "SQLITE_NOTADB": DAMAGED,
+    "SQLITE_CANTOPEN": FORBIDDEN,
+    "SQLITE_READONLY": FORBIDDEN,
+    "55P03": LOCKED,
+    "53100": FULL,
+}
+
+
+@contextmanager
+def explained(store_name: str) -> Iterator[None]:
+    try:
+        yield
+    except (DBAPIError, sqlite3.Error) as error:
+        cause = error.orig if isinstance(error, DBAPIError) else error
+        raise StoreError(f"The store {store_name} {_remedy(cause)}") from error
+
+
+def _remedy(cause: BaseException | None) -> str:
+    code = getattr(cause, "sqlite_errorname", None) or getattr(cause, "sqlstate", None) or ""
+    for start, remedy in REMEDIES.items():
+        if code.startswith(start):
+            return remedy
+    first_line = str(cause).partition("\n")[0]  # later lines may quote mail
+    return f"cannot be used: {first_line}. Check the database and SPAMFILTER_DATABASE."

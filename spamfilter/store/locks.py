@@ -1,0 +1,59 @@
+"""Named locks on a whole store. The system frees one as soon as its holder dies."""
+
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from spamfilter.errors import BusyError, StoreError
+from spamfilter.store.database import Database
+
+POLL_SECONDS = 0.05
+
+
+def lock(database: Database, name: str, *, wait: bool = True) -> AbstractContextManager[None]:
+    """Not re-entrant. With `wait` off, a held lock raises BusyError at once."""
+    if database.file:
+        store = database.file.resolve()
+        return _file_lock(store.with_name(f"{store.name}.{name}.lock"), name, wait)
+    return _advisory_lock(database, name, wait)
+
+
+def _busy(name: str) -> BusyError:
+    return BusyError(f"Another {name} is running on this store. Try again when it has finished.")
+
+
+@contextmanager
+def _file_lock(path: Path, name: str, wait: bool) -> Iterator[None]:
+    from filelock import FileLock, Timeout  # slow to import, and most commands take no lock
+
+    held = FileLock(path)
+    try:
+        held.acquire(blocking=wait, poll_interval=POLL_SECONDS)
+    except Timeout:
+        raise _busy(name) from None
+    except OSError as error:
+        raise StoreError(
+            f"Cannot write {path}: {error.strerror}. Check the folder's permissions and free space."
+        ) from error
+    try:
+        yield
+    finally:
+        held.release()
+
+
+@contextmanager
+def _advisory_lock(database: Database, name: str, wait: bool) -> Iterator[None]:
+    key = zlib.crc32(f"spamfilter {name}".encode())
+    with database.connect() as connection:
+        while not connection.scalar(sa.select(sa.func.pg_try_advisory_lock(key))):
+            if not wait:
+                raise _busy(name)
+            time.sleep(POLL_SECONDS)
+        try:
+            yield
+        finally:
+            connection.execute(sa.select(sa.func.pg_advisory_unlock(key)))

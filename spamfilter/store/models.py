@@ -1,0 +1,130 @@
+"""Model generations, and their counts and corrections in blocks of consecutive token ids.
+
+A row per token would make a retrain write, and a reclassify read, millions of rows.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, fields
+from typing import Any, NamedTuple
+
+import numpy as np
+import sqlalchemy as sa
+
+from spamfilter.errors import NotFoundError
+from spamfilter.store.bulk import among, execute_many
+from spamfilter.store.database import Transaction
+from spamfilter.store.packing import Array
+from spamfilter.store.schema import lessons, model_blocks, models
+
+BLOCK = 32
+BLOCKS_PER_PAGE = 4096
+COUNT_TYPE = np.dtype("<i4")
+CORRECTION_TYPE = np.dtype("<f8")
+
+
+@dataclass
+class Generation:
+    fingerprint: str
+    stemming: bool
+    alpha: float
+    retrain_due: bool
+    calibration: dict[str, float]
+    totals: dict[str, Any]
+    spectrum: bytes
+    id: int = 0
+
+
+class Blocks(NamedTuple):
+    numbers: Array  # (blocks,), ascending
+    counts: Array  # (blocks × BLOCK, 2, 2): occurrences then messages, each ham then spam
+    correction: Array  # (blocks × BLOCK, 2)
+
+    @property
+    def token_ids(self) -> Array:
+        return np.ravel(self.numbers[:, None] * BLOCK + np.arange(BLOCK))
+
+
+def live(tx: Transaction) -> Generation:
+    columns = [models.c[field.name] for field in fields(Generation)]
+    rows = tx.rows(sa.select(*columns).where(tx.owns(models), models.c.live))
+    if not rows:
+        raise NotFoundError("This account was removed. See `spamfilter account list`.")
+    return Generation(*rows[0])
+
+
+def create(tx: Transaction, generation: Generation) -> None:
+    """Add a generation that is not yet live, and give it its id."""
+    values = asdict(generation) | {"account_id": tx.account_id, "live": False}
+    del values["id"]
+    generation.id = tx.execute(models.insert().returning(models.c.id), values).scalar_one()
+
+
+def update(tx: Transaction, generation: Generation) -> None:
+    row = models.update().where(tx.owns(models), models.c.id == generation.id)
+    changing = ("retrain_due", "totals", "spectrum")
+    tx.execute(row, {name: getattr(generation, name) for name in changing})
+
+
+def make_live(tx: Transaction, model_id: int) -> None:
+    tx.execute(models.update().where(tx.owns(models)).values(live=models.c.id == model_id))
+
+
+def retired(tx: Transaction) -> list[int]:
+    """Generations that were replaced, or that a killed retrain left behind."""
+    return list(tx.execute(sa.select(models.c.id).where(tx.owns(models), ~models.c.live)).scalars())
+
+
+def drop_some(tx: Transaction, model_id: int) -> bool:
+    """Erase a page of a retired generation, so that no writer waits long. True once it is gone."""
+    for table, key in ((model_blocks, "block"), (lessons, "message_id")):
+        its_rows = table.c.model_id == model_id
+        page = sa.select(table.c[key]).where(its_rows).limit(BLOCKS_PER_PAGE)
+        if tx.execute(table.delete().where(its_rows, table.c[key].in_(page))).rowcount:
+            return False
+    tx.execute(models.delete().where(tx.owns(models), models.c.id == model_id))
+    return True
+
+
+def read_blocks(tx: Transaction, model_id: int, numbers: Array) -> Blocks:
+    """A block that was never written is all zeros."""
+    wanted = among(tx, model_blocks.c.block, numbers.tolist())
+    found = {row[0]: row for row in tx.rows(_blocks_of(model_id).where(wanted))}
+    zeros = bytes(BLOCK * 4 * COUNT_TYPE.itemsize), bytes(BLOCK * 2 * CORRECTION_TYPE.itemsize)
+    return _unpack([found.get(number) or (number, *zeros) for number in numbers.tolist()])
+
+
+def all_blocks(tx: Transaction, model_id: int) -> Iterator[Blocks]:
+    query = _blocks_of(model_id).order_by(model_blocks.c.block).limit(BLOCKS_PER_PAGE)
+    last = -1
+    while page := tx.rows(query.where(model_blocks.c.block > last)):
+        yield _unpack(page)
+        last = page[-1].block
+
+
+def write_blocks(tx: Transaction, model_id: int, blocks: Blocks) -> None:
+    counts = blocks.counts.astype(COUNT_TYPE, copy=False).reshape(-1, BLOCK * 4)
+    correction = blocks.correction.astype(CORRECTION_TYPE, copy=False).reshape(-1, BLOCK * 2)
+    execute_many(
+        tx,
+        "INSERT INTO model_blocks (model_id, block, account_id, counts, correction)"
+        " VALUES (?, ?, ?, ?, ?) ON CONFLICT (model_id, block)"
+        " DO UPDATE SET counts = excluded.counts, correction = excluded.correction",
+        [
+            (model_id, number, tx.account_id, counts[place].tobytes(), correction[place].tobytes())
+            for place, number in enumerate(blocks.numbers.tolist())
+        ],
+    )
+
+
+def _blocks_of(model_id: int) -> sa.Select[int, bytes, bytes]:
+    columns = model_blocks.c.block, model_blocks.c.counts, model_blocks.c.correction
+    return sa.select(*columns).where(model_blocks.c.model_id == model_id)
+
+
+def _unpack(rows: Sequence[Sequence[Any]]) -> Blocks:
+    numbers, counts, correction = zip(*rows, strict=True) if rows else ((), (), ())
+    return Blocks(
+        np.array(numbers, np.int64),
+        np.frombuffer(bytearray().join(counts), COUNT_TYPE).reshape(-1, 2, 2),
+        np.frombuffer(bytearray().join(correction), CORRECTION_TYPE).reshape(-1, 2),
+    )

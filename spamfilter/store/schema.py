@@ -1,0 +1,219 @@
+"""The tables as they are now. Every change here needs a migration."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+    func,
+)
+
+metadata = MetaData()
+
+
+class Moment(TypeDecorator[datetime]):
+    """An aware time, stored as UTC."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return None if value is None else value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return None if value is None else value.replace(tzinfo=UTC)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def part_of(table: str, column: str, **options: Any) -> Column[int]:
+    """A reference to the row that this one is erased with."""
+    return Column(column, ForeignKey(f"{table}.id", ondelete="CASCADE"), nullable=False, **options)
+
+
+def owner(**options: Any) -> Column[int]:
+    return part_of("accounts", "account_id", **options)
+
+
+accounts = Table(
+    "accounts",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("password_hash", Text),
+    Column("settings", JSON, nullable=False),  # only those that were changed
+    Column("next_token_id", Integer, nullable=False),
+    Column("created_at", Moment, nullable=False, default=now),
+    sqlite_autoincrement=True,
+)
+
+api_tokens = Table(
+    "api_tokens",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    owner(),
+    Column("name", Text, nullable=False),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("created_at", Moment, nullable=False, default=now),
+    sqlite_autoincrement=True,
+)
+
+# Every token of every stored message. Ids are dense, start at 1 and are never used again.
+tokens = Table(
+    "tokens",
+    metadata,
+    owner(primary_key=True),
+    Column("text", Text, primary_key=True),
+    Column("id", Integer, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+messages = Table(
+    "messages",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    owner(),
+    Column("identity", Text, nullable=False),
+    Column("origin", Text, nullable=False),  # the door it came through, or "sample"
+    Column("arrived_at", Moment),
+    Column("stored_at", Moment, nullable=False, default=now),
+    Column("size", Integer, nullable=False),
+    Column("label", Text),
+    Column("label_source", Text),
+    Column("verdict", Text, nullable=False),
+    Column("score", Double, nullable=False),
+    Column("sender", Text, nullable=False),
+    Column("sender_address", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("snippet", Text, nullable=False),
+    UniqueConstraint("account_id", "identity"),
+    Index("messages_by_account", "account_id", "id"),
+    Index("messages_by_sender", "account_id", "sender_address"),
+    sqlite_autoincrement=True,
+)
+
+# A labelled message stands under its label, whatever the model thinks.
+standing = func.coalesce(messages.c.label, messages.c.verdict)
+message_date = func.coalesce(messages.c.arrived_at, messages.c.stored_at)
+Index("messages_by_standing", messages.c.account_id, standing, messages.c.label, messages.c.score)
+Index("messages_by_date", messages.c.account_id, message_date)
+
+contents = Table(
+    "contents",
+    metadata,
+    part_of("messages", "message_id", primary_key=True),
+    owner(),
+    Column("compressed", LargeBinary, nullable=False),  # the original bytes, through zlib
+)
+
+# A message has one vector, and a second while a retrain changes the fingerprint.
+vectors = Table(
+    "vectors",
+    metadata,
+    part_of("messages", "message_id", primary_key=True),
+    Column("fingerprint", Text, primary_key=True),
+    owner(),
+    Column("ids", LargeBinary, nullable=False),
+    Column("counts", LargeBinary, nullable=False),
+)
+
+# One row a generation. An account has one live model, and another while a retrain builds it.
+models = Table(
+    "models",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    owner(index=True),
+    Column("live", Boolean, nullable=False),
+    Column("fingerprint", Text, nullable=False),
+    Column("stemming", Boolean, nullable=False),
+    Column("alpha", Double, nullable=False),  # with which the correction was learned
+    Column("retrain_due", Boolean, nullable=False),
+    Column("calibration", JSON, nullable=False),
+    Column("totals", JSON, nullable=False),
+    Column("spectrum", LargeBinary, nullable=False),
+    Column("created_at", Moment, nullable=False, default=now),
+    sqlite_autoincrement=True,
+)
+
+# Counts and corrections of 32 consecutive token ids. The view word_counts spells them out.
+model_blocks = Table(
+    "model_blocks",
+    metadata,
+    part_of("models", "model_id", primary_key=True),
+    Column("block", Integer, primary_key=True),
+    owner(),
+    Column("counts", LargeBinary, nullable=False),
+    Column("correction", LargeBinary, nullable=False),
+)
+
+# What a message taught a generation: `label`, `score` and `error` in its retrain, `step` since.
+lessons = Table(
+    "lessons",
+    metadata,
+    part_of("models", "model_id", primary_key=True),
+    part_of("messages", "message_id", primary_key=True, index=True),
+    owner(),
+    Column("label", Text),
+    Column("score", Double),
+    Column("error", Double),
+    Column("step", LargeBinary),
+)
+
+# Actions and runs hold nothing from the mail itself, so deleting a message leaves no trace.
+actions = Table(
+    "actions",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    owner(index=True),
+    Column("kind", Text, nullable=False),
+    Column("created_at", Moment, nullable=False, default=now),
+    Column("undone_at", Moment),
+    sqlite_autoincrement=True,
+)
+
+label_changes = Table(
+    "label_changes",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    owner(),
+    part_of("actions", "action_id", index=True),
+    part_of("messages", "message_id", index=True),
+    Column("old_label", Text),
+    Column("old_source", Text),
+    Column("new_label", Text),
+    Column("new_source", Text),
+    # What the filter had said; null where the message came in bulk with its label.
+    Column("verdict_before", Text),
+    Column("score_before", Double),
+    sqlite_autoincrement=True,
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    owner(index=True),
+    Column("kind", Text, nullable=False),
+    Column("started_at", Moment, nullable=False),
+    Column("finished_at", Moment),
+    Column("error", Text),
+    Column("figures", JSON, nullable=False),
+    sqlite_autoincrement=True,
+)

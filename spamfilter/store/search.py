@@ -1,0 +1,42 @@
+"""The index of each message's words: FTS5 on SQLite, a GIN index on PostgreSQL."""
+
+import string
+from collections.abc import Iterable, Mapping
+
+import sqlalchemy as sa
+
+from spamfilter.store.bulk import among, execute_many
+from spamfilter.store.database import Transaction
+
+# Not in the schema's metadata, because each database needs its own kind of table.
+message_words = sa.table(
+    "message_words", sa.column("rowid", sa.Integer), sa.column("words", sa.Text)
+)
+
+SHORTEST_PREFIX = 3
+
+# Without punctuation both databases split words alike, and no query holds an operator.
+_BLANK_PUNCTUATION = str.maketrans(dict.fromkeys(string.punctuation, " "))
+
+
+def add(tx: Transaction, words_by_message: Mapping[int, str]) -> None:
+    rows = [(key, words.translate(_BLANK_PUNCTUATION)) for key, words in words_by_message.items()]
+    execute_many(tx, "INSERT INTO message_words (rowid, words) VALUES (?, ?)", rows)
+
+
+def remove(tx: Transaction, message_ids: Iterable[int]) -> None:
+    tx.execute(message_words.delete().where(among(tx, message_words.c.rowid, message_ids)))
+
+
+def matching(tx: Transaction, words: Iterable[str]) -> sa.Select[int]:
+    """The ids, of any account, of messages with all these words or words that start with them."""
+    terms = " ".join(words).translate(_BLANK_PUNCTUATION).split()
+    query = sa.select(message_words.c.rowid)
+    if not terms:
+        return query.where(sa.false())
+    if tx.on_sqlite:
+        wanted = " ".join(f'"{term}"' + "*" * (len(term) >= SHORTEST_PREFIX) for term in terms)
+        return query.where(message_words.c.words.op("MATCH")(wanted))
+    wanted = " & ".join(f"'{term}'" + ":*" * (len(term) >= SHORTEST_PREFIX) for term in terms)
+    indexed = "array_to_tsvector(array_remove(string_to_array(words, ' '), ''))"
+    return query.where(sa.text(f"{indexed} @@ CAST(:wanted AS tsquery)").bindparams(wanted=wanted))
