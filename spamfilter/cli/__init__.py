@@ -1,0 +1,54 @@
+"""The command line. A command's module is imported only when it runs, so that starts are quick."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from spamfilter.cli.output import printable
+from spamfilter.errors import SpamFilterError
+
+# Command name: "module:attribute" within this package, in the order that --help lists them.
+COMMANDS = {
+    "train": "learning:train",
+    "import": "learning:import_",
+    "forget": "learning:forget",
+    "delete": "learning:delete",
+    "classify": "scoring:classify",
+    "explain": "scoring:explain",
+    "retrain": "model:retrain",
+    "reclassify": "model:reclassify",
+    "settings": "settings:settings",
+    "stats": "model:stats",
+    "check": "model:check",
+    "corpus": "corpus:corpus",
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module, attribute = COMMANDS[cmd_name].split(":")
+        command: click.Command = getattr(import_module(f"{__name__}.{module}"), attribute)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SpamFilterError as error:
+            lines = str(error).split("\n")
+            raise click.ClickException("\n".join(map(printable, lines))) from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("--account", metavar="NAME", help="The account to use, where there are several.")
+@click.version_option(package_name="spamfilter")
+def main(account: str | None) -> None:
+    """A spam filter that learns from your labels and shows its arithmetic.
+
+    Its data is kept in the folder that SPAMFILTER_HOME names, or else in your user data folder.
+    """

@@ -1,0 +1,108 @@
+"""Streams of mail in batches of bounded size, parsed on all cores where that pays."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from itertools import chain, islice
+from typing import Protocol, TypeVar
+
+from spamfilter.errors import SpamFilterError
+
+
+class HasRaw(Protocol):
+    @property
+    def raw(self) -> bytes: ...
+
+
+M = TypeVar("M", bound=HasRaw)
+R = TypeVar("R")
+T = TypeVar("T")
+
+CHUNK_MESSAGES, CHUNK_BYTES = 100, 1_000_000
+BATCH_MESSAGES, BATCH_BYTES = 1000, 8_000_000
+AHEAD_CHUNKS, AHEAD_BYTES = 24, 32_000_000
+FEWEST_CHUNKS_FOR_WORKERS = 4  # below this, starting them takes longer than the work
+MOST_WORKERS = 4  # one process writes to the store, and cannot keep more of them busy
+
+
+def all_cores() -> int:
+    return min(os.cpu_count() or 1, MOST_WORKERS)
+
+
+def pages(items: list[T], size: int = BATCH_MESSAGES) -> Iterator[list[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def parsed_batches(
+    mails: Iterable[M], work: Callable[[bytes], R], workers: int = 1
+) -> Iterator[list[tuple[M, R]]]:
+    """Each mail with `work(mail.raw)`, in order. With `workers`, `work` must pickle."""
+    chunks = _grouped(mails, lambda mail: len(mail.raw), CHUNK_MESSAGES, CHUNK_BYTES)
+    first = list(islice(chunks, FEWEST_CHUNKS_FOR_WORKERS if workers > 1 else 0))
+    many = len(first) == FEWEST_CHUNKS_FOR_WORKERS
+    chunks = chain(iter(first), chunks)
+    if many:
+        pairs = _in_workers(chunks, work, workers)
+    else:
+        pairs = ((mail, work(mail.raw)) for mail in chain.from_iterable(chunks))
+    return _grouped(pairs, lambda pair: len(pair[0].raw), BATCH_MESSAGES, BATCH_BYTES)
+
+
+def _grouped(
+    items: Iterable[T], size_of: Callable[[T], int], most: int, most_bytes: int
+) -> Iterator[list[T]]:
+    group: list[T] = []
+    size = 0
+    for item in items:
+        group.append(item)
+        size += size_of(item)
+        if len(group) >= most or size >= most_bytes:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+def _in_workers(
+    chunks: Iterator[list[M]], work: Callable[[bytes], R], workers: int
+) -> Iterator[tuple[M, R]]:
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
+    waiting: deque[tuple[list[M], int, Future[list[R]]]] = deque()
+    try:
+        while True:
+            while len(waiting) < AHEAD_CHUNKS and sum(job[1] for job in waiting) < AHEAD_BYTES:
+                if not (chunk := next(chunks, None)):
+                    break
+                raws = [mail.raw for mail in chunk]
+                waiting.append((chunk, sum(map(len, raws)), pool.submit(_each, work, raws)))
+            if not waiting:
+                return
+            chunk, _, answer = waiting.popleft()
+            yield from zip(chunk, answer.result(), strict=True)
+    except BrokenProcessPool:
+        raise SpamFilterError(
+            "A worker process was killed, perhaps for want of memory. "
+            "Run the command again, with SPAMFILTER_WORKERS=1 if it recurs."
+        ) from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _each(work: Callable[[bytes], R], raws: list[bytes]) -> list[R]:
+    return [work(raw) for raw in raws]
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+
+
+def _die_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,0 +1,78 @@
+"""The work on one message that needs no store. Workers run it, so its imports stay light."""
+
+import zlib
+from array import array
+from datetime import datetime
+from typing import NamedTuple
+
+from spamfilter.errors import SpamFilterError
+from spamfilter.mail import MAX_MESSAGE_BYTES, identity, parse
+from spamfilter.tokens import split_words, tokenize
+
+HEADING_LENGTH = 300
+SNIPPET_LENGTH = 140
+MOST_SEARCH_WORDS = 5000
+
+
+class TokenCounts(NamedTuple):
+    """Packed, as one string crosses between processes much faster than hundreds."""
+
+    lines: str
+    counts: "array[int]"
+
+    @classmethod
+    def of(cls, counts: dict[str, int]) -> "TokenCounts":
+        return cls("\n".join(counts), array("I", counts.values()))
+
+    @property
+    def texts(self) -> list[str]:
+        return self.lines.split("\n") if self.lines else []
+
+
+class Heading(NamedTuple):
+    """What lists show of a message."""
+
+    identity: str
+    arrived_at: datetime | None
+    size: int
+    sender: str
+    sender_address: str
+    subject: str
+    snippet: str
+
+
+class Prepared(NamedTuple):
+    heading: Heading
+    compressed: bytes
+    tokens: TokenCounts
+    search_words: str
+
+
+def token_counts(raw: bytes, stemming: bool) -> TokenCounts:
+    _check_size(raw)
+    return TokenCounts.of(tokenize(parse(raw), stemming).counts)
+
+
+def prepare(raw: bytes, stemming: bool) -> Prepared:
+    _check_size(raw)
+    message = parse(raw)
+    counts, words = tokenize(message, stemming)
+    heading = Heading(
+        identity(raw),
+        message.arrived,
+        len(raw),
+        message.sender[:HEADING_LENGTH],
+        message.sender_address[:HEADING_LENGTH],
+        message.subject[:HEADING_LENGTH],
+        " ".join(message.text.lstrip()[: 4 * SNIPPET_LENGTH].split())[:SNIPPET_LENGTH],
+    )
+    search_words = split_words(heading.sender) + words[:MOST_SEARCH_WORDS]
+    return Prepared(heading, zlib.compress(raw, 1), TokenCounts.of(counts), " ".join(search_words))
+
+
+def _check_size(raw: bytes) -> None:
+    if len(raw) > MAX_MESSAGE_BYTES:
+        raise SpamFilterError(
+            f"The message is over the limit of {MAX_MESSAGE_BYTES >> 20} MB. "
+            "Remove its attachments and try again."
+        )

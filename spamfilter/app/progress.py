@@ -1,0 +1,10 @@
+"""How long work reports how far it has come."""
+
+from collections.abc import Callable
+
+# (stage, messages done, messages in all if known)
+Progress = Callable[[str, int, int | None], None]
+
+
+def silent(stage: str, done: int, total: int | None) -> None:
+    """For callers that show no progress."""

@@ -1,0 +1,79 @@
+"""An account's settings: how its mail is scored."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from spamfilter.app.engines import ENGINES
+from spamfilter.errors import SpamFilterError
+from spamfilter.store import accounts
+from spamfilter.store.database import Transaction
+
+
+def _alpha(default: float, engine: str) -> Any:
+    return Field(
+        default=default, ge=1e-9, le=1e6, description=f"smoothing (α) of the {engine} engine"
+    )
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    engine: Literal["adaptive", "multinomial", "bernoulli", "complement"] = Field(
+        default="adaptive", description=", ".join(ENGINES)
+    )
+    spam_cutoff: float = Field(
+        default=0.95, ge=0.5, lt=1, description="spam at this probability or above"
+    )
+    ham_cutoff: float = Field(
+        default=0.2, gt=0, lt=1, description="ham at this probability or below"
+    )
+    stemming: bool = Field(default=False, description="count English words by their stems")
+    alpha_adaptive: float = _alpha(0.05, "adaptive")
+    alpha_multinomial: float = _alpha(1.0, "multinomial")
+    alpha_bernoulli: float = _alpha(1.0, "bernoulli")
+    alpha_complement: float = _alpha(1.0, "complement")
+
+    @model_validator(mode="after")
+    def _cutoffs_in_order(self) -> Self:
+        if self.ham_cutoff > self.spam_cutoff:
+            raise ValueError("ham_cutoff must not be above spam_cutoff")
+        return self
+
+    def alpha(self, engine: str) -> float:
+        return float(getattr(self, f"alpha_{engine}"))
+
+    def field_named(self, name: str) -> str:
+        """The setting that a person means. `alpha` alone is the current engine's."""
+        field = name.strip().lower().replace("-", "_").replace(".", "_")
+        if field == "alpha":
+            return f"alpha_{self.engine}"
+        if field not in Settings.model_fields:
+            known = ", ".join(Settings.model_fields)
+            raise SpamFilterError(f"There is no setting {name!r}. Use one of: {known}.")
+        return field
+
+    def changed(self, changes: Mapping[str, object]) -> "Settings":
+        """A copy with these changes, whose values may be text as people type it."""
+        values = self.model_dump(exclude_unset=True)
+        for name, value in changes.items():
+            typed = value.strip().lower() if isinstance(value, str) else value
+            values[self.field_named(name)] = typed
+        try:
+            return Settings.model_validate(values)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it must")
+            what = f"set {fault['loc'][0]} to {fault['input']!r}" if fault["loc"] else "set that"
+            raise SpamFilterError(f"Cannot {what}: {reason}.") from None
+
+
+def load(tx: Transaction) -> Settings:
+    return Settings.model_validate(accounts.settings(tx))
+
+
+def change(tx: Transaction, changes: Mapping[str, object]) -> Settings:
+    settings = load(tx).changed(changes)
+    accounts.save_settings(tx, settings.model_dump(exclude_unset=True))
+    return settings

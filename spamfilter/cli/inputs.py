@@ -1,0 +1,73 @@
+"""The PATH and CORPUS arguments that several commands share."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import wraps
+from itertools import chain, islice
+from typing import Any, Literal
+
+import click
+
+from spamfilter.app.reading import Tally
+from spamfilter.cli.output import counted, warn
+from spamfilter.errors import SpamFilterError
+from spamfilter.mail.sources import Mail, TableOptions, read_corpus, read_path
+
+paths_argument = click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+
+TABLE_OPTIONS = {
+    "text_column": ("COLUMN", "In a table, the text column's name or number."),
+    "label_column": ("COLUMN", "In a table, the label column's name or number."),
+    "spam_value": ("VALUE", "In a table, the label that means spam."),
+    "encoding": ("NAME", "A table's character encoding, such as cp1250."),
+}
+
+
+class Inputs:
+    """Reads mail, and names on standard error whatever it skips."""
+
+    def __init__(self, table: TableOptions) -> None:
+        self.table = table
+        self.tally = Tally(lambda skipped: warn(f"Skipped {skipped.source}: {skipped.reason}"))
+
+    def paths(
+        self, paths: Iterable[str], label: Literal["spam", "ham"] | None = None
+    ) -> Iterator[Mail]:
+        entries = chain.from_iterable(read_path(path, self.table) for path in paths)
+        return self.tally.mails(entries, label)
+
+    def corpora(self, paths: Iterable[str]) -> Iterator[Mail]:
+        """Each is opened at once, so that an ambiguous one stops the command before it begins."""
+        readers = [iter(read_corpus(path, self.table)) for path in paths]
+        opened = [chain(list(islice(reader, 1)), reader) for reader in readers]
+        return self.tally.mails(chain.from_iterable(opened))
+
+    def require_some(self) -> None:
+        if not self.tally.read:
+            raise SpamFilterError(
+                "No message could be read. Give a message, mailbox, folder or archive."
+            )
+
+    def summary(self, *clauses: str) -> str:
+        """One line that ends the command. Empty clauses are dropped."""
+        left_out = sum(n for (_, fate), n in self.tally.folders.items() if fate.startswith("left"))
+        more = (
+            f"{left_out:,} left out" if left_out else "",
+            f"{counted(self.tally.skipped, 'input')} skipped" if self.tally.skipped else "",
+        )
+        return "; ".join(filter(None, (*clauses, *more))) + "."
+
+
+def with_inputs(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the table options to a command, and pass it `inputs` in their place."""
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        table = TableOptions(**{name: arguments.pop(name) for name in TABLE_OPTIONS})
+        command(inputs=Inputs(table), **arguments)
+
+    decorated: Callable[..., None] = run
+    for name, (metavar, text) in reversed(TABLE_OPTIONS.items()):
+        decorated = click.option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)(
+            decorated
+        )
+    return decorated

@@ -1,0 +1,80 @@
+"""Results go to standard output; progress and warnings to standard error."""
+
+import json
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from spamfilter.app.progress import Progress, silent
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+
+
+def printable(text: str) -> str:
+    """Mail and file names must not steer the terminal, so control characters are spelled out."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def say(text: str) -> None:
+    sys.stdout.write(_encodable(printable(text)) + "\n")
+
+
+def warn(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def say_json(fields: Mapping[str, Any]) -> None:
+    sys.stdout.write(json.dumps(fields) + "\n")
+
+
+def say_table(rows: Sequence[Sequence[str]], align: str) -> None:
+    """`align` has a < or > for each column."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = (
+            f"{cell:{side}{width}}" for cell, side, width in zip(row, align, widths, strict=True)
+        )
+        say("  ".join(padded).rstrip())
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+@contextmanager
+def progress_bar(*, wanted: bool = True) -> Iterator[Progress]:
+    """Shown only on a terminal, and gone when the work ends."""
+    if not (wanted and sys.stderr.isatty()):
+        yield silent
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    console = Console(stderr=True, soft_wrap=True)
+    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        stages = {"": bar.add_task("Working", total=None)}
+
+        def show(stage: str, done: int, total: int | None) -> None:
+            if stage not in stages:
+                bar.remove_task(stages.popitem()[1])
+                stages[stage] = bar.add_task(printable(stage), total=total)
+            bar.update(stages[stage], completed=done, total=total)
+
+        yield show
+
+
+def _encodable(text: str) -> str:
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)

@@ -1,0 +1,38 @@
+"""settings."""
+
+import click
+
+from spamfilter.app import reclassifying
+from spamfilter.app.settings import Settings
+from spamfilter.cli.model import rescoring_summary
+from spamfilter.cli.opening import open_account, workers
+from spamfilter.cli.output import progress_bar, say, say_table
+
+
+# Unknown options pass through, so that a negative VALUE gets the setting's own message.
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("name", required=False)
+@click.argument("value", required=False)
+def settings(name: str | None, value: str | None) -> None:
+    """Show the account's settings, or one of them, or change one.
+
+    A change rescores the stored mail, after a retrain if it needs one.
+    """
+    account = open_account()
+    current = account.settings()
+    if name is None:
+        fields = Settings.model_fields.items()
+        say_table([(key, _shown(current, key), f.description or "") for key, f in fields], "<<<")
+        return
+    field = current.field_named(name)
+    if value is None:
+        say(_shown(current, field))
+        return
+    changed = account.change_settings({field: value})
+    with progress_bar() as progress:
+        done = reclassifying.refresh(account, workers=workers(), progress=progress)
+    say(f"{field} is now {_shown(changed, field)}. {rescoring_summary(done)}")
+
+
+def _shown(values: Settings, field: str) -> str:
+    return str(getattr(values, field)).lower()
