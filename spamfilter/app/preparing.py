@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from spamfilter.errors import SpamFilterError
-from spamfilter.mail import MAX_MESSAGE_BYTES, identity, parse
+from spamfilter.mail import MAX_MESSAGE_BYTES, Message, identity, parse
 from spamfilter.tokens import split_words, tokenize
 
 HEADING_LENGTH = 300
@@ -49,15 +49,23 @@ class Prepared(NamedTuple):
 
 
 def token_counts(raw: bytes, stemming: bool) -> TokenCounts:
-    _check_size(raw)
-    return TokenCounts.of(tokenize(parse(raw), stemming).counts)
+    return TokenCounts.of(tokenize(_parse(raw), stemming).counts)
+
+
+def summarise(raw: bytes, stemming: bool) -> tuple[Heading, TokenCounts]:
+    message = _parse(raw)
+    return _heading(raw, message), TokenCounts.of(tokenize(message, stemming).counts)
 
 
 def prepare(raw: bytes, stemming: bool) -> Prepared:
-    _check_size(raw)
-    message = parse(raw)
-    counts, words = tokenize(message, stemming)
-    heading = Heading(
+    message = _parse(raw)
+    heading, (counts, words) = _heading(raw, message), tokenize(message, stemming)
+    search_words = split_words(heading.sender) + words[:MOST_SEARCH_WORDS]
+    return Prepared(heading, zlib.compress(raw, 1), TokenCounts.of(counts), " ".join(search_words))
+
+
+def _heading(raw: bytes, message: Message) -> Heading:
+    return Heading(
         identity(raw),
         message.arrived,
         len(raw),
@@ -66,13 +74,12 @@ def prepare(raw: bytes, stemming: bool) -> Prepared:
         message.subject[:HEADING_LENGTH],
         " ".join(message.text.lstrip()[: 4 * SNIPPET_LENGTH].split())[:SNIPPET_LENGTH],
     )
-    search_words = split_words(heading.sender) + words[:MOST_SEARCH_WORDS]
-    return Prepared(heading, zlib.compress(raw, 1), TokenCounts.of(counts), " ".join(search_words))
 
 
-def _check_size(raw: bytes) -> None:
+def _parse(raw: bytes) -> Message:
     if len(raw) > MAX_MESSAGE_BYTES:
         raise SpamFilterError(
             f"The message is over the limit of {MAX_MESSAGE_BYTES >> 20} MB. "
             "Remove its attachments and try again."
         )
+    return parse(raw)

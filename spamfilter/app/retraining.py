@@ -3,8 +3,9 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from datetime import datetime
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
 from spamfilter import tokens
 from spamfilter.app import generations, settings, vectorising
@@ -34,6 +35,18 @@ class Retrained:
     tokens: int
     mistakes: int  # labelled messages that scored on the wrong side just before they were learned
     seconds: float
+
+
+class Orderable(Protocol):
+    @property
+    def label(self) -> str: ...
+    @property
+    def arrived_at(self) -> datetime | None: ...
+    @property
+    def identity(self) -> str: ...
+
+
+L = TypeVar("L", bound=Orderable)
 
 
 class Stored(NamedTuple):
@@ -91,7 +104,7 @@ def rebuild(account: Account, workers: int = 1, progress: Progress = silent) -> 
     return done
 
 
-def replay_order(labelled: Sequence[Labelled]) -> list[Labelled]:
+def replay_order(labelled: Sequence[L]) -> list[L]:
     """It depends on the mail alone, never on the order of clicks. Undated mail comes first."""
     by_arrival = sorted(
         labelled, key=lambda m: (m.arrived_at is not None, m.arrived_at or 0, m.identity)

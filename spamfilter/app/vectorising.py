@@ -32,14 +32,15 @@ def stored(tx: Transaction, fingerprint: str, message_ids: Iterable[int]) -> dic
     return {message_id: Vector(*found[message_id]) for message_id in wanted}
 
 
+def numbered(message: TokenCounts, ids: defaultdict[str, int]) -> Vector:
+    """`ids` must give the next number to each text that it lacks."""
+    numbers = np.fromiter(map(ids.__getitem__, message.texts), np.int32, len(message.counts))
+    return Vector(numbers, np.asarray(message.counts))
+
+
 def _vectors(messages: Sequence[TokenCounts], ids_of: Callable[[list[str]], Ints]) -> list[Vector]:
+    """Each distinct text is looked up once."""
     place_of: defaultdict[str, int] = defaultdict(count().__next__)
-    places = [
-        np.fromiter(map(place_of.__getitem__, message.texts), np.intp, len(message.counts))
-        for message in messages
-    ]
+    by_place = [numbered(message, place_of) for message in messages]
     ids = ids_of(list(place_of))
-    return [
-        Vector(ids.take(its_places), np.asarray(message.counts))
-        for its_places, message in zip(places, messages, strict=True)
-    ]
+    return [Vector(ids.take(places), counts) for places, counts in by_place]

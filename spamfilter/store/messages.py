@@ -65,6 +65,11 @@ def states(tx: Transaction, ids: Iterable[int]) -> dict[int, State]:
     return {row[0]: State(*row[1:]) for row in rows}
 
 
+def subjects(tx: Transaction, ids: Iterable[int]) -> dict[int, str]:
+    query = sa.select(messages.c.id, messages.c.subject)
+    return dict(tx.rows(query.where(tx.owns(messages), among(tx, messages.c.id, ids))))
+
+
 def labelled(tx: Transaction) -> list[Labelled]:
     query = sa.select(*(messages.c[name] for name in Labelled._fields))
     rows = tx.rows(query.where(tx.owns(messages), messages.c.label.is_not(None)))

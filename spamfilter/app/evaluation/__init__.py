@@ -1,0 +1,1 @@
+"""Measure the engines on labelled mail, in memory. No store is ever written."""

@@ -1,0 +1,113 @@
+"""Labelled mail as vectors with ids of their own, in arrival order."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from itertools import count, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from spamfilter.app import vectorising
+from spamfilter.app.accounts import Account
+from spamfilter.app.batches import pages, parsed_batches
+from spamfilter.app.labelling import checked_label
+from spamfilter.app.preparing import summarise
+from spamfilter.app.progress import Progress, silent
+from spamfilter.app.retraining import replay_order
+from spamfilter.bayes.counts import Vector
+from spamfilter.bayes.replay import interleave
+from spamfilter.mail.sources import Mail
+from spamfilter.store import messages, models, vocabulary
+from spamfilter.tokens import fingerprint
+
+# A corpus whose label changes this few times is sorted by class, not by arrival.
+MOST_CHANGES_IF_SORTED = 8
+
+
+class Example(NamedTuple):
+    source: str
+    subject: str
+    label: str
+    arrived_at: datetime | None
+    identity: str
+    vector: Vector
+
+
+@dataclass(frozen=True)
+class Examples:
+    mail: list[Example]
+    tokens: int  # every id is below this
+
+
+def of_corpus(
+    mails: Iterable[Mail], stemming: bool, workers: int = 1, progress: Progress = silent
+) -> Examples:
+    """A corpus's own order stands, unless it gives one class after the other."""
+    ids: defaultdict[str, int] = defaultdict(count().__next__)
+    read = []
+    for batch in parsed_batches(mails, partial(summarise, stemming=stemming), workers):
+        for mail, (heading, tokens) in batch:
+            vector = vectorising.numbered(tokens, ids)
+            about = (
+                mail.source,
+                heading.subject,
+                str(mail.label),
+                mail.arrived or heading.arrived_at,
+            )
+            read.append(Example(*about, heading.identity, vector))
+        progress("Reading", len(read), None)
+    changes = sum(one.label != other.label for one, other in pairwise(read))
+    return Examples(read if changes > MOST_CHANGES_IF_SORTED else _by_arrival(read), len(ids))
+
+
+def of_account(
+    account: Account,
+    stemming: bool,
+    newest: int | None = None,
+    workers: int = 1,
+    progress: Progress = silent,
+) -> Examples:
+    """The account's labelled mail; with `newest`, at most that many of each class."""
+    with account.read() as tx:
+        chosen = replay_order(messages.labelled(tx))
+        if newest:
+            classes = ([m for m in chosen if m.label == name] for name in ("ham", "spam"))
+            chosen = [message for members in classes for message in members[-newest:]]
+        live = models.live(tx).fingerprint
+        if live != fingerprint(stemming):
+
+            def stored_mail() -> Iterator[Mail]:
+                for message in chosen:
+                    raw = messages.raw(tx, message.id) or b""
+                    label = checked_label(message.label)
+                    yield Mail(f"message {message.id}", raw, label, arrived=message.arrived_at)
+
+            again = of_corpus(stored_mail(), stemming, workers, progress)
+            return Examples(_by_arrival(again.mail), again.tokens)
+        read = []
+        for page in pages(chosen):
+            vectors = vectorising.stored(tx, live, (message.id for message in page))
+            subjects = messages.subjects(tx, vectors)
+            read += [
+                Example(f"message {m.id}", subjects[m.id], *m[1:], vectors[m.id]) for m in page
+            ]
+        return _renumbered(_by_arrival(read), vocabulary.size(tx))
+
+
+def _renumbered(mail: Sequence[Example], size: int) -> Examples:
+    """Leave out the ids of tokens that only other mail has, so that each retrain is small."""
+    used = np.zeros(size, bool)
+    for example in mail:
+        used[example.vector.ids] = True
+    new_ids = used.cumsum(dtype=np.int32) - 1
+    renumbered = [e._replace(vector=Vector(new_ids[e.vector.ids], e.vector.counts)) for e in mail]
+    return Examples(renumbered, int(used.sum()))
+
+
+def _by_arrival(mail: Sequence[Example]) -> list[Example]:
+    """Undated mail is spread evenly among the rest."""
+    dated = sorted((e for e in mail if e.arrived_at), key=lambda e: (e.arrived_at, e.identity))
+    return interleave(dated, replay_order([e for e in mail if not e.arrived_at]))

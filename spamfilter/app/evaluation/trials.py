@@ -1,0 +1,95 @@
+"""Ways to score every message with a model that has not learned it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from spamfilter.app import verdicts
+from spamfilter.app.engines import ENGINES
+from spamfilter.app.evaluation.examples import Example, Examples
+from spamfilter.app.generations import engine_of
+from spamfilter.app.progress import Progress, silent
+from spamfilter.app.retraining import replay_order
+from spamfilter.app.settings import Settings
+from spamfilter.app.verdicts import CLASSES
+from spamfilter.bayes.counts import Vector
+from spamfilter.bayes.model import TextModel
+from spamfilter.bayes.replay import replay
+from spamfilter.bayes.scoring import Scorer
+
+RETRAIN_EVERY = 500
+# On large corpora a retrain waits for this much growth, which keeps the whole run linear.
+LEAST_GROWTH = 0.05
+
+
+@dataclass
+class Trial:
+    """Scores and verdicts by engine, each list in the order of `mail`."""
+
+    settings: Settings
+    engines: Sequence[str] = ENGINES
+    mail: list[Example] = field(default_factory=list)
+    scores: dict[str, list[float]] = field(default_factory=dict)
+    verdicts: dict[str, list[str]] = field(default_factory=dict)
+
+    def score(self, model: TextModel, example: Example) -> None:
+        rows = model.rows(example.vector.ids)
+        vector = Vector(np.arange(len(example.vector.ids)), example.vector.counts)
+        for name in self.engines:
+            scores = Scorer.of(engine_of(model, self.settings, name), *rows).scores([vector])
+            decided = verdicts.decide(scores, model.totals.messages, self.settings)
+            self.scores.setdefault(name, []).append(float(scores.log_odds[0]))
+            self.verdicts.setdefault(name, []).extend(decided)
+        self.mail.append(example)
+
+
+def retrained(mail: Iterable[Example], tokens: int, settings: Settings) -> TextModel:
+    """The model that a store holding this mail has after a retrain."""
+    ordered = ((e.vector, CLASSES[e.label]) for e in replay_order(distinct(mail)))
+    return replay(ordered, tokens, settings.alpha_adaptive)[0]
+
+
+def distinct(mail: Iterable[Example]) -> list[Example]:
+    first: dict[str, Example] = {}
+    for example in mail:
+        first.setdefault(example.identity, example)
+    return list(first.values())
+
+
+def online(
+    examples: Examples,
+    settings: Settings,
+    engines: Sequence[str] = ENGINES,
+    progress: Progress = silent,
+) -> Trial:
+    """Classify, then learn, as a store would that began empty. A repeat is not learned again."""
+    trial, model = Trial(settings, engines), TextModel.empty(examples.tokens)
+    learned: dict[str, Example] = {}
+    next_retrain = RETRAIN_EVERY
+    for done, example in enumerate(examples.mail):
+        if done == next_retrain:
+            model = retrained(learned.values(), examples.tokens, settings)
+            next_retrain += max(RETRAIN_EVERY, int(done * LEAST_GROWTH))
+        trial.score(model, example)
+        if example.identity not in learned:
+            learned[example.identity] = example
+            model.learn(example.vector, CLASSES[example.label], settings.alpha_adaptive)
+        progress("Evaluating", done + 1, len(examples.mail))
+    return trial
+
+
+def on_splits(
+    splits: Sequence[tuple[Sequence[Example], Sequence[Example]]],
+    tokens: int,
+    settings: Settings,
+    progress: Progress = silent,
+) -> Trial:
+    """For each (training, test) pair, retrain on the one and score the other."""
+    trial, total = Trial(settings), sum(len(test) for _, test in splits)
+    for training, test in splits:
+        model = retrained(training, tokens, settings)
+        for example in test:
+            trial.score(model, example)
+            progress("Evaluating", len(trial.mail), total)
+    return trial
