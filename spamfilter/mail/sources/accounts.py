@@ -1,12 +1,12 @@
 """A whole account: labels from the folder, or the Gmail labels, that each message is under."""
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from email.errors import HeaderParseError
 from email.header import decode_header, make_header
+from itertools import takewhile
 
 from spamfilter.mail.sources.entries import Entry, LeftOut, Mail, Skipped
 from spamfilter.mail.sources.file import File
@@ -49,10 +49,8 @@ class Account:
 
     def settle(self) -> set[Role]:
         """End the survey, and return the roles found."""
-        shared = os.path.commonprefix(list(self.folders))
-        self._wrapping = len(shared)
-        if len(self.folders) == 1 and not self.maildirs:
-            self._wrapping = max(len(shared) - 1, 0)
+        levels = zip(*self.folders, strict=False)
+        self._wrapping = len(list(takewhile(_only_wraps, levels)))
         roles = {role_of(self._shown(folder)) for folder in self.folders}
         self._whole = bool(roles & {Role.INBOX, Role.ALL} or (self.maildirs and Role.JUNK in roles))
         return roles
@@ -69,7 +67,7 @@ class Account:
                 yield replace(entry, folder=name)
             elif takeout:
                 yield _labelled(entry, *_gmail_folder(entry.raw))
-            elif role is Role.OWN and not (self._whole and folder):
+            elif kind is Kind.TEXT or (role is Role.OWN and not (self._whole and folder)):
                 yield Skipped(file.source, NO_LABEL)
                 return
             elif role is Role.ALL and self._was_sent(entry.raw):
@@ -91,6 +89,11 @@ class Account:
     def _was_sent(self, raw: bytes) -> bool:
         message_id = header(header_block(raw), "Message-ID")
         return bool(message_id) and message_id in self.sent_ids
+
+
+def _only_wraps(names: tuple[str, ...]) -> bool:
+    """Whether a directory holds all the folders, and is no Inbox or Junk itself."""
+    return len(set(names)) == 1 and role_of_name(names[0]) not in (Role.INBOX, Role.JUNK)
 
 
 def _labelled(mail: Mail, folder: str, role: Role) -> Mail | LeftOut:
@@ -130,14 +133,15 @@ def _names(part: str, maildir: bool) -> Folder:
 
 
 def _is_takeout(kind: Kind, file: File) -> bool:
-    """Google's headers come first. Lower down, a sender could have written them."""
+    """Google writes its thread id first. Labels alone, which a sender can forge, beat no folder."""
     if kind is not Kind.MBOX or in_maildir(file):
         return False
-    first = file.head[:1024].partition(b"\n")[2].lower()
-    if first.startswith((b"x-gm-thrid:", b"x-gmail-labels:")):
+    if file.head[:1024].partition(b"\n")[2].startswith(b"X-GM-THRID:"):
         return True
     block = header_block(file.head)
-    return file.named and header(block, "X-Gmail-Labels") is not None
+    if header(block, "X-Gmail-Labels") is None or header(block, "X-Mozilla-Status") is not None:
+        return False
+    return file.named or role_of(_folder(kind, file)) in (Role.OWN, Role.UNCLEAR, Role.ALL)
 
 
 def _gmail_folder(raw: bytes) -> tuple[str, Role]:

@@ -8,6 +8,7 @@ import stat
 import tarfile
 import tempfile
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,26 +17,23 @@ from typing import IO, Any, Self
 from spamfilter.errors import SpamFilterError
 from spamfilter.mail.sources.entries import Skipped
 from spamfilter.mail.sources.file import BLOCK_BYTES, READ_ERRORS, File, as_stream, unreadable
-from spamfilter.mail.sources.kinds import WORKBOOK_SUFFIXES
+from spamfilter.mail.sources.kinds import archive_format
 from spamfilter.mail.sources.limits import (
     EXPANSION_ALLOWANCE,
     MAX_ARCHIVE_DEPTH,
     MAX_EXPANSION_RATIO,
 )
 
-_MAGIC = re.compile(
-    rb"(?P<gzip>\x1f\x8b\x08)|(?P<bzip2>BZh[1-9]1AY&SY)|(?P<xz>\xfd7zXZ\0)"
-    rb"|(?P<zip>PK\x03\x04|PK\x05\x06)|(?P<tar>.{257}ustar(?:\0|  \0))",
-    re.DOTALL,
-)
 _DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     "gzip": gzip.open,
     "bzip2": bz2.open,
     "xz": lzma.open,
 }
-_DOCUMENTS = (".docx", ".pptx", ".odt", ".odp", ".epub", ".pages", ".numbers", *WORKBOOK_SUFFIXES)
 _COMPRESSED_SUFFIX = re.compile(r"(?i)(?<=.)\.(gz|bz2|xz)$")
 _OUTSIDE = re.compile(r"^[/\\]|^[A-Za-z]:[/\\]|(^|[/\\])\.\.([/\\]|$)")
+
+_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
+_OPEN_ERRORS = (*READ_ERRORS, *_DAMAGE, RuntimeError, OverflowError)
 
 _UNPACK = "If you trust it, unpack it yourself and give the folder."
 _EXPANDS = f"It expands to over {MAX_EXPANSION_RATIO} times the archive's size. {_UNPACK}"
@@ -59,12 +57,19 @@ class _Budget:
 
     def metered(self, stream: Any) -> IO[bytes]:
         def blocks() -> Iterator[bytes]:
-            # read1 hands over all that precedes a damaged spot.
-            while block := stream.read1(BLOCK_BYTES):
+            for block in _blocks(stream):
                 self.spend(len(block))
                 yield block
 
         return as_stream(blocks())
+
+
+def _blocks(stream: Any) -> Iterator[bytes]:
+    try:
+        while block := stream.read1(BLOCK_BYTES):
+            yield block
+    except _DAMAGE as error:
+        raise OSError from error
 
 
 class _TarMember(tarfile.TarInfo):
@@ -87,29 +92,29 @@ class _TarMember(tarfile.TarInfo):
 
 def unpack(file: File, budget: _Budget | None = None, depth: int = 0) -> Iterator[File | Skipped]:
     """The files in an archive, in its own order; any other file is yielded as it is."""
-    magic = _MAGIC.match(file.head)
-    if not magic or file.suffix in _DOCUMENTS:
+    kind = archive_format(file)
+    if kind is None:
         yield file
         return
     if depth == MAX_ARCHIVE_DEPTH:
         yield Skipped(file.source, _NESTED)
         return
-    read = {"zip": _zip_members, "tar": _tar_members}.get(str(magic.lastgroup))
+    read = {"zip": _zip_members, "tar": _tar_members}.get(kind)
     try:
-        with _opened(file, depth, seekable=depth == 0 or magic.lastgroup == "zip") as stream:
+        with _opened(file, depth, seekable=depth == 0 or kind == "zip") as stream:
             if budget is None:
                 budget = _Budget(stream.seek(0, 2))
                 stream.seek(0)
             if read:
                 members = read(file, stream, budget)
             else:
-                members = _decompressed(file, _DECOMPRESSORS[str(magic.lastgroup)](stream), budget)
+                members = _decompressed(file, _DECOMPRESSORS[kind](stream), budget)
             for member in members:
                 if isinstance(member, Skipped):
                     yield member
                 else:
                     yield from unpack(member, budget, depth + 1)
-    except (*READ_ERRORS, RuntimeError, OverflowError) as error:
+    except _OPEN_ERRORS as error:
         yield unreadable(file.source, error)
 
 
@@ -154,7 +159,7 @@ def _tar_members(file: File, stream: IO[bytes], budget: _Budget) -> Iterator[Fil
             elif member.size > budget.left + (file.size or 0):
                 raise SpamFilterError(_EXPANDS)
             elif content := archive.extractfile(member):
-                yield _member(file, member.name, content, member.size)
+                yield _member(file, member.name, as_stream(_blocks(content)), member.size)
     while stream.read(BLOCK_BYTES):  # a compressor's checksum comes last
         pass
 
@@ -171,7 +176,7 @@ def _zip_members(file: File, stream: IO[bytes], budget: _Budget) -> Iterator[Fil
             try:
                 with archive.open(member) as content:
                     yield _member(file, member.filename, budget.metered(content), member.file_size)
-            except (*READ_ERRORS, RuntimeError) as error:
+            except _OPEN_ERRORS as error:
                 yield unreadable(source, error)
 
 

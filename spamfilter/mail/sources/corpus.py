@@ -33,6 +33,7 @@ class _Survey:
     profiles: set[tuple[str, ...]] = field(default_factory=set)
     tables: list[str] = field(default_factory=list)
     has_mail: bool = False
+    has_unsorted_mail: bool = False  # outside spam/ and ham/
     problem: Skipped | None = None
 
 
@@ -53,16 +54,21 @@ def read_corpus(
     roles = survey.account.settle()
     if survey.indexes:
         return _from_indexes(path, source, survey)
-    is_account = bool(roles & {Role.INBOX, Role.ALL}) or survey.account.has_takeout
-    if len(survey.classes) == 2 and Role.INBOX not in roles:
+    if _is_sorted_by_class(survey, roles):
         return _from_class_folders(path, source)
-    if survey.classes and not is_account and not (Role.ARCHIVE in roles and Role.JUNK in roles):
-        return _from_class_folders(path, source)
-    if is_account or roles & {Role.JUNK, Role.ARCHIVE}:
+    if survey.account.has_takeout or roles & {Role.INBOX, Role.ALL, Role.JUNK, Role.ARCHIVE}:
         return _from_account(path, source, survey)
     if len(survey.tables) == 1 and not survey.has_mail:
         return _from_table(path, source, survey.tables[0], table)
     raise SpamFilterError(_why_no_labels(source, survey))
+
+
+def _is_sorted_by_class(survey: _Survey, roles: set[Role]) -> bool:
+    """A folder called "spam" may be half of a corpus, or an account's Junk."""
+    if len(survey.classes) == 2:
+        return not (survey.has_unsorted_mail and Role.INBOX in roles)
+    is_account = Role.INBOX in roles or Role.ALL in roles or {Role.ARCHIVE, Role.JUNK} <= roles
+    return bool(survey.classes) and not is_account and not survey.account.has_takeout
 
 
 def _from_standard_input(table: TableOptions, source: str) -> Iterator[Entry]:
@@ -115,6 +121,8 @@ def _note(survey: _Survey, file: File) -> None:
         survey.problem = Skipped(file.source, "It is empty. Check that it was saved.")
     elif kind in (*MAIL_KINDS, Kind.TEXT) and (label := _class_of(kind, file)):
         survey.classes.add(label)
+    elif kind in MAIL_KINDS:
+        survey.has_unsorted_mail = True
     if kind in MAIL_KINDS:
         survey.has_mail = True
         survey.account.note(kind, file)
@@ -156,11 +164,14 @@ def _from_indexes(path: str, source: str, survey: _Survey) -> Iterator[Entry]:
         for file in walk(path, source):
             if isinstance(file, Skipped) or "/".join(file.parts) in listed:
                 yield file
-            elif not any(file.parts[: len(folder)] == folder for folder in folders):
-                if not is_bookkeeping(file):
-                    yield Skipped(file.source, _UNLISTED)
+            elif not (is_bookkeeping(file) or any(_is_in(file, folder) for folder in folders)):
+                yield Skipped(file.source, _UNLISTED)
 
     return index.from_files(lines, files(), source)
+
+
+def _is_in(file: File, folder: tuple[str, ...]) -> bool:
+    return file.parts[: len(folder)] == folder
 
 
 def _class_of(kind: Kind, file: File) -> Label | None:
@@ -192,8 +203,8 @@ def _from_account(path: str, source: str, survey: _Survey) -> Iterator[Entry]:
             continue
         kind, file = found
         settings = any(
-            file.parts[: len(profile)] == profile
-            and file.parts[len(profile) :][:1] not in [(name,) for name in THUNDERBIRD_STORES]
+            _is_in(file, profile)
+            and not any(_is_in(file, (*profile, store)) for store in THUNDERBIRD_STORES)
             for profile in survey.profiles
         )
         # Clients keep an empty file for an empty folder.

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from itertools import islice
 
 from spamfilter.mail.sources.limits import MAX_TABLE_BYTES
+from spamfilter.mail.sources.vocabulary import LABEL_NAMES, WORDS, key
 
 Row = list[str]
 
 # A comma also occurs in prose and in decimals, so where two separators fit, the other is meant.
 _HEAD_START = {"\t": 0.3, ";": 0.15, "|": 0.1, ",": 0.0}
-_SAMPLE_CHARACTERS = 200_000
 _SAMPLE_ROWS = 300
 _DECLARED = re.compile(r'(?i)"?sep=(.)"?[,;\t]*\r?\n')
 _NO_SEPARATOR = "\0"
@@ -22,21 +22,27 @@ _NO_SEPARATOR = "\0"
 def split(text: str) -> tuple[Iterator[Row], str]:
     """The rows, and the separator: "" if there is only one column."""
     csv.field_size_limit(MAX_TABLE_BYTES)
+    lines = list(io.StringIO(text, newline=""))
     if declared := _DECLARED.match(text):  # Excel's own hint
-        return _rows("\n" + text[declared.end() :], declared[1]), declared[1]
-    sample = text[:_SAMPLE_CHARACTERS]
-    fits = {separator: _fit(sample, separator) for separator in _HEAD_START}
-    separator = max(fits, key=lambda candidate: fits[candidate])
-    if fits[separator] <= 0:
-        return _rows(text, _NO_SEPARATOR), ""
-    return _rows(text, separator), separator
+        return _rows(["", *lines[1:]], declared[1]), declared[1]
+    fits = {separator: _fit(lines, separator) for separator in _HEAD_START if separator in text}
+    separator = max(fits, key=lambda candidate: fits[candidate], default="")
+    if not separator or fits[separator] <= 0 or _is_list_of_texts(lines, separator):
+        return _rows(lines, _NO_SEPARATOR), ""
+    return _rows(lines, separator), separator
 
 
-def _fit(sample: str, separator: str) -> float:
+def _is_list_of_texts(lines: list[str], separator: str) -> bool:
+    """Under the lone header "text", commas are prose; unless that is a title above a table."""
+    if key(lines[0]) not in ("text", "message", "body") or not "".join(lines[1:2]).strip():
+        return False
+    cells = set(map(key, _one_line(lines[1], separator)))
+    return cells.isdisjoint(LABEL_NAMES | WORDS.keys())
+
+
+def _fit(lines: list[str], separator: str) -> float:
     """High if the separator splits every row, evenly, and cuts through no quotes."""
-    if separator not in sample:
-        return 0
-    rows = list(islice((row for row in _rows(sample, separator) if any(row)), _SAMPLE_ROWS))
+    rows = list(islice((row for row in _rows(lines, separator) if any(row)), _SAMPLE_ROWS))
     wide = [row for row in rows if len(row) > 1]
     # Titles may outnumber the rows of a very short table.
     if not wide or (len(wide) < len(rows) / 2 and min(map(len, rows[-2:])) == 1):
@@ -46,9 +52,8 @@ def _fit(sample: str, separator: str) -> float:
     return (len(wide) + even - cut) / len(rows) + _HEAD_START[separator]
 
 
-def _rows(text: str, separator: str) -> Iterator[Row]:
+def _rows(lines: list[str], separator: str) -> Iterator[Row]:
     """Quoted cells may span lines, but a stray quote never swallows the rows after it."""
-    lines = list(io.StringIO(text, newline=""))
     if separator == "\t" and _quotes_are_text(lines):
         yield from (_plain(line, separator) for line in lines)
         return

@@ -1,10 +1,6 @@
 """An open file, wherever it lies: on disk, in an archive or on standard input."""
 
 import io
-import lzma
-import tarfile
-import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING
@@ -17,17 +13,8 @@ if TYPE_CHECKING:
 
 BLOCK_BYTES = 64 * 1024
 
-# What a disk, a decompressor or an archive may raise in the middle of a read.
-READ_ERRORS = (
-    OSError,
-    EOFError,
-    ValueError,
-    zlib.error,
-    lzma.LZMAError,
-    tarfile.TarError,
-    zipfile.BadZipFile,
-    SpamFilterError,
-)
+# What reading a File may raise. Archives turn their own errors into OSError.
+READ_ERRORS = (OSError, ValueError, SpamFilterError)
 
 
 @dataclass(slots=True)

@@ -13,7 +13,7 @@ from pathlib import Path
 from spamfilter.mail.sources.entries import Entry, Label, Mail, Skipped
 from spamfilter.mail.sources.file import File
 from spamfilter.mail.sources.kinds import identify
-from spamfilter.mail.sources.limits import MAX_TABLE_BYTES
+from spamfilter.mail.sources.limits import MAX_INDEX_BYTES
 from spamfilter.mail.sources.messages import read_file
 from spamfilter.mail.sources.walk import open_file, printable
 
@@ -34,7 +34,7 @@ def read_index(file: File) -> list[Listed | Skipped] | None:
     """The lines of an index, or None if the file is none."""
     if file.name.lower() != "index":
         return None
-    text = os.fsdecode(identify(file)[1].read(MAX_TABLE_BYTES) or b"")
+    text = os.fsdecode(identify(file)[1].read(MAX_INDEX_BYTES) or b"")
     lines: list[Listed | Skipped] = []
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
         where = f"{file.source}, line {number}"

@@ -24,7 +24,14 @@ class Kind(Enum):
 MAIL_KINDS = (Kind.MESSAGE, Kind.MBOX, Kind.EMLX, Kind.OUTLOOK)
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 OLE_MAGIC = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
-_TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json", *WORKBOOK_SUFFIXES)
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json", *WORKBOOK_SUFFIXES)
+
+_DOCUMENTS = (".docx", ".pptx", ".odt", ".odp", ".epub", ".pages", ".numbers", *WORKBOOK_SUFFIXES)
+_ARCHIVE = re.compile(
+    rb"(?P<gzip>\x1f\x8b\x08)|(?P<bzip2>BZh[1-9]1AY&SY)|(?P<xz>\xfd7zXZ\0)"
+    rb"|(?P<zip>PK\x03\x04|PK\x05\x06)|(?P<tar>.{257}ustar(?:\0|  \0))",
+    re.DOTALL,
+)
 
 _GIVE_MAIL = "Give the message that it came in, as .eml or mbox."
 _NOT_MAIL = [
@@ -82,6 +89,11 @@ _MARKS = {
 }
 
 
+def archive_format(file: File) -> str | None:
+    magic = _ARCHIVE.match(file.head)
+    return magic.lastgroup if magic and file.suffix not in _DOCUMENTS else None
+
+
 def is_bookkeeping(file: File) -> bool:
     """Whether a client, server or system keeps this file beside the mail for its own use."""
     parts = file.parts
@@ -99,7 +111,7 @@ def in_maildir(file: File) -> bool:
 
 def identify(file: File) -> tuple[Kind, File]:
     """The file's kind, and the file without the marks that an editor left in saving it."""
-    if file.suffix in _TABLE_SUFFIXES and file.head:
+    if file.suffix in TABLE_SUFFIXES and file.head and not mbox.starts_with_separator(file.head):
         return Kind.TABLE, file
     file = _without_editor_marks(file)
     return _kind(file), file
@@ -122,7 +134,7 @@ def _kind(file: File) -> Kind:
     count = _EMLX.match(head)
     if count and (file.suffix == ".emlx" or starts_with_headers(head[count.end() :])):
         return Kind.EMLX
-    if is_binary(head) or any(magic.match(head) for magic, _ in _NOT_MAIL):
+    if _is_binary(head) or any(magic.match(head) for magic, _ in _NOT_MAIL):
         return Kind.NOT_MAIL
     if file.suffix == ".eml" or (in_maildir(file) and _MAILDIR_NAME.match(file.name)):
         return Kind.MESSAGE
@@ -131,7 +143,7 @@ def _kind(file: File) -> Kind:
     return Kind.TABLE if labelled >= max(2, len(rows) / 2) else Kind.TEXT
 
 
-def is_binary(head: bytes) -> bool:
+def _is_binary(head: bytes) -> bool:
     controls = len(head) - len(head.translate(None, _CONTROLS))
     return b"\0" in head or controls > max(1, len(head) // 25)
 
@@ -148,7 +160,7 @@ def _without_editor_marks(file: File) -> File:
             file = replace(file, head=stream.read(BLOCK_BYTES), stream=stream, size=None)
             head = file.head
             break
-    if b"\r" in head and b"\n" not in head and not is_binary(head):
+    if b"\r" in head and b"\n" not in head and not _is_binary(head):
         stream = as_stream(block.replace(b"\r", b"\n") for block in file.blocks())
         file = replace(file, head=stream.read(BLOCK_BYTES), stream=stream)
         head = file.head

@@ -8,11 +8,11 @@ from spamfilter.mail.sources.headers import ANY_HEADER, MAIL_HEADER
 # "From sender Mon Mar  2 09:00:00 2026"; Takeout puts a zone before the year.
 _DATED = rb"[^\n]{0,300}?\w{3},? +(?:\w{3} +\d\d?|\d\d? \w{3} \d{4}) +\d\d?:\d\d[^\n]{0,60}\n"
 # "From ", "From -" or "From sender", perhaps with a date in another spelling.
-_LOOSE = rb"[^\s]{0,300}(?: [^\n]{0,30}\d:\d\d[^\n]{0,30})?[ \r]{0,9}\n"
+_LOOSE = rb"[^\s]{0,300}(?: +\d[\d./-]{5,9}[ T]\d\d?:\d\d[^\n]{0,30})?[ \r]{0,9}\n"
 _AFTER_BLANK_LINE = rb"(?:(?<=\n\nFrom )|(?<=\n\r\nFrom ))"
 
 _FIRST_SEPARATOR = re.compile(
-    rb"From (?:[^\n]{0,400}\n(?=>?From |%b)|(?=\S+ +\w{3} \w{3} )%b)" % (MAIL_HEADER, _DATED)
+    rb"From (?:[^\n]{0,400}\n(?=>From |%b)|(?=\S+ +\w{3} \w{3} )%b)" % (MAIL_HEADER, _DATED)
 )
 _SEPARATOR = re.compile(
     rb"\nFrom (?:%b(?=>From |%b)|%b(?:%b(?=%b)|(?=- |MAILER-DAEMON )%b))"

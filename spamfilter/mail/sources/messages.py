@@ -9,7 +9,14 @@ from spamfilter.mail.sources import mbox
 from spamfilter.mail.sources.entries import NO_OPTIONS, Entry, LeftOut, Mail, Skipped, TableOptions
 from spamfilter.mail.sources.file import READ_ERRORS, File, unreadable
 from spamfilter.mail.sources.headers import header, header_block
-from spamfilter.mail.sources.kinds import Kind, identify, in_maildir, is_bookkeeping, why_not_mail
+from spamfilter.mail.sources.kinds import (
+    TABLE_SUFFIXES,
+    Kind,
+    identify,
+    in_maildir,
+    is_bookkeeping,
+    why_not_mail,
+)
 from spamfilter.mail.sources.limits import MB
 from spamfilter.mail.sources.walk import walk
 
@@ -24,8 +31,8 @@ _CLIENT_INDEX = "It is a mail client's index, not mail. Give the mailbox beside 
 _DELETED = "deleted in the mail client"
 
 _PAPERWORK = re.compile(
-    r"(?i)(?<![a-z])(licen[sc]es?|read_?me|notice|copying|copyright|changelog|authors|summary)"
-    r"(?![a-z])"
+    r"(?i)(licen[sc]e|read_?me|notice|copying|copyright|changelog|authors|summary)(-\d\.\d)?"
+    r"(\.[a-z]+)?|.*-licen[sc]e\.txt"
 )
 _MAILDIR_DELETED = re.compile(r"[:;!_]2,[A-Z]*T[A-Za-z]*$")
 _MOZILLA_DELETED = {"X-Mozilla-Status": 0x0008, "X-Mozilla-Status2": 0x0020_0000}
@@ -62,6 +69,8 @@ def read_file(
         kind, file = identify(file)
         if kind is Kind.TEXT and file.named and table.text_column:
             kind = Kind.TABLE
+        elif kind is Kind.TABLE and (any_text or listed) and file.suffix not in TABLE_SUFFIXES:
+            kind = Kind.TEXT
         if kind is Kind.TABLE and file.named:
             from spamfilter.mail.sources.table_mail import read_table_mail
 
@@ -93,7 +102,7 @@ def _why_skipped(kind: Kind, file: File, any_text: bool, listed: bool) -> str | 
 
 def _is_paperwork(file: File) -> bool:
     folder = file.parts[-2].lower() if len(file.parts) > 1 else ""
-    return folder in ("licenses", "licences") or bool(_PAPERWORK.search(file.name))
+    return folder in ("licenses", "licences") or bool(_PAPERWORK.fullmatch(file.name))
 
 
 def _message(kind: Kind, file: File) -> Mail | Skipped:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _TRANSPORT_HEADERS = 0x007D
 _MESSAGE_ID = 0x1035
 _RECIPIENT_TYPE = 0x0C15
+_SHORT_FILE_NAME = 0x3704
 _DISPLAY_NAME = 0x3001
 _SENDER_NAME = 0x0C1A
 _SENDER_ADDRESSES = (0x5D01, 0x0C1F)
@@ -101,7 +102,8 @@ def _address(name: str, address: str) -> str:
 
 
 def _attachment(attachment: "Attachment") -> str:
-    name = _clean(attachment.file_name or attachment.properties.str_prop_value(_DISPLAY_NAME))
+    text = attachment.properties.str_prop_value
+    name = _clean(attachment.file_name or text(_SHORT_FILE_NAME) or text(_DISPLAY_NAME))
     kind = _clean(attachment.mime_type)
     if not re.fullmatch(r"(?!multipart/|message/)[\w.+-]+/[\w.+-]+", kind, re.ASCII | re.I):
         kind = "application/octet-stream"

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from spamfilter.mail.sources.delimited import Row
-from spamfilter.mail.sources.vocabulary import LABEL_NAMES, LABEL_VALUES, TEXT_NAMES, key
+from spamfilter.mail.sources.vocabulary import LABEL_NAMES, LABEL_VALUES, TEXT_NAMES, is_prose, key
 
 _MOST_TITLES = 30
 _SAMPLE_ROWS = 200
@@ -13,18 +13,22 @@ _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"}
 
 
 def find_start(rows: list[Row]) -> tuple[int, bool]:
-    """The position of the table's first row among rows that are not empty, and if it is a header."""
+    """Where among these rows, none of them empty, the table starts; and if that is a header."""
     rows = [[cell.strip() for cell in row] for row in rows[: _MOST_TITLES + _SAMPLE_ROWS]]
     filled = [sum(map(bool, row)) for row in rows]
     widths = Counter(count for count in filled if count > 1)
-    if not widths or (filled[-1] == 1 and widths.total() < len(rows) / 2):
+    if not widths or (
+        not _has_label_name(rows[0]) and filled[-1] == 1 and widths.total() < len(rows) / 2
+    ):
         return _start_of_one_column(rows)
     usual = max(widths, key=lambda count: (widths[count], count))
     first: int | None = None
     best, best_votes = 0, 0.0
     for place, row in enumerate(rows[:_MOST_TITLES]):
         votes = _header_votes(row, rows[place + 1 :])
-        if filled[place] < 2 and (votes >= 0 or len(row) < usual):
+        if filled[place] < 2:  # a title, unless it is a row with its other cells missing
+            if first is None and votes < 0 and len(row) >= usual:
+                first = place
             continue
         if votes < 0 and filled[place] >= usual / 2:
             first = place if first is None else first
@@ -34,6 +38,10 @@ def find_start(rows: list[Row]) -> tuple[int, bool]:
         if votes > best_votes:
             best, best_votes = place, votes
     return (best, True) if best_votes else (first or 0, False)
+
+
+def _has_label_name(row: Row) -> bool:
+    return len(row) > 1 and any(key(cell) in LABEL_NAMES for cell in row)
 
 
 def _start_of_one_column(rows: list[Row]) -> tuple[int, bool]:
@@ -48,7 +56,7 @@ def _start_of_one_column(rows: list[Row]) -> tuple[int, bool]:
 
 def _header_votes(row: Row, below: list[Row]) -> float:
     """Above zero if the cells look like names for what is below them, below zero if like data."""
-    if len(row) > 1 and row == [str(number) for number in range(len(row))] and len(row) > 2:
+    if len(row) > 2 and row == [str(number) for number in range(len(row))]:
         return 1  # as pandas writes a table whose columns have no names
     votes = 0.0
     for column, cell in enumerate(row):
@@ -68,9 +76,9 @@ def _vote(cell: str, values: list[str]) -> float:
         return 1 if name in ("spam", "ham") and keys & {"true", "false", "yes", "no"} else -2
     if name in TEXT_NAMES or name in LABEL_NAMES:
         return 1.5
-    if name in keys:
+    if name in keys or (is_prose(cell, 4) and sum(map(is_prose, values)) >= 0.4 * len(values)):
         return -1
     labels = sum(key(value) in LABEL_VALUES for value in values)
     if values and labels >= 0.6 * len(values):
         return 1 if len(cell) < 40 else 0
-    return 0.5 if len(keys) <= len(values) / 2 and len(cell) < 40 else 0
+    return 0.5 if 0 < len(keys) <= len(values) / 2 and len(cell) < 40 else 0

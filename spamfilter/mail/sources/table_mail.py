@@ -18,6 +18,7 @@ from spamfilter.mail.sources.vocabulary import (
     LABEL_VALUES,
     TEXT_NAMES,
     WORDS,
+    is_prose,
     key,
 )
 
@@ -34,7 +35,7 @@ class _Column:
 
     def is_prose(self) -> bool:
         sample = self.values[:1000]
-        return sum(map(_is_prose, sample)) >= 0.4 * len(sample)
+        return sum(map(is_prose, sample)) >= 0.4 * len(sample)
 
 
 def read_table_mail(file: File, options: TableOptions, labelled: bool) -> Iterator[Entry]:
@@ -72,12 +73,6 @@ def _width(table: Table) -> int:
 
 def _length(row: Row) -> int:
     return max((place for place, cell in enumerate(row, 1) if cell.strip()), default=0)
-
-
-def _is_prose(value: str) -> bool:
-    """Several words, or a script that needs no spaces; not a date, an address or an id."""
-    words = [word for word in value[:200].split() if any(map(str.isalpha, word))]
-    return len(words) > 1 or any(character >= "\u0e00" for character in value[:20])
 
 
 def _label_column(columns: list[_Column], options: TableOptions) -> _Column:
@@ -145,8 +140,9 @@ def _text_column(
     candidates = [column for column in candidates if column.share(LABEL_VALUES) < 0.8]
     prose = [column for column in candidates if column.is_prose()]
     named = [column for column in prose or candidates if key(column.name) in TEXT_NAMES]
-    worded = [column for column in candidates if any(map(str.isalpha, "".join(column.values[:50])))]
-    found = named or prose or worded
+    found = named or prose
+    if len(candidates) == 1 and any(map(str.isalpha, "".join(candidates[0].values[:50]))):
+        found = candidates
     if len(found) == 1:
         return found[0]
     raise SpamFilterError(

@@ -1,25 +1,36 @@
 """CSV, TSV, Excel and JSON Lines, as people save them, read into a table of strings."""
 
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-import charset_normalizer
 import pandas as pd
+from charset_normalizer import from_bytes
 
 from spamfilter.errors import SpamFilterError
 from spamfilter.mail.sources import delimited
 from spamfilter.mail.sources.delimited import Row
-from spamfilter.mail.sources.kinds import OLE_MAGIC, is_binary
-from spamfilter.mail.sources.limits import MAX_TABLE_BYTES, MAX_TABLE_CELLS, MAX_TABLE_COLUMNS, MB
+from spamfilter.mail.sources.kinds import OLE_MAGIC
+from spamfilter.mail.sources.limits import (
+    MAX_TABLE_BYTES,
+    MAX_TABLE_CELLS,
+    MAX_TABLE_COLUMNS,
+    MAX_TABLE_ROWS,
+    MB,
+)
 from spamfilter.mail.sources.table_header import find_start
 from spamfilter.mail.sources.workbooks import workbook_rows
 
 TOO_LARGE = (
-    f"The table is over the limit of {MAX_TABLE_BYTES // MB} MB, {MAX_TABLE_CELLS:,} cells or "
-    f"{MAX_TABLE_COLUMNS:,} columns. Split it into smaller files."
+    f"The table is over the limit of {MAX_TABLE_BYTES // MB} MB, {MAX_TABLE_ROWS:,} rows, "
+    f"{MAX_TABLE_CELLS:,} cells or {MAX_TABLE_COLUMNS:,} columns. Split it into smaller files."
 )
+# With more candidates, short texts are misread. Any other encoding has to be named.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
+_JSON = re.compile(r"\s*+(?:(?://|#).*+\s*+)*+[{\[]")
+_CODE_FENCE = re.compile(r"\A\s*```\w*|```\s*\Z")
 
 
 @dataclass
@@ -78,7 +89,9 @@ def load_table(data: bytes, encoding: str | None) -> Table:
     if data.startswith((b"PK\x03\x04", OLE_MAGIC)):
         table = _from_rows(workbook_rows(data), "")
     else:
-        text = _decoded(data, encoding)
+        text = _CODE_FENCE.sub("", _decoded(data, encoding))
+        if max(text.count("\n"), text.count("\r")) > MAX_TABLE_CELLS:
+            raise SpamFilterError(TOO_LARGE)
         table = _from_json(text) or _from_rows(*delimited.split(text))
     if not table.rows:
         raise SpamFilterError("The table has no rows. Check that it was saved with its data.")
@@ -86,23 +99,25 @@ def load_table(data: bytes, encoding: str | None) -> Table:
 
 
 def _decoded(data: bytes, encoding: str | None) -> str:
+    remedy = "such as utf-8, latin-1, cp1251 or shift_jis."
     if encoding:
         try:
             text = data.decode(encoding)
         except (LookupError, ValueError) as error:
             raise SpamFilterError(
-                f"It cannot be read as {encoding!r}. Give --encoding another name, such as "
-                "utf-8, cp1252 or shift_jis."
+                f"It cannot be read as {encoding!r}. Give --encoding another name, {remedy}"
             ) from error
-    elif best := charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=9).best():
-        text = str(best)
     else:
-        raise SpamFilterError(
-            "It is not text in a known encoding. Save it as UTF-8 CSV, or give --encoding."
-        )
-    if is_binary(text[:4096].rstrip("\x1a").encode(errors="replace")):
+        found = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+        if found is None:
+            raise SpamFilterError(
+                "It is not text in Unicode or a Western encoding. Save it as UTF-8, or name its "
+                f"encoding with --encoding, {remedy}"
+            )
+        text = str(found)
+    if len(_CONTROL.findall(text, 0, 4096)) > max(2, min(len(text), 4096) // 20):
         raise SpamFilterError("It is a binary file, not a table. Save it as CSV or Excel.")
-    return text.lstrip("\ufeff").rstrip("\x1a")
+    return text.lstrip("\ufeff").rstrip("\x1a").replace("\0", "")
 
 
 def _from_rows(rows: Iterable[Row], separator: str) -> Table:
@@ -123,25 +138,34 @@ def _within_limits(rows: Iterable[tuple[int, Row]]) -> dict[int, Row]:
         if any(map(str.strip, row)):
             kept[number] = row
             width = max(width, len(row))
-            if width > MAX_TABLE_COLUMNS or width * len(kept) > MAX_TABLE_CELLS:
-                raise SpamFilterError(TOO_LARGE)
+            _check_size(len(kept), width)
     return kept
+
+
+def _check_size(rows: int, columns: int) -> None:
+    if rows > MAX_TABLE_ROWS or columns > MAX_TABLE_COLUMNS or rows * columns > MAX_TABLE_CELLS:
+        raise SpamFilterError(TOO_LARGE)
 
 
 def _from_json(text: str) -> Table | None:
     """One object a line, or one array of objects; None if the text is neither."""
-    if not text.lstrip().startswith(("{", "[")):
+    if not _JSON.match(text):
         return None
     whole = _parsed(text)
     if isinstance(whole, list | dict):
         values = list(enumerate(whole if isinstance(whole, list) else [whole], 1))
     else:
         lines = enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1)
-        values = [(n, _parsed(line.strip().rstrip(","))) for n, line in lines if line.strip()]
+        values = [
+            (number, _parsed(line.strip().rstrip(",")))
+            for number, line in lines
+            if line.strip() and not line.lstrip().startswith(("//", "#"))
+        ]
     records = {number: value for number, value in values if isinstance(value, dict)}
     if not records:
         return None
     header = list(dict.fromkeys(name for record in records.values() for name in record))
+    _check_size(len(records), len(header))
     rows = _within_limits(
         (number, [_cell(record.get(name)) for name in header]) for number, record in records.items()
     )

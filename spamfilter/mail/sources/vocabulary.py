@@ -1,6 +1,7 @@
 """The words by which a table's columns and labels are known."""
 
 import re
+import unicodedata
 
 from spamfilter.mail.sources.entries import Label
 
@@ -23,6 +24,17 @@ TEXT_NAMES = {
 }
 
 
+_UNSPACED = range(0x0E00, 0xD800)  # from Thai to Hangul
+_NOISE = re.compile(r"(?<=\d)(?:[.,]0+)?(?:e\+?0+)?$|\.$|[\s_/'\"?:]|(?<=\w)-")
+
+
 def key(cell: str) -> str:
-    """ "Not spam" is "notspam", and a spreadsheet's "1.0" is "1"."""
-    return re.sub(r"(?<=\d)[.,]0+$|[\s_/'\"?:]|(?<=\w)-", "", cell[:100].strip().casefold())
+    """One spelling for a name or a label: "Not spam" is "notspam", and "1.0" is "1"."""
+    return _NOISE.sub("", unicodedata.normalize("NFKC", cell[:100]).strip().casefold())
+
+
+def is_prose(cell: str, words: int = 2) -> bool:
+    """Several words, or a script that needs no spaces; not a date, an address or an id."""
+    found = [word for word in cell[:200].split() if any(map(str.isalpha, word))]
+    unspaced = sum(ord(letter) in _UNSPACED for letter in cell[:50] if letter.isalpha())
+    return len(found) >= words or unspaced >= 2 * words

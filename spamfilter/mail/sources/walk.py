@@ -3,12 +3,12 @@
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
 
-from spamfilter.mail.sources.archives import unpack
 from spamfilter.mail.sources.entries import Skipped
 from spamfilter.mail.sources.file import BLOCK_BYTES, File, unreadable
+from spamfilter.mail.sources.kinds import archive_format
 from spamfilter.mail.sources.limits import MAX_FOLDER_DEPTH
 
 THUNDERBIRD_STORES = ("ImapMail", "Mail")
@@ -21,12 +21,12 @@ def walk(path: str | Path, name: str | None = None) -> Iterator[File | Skipped]:
     source = printable(name or path)
     if path == "-":
         stream = sys.stdin.buffer
-        yield from unpack(File(source, (source,), stream.read(BLOCK_BYTES), stream, named=True))
+        yield from _unpacked(File(source, (source,), stream.read(BLOCK_BYTES), stream, named=True))
     elif os.path.isdir(path):  # noqa: PTH112 (Path takes "" for ".", and raises on some paths)
         yield from _folder(path, source.rstrip("/"), (), set())
     else:
         for file in open_file(path, source, (PurePath(source).name,), named=True):
-            yield from [file] if isinstance(file, Skipped) else unpack(file)
+            yield from _unpacked(file)
 
 
 def open_file(
@@ -54,6 +54,14 @@ def printable(name: str) -> str:
     return name if name.isascii() else name.encode(errors="replace").decode()
 
 
+def _unpacked(file: File | Skipped) -> Iterable[File | Skipped]:
+    if isinstance(file, Skipped) or not archive_format(file):
+        return [file]
+    from spamfilter.mail.sources.archives import unpack
+
+    return unpack(file)
+
+
 def _folder(
     path: str, source: str, parts: tuple[str, ...], seen: set[tuple[int, int]]
 ) -> Iterator[File | Skipped]:
@@ -75,7 +83,7 @@ def _folder(
         entry, name = entries[name], printable(name)
         if not _is_folder(entry):
             for file in open_file(entry.path, f"{source}/{name}", (*parts, name)):
-                yield from [file] if isinstance(file, Skipped) else unpack(file)
+                yield from _unpacked(file)
         elif name not in _TOOL_FOLDERS and not _is_alias(entry, path):
             yield from _folder(entry.path, f"{source}/{name}", (*parts, name), seen)
 
