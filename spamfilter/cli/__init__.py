@@ -18,9 +18,11 @@ COMMANDS = {
     "explain": "scoring:explain",
     "retrain": "model:retrain",
     "reclassify": "model:reclassify",
+    "nightly": "nightly:nightly",
     "settings": "settings:settings",
     "stats": "model:stats",
     "check": "model:check",
+    "serve": "serve:serve",
     "corpus": "corpus:corpus",
 }
 
