@@ -1,13 +1,16 @@
 """The operator's settings: SPAMFILTER_* variables first, then config.toml in the data folder."""
 
 import os
+import re
 import tomllib
 from pathlib import Path
+from typing import Annotated
 
 import platformdirs
-from pydantic import Field, ValidationError
+from pydantic import BeforeValidator, Field, IPvAnyNetwork, ValidationError, field_validator
 from pydantic_settings import (
     BaseSettings,
+    NoDecode,
     PydanticBaseSettingsSource,
     SettingsConfigDict,
     TomlConfigSettingsSource,
@@ -25,12 +28,37 @@ def _home() -> Path:
     )
 
 
+def _items(value: object) -> object:
+    """A list may be typed as one text, with commas or spaces."""
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
 class Config(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="SPAMFILTER_", env_ignore_empty=True)
 
     database: str | None = None
     lock_timeout: float = Field(default=15, gt=0, le=3600)
     workers: int | None = Field(default=None, ge=1)
+    public_url: str | None = None
+    allowed_hosts: Annotated[list[str], NoDecode, BeforeValidator(_items)] = []
+    trusted_proxies: Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_items)] = []
+
+    @field_validator("public_url")
+    @classmethod
+    def _whole_url(cls, url: str | None) -> str | None:
+        if url and not re.fullmatch(
+            r"https?://([\w.-]+|\[[\da-f:]+])(:\d+)?(/[\w.~-]*)*", url, re.I | re.A
+        ):
+            raise ValueError("write it as https://example.org or https://example.org/prefix")
+        return url and url.rstrip("/")
+
+    @field_validator("allowed_hosts")
+    @classmethod
+    def _bare_names(cls, hosts: list[str]) -> list[str]:
+        names = [re.sub(r"^\w+://|\.?(:\d+)?/?$", "", host.lower()) for host in hosts]
+        if not all(re.fullmatch(r"[\w.-]+", name) for name in names):
+            raise ValueError("list whole host names, such as mail.example.org")
+        return [name.encode("idna").decode() for name in names]
 
     @property
     def home(self) -> Path:

@@ -1,0 +1,45 @@
+"""The web door: the pages and the JSON API.
+
+A view runs only for a signed-in account, which is `g.account`; `g.store` is the store.
+"""
+
+from importlib.resources import files
+
+from flask import Flask
+from flask_wtf import CSRFProtect
+
+from spamfilter.app.accounts import Store
+from spamfilter.web import errors, health, jobs, model, proxy, security, sessions, sign_in
+
+BLUEPRINTS = [
+    health.blueprint,
+    sign_in.blueprint,
+    jobs.blueprint,
+    model.blueprint,
+]
+
+
+def create_app(store: Store) -> Flask:
+    """It starts no thread until a request asks for a job. `jobs.of(app).close()` ends those."""
+    app = Flask(__name__, template_folder=str(files("spamfilter.templates")))
+    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app.extensions["store"] = store
+    app.extensions["jobs"] = jobs.Jobs()
+    app.wsgi_app = proxy.behind_proxy(app.wsgi_app, store.config)  # type: ignore[assignment]
+    sessions.install(app, store.config)
+    errors.install(app)
+
+    # In this order, so that no body is read for a stranger.
+    app.before_request(security.check_host)
+    app.before_request(sign_in.require_account)
+    app.before_request(security.limit_size)
+    # A form's token lasts as long as its session. A proxy may hide the host that Referer names.
+    app.config.update(WTF_CSRF_TIME_LIMIT=None, WTF_CSRF_SSL_STRICT=False)
+    app.config["WTF_CSRF_CHECK_DEFAULT"] = False
+    CSRFProtect(app)
+    app.before_request(security.check_csrf)
+    app.after_request(security.add_headers)
+
+    for blueprint in BLUEPRINTS:
+        app.register_blueprint(blueprint)
+    return app

@@ -1,0 +1,104 @@
+"""Passwords and bearer tokens. The store holds only their hashes."""
+
+import hashlib
+import secrets
+import unicodedata
+
+from werkzeug.security import check_password_hash, generate_password_hash
+
+from spamfilter.app.accounts import Account, Store
+from spamfilter.errors import NotFoundError, SpamFilterError
+from spamfilter.store import credentials
+from spamfilter.store.credentials import Token
+
+SHORTEST_PASSWORD, LONGEST_PASSWORD = 8, 1000
+LONGEST_TOKEN_NAME = 100
+TOKEN_PREFIX = "sf_"
+HASH_METHOD = "scrypt"
+
+
+def checked_password(password: str) -> str:
+    if not SHORTEST_PASSWORD <= len(password) <= LONGEST_PASSWORD:
+        raise SpamFilterError(
+            f"A password has {SHORTEST_PASSWORD} to {LONGEST_PASSWORD:,} characters. "
+            "Choose another."
+        )
+    return password
+
+
+def set_password(account: Account, password: str) -> None:
+    """It ends every session of the account, and its sign-in link. Tokens stay."""
+    hashed = generate_password_hash(_normalised(checked_password(password)), HASH_METHOD)
+    with account.write() as tx:
+        credentials.set_password_hash(tx, hashed)
+
+
+def has_password(account: Account) -> bool:
+    return _password_hash(account) is not None
+
+
+def any_password(store: Store) -> bool:
+    return any(map(has_password, store.accounts()))
+
+
+def password_matches(account: Account | None, password: str) -> bool:
+    hashed = _password_hash(account) if account else None
+    if hashed is None:
+        generate_password_hash("", HASH_METHOD)  # as slow as a check, so names cannot be probed
+        return False
+    return check_password_hash(hashed, _normalised(password))
+
+
+def session_basis(account: Account) -> str:
+    """A private text that changes with the password. A session lasts as long as it does."""
+    with account.read() as tx:
+        login = credentials.login(tx)
+    return f"{account.id} {login.created_at.isoformat()} {login.password_hash}" if login else ""
+
+
+def new_token(account: Account, name: str = "") -> str:
+    """The only time that the token itself is seen."""
+    if len(name) > LONGEST_TOKEN_NAME or not name.isprintable():
+        raise SpamFilterError(
+            f"A token's name is one line of up to {LONGEST_TOKEN_NAME} characters. Choose another."
+        )
+    token = TOKEN_PREFIX + secrets.token_urlsafe(32)
+    with account.write() as tx:
+        credentials.add_token(tx, name.strip(), _digest(token))
+    return token
+
+
+def tokens(account: Account) -> list[Token]:
+    with account.read() as tx:
+        return credentials.tokens(tx)
+
+
+def revoke_token(account: Account, token_id: int) -> None:
+    with account.write() as tx:
+        if token_id not in (token.id for token in credentials.tokens(tx)):
+            raise NotFoundError(
+                f"This account has no token {token_id}. See `spamfilter account token --list`."
+            )
+        credentials.remove_token(tx, token_id)
+
+
+def token_owner(store: Store, token: str) -> Account | None:
+    with store.database.transaction() as connection:
+        found = credentials.token_owner(connection, _digest(token))
+    return Account(store.database, *found) if found else None
+
+
+def _password_hash(account: Account) -> str | None:
+    with account.read() as tx:
+        login = credentials.login(tx)
+    return login.password_hash if login else None
+
+
+def _normalised(password: str) -> str:
+    """Terminals and browsers may compose an accent differently."""
+    return unicodedata.normalize("NFKC", password)
+
+
+def _digest(token: str) -> str:
+    """A token is 256 random bits, so a fast hash is enough."""
+    return hashlib.sha256(token.encode()).hexdigest()

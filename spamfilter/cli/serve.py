@@ -1,0 +1,102 @@
+"""serve."""
+
+import errno
+import logging
+import signal
+import socket
+import sys
+from contextlib import ExitStack, closing, suppress
+from ipaddress import ip_address
+
+import click
+from flask import Flask
+from waitress.server import create_server
+
+from spamfilter.app import credentials
+from spamfilter.app.accounts import DEFAULT_ACCOUNT, Account, Store
+from spamfilter.cli.opening import account_name, open_store
+from spamfilter.cli.output import say
+from spamfilter.errors import SpamFilterError
+from spamfilter.web import create_app, jobs, security, sign_in
+
+THREADS = 8
+# A request gives up the interpreter at every query, and waits this long for a job to hand it back.
+SWITCH_SECONDS = 0.0005
+# Waitress refuses in plain text, so its limit lies above the app's own.
+SPARE_BYTES = 1 << 30
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8025,
+    show_default=True,
+    help="The port to listen on; 0 takes any free one.",
+)
+def serve(host: str, port: int) -> None:
+    """Run the web inbox and the API, until Ctrl-C."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.setswitchinterval(SWITCH_SECONDS)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a short queue is no fault
+    with suppress(KeyboardInterrupt), ExitStack() as running:
+        listener = running.enter_context(_listen(host, port))
+        store = open_store()
+        app, owner = create_app(store), _owner(store)
+        server = create_server(
+            app,
+            sockets=[listener],
+            threads=THREADS,
+            ident="spamfilter",
+            max_request_body_size=security.largest_request(app) + SPARE_BYTES,
+            clear_untrusted_proxy_headers=False,  # web.proxy decides whom to believe
+        )
+        running.callback(server.close)
+        _start_background_work(running, store, app)
+        _announce(app, store.config.public_url or _address(listener), owner)
+        server.run()
+
+
+def _start_background_work(running: ExitStack, store: Store, app: Flask) -> None:
+    """Each is a context manager that starts its threads on entry and joins them on exit."""
+    running.enter_context(closing(jobs.of(app)))
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host.strip("[]"), port), family=family)
+    except (OSError, TypeError) as error:  # TypeError: a name that cannot be encoded
+        reason = {
+            errno.EADDRINUSE: f"Port {port} is in use. Stop the program that has it, or choose "
+            "another with --port.",
+            errno.EACCES: f"This user may not open port {port}. Choose one above 1023 with --port.",
+        }.get(
+            getattr(error, "errno", 0),
+            f"Cannot listen on {host!r}. Give --host an address of this machine, "
+            "such as 127.0.0.1.",
+        )
+        raise SpamFilterError(reason) from error
+
+
+def _address(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    if ip_address(host).is_unspecified:
+        host = "::1" if ":" in host else "127.0.0.1"
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _owner(store: Store) -> Account | None:
+    """Where people already sign in under other names, no default account is made."""
+    if account_name() or store.find_account(DEFAULT_ACCOUNT) or not credentials.any_password(store):
+        return store.account(account_name())
+    return None
+
+
+def _announce(app: Flask, address: str, owner: Account | None) -> None:
+    say(f"Serving on {address}/")
+    if owner and not credentials.has_password(owner):
+        say(f"Sign in with this link: {address}{sign_in.owner_link(app, owner)}")
+    sys.stdout.flush()

@@ -1,0 +1,90 @@
+"""The signed cookie that says who is signed in."""
+
+import hmac
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+
+from flask import Flask, current_app, request, session
+from flask.sessions import SecureCookieSessionInterface
+
+from spamfilter.app import credentials
+from spamfilter.app.accounts import Account
+from spamfilter.config import Config
+from spamfilter.errors import SpamFilterError
+from spamfilter.web.context import store
+
+KEY_FILE = "session.key"
+KEY_BYTES = 32
+LIFETIME = timedelta(days=30)
+
+
+class Cookies(SecureCookieSessionInterface):
+    """The cookie follows the request's own prefix and scheme."""
+
+    def get_cookie_path(self, app: Flask) -> str:
+        return request.script_root or "/"
+
+    def get_cookie_secure(self, app: Flask) -> bool:
+        return request.is_secure
+
+
+def install(app: Flask, config: Config) -> None:
+    app.session_interface = Cookies()
+    app.config.update(
+        SECRET_KEY=session_key(config.make_home()),
+        SESSION_COOKIE_NAME="spamfilter_session",
+        SESSION_COOKIE_SAMESITE="Lax",
+        PERMANENT_SESSION_LIFETIME=LIFETIME,
+        # Else a slow answer could bring back the cookie that a sign-out just removed.
+        SESSION_REFRESH_EACH_REQUEST=False,
+    )
+
+
+def session_key(home: Path) -> bytes:
+    file = home / KEY_FILE
+    try:
+        if not file.exists():
+            _make_key(file)
+        key = file.read_bytes()
+    except OSError as error:
+        raise SpamFilterError(
+            f"Cannot use {file}: {error.strerror}. Check the folder's permissions and free space."
+        ) from error
+    if len(key) < KEY_BYTES:
+        raise SpamFilterError(f"{file} is damaged. Remove it; everyone then signs in again.")
+    return key
+
+
+def _make_key(file: Path) -> None:
+    """A link appears whole and replaces nothing, so processes that start together agree."""
+    with tempfile.NamedTemporaryFile(dir=file.parent) as draft:  # readable by its owner alone
+        draft.write(secrets.token_bytes(KEY_BYTES))
+        draft.flush()
+        os.fsync(draft.fileno())
+        with suppress(FileExistsError):
+            os.link(draft.name, file)
+
+
+def begin(account: Account) -> None:
+    session.clear()
+    session.permanent = True
+    session.update(account=account.name, seal=_seal(account))
+
+
+def end() -> None:
+    session.clear()
+
+
+def signed_in() -> Account | None:
+    account = store().find_account(session["account"]) if "account" in session else None
+    return account if account and hmac.compare_digest(session["seal"], _seal(account)) else None
+
+
+def _seal(account: Account) -> str:
+    """Keyed, because a cookie's holder can read it."""
+    basis = credentials.session_basis(account).encode()
+    return hmac.new(current_app.config["SECRET_KEY"], basis, "sha256").hexdigest()

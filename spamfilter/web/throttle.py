@@ -1,0 +1,53 @@
+"""A limit on guesses at passwords."""
+
+import math
+import threading
+import time
+from collections import deque
+from typing import NamedTuple
+
+from werkzeug.exceptions import TooManyRequests
+
+WINDOW_SECONDS = 300
+# The limit for a name is the loosest, so that one stranger cannot lock its owner out.
+MOST_FOR_PAIR, MOST_FOR_ADDRESS, MOST_FOR_NAME = 5, 20, 50
+
+
+class Guess(NamedTuple):
+    at: float
+    address: str
+    name: str
+
+
+class Throttle:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._guesses: deque[Guess] = deque()
+
+    def attempt(self, address: str, name: str) -> None:
+        """Count a guess before it is checked, so that parallel ones count too."""
+        now = time.monotonic()
+        with self._lock:
+            while self._guesses and self._guesses[0].at <= now - WINDOW_SECONDS:
+                self._guesses.popleft()
+            from_address = [guess for guess in self._guesses if guess.address == address]
+            for guesses, most in (
+                ([guess for guess in from_address if guess.name == name], MOST_FOR_PAIR),
+                (from_address, MOST_FOR_ADDRESS),
+                ([guess for guess in self._guesses if guess.name == name], MOST_FOR_NAME),
+            ):
+                if len(guesses) >= most:
+                    raise _refusal(guesses[0].at + WINDOW_SECONDS - now)
+            self._guesses.append(Guess(now, address, name))
+
+    def succeeded(self, address: str, name: str) -> None:
+        with self._lock:
+            self._guesses = deque(g for g in self._guesses if g[1:] != (address, name))
+
+
+def _refusal(seconds: float) -> TooManyRequests:
+    minutes = math.ceil(seconds / 60)
+    wait = "a minute" if minutes == 1 else f"{minutes} minutes"
+    return TooManyRequests(
+        f"Too many wrong passwords. Try again in {wait}.", retry_after=math.ceil(seconds)
+    )

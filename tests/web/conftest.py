@@ -1,0 +1,73 @@
+import pytest
+from flask import session
+from flask.testing import FlaskClient
+from flask_wtf.csrf import generate_csrf
+
+from spamfilter.app import credentials
+from spamfilter.app.accounts import Store
+from spamfilter.web import create_app, jobs, sessions
+
+
+class Client(FlaskClient):
+    """Reads every answer to its end, so that no file is left open."""
+
+    def open(self, *args, **kwargs):
+        return super().open(*args, **{"buffered": True} | kwargs)
+
+
+@pytest.fixture(autouse=True)
+def quick_hashes(monkeypatch):
+    monkeypatch.setattr(credentials, "HASH_METHOD", "scrypt:16:8:1")
+
+
+@pytest.fixture
+def store(home):
+    with Store.open() as opened:
+        yield opened
+
+
+@pytest.fixture
+def account(store):
+    return store.account()
+
+
+@pytest.fixture
+def app(store):
+    made = create_app(store)
+    made.testing = True
+    made.test_client_class = Client
+    yield made
+    jobs.of(made).close()
+
+
+@pytest.fixture
+def finish_jobs(app):
+    """Call it to run the waiting retrains and refreshes to their end."""
+    return jobs.of(app).join
+
+
+@pytest.fixture
+def client_for(app):
+    """client_for(account) is signed in, and sends the CSRF header with every request."""
+
+    def sign_in(account):
+        client = app.test_client()
+        with app.test_request_context():
+            sessions.begin(account)
+            client.environ_base["HTTP_X_CSRFTOKEN"] = generate_csrf()
+            values = dict(session)
+        with client.session_transaction() as cookie:
+            cookie.update(values)
+        return client
+
+    return sign_in
+
+
+@pytest.fixture
+def client(client_for, account):
+    return client_for(account)
+
+
+@pytest.fixture
+def stranger(app):
+    return app.test_client()
