@@ -36,7 +36,7 @@ def matching(tx: Transaction, words: Iterable[str]) -> sa.Select[int]:
         return query.where(sa.false())
     if tx.on_sqlite:
         wanted = " ".join(f'"{term}"' + "*" * (len(term) >= SHORTEST_PREFIX) for term in terms)
-        return query.where(message_words.c.words.op("MATCH")(wanted))
+        return query.where(sa.literal_column("message_words").op("MATCH")(wanted))
     wanted = " & ".join(f"'{term}'" + ":*" * (len(term) >= SHORTEST_PREFIX) for term in terms)
     indexed = "array_to_tsvector(array_remove(string_to_array(words, ' '), ''))"
     return query.where(sa.text(f"{indexed} @@ CAST(:wanted AS tsquery)").bindparams(wanted=wanted))
