@@ -22,6 +22,8 @@ COMMANDS = {
     "settings": "settings:settings",
     "stats": "model:stats",
     "check": "model:check",
+    "backup": "backup:backup",
+    "restore": "backup:restore",
     "serve": "serve:serve",
     "corpus": "corpus:corpus",
 }

@@ -37,7 +37,7 @@ def ensure_current(database: Database, *, migrate: bool = True) -> None:
             return
         if database.file:
             _prepare_file(database, database.file, keep_copy=revision is not None)
-        _upgrade(database)
+        upgrade(database)
         if database.file:
             safety_copy(database.file).unlink(missing_ok=True)
 
@@ -74,7 +74,7 @@ def _prepare_file(database: Database, file: Path, *, keep_copy: bool) -> None:
                 store.backup(copy)
 
 
-def _upgrade(database: Database) -> None:
+def upgrade(database: Database, revision: str = "head") -> None:
     from alembic import command
     from alembic.config import Config
 
@@ -83,4 +83,4 @@ def _upgrade(database: Database) -> None:
     config.set_main_option("script_location", folder.replace("%", "%%"))
     with database.transaction(write=True) as connection:
         config.attributes["connection"] = connection
-        command.upgrade(config, "head")
+        command.upgrade(config, revision)

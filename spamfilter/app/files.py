@@ -1,0 +1,55 @@
+"""Writing files that hold mail: for their owner alone, and whole or not at all."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from spamfilter.errors import SpamFilterError
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[BinaryIO]:
+    """An older file at `path` stays as it was until the new one is complete and on the disk."""
+    with _beside(path) as (draft, target):
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(target)
+
+
+@contextmanager
+def whole_folder(path: Path) -> Iterator[Path]:
+    """`path` must be new or empty."""
+    with _beside(path) as (draft, target):
+        if target.exists() and (not target.is_dir() or any(target.iterdir())):
+            raise SpamFilterError(f"{path} exists and is not an empty folder. Give a new name.")
+        draft.mkdir(mode=0o700)
+        yield draft
+        if not target.exists():
+            draft.replace(target)
+            return
+        target.chmod(0o700)  # it is kept, as it may be somebody's working folder
+        for entry in draft.iterdir():
+            entry.replace(target / entry.name)
+
+
+@contextmanager
+def _beside(path: Path) -> Iterator[tuple[Path, Path]]:
+    """A name for a draft on the same disk as `path`, and where `path` really is."""
+    try:
+        target = path.resolve()
+        folder = tempfile.mkdtemp(".unfinished", f".{target.name[:50]}.", target.parent)
+        try:
+            yield Path(folder, "draft"), target
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+    except OSError as error:
+        raise SpamFilterError(
+            f"Cannot write {path}: {error.strerror}. "
+            "Check that its folder exists, its permissions and the free space."
+        ) from error

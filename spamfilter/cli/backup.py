@@ -1,0 +1,54 @@
+"""backup and restore."""
+
+from pathlib import Path
+
+import click
+
+from spamfilter.app import backups
+from spamfilter.app.backups import Copied
+from spamfilter.cli.opening import account_name, open_store
+from spamfilter.cli.output import counted, progress_bar, say, warn
+
+file_argument = click.argument("file", type=click.Path(path_type=Path, readable=False))
+
+
+@click.command()
+@file_argument
+def backup(file: Path) -> None:
+    """Write the whole store to one file, while it is in use.
+
+    The file holds every account's mail, so only you can read it. It does not hold the key to the
+    stored IMAP passwords. An older backup of the same name is replaced.
+    """
+    _check_usage(file)
+    with progress_bar() as progress:
+        copied = backups.backup(open_store(), file, progress=progress)
+    say(f"Backed up {_contents(copied)} to {file} ({file.stat().st_size / 1e6:,.1f} MB).")
+
+
+@click.command()
+@file_argument
+def restore(file: Path) -> None:
+    """Load a backup into an empty store, on SQLite or PostgreSQL."""
+    _check_usage(file)
+    with progress_bar() as progress:
+        copied = backups.restore(file, progress=progress)
+    say(f"Restored {_contents(copied)}.")
+    if copied.mailboxes:
+        warn(
+            "The IMAP passwords need their key, which no backup holds. "
+            "Copy the .key files from the old data folder, or enter the passwords again."
+        )
+
+
+def _check_usage(file: Path) -> None:
+    if account_name():
+        raise click.UsageError(
+            "A backup holds all accounts, so leave out --account. For one, see `spamfilter export`."
+        )
+    if str(file) == "-":
+        raise click.UsageError("A backup is a file, not a stream. Give its name.")
+
+
+def _contents(copied: Copied) -> str:
+    return f"{counted(copied.accounts, 'account')} and {counted(copied.messages, 'message')}"

@@ -1,0 +1,135 @@
+"""Every row of a store, out and in again, in a form that suits either database.
+
+Values are numbers, text, bytes or None; times and JSON travel as text. Loading knows nothing of
+today's schema, so it also serves a store at an older revision.
+"""
+
+import pkgutil
+from collections.abc import Generator, Mapping, Sequence
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from spamfilter import store
+from spamfilter.store.schema import accounts, metadata
+from spamfilter.store.search import message_words
+
+PAGE_ROWS, PAGE_BYTES = 20_000, 4_000_000
+# A row of these may take megabytes, so the driver must not fetch many ahead.
+WIDE_TABLES = {"contents": 8, "vectors": 200, "lessons": 200, "message_words": 200}
+# What an account has even if nobody ever used it.
+UNUSED_ACCOUNT_TABLES = ("accounts", "models", "model_blocks", "runs")
+
+
+class Page(NamedTuple):
+    table: str
+    columns: list[str]
+    rows: Sequence[Sequence[Any]]
+
+
+def tables() -> list[sa.TableClause]:
+    """Each after those that it refers to."""
+    for module in pkgutil.iter_modules(store.__path__):
+        if module.name.endswith("_schema"):  # its tables join the metadata when it is imported
+            import_module(f"{store.__name__}.{module.name}")
+    return [*metadata.sorted_tables, message_words]
+
+
+def pages(connection: sa.Connection) -> Generator[Page, None, None]:
+    for table in tables():
+        columns = [column.name for column in table.c]
+        query = sa.select(*(_portable(connection, column) for column in table.c))
+        ahead = {"yield_per": WIDE_TABLES.get(table.name, 2000)}
+        rows, size = [], 0
+        with connection.execute(query, execution_options=ahead) as result:
+            for row in result:
+                rows.append(tuple(row))
+                size += sum([len(value) for value in row if isinstance(value, (str, bytes))])
+                if len(rows) >= PAGE_ROWS or size >= PAGE_BYTES:
+                    yield Page(table.name, columns, rows)
+                    rows, size = [], 0
+        if rows:
+            yield Page(table.name, columns, rows)
+
+
+def _portable(connection: sa.Connection, column: sa.ColumnClause[Any]) -> sa.ColumnElement[Any]:
+    kind = column.type.impl if isinstance(column.type, sa.TypeDecorator) else column.type
+    if isinstance(kind, sa.DateTime) and connection.dialect.name != "sqlite":
+        return sa.func.to_char(column, "YYYY-MM-DD HH24:MI:SS.US", type_=sa.Text)
+    return sa.cast(column, sa.Text) if isinstance(kind, (sa.DateTime, sa.JSON)) else column
+
+
+def load(connection: sa.Connection, page: Page) -> None:
+    quote = connection.dialect.identifier_preparer.quote_identifier
+    target = f"{quote(page.table)} ({', '.join(map(quote, page.columns))})"
+    if connection.dialect.name == "sqlite":
+        marks = ", ".join("?" * len(page.columns))
+        connection.exec_driver_sql(f"INSERT INTO {target} VALUES ({marks})", list(page.rows))
+        return
+    import psycopg
+
+    driver: Any = connection.connection.driver_connection
+    try:
+        with driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
+            for row in page.rows:
+                copy.write_row(row)
+    except psycopg.Error as error:  # SQLAlchemy does not see COPY
+        raise sa.exc.DBAPIError(None, None, error) from None
+
+
+def last_ids(connection: sa.Connection) -> dict[str, int]:
+    """The highest id that each table ever gave, which a deleted row may have had."""
+    if connection.dialect.name == "sqlite":
+        rows = connection.exec_driver_sql("SELECT name, seq FROM sqlite_sequence")
+        return {row.name: row.seq for row in rows}
+    last = sa.text("SELECT pg_sequence_last_value(CAST(:sequence AS regclass))")
+    return {
+        name: connection.scalar(last, {"sequence": sequence}) or 0
+        for name, sequence in _sequences(connection).items()
+    }
+
+
+def continue_after(connection: sa.Connection, ids: Mapping[str, int]) -> None:
+    """Make sure that none of these ids, nor any loaded one, is given again."""
+    current = last_ids(connection)
+    if connection.dialect.name == "sqlite":  # which has noted the loaded ids by itself
+        wanted = [(name, max(ids.get(name, 0), current.get(name, 0))) for name in {*ids, *current}]
+        connection.exec_driver_sql("DELETE FROM sqlite_sequence")
+        if wanted:
+            connection.exec_driver_sql("INSERT INTO sqlite_sequence VALUES (?, ?)", wanted)
+        return
+    for name, sequence in _sequences(connection).items():
+        loaded = connection.scalar(sa.select(sa.func.max(metadata.tables[name].c.id))) or 0
+        if last := max(ids.get(name, 0), current[name], loaded):
+            connection.execute(sa.select(sa.func.setval(sequence, last)))
+
+
+def _sequences(connection: sa.Connection) -> dict[str, str]:
+    names = [table.name for table in tables() if "id" in table.c]
+    found = (connection.scalar(sa.func.pg_get_serial_sequence(name, "id")) for name in names)
+    return {name: sequence for name, sequence in zip(names, found, strict=True) if sequence}
+
+
+def note_sizes(connection: sa.Connection) -> None:
+    """Until it has counted, PostgreSQL plans its queries as for empty tables."""
+    if connection.dialect.name != "sqlite":
+        connection.exec_driver_sql(f"ANALYZE {', '.join(table.name for table in tables())}")
+
+
+def is_unused(connection: sa.Connection, default_account: str) -> bool:
+    """Whether the store holds at most a default account that nobody has touched."""
+    for row in connection.execute(sa.select(accounts)).all():
+        if row.name != default_account or row.password_hash or row.settings:
+            return False
+    others = (table for table in tables() if table.name not in UNUSED_ACCOUNT_TABLES)
+    return not any(connection.scalar(sa.select(sa.exists().select_from(t))) for t in others)
+
+
+def clear_if_unused(connection: sa.Connection, default_account: str) -> bool:
+    """False, with no change, if the store is in use."""
+    if connection.dialect.name != "sqlite":  # where writing already shuts out other writers
+        connection.exec_driver_sql("LOCK TABLE accounts IN EXCLUSIVE MODE")
+    if unused := is_unused(connection, default_account):
+        connection.execute(accounts.delete())
+    return unused

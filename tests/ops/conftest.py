@@ -1,0 +1,34 @@
+import pytest
+from click.testing import CliRunner
+
+from spamfilter.app import intake
+from spamfilter.app.accounts import Store
+from spamfilter.cli import main
+from tests.made_up import labelled_mail
+
+
+@pytest.fixture
+def url(database_url):
+    """A module whose tests need only SQLite overrides this."""
+    return database_url
+
+
+@pytest.fixture
+def store(url, monkeypatch):
+    monkeypatch.setenv("SPAMFILTER_DATABASE", url)
+    with Store.open() as opened:
+        yield opened
+
+
+@pytest.fixture
+def account(store):
+    intake.train(store.account(), labelled_mail(12))
+    return store.account()
+
+
+@pytest.fixture
+def cli():
+    def run(*arguments):
+        return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+    return run
