@@ -7,6 +7,8 @@ import sqlalchemy as sa
 from spamfilter.store.database import Transaction
 from spamfilter.store.schema import accounts
 
+SETTINGS = sa.select(accounts.c.settings).where(accounts.c.id == sa.bindparam("account"))
+
 
 def ids_by_name(connection: sa.Connection) -> dict[str, int]:
     rows = connection.execute(sa.select(accounts.c.name, accounts.c.id).order_by(accounts.c.name))
@@ -19,8 +21,7 @@ def create(connection: sa.Connection, name: str) -> Transaction:
 
 
 def settings(tx: Transaction) -> dict[str, Any]:
-    query = sa.select(accounts.c.settings).where(accounts.c.id == tx.account_id)
-    return tx.execute(query).scalar() or {}
+    return tx.execute(SETTINGS, {"account": tx.account_id}).scalar() or {}
 
 
 def save_settings(tx: Transaction, values: dict[str, Any]) -> None:

@@ -24,3 +24,9 @@ def execute_many(tx: Transaction, sql: str, rows: Sequence[tuple[Any, ...]]) -> 
     """Run `sql`, with ? for parameters, for each row, without SQLAlchemy's per-row work."""
     if rows:
         tx.connection.exec_driver_sql(sql if tx.on_sqlite else sql.replace("?", "%s"), list(rows))
+
+
+def fetch(tx: Transaction, sql: str, parameters: tuple[Any, ...]) -> Sequence[Any]:
+    """The rows of a query in the driver's own notation, as the driver's own tuples."""
+    with tx.connection.exec_driver_sql(sql, parameters) as result:
+        return result.cursor.fetchall()

@@ -3,6 +3,7 @@
 A row per token would make a retrain write, and a reclassify read, millions of rows.
 """
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from spamfilter.errors import NotFoundError
-from spamfilter.store.bulk import among, execute_many
+from spamfilter.store.bulk import execute_many, fetch
 from spamfilter.store.database import Transaction
 from spamfilter.store.packing import Array
 from spamfilter.store.schema import lessons, model_blocks, models
@@ -44,12 +45,25 @@ class Blocks(NamedTuple):
         return np.ravel(self.numbers[:, None] * BLOCK + np.arange(BLOCK))
 
 
+# Every classification runs these, and building a statement takes longer than running it.
+LIVE = sa.select(*(models.c[field.name] for field in fields(Generation))).where(
+    models.c.account_id == sa.bindparam("account"), models.c.live
+)
+READ_BLOCKS = {
+    "sqlite": """
+        SELECT block, counts, correction FROM json_each(?)
+        CROSS JOIN model_blocks ON model_id = ? AND block = value""",
+    "postgresql": """
+        SELECT block, counts, correction FROM model_blocks
+        WHERE block = ANY(translate(%s, '[]', '{}')::integer[]) AND model_id = %s""",
+}
+
+
 def live(tx: Transaction) -> Generation:
-    columns = [models.c[field.name] for field in fields(Generation)]
-    rows = tx.rows(sa.select(*columns).where(tx.owns(models), models.c.live))
-    if not rows:
+    row: Any = tx.execute(LIVE, {"account": tx.account_id}).first()
+    if row is None:
         raise NotFoundError("This account was removed. See `spamfilter account list`.")
-    return Generation(*rows[0])
+    return Generation(*row)
 
 
 def create(tx: Transaction, generation: Generation) -> None:
@@ -87,14 +101,17 @@ def drop_some(tx: Transaction, model_id: int) -> bool:
 
 def read_blocks(tx: Transaction, model_id: int, numbers: Array) -> Blocks:
     """A block that was never written is all zeros."""
-    wanted = among(tx, model_blocks.c.block, numbers.tolist())
-    found = {row[0]: row for row in tx.rows(_blocks_of(model_id).where(wanted))}
+    wanted = numbers.tolist()
+    rows = fetch(tx, READ_BLOCKS[tx.connection.dialect.name], (json.dumps(wanted), model_id))
+    found = {row[0]: row for row in rows}
     zeros = bytes(BLOCK * 4 * COUNT_TYPE.itemsize), bytes(BLOCK * 2 * CORRECTION_TYPE.itemsize)
-    return _unpack([found.get(number) or (number, *zeros) for number in numbers.tolist()])
+    return _unpack([found.get(number) or (number, *zeros) for number in wanted])
 
 
 def all_blocks(tx: Transaction, model_id: int) -> Iterator[Blocks]:
-    query = _blocks_of(model_id).order_by(model_blocks.c.block).limit(BLOCKS_PER_PAGE)
+    columns = model_blocks.c.block, model_blocks.c.counts, model_blocks.c.correction
+    query = sa.select(*columns).where(model_blocks.c.model_id == model_id)
+    query = query.order_by(model_blocks.c.block).limit(BLOCKS_PER_PAGE)
     last = -1
     while page := tx.rows(query.where(model_blocks.c.block > last)):
         yield _unpack(page)
@@ -114,11 +131,6 @@ def write_blocks(tx: Transaction, model_id: int, blocks: Blocks) -> None:
             for place, number in enumerate(blocks.numbers.tolist())
         ],
     )
-
-
-def _blocks_of(model_id: int) -> sa.Select[int, bytes, bytes]:
-    columns = model_blocks.c.block, model_blocks.c.counts, model_blocks.c.correction
-    return sa.select(*columns).where(model_blocks.c.model_id == model_id)
 
 
 def _unpack(rows: Sequence[Sequence[Any]]) -> Blocks:
