@@ -25,6 +25,7 @@ COMMANDS = {
     "backup": "backup:backup",
     "restore": "backup:restore",
     "serve": "serve:serve",
+    "account": "account:account",
     "corpus": "corpus:corpus",
 }
 

@@ -9,13 +9,14 @@ from flask import Flask
 from flask_wtf import CSRFProtect
 
 from spamfilter.app.accounts import Store
-from spamfilter.web import errors, health, jobs, model, proxy, security, sessions, sign_in
+from spamfilter.web import api, errors, health, jobs, model, proxy, security, sessions, sign_in
 
 BLUEPRINTS = [
     health.blueprint,
     sign_in.blueprint,
     jobs.blueprint,
     model.blueprint,
+    api.blueprint,
 ]
 
 

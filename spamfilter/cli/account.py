@@ -1,0 +1,107 @@
+"""account add, list, password, remove and token."""
+
+import sys
+
+import click
+
+from spamfilter.app import checking, credentials, removing
+from spamfilter.app.accounts import Account
+from spamfilter.cli.opening import account_name, open_store
+from spamfilter.cli.output import counted, say, say_table, warn
+from spamfilter.errors import SpamFilterError
+
+optional_account = click.argument("name", metavar="[ACCOUNT]", required=False)
+
+
+@click.group()
+def account() -> None:
+    """Manage accounts, their passwords and their API tokens."""
+
+
+@account.command()
+@click.argument("name", metavar="ACCOUNT")
+def add(name: str) -> None:
+    """Add an account, with its own mail, model and settings."""
+    open_store().add_account(name)
+    say(f"Added {name}. To let it sign in, run `spamfilter account password {name}`.")
+
+
+@account.command("list")
+def list_() -> None:
+    """List the accounts."""
+    rows = [
+        (
+            each.name,
+            f"{checking.stats(each).messages:,}",
+            "set" if credentials.has_password(each) else "none",
+            str(len(credentials.tokens(each))),
+        )
+        for each in open_store().accounts()
+    ]
+    say_table([("Account", "Messages", "Password", "Tokens"), *rows], "<><>")
+
+
+@account.command()
+@optional_account
+def password(name: str | None) -> None:
+    """Set an account's password, which signs it out everywhere.
+
+    It asks on a terminal. Otherwise the password is the first line of standard input.
+    """
+    chosen = _named(name)
+    if sys.stdin.isatty():
+        typed = click.prompt("New password", hide_input=True, confirmation_prompt=True, err=True)
+    else:
+        typed = _piped_password()
+    credentials.set_password(chosen, typed)
+    say(f"The password of {chosen.name} is set.")
+
+
+@account.command()
+@click.argument("name", metavar="ACCOUNT")
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+def remove(name: str, yes: bool) -> None:
+    """Erase an account with all of its mail, labels, model and tokens."""
+    if not name:  # a script's unset variable must not mean the default account
+        raise click.UsageError("Name the account to remove. See `spamfilter account list`.")
+    chosen = _named(name)
+    mail = counted(checking.stats(chosen).messages, "message")
+    if not yes:
+        click.confirm(f"Erase {name} and its {mail} for good?", abort=True, err=True)
+    removing.remove_account(chosen)
+    say(f"Removed {name} and its {mail}.")
+
+
+@account.command()
+@optional_account
+@click.option("--name", "purpose", default="", help="What the new token is for.")
+@click.option("--list", "listing", is_flag=True, help="List the account's tokens.")
+@click.option("--revoke", type=int, metavar="ID", help="Revoke the token with this id.")
+def token(name: str | None, purpose: str, listing: bool, revoke: int | None) -> None:
+    """Print a new bearer token for the API. It is shown only this once."""
+    if bool(purpose) + listing + (revoke is not None) > 1:
+        raise click.UsageError("Give only one of --name, --list and --revoke.")
+    chosen = _named(name)
+    if revoke is not None:
+        credentials.revoke_token(chosen, revoke)
+        say(f"Revoked token {revoke}.")
+    elif not listing:
+        say(credentials.new_token(chosen, purpose))
+    elif tokens := credentials.tokens(chosen):
+        rows = [(str(t.id), f"{t.created_at.astimezone():%Y-%m-%d %H:%M}", t.name) for t in tokens]
+        say_table([("Id", "Made", "Name"), *rows], "><<")
+    else:
+        warn(f"{chosen.name} has no tokens.")
+
+
+def _named(name: str | None) -> Account:
+    if name and account_name() not in (None, name):
+        raise click.UsageError("Two accounts are named. Leave out --account.")
+    return open_store().account(name or account_name())
+
+
+def _piped_password() -> str:
+    try:
+        return sys.stdin.buffer.readline().decode("utf-8-sig").rstrip("\r\n")
+    except UnicodeDecodeError:
+        raise SpamFilterError("The password is not UTF-8 text. Save it as UTF-8.") from None
