@@ -71,7 +71,7 @@ def _grouped(
 def _in_workers(
     chunks: Iterator[list[M]], work: Callable[[bytes], R], workers: int
 ) -> Iterator[tuple[M, R]]:
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), start_worker)
     waiting: deque[tuple[list[M], int, Future[list[R]]]] = deque()
     try:
         while True:
@@ -97,7 +97,7 @@ def _each(work: Callable[[bytes], R], raws: list[bytes]) -> list[R]:
     return [work(raw) for raw in raws]
 
 
-def _start_worker() -> None:
+def start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
     threading.Thread(target=_die_with_parent, daemon=True).start()
 
