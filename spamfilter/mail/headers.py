@@ -17,10 +17,12 @@ _FIELD = re.compile(_NAME + rb":")
 _NEXT_FIELD = re.compile(rb"\n(%b):" % _NAME)
 _END_OF_FIELDS = re.compile(rb"\n(?![ \t]|%b:)" % _NAME)
 _BLANK_LINE = re.compile(rb"\r*\n")
-_SEPARATOR = re.compile(rb">?From (?:-|\S+@\S+|[^\n]{0,200}?\d:\d\d)[^\n]*\n")
 _COMMON_FIELD = (
     rb"(?i:from|to|cc|subject|date|received|return-path|delivered-to|message-id|reply-to|sender"
     rb"|status|mime-version|authentication-results|(?:x|content|list)-[a-z0-9-]{1,90}):"
+)
+_SEPARATOR = re.compile(
+    rb">?From (?:-|\S+@\S+|[^\n]{0,200}?\d:\d\d|(?=[^\n:]*\n%b))[^\n]*\n" % _COMMON_FIELD
 )
 _STARTS_AS_MAIL = re.compile(_COMMON_FIELD)
 _GOES_ON_AS_MAIL = re.compile(rb"\n" + _COMMON_FIELD)

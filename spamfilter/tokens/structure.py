@@ -7,7 +7,8 @@ _MAX_NAME_WORDS = 8
 
 
 def part_tokens(message: Message) -> list[str]:
-    if not message.fields:
+    # Plain text has no header, and its stamped copy has only a verdict.
+    if all(name.startswith("x-spam-") for name, _ in message.fields):
         return []
     tokens = []
     for part in message.parts:
