@@ -1,0 +1,1 @@
+"""The spamd door: the protocol of SpamAssassin's daemon."""

@@ -1,0 +1,70 @@
+"""filter. Whatever can fail, even an import, fails where the message is still passed on."""
+
+import shutil
+import sys
+from contextlib import suppress
+
+import click
+
+from spamfilter.cli.output import warn
+from spamfilter.errors import SpamFilterError
+
+TRY_AGAIN = 75  # EX_TEMPFAIL: the mail server keeps the message
+HELD_BYTES = 64 << 20  # more than the largest message that is scored; the rest is copied through
+
+
+@click.command(
+    "filter", context_settings={"ignore_unknown_options": True, "allow_extra_args": True}
+)
+@click.pass_context
+def filter_(context: click.Context) -> None:
+    """Copy a message from standard input to standard output, with verdict headers.
+
+    On any fault the message passes through unchanged, with a warning. The exit status is 0
+    whenever the whole message was written, and 75 otherwise.
+    """
+    try:
+        _copy(context)
+    except (Exception, KeyboardInterrupt) as fault:
+        _warn(f"The message could not be passed on, so deliver it again. {fault!r}")
+        context.exit(TRY_AGAIN)
+
+
+def _copy(context: click.Context) -> None:
+    message = sys.stdin.buffer.read(HELD_BYTES)
+    try:
+        message = _stamped(context, message)
+    except Exception as fault:
+        reason = fault if isinstance(fault, SpamFilterError) else f"Unexpected {fault!r}"
+        _warn(f"The message passes through unchecked. {reason}")
+    # Unlike sys.stdout.buffer, this writes every byte even under PYTHONUNBUFFERED.
+    with open(sys.stdout.fileno(), "wb", closefd=False) as output:
+        output.write(message)
+        shutil.copyfileobj(sys.stdin.buffer, output)
+
+
+def _stamped(context: click.Context, message: bytes) -> bytes:
+    from spamfilter.app import delivery
+    from spamfilter.app.accounts import Store
+    from spamfilter.cli.opening import account_name
+    from spamfilter.mail.stamp import stamped
+
+    if context.args:
+        raise SpamFilterError(
+            f"filter takes no arguments, but got {context.args[0]!r}. "
+            "Write it as `spamfilter [--account NAME] filter < MESSAGE`."
+        )
+    with Store.open(migrate=False) as store:
+        account = delivery.existing_account(store, account_name())
+        return stamped(message, delivery.judge(account, message))
+
+
+def _warn(text: str) -> None:
+    """A log that is closed or full is no reason to hold up mail."""
+    if sys.stderr is None or sys.stderr.closed:
+        return
+    try:
+        warn(f"spamfilter: {text}")
+    except OSError:
+        with suppress(OSError):
+            sys.stderr.close()  # or Python's last flush would change the exit status
