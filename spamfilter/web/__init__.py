@@ -9,13 +9,29 @@ from flask import Flask
 from flask_wtf import CSRFProtect
 
 from spamfilter.app.accounts import Store
-from spamfilter.web import api, errors, health, jobs, model, proxy, security, sessions, sign_in
+from spamfilter.web import (
+    account,
+    api,
+    errors,
+    health,
+    inbox,
+    jobs,
+    model,
+    proxy,
+    security,
+    sessions,
+    settings,
+    sign_in,
+)
 
 BLUEPRINTS = [
     health.blueprint,
     sign_in.blueprint,
+    inbox.blueprint,
     jobs.blueprint,
     model.blueprint,
+    settings.blueprint,
+    account.blueprint,
     api.blueprint,
 ]
 
@@ -24,6 +40,7 @@ def create_app(store: Store) -> Flask:
     """It starts no thread until a request asks for a job. `jobs.of(app).close()` ends those."""
     app = Flask(__name__, template_folder=str(files("spamfilter.templates")))
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app.url_map.converters["int"] = security.StoreId
     app.extensions["store"] = store
     app.extensions["jobs"] = jobs.Jobs()
     app.wsgi_app = proxy.behind_proxy(app.wsgi_app, store.config)  # type: ignore[assignment]

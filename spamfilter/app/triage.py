@@ -1,0 +1,134 @@
+"""The inbox's lists: what stands where, in which order, and what a search finds."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from spamfilter.app import generations, reclassifying
+from spamfilter.app.accounts import Account
+from spamfilter.app.verdicts import labels_needed
+from spamfilter.bayes.counts import HAM, SPAM
+from spamfilter.errors import NotFoundError
+from spamfilter.store import listing, messages, models, timeline
+from spamfilter.store.listing import Row as Row
+from spamfilter.store.listing import Search
+from spamfilter.store.timeline import Done as Done
+from spamfilter.tokens import split_words
+
+LISTS = ("unsure", "spam", "ham", "labelled", "all", "mistakes")
+PAGE_SIZE = 40
+MOST_COUNTED = 1000  # search results past the page in hand
+MOST_SEARCH_TERMS = 20
+
+_IN_FIELD = re.compile(r'(?<!\S)(from|subject):\s*(?:"([^"]*)"|(\S+))', re.IGNORECASE)
+_NO_MESSAGE = "That message is not in the store. It may have been deleted."
+
+
+@dataclass(frozen=True)
+class Page:
+    rows: list[Row]
+    start: int  # the first row's place in the list, from 0
+    cursor: int  # the place asked for, moved to where there is a row
+    total: int
+    has_uncounted: bool  # a search found more than `total`
+    counts: dict[str, int]
+    labels_needed: str | None
+    has_sample: bool
+
+
+class Entry(NamedTuple):
+    action: Done
+    message: Row | None  # where the action touched just one
+
+
+def page(account: Account, name: str, query: str = "", at: int = 0, past: int = 0) -> Page:
+    """The page with place `at` on it, or the next place if the message `past` is still there."""
+    wanted, start = _search(query), max(at // PAGE_SIZE * PAGE_SIZE, 0)
+    with account.read() as tx:
+        counts = listing.counts(tx)
+        if wanted is None:
+            total = counts[name]
+            start = min(start, _last_start(total))
+            ids = listing.ids(tx, name, None, start, 2 * PAGE_SIZE) if total else []
+        else:
+            found = listing.ids(tx, name, wanted, 0, start + MOST_COUNTED + 1)
+            total = len(found)
+            start = min(start, _last_start(total))
+            ids = found[start:]
+        place = max(min(at - start, len(ids) - 1), 0)
+        place += past in ids[place : place + 1] and place + 1 < len(ids)
+        turned = place // PAGE_SIZE * PAGE_SIZE
+        sizes = generations.totals_of(models.live(tx)).messages
+        has_uncounted = wanted is not None and len(ids) > MOST_COUNTED
+        return Page(
+            rows=listing.rows(tx, ids[turned : turned + PAGE_SIZE]),
+            start=start + turned,
+            cursor=start + place,
+            total=total - has_uncounted,
+            has_uncounted=has_uncounted,
+            counts=counts,
+            labels_needed=labels_needed(sizes[SPAM], sizes[HAM]),
+            has_sample=listing.has_sample(tx),
+        )
+
+
+def everything_in(account: Account, name: str, query: str = "") -> list[int]:
+    with account.read() as tx:
+        return listing.ids(tx, name, _search(query))
+
+
+def row(account: Account, message_id: int) -> Row:
+    with account.read() as tx:
+        found = listing.rows(tx, [message_id])
+    if not found:
+        raise NotFoundError(_NO_MESSAGE)
+    return found[0]
+
+
+def raw(account: Account, message_id: int) -> bytes:
+    with account.read() as tx:
+        found = messages.raw(tx, message_id)
+    if found is None:
+        raise NotFoundError(_NO_MESSAGE)
+    return found
+
+
+def from_same_sender(account: Account, message: Row) -> list[int]:
+    """Mail that names no sender has none in common."""
+    if not message.sender_address:
+        return [message.id]
+    with account.read() as tx:
+        return listing.from_sender(tx, message.sender_address)
+
+
+def rescore_queue(account: Account, at: int = 0) -> None:
+    """Rescore the part of Unsure around a place. Copies score alike, so they stand together."""
+    with account.read() as tx:
+        ids = listing.ids(tx, "unsure", None, max(at - PAGE_SIZE // 2, 0), PAGE_SIZE)
+    reclassifying.rescore(account, ids)
+
+
+def history(account: Account, up_to: int | None = None, limit: int = PAGE_SIZE) -> list[Entry]:
+    """Actions, newest first, from the action `up_to` back."""
+    with account.read() as tx:
+        actions = timeline.latest(tx, up_to, limit)
+        singles = {done.id: done.first_message_id or 0 for done in actions if done.changed == 1}
+        rows = {found.id: found for found in listing.rows(tx, list(singles.values()))}
+    return [Entry(done, rows.get(singles.get(done.id, 0))) for done in actions]
+
+
+def _last_start(total: int) -> int:
+    return max(total - 1, 0) // PAGE_SIZE * PAGE_SIZE
+
+
+def _search(query: str) -> Search | None:
+    query = query.replace("\0", " ")
+    if not query.strip():
+        return None
+    terms = _IN_FIELD.findall(query)[:MOST_SEARCH_TERMS]
+    fields = [(name.lower(), quoted or bare) for name, quoted, bare in terms]
+    return Search(
+        split_words(_IN_FIELD.sub(r"\2\3", query))[:MOST_SEARCH_TERMS],
+        [text for name, text in fields if name == "from"],
+        [text for name, text in fields if name == "subject"],
+    )

@@ -1,0 +1,129 @@
+"""The inbox's lists. Ids are found from indexes alone; only a page's own rows are read."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from spamfilter.store import search
+from spamfilter.store.bulk import among
+from spamfilter.store.database import Transaction
+from spamfilter.store.schema import lessons, message_date, messages, models, standing
+
+Condition = sa.ColumnElement[bool]
+
+
+class Search(NamedTuple):
+    """All of `words` anywhere, and each of the others as typed within its field."""
+
+    words: Sequence[str] = ()
+    senders: Sequence[str] = ()
+    subjects: Sequence[str] = ()
+
+
+class Row(NamedTuple):
+    id: int
+    sender: str
+    sender_address: str
+    subject: str
+    snippet: str
+    label: str | None
+    label_source: str | None
+    verdict: str
+    score: float
+    origin: str
+    date: datetime
+
+
+def counts(tx: Transaction) -> dict[str, int]:
+    """The length of each list."""
+    found = {
+        name: _count(tx, sa.select(messages.c.id).where(tx.owns(messages), standing == name))
+        for name in ("unsure", "spam", "ham")
+    }
+    unlabelled = _count(tx, _standing_under(tx, "spam", "ham").where(messages.c.label.is_(None)))
+    return found | {
+        "labelled": found["spam"] + found["ham"] - unlabelled,
+        "all": sum(found.values()),
+        "mistakes": _count(tx, _mistakes(tx)),
+    }
+
+
+def ids(
+    tx: Transaction, name: str, wanted: Search | None, offset: int = 0, limit: int | None = None
+) -> list[int]:
+    """A stretch of a list, in its order."""
+    query = _ordered(tx, name)
+    if wanted is not None:
+        query = query.where(_one_of(search.matching(tx, wanted.words)))
+        query = query.where(*(_holds(messages.c.sender, text) for text in wanted.senders))
+        query = query.where(*(_holds(messages.c.subject, text) for text in wanted.subjects))
+    return list(tx.execute(query.offset(offset).limit(limit)).scalars())
+
+
+def rows(tx: Transaction, message_ids: Sequence[int]) -> list[Row]:
+    """In the order asked for."""
+    query = sa.select(*(messages.c[name] for name in Row._fields[:-1]), message_date)
+    found = tx.rows(query.where(tx.owns(messages), among(tx, messages.c.id, message_ids)))
+    by_id = {row[0]: Row(*row) for row in found}
+    return [by_id[key] for key in message_ids if key in by_id]
+
+
+def from_sender(tx: Transaction, address: str) -> list[int]:
+    query = sa.select(messages.c.id).where(tx.owns(messages), messages.c.sender_address == address)
+    return list(tx.execute(query).scalars())
+
+
+def has_sample(tx: Transaction) -> bool:
+    sample = messages.c.origin == sa.literal_column("'sample'")  # as its partial index spells it
+    return bool(tx.rows(sa.select(messages.c.id).where(tx.owns(messages), sample).limit(1)))
+
+
+def _ordered(tx: Transaction, name: str) -> sa.Select[int]:
+    newest = messages.c.id.desc()
+    if name == "unsure":
+        return _standing_under(tx, name).order_by(sa.func.abs(messages.c.score), newest)
+    if name == "spam":  # what a person has labelled is certain, so it comes last
+        order = messages.c.label.nulls_first(), messages.c.score, messages.c.id
+        return _standing_under(tx, name).order_by(*order)
+    if name == "mistakes":
+        return _mistakes(tx).order_by(sa.func.abs(lessons.c.score).desc(), newest)
+    query = sa.select(messages.c.id).where(tx.owns(messages)).order_by(message_date.desc(), newest)
+    if name == "ham":
+        return query.where(_one_of(_standing_under(tx, name)))
+    if name == "labelled":
+        labelled = _standing_under(tx, "spam", "ham").where(messages.c.label.is_not(None))
+        return query.where(_one_of(labelled))
+    return query
+
+
+def _standing_under(tx: Transaction, *names: str) -> sa.Select[int]:
+    query = sa.select(messages.c.id).where(tx.owns(messages), standing.in_(names))
+    return query.correlate(None)
+
+
+def _mistakes(tx: Transaction) -> sa.Select[int]:
+    """Mail that scored against its label just before the last retrain learned it."""
+    live = sa.select(models.c.id).where(tx.owns(models), models.c.live).scalar_subquery()
+    disagrees = (lessons.c.score > 0) != (lessons.c.label == "spam")
+    # The sum keeps SQLite from starting at the account's messages and looking up each lesson.
+    its_lesson = lessons.c.message_id + 0 == messages.c.id
+    query = sa.select(messages.c.id).join(lessons, its_lesson).where(tx.owns(lessons))
+    return query.where(lessons.c.model_id == live, disagrees, messages.c.label == lessons.c.label)
+
+
+def _one_of(chosen: sa.Select[int]) -> Condition:
+    """The sum makes SQLite walk the list's own index, and not read and sort every chosen row."""
+    return (messages.c.id + 0).in_(chosen)
+
+
+def _holds(column: sa.Column[Any], text: str) -> Condition:
+    """SQLite folds only ASCII letters, so the usual cases of other scripts are spelled out."""
+    spellings = {text} if text.isascii() else {text, text.lower(), text.upper(), text.capitalize()}
+    return sa.or_(*(column.icontains(each, autoescape=True) for each in sorted(spellings)))
+
+
+def _count(tx: Transaction, query: sa.Select[int]) -> int:
+    counting = query.with_only_columns(sa.func.count(), maintain_column_froms=True)
+    return int(tx.execute(counting).scalar_one())
