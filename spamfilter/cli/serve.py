@@ -1,6 +1,5 @@
 """serve."""
 
-import errno
 import logging
 import signal
 import socket
@@ -14,9 +13,9 @@ from waitress.server import create_server
 
 from spamfilter.app import credentials
 from spamfilter.app.accounts import DEFAULT_ACCOUNT, Account, Store
+from spamfilter.cli.listening import listen
 from spamfilter.cli.opening import account_name, open_store
 from spamfilter.cli.output import say
-from spamfilter.errors import SpamFilterError
 from spamfilter.web import create_app, jobs, security, sign_in
 
 THREADS = 8
@@ -42,7 +41,7 @@ def serve(host: str, port: int) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a short queue is no fault
     with suppress(KeyboardInterrupt), ExitStack() as running:
-        listener = running.enter_context(_listen(host, port))
+        listener = running.enter_context(listen(host, port))
         store = open_store()
         app, owner = create_app(store), _owner(store)
         server = create_server(
@@ -62,23 +61,6 @@ def serve(host: str, port: int) -> None:
 def _start_background_work(running: ExitStack, store: Store, app: Flask) -> None:
     """Each is a context manager that starts its threads on entry and joins them on exit."""
     running.enter_context(closing(jobs.of(app)))
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        return socket.create_server((host.strip("[]"), port), family=family)
-    except (OSError, TypeError) as error:  # TypeError: a name that cannot be encoded
-        reason = {
-            errno.EADDRINUSE: f"Port {port} is in use. Stop the program that has it, or choose "
-            "another with --port.",
-            errno.EACCES: f"This user may not open port {port}. Choose one above 1023 with --port.",
-        }.get(
-            getattr(error, "errno", 0),
-            f"Cannot listen on {host!r}. Give --host an address of this machine, "
-            "such as 127.0.0.1.",
-        )
-        raise SpamFilterError(reason) from error
 
 
 def _address(listener: socket.socket) -> str:
