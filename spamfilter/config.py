@@ -42,6 +42,10 @@ class Config(BaseSettings):
     public_url: str | None = None
     allowed_hosts: Annotated[list[str], NoDecode, BeforeValidator(_items)] = []
     trusted_proxies: Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_items)] = []
+    imap_hosts: Annotated[list[str], NoDecode, BeforeValidator(_items)] = []
+    imap_ca_file: Path | None = None
+    imap_newest: int = Field(default=5000, ge=0)
+    imap_poll_seconds: float = Field(default=60, gt=0, le=1500)  # servers end an IDLE at 30 minutes
 
     @field_validator("public_url")
     @classmethod

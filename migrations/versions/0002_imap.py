@@ -12,7 +12,7 @@ down_revision = "0001"
 def upgrade() -> None:
     create_mailboxes()
     create_folders()
-    create_messages()
+    create_deliveries()
 
 
 def required(name: str, kind: Any, **options: Any) -> sa.Column[Any]:
@@ -40,12 +40,14 @@ def create_mailboxes() -> None:
         required("username", sa.Text),
         required("oauth", sa.Boolean),
         required("secret", sa.Text),
+        required("chosen", sa.JSON),
         required("plan", sa.JSON),
         required("confirmed", sa.Boolean),
         required("moving", sa.Boolean),
         sa.Column("obstacle", sa.Text),
-        sa.Column("move", sa.JSON),
+        sa.Column("first_action", sa.Integer),
         required("created_at", sa.DateTime),
+        sa.Column("asked_at", sa.DateTime),
         sa.Column("learned_at", sa.DateTime),
         sa.Column("synced_at", sa.DateTime),
         sa.Column("error", sa.Text),
@@ -64,7 +66,6 @@ def create_folders() -> None:
         required("place", sa.Text),
         required("uidvalidity", sa.BigInteger),
         required("next_uid", sa.BigInteger),
-        required("size", sa.Integer),
         sqlite_autoincrement=True,
     )
     op.create_table(
@@ -73,23 +74,26 @@ def create_folders() -> None:
         sa.Column("uid", sa.BigInteger, primary_key=True, autoincrement=False),
         owner(),
         sa.Column("queue", sa.Text),
-        sa.Column("identity", sa.Text),
+        sa.Column("delivery", sa.Text),
         required("flagged_deleted", sa.Boolean),
     )
-    op.create_index("imap_copies_by_identity", "imap_copies", ["identity"])
+    op.create_index("imap_copies_by_delivery", "imap_copies", ["delivery"])
 
 
-def create_messages() -> None:
+def create_deliveries() -> None:
     op.create_table(
-        "imap_messages",
+        "imap_deliveries",
         part_of("imap_mailboxes", "mailbox_id", primary_key=True),
-        sa.Column("identity", sa.Text, primary_key=True),
+        sa.Column("digest", sa.Text, primary_key=True),
         owner(),
-        required("places", sa.Text),
-        sa.Column("changed_at", sa.DateTime),
+        required("identity", sa.Text),
+        sa.Column("in_junk", sa.Boolean),
+        sa.Column("news", sa.Text),
+        required("fresh", sa.Boolean),
         sa.Column("label", sa.Text),
         sa.Column("wanted", sa.Text),
         sa.Column("came_from", sa.Text),
+        sa.Column("begun", sa.JSON),
     )
     op.create_table(
         "imap_digests",

@@ -26,14 +26,16 @@ imap_mailboxes = Table(
     Column("username", Text, nullable=False),
     Column("oauth", Boolean, nullable=False),
     Column("secret", Text, nullable=False),  # the password or token command, encrypted
+    Column("chosen", JSON, nullable=False),  # folders that the owner named, by place
     Column("plan", JSON, nullable=False),  # the folders, as the last connection test found them
     Column("confirmed", Boolean, nullable=False),  # its owner has seen the plan and agreed
     Column("moving", Boolean, nullable=False),
     Column("obstacle", Text),  # why nothing can be moved on this server
-    Column("move", JSON(none_as_null=True)),  # the move that has begun and may not have ended
+    Column("first_action", Integer),  # of the first sync, so that a resumed one undoes as one
     Column("created_at", Moment, nullable=False, default=now),
+    Column("asked_at", Moment),  # when its owner last called for a sync
     Column("learned_at", Moment),  # the end of the first sync
-    Column("synced_at", Moment),
+    Column("synced_at", Moment),  # the start of the last sync that ended
     Column("error", Text),
     UniqueConstraint("account_id", "name"),
     sqlite_autoincrement=True,
@@ -46,14 +48,13 @@ imap_folders = Table(
     owner(),
     part_of("imap_mailboxes", "mailbox_id", index=True),
     Column("name", Text, nullable=False),
-    Column("place", Text, nullable=False),  # inbox, junk or archive
+    Column("place", Text, nullable=False),  # inbox, junk, archive or all
     Column("uidvalidity", BigInteger, nullable=False),
     Column("next_uid", BigInteger, nullable=False),  # lower ones were listed already
-    Column("size", Integer, nullable=False),  # messages, at that listing
     sqlite_autoincrement=True,
 )
 
-# What lies in a folder. With neither `queue` nor `identity`, a copy was left out.
+# What lies in a folder. With neither `queue` nor `delivery`, a copy was left out.
 imap_copies = Table(
     "imap_copies",
     metadata,
@@ -61,23 +62,26 @@ imap_copies = Table(
     Column("uid", BigInteger, primary_key=True, autoincrement=False),
     owner(),
     Column("queue", Text),  # why it is to be fetched
-    Column("identity", Text),
+    Column("delivery", Text),
     Column("flagged_deleted", Boolean, nullable=False),
-    Index("imap_copies_by_identity", "identity"),
+    Index("imap_copies_by_delivery", "delivery"),
 )
 
-# What is known of a message in one mailbox. It outlasts the message's copies.
-imap_messages = Table(
-    "imap_messages",
+# One arrival of a message in a mailbox, followed from folder to folder. It outlasts its copies.
+imap_deliveries = Table(
+    "imap_deliveries",
     metadata,
     part_of("imap_mailboxes", "mailbox_id", primary_key=True),
-    Column("identity", Text, primary_key=True),
+    Column("digest", Text, primary_key=True),
     owner(),
-    Column("places", Text, nullable=False),  # where it was last known to be
-    Column("changed_at", Moment),  # set while its copies may disagree with `places`
+    Column("identity", Text, nullable=False),
+    Column("in_junk", Boolean),  # when it was last on one side only
+    Column("news", Text),  # "found" or "changed", until its copies have been looked at
+    Column("fresh", Boolean, nullable=False),  # new mail, whose verdict may still move it
     Column("label", Text),  # the person's label that was last seen to
     Column("wanted", Text),  # the place to which it is to be moved
-    Column("came_from", Text),  # the place from which a label moved it, for an undo
+    Column("came_from", Text),  # the place from which a label moves it, for an undo
+    Column("begun", JSON(none_as_null=True)),  # a move that may be half done
 )
 
 # Every message that was ever synced. It outlasts the message and the mailbox.
