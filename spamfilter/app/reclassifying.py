@@ -1,6 +1,9 @@
-"""Rescore stored mail from its vectors, without parsing it again."""
+"""Rescore stored mail from its vectors, without parsing it again.
 
-from collections.abc import Iterable, Sequence
+Batches are scored by functions that only read, so they may run anywhere, and more than once.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,11 +16,12 @@ from spamfilter.app.retraining import retrain_if_due
 from spamfilter.app.settings import Settings
 from spamfilter.bayes.counts import Vector
 from spamfilter.bayes.scoring import Scorer
-from spamfilter.store import messages, models, vectors
-from spamfilter.store.database import Transaction
+from spamfilter.store import messages, models, vectors, verdict_changes
 from spamfilter.store.messages import Scored
 
-PAGE = 2000
+# A commit rewrites much of the index on score, so a batch is as large as a label can wait for.
+BATCH = 10_000
+PAGE = 250  # the arrays for this many messages stay in the processor's cache
 
 
 class VerdictChange(NamedTuple):
@@ -39,9 +43,49 @@ class Reclassified:
         return len(self.changes)
 
 
-def reclassify(account: Account, *, progress: Progress = silent) -> Reclassified:
+@dataclass
+class Batch(Reclassified):
+    updates: list[tuple[str, float, int]] = field(default_factory=list)  # verdict, score, id
+
+
+class Judge(NamedTuple):
+    """All that it takes to give a stored vector its verdict."""
+
+    fingerprint: str
+    scorer: Scorer
+    settings: Settings
+
+
+# Scores an account's batches of message ids, and gives the results in any order.
+Scoring = Callable[[Account, Iterable[list[int]]], Iterable[Batch]]
+
+
+def load_judge(account: Account) -> Judge:
+    with account.read() as tx:
+        generation, chosen = models.live(tx), settings.load(tx)
+        scorer = generations.whole_scorer(tx, generation, chosen)
+    return Judge(generation.fingerprint, scorer, chosen)
+
+
+def score_batch(account: Account, judge: Judge, message_ids: list[int]) -> Batch:
+    batch = Batch()
+    with account.read() as tx:
+        for page in pages(message_ids, PAGE):
+            rows = messages.to_rescore(tx, judge.fingerprint, page)
+            _score(batch, rows, _vectors(rows), judge)
+    return batch
+
+
+def in_this_process(account: Account, batches: Iterable[list[int]]) -> Iterator[Batch]:
+    judge = load_judge(account)
+    return (score_batch(account, judge, message_ids) for message_ids in batches)
+
+
+def reclassify(
+    account: Account, *, progress: Progress = silent, scoring: Scoring = in_this_process
+) -> Reclassified:
     with account.job():
-        return rescore_all(account, progress)
+        return rescore_all(account, progress, scoring)
 
 
 def refresh(account: Account, *, workers: int = 1, progress: Progress = silent) -> Reclassified:
@@ -50,16 +94,17 @@ def refresh(account: Account, *, workers: int = 1, progress: Progress = silent) 
     return reclassify(account, progress=progress)
 
 
-def rescore_all(account: Account, progress: Progress = silent) -> Reclassified:
+def rescore_all(
+    account: Account, progress: Progress = silent, scoring: Scoring = in_this_process
+) -> Reclassified:
     """Reclassify, for a caller that holds the job lock."""
     with account.read() as tx:
-        generation, chosen, ids = models.live(tx), settings.load(tx), messages.ids(tx)
-        scorer = generations.whole_scorer(tx, generation, chosen)
+        ids = messages.ids(tx)
     done = Reclassified()
-    for page in pages(ids, PAGE):
-        with account.read() as tx:
-            rows, its_vectors = _load(tx, generation.fingerprint, page)
-        _rescore(account, rows, its_vectors, scorer, chosen, done)
+    for batch in scoring(account, pages(ids, BATCH)):
+        _write(account, batch)
+        done.rescored += batch.rescored
+        done.changes += batch.changes
         progress("Reclassifying", done.rescored, len(ids))
     return done
 
@@ -68,41 +113,36 @@ def rescore(account: Account, message_ids: Iterable[int]) -> Reclassified:
     """A few messages, at once and with no job lock."""
     with account.read() as tx:
         generation, chosen = models.live(tx), settings.load(tx)
-        rows, its_vectors = _load(tx, generation.fingerprint, message_ids)
+        rows = messages.to_rescore(tx, generation.fingerprint, message_ids)
+        its_vectors = _vectors(rows)
         window = Window(tx, generation, its_vectors)
-    done, local = Reclassified(), [window.local(vector) for vector in its_vectors]
-    _rescore(account, rows, local, window.scorer(chosen), chosen, done)
-    return done
+    batch, judge = Batch(), Judge(generation.fingerprint, window.scorer(chosen), chosen)
+    _score(batch, rows, [window.local(vector) for vector in its_vectors], judge)
+    _write(account, batch)
+    return Reclassified(batch.rescored, batch.changes)
 
 
-def _load(
-    tx: Transaction, fingerprint: str, message_ids: Iterable[int]
-) -> tuple[Sequence[Scored], list[Vector]]:
-    rows = messages.to_rescore(tx, fingerprint, message_ids)
-    return rows, [Vector(*vectors.unpack(row[4], row[5])) for row in rows]
+def _vectors(rows: Sequence[Scored]) -> list[Vector]:
+    return [Vector(*vectors.unpack(row[4], row[5])) for row in rows]
 
 
-def _rescore(
-    account: Account,
-    rows: Sequence[Scored],
-    its_vectors: list[Vector],
-    scorer: Scorer,
-    chosen: Settings,
-    done: Reclassified,
-) -> None:
-    """Write only what changed."""
+def _score(batch: Batch, rows: Sequence[Scored], its_vectors: list[Vector], judge: Judge) -> None:
     if not rows:
         return
-    scores = scorer.scores(its_vectors)
-    decided = verdicts.decide(scores, scorer.engine.class_sizes, chosen)
-    updates = []
+    scores = judge.scorer.scores(its_vectors)
+    decided = verdicts.decide(scores, judge.scorer.engine.class_sizes, judge.settings)
     for row, verdict, score in zip(rows, decided, scores.log_odds.tolist(), strict=True):
         message_id, label, old_verdict, old_score, _, _ = row
         if verdict != old_verdict or score != old_score:
-            updates.append((verdict, score, message_id))
+            batch.updates.append((verdict, score, message_id))
         if verdict != old_verdict and label is None:
-            done.changes.append(VerdictChange(message_id, old_verdict, verdict, old_score, score))
-    if updates:
+            batch.changes.append(VerdictChange(message_id, old_verdict, verdict, old_score, score))
+    batch.rescored += len(rows)
+
+
+def _write(account: Account, batch: Batch) -> None:
+    """Only what changed. The note for the nightly report commits with it."""
+    if batch.updates:
         with account.write() as tx:
-            messages.set_verdicts(tx, updates)
-    done.rescored += len(rows)
+            verdict_changes.note(tx, (change.message_id for change in batch.changes))
+            messages.set_verdicts(tx, batch.updates)

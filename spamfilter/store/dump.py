@@ -4,20 +4,23 @@ Values are numbers, text, bytes or None; times and JSON travel as text. Loading 
 today's schema, so it also serves a store at an older revision.
 """
 
-import pkgutil
 from collections.abc import Generator, Mapping, Sequence
-from importlib import import_module
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from spamfilter import store
 from spamfilter.store.schema import accounts, metadata
 from spamfilter.store.search import message_words
 
 PAGE_ROWS, PAGE_BYTES = 20_000, 4_000_000
 # A row of these may take megabytes, so the driver must not fetch many ahead.
-WIDE_TABLES = {"contents": 8, "vectors": 200, "lessons": 200, "message_words": 200}
+WIDE_TABLES = {
+    "contents": 8,
+    "night_terms": 8,
+    "vectors": 200,
+    "lessons": 200,
+    "message_words": 200,
+}
 # What an account has even if nobody ever used it.
 UNUSED_ACCOUNT_TABLES = ("accounts", "models", "model_blocks", "runs")
 
@@ -30,9 +33,6 @@ class Page(NamedTuple):
 
 def tables() -> list[sa.TableClause]:
     """Each after those that it refers to."""
-    for module in pkgutil.iter_modules(store.__path__):
-        if module.name.endswith("_schema"):  # its tables join the metadata when it is imported
-            import_module(f"{store.__name__}.{module.name}")
     return [*metadata.sorted_tables, message_words]
 
 

@@ -80,7 +80,7 @@ def ids(tx: Transaction, origin: str | None = None) -> list[int]:
     query = sa.select(messages.c.id).where(tx.owns(messages)).order_by(messages.c.id)
     if origin:
         query = query.where(messages.c.origin == origin)
-    return list(tx.execute(query).scalars())
+    return list(tx.execute(query).scalars().all())
 
 
 def count(tx: Transaction) -> int:
@@ -102,6 +102,15 @@ def set_labels(tx: Transaction, labels: Iterable[tuple[str | None, str | None, i
 
 def set_verdicts(tx: Transaction, verdicts: Iterable[tuple[str, float, int]]) -> None:
     """Rows of (verdict, score, id)."""
+    if not tx.on_sqlite:  # where a statement a row is several times slower
+        sql = (
+            "UPDATE messages SET verdict = new.verdict, score = new.score"
+            " FROM unnest(%s::text[], %s::float8[], %s::int[]) AS new (verdict, score, id)"
+            " WHERE messages.id = new.id AND account_id = %s"
+        )
+        columns = [list(column) for column in zip(*verdicts, strict=True)] or [[], [], []]
+        tx.connection.exec_driver_sql(sql, (*columns, tx.account_id))
+        return
     sql = "UPDATE messages SET verdict = ?, score = ? WHERE id = ? AND account_id = ?"
     execute_many(tx, sql, [(*row, tx.account_id) for row in verdicts])
 
