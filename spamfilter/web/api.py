@@ -71,7 +71,7 @@ def message(message_id: int) -> Json:
 
 @blueprint.put("/messages/<int:message_id>/label")
 def label(message_id: int) -> Json:
-    match request.get_json(force=True, silent=True):
+    match _json_body():
         case {"label": str(name)}:
             return _relabel(message_id, name)
     raise SpamFilterError('Send the JSON {"label": "spam"} or {"label": "ham"}.')
@@ -113,6 +113,13 @@ def _raw_message() -> bytes:
             "The request has no body. Send the raw message, as with `curl --data-binary @FILE`."
         )
     return raw
+
+
+def _json_body() -> object:
+    try:
+        return json.loads(request.get_data())
+    except (ValueError, RecursionError):
+        return None
 
 
 def _page_number() -> int:

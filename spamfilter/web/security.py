@@ -6,6 +6,7 @@ from typing import TypeVar
 from urllib.parse import urlsplit
 
 from flask import Flask, Response, abort, current_app, request
+from werkzeug.routing import IntegerConverter
 
 from spamfilter.web.context import is_api, store, view_option
 
@@ -27,6 +28,12 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-DNS-Prefetch-Control": "off",
 }
+
+
+class StoreId(IntegerConverter):
+    """`<int:…>` in a route. A number too long for the store's ids is a 404, not an overflow."""
+
+    regex = r"[0-9]{1,9}"
 
 
 def accepts(most_bytes: int) -> Callable[[View], View]:

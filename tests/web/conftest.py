@@ -3,9 +3,10 @@ from flask import session
 from flask.testing import FlaskClient
 from flask_wtf.csrf import generate_csrf
 
-from spamfilter.app import credentials
+from spamfilter.app import credentials, intake
 from spamfilter.app.accounts import Store
 from spamfilter.web import create_app, jobs, sessions
+from tests.made_up import labelled_mail
 
 
 class Client(FlaskClient):
@@ -17,7 +18,7 @@ class Client(FlaskClient):
 
 @pytest.fixture(autouse=True)
 def quick_hashes(monkeypatch):
-    monkeypatch.setattr(credentials, "HASH_METHOD", "scrypt:16:8:1")
+    monkeypatch.setattr(credentials, "HASH_METHOD", "scrypt:256:8:1")
 
 
 @pytest.fixture
@@ -29,6 +30,13 @@ def store(home):
 @pytest.fixture
 def account(store):
     return store.account()
+
+
+@pytest.fixture
+def trained(account):
+    """The same account, with 30 made-up messages of each class learned."""
+    intake.train(account, labelled_mail())
+    return account
 
 
 @pytest.fixture
@@ -71,3 +79,15 @@ def client(client_for, account):
 @pytest.fixture
 def stranger(app):
     return app.test_client()
+
+
+@pytest.fixture
+def api_for(app):
+    """api_for(account) sends a bearer token with every request."""
+
+    def with_token(account):
+        client = app.test_client()
+        client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {credentials.new_token(account)}"
+        return client
+
+    return with_token
