@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from datetime import time
 from pathlib import Path
 from typing import Annotated
 
@@ -39,6 +40,7 @@ class Config(BaseSettings):
     database: str | None = None
     lock_timeout: float = Field(default=15, gt=0, le=3600)
     workers: int | None = Field(default=None, ge=1)
+    nightly_at: time | None = time(3)
     public_url: str | None = None
     allowed_hosts: Annotated[list[str], NoDecode, BeforeValidator(_items)] = []
     trusted_proxies: Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_items)] = []
@@ -46,6 +48,18 @@ class Config(BaseSettings):
     imap_ca_file: Path | None = None
     imap_newest: int = Field(default=5000, ge=0)
     imap_poll_seconds: float = Field(default=60, gt=0, le=1500)  # servers end an IDLE at 30 minutes
+
+    @field_validator("nightly_at", mode="before")
+    @classmethod
+    def _time_of_day(cls, value: object) -> time | None:
+        typed = str(value).strip().lower()
+        if typed in ("off", "never", "none", "false"):
+            return None
+        found = re.fullmatch(r"(\d\d?)(?:[:.](\d\d)(?::(\d\d))?)? ?([ap]m)?", typed)
+        if not found or (found[4] and int(found[1]) > 12):
+            raise ValueError('write a local time such as "03:00", or "off"')
+        hour = int(found[1]) % 12 + 12 * (found[4] == "pm") if found[4] else int(found[1])
+        return time(hour, int(found[2] or 0), int(found[3] or 0))
 
     @field_validator("public_url")
     @classmethod

@@ -1,44 +1,101 @@
-"""The nightly job: retrain and reclassify every account."""
+"""The nightly job: retrain and reclassify every account, and record the night for its report."""
 
+import logging
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+import traceback
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from datetime import timedelta
 
-from spamfilter.app import reclassifying, retraining
+from spamfilter.app import erasing, night_report, nights, reclassifying, retraining, shifts
 from spamfilter.app.accounts import Account, Store
+from spamfilter.app.nights import Figures
 from spamfilter.app.progress import Progress, silent
+from spamfilter.app.reclassifying import Scoring, in_this_process
 from spamfilter.errors import SpamFilterError
-from spamfilter.store import runs
+from spamfilter.store import retention, runs, timeline, verdict_changes
 from spamfilter.store.locks import lock
+from spamfilter.store.schema import now
+
+log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Outcome:
     account: Account
-    figures: dict[str, Any]
-    error: str | None
+    figures: Figures
+    error: str | None = None
 
 
-def run(store: Store, *, workers: int = 1, progress: Progress = silent) -> list[Outcome]:
-    """One account's failure does not stop the others."""
-    with lock(store.database, "nightly", wait=False):
-        return list(_each(store, workers, progress))
+def run(
+    store: Store,
+    accounts: Sequence[Account] | None = None,
+    *,
+    workers: int = 1,
+    progress: Progress = silent,
+    scoring: Scoring = in_this_process,
+) -> list[Outcome]:
+    """For these accounts, else for all. One account's failure does not stop the others."""
+    with lock(store.database, "nightly", wait=False), nights.under_way(store.database):
+        chosen = store.accounts() if accounts is None else accounts
+        return [_night(account, workers, progress, scoring) for account in chosen]
 
 
-def _each(store: Store, workers: int, progress: Progress) -> Iterator[Outcome]:
-    for account in store.accounts():
-        clock, figures, error = time.monotonic(), {}, None
+def _night(account: Account, workers: int, progress: Progress, scoring: Scoring) -> Outcome:
+    outcome, clock = Outcome(account, Figures()), time.monotonic()
+    try:
         with account.write() as tx:
-            run_id = runs.begin(tx, "nightly")
+            run_id = runs.begin(tx, nights.KIND)
+            runs.keep_newest(tx, nights.KIND, nights.KEPT)
+            verdict_changes.drop_without_run(tx)
         try:
             with account.job():
-                retraining.rebuild(account, workers, progress)
-                done = reclassifying.rescore_all(account, progress)
-            seconds = time.monotonic() - clock
-            figures = {"rescored": done.rescored, "changed": done.changed, "seconds": seconds}
-        except SpamFilterError as fault:
-            error = str(fault)
+                _retrain(account, outcome.figures, workers, progress)
+                _reclassify(account, run_id, outcome.figures, progress, scoring)
+            outcome.figures.erased = _erase_expired(account)
+        except Exception as fault:
+            outcome.error = reason_for(fault)
+        outcome.figures.seconds = time.monotonic() - clock
         with account.write() as tx:
-            runs.finish(tx, run_id, figures, error)
-        yield Outcome(account, figures, error)
+            runs.finish(tx, run_id, asdict(outcome.figures), outcome.error)
+    except Exception as fault:  # the night cannot even be recorded
+        outcome.error = outcome.error or reason_for(fault)
+    return outcome
+
+
+def reason_for(fault: Exception) -> str:
+    """An unforeseen error's own text may quote mail, so only its kind and place are told."""
+    if isinstance(fault, SpamFilterError):
+        return str(fault)
+    kind, place = type(fault).__name__, "".join(traceback.format_tb(fault.__traceback__))
+    log.error("%s in the nightly job:\n%s", kind, place.rstrip())
+    return f"Something unforeseen went wrong ({kind}); the log says where. Run `spamfilter check`."
+
+
+def _retrain(account: Account, figures: Figures, workers: int, progress: Progress) -> None:
+    done = retraining.rebuild(account, workers, progress)
+    figures.labelled, figures.mistakes = done.spam + done.ham, done.mistakes
+    with account.read() as tx:
+        earlier, last_action = nights.compared_with(tx, figures), timeline.latest(tx, None, 1)
+    if earlier and last_action and nights.clearly_worse(figures, earlier):
+        figures.worse_than = asdict(earlier) | {"last_action": last_action[0].id}
+
+
+def _reclassify(
+    account: Account, run_id: int, figures: Figures, progress: Progress, scoring: Scoring
+) -> None:
+    figures.rescored = reclassifying.rescore_all(account, progress, scoring).rescored
+    with account.write() as tx:
+        figures.changed = verdict_changes.take(tx, run_id)
+    with account.read() as tx:
+        rescues, figures.to_rescue = verdict_changes.to_rescue(tx, night_report.MOST_TO_RESCUE)
+        others, _ = verdict_changes.others(tx, run_id, night_report.MOST_CHANGES)
+    shifts.explain(account, run_id, rescues + others)
+
+
+def _erase_expired(account: Account) -> int:
+    if not (days := account.settings().retention_days):
+        return 0
+    with account.read() as tx:
+        expired = retention.unlabelled_before(tx, now() - timedelta(days=days))
+    return erasing.delete(account, expired, keep_labelled=True) if expired else 0

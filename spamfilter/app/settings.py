@@ -1,9 +1,10 @@
 """An account's settings: how its mail is scored."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from spamfilter.app.engines import ENGINES
 from spamfilter.errors import SpamFilterError
@@ -34,6 +35,19 @@ class Settings(BaseModel):
     alpha_multinomial: float = _alpha(1.0, "multinomial")
     alpha_bernoulli: float = _alpha(1.0, "bernoulli")
     alpha_complement: float = _alpha(1.0, "complement")
+    retention_days: int = Field(
+        default=0,
+        ge=0,
+        le=36500,
+        description="each night, erase unlabelled mail stored longer than this; 0 is off",
+    )
+
+    @field_validator("retention_days", mode="before")
+    @classmethod
+    def _days_as_typed(cls, days: object) -> object:
+        if not isinstance(days, str):
+            return days
+        return 0 if days in ("", "off", "never", "none") else re.sub(r"\s*d(ays?)?$", "", days)
 
     @model_validator(mode="after")
     def _cutoffs_in_order(self) -> Self:

@@ -19,6 +19,7 @@ COMMANDS = {
     "retrain": "model:retrain",
     "reclassify": "model:reclassify",
     "nightly": "nightly:nightly",
+    "report": "nightly:report",
     "settings": "settings:settings",
     "evaluate": "evaluate:evaluate",
     "stats": "model:stats",

@@ -4,11 +4,15 @@ from dataclasses import asdict
 
 import click
 
-from spamfilter.app import checking, reclassifying, retraining
+from spamfilter.app import checking, cluster, reclassifying, retraining
 from spamfilter.app.reclassifying import Reclassified
 from spamfilter.cli.opening import open_account, workers
 from spamfilter.cli.output import counted, json_option, progress_bar, say, say_json, say_table
 from spamfilter.errors import SpamFilterError
+
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Score on this Dask cluster, such as tcp://host:8786."
+)
 
 
 @click.command()
@@ -22,10 +26,12 @@ def retrain() -> None:
 
 @click.command()
 @json_option
-def reclassify(as_json: bool) -> None:
+@scheduler_option
+def reclassify(as_json: bool, scheduler: str | None) -> None:
     """Score all stored mail again. Labels never change."""
-    with progress_bar() as progress:
-        done = reclassifying.reclassify(open_account(), progress=progress)
+    account = open_account()
+    with cluster.scoring(account.database, scheduler) as scoring, progress_bar() as progress:
+        done = reclassifying.reclassify(account, progress=progress, scoring=scoring)
     if as_json:
         say_json({"rescored": done.rescored, "changed": done.changed})
     else:

@@ -11,10 +11,10 @@ import click
 from flask import Flask
 from waitress.server import create_server
 
-from spamfilter.app import credentials
+from spamfilter.app import credentials, night_schedule
 from spamfilter.app.accounts import DEFAULT_ACCOUNT, Account, Store
 from spamfilter.cli.listening import listen
-from spamfilter.cli.opening import account_name, open_store
+from spamfilter.cli.opening import account_name, open_store, workers
 from spamfilter.cli.output import say
 from spamfilter.web import create_app, jobs, security, sign_in
 
@@ -61,6 +61,7 @@ def serve(host: str, port: int) -> None:
 def _start_background_work(running: ExitStack, store: Store, app: Flask) -> None:
     """Each is a context manager that starts its threads on entry and joins them on exit."""
     running.enter_context(closing(jobs.of(app)))
+    running.enter_context(night_schedule.running(store, workers()))
 
 
 def _address(listener: socket.socket) -> str:
