@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from spamfilter.app import verdicts
+from spamfilter.app.batches import pages
 from spamfilter.app.engines import ENGINES
 from spamfilter.app.evaluation.examples import Example, Examples
 from spamfilter.app.generations import engine_of
@@ -33,15 +34,18 @@ class Trial:
     scores: dict[str, list[float]] = field(default_factory=dict)
     verdicts: dict[str, list[str]] = field(default_factory=dict)
 
-    def score(self, model: TextModel, example: Example) -> None:
-        rows = model.rows(example.vector.ids)
-        vector = Vector(np.arange(len(example.vector.ids)), example.vector.counts)
+    def score(self, model: TextModel, mail: Sequence[Example]) -> None:
+        ids = np.concatenate([example.vector.ids for example in mail])
+        ends = np.cumsum([len(example.vector.ids) for example in mail])
+        places = np.split(np.arange(len(ids)), ends[:-1])
+        vectors = [Vector(ids, e.vector.counts) for ids, e in zip(places, mail, strict=True)]
+        rows = model.rows(ids)
         for name in self.engines:
-            scores = Scorer.of(engine_of(model, self.settings, name), *rows).scores([vector])
+            scores = Scorer.of(engine_of(model, self.settings, name), *rows).scores(vectors)
             decided = verdicts.decide(scores, model.totals.messages, self.settings)
-            self.scores.setdefault(name, []).append(float(scores.log_odds[0]))
+            self.scores.setdefault(name, []).extend(scores.log_odds.tolist())
             self.verdicts.setdefault(name, []).extend(decided)
-        self.mail.append(example)
+        self.mail += mail
 
 
 def retrained(mail: Iterable[Example], tokens: int, settings: Settings) -> TextModel:
@@ -71,7 +75,7 @@ def online(
         if done == next_retrain:
             model = retrained(learned.values(), examples.tokens, settings)
             next_retrain += max(RETRAIN_EVERY, int(done * LEAST_GROWTH))
-        trial.score(model, example)
+        trial.score(model, [example])
         if example.identity not in learned:
             learned[example.identity] = example
             model.learn(example.vector, CLASSES[example.label], settings.alpha_adaptive)
@@ -89,7 +93,7 @@ def on_splits(
     trial, total = Trial(settings), sum(len(test) for _, test in splits)
     for training, test in splits:
         model = retrained(training, tokens, settings)
-        for example in test:
-            trial.score(model, example)
+        for page in pages(list(test)):
+            trial.score(model, page)
             progress("Evaluating", len(trial.mail), total)
     return trial
