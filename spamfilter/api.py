@@ -5,8 +5,9 @@ from typing import Self
 from spamfilter.app import classifying, intake, labelling, retraining
 from spamfilter.app.accounts import Account, Store
 from spamfilter.app.classifying import Explanation
+from spamfilter.app.preparing import as_raw
 from spamfilter.app.verdicts import Result
-from spamfilter.mail import from_text, identity
+from spamfilter.mail import identity
 from spamfilter.mail.sources import Mail
 
 
@@ -41,30 +42,22 @@ class SpamFilter:
 
     def learn(self, message: bytes | str, label: str) -> None:
         """Store the message and learn it as "spam" or "ham". A repeat changes nothing."""
-        mail = Mail("message", _raw(message), labelling.checked_label(label))
+        mail = Mail("message", as_raw(message), labelling.checked_label(label))
         intake.add_mail(self._account, [mail], origin="python")
 
     def forget(self, message: bytes | str) -> None:
         """Remove the message's label, if it has one, and unlearn it."""
-        found = intake.find(self._account, [identity(_raw(message))])
+        found = intake.find(self._account, [identity(as_raw(message))])
         labelling.label(self._account, found.values(), None)
 
     def classify(self, message: bytes | str, *, engine: str | None = None) -> Result:
         """The `verdict`, `probability` of spam, `score` (log-odds) and `note`. Stores nothing."""
-        return classifying.classify(self._account, _raw(message), engine)
+        return classifying.classify(self._account, as_raw(message), engine)
 
     def explain(self, message: bytes | str, *, engine: str | None = None) -> Explanation:
         """As `classify`, with the `prior` and the `tokens` whose evidence adds up to the score."""
-        return classifying.explain(self._account, _raw(message), engine)
+        return classifying.explain(self._account, as_raw(message), engine)
 
     def retrain(self) -> None:
         """Rebuild the model from the labelled mail. Call it after learning in bulk."""
         retraining.retrain(self._account)
-
-
-def _raw(message: bytes | str) -> bytes:
-    if isinstance(message, str):
-        return from_text(message)
-    if isinstance(message, bytes | bytearray | memoryview):
-        return bytes(message)
-    raise TypeError(f"A message is bytes or str, not {type(message).__name__}.")

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from spamfilter.errors import SpamFilterError
-from spamfilter.mail import MAX_MESSAGE_BYTES, Message, identity, parse
+from spamfilter.mail import MAX_MESSAGE_BYTES, Message, from_text, identity, parse
 from spamfilter.tokens import split_words, tokenize
 
 HEADING_LENGTH = 300
@@ -46,6 +46,15 @@ class Prepared(NamedTuple):
     compressed: bytes
     tokens: TokenCounts
     search_words: str
+
+
+def as_raw(message: bytes | str) -> bytes:
+    """A str is plain text, such as an SMS."""
+    if isinstance(message, str):
+        return from_text(message)
+    if isinstance(message, bytes | bytearray | memoryview):
+        return bytes(message)
+    raise TypeError(f"A message is bytes or str, not {type(message).__name__}.")
 
 
 def token_counts(raw: bytes, stemming: bool) -> TokenCounts:
