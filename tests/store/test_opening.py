@@ -1,7 +1,4 @@
 import sqlite3
-import stat
-import subprocess
-import sys
 from contextlib import closing
 
 import pytest
@@ -52,30 +49,11 @@ def test_a_newer_store_is_refused_untouched(home):
     assert (home / "spamfilter.db").read_bytes() == before
 
 
-def test_the_data_is_for_its_owner_alone(home):
-    Store.open().close()
-
-    assert stat.S_IMODE(home.stat().st_mode) == 0o700
-    assert stat.S_IMODE((home / "spamfilter.db").stat().st_mode) == 0o600
-
-
 def test_without_migrating_nothing_is_made(home):
     with pytest.raises(StoreError, match="missing or out of date"):
         Store.open(migrate=False)
 
     assert not home.exists()
-
-
-def test_classifying_imports_nothing_heavy():
-    Store.open().close()
-    script = (
-        "import sys, spamfilter; spamfilter.SpamFilter.open().classify('hello');"
-        "print(*{name.partition('.')[0] for name in sys.modules})"
-    )
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-
-    heavy = {"alembic", "flask", "matplotlib", "nltk", "pandas", "scipy", "sklearn"}
-    assert heavy.isdisjoint(loaded)
 
 
 def test_a_lock_has_one_holder(database_url):

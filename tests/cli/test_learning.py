@@ -1,0 +1,71 @@
+import stat
+
+import pytest
+
+from tests.command_line import run, run_json
+from tests.made_up import message
+
+
+def totals():
+    stats = run_json("stats")[0]
+    return stats["messages"], stats["spam"], stats["ham"]
+
+
+def test_train_sums_up_in_one_line_and_a_repeat_changes_nothing(corpus):
+    assert run("train", corpus).stdout == "Learned 30 spam and 30 ham; retrained.\n"
+    assert "60 known already" in run("train", corpus).stdout
+    assert totals() == (60, 30, 30)
+
+
+def test_a_dry_run_stores_nothing(corpus, home):
+    assert "Would learn 30 spam and 30 ham" in run("train", corpus, "--dry-run").stdout
+    assert not home.exists()
+
+
+def test_a_corpus_never_replaces_the_label_of_a_person(corpus):
+    run("train", "--ham", corpus / "spam" / "spam3.eml")
+
+    assert "kept your own label on 1" in run("train", corpus).stdout
+    assert totals() == (60, 29, 31)
+
+
+def test_import_label_forget_and_delete_one_message(trained, new_spam):
+    run("import", new_spam)
+    assert totals() == (61, 30, 30)
+    assert "retrained" not in run("train", "--spam", "-", given=new_spam.read_bytes()).stdout
+    assert totals() == (61, 31, 30)
+    run("forget", new_spam)
+    assert totals() == (61, 30, 30)
+    run("delete", new_spam)
+    assert totals() == (60, 30, 30)
+    assert new_spam.exists()
+
+
+def test_a_bad_input_is_named_and_the_batch_goes_on(tmp_path, new_spam):
+    result = run("import", tmp_path / "absent.eml", new_spam)
+
+    assert "absent.eml" in result.stderr
+    assert result.stdout == "Imported 1 message; 1 input skipped.\n"
+
+
+@pytest.mark.parametrize("command", ["train", "import", "forget", "delete", "classify", "explain"])
+def test_nothing_to_read_is_a_failure_and_no_argument_is_wrong_usage(command, tmp_path):
+    assert "absent" in run(command, tmp_path / "absent", status=1).stderr
+    run(command, status=2)
+
+
+def test_too_few_labels_are_pointed_out():
+    result = run("train", "--spam", "-", given=message("spam", 1))
+
+    assert "4 more spam and 5 more ham" in result.stderr
+
+
+def test_a_new_store_passes_check_and_is_for_its_owner_alone(home):
+    run("check")
+
+    assert stat.S_IMODE(home.stat().st_mode) == 0o700
+    assert stat.S_IMODE((home / "spamfilter.db").stat().st_mode) == 0o600
+
+
+def test_an_unknown_account_is_not_made_by_a_slip_of_the_finger():
+    assert "spamfilter account add" in run("--account", "wrok", "stats", status=1).stderr

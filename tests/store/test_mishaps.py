@@ -1,0 +1,163 @@
+"""After a kill or a full disk the store opens, is consistent, and has every label."""
+
+import random
+import subprocess
+from importlib.resources import files
+
+import pytest
+from alembic import command
+from alembic.config import Config
+
+from spamfilter.app import checking, intake
+from spamfilter.app.accounts import Store
+from spamfilter.config import load_config
+from spamfilter.store import messages, migrate
+from spamfilter.store.database import Database
+from tests.app.steps import learn, scores
+from tests.made_up import labelled_mail, message, write_corpus
+from tests.store import mishaps
+from tests.store.mishaps import KILLED
+
+KILLS = 6
+JOBS = ["train", "retrain", "nightly"]
+
+
+def fill(store):
+    account = store.account()
+    intake.train(account, labelled_mail(10))
+    learn(account, message("spam", 500), "ham")
+    account.change_settings({"alpha_adaptive": 0.1})  # a retrain is now due
+    return labels_of(account)
+
+
+def labels_of(account):
+    with account.read() as tx:
+        return {(mail.identity, mail.label) for mail in messages.labelled(tx)}
+
+
+def assert_whole(url, acknowledged):
+    with Store.open(url) as store:
+        assert checking.check(store.account()) == []
+        assert labels_of(store.account()) >= acknowledged
+        return scores(store.account())
+
+
+def prepared(url):
+    with Store.open(url) as store:
+        return fill(store)
+
+
+@pytest.fixture
+def arguments(job, tmp_path):
+    return [job, write_corpus(tmp_path / "corpus", 15, start=100)] if job == "train" else [job]
+
+
+@pytest.fixture
+def undisturbed(arguments, tmp_path):
+    """How many steps the job takes, and the scores that it leaves."""
+    url = f"sqlite:///{tmp_path}/undisturbed.db"
+    acknowledged = prepared(url)
+    return mishaps.run(url, *arguments).steps, assert_whole(url, acknowledged)
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_a_killed_job_loses_nothing_and_a_rerun_finishes_it(database_url, arguments, undisturbed):
+    steps, right_scores = undisturbed
+    acknowledged, endings = prepared(database_url), []
+
+    for point in sorted(random.Random(arguments[0]).sample(range(steps), KILLS)):
+        endings.append(mishaps.run(database_url, *arguments, kill_at=point))
+        assert_whole(database_url, acknowledged)
+
+    assert endings.count(KILLED) >= KILLS / 2  # a rerun that has less to do may end first
+    assert mishaps.run(database_url, *arguments).status == 0
+    assert assert_whole(database_url, acknowledged) == pytest.approx(right_scores, abs=1e-9)
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_files_that_cannot_grow_lose_nothing(tmp_path, arguments, undisturbed):
+    url = f"sqlite:///{tmp_path}/mail.db"
+    acknowledged = prepared(url)
+
+    for kilobytes in (33, 48, 64):
+        ending = mishaps.run(url, *arguments, largest_file=kilobytes << 10)
+        assert ending.status == 1
+        assert "Free some space" in ending.output
+        assert_whole(url, acknowledged)
+
+    assert mishaps.run(url, *arguments).status == 0
+    assert assert_whole(url, acknowledged) == pytest.approx(undisturbed[1], abs=1e-9)
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs", disk]
+    if subprocess.run(mount, capture_output=True).returncode:
+        pytest.skip("this user may not mount a small disk")
+    yield disk
+    subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def fill_up(disk, spare):
+    with (disk / "filler").open("wb", buffering=0) as filler:
+        filler.truncate(filler.write(bytes(8 << 20)) - spare)
+    return disk / "filler"
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_a_full_disk_loses_nothing(small_disk, arguments, undisturbed):
+    url = f"sqlite:///{small_disk}/mail.db"
+    acknowledged = prepared(url)
+
+    for kilobytes in (0, 48, 80):
+        filler = fill_up(small_disk, kilobytes << 10)
+        ending = mishaps.run(url, *arguments)
+        filler.unlink()
+        assert ending.status == 1
+        assert "Free some space" in ending.output
+        assert_whole(url, acknowledged)
+
+    assert mishaps.run(url, *arguments).status == 0
+    assert assert_whole(url, acknowledged) == pytest.approx(undisturbed[1], abs=1e-9)
+
+
+def of_the_first_format(url):
+    database, config = Database(url, lock_timeout=5), Config()
+    config.set_main_option("script_location", str(files("spamfilter.migrations")))
+    with database.transaction(write=True) as connection:
+        config.attributes["connection"] = connection
+        command.upgrade(config, "0001")
+    with Store(database, load_config()) as store:
+        return fill(store), scores(store.account())
+
+
+def test_a_killed_migration_loses_nothing(database_url, tmp_path):
+    measured = f"sqlite:///{tmp_path}/measured.db"
+    of_the_first_format(measured)
+    steps = mishaps.run(measured, "stats").steps - mishaps.run(measured, "stats").steps
+    acknowledged, right_scores = of_the_first_format(database_url)
+
+    for point in sorted(random.Random(1).sample(range(steps), KILLS)):
+        assert mishaps.run(database_url, "stats", kill_at=point) == KILLED
+
+    assert assert_whole(database_url, acknowledged) == right_scores
+    assert not migrate.safety_copy(tmp_path / "mail.db").exists()
+
+
+def test_a_migration_without_room_leaves_the_store_as_it_was(tmp_path):
+    url = f"sqlite:///{tmp_path}/mail.db"
+    acknowledged, right_scores = of_the_first_format(url)
+
+    ending = mishaps.run(url, "stats", largest_file=64 << 10)
+
+    assert (ending.status, "Free some space" in ending.output) == (1, True)
+    assert assert_whole(url, acknowledged) == right_scores
+
+
+def test_a_store_killed_while_it_was_made_is_made_again(database_url):
+    for point in (3, 15, 30):
+        assert mishaps.run(database_url, "stats", kill_at=point) == KILLED
+
+    assert mishaps.run(database_url, "check").status == 0
