@@ -18,6 +18,7 @@ _MAIL_CODECS = {
     "unicode-1-1-utf-7": "utf-7",
     "utf-7": "utf-7",
 }
+_META_CHARSET = re.compile(rb"""(?i)<meta[^<>]+charset\s*=\s*["']?([\w-]+)""")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 _ALPHABET = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
@@ -42,7 +43,16 @@ def decode_text(data: bytes, label: str = "") -> str:
 def _encoding(label: str) -> webencodings.Encoding:
     if codec := _MAIL_CODECS.get(label.lower()):
         return webencodings.Encoding(codec, codecs.lookup(codec))
-    return webencodings.lookup(label) or webencodings.UTF8
+    found = webencodings.lookup(label)
+    # Under a few labels browsers show nothing at all, but mail programs show the ASCII.
+    return found if found and found.name != "replacement" else webencodings.UTF8
+
+
+def declared_charset(html: bytes) -> str:
+    """The label in a page's own <meta>. One that can be read as ASCII is not UTF-16."""
+    found = _META_CHARSET.search(html, 0, 2048)
+    label = found[1].decode() if found else ""
+    return "" if _encoding(label).name.startswith("utf-16") else label
 
 
 def decode_transfer(data: bytes, encoding: str) -> bytes:
@@ -67,4 +77,7 @@ def decode_base64(data: bytes) -> bytes:
 def split_footer(data: bytes) -> tuple[bytes, bytes]:
     """Part base64 from the plain text that a list server appended to it."""
     prose = _PROSE_LINE.search(b"\n" + data)
-    return (data[: prose.start()], data[prose.start() :]) if prose else (data, b"")
+    # Prose decodes to noise. What decodes to text is base64 with stray characters thrown in.
+    if not prose or decode_base64(data)[-100:].isascii():
+        return data, b""
+    return data[: prose.start()], data[prose.start() :]

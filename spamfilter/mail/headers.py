@@ -13,9 +13,10 @@ from spamfilter.mail.limits import MAX_FIELD_BYTES, MAX_FIELDS
 Field = tuple[str, bytes]
 
 _NAME = rb"[!-9;-~]{1,100}+"
-_FIELD = re.compile(_NAME + rb":")
-_NEXT_FIELD = re.compile(rb"\n(%b):" % _NAME)
-_END_OF_FIELDS = re.compile(rb"\n(?![ \t]|%b:)" % _NAME)
+_FIELD = re.compile(_NAME + rb" ?:")
+_NEXT_FIELD = re.compile(rb"\n(%b) ?:" % _NAME)
+_END_OF_FIELDS = re.compile(rb"\n(?![ \t]|%b ?:)" % _NAME)
+_SUBJECT_LINE = re.compile(rb"Subject:.*\n")
 _BLANK_LINE = re.compile(rb"\r*\n")
 _COMMON_FIELD = (
     rb"(?i:from|to|cc|subject|date|received|return-path|delivered-to|message-id|reply-to|sender"
@@ -30,7 +31,8 @@ _STRAY_LINES = re.compile(rb"(?:[^\r\n][^\n]{0,998}\n){1,3}?(?=%b)" % _COMMON_FI
 _MAX_STRAY_RUNS = 5
 
 _ENCODED_WORD = re.compile(rb"=\?([^?\s]{1,60})\?([bBqQ])\?([^?]*)\?=")
-_PARAMETER = re.compile(rb'[;\s]([\w*.-]{1,60})\s*=\s*(?:"((?:\\.|[^"\\])*)"?|([^;]*))')
+_PARAMETER = re.compile(rb'[;\s]([\w*.-]{1,60})\s*=\s*(?:"((?:\\.|[^"\\])*)"?|([^;\n]*))')
+_LAST_COMMENT = re.compile(rb"\s\([^()]*\)\s*\Z")
 _ESCAPED = re.compile(rb'\\(["\\])')
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -60,7 +62,13 @@ def find_header_block(raw: bytes, start: int = 0, stop: int | None = None) -> He
     if end > start:
         end = _past_stray_lines(raw, end, stop)
     blank = _BLANK_LINE.match(raw, end, stop)
-    return HeaderBlock(start, end, blank.end() if blank else end)
+    if blank:
+        return HeaderBlock(start, end, blank.end())
+    # Text may follow a lone subject at once, and its first lines may look like fields.
+    subject = _SUBJECT_LINE.match(raw, start, end)
+    if subject and not _GOES_ON_AS_MAIL.search(raw, start, end):
+        end = subject.end()
+    return HeaderBlock(start, end, end)
 
 
 def _end_of_fields(raw: bytes, start: int, stop: int) -> int:
@@ -124,25 +132,31 @@ def _encoded_pieces(value: bytes, charset: str) -> list[tuple[str, bytes]]:
 def parameters(value: bytes) -> dict[str, bytes]:
     """The name=value pairs of a Content-Type or Content-Disposition; the first of a name wins."""
     return {
-        name.lower().decode(): _ESCAPED.sub(rb"\1", quoted) if quoted else bare.strip()
+        name.lower().decode(): (
+            _ESCAPED.sub(rb"\1", quoted).translate(None, b"\r\n")
+            if quoted
+            else _LAST_COMMENT.sub(b"", bare).strip()
+        )
         for name, quoted, bare in reversed(_PARAMETER.findall(value))
     }
 
 
-def text_parameter(found: dict[str, bytes], name: str) -> str:
+def text_parameter(found: dict[str, bytes], name: str, charset: str = "") -> str:
     """A parameter as text, with its RFC 2231 sections joined and decoded."""
+    if not any(key.startswith(name) for key in found):
+        return ""
     keys = [f"{name}*"] if f"{name}*" in found else []
     while key := next(
         (key for key in (f"{name}*{len(keys)}*", f"{name}*{len(keys)}") if key in found), None
     ):
         keys.append(key)
     if not keys:
-        return decode_header(found.get(name, b""))
+        return decode_header(found.get(name, b""), charset)
     data = b"".join(unquote_to_bytes(found[key]) if key[-1] == "*" else found[key] for key in keys)
     if keys[0][-1] == "*" and data.count(b"'") >= 2:
         label, _language, data = data.split(b"'", 2)
         return decode_header(data, label.decode("latin-1"))
-    return decode_header(data)
+    return decode_header(data, charset)
 
 
 def readable(raw: bytes) -> bytes:

@@ -1,4 +1,4 @@
-"""How much of one message is read. docs/tokens.md lists these for users."""
+"""How much of one message is read. docs/importing.md lists these for users."""
 
 MAX_MESSAGE_BYTES = 50 * 1024 * 1024
 
@@ -9,6 +9,8 @@ MAX_PART_HEADER_BYTES = 500_000
 
 MAX_PARTS = 500
 MAX_MIME_DEPTH = 20
+# Each level of nesting searches its content for boundaries once more.
+MAX_SEARCHED_BYTES = 4 * MAX_MESSAGE_BYTES
 
 # Text and HTML as they are sent, before decoding; then the text that is left of them.
 MAX_SOURCE_BYTES = 2_000_000
@@ -16,4 +18,5 @@ MAX_TEXT_CHARACTERS = 200_000
 
 MAX_HTML_DEPTH = 400
 MAX_HTML_TAGS = 20_000
+MAX_STYLE_SHEET_CHARACTERS = 100_000
 MAX_LINKS = 500

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from spamfilter.mail.limits import MAX_LINKS
+from spamfilter.mail.limits import MAX_LINKS, MAX_STYLE_SHEET_CHARACTERS
 from spamfilter.mail.nesting import BLOCKS, drop_tags
-from spamfilter.mail.styles import Look, look_of
+from spamfilter.mail.styles import Look, look_of, read_sheet
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborNode
@@ -35,11 +35,15 @@ class Page:
         from selectolax.lexbor import LexborHTMLParser
 
         pieces: list[str] = []
-        if body := LexborHTMLParser(html).body:
-            self._walk(body, pieces)
+        tree = LexborHTMLParser(html)
+        css = "".join(
+            style.text() for style in tree.tags("style") if "media" not in style.attributes
+        )
+        if tree.body:
+            self._walk(tree.body, read_sheet(css[:MAX_STYLE_SHEET_CHARACTERS]), pieces)
         return _lines("".join(pieces))
 
-    def _walk(self, body: "LexborNode", pieces: list[str]) -> None:
+    def _walk(self, body: "LexborNode", sheet: dict[str, str], pieces: list[str]) -> None:
         # An explicit stack, because the depth is only estimated beforehand.
         parents: list[tuple[LexborNode, str, Look, bool, int, str | None]] = []
         node: LexborNode | None = body
@@ -57,7 +61,7 @@ class Page:
             elif tag[0] != "-":
                 self.tags.append(tag)
                 attributes = node.attributes
-                inner = look_of(tag, attributes, look) if attributes else look
+                inner = look_of(tag, attributes, look, sheet) if attributes else look
                 url = attributes.get("href") or attributes.get("src") or attributes.get("action")
                 # An element that is not laid out breaks no line, and so splits no word.
                 parents.append(

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 
-from spamfilter.mail.headers import Field, decode_header, find_header_block, read_fields, readable
+from spamfilter.mail.headers import Field, decode_header, readable
 from spamfilter.mail.limits import MAX_TEXT_CHARACTERS
 from spamfilter.mail.markup import Link, Page, read_without_tree
-from spamfilter.mail.mime import Attachment, Part, Text, Walk, describe
+from spamfilter.mail.mime import Attachment, Part, Text, Walk
 from spamfilter.mail.nesting import is_too_nested
 
 _QUOTED_OR_COMMENT = re.compile(rb'"[^"]*"|\([^()]*\)')
@@ -70,28 +70,29 @@ class Message:
 def parse(raw: bytes) -> Message:
     """Read any bytes as a message. Damage and excess cost only the part that they touch."""
     raw = readable(raw)
-    block = find_header_block(raw)
-    fields, was_cut = read_fields(raw, block)
     walk = Walk(raw)
-    texts = walk.texts(describe(fields, block.body, len(raw)))
-    passed = walk.limits_passed | ({"header"} if was_cut else set())
+    root = walk.part_at(0, len(raw))
+    texts = walk.texts(root)
+    passed = walk.limits_passed
 
     page = Page()
     html = _as_one_page(texts)
-    if html is None:
-        text = "\n".join(text.content for text in texts).replace("\r\n", "\n")
-    elif is_too_nested(html):
-        text, html = "\n".join(_text_of(text, None) for text in texts), None
+    pages = [text.content for text in texts if text.is_html]
+    # The parts are read one by one, but displayed as one.
+    if html is not None and (is_too_nested(html) or (len(texts) > 1 and is_too_nested(*pages))):
+        html = None
         passed.add("html")
-    else:
-        text = "\n".join(_text_of(text, page) for text in texts)
+    read = page.read if html else read_without_tree
+    text = "\n".join(
+        read(content) if is_html else content.replace("\r\n", "\n") for content, is_html in texts
+    )
     text = text.strip()
     if len(text) > MAX_TEXT_CHARACTERS:
         passed.add("text")
 
     return Message(
-        fields=fields,
-        charset=_header_charset(walk.parts),
+        fields=root.fields,
+        charset=walk.header_charset,
         text=text[:MAX_TEXT_CHARACTERS],
         html=html,
         hidden_text=" ".join(page.hidden).strip()[:MAX_TEXT_CHARACTERS],
@@ -115,21 +116,6 @@ def _as_one_page(texts: list[Text]) -> str | None:
         content if is_html else f"<pre>{content.replace('&', '&amp;').replace('<', '&lt;')}</pre>"
         for content, is_html in texts
     )
-
-
-def _text_of(text: Text, page: Page | None) -> str:
-    if not text.is_html:
-        return text.content.replace("\r\n", "\n")
-    if page is None or is_too_nested(text.content):
-        return read_without_tree(text.content)
-    return page.read(text.content)
-
-
-def _header_charset(parts: list[Part]) -> str:
-    """Programs that put raw 8-bit text in a header write it in the body's charset."""
-    charset = next((part.charset for part in parts if part.charset), "")
-    garbles_ascii = charset.startswith(("utf", "ucs", "unicode", "csunicode", "hz", "iso-10646"))
-    return "" if garbles_ascii or charset == "us-ascii" else charset
 
 
 def _past_date(text: str) -> datetime | None:

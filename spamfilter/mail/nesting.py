@@ -1,6 +1,7 @@
 """Linear passes over HTML, for markup that would cost a real parser too much."""
 
 import re
+from math import inf
 
 from spamfilter.mail.limits import MAX_HTML_DEPTH, MAX_HTML_TAGS
 
@@ -12,69 +13,102 @@ BLOCKS = frozenset(
 _VOID = frozenset(
     "area base br col embed hr img input link meta param source track wbr".split()  # noqa: SIM905
 )
-_END_TAG_OPTIONAL = frozenset(("p", "li", "dd", "dt", "option", "td", "th", "tr", "tbody"))
-_CLOSES_ALL_INSIDE = frozenset(("td", "th", "tr", "table"))
+_PARAGRAPHS = frozenset(("p", "li", "dd", "dt", "option"))
+_CELLS = frozenset(("td", "th"))
+_TABLE_PARTS = _CELLS | {"tr", "tbody"}
 # Parsers copy these, attributes and all, into each block that follows while they are left open.
 _COPIED = frozenset(
     "a b big code em font i nobr s small strike strong tt u".split()  # noqa: SIM905
 )
-_MERGED = frozenset(("html", "body"))
-_MAX_COPIED_CHARACTERS = 20_000_000
+# Inside these a parser follows rules of their own.
+_EXCEPTIONS = frozenset(("svg", "math", "select", "template", "object", "applet", "marquee"))
+# Each costs a parser more than the one before: attributes are merged, options compared.
+_COSTLY = frozenset(("html", "body", "option"))
+_MAX_COSTLY_CHARACTERS = 20_000
+_MAX_COPIED_CHARACTERS = 10_000_000
 # An element takes as much memory as this many characters of its attributes.
 _ELEMENT_WEIGHT = 100
 _MAX_ATTRIBUTES = 200
+_SHOWN_VERBATIM = ("textarea", "xmp")
 
+_SPACE = r" \t\n\r\f"
+_ATTRIBUTE = (
+    rf"[^{_SPACE}/>][^{_SPACE}/>=]*+"
+    rf"""(?:[{_SPACE}]*+=[{_SPACE}]*+(?:"[^"]*+"?|'[^']*+'?|[^{_SPACE}>]*+))?"""
+)
+_ATTRIBUTES = rf"(?:[{_SPACE}/]++|{_ATTRIBUTE})*+"
 # Once begun, each branch matches up to the end of the input at worst, so none is ever retried.
 _MARKUP = re.compile(
-    r"""<(?: !--(?:-?>|.*?(?:--!?>|\Z))
-           | (script|style|title)(?=[\s/>]).*?(?:</\1[^>]*>?|\Z)
-           | (/?)([a-z][^\s/>]*) ((?:[^>=]+|=\s*(?:"[^"]*"?|'[^']*'?)?)*+) >?
-           | [!?/][^>]*>? )""",
+    rf"""<(?: !--(?:-?>|.*?(?:--!?>|\Z))
+            | (script|style|title|textarea|xmp|iframe|noembed|noframes) (?=[{_SPACE}/>])
+              ({_ATTRIBUTES}) >? (.*?) (?=</\1[{_SPACE}/>]|\Z)
+            | (/?) ([a-z][^{_SPACE}/>]*+) ({_ATTRIBUTES}) >?
+            | [!?/][^>]*>? )""",
     re.ASCII | re.DOTALL | re.IGNORECASE | re.VERBOSE,
 )
-_ATTRIBUTE = re.compile(r"""[^\s/=]+(?:=(?:"[^"]*"|'[^']*')?)?""")
 
 
-def is_too_nested(html: str) -> bool:
-    """Whether building a tree could take more than linear time or memory. Errs toward yes."""
-    tags = html.count("<")
+def is_too_nested(*pages: str) -> bool:
+    """Whether building their trees could take more than linear time or memory. Errs toward yes."""
+    tags = sum(page.count("<") for page in pages)
     if tags > MAX_HTML_TAGS:
         return True
-    if tags <= MAX_HTML_DEPTH and len(html) <= 20_000:
+    if tags <= MAX_HTML_DEPTH and sum(map(len, pages)) <= 20_000:
         return False
+    return sum(map(_copied_characters, pages)) > _MAX_COPIED_CHARACTERS
+
+
+def _copied_characters(html: str) -> float:
+    """At most how much a parser would copy; infinite where it could be slow in another way."""
     names: list[str] = []
     weights = [0]
-    merged = copied = 0
-    for _, closing, name, attributes in _MARKUP.findall(html):
+    costly = copied = 0
+    for verbatim, its_attributes, content, closing, name, attributes in _MARKUP.findall(html):
         name = name.lower()
-        if len(attributes) > 2 * _MAX_ATTRIBUTES and _has_too_many(attributes):
-            return True
-        if closing or (name in _END_TAG_OPTIONAL and names and names[-1] == name):
+        if "<" in content and _may_be_markup(verbatim, content, names):
+            return inf
+        if len(attributes := attributes or its_attributes) > 400 and _has_too_many(attributes):
+            return inf
+        if name in _TABLE_PARTS and "table" not in names:
+            continue
+        if closing or name in _TABLE_PARTS or (name in _PARAGRAPHS and names[-1:] == [name]):
             del names[_depth_after_closing(name, names) :]
             del weights[len(names) + 1 :]
         if name and not closing and name not in _VOID:
             names.append(name)
             weights.append(weights[-1] + (name in _COPIED) * (_ELEMENT_WEIGHT + len(attributes)))
-            merged += (name in _MERGED) * len(attributes) * _ELEMENT_WEIGHT
+            if name in _COSTLY:
+                costly += 10 if name == "option" else len(attributes)
+            if len(names) > MAX_HTML_DEPTH or costly > _MAX_COSTLY_CHARACTERS or name == "frameset":
+                return inf
+            if name in ("svg", "math") and "<![CDATA[" in html:
+                return inf
         copied += weights[-1]
-        if len(names) > MAX_HTML_DEPTH or copied + merged * 10 > _MAX_COPIED_CHARACTERS:
-            return True
-    return False
+    return copied
+
+
+def _may_be_markup(name: str, content: str, names: list[str]) -> bool:
+    """Whether a parser might see tags in this element's text, or end the element elsewhere."""
+    hides_its_end = name.lower() == "script" and "<!--" in content and "<script" in content.lower()
+    return hides_its_end or not _EXCEPTIONS.isdisjoint(names)
 
 
 def _has_too_many(attributes: str) -> bool:
-    return len(_ATTRIBUTE.findall(attributes)) > _MAX_ATTRIBUTES
+    return len(re.findall(_ATTRIBUTE, attributes)) > _MAX_ATTRIBUTES
 
 
 def _depth_after_closing(name: str, names: list[str]) -> int:
-    """An end tag counts only where a parser is sure to honour it."""
+    """An element counts as closed only where a parser is sure to close it, and all inside it."""
+    if names and names[-1] == name:
+        return len(names) - 1
+    closes_cells = name == "table" or name in _TABLE_PARTS
+    outside_a_cell = False
     for depth in range(len(names) - 1, -1, -1):
-        if names[depth] == name:
-            return depth
-        if name in _CLOSES_ALL_INSIDE:
-            if names[depth] == "table":
-                break
-        elif names[depth] not in ("p", "li", "dd", "dt"):
+        inner = names[depth]
+        outside_a_cell = inner in _COPIED or (outside_a_cell and inner not in _CELLS)
+        if inner == name:
+            return len(names) if outside_a_cell and closes_cells else depth
+        if inner == "table" or inner in _EXCEPTIONS or not (closes_cells or inner in _PARAGRAPHS):
             break
     return len(names)
 
@@ -83,6 +117,12 @@ def drop_tags(html: str) -> str:
     """The text alone, with a line break for each block."""
     from html import unescape
 
-    text = _MARKUP.sub(lambda tag: "\n" if (tag[3] or "").lower() in BLOCKS else "", html)
+    text = _MARKUP.sub(_in_place_of, html)
     # Python refuses to read a number of thousands of digits.
     return unescape(re.sub(r"&#0*(\d{1,8})\d*", r"&#\1", text))
+
+
+def _in_place_of(markup: re.Match[str]) -> str:
+    if markup[1]:
+        return f"\n{markup[3]}" if markup[1].lower() in _SHOWN_VERBATIM else ""
+    return "\n" if (markup[5] or "").lower() in BLOCKS else ""

@@ -1,10 +1,14 @@
-"""Whether an element's inline style and attributes hide its text."""
+"""Whether an element's style and attributes hide its text."""
 
 import re
+from collections import Counter
 from functools import lru_cache
 from typing import NamedTuple
 
 _DECLARATION = re.compile(r"(?:^|;)\s*([a-z-]+)\s*:([^;!]*)")
+_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.DOTALL)
+_BRACE = re.compile(r"([{}])")
+_CLASS_OR_ID = re.compile(r"[.#][\w-]+")
 _LENGTH = re.compile(r"(-?(?:\d{1,9}(?:\.\d{0,9})?|\.\d{1,9}))\s*([a-z%]*)")
 _RGB = re.compile(r"rgba?\((\d{1,3}),(\d{1,3}),(\d{1,3})(?:,([\d.]+))?\)")
 _HEX = re.compile(r"#?([0-9a-f]{6}|[0-9a-f]{3})")
@@ -36,7 +40,30 @@ class Look(NamedTuple):
         )
 
 
-def look_of(tag: str, attributes: dict[str, str | None], parent: Look) -> Look:
+def read_sheet(css: str) -> dict[str, str]:
+    """The style of each ".class" and "#id" that a style sheet names.
+
+    Only a plain rule that has no rival is believed. Any other may make text legible.
+    """
+    pieces = _BRACE.split(_COMMENT.sub("", css))
+    mentions: Counter[str] = Counter()
+    plain = {}
+    depth = 0
+    for before, brace, after in zip(pieces[::2], pieces[1::2], pieces[2::2], strict=False):
+        if brace == "{":
+            mentions.update(_CLASS_OR_ID.findall(before))
+            if not depth:
+                plain.update(dict.fromkeys(map(str.strip, before.split(",")), after[:500]))
+        depth += 1 if brace == "{" else -1
+    return {
+        name: plain[name] if count == 1 and name in plain else "font-size:medium"
+        for name, count in mentions.items()
+    }
+
+
+def look_of(
+    tag: str, attributes: dict[str, str | None], parent: Look, sheet: dict[str, str]
+) -> Look:
     look = parent
     if "hidden" in attributes:
         look = look._replace(removed=True)
@@ -53,13 +80,18 @@ def look_of(tag: str, attributes: dict[str, str | None], parent: Look) -> Look:
         look = look._replace(pixels=16)
     if tag == "a" and look.colour:
         look = look._replace(colour="")
-    style = attributes.get("style")
-    return _styled(style[:2000], look) if style else look
+    style = (attributes.get("style") or "")[:2000]
+    if sheet and ("class" in attributes or "id" in attributes):
+        names = [f".{name}" for name in (attributes.get("class") or "")[:200].split()[:4]]
+        names.append(f"#{attributes.get('id')}")
+        style = ";".join([*(sheet[name] for name in names if name in sheet), style])
+    return _styled(style, look) if style else look
 
 
 @lru_cache(maxsize=1024)
 def _styled(style: str, look: Look) -> Look:
-    rules = {name: value.strip() for name, value in _DECLARATION.findall(style.lower())}
+    declarations = _DECLARATION.findall(_COMMENT.sub("", style).lower())
+    rules = {name: value.strip() for name, value in declarations}
     if _is_removed(rules):
         return look._replace(removed=True)
     if "visibility" in rules:

@@ -6,7 +6,10 @@ from collections.abc import Iterable, Iterator
 from spamfilter.mail.sources.headers import ANY_HEADER, MAIL_HEADER
 
 # "From sender Mon Mar  2 09:00:00 2026"; Takeout puts a zone before the year.
-_DATED = rb"[^\n]{0,300}?\w{3},? +(?:\w{3} +\d\d?|\d\d? \w{3} \d{4}) +\d\d?:\d\d[^\n]{0,60}\n"
+_DATED = (
+    rb"(?:\S{0,300}+[ \t]{1,30}+(?:\S{1,60}+ {1,9}+){0,4}?)?"
+    rb"\w{3},? +(?:\w{3} +\d\d?|\d\d? \w{3} \d{4}) +\d\d?:\d\d[^\n]{0,60}+\n"
+)
 # "From ", "From -" or "From sender", perhaps with a date in another spelling.
 _LOOSE = rb"[^\s]{0,300}(?: +\d[\d./-]{5,9}[ T]\d\d?:\d\d[^\n]{0,30})?[ \r]{0,9}\n"
 _AFTER_BLANK_LINE = rb"(?:(?<=\n\nFrom )|(?<=\n\r\nFrom ))"

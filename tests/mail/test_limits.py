@@ -1,0 +1,100 @@
+"""Past each limit, what lies within it is read and a token says so."""
+
+import pytest
+
+from spamfilter.mail import limits, parse
+from tests.mail.helpers import html, mail, multipart, tokens
+
+
+def nested(depth):
+    raw = mail("beyond")
+    for level in range(depth - 1):
+        raw = multipart(raw, boundary=f"level{level}")
+    return multipart(mail("within"), raw)
+
+
+def long_field(length):
+    return mail("within", f"Subject:{' beyond':>{length}}\n")
+
+
+# The limit's token, the limit, and a message of a given size whose last word is "beyond".
+LIMITS = {
+    "field": ("header", limits.MAX_FIELD_BYTES, long_field),
+    "fields": (
+        "header",
+        limits.MAX_FIELDS,
+        lambda count: b"To: a\n" * (count - 1) + b"Subject: beyond\n\nwithin",
+    ),
+    "parts": (
+        "parts",
+        limits.MAX_PARTS,
+        lambda count: multipart(*[b"\nwithin"] * (count - 1), b"\nbeyond"),
+    ),
+    "depth": ("depth", limits.MAX_MIME_DEPTH, nested),
+    "text": (
+        "text",
+        limits.MAX_TEXT_CHARACTERS,
+        lambda length: mail("within" + "beyond".rjust(length - 6)),
+    ),
+    "source": (
+        "text",
+        limits.MAX_SOURCE_BYTES,
+        lambda length: html("within" + "beyond".rjust(length - 6)),
+    ),
+}
+
+
+def limit_tokens(found):
+    return [token for token in found if token.startswith("limit:")]
+
+
+@pytest.mark.parametrize("name", LIMITS)
+def test_a_message_is_whole_at_the_limit_and_cut_past_it(name):
+    token, limit, build = LIMITS[name]
+    at, past = tokens(build(limit)), tokens(build(limit + 1))
+    assert at.keys() & {"beyond", "subject:beyond"}
+    assert not past.keys() & {"beyond", "subject:beyond"}
+    assert "within" in past
+    assert (limit_tokens(at), limit_tokens(past)) == ([], [f"limit:{token}"])
+
+
+def test_the_headers_of_all_parts_share_one_limit():
+    part = long_field(limits.MAX_FIELD_BYTES)
+    found = tokens(multipart(*[part] * 40, b"\nlast"))
+    assert ("within" in found, "last" in found) == (True, False)
+    assert limit_tokens(found) == ["limit:parts"]
+
+
+TOO_NESTED = {
+    "deep": "<div>" * (limits.MAX_HTML_DEPTH + 1),
+    "many tags": "<br>" * limits.MAX_HTML_TAGS,
+    "end tags that close nothing": "<div></span>" * (limits.MAX_HTML_DEPTH + 1),
+    "many attributes": "<p " + " ".join(f"a{n}" for n in range(10_000)) + ">",
+    "behind a false comment": "<textarea><!--</textarea>" + "<div>" * 1000 + "-->",
+    "behind a false end of a script": "<script></scripts><!--</script>" + "<div>" * 1000 + "-->",
+    "behind a false quote": "<p a=b='>" + "<div>" * 1000 + "'>",
+    "formatting outside cells": "".join(f"<table><b id={n}></table>" for n in range(1000)),
+    "cells outside tables": "".join(f"<p><td><b id={n}></td></p>" for n in range(1000)),
+    "many options": "<select>" + "<option selected>" * 5000,
+    "behind a false style sheet": "<svg><style>" + "<div>" * 1000 + "</style>",
+}
+
+
+@pytest.mark.parametrize("name", TOO_NESTED)
+def test_html_that_is_too_nested_loses_its_tags_and_keeps_its_text(name):
+    raw = html(f"<style>p{{}}</style>ch<b>eap</b><p>lo&#97;n</p>{TOO_NESTED[name]}today")
+    message = parse(raw)
+    assert message.text.split()[:2] == ["cheap", "loan"]
+    assert message.text.endswith("today")
+    assert message.html is None
+    assert limit_tokens(tokens(raw)) == ["limit:html"]
+
+
+def test_a_long_flat_newsletter_is_not_too_nested():
+    row = "<tr><td><p>Item<br><font size=2><a href='https://example.org/'>more</a>"
+    assert parse(html(f"<table>{row * 1000}</table>")).limits_passed == []
+
+
+def test_links_are_limited():
+    raw = html("<a href='//example.org'>a</a>" * (limits.MAX_LINKS + 1))
+    assert len(parse(raw).links) == limits.MAX_LINKS

@@ -1,0 +1,108 @@
+import pytest
+
+from spamfilter.mail import parse
+from tests.mail.helpers import html, mail, multipart, tokens, words
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("ch<b>ea</b><nonsense>p</nonsense> lo<!-- x -->an", "cheap loan"),
+        ("one<br>two<p>three</p>four<table><tr><td>five<td>six", "one two three four five six"),
+        ("<title>no</title><script>no()</script><style>p{}</style>yes", "yes"),
+        ("&#99;af&eacute;&nbsp;&lt;b&gt;", "café <b>"),
+        ("che<div style='display:none'>x</div>ap", "cheap"),
+        ("one</body></html><p>two", "one two"),
+    ],
+)
+def test_html_is_read_as_it_is_shown(markup, text):
+    assert " ".join(parse(html(markup)).text.split()) == text
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "<div hidden>",
+        "<div style='DISPLAY : None !important'><p style='display:block'>",
+        "<div style='display:/* x */none'>",
+        "<div style='visibility:hidden'>",
+        "<div style='opacity:0'>",
+        "<div style='font-size:0'><b style='font-size:2em'>",
+        "<div style='font:1px/1px Arial'>",
+        "<div style='max-height:0;overflow:hidden'>",
+        "<div style='position:absolute;left:-9999px'>",
+        "<div><font color=#FFFFFF>",
+        "<div style='background:#000'><b style='color:rgb(0, 0, 0)'>",
+        "<div style='color:transparent'>",
+        "<style>p, .a {color:red} /* x */ .b, .c {DISPLAY: none}</style><div class='a c'>",
+        "<style>#a {font-size: 0}</style><div id=a>",
+    ],
+)
+def test_hidden_text_is_no_body_text_but_evidence_of_its_own(opening):
+    raw = html(f"<p>shown</p>{opening}decoy")
+    assert words(raw) == {"shown": 1}
+    assert {"html:hidden-text", "hidden:decoy"} <= tokens(raw).keys()
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "<div style='font-size:0'><p style='font-size:14px'>",
+        "<div style='font-size:0'><p style='font:bold 14px Arial'>",
+        "<div style='visibility:hidden'><p style='visibility:visible'>",
+        "<table bgcolor=navy><tr><td><font color=white>",
+        "<div style='background:url(a.png)'><p style='color:#fff'>",
+        "<div class=dark><p style='color:#fff'>",
+        "<body bgcolor=black text=white>",
+        "<div style='height:0'>",
+        "<div style='opacity:0.8'>",
+        "<style>@media (max-width:600px) {p {top:0} .a {display:none}}</style><div class=a>",
+        "<style>.a {display:none} @media screen {.a {display:block}}</style><div class=a>",
+        "<style>.a {display:none}</style><div class=a style='display:block'>",
+        "<style>.b .a, .a:hover {display:none}</style><div class=a>",
+        "<style>.a {font-size:0} .b {font-size:14px}</style><div class=a><p class=b>",
+        "<style>div .b {font-size:14px}</style><div style='font-size:0'><p class=b>",
+        "<style media=print>.a {display:none}</style><div class=a>",
+    ],
+)
+def test_text_that_may_be_legible_is_not_taken_for_hidden(opening):
+    raw = html(f"{opening}shown")
+    assert words(raw) == {"shown": 1}
+    assert "html:hidden-text" not in tokens(raw)
+
+
+@pytest.mark.parametrize(
+    ("url", "text", "deceives"),
+    [
+        ("https://example.org/", "https://www.example.com/login", True),
+        ("https://example.com.example.org/", "<b>example</b>.com", True),
+        ("https://example.com@example.org/", "example.com", True),
+        ("https://other.co.uk/", "example.co.uk", True),
+        ("http://192.0.2.1/", "example.com", True),
+        ("https://click.example.com/a", "WWW.Example.com", False),
+        ("https://example.co.uk/", "shop.example.co.uk", False),
+        ("https://example.org/", "report.pdf, version 1.2", False),
+        ("mailto:a@example.org", "a@example.org", False),
+    ],
+)
+def test_a_link_whose_text_names_another_domain(url, text, deceives):
+    found = tokens(html(f'<a href="{url}">{text}</a>'))
+    assert ("link:names-another-domain" in found) == deceives
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        html("<a href=' HTTPS://shop.Example.org/Pills'>here</a>"),
+        html("<img src='//shop.example.org/pills'>"),
+        mail("See https://shop.example.org/pills today"),
+    ],
+    ids=["link", "image", "text"],
+)
+def test_where_a_link_leads_is_evidence(raw):
+    assert {"url:shop.example.org", "url:example.org", "path:pills"} <= tokens(raw).keys()
+
+
+def test_plain_parts_stay_text_in_the_page_for_display():
+    assert parse(multipart(html("<p>a"), mail("<b>&"))).html == "<p>a\n<pre>&lt;b>&amp;</pre>"
+    assert parse(mail("<b>")).html is None

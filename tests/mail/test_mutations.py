@@ -1,0 +1,70 @@
+import random
+
+import pytest
+
+from spamfilter.mail import identity, parse
+from spamfilter.tokens import tokenize, word_spans
+from tests.mail.helpers import CASES, html, mail, multipart
+
+SEEDS = [
+    *(path.read_bytes() for path in sorted(CASES.glob("*.eml"))),
+    multipart(
+        multipart(
+            mail("see http://a@192.0.2.1:80/%41 www.example.org"),
+            html(
+                "<meta charset=big5><style>.a{display:none}</style><p class=a>x</p>"
+                "<a href='http://example.org/' style='font-size:1.5em;color:rgba(0,0,0,.5)'>"
+                "example.com</a><table bgcolor=#fff><tr><td>&#x41;"
+            ),
+            subtype="alternative",
+            boundary="c",
+        ),
+        b"Content-Type: message/rfc822\n\n" + mail("inner"),
+        b"Content-Disposition: attachment; filename*0*=utf-8''a%20; filename*1=b.zip\n\nPK",
+    ),
+    b"Received: from a.example.org ([192.0.2.1]); Mon, 2 Mar 2020 09:00:00 +0100\n"
+    b"Authentication-Results: mx; spf=pass (ok)\n" + mail("+AOQ-", "", "text/plain; charset=utf-7"),
+]
+SPLINTERS = (
+    b"\0|\xff|\xed\xa0\x80|\xff\xfe|\r|\n|\n\n|\n |\n--b\n|=?|?=|=|\"|'|;|*|%|<|>|<!--|&#xD800;"
+    b"|&#0;|+2AA-|\x1b$B|99999999999999999999|-|.|=?utf-16?b?2AA?=|=?hz-gb-2312?q?~{?=|<svg>|{|}"
+    b"|<frameset>|Content-Type: text/html\n|Content-Transfer-Encoding: base64\n"
+    b"|; charset=iso-2022-kr"
+).split(b"|")
+
+
+def mutated(chance):
+    raw = bytearray(chance.choice(SEEDS[-2:] if chance.random() < 0.5 else SEEDS))
+    for _ in range(chance.randint(1, 8)):
+        start = chance.randint(0, len(raw))
+        other = chance.choice(SEEDS)
+        raw[start : start + chance.choice([0, 0, 1, 5, 60])] = chance.choice(
+            [
+                b"",
+                chance.randbytes(chance.randint(1, 4)),
+                chance.choice(SPLINTERS) * chance.choice([1, 1, 2, 500]),
+                other[chance.randrange(len(other)) :][:80],
+            ]
+        )
+    return bytes(raw)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_mutated_mail_never_raises_and_gives_text_that_can_be_stored(seed):
+    chance = random.Random(seed)
+    for _ in range(750):
+        raw = mutated(chance)
+        message = parse(raw)
+        counts = tokenize(message).counts
+        texts = [
+            *counts,
+            *(message.text, message.hidden_text, message.html or "", message.sender_address),
+            *(value for _, value in message.headers),
+            *(attachment.name for attachment in message.attachments),
+        ]
+        assert b"\0" not in "".join(texts).encode(), raw  # a lone surrogate would raise here
+        assert all(token and "\n" not in token for token in counts), raw
+        assert all(isinstance(part.content(), bytes) for part in message.attachments)
+        assert message.arrived is None or message.arrived.tzinfo
+        assert all(start < end for start, end, _ in word_spans(message.text, "body", False))
+        assert len(identity(raw)) == 66
