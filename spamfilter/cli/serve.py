@@ -22,7 +22,7 @@ THREADS = 8
 # A request gives up the interpreter at every query, and waits this long for a job to hand it back.
 SWITCH_SECONDS = 0.0005
 # Waitress refuses in plain text, so its limit lies above the app's own.
-SPARE_BYTES = 1 << 30
+SPARE_BYTES = 1 << 20
 
 
 @click.command()

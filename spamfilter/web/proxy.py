@@ -16,7 +16,7 @@ def behind_proxy(app: WSGIApplication, config: Config) -> WSGIApplication:
     def at_public_url(environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
         if public.scheme == "https":
             environ["wsgi.url_scheme"] = "https"
-        if public.path and not environ.get("SCRIPT_NAME"):
+        if public.path and environ.get("SCRIPT_NAME", "") in ("", public.path):
             environ["SCRIPT_NAME"] = public.path
             if f"{environ['PATH_INFO']}/".startswith(f"{public.path}/"):  # else the proxy cut it
                 environ["PATH_INFO"] = environ["PATH_INFO"].removeprefix(public.path)

@@ -4,12 +4,21 @@ from flask import Blueprint, flash, g, redirect, render_template, request, url_f
 from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import MultiDict
 
+from spamfilter.app.engines import ENGINES
 from spamfilter.app.evaluation.preview import preview as outcome_of
 from spamfilter.app.settings import Settings
 from spamfilter.errors import SpamFilterError
 from spamfilter.web import jobs
 
 blueprint = Blueprint("settings", __name__)
+
+ON_THE_PAGE = (
+    "engine",
+    *(f"alpha_{name}" for name in ENGINES),
+    "ham_cutoff",
+    "spam_cutoff",
+    "stemming",
+)
 
 
 @blueprint.get("/settings")
@@ -43,7 +52,7 @@ def save() -> ResponseReturnValue:
 
 def _typed(form: MultiDict[str, str]) -> dict[str, str]:
     """A ticked checkbox follows the hidden field that speaks for it when it is not ticked."""
-    return {name: form.getlist(name)[-1] for name in Settings.model_fields if name in form}
+    return {name: form.getlist(name)[-1] for name in ON_THE_PAGE if name in form}
 
 
 def _page(values: dict[str, object], **more: object) -> str:

@@ -1,0 +1,95 @@
+import pytest
+import sqlalchemy as sa
+from click.testing import CliRunner
+
+from spamfilter.app import checking, credentials, intake, triage
+from spamfilter.app.accounts import Store
+from spamfilter.cli import main
+from spamfilter.mail.sources import Mail
+from tests.made_up import labelled_mail, message
+
+
+def run(command, typed=None):
+    return CliRunner().invoke(main, command.split(), input=typed, catch_exceptions=False)
+
+
+def all_rows(store):
+    """Of every table that the database has, whether or not the schema names it."""
+    with store.database.transaction() as connection:
+        names = sa.inspect(connection).get_table_names()
+        return {
+            name: connection.scalar(sa.select(sa.func.count()).select_from(sa.table(name)))
+            for name in names
+            if not name.startswith("message_words_")  # the search index's own workings
+        }
+
+
+def test_token_prints_only_the_token_on_a_new_store():
+    result = run("account token")
+    with Store.open() as store:
+        assert credentials.token_owner(store, result.stdout.removesuffix("\n")).name == "default"
+
+
+def test_tokens_are_listed_without_their_secret_and_revoked_by_their_owner():
+    run("account add ann")
+    token = run("--account ann account token --name phone").stdout.strip()
+    listed = run("account token ann --list").stdout
+    assert ("phone" in listed, token in listed) == (True, False)
+    assert "no token 1" in run("account token --revoke 1").stderr
+
+    assert run("account token ann --revoke 1").exit_code == 0
+
+    assert run("account token ann --list").stdout == ""
+
+
+@pytest.mark.parametrize("typed", ["two wörds \n", "two wörds \r\nmore", "\ufefftwo wörds "])
+def test_a_piped_password_is_its_first_line(typed):
+    assert run("account password", typed).exit_code == 0
+    with Store.open() as store:
+        assert credentials.password_matches(store.account(), "two wörds ")
+    assert run("account list").stdout.splitlines()[1].split() == ["default", "0", "set", "0"]
+
+
+@pytest.mark.parametrize(
+    ("command", "typed", "code", "words"),
+    [
+        ("account add ann", None, 1, "already exists"),
+        ("account add a/b", None, 1, "letters, digits"),
+        ("account password ann", "short\n", 1, "8 to 1,000"),
+        ("account password ann", b"caf\xe9 au lait\n", 1, "UTF-8"),
+        ("account token bob", None, 1, "account add"),
+        ("account token --list --revoke 1", None, 2, "only one"),
+        ("--account bob account token ann", None, 2, "Two accounts"),
+        ("account remove bob --yes", None, 1, "no account 'bob'"),
+        ("account remove ann", "n\n", 1, "Aborted"),
+        ("account remove ann", "", 1, "Aborted"),
+    ],
+)
+def test_refusals_name_the_cause_and_change_nothing(command, typed, code, words):
+    run("account add ann")
+    before = run("account list").stdout
+    result = run(command, typed)
+    assert (result.exit_code, words in result.stderr) == (code, True)
+    assert run("account list").stdout == before
+
+
+def test_removing_an_account_erases_its_rows_and_no_others(database_url, tmp_path, monkeypatch):
+    def traces():
+        files = (file for file in tmp_path.rglob("*") if file.is_file())
+        return [file.name for file in files if b"zzsecret" in file.read_bytes()]
+
+    monkeypatch.setenv("SPAMFILTER_DATABASE", database_url)
+    with Store.open() as store:
+        stays = store.account()
+        intake.train(stays, labelled_mail(10))
+        before = all_rows(store)
+        leaves = store.add_account("zzsecretname")
+        secrets = [Mail("m", message("ham", n, f"zzsecret{n} zzt{n}"), "ham") for n in range(50)]
+        intake.train(leaves, secrets + labelled_mail(10))
+        credentials.new_token(leaves, "zzsecretphone")
+        assert traces() or not store.database.file
+
+        assert run("account remove zzsecretname", "y\n").exit_code == 0
+
+        assert (all_rows(store), traces(), checking.check(stays)) == (before, [], [])
+        assert triage.page(stays, "all", "from:example.org").total == 20

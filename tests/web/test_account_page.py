@@ -1,0 +1,42 @@
+from spamfilter.app import credentials
+from tests.web.forms import form_in, rows_of, text_of
+
+
+def set_password(client, new, current="", again=None):
+    action, fields = form_in(client.get("/account"), "form[action$=password]")
+    client.environ_base["HTTP_X_CSRFTOKEN"] = fields["csrf_token"]
+    return client.post(action, data={"current": current, "new": new, "again": again or new})
+
+
+def test_a_new_password_signs_out_every_other_browser(account, client_for):
+    here, there = client_for(account), client_for(account)
+
+    set_password(here, "first password")
+
+    assert credentials.password_matches(account, "first password")
+    assert "The password is set" in text_of(here.get("/account"))
+    assert there.get("/account").status_code == 302
+
+
+def test_a_change_needs_the_current_password_and_a_sound_new_one(account, client):
+    set_password(client, "first password")
+    for new, current, again, reason in [
+        ("second password", "wrong", None, "current password is wrong"),
+        ("second password", "first password", "secnod password", "differ"),
+        ("short", "first password", None, "8 to 1,000 characters"),
+    ]:
+        assert reason in text_of(set_password(client, new, current, again), "[role=alert]")
+    assert credentials.password_matches(account, "first password")
+    set_password(client, "second password", "first password")
+    assert credentials.password_matches(account, "second password")
+
+
+def test_a_token_is_shown_once_and_can_be_revoked(store, account, client):
+    token = text_of(client.post("/account/tokens", data={"name": "<b>phone"}), ".secret")
+    assert credentials.token_owner(store, token) == account
+    page = client.get("/account")
+    assert (token in page.text, rows_of(page, ".tokens")[0][0]) == (False, "<b>phone")
+
+    client.post(form_in(page, "form[action$=revoke]")[0])
+
+    assert credentials.token_owner(store, token) is None

@@ -1,0 +1,88 @@
+import math
+
+import pytest
+
+from spamfilter.app import classifying, intake, labelling, retraining, track_record, weights
+from spamfilter.app.accounts import Store
+from spamfilter.mail.sources import Mail
+from spamfilter.store import models
+from tests.made_up import WORDS, message
+from tests.web.forms import rows_of, text_of
+
+
+def store_mail(account, *raws):
+    return intake.add_mail(account, [Mail("m", raw) for raw in raws]).ids
+
+
+def test_an_empty_model_says_what_it_needs(client):
+    assert "label at least 5 more spam and 5 more ham" in text_of(client.get("/model"))
+
+
+def test_the_page_counts_labels_and_shows_each_classes_words(trained, client):
+    page = client.get("/model")
+    assert "Spam labels 30 Ham labels 30" in text_of(page, "#learned")
+    for place, label in enumerate(["spam", "ham"], 1):
+        tokens = [row[0] for row in rows_of(page, f".weights:nth-child({place})")]
+        assert len(tokens) == 12
+        assert {token.removeprefix("subject:") for token in tokens} <= set(WORDS[label])
+
+
+def test_the_most_telling_are_the_strongest_of_all_pages_of_the_model(trained, monkeypatch):
+    late = [Mail("m", message("ham", 100 + n, "\nzzlast zzwords"), "ham") for n in range(40)]
+    intake.train(trained, [Mail("m", b"\nzzlast zzwords", "ham"), *late])
+    whole = weights.most_telling(trained, words_only=False)
+    assert "zzlast zzwords" in [weight.token for weight in whole.ham]
+
+    monkeypatch.setattr(models, "BLOCKS_PER_PAGE", 2)
+    monkeypatch.setattr(weights, "CANDIDATES", 40)
+
+    assert weights.most_telling(trained, words_only=False) == whole
+
+
+def test_a_weight_is_the_textbook_evidence(trained):
+    trained.change_settings({"engine": "multinomial"})
+    found = {weight.token: weight for weight in weights.look_up(trained, "cash")}
+    token = next(t for t in classifying.explain(trained, b"\ncash").tokens if t.token == "cash")
+    assert found["cash"][1:3] == (token.spam_messages, 0)
+    assert math.isclose(found["cash"].log_ratio, token.evidence)
+
+
+def test_look_up_takes_words_as_people_type_them(trained, client):
+    def found(query):
+        page = client.get("/model/look-up", query_string={"q": query})
+        return [row[0] for row in rows_of(page, ".weights")]
+
+    assert found(" ＣＡＳＨ! ") == ["cash", "subject:cash"]
+    assert found("Subject:Cash")[0] == "subject:cash"
+    assert found("\0<b>zz") == []
+    assert "holds <b>zz" in text_of(client.get("/model/look-up?q=<b>zz"))
+    trained.change_settings({"stemming": True})
+    retraining.retrain(trained)
+    assert found("meetings") == ["meet", "subject:meet"]
+
+
+class TestOnBothDatabases:
+    @pytest.fixture
+    def store(self, database_url):
+        with Store.open(database_url) as opened:
+            yield opened
+
+    def test_accuracy_sets_the_first_verdict_against_todays_label(self, trained, client):
+        assert track_record.of(trained) is None  # bulk mail had no verdict before its label
+        raws = [message("spam", n) for n in (100, 101, 102, 103)] + [message("ham", 100), b"\nzz"]
+        right, slip, lost, undone, missed, unsure = store_mail(trained, *raws)
+        labelling.label(trained, [slip, lost], "ham")
+        labelling.label(trained, [right, slip, missed, unsure], "spam")
+        labelling.undo(trained, labelling.label(trained, [undone], "ham").id)
+        labelling.label(trained, [1], "spam")  # its verdict came from a model that had learned it
+
+        assert rows_of(client.get("/model"), "details")[0][1:] == ["2", "1", "1", "1"]
+
+
+def test_stretches_are_even_and_in_order(trained):
+    unknown = store_mail(trained, *(f"\nzz{n}".encode() for n in range(12)))
+    known = store_mail(trained, *(message("spam", 100 + n) for n in range(13)))
+    labelling.label(trained, unknown, "spam")
+    labelling.label(trained, known, "spam")
+    record = track_record.of(trained)
+    assert [(each.unsure, each.right) for each in record.stretches] == [(12, 0), (0, 13)]

@@ -1,0 +1,64 @@
+import pytest
+
+from spamfilter.app import intake, retraining, triage
+from spamfilter.app.settings import Settings
+from spamfilter.mail.sources import Mail
+from tests.made_up import labelled_mail, message
+from tests.web.forms import form_in, rows_of, text_of
+
+SAVE = "#outcome form"
+
+
+def test_the_preview_sets_current_beside_proposed_and_saves_nothing(trained, client):
+    page = client.get("/settings/preview?engine=adaptive&alpha_adaptive=0.05&spam_cutoff=0.5")
+    assert text_of(page, ".moves") == "Spam cut-off: from 0.95 to 0.5"
+
+    # With so much smoothing no token counts, and every message is unsure.
+    page = client.get("/settings/preview?engine=complement&alpha_complement=1000000")
+
+    lost, caught, unsure = rows_of(page, ".outcomes")
+    assert lost == ["Good mail lost", "0 0%", "0 0%", "none"]
+    assert caught == ["Spam caught", "25 83.3%", "0 0%", "25 fewer"]
+    assert unsure == ["Unsure", "10 16.7%", "60 100%", "50 more"]
+    assert trained.settings() == Settings()
+
+
+def test_it_warns_of_settings_that_lose_more_good_mail(trained, client):
+    intake.train(trained, labelled_mail(30, start=30)[30:])  # twice as much spam as ham
+    query = "engine=multinomial&alpha_multinomial=1000000&spam_cutoff=0.5"  # the prior decides
+    page = client.get(f"/settings/preview?{query}")
+    assert rows_of(page, ".outcomes")[0][3].endswith("more")
+    assert "lost more good mail" in text_of(page, "#outcome")
+
+
+def test_saving_keeps_what_was_previewed_and_rescores(trained, client, finish_jobs):
+    (waiting,) = intake.add_mail(trained, [Mail("m", message("spam", 100))]).ids
+    query = "engine=complement&alpha_complement=1e6&ham_cutoff=0.2&stemming=false&stemming=true"
+    query += "&retention_days=1"  # no link can slip in a setting that the form lacks
+    action, fields = form_in(client.get(f"/settings/preview?{query}"), SAVE)
+
+    assert "are saved" in text_of(client.post(action, data=fields, follow_redirects=True))
+
+    saved = trained.settings().model_dump(exclude_unset=True)
+    assert saved == {"engine": "complement", "alpha_complement": 1e6, "stemming": True}
+    finish_jobs()
+    assert (triage.row(trained, waiting).verdict, retraining.is_due(trained)) == ("unsure", False)
+
+
+def test_an_empty_account_can_save_too(account, client):
+    page = client.get("/settings/preview?engine=bernoulli")
+    assert "nothing to try them on" in text_of(page)
+    action, fields = form_in(page, SAVE)
+    client.post(action, data=fields)
+    assert account.settings().engine == "bernoulli"
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("ham_cutoff", "0.99"), ("spam_cutoff", "95"), ("alpha_adaptive", "nan")]
+)
+def test_a_bad_value_is_named_and_kept_in_the_form(account, client, name, value):
+    page = client.get("/settings/preview", query_string={name: value})
+    assert (page.status_code, name in text_of(page, "[role=alert]")) == (400, True)
+    assert f'name="{name}" value="{value}"' in page.text
+    assert client.post("/settings", data={name: value}).status_code == 400
+    assert account.settings() == Settings()
