@@ -11,11 +11,15 @@ from typing import BinaryIO
 from spamfilter.errors import SpamFilterError
 
 
+def new_file(path: Path) -> BinaryIO:
+    return open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))
+
+
 @contextmanager
 def whole_file(path: Path) -> Iterator[BinaryIO]:
     """An older file at `path` stays as it was until the new one is complete and on the disk."""
     with _beside(path) as (draft, target):
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as stream:
+        with new_file(draft) as stream:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())

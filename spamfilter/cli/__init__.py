@@ -26,6 +26,7 @@ COMMANDS = {
     "check": "model:check",
     "backup": "backup:backup",
     "restore": "backup:restore",
+    "export": "export:export",
     "serve": "serve:serve",
     "spamd": "spamd:spamd",
     "filter": "filter:filter_",

@@ -37,7 +37,7 @@ def restore(file: Path) -> None:
     if copied.mailboxes:
         warn(
             "The IMAP passwords need their key, which no backup holds. "
-            "Copy the .key files from the old data folder, or enter the passwords again."
+            "Copy imap.key from the old data folder, or enter the passwords again."
         )
 
 

@@ -1,0 +1,38 @@
+"""export."""
+
+from pathlib import Path
+
+import click
+
+from spamfilter.app import exporting
+from spamfilter.cli.opening import open_account
+from spamfilter.cli.output import counted, progress_bar, say
+
+FORMS = {
+    "mbox": (exporting.mbox, "labelled message"),
+    "corpus": (exporting.corpus, "labelled message"),
+    "verdicts": (exporting.verdicts, "verdict"),
+    "words": (exporting.words, "token"),
+}
+
+
+@click.command()
+@click.argument("form", type=click.Choice(list(FORMS), case_sensitive=False))
+@click.argument("path", type=click.Path(path_type=Path, readable=False))
+def export(form: str, path: Path) -> None:
+    """Write labelled mail, verdicts or word counts for other programs.
+
+    \b
+    mbox FOLDER     spam.mbox and ham.mbox
+    corpus FOLDER   a file a message in spam/ and ham/, with an index
+    verdicts FILE   CSV, a row for each stored message
+    words FILE      CSV, a row for each learned token
+
+    `spamfilter train FOLDER` reads either folder back.
+    """
+    if str(path) == "-":
+        raise click.UsageError("An export is not a stream. Give a name for the file or folder.")
+    write, noun = FORMS[form]
+    with progress_bar() as progress:
+        written = write(open_account(), path, progress)
+    say(f"Wrote {counted(written, noun)} to {path}.")
