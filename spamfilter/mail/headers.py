@@ -13,15 +13,19 @@ from spamfilter.mail.limits import MAX_FIELD_BYTES, MAX_FIELDS
 Field = tuple[str, bytes]
 
 _NAME = rb"[!-9;-~]{1,100}+"
-_FIELD = re.compile(_NAME + rb" ?:")
 _NEXT_FIELD = re.compile(rb"\n(%b) ?:" % _NAME)
-_END_OF_FIELDS = re.compile(rb"\n(?![ \t]|%b ?:)" % _NAME)
+_FIELD_LINE = rb"(?:%b ?:|[ \t]).*+\n?" % _NAME
+# The group matches if there are more lines than are worth looking at one by one.
+_FIELD_LINES = re.compile(
+    rb"(?![ \t])(?:%b){0,%d}+(%b)?" % (_FIELD_LINE, 2 * MAX_FIELDS, _FIELD_LINE)
+)
 _SUBJECT_LINE = re.compile(rb"Subject:.*\n")
 _BLANK_LINE = re.compile(rb"\r*\n")
 _COMMON_FIELD = (
     rb"(?i:from|to|cc|subject|date|received|return-path|delivered-to|message-id|reply-to|sender"
     rb"|status|mime-version|authentication-results|(?:x|content|list)-[a-z0-9-]{1,90}):"
 )
+_GAP = re.compile(rb"\n\r?\n")
 _SEPARATOR = re.compile(
     rb">?From (?:-|\S+@\S+|[^\n]{0,200}?\d:\d\d|(?=[^\n:]*\n%b))[^\n]*\n" % _COMMON_FIELD
 )
@@ -29,6 +33,7 @@ _STARTS_AS_MAIL = re.compile(_COMMON_FIELD)
 _GOES_ON_AS_MAIL = re.compile(rb"\n" + _COMMON_FIELD)
 _STRAY_LINES = re.compile(rb"(?:[^\r\n][^\n]{0,998}\n){1,3}?(?=%b)" % _COMMON_FIELD)
 _MAX_STRAY_RUNS = 5
+_GLANCE_BYTES = 64 * 1024
 
 _ENCODED_WORD = re.compile(rb"=\?([^?\s]{1,60})\?([bBqQ])\?([^?]*)\?=")
 _PARAMETER = re.compile(rb'[;\s]([\w*.-]{1,60})\s*=\s*(?:"((?:\\.|[^"\\])*)"?|([^;\n]*))')
@@ -55,27 +60,24 @@ def find_header_block(raw: bytes, start: int = 0, stop: int | None = None) -> He
         start += len(codecs.BOM_UTF8)
     if separator := _SEPARATOR.match(raw, start, min(stop, start + 1000)):
         start = separator.end()
-    end = _end_of_fields(raw, start, stop)
+    lines = _FIELD_LINES.match(raw, start, stop)
+    end = lines.end() if lines else start
     # Text such as "Note: call me" only looks like a header.
     if not (_STARTS_AS_MAIL.match(raw, start, end) or _GOES_ON_AS_MAIL.search(raw, start, end)):
         end = start
-    if end > start:
+    elif lines and lines[1]:
+        gap = _GAP.search(raw, end - 1, stop)
+        end = gap.start() + 1 if gap else stop
+    else:
         end = _past_stray_lines(raw, end, stop)
     blank = _BLANK_LINE.match(raw, end, stop)
     if blank:
         return HeaderBlock(start, end, blank.end())
     # Text may follow a lone subject at once, and its first lines may look like fields.
-    subject = _SUBJECT_LINE.match(raw, start, end)
+    subject = None if lines and lines[1] else _SUBJECT_LINE.match(raw, start, end)
     if subject and not _GOES_ON_AS_MAIL.search(raw, start, end):
         end = subject.end()
     return HeaderBlock(start, end, end)
-
-
-def _end_of_fields(raw: bytes, start: int, stop: int) -> int:
-    if not _FIELD.match(raw, start, stop):
-        return start
-    end = _END_OF_FIELDS.search(raw, start, stop)
-    return end.end() if end else stop
 
 
 def _past_stray_lines(raw: bytes, end: int, stop: int) -> int:
@@ -83,9 +85,10 @@ def _past_stray_lines(raw: bytes, end: int, stop: int) -> int:
     position = end
     for _ in range(_MAX_STRAY_RUNS):
         stray = _STRAY_LINES.match(raw, position, stop)
-        if not stray:
+        lines = stray and _FIELD_LINES.match(raw, stray.end(), stop)
+        if not lines:
             break
-        position = _end_of_fields(raw, stray.end(), stop)
+        position = lines.end()
         if _BLANK_LINE.match(raw, position, stop):
             return position
     return end
@@ -100,6 +103,11 @@ def read_fields(raw: bytes, block: HeaderBlock) -> tuple[list[Field], bool]:
         for name, value in islice(zip(names, values, strict=True), MAX_FIELDS)
     ]
     return fields, len(names) > MAX_FIELDS or max(map(len, values), default=0) > MAX_FIELD_BYTES
+
+
+def glance(raw: bytes) -> dict[str, bytes]:
+    """The topmost field of each lower-case name, from the start of a message."""
+    return dict(reversed(read_fields(raw, find_header_block(raw[:_GLANCE_BYTES]))[0]))
 
 
 def decode_header(value: bytes, charset: str = "") -> str:

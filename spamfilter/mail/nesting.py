@@ -60,6 +60,8 @@ def is_too_nested(*pages: str) -> bool:
 
 def _copied_characters(html: str) -> float:
     """At most how much a parser would copy; infinite where it could be slow in another way."""
+    if "<![CDATA[" in html and re.search("(?i)<svg|<math", html):
+        return inf
     names: list[str] = []
     weights = [0]
     costly = copied = 0
@@ -80,8 +82,6 @@ def _copied_characters(html: str) -> float:
             if name in _COSTLY:
                 costly += 10 if name == "option" else len(attributes)
             if len(names) > MAX_HTML_DEPTH or costly > _MAX_COSTLY_CHARACTERS or name == "frameset":
-                return inf
-            if name in ("svg", "math") and "<![CDATA[" in html:
                 return inf
         copied += weights[-1]
     return copied

@@ -2,16 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from email.errors import HeaderParseError
-from email.header import decode_header, make_header
 from itertools import takewhile
 
+from spamfilter.mail.headers import decode_header, find_header_block, glance
 from spamfilter.mail.sources.entries import Entry, LeftOut, Mail, Skipped
 from spamfilter.mail.sources.file import File
 from spamfilter.mail.sources.folder_names import LEFT_OUT, Role, decoded, role_of, role_of_name
-from spamfilter.mail.sources.headers import header, header_block
 from spamfilter.mail.sources.kinds import Kind, in_maildir
 from spamfilter.mail.sources.messages import read_file
 
@@ -19,6 +16,10 @@ Folder = tuple[str, ...]
 
 NO_LABEL = "Nothing says whether it is spam. Give it with --spam or --ham."
 _OWN_VERDICT = "this filter called it spam, and it never learns from its own verdicts"
+_STAMP = (
+    re.compile(rb"(?im)^x-spam-checker-version:\s*spamfilter"),
+    re.compile(rb"(?im)^x-spam-flag:\s*yes"),
+)
 _MAILBOX_SUFFIX = re.compile(r"(?i)\.(sbd|mbox|imapmbox|mbx|mbs)$")
 
 
@@ -30,7 +31,7 @@ class Account:
     folders: set[Folder] = field(default_factory=set)
     maildirs: set[Folder] = field(default_factory=set)
     has_takeout: bool = False
-    sent_ids: set[str] = field(default_factory=set)
+    sent_ids: set[bytes] = field(default_factory=set)
     _wrapping: int = 0
     _whole: bool = False
 
@@ -44,8 +45,8 @@ class Account:
                 self.maildirs.add(folder)
             if role_of(folder) in (Role.SENT, Role.DRAFTS):
                 for entry in read_file(file):
-                    if isinstance(entry, Mail):
-                        self.sent_ids.add(header(header_block(entry.raw), "Message-ID") or "")
+                    if isinstance(entry, Mail) and (message_id := _message_id(entry)):
+                        self.sent_ids.add(message_id)
 
     def settle(self) -> set[Role]:
         """End the survey, and return the roles found."""
@@ -70,7 +71,7 @@ class Account:
             elif kind is Kind.TEXT or (role is Role.OWN and not (self._whole and folder)):
                 yield Skipped(file.source, NO_LABEL)
                 return
-            elif role is Role.ALL and self._was_sent(entry.raw):
+            elif role is Role.ALL and _message_id(entry) in self.sent_ids:
                 yield LeftOut(entry.source, name, Role.SENT.value)
             else:
                 yield _labelled(entry, name, role)
@@ -86,9 +87,9 @@ class Account:
             return own if role is not Role.OWN and len(self.folders) == 1 else ("Inbox",)
         return own if folder and role is not Role.OWN else ()
 
-    def _was_sent(self, raw: bytes) -> bool:
-        message_id = header(header_block(raw), "Message-ID")
-        return bool(message_id) and message_id in self.sent_ids
+
+def _message_id(mail: Mail) -> bytes:
+    return glance(mail.raw).get("message-id", b"").strip()
 
 
 def _only_wraps(names: tuple[str, ...]) -> bool:
@@ -105,11 +106,9 @@ def _labelled(mail: Mail, folder: str, role: Role) -> Mail | LeftOut:
 
 
 def _stamped_as_spam(raw: bytes) -> bool:
-    block = header_block(raw).lower()
-    return bool(
-        re.search(rb"(?m)^x-spam-checker-version:\s*spamfilter", block)
-        and re.search(rb"(?m)^x-spam-flag:\s*yes", block)
-    )
+    # Another filter further along may have put a stamp of its own on top.
+    start, end, _ = find_header_block(raw)
+    return all(line.search(raw[start:end]) for line in _STAMP)
 
 
 def _folder(kind: Kind, file: File) -> Folder:
@@ -138,18 +137,15 @@ def _is_takeout(kind: Kind, file: File) -> bool:
         return False
     if file.head[:1024].partition(b"\n")[2].startswith(b"X-GM-THRID:"):
         return True
-    block = header_block(file.head)
-    if header(block, "X-Gmail-Labels") is None or header(block, "X-Mozilla-Status") is not None:
+    fields = glance(file.head)
+    if "x-gmail-labels" not in fields or "x-mozilla-status" in fields:
         return False
     return file.named or role_of(_folder(kind, file)) in (Role.OWN, Role.UNCLEAR, Role.ALL)
 
 
 def _gmail_folder(raw: bytes) -> tuple[str, Role]:
     """The Gmail label that decides. Gmail has no Archive: that is mail with no other place."""
-    value = (header(header_block(raw), "X-Gmail-Labels") or "")[:4096]
-    if "=?" in value:
-        with suppress(HeaderParseError, LookupError, ValueError):
-            value = str(make_header(decode_header(value)))
+    value = decode_header(glance(raw).get("x-gmail-labels", b"")[:4096])
     labels = [label.strip(' "') for label in re.findall(r'\s*"[^"]*"|[^,]+', value)]
     roles = {role_of_name(label.removeprefix("[Imap]/")): label for label in reversed(labels)}
     role = next((role for role in Role if role in roles), Role.OWN)

@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import re
 import stat
@@ -45,14 +46,21 @@ _METHOD = f"The archive uses a rare compression method. {_UNPACK}"
 
 
 class _Budget:
-    """How many more bytes an archive, with all that is nested in it, may yield."""
+    """How much an archive, with all that is nested in it, may yield."""
 
-    def __init__(self, size: int) -> None:
-        self.left = EXPANSION_ALLOWANCE + MAX_EXPANSION_RATIO * size
+    def __init__(self, archive: IO[bytes]) -> None:
+        self._archive = archive
+        self._size = archive.seek(0, io.SEEK_END)
+        self._read = self._spent = archive.seek(0)
+
+    def allows(self, count: int) -> bool:
+        return not _expands(self._spent + count, self._size)
 
     def spend(self, count: int) -> None:
-        self.left -= count
-        if self.left < 0:
+        # Set against what is read so far, so that a large bomb shows as soon as a small one.
+        self._read = max(self._read, self._archive.tell())
+        self._spent += count
+        if _expands(self._spent, self._read):
             raise SpamFilterError(_EXPANDS)
 
     def metered(self, stream: Any) -> IO[bytes]:
@@ -62,6 +70,10 @@ class _Budget:
                 yield block
 
         return as_stream(blocks())
+
+
+def _expands(unpacked: int, packed: int) -> bool:
+    return unpacked > EXPANSION_ALLOWANCE + MAX_EXPANSION_RATIO * packed
 
 
 def _blocks(stream: Any) -> Iterator[bytes]:
@@ -102,9 +114,7 @@ def unpack(file: File, budget: _Budget | None = None, depth: int = 0) -> Iterato
     read = {"zip": _zip_members, "tar": _tar_members}.get(kind)
     try:
         with _opened(file, depth, seekable=depth == 0 or kind == "zip") as stream:
-            if budget is None:
-                budget = _Budget(stream.seek(0, 2))
-                stream.seek(0)
+            budget = budget or _Budget(stream)
             if read:
                 members = read(file, stream, budget)
             else:
@@ -156,7 +166,7 @@ def _tar_members(file: File, stream: IO[bytes], budget: _Budget) -> Iterator[Fil
                 yield Skipped(f"{file.source}/{member.name}", _LEAVES)
             elif not member.isfile() or member.issparse():
                 yield Skipped(f"{file.source}/{member.name}", _LINK)
-            elif member.size > budget.left + (file.size or 0):
+            elif not budget.allows(member.size - (file.size or 0)):
                 raise SpamFilterError(_EXPANDS)
             elif content := archive.extractfile(member):
                 yield _member(file, member.name, as_stream(_blocks(content)), member.size)
@@ -190,4 +200,6 @@ def _why_refused(member: zipfile.ZipInfo, budget: _Budget) -> str | None:
     # zipfile bounds the memory of these two methods only.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         return _METHOD
-    return _EXPANDS if member.file_size > budget.left else None
+    if _expands(member.file_size, member.compress_size) or not budget.allows(member.file_size):
+        return _EXPANDS
+    return None

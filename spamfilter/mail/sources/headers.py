@@ -1,10 +1,7 @@
-"""A glance at a message's headers, without parsing it."""
+"""Whether a file, or a line in an mbox, begins a message."""
 
 import re
-from functools import cache
 from itertools import islice
-
-_GLANCE_BYTES = 64 * 1024
 
 ANY_HEADER = rb"[!-9;-~]{1,100}[ \t]?:"
 MAIL_HEADER = (
@@ -18,28 +15,11 @@ _MAIL_HEADERS = re.compile(rb"^" + MAIL_HEADER, re.MULTILINE)
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 
 
-def header_block(raw: bytes) -> bytes:
-    if raw.startswith((b"\n", b"\r\n")):
-        return b""
-    end = _BLANK_LINE.search(raw, 0, _GLANCE_BYTES)
-    return raw[: end.start() if end else _GLANCE_BYTES]
-
-
 def starts_with_headers(raw: bytes, at_least: int = 1) -> bool:
     """Whether these are mail's headers, and not just text such as "Winner: call now"."""
     if at_least == 1 and _FIRST_MAIL_HEADER.match(raw):
         return True
     if not _ANY_HEADER.match(raw):
         return False
-    return len(list(islice(_MAIL_HEADERS.finditer(header_block(raw)), at_least))) == at_least
-
-
-def header(block: bytes, name: str) -> str | None:
-    """The topmost header of that name in a header block, unfolded."""
-    found = _pattern(name).search(b"\n" + block)
-    return " ".join(found[1].decode(errors="replace").split()) if found else None
-
-
-@cache
-def _pattern(name: str) -> re.Pattern[bytes]:
-    return re.compile(rb"\n(?i:%b):(.*(?:\n[ \t].*)*)" % name.encode())
+    block = _BLANK_LINE.split(raw, 1)[0]
+    return len(list(islice(_MAIL_HEADERS.finditer(block), at_least))) == at_least

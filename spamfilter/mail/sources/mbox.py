@@ -7,7 +7,7 @@ from spamfilter.mail.sources.headers import ANY_HEADER, MAIL_HEADER
 
 # "From sender Mon Mar  2 09:00:00 2026"; Takeout puts a zone before the year.
 _DATED = (
-    rb"(?:\S{0,300}+[ \t]{1,30}+(?:\S{1,60}+ {1,9}+){0,4}?)?"
+    rb"(?=.{15})(?:\S{0,300}+[ \t]{1,30}+(?:\S{1,60}+ {1,9}+){0,3}?)?"
     rb"\w{3},? +(?:\w{3} +\d\d?|\d\d? \w{3} \d{4}) +\d\d?:\d\d[^\n]{0,60}+\n"
 )
 # "From ", "From -" or "From sender", perhaps with a date in another spelling.

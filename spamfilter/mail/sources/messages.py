@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from spamfilter.mail.headers import glance
 from spamfilter.mail.limits import MAX_MESSAGE_BYTES
 from spamfilter.mail.sources import mbox
 from spamfilter.mail.sources.entries import NO_OPTIONS, Entry, LeftOut, Mail, Skipped, TableOptions
 from spamfilter.mail.sources.file import READ_ERRORS, File, unreadable
-from spamfilter.mail.sources.headers import header, header_block
 from spamfilter.mail.sources.kinds import (
     TABLE_SUFFIXES,
     Kind,
@@ -35,7 +35,7 @@ _PAPERWORK = re.compile(
     r"(\.[a-z]+)?|.*-licen[sc]e\.txt"
 )
 _MAILDIR_DELETED = re.compile(r"[:;!_]2,[A-Z]*T[A-Za-z]*$")
-_MOZILLA_DELETED = {"X-Mozilla-Status": 0x0008, "X-Mozilla-Status2": 0x0020_0000}
+_MOZILLA_DELETED = {"x-mozilla-status": 0x0008, "x-mozilla-status2": 0x0020_0000}
 
 
 def read_path(
@@ -148,9 +148,9 @@ def _is_expunged(raw: bytes) -> bool:
     """Thunderbird only marks a deleted or moved message, until the folder is compacted."""
     if raw.find(b"X-Mozilla-Status", 0, 4096) < 0:
         return False
-    block = header_block(raw)
+    fields = glance(raw)
     for name, flag in _MOZILLA_DELETED.items():
-        value = header(block, name) or ""
-        if re.fullmatch(r"[0-9a-fA-F]{4,8}", value) and int(value, 16) & flag:
+        value = fields.get(name, b"").strip()
+        if re.fullmatch(rb"[0-9a-fA-F]{4,8}", value) and int(value, 16) & flag:
             return True
     return False

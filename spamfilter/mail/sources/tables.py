@@ -4,8 +4,8 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-import pandas as pd
 from charset_normalizer import from_bytes
 
 from spamfilter.errors import SpamFilterError
@@ -20,7 +20,9 @@ from spamfilter.mail.sources.limits import (
     MB,
 )
 from spamfilter.mail.sources.table_header import find_start
-from spamfilter.mail.sources.workbooks import workbook_rows
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 TOO_LARGE = (
     f"The table is over the limit of {MAX_TABLE_BYTES // MB} MB, {MAX_TABLE_ROWS:,} rows, "
@@ -55,12 +57,14 @@ class Table:
         return list(names)
 
 
-def read_table(data: bytes, name: str, encoding: str | None = None) -> pd.DataFrame:
+def read_table(data: bytes, name: str, encoding: str | None = None) -> "pd.DataFrame":
     """A table of stripped strings, "" where a cell is empty, indexed by row number in the file.
 
     Titles, empty rows and empty nameless columns are dropped. A column that has no name is called
     "column 3". `attrs["separator"]` is the separator of a text file, and otherwise "".
     """
+    import pandas as pd
+
     try:
         table = load_table(data, encoding)
     except SpamFilterError as error:
@@ -87,6 +91,8 @@ def load_table(data: bytes, encoding: str | None) -> Table:
     if len(data) > MAX_TABLE_BYTES:
         raise SpamFilterError(TOO_LARGE)
     if data.startswith((b"PK\x03\x04", OLE_MAGIC)):
+        from spamfilter.mail.sources.workbooks import workbook_rows
+
         table = _from_rows(workbook_rows(data), "")
     else:
         text = _CODE_FENCE.sub("", _decoded(data, encoding))
