@@ -32,6 +32,7 @@ COMMANDS = {
     "filter": "filter:filter_",
     "account": "account:account",
     "corpus": "corpus:corpus",
+    "gaussian": "gaussian:gaussian",
 }
 
 

@@ -1,0 +1,64 @@
+"""Figures and lists as a reader wants them."""
+
+import math
+from collections.abc import Sequence
+
+_SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_MOST_LISTED = 12
+_MOST_QUOTED = 60
+
+
+def quantity(value: float, spread: float | None = None) -> str:
+    """To three figures or, given a spread, to the place of the spread's second figure."""
+    if value == 0:
+        return "0"
+    if not 1e-4 <= abs(value) < 1e15:
+        return f"{value:.3g}"
+    places = (
+        1 - math.floor(math.log10(spread)) if spread else 2 - math.floor(math.log10(abs(value)))
+    )
+    return f"{value:,.{min(max(places, 0), 12)}f}"
+
+
+def exact(value: float) -> str:
+    return f"{value:,.12g}"
+
+
+def from_log(log: float) -> str:
+    """e to that power, to three figures, even where a float would underflow."""
+    if log == -math.inf:
+        return "0"
+    if abs(log) > 1e6:
+        return "almost 0" if log < 0 else "vast"
+    exponent = math.floor(log / math.log(10))
+    mantissa = round(math.exp(log - exponent * math.log(10)), 2)
+    if mantissa == 10:
+        mantissa, exponent = 1, exponent + 1
+    if -3 <= exponent < 6:
+        return quantity(mantissa * 10.0**exponent)
+    return f"{mantissa:.2f} × {power_of_ten(exponent)}"
+
+
+def power_of_ten(exponent: int) -> str:
+    return "10" + str(exponent).translate(_SUPERSCRIPT)
+
+
+def odds(log_ratio: float) -> str:
+    """For whichever side it favours."""
+    if abs(log_ratio) > math.log(1e6):
+        return "over a million to 1"
+    ratio = math.exp(abs(log_ratio))
+    return f"{ratio:,.{2 if ratio < 2 else 1 if ratio < 100 else 0}f} to 1"
+
+
+def quoted(text: str) -> str:
+    return f'"{text[:_MOST_QUOTED]}…"' if len(text) > _MOST_QUOTED else f'"{text}"'
+
+
+def listed(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_LISTED
+    return ", ".join(map(quoted, names[:_MOST_LISTED])) + (f" and {more} more" * (more > 0))
+
+
+def rows_from(count: int, first: int) -> str:
+    return f"row {first}" if count == 1 else f"{count:,} rows, first row {first}"
