@@ -20,6 +20,7 @@ from spamfilter.app.evaluation.trials import Trial
 from spamfilter.app.files import whole_file
 
 WORST = 15
+FEWEST_IN_A_BIN = 5
 # They differ in dashes too, for readers who cannot tell the colours apart.
 STYLES = [("#0b57d0", "-"), ("#b3261e", "--"), ("#146c2e", "-."), ("#7a5900", ":")]
 PLAIN_NUMBERS = FuncFormatter(lambda number, _: f"{number:,g}")
@@ -37,6 +38,7 @@ def write(
     templates = Environment(loader=PackageLoader("spamfilter.templates", ""), autoescape=True)
     page = templates.get_template("evaluation.html").render(
         about=about,
+        fewest_in_a_bin=FEWEST_IN_A_BIN,
         engine=trial.settings.engine,
         figures=metrics.figures_table(measured),
         confusion=metrics.confusion_table(measured),
@@ -72,8 +74,9 @@ def _reliability(measured: list[Measured]) -> str:
     axes = _axes("Stated probability of spam", "Share that was spam")
     axes.plot([0, 1], [0, 1], color="#999999", linewidth=1)
     for one, (colour, dashes) in zip(measured, STYLES, strict=True):
-        means, shares, _ = one.outcomes.reliability()
-        axes.plot(means, shares, dashes, marker=".", color=colour, label=one.engine)
+        means, shares, sizes = one.outcomes.reliability()
+        shown = sizes >= FEWEST_IN_A_BIN
+        axes.plot(means[shown], shares[shown], dashes, marker=".", color=colour, label=one.engine)
     return _picture(axes)
 
 
@@ -91,14 +94,14 @@ def _learning(curve: Mapping[int, Trial], engines: Iterable[str]) -> str:
 
 
 def _axes(across: str, up: str) -> Axes:
-    axes = Figure(figsize=(5, 3.8), layout="constrained").add_subplot(xlabel=across, ylabel=up)
+    axes = Figure(figsize=(4.2, 3.8), layout="constrained").add_subplot(xlabel=across, ylabel=up)
     axes.grid(color="#e5e5e5")
     axes.spines[["top", "right"]].set_visible(False)
     return axes
 
 
 def _picture(axes: Axes) -> str:
-    axes.legend(frameon=False)
+    axes.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
     drawn, figure = BytesIO(), axes.get_figure(root=True)
     assert figure
     figure.savefig(drawn, format="svg")
