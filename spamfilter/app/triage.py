@@ -1,15 +1,17 @@
 """The inbox's lists: what stands where, in which order, and what a search finds."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from spamfilter.app import generations, reclassifying
 from spamfilter.app.accounts import Account
+from spamfilter.app.labelling import PERSON
 from spamfilter.app.verdicts import labels_needed
 from spamfilter.bayes.counts import HAM, SPAM
 from spamfilter.errors import NotFoundError
-from spamfilter.store import listing, messages, models, timeline
+from spamfilter.store import lessons, listing, messages, models, timeline
 from spamfilter.store.listing import Row as Row
 from spamfilter.store.listing import Search
 from spamfilter.store.timeline import Done as Done
@@ -34,6 +36,7 @@ class Page:
     counts: dict[str, int]
     labels_needed: str | None
     has_sample: bool
+    scores_before: dict[int, float | None]  # of possible mistakes, before they were learned
 
 
 class Entry(NamedTuple):
@@ -58,10 +61,12 @@ def page(account: Account, name: str, query: str = "", at: int = 0, past: int = 
         place = max(min(at - start, len(ids) - 1), 0)
         place += past in ids[place : place + 1] and place + 1 < len(ids)
         turned = place // PAGE_SIZE * PAGE_SIZE
-        sizes = generations.totals_of(models.live(tx)).messages
+        shown, live = ids[turned : turned + PAGE_SIZE], models.live(tx)
+        sizes = generations.totals_of(live).messages
+        taught = lessons.of(tx, live.id, shown) if name == "mistakes" else {}
         has_uncounted = wanted is not None and len(ids) > MOST_COUNTED
         return Page(
-            rows=listing.rows(tx, ids[turned : turned + PAGE_SIZE]),
+            rows=listing.rows(tx, shown),
             start=start + turned,
             cursor=start + place,
             total=total - has_uncounted,
@@ -69,6 +74,7 @@ def page(account: Account, name: str, query: str = "", at: int = 0, past: int = 
             counts=counts,
             labels_needed=labels_needed(sizes[SPAM], sizes[HAM]),
             has_sample=listing.has_sample(tx),
+            scores_before={key: lesson.score for key, lesson in taught.items()},
         )
 
 
@@ -77,10 +83,13 @@ def everything_in(account: Account, name: str, query: str = "") -> list[int]:
         return listing.ids(tx, name, _search(query))
 
 
-def row(account: Account, message_id: int) -> Row:
+def rows(account: Account, message_ids: Sequence[int]) -> list[Row]:
     with account.read() as tx:
-        found = listing.rows(tx, [message_id])
-    if not found:
+        return listing.rows(tx, message_ids)
+
+
+def row(account: Account, message_id: int) -> Row:
+    if not (found := rows(account, [message_id])):
         raise NotFoundError(_NO_MESSAGE)
     return found[0]
 
@@ -93,12 +102,28 @@ def raw(account: Account, message_id: int) -> bytes:
     return found
 
 
-def from_same_sender(account: Account, message: Row) -> list[int]:
+def count_from_sender(account: Account, message: Row) -> int:
     """Mail that names no sender has none in common."""
     if not message.sender_address:
-        return [message.id]
+        return 1
     with account.read() as tx:
-        return listing.from_sender(tx, message.sender_address)
+        return listing.count_from_sender(tx, message.sender_address)
+
+
+def from_same_sender(account: Account, message_id: int, label: str) -> tuple[list[int], int]:
+    """The messages to give this label, and how many others keep the opposite one.
+
+    Anybody can forge a friend's address, so what a person labelled otherwise is left alone.
+    """
+    address = row(account, message_id).sender_address
+    with account.read() as tx:
+        states = messages.states(tx, listing.from_sender(tx, address) if address else [message_id])
+    ids = [
+        key
+        for key, state in states.items()
+        if key == message_id or state.label == label or state.label_source != PERSON
+    ]
+    return ids, len(states) - len(ids)
 
 
 def rescore_queue(account: Account, at: int = 0) -> None:
@@ -113,8 +138,8 @@ def history(account: Account, up_to: int | None = None, limit: int = PAGE_SIZE) 
     with account.read() as tx:
         actions = timeline.latest(tx, up_to, limit)
         singles = {done.id: done.first_message_id or 0 for done in actions if done.changed == 1}
-        rows = {found.id: found for found in listing.rows(tx, list(singles.values()))}
-    return [Entry(done, rows.get(singles.get(done.id, 0))) for done in actions]
+        by_id = {found.id: found for found in listing.rows(tx, list(singles.values()))}
+    return [Entry(done, by_id.get(singles.get(done.id, 0))) for done in actions]
 
 
 def _last_start(total: int) -> int:

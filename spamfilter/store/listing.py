@@ -71,8 +71,11 @@ def rows(tx: Transaction, message_ids: Sequence[int]) -> list[Row]:
 
 
 def from_sender(tx: Transaction, address: str) -> list[int]:
-    query = sa.select(messages.c.id).where(tx.owns(messages), messages.c.sender_address == address)
-    return list(tx.execute(query).scalars())
+    return list(tx.execute(_from_sender(tx, address)).scalars())
+
+
+def count_from_sender(tx: Transaction, address: str) -> int:
+    return _count(tx, _from_sender(tx, address))
 
 
 def has_sample(tx: Transaction) -> bool:
@@ -101,6 +104,10 @@ def _ordered(tx: Transaction, name: str) -> sa.Select[int]:
 def _standing_under(tx: Transaction, *names: str) -> sa.Select[int]:
     query = sa.select(messages.c.id).where(tx.owns(messages), standing.in_(names))
     return query.correlate(None)
+
+
+def _from_sender(tx: Transaction, address: str) -> sa.Select[int]:
+    return sa.select(messages.c.id).where(tx.owns(messages), messages.c.sender_address == address)
 
 
 def _mistakes(tx: Transaction) -> sa.Select[int]:

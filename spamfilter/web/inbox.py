@@ -1,31 +1,158 @@
-"""The lists, with one message open beside them, and labelling."""
+"""The lists, with one message open beside them, and what can be done to mail there.
 
-from flask import Blueprint, g, redirect, render_template, request, url_for
+Every change is a form that ends in a redirect. inbox.js sends the same forms, and swaps in the
+page that they lead to.
+"""
+
+from typing import Any
+
+from flask import Blueprint, g, redirect, render_template, request, session
 from flask.typing import ResponseReturnValue
 
-from spamfilter.app import labelling, triage
+from spamfilter.app import erasing, labelling, reasons, triage
+from spamfilter.app.labelling import Action
+from spamfilter.errors import SpamFilterError
+from spamfilter.mail import Message, parse
 from spamfilter.web import jobs
+from spamfilter.web.cleaning import target_of
+from spamfilter.web.display import number_of
+from spamfilter.web.places import Place, number, numbers
 from spamfilter.web.sign_in import LOCAL_PATH
 
 blueprint = Blueprint("inbox", __name__)
 
+TOKENS_PER_PAGE = 100
+
 
 @blueprint.get("/")
 def index() -> str:
-    return render_template("inbox/index.html", page=triage.page(g.account, "unsure"))
+    return _inbox(None)
 
 
 @blueprint.get("/messages/<int:message_id>")
 def message(message_id: int) -> str:
-    triage.row(g.account, message_id)
-    return index()
+    row = triage.row(g.account, message_id)
+    if request.headers.get("X-Part") == "reader":
+        return render_template("inbox/reader.html", place=Place.of_request(), **_reader(row))
+    return _inbox(row)
 
 
 @blueprint.post("/label")
 def label() -> ResponseReturnValue:
-    """The form has `message_id` (one or more), `label`, and perhaps `next`, a path to go on to."""
-    ids = request.form.getlist("message_id", type=int)
-    if labelling.label(g.account, ids, request.form.get("label", "")).changed:
+    """The form has `message_id` (one or more) and `label`: spam, ham or none.
+
+    `scope` widens it to all from the same "sender". `next` is a path to go on to.
+    """
+    place, name = Place.of_request(), request.form.get("label", "")
+    wanted = None if name == "none" else labelling.checked_label(name)
+    ids, kept = _chosen(place), 0
+    alone = ids[0] if len(ids) == 1 else None
+    if alone and wanted and request.values.get("scope") == "sender":
+        ids, kept = triage.from_same_sender(g.account, alone, wanted)
+    action = labelling.label(g.account, ids, wanted)
+    _follow_up(action, place)
+    _tell(_labelled(action, wanted, kept), action.id, place, alone)
+    return _onward(place.url(past=alone if wanted else None, open=number("open")))
+
+
+@blueprint.post("/undo")
+def undo() -> ResponseReturnValue:
+    place = Place.of_request()
+    action = labelling.undo(g.account, number("action_id") or 0)
+    _follow_up(action, place)
+    _tell(f"Undone for {number_of(action.changed, 'message')}.")
+    return _onward(place.url(number("message_id")))
+
+
+@blueprint.post("/delete")
+def delete() -> ResponseReturnValue:
+    """It cannot be undone, so it asks first."""
+    place = Place.of_request()
+    ids = _chosen(place)
+    if not request.form.get("confirmed"):
+        shown = triage.rows(g.account, ids[: triage.PAGE_SIZE])
+        return render_template("inbox/delete.html", place=place, rows=shown, total=len(ids))
+    deleted = erasing.delete(g.account, ids)
+    jobs.refresh(g.account)
+    _tell(f"Deleted {number_of(deleted, 'message')}.")
+    return redirect(place.url(), 303)
+
+
+def _inbox(opened: triage.Row | None) -> str:
+    """With no message named, the one at the cursor is open, though a phone shows only the list."""
+    place = Place.of_request()
+    page = triage.page(g.account, *place, past=number("past") or 0)
+    at_cursor = page.rows[page.cursor - page.start] if page.rows else None
+    row = opened or at_cursor
+    at = page.start + page.rows.index(row) if row and row in page.rows else page.cursor
+    return render_template(
+        "inbox/index.html",
+        page=page,
+        page_size=triage.PAGE_SIZE,
+        place=place._replace(at=at),
+        is_reading=bool(opened or (row and number("open"))),
+        told=session.pop("told", None),
+        **(_reader(row) if row else {}),
+    )
+
+
+def _reader(row: triage.Row) -> dict[str, Any]:
+    raw = triage.raw(g.account, row.id)
+    mail, first = parse(raw), number("first") or 0
+    return {
+        "row": row,
+        "mail": mail,
+        "hosts": _hosts(mail),
+        "why": reasons.of(g.account, raw, request.args.get("engine")),
+        "same_sender": triage.count_from_sender(g.account, row),
+        "view": request.args.get("view"),
+        "token_places": range(first, first + TOKENS_PER_PAGE),
+    }
+
+
+def _hosts(mail: Message) -> list[str]:
+    targets = (target_of(link.url) for link in mail.links)
+    return list(dict.fromkeys(target.host for target in targets if target))
+
+
+def _chosen(place: Place) -> list[int]:
+    """`everything` is the length of the list that the person saw, when they chose all of it."""
+    if seen := number("everything"):
+        ids = triage.everything_in(g.account, place.list, place.q)
+        if len(ids) != seen:
+            raise SpamFilterError("The list has changed since. Reload it, and choose again.")
+        return ids
+    ids = numbers("message_id")
+    if not ids:
+        raise SpamFilterError("No message is selected. Tick one or more first.")
+    return [triage.row(g.account, ids[0]).id] if len(ids) == 1 else ids
+
+
+def _follow_up(action: Action, place: Place) -> None:
+    if action.changed:
+        triage.rescore_queue(g.account, place.at if place.list == "unsure" else 0)
         jobs.refresh(g.account)
+
+
+def _labelled(action: Action, name: str | None, kept: int) -> str:
+    messages = number_of(action.changed, "message")
+    if name is None:
+        return f"Took the label off {messages}."
+    if action.changed:
+        sentence = f"Labelled {messages} as {name}."
+    else:
+        sentence = f"Confirmed as {name}." if action.id else f"Labelled as {name} already."
+    return sentence + (f" Kept your own label on {kept:,}." if kept else "")
+
+
+def _tell(
+    text: str, action_id: int | None = None, place: Place | None = None, alone: int | None = None
+) -> None:
+    """For the next page: what happened, and the fields of a form that undoes it."""
+    fields = place._asdict() | {"action_id": action_id, "message_id": alone} if place else {}
+    session["told"] = {"text": text, "undo": fields if action_id else None}
+
+
+def _onward(otherwise: str) -> ResponseReturnValue:
     wanted = request.form.get("next", "")
-    return redirect(wanted if LOCAL_PATH.fullmatch(wanted) else url_for("inbox.index"), 303)
+    return redirect(wanted if LOCAL_PATH.fullmatch(wanted) else otherwise, 303)

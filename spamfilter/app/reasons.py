@@ -1,0 +1,133 @@
+"""A verdict's arithmetic, laid out for a reader: every engine, every fraction, every word."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from spamfilter.app import classifying, generations
+from spamfilter.app.accounts import Account
+from spamfilter.app.classifying import Explanation, Reading, TokenEvidence
+from spamfilter.app.engines import ENGINES
+from spamfilter.app.verdicts import Result
+from spamfilter.bayes.counts import HAM, SPAM
+from spamfilter.tokens import word_spans
+
+STRONGEST = 10
+MOST_TINTED_CHARACTERS = 20_000
+# A word's strength is how many of these shares of the strongest word's evidence it reaches.
+_SHARES = (0.2, 0.45, 0.7)
+
+
+class Fraction(NamedTuple):
+    """(observed + α) / (total + α × outcomes) = likelihood."""
+
+    observed: int
+    alpha: float
+    total: int
+    outcomes: int
+    likelihood: float
+
+
+class Working(NamedTuple):
+    """One token's evidence, with the fractions behind it."""
+
+    token: TokenEvidence
+    spam: Fraction
+    ham: Fraction
+
+    @property
+    def is_learned(self) -> bool:
+        return self.token.spam_messages + self.token.ham_messages > 0
+
+    @property
+    def log_ratio(self) -> float:
+        return math.log(self.spam.likelihood / self.ham.likelihood)
+
+
+class Step(NamedTuple):
+    """A stretch of the way from nought to the score."""
+
+    name: str
+    start: float
+    end: float
+    working: Working | None = None
+
+
+class Piece(NamedTuple):
+    """A stretch of text. With a token, it is a word of strength 1 to 3."""
+
+    text: str
+    token: TokenEvidence | None = None
+    strength: int = 0
+
+
+@dataclass(frozen=True)
+class Reasons:
+    reading: Reading
+    explanation: Explanation
+
+    def by_engine(self) -> dict[str, Result]:
+        return {name: self.reading.results(name)[0] for name in ENGINES}
+
+    def workings(self, start: int, stop: int) -> list[Working]:
+        """Of a stretch of the tokens, which run from the strongest to the weakest."""
+        tokens, model = self.explanation.tokens[start:stop], self.reading.window.model
+        engine = generations.engine_of(model, self.reading.settings, self.explanation.engine)
+        places = {text: place for place, text in enumerate(self.reading.tokens[0].texts)}
+        ids = self.reading.vectors[0].ids.take([places[token.token] for token in tokens])
+        counts, total, outcomes = model.counts[ids], engine.total(), engine.outcomes()
+        spam, ham = (
+            [
+                Fraction(int(seen), engine.alpha, int(total[side]), outcomes, float(likelihood))
+                for seen, likelihood in zip(
+                    engine.observed(counts)[:, side],
+                    engine.likelihood(counts)[:, side],
+                    strict=True,
+                )
+            ]
+            for side in (SPAM, HAM)
+        )
+        return list(map(Working, tokens, spam, ham))
+
+    def steps(self) -> list[Step]:
+        """The prior, the strongest tokens, then all the others as one."""
+        steps = [Step("Prior", 0.0, self.explanation.prior)]
+        for working in self.workings(0, STRONGEST):
+            if evidence := working.token.evidence:
+                reached = steps[-1].end
+                steps.append(Step(working.token.token, reached, reached + evidence, working))
+        if others := len(self.explanation.tokens) - len(steps) + 1:
+            name = f"{others:,} other token{'s' * (others > 1)}"
+            steps.append(Step(name, steps[-1].end, self.explanation.score))
+        return steps
+
+    def tinted(self, text: str, field: str) -> Iterator[Piece]:
+        """All of the subject's or the body's text, in pieces."""
+        words, reached = self._telling_words, 0
+        stemming = self.reading.window.generation.stemming
+        for start, end, tokens in word_spans(text[:MOST_TINTED_CHARACTERS], field, stemming):
+            found = [words[token] for token in tokens if token in words]
+            if found and start >= reached and end < MOST_TINTED_CHARACTERS:
+                yield Piece(text[reached:start])
+                yield max(found, key=lambda word: word.strength)._replace(text=text[start:end])
+                reached = end
+        yield Piece(text[reached:])
+
+    @cached_property
+    def _telling_words(self) -> dict[str, Piece]:
+        words = [
+            t for t in self.explanation.tokens if t.field in ("subject", "body") and t.evidence
+        ]
+        strongest = max((abs(word.evidence) for word in words), default=0.0)
+        return {
+            word.token: Piece("", word, strength)
+            for word in words
+            if (strength := sum(abs(word.evidence) >= share * strongest for share in _SHARES))
+        }
+
+
+def of(account: Account, raw: bytes, engine: str | None = None) -> Reasons:
+    reading = classifying.read(account, raw)
+    return Reasons(reading, reading.explanation(engine))

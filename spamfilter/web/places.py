@@ -1,0 +1,44 @@
+"""Where in the inbox a person is. Every link and form carries it, so the server need not."""
+
+import re
+from typing import Any, NamedTuple, Self
+
+from flask import abort, request, url_for
+
+from spamfilter.app import triage
+
+LONGEST_QUERY = 300
+
+_NUMBER = re.compile(r"[0-9]{1,9}")
+
+
+class Place(NamedTuple):
+    list: str
+    q: str  # a search within the list
+    at: int  # the cursor, from 0
+
+    @classmethod
+    def of_request(cls) -> Self:
+        query = request.values.get("q", "").strip()[:LONGEST_QUERY]
+        name = request.values.get("list") or ("all" if query else "unsure")
+        if name not in triage.LISTS:
+            abort(404)
+        return cls(name, query, number("at") or 0)
+
+    def url(self, message_id: int | None = None, **changes: Any) -> str:
+        """Of the list, or of a message in it."""
+        values = {name: value for name, value in (self._asdict() | changes).items() if value}
+        if message_id:
+            return url_for("inbox.message", message_id=message_id, **values)
+        return url_for("inbox.index", **values)
+
+
+def numbers(name: str) -> list[int]:
+    sent = request.values.getlist(name)
+    if not all(map(_NUMBER.fullmatch, sent)):
+        abort(400, f"The value of {name} must be a whole number. Reload the page and try again.")
+    return list(map(int, sent))
+
+
+def number(name: str) -> int | None:
+    return next(iter(numbers(name)), None)
