@@ -92,7 +92,7 @@ def trouble(account: Account, *, scheduled: bool) -> Trouble | None:
             since = last.started_at if last else runs.account_made_at(tx)
         if now() - since > MISSED_AFTER and not _is_under_way(account.database):
             return Trouble("missed", last)
-    return Trouble("worse", last) if last and last.figures.worse_than else None
+    return Trouble("worse", last) if last and _is_still_worse(account, last.figures) else None
 
 
 def compared_with(tx: Transaction, tonight: Figures) -> Earlier | None:
@@ -101,9 +101,8 @@ def compared_with(tx: Transaction, tonight: Figures) -> Earlier | None:
         if labelled := run.figures.get("labelled"):
             return Earlier(labelled, run.figures["mistakes"], run.started_at.isoformat())
     for run in runs.recent(tx, "retrain", KEPT):
-        result = run.figures["spam"] + run.figures["ham"], run.figures["mistakes"]
-        if result != (tonight.labelled, tonight.mistakes):
-            return Earlier(*result, run.started_at.isoformat())
+        if _result(run) != (tonight.labelled, tonight.mistakes):
+            return Earlier(*_result(run), run.started_at.isoformat())
     return None
 
 
@@ -115,6 +114,21 @@ def clearly_worse(tonight: Figures, earlier: Earlier) -> bool:
     # A rate from fewer labels predicts less surely, and one of zero is never certain.
     deviation = math.sqrt(earlier.mistakes + 1) * max(growth, math.sqrt(growth))
     return tonight.mistakes - earlier.mistakes * growth >= max(2 * deviation, FEWEST_MORE_MISTAKES)
+
+
+def _is_still_worse(account: Account, figures: Figures) -> bool:
+    """An undo, and the retrain that follows it, may have put things right since the night."""
+    if not (was := figures.worse_than):
+        return False
+    earlier = Earlier(was["labelled"], was["mistakes"], was["started_at"])
+    with account.read() as tx:
+        last = runs.recent(tx, "retrain", 1)
+    return any(clearly_worse(Figures(*_result(run)), earlier) for run in last)
+
+
+def _result(retrain: runs.Run) -> tuple[int, int]:
+    """Its labels and its mistakes."""
+    return retrain.figures["spam"] + retrain.figures["ham"], retrain.figures["mistakes"]
 
 
 def _night(run: runs.Run, running: bool) -> Night:

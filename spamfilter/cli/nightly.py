@@ -119,11 +119,8 @@ def _mistake_lines(row: Row) -> list[str]:
 
 def _action_lines(action: Done) -> list[str]:
     labels = f"{action.spam:,} spam, {action.ham:,} ham, {action.forgotten:,} forgotten"
-    return [f"{_local(action.created_at)} {action.kind}: {labels}" + " (undone)" * _undone(action)]
-
-
-def _undone(action: Done) -> bool:
-    return action.undone_at is not None
+    undone = " (undone)" if action.undone_at else ""
+    return [f"{_local(action.created_at)} {action.kind}: {labels}{undone}"]
 
 
 def _night_cells(night: Night) -> list[str]:
@@ -189,4 +186,4 @@ def _worse_json(worse: Worse) -> dict[str, Any]:
 
 def _action_json(action: Done) -> dict[str, Any]:
     fields = {name: getattr(action, name) for name in ("id", "kind", "spam", "ham", "forgotten")}
-    return fields | {"created_at": action.created_at.isoformat(), "undone": _undone(action)}
+    return fields | {"created_at": action.created_at.isoformat(), "undone": bool(action.undone_at)}

@@ -61,9 +61,11 @@ def take(tx: Transaction, run_id: int) -> int:
 
 
 def drop_without_run(tx: Transaction) -> None:
+    """Mail to rescue outlasts its night."""
     kept = sa.select(runs.c.id).where(tx.owns(runs))
     gone = changes.c.run_id != WAITING, changes.c.run_id.not_in(kept)
-    tx.execute(changes.delete().where(tx.owns(changes), *gone))
+    wanted = sa.exists().where(messages.c.id == changes.c.message_id, _to_rescue)
+    tx.execute(changes.delete().where(tx.owns(changes), *gone, ~wanted))
 
 
 def save_shifts(tx: Transaction, run_id: int, message_id: int, shifts: Shifts) -> None:

@@ -15,7 +15,7 @@ from spamfilter.app import (
     retraining,
 )
 from spamfilter.errors import BusyError, NotFoundError
-from spamfilter.store import messages
+from spamfilter.store import messages, night_schema
 from tests.app.steps import learn
 from tests.made_up import labelled_mail, message
 from tests.ops.steps import age, newsletter, store_unlabelled, teach_newsletters
@@ -98,8 +98,9 @@ def test_a_bad_bulk_label_is_flagged_and_can_be_undone(store, account, after_a_n
     assert [action.changed for action in report.worse.actions.shown] == [20, 1]
     assert {row.id for row in report.mistakes.shown} & set(good)
     assert labelling.undo(account, report.worse.actions.shown[0].id).ham == bad.spam
-    night(store)
+    retraining.retrain_if_due(account)
     assert trouble(account) is None
+    assert night(store).worse_than is None
     assert night_report.report(account, report.night.id).worse.actions.shown[0].undone_at
 
 
@@ -176,13 +177,16 @@ def test_a_night_is_missed_after_a_day_and_some_grace(store):
     assert trouble(account) == trouble(account, scheduled=False) == "missed"
 
 
-def test_old_nights_go_with_their_changes(store, account, monkeypatch):
+def test_old_nights_go_with_their_changes_except_mail_to_rescue(store, account, monkeypatch):
     monkeypatch.setattr(nights, "KEPT", 1)
-    store_unlabelled(account, newsletter(0))
+    _, rescued = store_unlabelled(account, newsletter(0), newsletter(20))
     teach_newsletters(account)
-    assert night(store).to_rescue == 1
+    assert night(store).to_rescue == 2
     first = night_report.report(account).night
-    assert night(store).to_rescue == 0
+    labelling.label(account, [rescued], "ham")
+    assert night(store).to_rescue == 1
+    with account.read() as tx:
+        assert len(tx.rows(night_schema.verdict_changes.select())) == 1
     with pytest.raises(NotFoundError):
         night_report.report(account, first.id)
 

@@ -1,0 +1,27 @@
+"""The nightly report, and the warning of a bad night that every page shows."""
+
+from contextlib import suppress
+
+from flask import Blueprint, g, render_template, session, url_for
+
+from spamfilter.app import night_report, nights
+from spamfilter.errors import SpamFilterError
+
+blueprint = Blueprint("nightly", __name__)
+
+
+@blueprint.get("/nightly")
+@blueprint.get("/nightly/<int:night_id>")
+def page(night_id: int | None = None) -> str:
+    report, told = night_report.report(g.account, night_id), session.pop("told", None)
+    if told and told["undo"]:
+        told["undo"]["next"] = url_for("nightly.page", night_id=night_id)
+    at = g.store.config.nightly_at
+    return render_template("nightly/page.html", report=report, told=told, at=at)
+
+
+@blueprint.app_template_global()
+def night_trouble() -> nights.Trouble | None:
+    with suppress(SpamFilterError):  # the page may be the one that tells of a broken store
+        return nights.trouble(g.account, scheduled=g.store.config.nightly_at is not None)
+    return None

@@ -1,0 +1,82 @@
+import pytest
+from selectolax.lexbor import LexborHTMLParser
+
+from spamfilter.app import intake, labelling, nightly, retraining, triage
+from spamfilter.errors import StoreError
+from tests.made_up import labelled_mail, message
+from tests.ops.steps import age, newsletter, store_unlabelled, teach_newsletters
+
+PAGES = ("/", "/nightly", "/model", "/settings", "/history", "/nowhere")
+
+
+def page(client, path="/nightly"):
+    return LexborHTMLParser(client.get(path).text)
+
+
+def press(client, button):
+    """Send a button's form as a browser would, and give the page that follows."""
+    form = button.parent
+    fields = [field.attributes for field in [*form.css("input"), button]]
+    data = {field["name"]: field["value"] for field in fields if "name" in field}
+    answer = client.post(form.attributes["action"], data=data, follow_redirects=True)
+    assert answer.request.path == "/nightly"
+    return LexborHTMLParser(answer.text)
+
+
+def warnings(client):
+    return [page(client, path).css_first("#night-trouble") for path in PAGES]
+
+
+@pytest.fixture
+def wronged(store, account):
+    intake.train(account, labelled_mail(12))
+    raw = newsletter(0).replace(b"Subject: ", b"Subject: <img src=x> ")
+    [message_id] = store_unlabelled(account, raw)
+    teach_newsletters(account)
+    nightly.run(store)
+    return message_id
+
+
+def test_one_click_rescues_and_another_takes_it_back(client, account, wronged):
+    first = page(client).css_first("main section")
+    assert (first.id, "<img src=x>" in first.text(), first.css("img")) == ("rescue", True, [])
+    after = press(client, first.css_first("button"))
+    assert triage.row(account, wronged).label == "ham"
+    assert "Nothing to rescue" in after.text()
+    press(client, after.css_first("#toast button"))
+    assert triage.row(account, wronged).label is None
+
+
+def test_a_report_is_its_own_accounts_alone(store, client, client_for, wronged):
+    link = page(client).css_first("#nights a").attributes["href"]
+    other = client_for(store.add_account("other"))
+    assert (client.get(link).status_code, other.get(link).status_code) == (200, 404)
+    assert "No night has finished" in page(other).text()
+    assert not page(other).css(".mail li")
+
+
+def test_a_failed_or_missed_night_shows_on_every_page(store, client, account, monkeypatch):
+    def fail(*_):
+        raise StoreError("The disk is full.")
+
+    nightly.run(store)
+    assert not any(warnings(client))
+    age(account, days=2)
+    assert all("was missed" in warning.text() for warning in warnings(client))
+    monkeypatch.setattr(retraining, "rebuild", fail)
+    nightly.run(store)
+    assert all("failed" in warning.text() for warning in warnings(client))
+    assert "The disk is full." in page(client).text()
+
+
+def test_a_bad_bulk_label_is_undone_from_the_report(store, client, account, finish_jobs):
+    intake.train(account, labelled_mail(40))
+    nightly.run(store)
+    good = store_unlabelled(account, *(message("ham", number) for number in range(0, 40, 2)))
+    labelling.label(account, good, "spam")
+    nightly.run(store)
+    assert "clearly worse" in page(client, "/").css_first("#night-trouble").text()
+    press(client, page(client).css_first("#worse button"))
+    finish_jobs()
+    assert {triage.row(account, key).label for key in good} == {"ham"}
+    assert not any(warnings(client))
