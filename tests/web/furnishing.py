@@ -1,0 +1,69 @@
+"""An account with one of everything that a route can show or name."""
+
+from email.message import EmailMessage
+
+import pytest
+
+from spamfilter.app import credentials, intake, labelling, nightly, sample
+from spamfilter.app.imap import secrets
+from spamfilter.app.lab import uploads
+from spamfilter.mail.sources import Mail
+from spamfilter.store import imap_mailboxes, runs
+from tests.made_up import labelled_mail, message
+
+MARK = "zzprivate"  # in all that the account owns
+
+
+def furnish(store, account):
+    """Returns a value for each route argument."""
+    waiting = [Mail("m", message("spam", 100 + n, MARK)) for n in range(2)]
+    first, second, *_ = intake.add_mail(account, [Mail("m", _with_every_part()), *waiting]).ids
+    intake.train(account, [Mail("m", _marked(m.raw), m.label) for m in labelled_mail(8)])
+    intake.add_mail(account, [Mail("m", _marked(b"\nsample"), "ham")], origin=sample.SAMPLE)
+    nightly.run(store, [account])
+    action = labelling.label(account, [second], "spam")
+    credentials.new_token(account, MARK)
+    rows = "".join(f"{n % 2},{n + n % 2 * 9},{n * 7 % 5}\n" for n in range(20))
+    uploads.keep(account, uploads.TABLE, f"{MARK}.csv", f"kind,{MARK},size\n{rows}".encode())
+    with account.write() as tx:
+        login = {"host": "127.0.0.1", "port": 993, "starttls": False, "oauth": False}
+        state = {"chosen": {}, "plan": [], "confirmed": False, "moving": False}
+        secret = secrets.seal(store.config, MARK)
+        mailbox = imap_mailboxes.add(tx, name=MARK, username=MARK, secret=secret, **login, **state)
+        (night,) = runs.recent(tx, "nightly", 1)
+    return {
+        "action_id": action.id,
+        "filename": "app.css",
+        "mailbox_id": mailbox,
+        "message_id": first,
+        "number": 1,
+        "night_id": night.id,
+        "page": uploads.TABLE,
+        "token_id": credentials.tokens(account)[0].id,
+    }
+
+
+def routes(app, arguments):
+    """(rule, method, address) for everything that the app answers."""
+    for rule in app.url_map.iter_rules():
+        if unknown := rule.arguments - {*arguments, *(rule.defaults or {})}:
+            pytest.fail(
+                f"{rule} has the argument {', '.join(unknown)}, which this walk does not know. "
+                "In furnish(), give the account such a thing and return its value."
+            )
+        values = {name: arguments.get(name) for name in rule.arguments} | (rule.defaults or {})
+        for method in sorted(rule.methods - {"HEAD", "OPTIONS"}):
+            yield rule, method, rule.build(values)[1]
+
+
+def _marked(raw):
+    return f"Subject: {MARK}\n".encode() + raw + MARK.encode()
+
+
+def _with_every_part():
+    mail = EmailMessage()
+    mail["From"], mail["Subject"] = "spam1@example.org", MARK
+    mail.set_content(MARK)
+    mail.add_alternative(f"<p>{MARK}</p>", subtype="html")
+    mail.add_attachment(MARK.encode(), "application", "pdf", filename=f"{MARK}.pdf")
+    return bytes(mail)
