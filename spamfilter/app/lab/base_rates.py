@@ -63,11 +63,11 @@ class Rates:
 
     @property
     def _class_shares(self) -> Floats:
-        return np.array([self.prevalence, 100 - self.prevalence]) / 100
+        return np.array([self.prevalence / 100, 1 - self.prevalence / 100])
 
     @property
     def _positive_rates(self) -> Floats:
-        return np.array([self.sensitivity, self.false_positive_rate]) / 100
+        return np.array([self.sensitivity / 100, self.false_positive_rate / 100])
 
 
 MEDICAL_TEST = Rates(1, 99, 5)

@@ -32,7 +32,7 @@ def worked_customers() -> list[Preset]:
 
 
 def presets(study: Study) -> list[Preset]:
-    """The test row that is hardest to call, the one that is most wrongly called, and class means."""
+    """Two telling test rows, then the first classes' means."""
     scores, rows = study.scores(), study.test.rows
     sureness = scores.probabilities.max(axis=1)
     found = [Preset("The closest call", rows[sureness.argmin()].tolist())]

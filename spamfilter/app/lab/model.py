@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from spamfilter.app.lab.wording import listed, odds
+from spamfilter.app.lab.wording import class_name, listed, odds
 from spamfilter.bayes.core import Floats, Ints, posterior
 from spamfilter.bayes.gaussian import Gaussian, Moments
 from spamfilter.errors import SpamFilterError
@@ -68,11 +68,12 @@ class Model:
 
     def log_densities(self, rows: Floats) -> Floats:
         """Shape (..., features, classes)."""
-        return self._core.log_likelihood(self.scaled(rows)) - np.log(self._scale)[:, None]
+        per_scaled_unit = self._core.log_likelihood(self.scaled(rows))
+        return np.asarray(per_scaled_unit - np.log(self._scale)[:, None])
 
     def joint(self, rows: Floats) -> Floats:
         """log(prior × likelihoods), shape (..., classes)."""
-        return self._core.joint(self.scaled(rows)) - np.log(self._scale).sum()
+        return np.asarray(self._core.joint(self.scaled(rows)) - np.log(self._scale).sum())
 
     def probabilities(self, rows: Floats) -> Floats:
         """A few rows at a time, as each takes features × classes numbers."""
@@ -139,7 +140,7 @@ class Calculation:
         return float(self._lead(self.log_products))
 
     def favoured(self, log_odds: float) -> str:
-        return self.model.classes[self.ranking[int(log_odds < 0)]]
+        return class_name(self.model.classes[self.ranking[int(log_odds < 0)]])
 
     @property
     def sentence(self) -> str:
@@ -150,7 +151,7 @@ class Calculation:
         if evidence.sum() <= 0:
             return (
                 f"The prior decided: it favours {self._side(self.prior_log_odds)}, while the "
-                f"features together favour {self.favoured(-1)} only {odds(evidence.sum())}."
+                f"features together favour {self.favoured(-1)} by only {odds(evidence.sum())}."
             )
         decided = f"{names[evidence.argmax()]} decided: it favours {self._side(evidence.max())}"
         if evidence.min() < -0.005:
@@ -160,7 +161,7 @@ class Calculation:
         return f"{decided}, and no feature disagrees."
 
     def _side(self, log_odds: float) -> str:
-        return f"{self.favoured(log_odds)} {odds(log_odds)}"
+        return f"{self.favoured(log_odds)} by {odds(log_odds)}"
 
     def _lead(self, by_class: Floats) -> Floats:
         first, second = self.ranking[:2]

@@ -125,7 +125,8 @@ def regions(case: Calculation, pair: Sequence[int], study: Study | None) -> Plot
             if points is not None:
                 rings = np.split(np.asarray(points), np.asarray(offsets)[1:-1])
                 plot.areas.append(Shape(place, " ".join(plot.path(*r.T) + "Z" for r in rings)))
-    plot.mark = plot.dot(case.ranking[0], *case.values[list(pair)])
+    values = case.values[list(pair)]
+    plot.mark = plot.dot(int(model.joint(values).argmax()), *values)
     if study:
         plot.faint_dots, plot.dots = (_dots(plot, part, pair) for part in (study.train, study.test))
     if model.standardised:

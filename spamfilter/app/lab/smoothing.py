@@ -88,7 +88,7 @@ def compare(account: Account, text: str) -> Comparison:
 
 
 def suggestion(account: Account) -> str:
-    """The most spammy words of recent mail that both classes have held, and one that spam has not."""
+    """From recent mail: spammy words that both classes have held, and one that spam has not."""
     with account.read() as tx:
         recent = replay_order(messages.labelled(tx))[-_MESSAGES_SEARCHED:]
         raws = [messages.raw(tx, message.id) or b"" for message in recent]

@@ -51,6 +51,11 @@ def odds(log_ratio: float) -> str:
     return f"{ratio:,.{2 if ratio < 2 else 1 if ratio < 100 else 0}f} to 1"
 
 
+def class_name(name: str) -> str:
+    """A bare 0 or 1 would be lost among the figures of a sentence."""
+    return name if any(map(str.isalpha, name)) else f"class {name}"
+
+
 def quoted(text: str) -> str:
     return f'"{text[:_MOST_QUOTED]}…"' if len(text) > _MOST_QUOTED else f'"{text}"'
 
