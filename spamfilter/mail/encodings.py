@@ -3,6 +3,7 @@
 import binascii
 import codecs
 import re
+from functools import lru_cache
 
 import webencodings
 
@@ -40,6 +41,7 @@ def decode_text(data: bytes, label: str = "") -> str:
     return text.replace("\0", "")
 
 
+@lru_cache(maxsize=256)
 def _encoding(label: str) -> webencodings.Encoding:
     if codec := _MAIL_CODECS.get(label.lower()):
         return webencodings.Encoding(codec, codecs.lookup(codec))

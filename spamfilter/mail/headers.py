@@ -118,6 +118,8 @@ def decode_header(value: bytes, charset: str = "") -> str:
             decode_text(b"".join(data for _, data in run), label)
             for label, run in groupby(_encoded_pieces(value, charset), key=lambda piece: piece[0])
         )
+    elif value.isascii() and b"\x1b" not in value:  # ISO 2022 is ASCII with escapes
+        text = value.decode()
     else:
         text = decode_text(value, charset)
     text = " ".join(text.split())

@@ -18,6 +18,9 @@ _RELATIVE = {"em": 1, "%": 0.01, "ex": 0.5}
 _SMALLEST_LEGIBLE_PIXELS = 3
 _OFF_SCREEN_PIXELS = -500
 _UNKNOWN = "unknown"
+_AFFECT_THE_LOOK = frozenset(
+    ("style", "class", "id", "hidden", "bgcolor", "background", "color", "size")
+)
 
 
 class Look(NamedTuple):
@@ -64,22 +67,22 @@ def read_sheet(css: str) -> dict[str, str]:
 def look_of(
     tag: str, attributes: dict[str, str | None], parent: Look, sheet: dict[str, str]
 ) -> Look:
-    look = parent
-    if "hidden" in attributes:
-        look = look._replace(removed=True)
-    if colour := attributes.get("bgcolor"):
-        look = look._replace(background=_colour(colour))
+    if _AFFECT_THE_LOOK.isdisjoint(attributes) and not (parent.colour and tag == "a"):
+        return parent
+    removed, invisible, pixels, colour, background = parent
+    if value := attributes.get("bgcolor"):
+        background = _colour(value)
     # A picture or a style sheet may give any background, and good mail must not go unread.
-    elif "class" in attributes or "id" in attributes:
-        look = look._replace(background=_UNKNOWN)
-    if attributes.get("background"):
-        look = look._replace(background=_UNKNOWN)
-    if tag == "font" and (colour := attributes.get("color")):
-        look = look._replace(colour=_colour(colour))
-    if tag == "font" and attributes.get("size"):
-        look = look._replace(pixels=16)
-    if tag == "a" and look.colour:
-        look = look._replace(colour="")
+    if attributes.get("background") or (
+        not value and ("class" in attributes or "id" in attributes)
+    ):
+        background = _UNKNOWN
+    if tag == "font":
+        colour = _colour(value) if (value := attributes.get("color")) else colour
+        pixels = 16 if attributes.get("size") else pixels
+    elif tag == "a":
+        colour = ""
+    look = Look(removed or "hidden" in attributes, invisible, pixels, colour, background)
     style = (attributes.get("style") or "")[:2000]
     if sheet and ("class" in attributes or "id" in attributes):
         names = [f".{name}" for name in (attributes.get("class") or "")[:200].split()[:4]]

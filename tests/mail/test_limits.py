@@ -58,6 +58,19 @@ def test_a_message_is_whole_at_the_limit_and_cut_past_it(name):
     assert (limit_tokens(at), limit_tokens(past)) == ([], [f"limit:{token}"])
 
 
+def test_the_body_is_found_past_a_header_of_very_many_lines():
+    message = parse(mail("within", "To: a" + "\n b" * 50_000 + "\n"))
+    assert (message.text, message.sender) == ("within", "sender@example.org")
+    assert message.limits_passed == ["header"]
+
+
+def test_the_search_for_boundaries_is_limited(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_SEARCHED_BYTES", 0)
+    picture = mail("A" * limits.MAX_SOURCE_BYTES, content_type="image/png")
+    message = parse(multipart(mail("within"), picture, mail("beyond")))
+    assert (message.text, message.limits_passed) == ("within", ["depth"])
+
+
 def test_the_headers_of_all_parts_share_one_limit():
     part = long_field(limits.MAX_FIELD_BYTES)
     found = tokens(multipart(*[part] * 40, b"\nlast"))

@@ -61,6 +61,11 @@ def test_a_page_that_can_say_utf_16_in_ascii_is_not_in_utf_16():
     assert parse(mail("<meta charset=utf-16>Zoë", content_type="text/html")).text == "Zoë"
 
 
+def test_a_raw_header_in_a_stateful_charset():
+    raw = mail("", "Subject: \x1b$B2q5D\x1b(B\n", "text/plain; charset=iso-2022-jp")
+    assert parse(raw).subject == "会議"
+
+
 def test_raw_bytes_in_headers_and_file_names_are_in_the_charset_of_the_text():
     attached = b'Content-Type: image/png; name="Fr\xf6sche.png"\n\n'
     raw = multipart(mail("Hello", content_type="text/plain; charset=iso-8859-1"), attached)

@@ -65,6 +65,12 @@ def test_an_archive_that_expands_too_far_is_refused_and_the_batch_goes_on(make, 
     assert all("200 times" in entry.reason for entry in entries if isinstance(entry, Skipped))
 
 
+def test_a_bomb_of_tiny_messages_is_refused_before_any_is_read(make, monkeypatch):
+    monkeypatch.setattr(archives, "EXPANSION_ALLOWANCE", 1_000_000)
+    (refused,) = read_path(make.file("a.xz", lzma.compress(make.mbox("again") * 20_000, preset=1)))
+    assert "200 times" in refused.reason
+
+
 @pytest.mark.parametrize("damage", [lambda tar: tar[:1100], lambda tar: tar[:1024] + tar[1030:]])
 def test_damage_is_named_after_what_came_before_it(make, damage):
     tar = make.tar({"a.eml": make.message("a"), "b.eml": make.message("b")})

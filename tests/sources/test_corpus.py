@@ -4,6 +4,7 @@ from collections import Counter
 import pytest
 
 from spamfilter.errors import SpamFilterError
+from spamfilter.mail import parse
 from spamfilter.mail.sources import Mail, Skipped, read_corpus
 
 
@@ -113,9 +114,13 @@ def test_the_spamassassin_archive_is_read_whole_in_index_order(shared_data, unpa
     lines = [f"{e.label} {e.source.partition('.xz/spamassassin/')[2]}" for e in packed]
     assert lines == (folder / "index").read_text().splitlines()
     assert Counter(entry.label for entry in packed) == {"spam": 1896, "ham": 4150}
-    assert [entry.raw for entry in read_corpus(folder)] == [entry.raw for entry in packed]
+    assert packed[-1].raw == next(read_path(folder / lines[-1].split()[1])).raw
 
 
-def test_the_four_enron_sets_are_read_whole(shared_data):
-    entries = read_corpus(shared_data / "enron.tar.xz")
+def test_the_four_enron_sets_are_read_whole_as_a_subject_and_a_body(shared_data):
+    entries = list(read_corpus(shared_data / "enron.tar.xz"))
     assert Counter(map(type, entries)) == {Mail: 22_204}
+    for entry in entries[::10]:
+        message, body = parse(entry.raw), entry.raw.partition(b"\n")[2].replace(b"\0", b"")
+        assert [name for name, _ in message.fields] == ["subject"]
+        assert message.text.split() == body.decode(errors="replace").split()

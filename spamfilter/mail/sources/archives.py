@@ -11,7 +11,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import IO, Any, Self
 
@@ -31,6 +31,8 @@ _DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     "xz": lzma.open,
 }
 _COMPRESSED_SUFFIX = re.compile(r"(?i)(?<=.)\.(gz|bz2|xz)$")
+_TRIAL_BYTES = 512 * 1024
+_TAR = re.compile(rb".{257}ustar", re.DOTALL)
 _OUTSIDE = re.compile(r"^[/\\]|^[A-Za-z]:[/\\]|(^|[/\\])\.\.([/\\]|$)")
 
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
@@ -114,6 +116,8 @@ def unpack(file: File, budget: _Budget | None = None, depth: int = 0) -> Iterato
     read = {"zip": _zip_members, "tar": _tar_members}.get(kind)
     try:
         with _opened(file, depth, seekable=depth == 0 or kind == "zip") as stream:
+            if budget is None and not read:
+                _refuse_a_bomb(_DECOMPRESSORS[kind], stream)
             budget = budget or _Budget(stream)
             if read:
                 members = read(file, stream, budget)
@@ -126,6 +130,17 @@ def unpack(file: File, budget: _Budget | None = None, depth: int = 0) -> Iterato
                     yield from unpack(member, budget, depth + 1)
     except _OPEN_ERRORS as error:
         yield unreadable(file.source, error)
+
+
+def _refuse_a_bomb(decompress: Callable[[IO[bytes]], Any], stream: IO[bytes]) -> None:
+    """Try the start first, or the allowance could yield a million tiny messages."""
+    budget = _Budget(stream)
+    with suppress(OSError), decompress(stream) as opened:  # damage is named in its turn
+        for block in _blocks(opened):
+            # A tar states each member's size, and its other members may be good.
+            if stream.tell() > _TRIAL_BYTES or _TAR.match(block):
+                break
+            budget.spend(len(block))
 
 
 @contextmanager

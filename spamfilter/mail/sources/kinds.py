@@ -72,7 +72,7 @@ _BOOKKEEPING = re.compile(
     | \.?dovecot[.-].* | courier(imap|pop).* | maildir(folder|size) | \.?subscriptions
     | \.(uidvalidity|mbsyncstate.*|isyncuidmap\.db|mh_sequences|claws_\w+|sylpheed_\w+)
     | \..*\.index(\.\w+)? | table_of_contents | info\.plist | envelope\ index.*
-    | archive_browser\.html | index | cmds
+    | (profiles|installs)\.ini | archive_browser\.html | index | cmds
     | \.ds_store | \._.* | thumbs\.db | desktop\.ini
     """,
     re.VERBOSE | re.IGNORECASE,

@@ -12,9 +12,15 @@ _NUMBER = re.compile(r"[-+−(]?[$€£]? ?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"}
 
 
-def find_start(rows: list[Row]) -> tuple[int, bool]:
-    """Where among these rows, none of them empty, the table starts; and if that is a header."""
+def find_start(rows: list[Row], names: set[str]) -> tuple[int, bool]:
+    """Where among these rows, none of them empty, the table starts; and if that is a header.
+
+    A row that holds all of `names`, the columns that the user named, is the header.
+    """
     rows = [[cell.strip() for cell in row] for row in rows[: _MOST_TITLES + _SAMPLE_ROWS]]
+    for place, row in enumerate(rows[:_MOST_TITLES] if names else []):
+        if set(map(key, names)) <= set(map(key, row)):
+            return place, True
     filled = [sum(map(bool, row)) for row in rows]
     widths = Counter(count for count in filled if count > 1)
     if not widths or (

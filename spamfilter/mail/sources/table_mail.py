@@ -43,7 +43,7 @@ def read_table_mail(file: File, options: TableOptions, labelled: bool) -> Iterat
     data = file.read(MAX_TABLE_BYTES)
     if data is None:
         raise SpamFilterError(TOO_LARGE)
-    table = load_table(data, options.encoding)
+    table = load_table(data, options)
     columns = _columns(table)
     label = _label_column(columns, options) if labelled else None
     meanings = _meanings(label, options.spam_value) if label else {}

@@ -11,6 +11,7 @@ from charset_normalizer import from_bytes
 from spamfilter.errors import SpamFilterError
 from spamfilter.mail.sources import delimited
 from spamfilter.mail.sources.delimited import Row
+from spamfilter.mail.sources.entries import TableOptions
 from spamfilter.mail.sources.kinds import OLE_MAGIC
 from spamfilter.mail.sources.limits import (
     MAX_TABLE_BYTES,
@@ -66,7 +67,7 @@ def read_table(data: bytes, name: str, encoding: str | None = None) -> "pd.DataF
     import pandas as pd
 
     try:
-        table = load_table(data, encoding)
+        table = load_table(data, TableOptions(encoding=encoding))
     except SpamFilterError as error:
         raise SpamFilterError(f"{name}: {error}") from error
     if table.damaged:
@@ -87,18 +88,18 @@ def read_table(data: bytes, name: str, encoding: str | None = None) -> "pd.DataF
     return frame
 
 
-def load_table(data: bytes, encoding: str | None) -> Table:
+def load_table(data: bytes, options: TableOptions) -> Table:
     if len(data) > MAX_TABLE_BYTES:
         raise SpamFilterError(TOO_LARGE)
     if data.startswith((b"PK\x03\x04", OLE_MAGIC)):
         from spamfilter.mail.sources.workbooks import workbook_rows
 
-        table = _from_rows(workbook_rows(data), "")
+        table = _from_rows(workbook_rows(data), "", options)
     else:
-        text = _CODE_FENCE.sub("", _decoded(data, encoding))
+        text = _CODE_FENCE.sub("", _decoded(data, options.encoding))
         if max(text.count("\n"), text.count("\r")) > MAX_TABLE_CELLS:
             raise SpamFilterError(TOO_LARGE)
-        table = _from_json(text) or _from_rows(*delimited.split(text))
+        table = _from_json(text) or _from_rows(*delimited.split(text), options)
     if not table.rows:
         raise SpamFilterError("The table has no rows. Check that it was saved with its data.")
     return table
@@ -126,11 +127,13 @@ def _decoded(data: bytes, encoding: str | None) -> str:
     return text.lstrip("\ufeff").rstrip("\x1a").replace("\0", "")
 
 
-def _from_rows(rows: Iterable[Row], separator: str) -> Table:
+def _from_rows(rows: Iterable[Row], separator: str, options: TableOptions) -> Table:
     numbered = _within_limits(enumerate(rows, 1))
     if not numbered:
         return Table(None, {})
-    start, has_header = find_start(list(numbered.values()))
+    columns = (options.text_column, options.label_column)
+    names = {name for name in columns if name and not name.strip().isdigit()}
+    start, has_header = find_start(list(numbered.values()), names)
     body = list(numbered.items())[start:]
     header = body[0][1] if has_header else None
     # Files that were joined end to end repeat their header.
