@@ -88,6 +88,7 @@ def create_mail() -> None:
     op.create_index("messages_by_sender", "messages", ["account_id", "sender_address"])
     op.create_index("messages_by_standing", "messages", ["account_id", standing, "label", "score"])
     op.create_index("messages_by_date", "messages", ["account_id", date])
+    create_partial_index("sample_messages", "messages", "account_id", "origin = 'sample'")
     op.create_table(
         "contents",
         part_of("messages", "message_id", primary_key=True),
@@ -136,6 +137,7 @@ def create_models() -> None:
         sa.Column("error", sa.Double),
         sa.Column("step", sa.LargeBinary),
     )
+    create_partial_index("mistakes", "lessons", "model_id", "(score > 0) <> (label = 'spam')")
 
 
 def create_history() -> None:
@@ -168,6 +170,11 @@ def create_history() -> None:
         sa.Column("error", sa.Text),
         required("figures", sa.JSON),
     )
+
+
+def create_partial_index(name: str, table: str, column: str, condition: str) -> None:
+    where = sa.text(condition)
+    op.create_index(name, table, [column], sqlite_where=where, postgresql_where=where)
 
 
 def create_search_index(on_sqlite: bool) -> None:

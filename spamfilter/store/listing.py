@@ -9,7 +9,15 @@ import sqlalchemy as sa
 from spamfilter.store import search
 from spamfilter.store.bulk import among
 from spamfilter.store.database import Transaction
-from spamfilter.store.schema import lessons, message_date, messages, models, standing
+from spamfilter.store.schema import (
+    is_mistake,
+    is_sample,
+    lessons,
+    message_date,
+    messages,
+    models,
+    standing,
+)
 
 Condition = sa.ColumnElement[bool]
 
@@ -79,8 +87,7 @@ def count_from_sender(tx: Transaction, address: str) -> int:
 
 
 def has_sample(tx: Transaction) -> bool:
-    sample = messages.c.origin == sa.literal_column("'sample'")  # as its partial index spells it
-    return bool(tx.rows(sa.select(messages.c.id).where(tx.owns(messages), sample).limit(1)))
+    return bool(tx.rows(sa.select(messages.c.id).where(tx.owns(messages), is_sample).limit(1)))
 
 
 def _ordered(tx: Transaction, name: str) -> sa.Select[int]:
@@ -91,7 +98,7 @@ def _ordered(tx: Transaction, name: str) -> sa.Select[int]:
         order = messages.c.label.nulls_first(), messages.c.score, messages.c.id
         return _standing_under(tx, name).order_by(*order)
     if name == "mistakes":
-        return _mistakes(tx).order_by(sa.func.abs(lessons.c.score).desc(), newest)
+        return _mistakes(tx)
     query = sa.select(messages.c.id).where(tx.owns(messages)).order_by(message_date.desc(), newest)
     if name == "ham":
         return query.where(_one_of(_standing_under(tx, name)))
@@ -113,11 +120,12 @@ def _from_sender(tx: Transaction, address: str) -> sa.Select[int]:
 def _mistakes(tx: Transaction) -> sa.Select[int]:
     """Mail that scored against its label just before the last retrain learned it."""
     live = sa.select(models.c.id).where(tx.owns(models), models.c.live).scalar_subquery()
-    disagrees = (lessons.c.score > 0) != (lessons.c.label == "spam")
+    query = sa.select(lessons).where(tx.owns(lessons), lessons.c.model_id == live, is_mistake)
+    wrong = query.subquery()
     # The sum keeps SQLite from starting at the account's messages and looking up each lesson.
-    its_lesson = lessons.c.message_id + 0 == messages.c.id
-    query = sa.select(messages.c.id).join(lessons, its_lesson).where(tx.owns(lessons))
-    return query.where(lessons.c.model_id == live, disagrees, messages.c.label == lessons.c.label)
+    query = sa.select(messages.c.id).join(wrong, wrong.c.message_id + 0 == messages.c.id)
+    most_doubtful = sa.func.abs(wrong.c.score).desc(), messages.c.id.desc()
+    return query.where(messages.c.label == wrong.c.label).order_by(*most_doubtful)
 
 
 def _one_of(chosen: sa.Select[int]) -> Condition:
@@ -132,5 +140,5 @@ def _holds(column: sa.Column[Any], text: str) -> Condition:
 
 
 def _count(tx: Transaction, query: sa.Select[int]) -> int:
-    counting = query.with_only_columns(sa.func.count(), maintain_column_froms=True)
+    counting = query.with_only_columns(sa.func.count(), maintain_column_froms=True).order_by(None)
     return int(tx.execute(counting).scalar_one())

@@ -21,6 +21,7 @@ from sqlalchemy import (
     TypeDecorator,
     UniqueConstraint,
     func,
+    text,
 )
 
 metadata = MetaData()
@@ -114,6 +115,9 @@ standing = func.coalesce(messages.c.label, messages.c.verdict)
 message_date = func.coalesce(messages.c.arrived_at, messages.c.stored_at)
 Index("messages_by_standing", messages.c.account_id, standing, messages.c.label, messages.c.score)
 Index("messages_by_date", messages.c.account_id, message_date)
+# A partial index serves only a query that spells its condition the same way.
+is_sample = text("origin = 'sample'")
+Index("sample_messages", messages.c.account_id, sqlite_where=is_sample, postgresql_where=is_sample)
 
 contents = Table(
     "contents",
@@ -175,6 +179,8 @@ lessons = Table(
     Column("error", Double),
     Column("step", LargeBinary),
 )
+is_mistake = text("(score > 0) <> (label = 'spam')")
+Index("mistakes", lessons.c.model_id, sqlite_where=is_mistake, postgresql_where=is_mistake)
 
 # Actions and runs hold nothing from the mail itself, so deleting a message leaves no trace.
 actions = Table(

@@ -1,0 +1,140 @@
+"""How quickly the inbox answers with many stored messages.
+
+    python -m benchmarks.inbox [--messages N] [--requests N] [--home FOLDER]
+
+The mail is generated: small, distinct messages of about 120 words with a Zipf vocabulary, half of
+them labelled. Requests go through the whole Flask app, without a socket. A label is timed
+with the page that it leads to, and while the reclassifying that labels start runs behind it.
+"""
+
+import argparse
+import os
+import random
+import statistics
+import tempfile
+import time
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
+from functools import partial
+from itertools import accumulate
+
+from benchmarks.common import p95, print_table
+from spamfilter.app import checking, intake, reclassifying, triage
+from spamfilter.app.accounts import Store
+from spamfilter.mail.sources import Mail
+from spamfilter.web import create_app, jobs, sign_in
+
+WORDS, SENTENCES, SENDERS = 30_000, 3000, 5000
+
+
+def vocabulary():
+    chance = random.Random(1)
+    letters = "etaoinshrdlucmfwypvbgk"
+    return ["".join(chance.choices(letters, k=chance.randint(3, 9))) for _ in range(WORDS)]
+
+
+def generated_mail(size):
+    chance, words = random.Random(2), vocabulary()
+    zipf = list(accumulate(1 / rank for rank in range(1, WORDS + 1)))
+    pools = {
+        name: [" ".join(chance.choices(words, cum_weights=zipf, k=12)) for _ in range(SENTENCES)]
+        for name in ("spam", "ham", "both")
+    }
+    start = datetime(2020, 1, 1, tzinfo=UTC)
+    for number in range(size):
+        label = chance.choice(("spam", "ham"))
+        telling = 0 if chance.random() < 0.05 else chance.randint(2, 8)
+        lines = chance.sample(pools[label], telling) + chance.sample(pools["both"], 10 - telling)
+        sender = chance.randrange(SENDERS)
+        date = format_datetime(start + timedelta(minutes=chance.randrange(2_000_000)))
+        head = (
+            f"From: Desk {sender} <desk{sender}@example.org>\nTo: owner@example.org\nDate: {date}\n"
+            f"Message-ID: <{number}@example.org>\nSubject: {lines[0][:40]}\n\n"
+        )
+        yield Mail(str(number), (head + ".\n".join(lines)).encode(), label if number % 2 else None)
+
+
+def fill(account, size):
+    if checking.stats(account).messages < size:
+        intake.add_mail(account, generated_mail(size), source="corpus")
+    reclassifying.refresh(account)
+
+
+def requests(client, account, size):
+    """By name, functions that each make one request."""
+    chance, words = random.Random(3), vocabulary()
+    counts = triage.page(account, "all").counts
+
+    def listing(name):
+        return lambda: client.get(f"/?list={name}&at={chance.randrange(counts[name] + 1)}")
+
+    def search(query):
+        return lambda: client.get("/", query_string={"q": query()})
+
+    return {
+        **{f"list {name}, any page": listing(name) for name in triage.LISTS},
+        "search, a rare word": search(lambda: chance.choice(words[1000:])),
+        "search, a common word": search(lambda: chance.choice(words[:50])),
+        "search, two words": search(lambda: " ".join(chance.sample(words[:1000], 2))),
+        "search, a sender": search(lambda: f"from:desk{chance.randrange(SENDERS)}@example.org"),
+        "open": lambda: client.get(f"/messages/{chance.randint(1, size)}"),
+    }
+
+
+def timed(request):
+    started = time.perf_counter()
+    answer = request()
+    if answer.status_code != 200:
+        raise SystemExit(f"{answer.request.url} answered {answer.status}")
+    return time.perf_counter() - started
+
+
+def label_times(client, account, repeats):
+    """Work through Unsure at a person's pace."""
+    chance, seconds = random.Random(4), []
+    for _ in range(repeats):
+        time.sleep(chance.uniform(0, 1))
+        rows = triage.page(account, "unsure").rows or triage.page(account, "spam").rows
+        form = {"message_id": rows[0].id, "label": chance.choice(("spam", "ham")), "open": 1}
+        seconds.append(timed(partial(client.post, "/label", data=form, follow_redirects=True)))
+    return seconds
+
+
+def measure(store, size, repeats):
+    account, app = store.account(), create_app(store)
+    app.config["WTF_CSRF_METHODS"] = ()
+    client = app.test_client()
+    client.get(sign_in.owner_link(app, account), follow_redirects=True)
+    with closing(jobs.of(app)):
+        times = {
+            name: [timed(request) for _ in range(repeats)]
+            for name, request in requests(client, account, size).items()
+        }
+        times["label"] = label_times(client, account, repeats)
+    print_table(
+        f"The inbox with {size:,} stored messages",
+        ("Request", "Median (ms)", "p95 (ms)"),
+        [
+            (name, round(1000 * statistics.median(seconds)), round(p95(seconds)))
+            for name, seconds in times.items()
+        ],
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--messages", type=int, default=100_000)
+    parser.add_argument("--requests", type=int, default=60, help="of each kind")
+    parser.add_argument("--home", help="keep the store in this scratch folder, to use it again")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["SPAMFILTER_HOME"] = arguments.home or scratch
+        os.environ.pop("SPAMFILTER_DATABASE", None)
+        with Store.open() as store:
+            fill(store.account(), arguments.messages)
+            measure(store, arguments.messages, arguments.requests)
+
+
+if __name__ == "__main__":
+    main()
