@@ -114,7 +114,7 @@ def test_the_spamassassin_archive_is_read_whole_in_index_order(shared_data, unpa
     lines = [f"{e.label} {e.source.partition('.xz/spamassassin/')[2]}" for e in packed]
     assert lines == (folder / "index").read_text().splitlines()
     assert Counter(entry.label for entry in packed) == {"spam": 1896, "ham": 4150}
-    assert packed[-1].raw == next(read_path(folder / lines[-1].split()[1])).raw
+    assert (folder / lines[-1].split()[1]).read_bytes().endswith(packed[-1].raw)
 
 
 def test_the_four_enron_sets_are_read_whole_as_a_subject_and_a_body(shared_data):

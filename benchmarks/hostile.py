@@ -1,0 +1,149 @@
+"""Time and memory of `spamfilter classify` on mail that is built to be expensive.
+
+Each shape is written at three sizes, each ten times the last. Time and memory are those of the
+whole process at its worst size. Growth is the largest ratio between neighbouring sizes, in
+processor time to read and tokenise, so that the start of the process cannot flatter it.
+"""
+
+import argparse
+import base64
+import random
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from itertools import pairwise
+from pathlib import Path
+
+from benchmarks.common import SPAMFILTER, measure, print_table
+from spamfilter.mail import parse
+from spamfilter.mail.sources import Mail, read_path
+from spamfilter.tokens import tokenize
+
+MOST_SECONDS, MOST_MEGABYTES = 2, 500
+MOST_GROWTH = 20  # linear is 10, quadratic 100
+CLOCK_NOISE_SECONDS = 0.005
+
+HEAD = b"From: sender@example.org\nSubject: Hello\n"
+PLAIN = HEAD + b"Content-Type: text/plain; charset=utf-8\n\n"
+HTML = HEAD + b"Content-Type: text/html; charset=utf-8\n\n"
+MIXED = HEAD + b"Content-Type: multipart/mixed; boundary=b\n\n"
+BASE64 = HEAD + b"Content-Transfer-Encoding: base64\n\n"
+QUOTED = HEAD + b"Content-Transfer-Encoding: quoted-printable\n\n"
+
+Shape = Callable[[int], bytes]
+
+
+def repeated(start: bytes, unit: bytes, end: bytes = b"\n") -> Shape:
+    return lambda size: start + unit * (size // len(unit)) + end
+
+
+def numbered(start: bytes, unit: bytes, end: bytes = b"\n") -> Shape:
+    """Each # in the unit becomes the number of its copy, so that no cache helps."""
+
+    def write(size: int) -> bytes:
+        count = size // len(unit.replace(b"#", b"000000"))
+        return start + b"".join(unit.replace(b"#", b"%06x" % n) for n in range(count)) + end
+
+    return write
+
+
+def random_han(size: int) -> bytes:
+    letters = random.Random(0).choices(range(0x4E00, 0x9FFF), k=min(size // 3, 1_000_000))
+    return repeated(PLAIN, "".join(map(chr, letters)).encode())(size)
+
+
+def large_attachment(size: int) -> bytes:
+    content = base64.encodebytes(random.Random(0).randbytes(size * 7 // 10))
+    return HEAD + b"Content-Type: image/png\nContent-Transfer-Encoding: base64\n\n" + content
+
+
+SHAPES: dict[str, Shape] = {
+    "deep HTML": repeated(HTML, b"<div>"),
+    "deep tables": repeated(HTML, b"<table><tr><td>"),
+    "unclosed formatting": numbered(HTML, b"<p><b id=#>word"),
+    "misnested formatting": repeated(HTML, b"<a><b><div>word</a></b>"),
+    "HTML just within the limits": repeated(HTML, b"<div>" * 390 + b"x" * 9000 + b"</div>" * 390),
+    "one tag, endless attributes": numbered(HTML + b"<p ", b"a#=1 ", b">"),
+    "attributes behind a false comment": numbered(HTML + b"<xmp><!--</xmp><p ", b"a#=1 ", b">"),
+    "thousands of options": repeated(HTML + b"<select>", b"<option selected>" + b"a" * 100),
+    "unclosed comments": repeated(HTML, b"<!--"),
+    "character references": repeated(HTML, b"&#x41;&amp"),
+    "inline styles": numbered(HTML, b'<i style="color:#;' + b"top:1px;" * 25 + b'">a</i>'),
+    "deceptive links": numbered(HTML, b'<a href="http://#.example.org/#">#.example.com</a>'),
+    "one huge header": repeated(HEAD + b"To: ", b"a@example.org, ", b"\n\nHello\n"),
+    "one header, endlessly folded": repeated(HEAD + b"To: a", b"\n b", b"\n\nHello\n"),
+    "endless headers": repeated(HEAD, b"Received: a\n", b"\nHello\n"),
+    "endless headers in a part": repeated(MIXED + b"--b\n", b"a:\n"),
+    "encoded words": repeated(b"Subject: ", b"=?utf-8?q?a?= =?koi8-r?b?YQ?=", b"\n\nHello\n"),
+    "parameters": numbered(HEAD + b"Content-Type: text/plain", b';a#="', b"\n\nHello\n"),
+    "thousands of parts": repeated(MIXED, b"--b\nContent-Type: text/html\n\n<p>word\n"),
+    "parts with huge headers": repeated(MIXED, b"--b\nTo: a" + b"\n b" * 10_000 + b"\n\nword\n"),
+    "near misses of the boundary": repeated(MIXED, b"--bb\n"),
+    "deep MIME": numbered(HEAD, b"Content-Type: multipart/mixed; boundary=#\n\n--#\n"),
+    "deep MIME, then line breaks": repeated(
+        HEAD
+        + b"".join(
+            b"Content-Type: multipart/mixed; boundary=%d\n\n--%d\n" % (n, n) for n in range(19)
+        ),
+        b"\n-",
+    ),
+    "messages within messages": repeated(HEAD, b"Content-Type: message/rfc822\n\n"),
+    "one endless line": repeated(PLAIN, b"a"),
+    "endless empty lines": repeated(PLAIN, b"\n", b"word\n"),
+    "distinct words": numbered(PLAIN, b"# "),
+    "distinct Chinese": random_han,
+    "combining marks": repeated(PLAIN + b"a", "\u0301\u0316".encode()),
+    "expanding ligatures": repeated(PLAIN, "\ufdfa".encode()),
+    "broken base64": repeated(BASE64, b"QQ="),
+    "broken quoted-printable": repeated(QUOTED, b"= \t"),
+    "near misses of an mbox separator": repeated(
+        b"From a@example.org Mon Mar  2 09:00:00 2026\n" + PLAIN, b"From " + b"Mon " * 75 + b"\n"
+    ),
+    "a large attachment": large_attachment,
+}
+
+
+def reading_seconds(path: Path) -> float:
+    started = time.process_time()
+    for entry in read_path(path):
+        if not isinstance(entry, Mail):
+            sys.exit(f"{path.name} was not read: {entry.reason}")
+        tokenize(parse(entry.raw))
+    return time.process_time() - started
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--megabytes", type=float, default=48, help="the largest size")
+    parser.add_argument("--only", default="", help="only the shapes with this in their name")
+    options = parser.parse_args()
+    sizes = [int(options.megabytes * 2**20 / divisor) for divisor in (100, 10, 1)]
+    rows, missed = [], []
+    with tempfile.TemporaryDirectory() as scratch:
+        home, path = Path(scratch, "home"), Path(scratch, "message.eml")
+        for label in ("spam", "ham"):
+            measure([SPAMFILTER, "train", f"--{label}", "-"], home=home, given=label.encode())
+        ordinary = measure([SPAMFILTER, "classify", "-"], home=home, given=PLAIN + b"Hello\n")
+        rows.append(("(one ordinary message)", f"{ordinary[0]:.2f}", f"{ordinary[1]:.0f}", ""))
+        for name in (name for name in SHAPES if options.only in name):
+            costs, reading = [], []
+            for size in sizes:
+                path.write_bytes(SHAPES[name](size))
+                costs.append(measure([SPAMFILTER, "classify", path], home=home))
+                reading.append(max(reading_seconds(path), CLOCK_NOISE_SECONDS))
+            seconds, megabytes = map(max, zip(*costs, strict=True))
+            growth = max(larger / smaller for smaller, larger in pairwise(reading))
+            rows.append((name, f"{seconds:.2f}", f"{megabytes:.0f}", f"{growth:.1f}"))
+            if seconds > MOST_SECONDS or megabytes > MOST_MEGABYTES or growth > MOST_GROWTH:
+                missed.append(name)
+    heading = ("Shape", "Seconds", "Peak MB", "Growth at ten times the size")
+    print_table(f"Hostile mail of up to {options.megabytes:g} MB", heading, rows)
+    if missed:
+        sys.exit(
+            f"Over {MOST_SECONDS} s or {MOST_MEGABYTES} MB, or not linear: {', '.join(missed)}"
+        )
+
+
+if __name__ == "__main__":
+    main()
