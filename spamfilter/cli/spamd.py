@@ -6,6 +6,7 @@ import re
 import signal
 import socket
 import sys
+from contextlib import closing
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from spamfilter.cli.output import say, warn
 from spamfilter.mail import MAX_MESSAGE_BYTES
 from spamfilter.spamd.server import serving
 from spamfilter.spamd.verbs import Options
+from spamfilter.spamd.workers import Workers
 
 
 def _octal(_context: click.Context, _option: click.Parameter, value: str) -> int:
@@ -76,19 +78,21 @@ def spamd(host: str, port: int, path: Path | None, socket_mode: int, **chosen: A
     if path and sources != {ParameterSource.DEFAULT}:
         raise click.UsageError("Give either --socket, or --host and --port.")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    options = Options(account=account_name(), workers=workers(), **chosen)
+    options = Options(account=account_name(), **chosen)
     with listen_on_file(path, socket_mode) if path else listen(host, port) as listener:
         with Store.open() as store:
             if options.account or not options.strict_users:
                 store.account(options.account)
-        asyncio.run(_run(listener, options))
+        with closing(Workers(workers())) as pool:
+            asyncio.run(_run(listener, options, pool))
 
 
-async def _run(listener: socket.socket, options: Options) -> None:
+async def _run(listener: socket.socket, options: Options, pool: Workers) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with serving(listener, options):
+    await pool.start()
+    async with serving(listener, options, pool):
         _announce(listener)
         await stop.wait()
 

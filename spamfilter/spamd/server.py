@@ -18,11 +18,11 @@ BACKLOG = 1024
 
 
 @asynccontextmanager
-async def serving(listener: socket.socket, options: Options) -> AsyncIterator[None]:
+async def serving(
+    listener: socket.socket, options: Options, workers: Workers
+) -> AsyncIterator[None]:
     """Answer on `listener` meanwhile. On leaving, requests that have arrived are finished."""
     async with AsyncExitStack() as running:
-        workers = running.enter_context(closing(Workers(options.workers)))
-        await workers.start()
         connections = Connections(running.enter_context(closing(Verbs(options, workers))), options)
         running.push_async_callback(connections.finish)
         server = await asyncio.start_server(

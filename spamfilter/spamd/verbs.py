@@ -29,7 +29,6 @@ class Options:
     max_size: int = MAX_MESSAGE_BYTES
     max_connections: int = 256
     timeout: float = 30
-    workers: int = 1
 
 
 class Reply(NamedTuple):

@@ -1,0 +1,144 @@
+"""Slow clients, crowds, and a store or worker that fails."""
+
+import asyncio
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from threading import Event
+from types import SimpleNamespace
+
+import pytest
+
+from spamfilter.app import checking
+from spamfilter.spamd import verbs
+from spamfilter.spamd.workers import Workers
+from tests.made_up import message
+from tests.spamd.client import PATIENCE, ask, connect, exchange, read_all, request
+
+SPAM = message("spam", 100)
+TEACH = ("Message-class: spam", "Set: local")
+
+
+def is_checked(port):
+    return ask(port, "CHECK", SPAM).headers[0].startswith("Spam: True")
+
+
+@pytest.fixture
+def sql(store):
+    with closing(sqlite3.connect(store.database.file, isolation_level=None)) as connection:
+        yield connection.execute
+
+
+def test_slow_clients_block_no_other(start):
+    port, sent = start(timeout=600), request("CHECK", SPAM)
+    with ExitStack() as stack:
+        slow = {cut: stack.enter_context(connect(port)) for cut in range(0, 200, 10)}
+        for cut, connection in slow.items():
+            connection.sendall(sent[:cut])
+        answer = exchange(port, sent)
+        for cut, connection in slow.items():
+            connection.sendall(sent[cut:])
+            assert read_all(connection) == answer
+
+
+def test_a_client_that_does_not_read_blocks_no_other(start):
+    port = start(max_size=1000, timeout=600)
+    with connect(port) as deaf:
+        deaf.sendall(request("PROCESS", SPAM.ljust(20_000_000)))
+        assert deaf.recv(5) == b"SPAMD"
+        assert is_checked(port)
+
+
+def test_a_request_that_never_ends_times_out(start):
+    with connect(start(timeout=0.05)) as connection:
+        connection.sendall(request("CHECK", SPAM)[:-1])
+        assert read_all(connection).startswith(b"SPAMD/1.0 79 ")
+
+
+def test_at_the_limit_the_slowest_client_makes_room(start):
+    port = start(max_connections=2, timeout=600)
+    with connect(port) as oldest, connect(port) as newer:
+        assert is_checked(port)
+        assert read_all(oldest).startswith(b"SPAMD/1.0 79 ")
+        newer.sendall(b"PING SPAMC/1.5\r\n\r\n")
+        assert read_all(newer) == b"SPAMD/1.5 0 PONG\r\n"
+
+
+@pytest.fixture
+def held(monkeypatch):
+    """Scoring waits, as `held.reached` shows, until `held.released` is set."""
+    held, check = SimpleNamespace(reached=Event(), released=Event()), Workers.check
+
+    async def wait_and_check(*arguments):
+        held.reached.set()
+        while not held.released.is_set():
+            await asyncio.sleep(0.01)
+        return await check(*arguments)
+
+    monkeypatch.setattr(Workers, "check", wait_and_check)
+    return held
+
+
+def test_when_no_client_is_slow_the_next_is_told_to_try_later(start, held):
+    port = start(max_connections=1)
+    with connect(port) as served:
+        served.sendall(request("CHECK", SPAM))
+        assert held.reached.wait(PATIENCE)
+        with connect(port) as extra:
+            assert read_all(extra).startswith(b"SPAMD/1.0 75 ")
+        held.released.set()
+        assert b"Spam: True" in read_all(served)
+
+
+def test_scoring_that_takes_too_long_lets_mail_through(start, held):
+    assert ask(start(timeout=1), "PROCESS", SPAM).body == SPAM
+
+
+def test_each_of_a_crowd_gets_its_own_message_back(port):
+    mail = [message("ham", number) for number in range(40)]
+    with ThreadPoolExecutor(20) as pool:
+        copies = pool.map(lambda raw: ask(port, "PROCESS", raw).body, mail)
+        for raw, copy in zip(mail, copies, strict=True):
+            assert copy.startswith(b"X-Spam-") and copy.endswith(raw)
+
+
+def test_a_damaged_store_lets_mail_through_until_it_is_mended(start, sql, caplog):
+    port = start(allow_tell=True, keep=True, strict_users=True)
+    sql("ALTER TABLE accounts RENAME TO lost")
+    try:
+        assert ask(port, "PROCESS", SPAM) == (
+            "SPAMD/1.1 0 EX_OK",
+            [f"Content-length: {len(SPAM)}", "Spam: False ; 0.0 / 5.0"],
+            SPAM,
+        )
+        assert ask(port, "TELL", SPAM, *TEACH).status.startswith("SPAMD/1.0 75 ")
+    finally:
+        sql("ALTER TABLE lost RENAME TO accounts")
+    assert "passed through unchecked" in caplog.text
+    assert is_checked(start())
+
+
+def test_a_locked_store_refuses_teaching_but_still_checks(start, sql, monkeypatch):
+    monkeypatch.setenv("SPAMFILTER_LOCK_TIMEOUT", "0.05")
+    port = start(allow_tell=True)
+    sql("BEGIN IMMEDIATE")
+    assert ask(port, "TELL", SPAM, *TEACH).status.startswith("SPAMD/1.0 75 ")
+    assert is_checked(port)
+
+
+def test_mail_is_kept_when_the_store_is_free_again(start, sql, account, eventually, monkeypatch):
+    monkeypatch.setattr(verbs, "KEEP_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr(verbs, "MOST_BYTES_TO_KEEP", 1)
+    port, user = start(keep=True), f"User: {account.name}"
+    sql("BEGIN IMMEDIATE")
+    for raw in (SPAM, message("ham", 100)):  # the second finds the queue full
+        assert ask(port, "SYMBOLS", raw, user).body == b"SPAMFILTER_UNSURE"
+    sql("ROLLBACK")
+    eventually(lambda: checking.stats(account).messages == 1)
+
+
+def test_a_killed_worker_is_replaced(port, workers):
+    assert is_checked(port)
+    for process in list(workers._pool._processes.values()):
+        process.kill()
+    assert is_checked(port)

@@ -1,0 +1,145 @@
+"""Against Debian's spamc."""
+
+import re
+
+import pytest
+
+from spamfilter.app import checking, delivery, intake, retraining
+from spamfilter.mail.stamp import stamped
+from tests.made_up import labelled_mail, message
+from tests.spamd.client import ask
+
+SPAM, HAM = message("spam", 100), message("ham", 100)
+
+
+def points(ended):
+    return float(re.match(rb"(-?\d+\.\d)/5\.0\n", ended.stdout)[1])
+
+
+def totals(account):
+    found = checking.stats(account)
+    return found.messages, found.spam, found.ham
+
+
+def test_ping(spamc, port):
+    ended = spamc(port, "-K")
+    assert (ended.returncode, ended.stdout) == (0, b"SPAMD/1.5 0\n")
+
+
+def test_check_exits_1_for_spam_alone(spamc, port):
+    spam, ham = spamc(port, "-c", message=SPAM), spamc(port, "-c", message=HAM)
+    assert (spam.returncode, ham.returncode) == (1, 0)
+    assert points(ham) < 5 <= points(spam)
+
+
+def test_symbols_name_the_verdict(spamc, port):
+    names = [spamc(port, "-y", message=raw).stdout for raw in (SPAM, HAM, b"\nzzz\n")]
+    assert names == [b"SPAMFILTER_SPAM", b"SPAMFILTER_HAM", b"SPAMFILTER_UNSURE"]
+
+
+def test_report_shows_a_sum(spamc, port):
+    _, headline, *rows = spamc(port, "-R", message=HAM).stdout.decode().splitlines()
+    *parts, score = (float(row.split()[0]) for row in rows)
+    assert headline.startswith("spamfilter: ham")
+    assert len(parts) > 5
+    assert sum(parts) == pytest.approx(score, abs=0.01)
+
+
+def test_report_if_spam_is_empty_for_ham(spamc, port):
+    assert b"spamfilter: spam" in spamc(port, "-r", message=SPAM).stdout
+    ended = spamc(port, "-r", message=HAM)
+    assert (ended.returncode, ended.stdout) == (0, b"")
+
+
+@pytest.mark.parametrize("options", [[], ["--headers"]], ids=["process", "headers"])
+@pytest.mark.parametrize(
+    "raw",
+    [
+        SPAM,
+        HAM.replace(b"\n", b"\r\n"),
+        b"From a@example.org Mon Mar  2 09:00:00 2026\nX-Spam-Flag: YES\n" + HAM,
+        b"no header\n\nbut two paragraphs\n",
+        b"Subject: mixed line ends\n\r\nfirst\n\nsecond\n",
+        HAM + b"\xfe\xff" * 150_000,
+    ],
+    ids=["spam", "crlf", "forged", "headerless", "mixed", "binary"],
+)
+def test_the_whole_message_comes_back_stamped(spamc, port, store, options, raw):
+    ended = spamc(port, *options, message=raw)
+    assert ended.stdout == stamped(raw, delivery.judge(store.account(), raw))
+
+
+@pytest.mark.parametrize("options", [[], ["--headers"]], ids=["process", "headers"])
+def test_oversize_mail_comes_back_unchanged(spamc, start, options):
+    raw = SPAM + b"cash prize\n" * 100_000
+    ended = spamc(start(max_size=1000), "-s", "2000000", *options, message=raw)
+    assert (ended.returncode, ended.stdout) == (0, raw)
+
+
+def test_teaching_is_off_unless_allowed(spamc, port, account):
+    assert spamc(port, "-u", account.name, "-L", "spam", message=SPAM).returncode != 0
+    assert totals(account) == (0, 0, 0)
+
+
+def test_teach_repeat_correct_and_forget(spamc, start, account):
+    port = start(allow_tell=True)
+    copy = spamc(port, message=SPAM).stdout
+
+    def teach(what, raw):
+        said = spamc(port, "-u", account.name, "-L", what, message=raw).stdout
+        return b"successfully" in said, totals(account)
+
+    assert teach("spam", SPAM) == (True, (1, 1, 0))
+    assert teach("spam", copy) == (False, (1, 1, 0))
+    assert teach("ham", copy) == (True, (1, 0, 1))
+    assert teach("forget", SPAM) == (True, (1, 0, 0))
+    assert teach("forget", SPAM) == (False, (1, 0, 0))
+
+
+def test_report_and_revoke_teach_locally(spamc, start, account):
+    port = start(allow_tell=True)
+    spamc(port, "-u", account.name, "-C", "report", message=SPAM)
+    spamc(port, "-u", account.name, "-C", "revoke", message=HAM)
+    assert totals(account) == (2, 1, 1)
+
+
+def test_new_labels_retrains_and_settings_are_seen_without_a_restart(spamc, port, account):
+    steps = [
+        lambda: None,
+        lambda: intake.add_mail(account, labelled_mail(8)),
+        lambda: retraining.retrain(account),
+        lambda: delivery.tell(account, SPAM, "ham"),
+        lambda: account.change_settings({"engine": "multinomial"}),
+    ]
+    seen = set()
+    for step in steps:
+        step()
+        copy = spamc(port, "-u", account.name, message=SPAM).stdout
+        assert copy == stamped(SPAM, delivery.judge(account, SPAM))
+        seen.add(copy)
+    assert len(seen) == len(steps)
+
+
+def test_each_user_has_an_account_and_strangers_get_the_servers(spamc, start, account):
+    def verdict(port, user):
+        return spamc(port, "-y", "-u", user, message=SPAM).stdout.removeprefix(b"SPAMFILTER_")
+
+    usual, other = start(), start(account=account.name)
+    assert verdict(usual, "nobody") == verdict(other, "default") == b"SPAM"
+    assert verdict(usual, account.name.upper()) == verdict(other, "nobody") == b"UNSURE"
+
+
+def test_strict_users_refuses_strangers(spamc, start):
+    port = start(strict_users=True)
+    assert ask(port, "CHECK", SPAM, "User: nobody").status.startswith("SPAMD/1.0 67 ")
+    assert spamc(port, "-u", "nobody", message=SPAM).returncode > 1
+    assert b"X-Spam-Flag: YES" in spamc(port, "-u", "default", message=SPAM).stdout
+
+
+def test_checked_mail_is_stored_only_with_keep(spamc, start, account, eventually):
+    spamc(start(), "-u", account.name, message=HAM)
+    port = start(keep=True)
+    for raw in (SPAM, SPAM):
+        spamc(port, "-c", "-u", account.name, message=raw)
+    eventually(lambda: totals(account) != (0, 0, 0))
+    assert totals(account) == (1, 0, 0)
