@@ -27,6 +27,8 @@ VERDICT_COLUMNS = "id date sender subject label label_source verdict probability
 WORD_COLUMNS = "token ham_occurrences spam_occurrences ham_messages spam_messages"
 
 _FROM_LINE = re.compile(rb"\n(?=>*From )")
+# Where mail lay, or that it was deleted, in the mailbox it came from. A reader would believe them.
+_OLD_FILING = re.compile(rb"(?im)^(?:X-Gmail-Labels|X-Mozilla-Status2?):.*\n(?:[ \t].*\n)*")
 # Where a cell could begin as a formula. Some spreadsheets split at ; or a tab, even within quotes.
 _FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s\0-\x1f\ufeff"]*[-=+@＝＋－＠])|^(?=['\t\r])""")
 
@@ -38,10 +40,7 @@ def mbox(account: Account, folder: Path, progress: Progress = silent) -> int:
         names = {message.label for message in labelled}
         files = {name: stack.enter_context(new_file(draft / f"{name}.mbox")) for name in names}
         for message, raw in _with_bytes(tx, labelled, progress):
-            raw = readable(raw)
-            text = _separator(message) + raw[find_header_block(raw).start :]
-            ending = b"\n" if text.endswith(b"\n") else b"\n\n"
-            files[message.label].write(_FROM_LINE.sub(b"\n>", text) + ending)
+            files[message.label].write(_mbox_entry(message, readable(raw)))
     return len(labelled)
 
 
@@ -100,6 +99,12 @@ def _with_bytes(
     for done, message in enumerate(labelled, 1):
         yield message, messages.raw(tx, message.id) or b""
         progress("Exporting", done, len(labelled))
+
+
+def _mbox_entry(message: Labelled, raw: bytes) -> bytes:
+    start, end, _ = find_header_block(raw)
+    text = _separator(message) + _OLD_FILING.sub(b"", raw[start:end]) + raw[end:]
+    return _FROM_LINE.sub(b"\n>", text) + (b"\n" if text.endswith(b"\n") else b"\n\n")
 
 
 def _separator(message: Labelled) -> bytes:

@@ -1,11 +1,8 @@
 """The nightly report, and the warning of a bad night that every page shows."""
 
-from contextlib import suppress
-
 from flask import Blueprint, g, render_template, session, url_for
 
 from spamfilter.app import night_report, nights
-from spamfilter.errors import SpamFilterError
 
 blueprint = Blueprint("nightly", __name__)
 
@@ -22,6 +19,4 @@ def page(night_id: int | None = None) -> str:
 
 @blueprint.app_template_global()
 def night_trouble() -> nights.Trouble | None:
-    with suppress(SpamFilterError):  # the page may be the one that tells of a broken store
-        return nights.trouble(g.account, scheduled=g.store.config.nightly_at is not None)
-    return None
+    return nights.trouble(g.account, scheduled=g.store.config.nightly_at is not None)

@@ -88,6 +88,15 @@ class TestOnOneDatabase:
         with closing(mailbox.mbox(tmp_path / "out" / "spam.mbox")) as spam:
             assert len(spam) == list(labels(store.account()).values()).count("spam")
 
+    def test_a_label_outweighs_how_the_old_mailbox_had_filed_it(self, store, tmp_path, cli):
+        filed = b"X-GM-THRID: 1\nX-Gmail-Labels: Inbox,\n Opened\n", b"X-Mozilla-Status: 0009\n"
+        raws = [head + message("spam", number) for number, head in enumerate(filed)]
+        intake.add_mail(store.account(), [Mail("filed", raw, "spam") for raw in raws])
+        copy = store.add_account("copy")
+        cli("export", "mbox", tmp_path / "out")
+        cli("--account", "copy", "train", tmp_path / "out")
+        assert labels(copy) == labels(store.account())
+
     @pytest.mark.parametrize("delimiter", [",", ";", "\t"])
     def test_no_cell_is_a_formula_however_it_is_split(self, store, tmp_path, delimiter):
         raws = [f"From: {text}\nSubject: {text}\n\n{text}\n".encode() for text in FORMULAS]

@@ -6,7 +6,7 @@ from spamfilter.errors import StoreError
 from tests.made_up import labelled_mail, message
 from tests.ops.steps import age, newsletter, store_unlabelled, teach_newsletters
 
-PAGES = ("/", "/nightly", "/model", "/settings", "/history", "/nowhere")
+PAGES = ("/", "/nightly", "/model", "/settings", "/history", "/account")
 
 
 def page(client, path="/nightly"):
@@ -24,7 +24,12 @@ def press(client, button):
 
 
 def warnings(client):
-    return [page(client, path).css_first("#night-trouble") for path in PAGES]
+    found = {path: page(client, path).css_first("#night-trouble") for path in PAGES}
+    return {path: warning.text() for path, warning in found.items() if warning}
+
+
+def pages_that_say(client, words):
+    return tuple(path for path, warning in warnings(client).items() if words in warning)
 
 
 @pytest.fixture
@@ -55,17 +60,18 @@ def test_a_report_is_its_own_accounts_alone(store, client, client_for, wronged):
     assert not page(other).css(".mail li")
 
 
-def test_a_failed_or_missed_night_shows_on_every_page(store, client, account, monkeypatch):
+def test_a_failed_or_missed_night_shows_on_every_page(store, client_for, account, monkeypatch):
     def fail(*_):
         raise StoreError("The disk is full.")
 
     nightly.run(store)
-    assert not any(warnings(client))
+    assert not warnings(client_for(account))
     age(account, days=2)
-    assert all("was missed" in warning.text() for warning in warnings(client))
+    client = client_for(account)  # a session is tied to when its account was made
+    assert pages_that_say(client, "was missed") == PAGES
     monkeypatch.setattr(retraining, "rebuild", fail)
     nightly.run(store)
-    assert all("failed" in warning.text() for warning in warnings(client))
+    assert pages_that_say(client, "failed") == PAGES
     assert "The disk is full." in page(client).text()
 
 
@@ -79,4 +85,4 @@ def test_a_bad_bulk_label_is_undone_from_the_report(store, client, account, fini
     press(client, page(client).css_first("#worse button"))
     finish_jobs()
     assert {triage.row(account, key).label for key in good} == {"ham"}
-    assert not any(warnings(client))
+    assert not warnings(client)
