@@ -100,12 +100,12 @@ def _only_wraps(names: tuple[str, ...]) -> bool:
 def _labelled(mail: Mail, folder: str, role: Role) -> Mail | LeftOut:
     if role in LEFT_OUT:
         return LeftOut(mail.source, folder, role.value)
-    if role is Role.JUNK and _stamped_as_spam(mail.raw):
+    if role is Role.JUNK and stamped_as_spam(mail.raw):
         return LeftOut(mail.source, folder, _OWN_VERDICT)
     return Mail(mail.source, mail.raw, "spam" if role is Role.JUNK else "ham", "folder", folder)
 
 
-def _stamped_as_spam(raw: bytes) -> bool:
+def stamped_as_spam(raw: bytes) -> bool:
     # Another filter further along may have put a stamp of its own on top.
     start, end, _ = find_header_block(raw)
     return all(line.search(raw[start:end]) for line in _STAMP)
