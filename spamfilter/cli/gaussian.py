@@ -77,12 +77,12 @@ def gaussian(
     if file is None:
         if split != Split():
             raise click.UsageError("Another split needs the rows. Give a FILE.")
-        model = examples.customers_with(target, names)
+        model, target = examples.customers_with(target, names), examples.CUSTOMER_TARGET
         warn(f"This is the built-in customer example. To test it, give {examples.CUSTOMER_FILE}.")
     else:
         sheet = read_sheet(_read(file), "standard input" if file == "-" else file, encoding)
         found = study(dataset(sheet, Choice(target, names, decimal)), split)
-        model, scores = found.model, found.scores(standardise)
+        model, target, scores = found.model, found.train.target, found.scores(standardise)
         for note in found.notes:
             warn(note)
     model = model.standardising(standardise)
@@ -90,7 +90,7 @@ def gaussian(
     if as_json:
         say_json(_fields(model, scores, cases))
         return
-    _say_statistics(model)
+    _say_statistics(model, target)
     if scores:
         _say_scores(model, scores)
     if not (file or names or cases):
@@ -128,9 +128,9 @@ def _fields(model: Model, scores: Scores | None, cases: list[Calculation]) -> di
     }
 
 
-def _say_statistics(model: Model) -> None:
+def _say_statistics(model: Model, target: str) -> None:
     rows = [
-        ["Class", *model.classes],
+        [target, *model.classes],
         ["Training rows", *(f"{size:,}" for size in model.sizes)],
         ["Prior", *(f"{prior:.3f}" for prior in model.priors)],
     ]

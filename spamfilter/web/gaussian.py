@@ -83,7 +83,8 @@ def upload(page: str) -> Response:
         uploads.keep(g.account, page, file.filename, file.read())
     except SpamFilterError as error:
         flash(str(error), "error")
-    return redirect(url_for(f".{page}"), 303)
+        return redirect(url_for(f".{page}"), 303)
+    return redirect(url_for(f".{page}", _anchor="map" if page == uploads.CUSTOMERS else None), 303)
 
 
 @blueprint.post(f"/{_PAGES}/remove")

@@ -9,6 +9,7 @@ from spamfilter.app.lab import examples
 from spamfilter.app.lab.model import Model
 from spamfilter.app.lab.plots import usual_range
 from spamfilter.app.lab.study import Study
+from spamfilter.app.lab.wording import class_name
 
 _MOST_CLASS_PRESETS = 4
 
@@ -35,9 +36,9 @@ def presets(study: Study) -> list[Preset]:
     """Two telling test rows, then the first classes' means."""
     scores, rows = study.scores(), study.test.rows
     sureness = scores.probabilities.max(axis=1)
-    found = [Preset("The closest call", rows[sureness.argmin()].tolist())]
+    found = [Preset("Closest call", rows[sureness.argmin()].tolist())]
     if (wrong := scores.predicted != scores.labels).any():
-        found.append(Preset("The surest mistake", rows[(sureness * wrong).argmax()].tolist()))
+        found.append(Preset("Surest mistake", rows[(sureness * wrong).argmax()].tolist()))
     places = _places(study.model)
     for name, means in zip(
         study.model.classes[:_MOST_CLASS_PRESETS], study.model.means.T, strict=False
@@ -45,7 +46,7 @@ def presets(study: Study) -> list[Preset]:
         values = [
             round(mean, place + 1) for mean, place in zip(means.tolist(), places, strict=True)
         ]
-        found.append(Preset(f"Average of {name}", values))
+        found.append(Preset(f"Mean of {class_name(name)}", values))
     return found
 
 

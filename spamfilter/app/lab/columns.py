@@ -22,7 +22,9 @@ _BLANKS_AMONG_NUMBERS = BLANKS | {"none", "nil", "missing", "n.a.", "-", "--", "
 _ID_WORDS = {"id", "uid", "uuid", "userid", "customerid", "identifier", "unnamed"}
 _SERIAL_WORDS = {"#", "no", "nr", "sno", "number", "index", "row", "key", "code", "serial"}
 _SUMMARY = re.compile(r"(?i)(?:grand |sub)?totals?:?|sum|average|mean")
+_UNIT = re.compile(r"[-+−]?[\d.,]+ ?((?:[^\W\d]|°)[^\d\s]{0,9})")
 _ID_DIGITS = 7
+_FEWEST_ROWS = 4  # two classes of two
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +38,14 @@ class Column:
 
     @cached_property
     def readings(self) -> list[Readings]:
-        return list(map(readings, self.texts))
+        return [readings(text.removesuffix(self.unit)) for text in self.texts]
+
+    @cached_property
+    def unit(self) -> str:
+        """What follows the number in every filled cell, as in "5.1 cm"."""
+        filled = (text for text in self.texts if text.casefold() not in _BLANKS_AMONG_NUMBERS)
+        found = _UNIT.fullmatch(next(filled, ""))
+        return found[1] if found and all(text.endswith(found[1]) for text in filled) else ""
 
     @cached_property
     def blank(self) -> Numbers:
@@ -50,6 +59,11 @@ class Column:
     def marks(self) -> set[str]:
         """The decimal marks that its cells prove."""
         return {mark for found in self.readings if (mark := found.only_mark)}
+
+    @cached_property
+    def variety(self) -> int:
+        """How many different texts its filled cells hold."""
+        return len(np.unique(self.codes[~self.blank]))
 
     @property
     def is_nameless(self) -> bool:
@@ -114,9 +128,16 @@ def read_sheet(data: bytes, name: str, encoding: str | None = None) -> Sheet:
     if len(frame.columns) > MOST_COLUMNS:
         raise _too_large(name, f"{MOST_COLUMNS} columns")
     separator, notes = frame.attrs["separator"], []
-    if remarks := [row for row in frame.index[-5:] if _is_footer(frame.loc[row].tolist())]:
-        notes.append(f"Left out row {', '.join(map(str, remarks))}: a total or a footnote.")
+    unique = frame.index[~frame.iloc[:, 0].duplicated(keep=False)]  # "average" may be a class
+    remarks = [r for r in frame.index[-5:] if r in unique and _is_footer(frame.loc[r].tolist())]
+    if [_has_digits(cells) for cells in frame.head(2).to_numpy().tolist()] == [False, True]:
+        remarks.insert(0, frame.index[0])
+    if remarks:
+        numbers = ", ".join(map(str, dict.fromkeys(remarks)))
+        notes.append(f"Left out row {numbers}: units, a total or a footnote.")
         frame = frame.drop(index=remarks)
+    if len(frame) < _FEWEST_ROWS:
+        raise SpamFilterError(f"{name} has fewer than {_FEWEST_ROWS} rows of data. Add more.")
     columns = []
     for place, heading in enumerate(frame.columns, 1):
         codes, texts = frame[heading].factorize()
@@ -124,6 +145,10 @@ def read_sheet(data: bytes, name: str, encoding: str | None = None) -> Sheet:
     sheet = Sheet(name, columns, frame.index.to_numpy(), separator, notes)
     _drop_margin(sheet)
     return sheet
+
+
+def _has_digits(cells: list[str]) -> bool:
+    return any(re.match(r"\W*\d", cell) for cell in cells)
 
 
 def _is_footer(cells: list[str]) -> bool:

@@ -1,5 +1,7 @@
 """From a file's columns to features and classes. Whatever is left out gets a note."""
 
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +15,7 @@ from spamfilter.bayes.core import Floats, Ints
 from spamfilter.errors import SpamFilterError
 
 MOST_CLASSES = 100
+_USUAL_CLASSES = 10
 
 
 @dataclass(frozen=True)
@@ -54,14 +57,29 @@ def dataset(sheet: Sheet, choice: Choice) -> Dataset:
     present, labels = np.unique(labels[whole], return_inverse=True)
     names = [column.name for column in features]
     found = Dataset(target.name, names, [classes[n] for n in present], rows[whole], labels, notes)
-    _check_classes(found, sheet.row_numbers[whole])
+    others = [c.name for c in sheet.columns if c is not target and _looks_like_classes(c)]
+    another = "choose another target" + (f", such as {listed(others)}" if others else "")
+    _check_classes(found, sheet.row_numbers[whole], another)
+    if not choice.target and target is not sheet.columns[-1]:
+        notes.append(f"The target is {quoted(target.name)}, as no column after it varies.")
+    if not choice.target and target.holds_numbers and len(found.classes) > _USUAL_CLASSES:
+        notes.append(
+            f"The target is the last column, {quoted(target.name)}, whose {len(found.classes)} "
+            "values are each taken as a class. If it is a measurement, {another}."
+        )
     return found
 
 
 def target_of(sheet: Sheet, choice: Choice) -> Column:
+    """Empty or constant columns at the end are passed over, if the one before holds classes."""
     if choice.target:
         return sheet.column(choice.target)
-    return next((c for c in reversed(sheet.columns) if not c.blank.all()), sheet.columns[-1])
+    varying = next((column for column in reversed(sheet.columns) if column.variety > 1), None)
+    return varying if varying and _looks_like_classes(varying) else sheet.columns[-1]
+
+
+def _looks_like_classes(column: Column) -> bool:
+    return 1 < column.variety <= min(_USUAL_CLASSES, len(column.codes) / 4)
 
 
 def why_not_a_feature(column: Column) -> str | None:
@@ -146,7 +164,9 @@ def _classes(target: Column, notes: list[str]) -> tuple[list[str], Ints]:
         numbers = (found.value("point") for found in target.readings)
         keys = [None if number is None else (number, "") for number in numbers]
     else:
-        folded = (" ".join(text.casefold().split()) for text in target.texts)
+        folded = (
+            " ".join(unicodedata.normalize("NFKC", t).casefold().split()) for t in target.texts
+        )
         keys = [None if text in BLANKS else (0, text) for text in folded]
     spellings: dict[tuple[float, str], Counter[str]] = {
         key: Counter() for key in sorted(set(filter(None, keys)))
@@ -160,25 +180,26 @@ def _classes(target: Column, notes: list[str]) -> tuple[list[str], Ints]:
         )
     places = {key: place for place, key in enumerate(spellings)}
     labels = np.array([places[key] if key else -1 for key in keys])[target.codes]
-    return [texts.most_common(1)[0][0] for texts in spellings.values()], labels
+    names = (texts.most_common(1)[0][0] for texts in spellings.values())
+    return [re.sub(r"^(\d+)[.,]0$", r"\1", name) for name in names], labels
 
 
-def _check_classes(found: Dataset, row_numbers: Ints) -> None:
+def _check_classes(found: Dataset, row_numbers: Ints, another: str) -> None:
     sizes, target = np.bincount(found.labels), f"The target {quoted(found.target)}"
     if len(sizes) < 2:
         raise SpamFilterError(
             f"{target} has only the class {quoted(found.classes[0])}. "
-            "Add rows of another class, or choose another target."
+            f"Add rows of another class, or {another}."
         )
     if len(sizes) > MOST_CLASSES or (sizes == 1).sum() > max(len(sizes) / 4, 2):
         raise SpamFilterError(
-            f"{target} has {len(sizes):,} different values in {sizes.sum():,} rows. Choose a "
-            f"target that sorts the rows into classes, {MOST_CLASSES} at most."
+            f"{target} has {len(sizes):,} different values in {sizes.sum():,} rows. It must "
+            f"sort the rows into classes, {MOST_CLASSES} at most: {another}."
         )
     if sizes.min() == 1:
         rare = int(sizes.argmin())
         raise SpamFilterError(
             f"{target} has only one row of the class {quoted(found.classes[rare])} "
             f"(row {row_numbers[found.labels == rare][0]}), and one row has no spread. "
-            "Correct it, remove it, or add more of its class."
+            f"Correct it, remove it, add more of its class, or {another}."
         )

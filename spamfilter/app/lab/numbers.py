@@ -11,6 +11,7 @@ MARKS = {"point": ".", "comma": ","}
 
 _PLAIN = re.compile(r"-?\d{1,15}(?:\.(?:\d{1,2}|\d{4,20}))?", re.ASCII)
 _LONGEST = 80
+_FULL_WIDTH = str.maketrans("．，－＋％（）", ".,-+%()")
 _DRESSING = re.compile(r"^'|%$|^(?:Rs\.?|INR|USD|EUR|GBP|CHF)|(?:INR|USD|EUR|GBP|CHF)$")
 _GROUPING_SPACE = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
 
@@ -76,6 +77,7 @@ def typed(text: str, what: str) -> float:
 
 def _bare(text: str) -> str:
     """Without its currency or per cent sign, and with a plain minus."""
+    text = text.translate(_FULL_WIDTH)
     text = "".join(c for c in text if unicodedata.category(c) not in ("Sc", "Cf"))
     text = _DRESSING.sub("", " ".join(text.split())).strip()
     text = _GROUPING_SPACE.sub("", text).replace("−", "-").replace("–", "-")

@@ -57,6 +57,7 @@ def class_name(name: str) -> str:
 
 
 def quoted(text: str) -> str:
+    text = " ".join(text.split())
     return f'"{text[:_MOST_QUOTED]}…"' if len(text) > _MOST_QUOTED else f'"{text}"'
 
 

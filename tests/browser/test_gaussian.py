@@ -1,0 +1,60 @@
+from playwright.sync_api import expect
+
+from spamfilter.app import intake
+from tests.lab.tables import as_csv, made_up_rows
+from tests.made_up import labelled_mail
+
+DROP = """text => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([text], "dropped.csv"));
+    document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
+}"""
+
+
+def test_the_posterior_follows_the_customer(page, axe):
+    page.goto("/gaussian")
+    buyers = page.locator("#verdict strong").last
+    expect(buyers).to_have_text("10.1%")
+
+    page.get_by_label("Age", exact=True).fill("45")
+    expect(buyers).to_have_text("61.9%")
+    page.get_by_role("button", name="Age 30, ₹150,000").click()
+    expect(buyers).to_have_text("93.9%")
+    expect(page.locator("#verdict")).to_contain_text("Salary decided")
+    page.get_by_role("switch").check()
+    expect(buyers).to_have_text("93.8%")
+    page.get_by_label("Slide Age").fill("45")
+    expect(page.locator("#calculation")).to_contain_text("density at 45")
+
+    page.get_by_label("Age", exact=True).fill("1e60")
+    expect(page.locator("[data-fault]")).to_contain_text("Give a number for Age")
+    page.reload()
+    expect(page.get_by_label("Age", exact=True)).to_have_value("45")
+    axe(page)
+
+
+def test_a_dropped_table_fits_a_dark_phone(new_page, axe):
+    page = new_page(viewport={"width": 360, "height": 740}, color_scheme="dark")
+    page.goto("/gaussian/table")
+    rows = [[width * 2 % 3, width, price, kind] for width, price, kind in made_up_rows()]
+
+    with page.expect_navigation():
+        page.evaluate(DROP, as_csv(rows, ["depth", "width", "price", "kind"]).decode())
+    page.get_by_role("combobox", name="Up").select_option("price")
+
+    expect(page.locator("#regions .y-label")).to_have_text("price")
+    assert page.evaluate("() => document.documentElement.scrollWidth") == 360
+    axe(page)
+
+
+def test_the_explainers_follow_their_inputs(page, account):
+    intake.train(account, labelled_mail(6))
+
+    page.goto("/gaussian/base-rates")
+    page.get_by_label("Prevalence, %", exact=True).fill("0.5")
+    expect(page.locator("#tree")).to_contain_text("Of the 5,470 people who test positive")
+
+    page.get_by_role("link", name="Smoothing").click()
+    page.wait_for_load_state()
+    page.get_by_label("A short text").fill("today cash")
+    expect(page.locator("#comparison")).to_contain_text('never held "cash", which vetoes ham')
