@@ -19,7 +19,8 @@ _FIELD_LINE = rb"(?:%b ?:|[ \t]).*+\n?" % _NAME
 _FIELD_LINES = re.compile(
     rb"(?![ \t])(?:%b){0,%d}+(%b)?" % (_FIELD_LINE, 2 * MAX_FIELDS, _FIELD_LINE)
 )
-_SUBJECT_LINE = re.compile(rb"Subject:.*\n")
+# Verdict headers above it must not change how a message is read.
+_SUBJECT_LINE = re.compile(rb"(?:(?i:x-spam-).*+\n(?:[ \t].*+\n)*+)*+Subject:.*\n")
 _BLANK_LINE = re.compile(rb"\r*\n")
 _COMMON_FIELD = (
     rb"(?i:from|to|cc|subject|date|received|return-path|delivered-to|message-id|reply-to|sender"
@@ -75,7 +76,7 @@ def find_header_block(raw: bytes, start: int = 0, stop: int | None = None) -> He
         return HeaderBlock(start, end, blank.end())
     # Text may follow a lone subject at once, and its first lines may look like fields.
     subject = None if lines and lines[1] else _SUBJECT_LINE.match(raw, start, end)
-    if subject and not _GOES_ON_AS_MAIL.search(raw, start, end):
+    if subject and not _GOES_ON_AS_MAIL.search(raw, subject.end() - 1, end):
         end = subject.end()
     return HeaderBlock(start, end, end)
 
