@@ -7,12 +7,13 @@ from importlib.metadata import version
 from typing import NamedTuple
 
 from spamfilter.errors import SpamFilterError
+from spamfilter.mail.digest import identity
 from spamfilter.mail.headers import find_header_block, readable
 
 REQUIRED_POINTS = 5.0
 _MOST_STARS = 50
 
-_FORGED = rb"(?im)^x-(spam-(?:flag|status|level|checker-version)[ \t]*+:)"
+_FORGED = rb"(?im)^x-spam-((?:flag|status|level|checker-version)[ \t]*+:)"
 _FORGED_NAME = re.compile(_FORGED)
 _FORGED_FIELD = re.compile(_FORGED + rb".*+(?:\n[ \t].*+)*+\n?")
 _STRAY_LINE = re.compile(rb"\n(?![ \t]|[!-9;-~]{1,100}+[ \t]*+:|\Z)")
@@ -60,14 +61,14 @@ def stamped(raw: bytes, stamp: Stamp) -> bytes:
     # Delivery agents read fields down to the first blank line, even past damage.
     blank = _BLANK_LINE.search(raw, start)
     stop = blank.start() + 1 if blank else len(raw)
-    return b"".join((raw[:start], ours, _without_forged(raw[start:stop]), raw[stop:]))
-
-
-def _without_forged(header: bytes) -> bytes:
-    if _STRAY_LINE.search(header):
-        # Taking a field out could hand a stray line to another field, or to the body.
-        return _FORGED_NAME.sub(rb"X-Old-\1", header)
-    return _FORGED_FIELD.sub(b"", header)
+    header = raw[start:stop]
+    kept, forged = _FORGED_FIELD.subn(b"", header)
+    # In a damaged header, taking a field out can change how its neighbours are read.
+    if forged and (
+        _STRAY_LINE.search(header) or (not blank and identity(ours + kept) != identity(raw))
+    ):
+        kept = _FORGED_NAME.sub(rb"X-Spam-Old-\1", header)
+    return b"".join((raw[:start], ours, kept, raw[stop:]))
 
 
 @cache

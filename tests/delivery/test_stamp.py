@@ -70,10 +70,13 @@ def test_the_line_end_is_the_messages_and_not_the_envelopes():
         (b"just text", b"\njust text"),
         (b"\nX-Spam-Flag: YES\n", b"\nX-Spam-Flag: YES\n"),
         (b"From me to you\nwith love\n", b"\nFrom me to you\nwith love\n"),
+        (b"Subject: a\ntext at once\n", b"Subject: a\ntext at once\n"),
+        (b"Subject: a\nprice : low\ntext\n", b"Subject: a\nprice : low\ntext\n"),
+        (b"Subject: a\nX-Spam-Flag : YES\n\nb\n", b"Subject: a\n\nb\n"),
         (b"Subject: no body", b"Subject: no body"),
         (b"Subject: a\nX-Spam-Flag: YES", b"Subject: a\n"),
         (b"X-Spam-Flag: YES\n\nbody\n", b"\nbody\n"),
-        (b"To: a\nbroken\nX-Spam-Flag: YES\n\nb\n", b"To: a\nbroken\nX-Old-Spam-Flag: YES\n\nb\n"),
+        (b"To: a\nbroken\nX-Spam-Flag: YES\n\nb\n", b"To: a\nbroken\nX-Spam-Old-Flag: YES\n\nb\n"),
     ],
 )
 def test_odd_messages(raw, below):
@@ -109,7 +112,7 @@ def test_a_stamped_copy_reads_as_its_original_and_can_be_stamped_again():
         assert reading(copy) == reading(raw), raw
         again = stamped(copy, UNSURE)
         assert reading(again) == reading(raw), raw
-        assert again.lower().count(b"x-spam-") == len(UNSURE.lines()), raw
+        assert len(re.findall(rb"(?i)x-spam-(?!old-)", again)) == len(UNSURE.lines()), raw
 
 
 def test_real_mail_keeps_its_bytes_and_its_reading(unpacked):
