@@ -28,7 +28,7 @@ WORD_COLUMNS = "token ham_occurrences spam_occurrences ham_messages spam_message
 
 _FROM_LINE = re.compile(rb"\n(?=>*From )")
 # Where mail lay, or that it was deleted, in the mailbox it came from. A reader would believe them.
-_OLD_FILING = re.compile(rb"(?im)^(?:X-Gmail-Labels|X-Mozilla-Status2?):.*\n(?:[ \t].*\n)*")
+_OLD_FILING = re.compile(rb"(?im)^X-(?:Gmail-Labels|GM-THRID|Mozilla-Status2?):.*\n(?:[ \t].*\n)*")
 # Where a cell could begin as a formula. Some spreadsheets split at ; or a tab, even within quotes.
 _FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s\0-\x1f\ufeff"]*[-=+@＝＋－＠])|^(?=['\t\r])""")
 
