@@ -1,0 +1,101 @@
+"""Where a mailbox is and who signs in to it, and whether the operator lets it be reached."""
+
+import re
+from dataclasses import dataclass, field
+from ipaddress import IPv6Address
+from typing import Self
+
+from spamfilter.app.accounts import Store
+from spamfilter.errors import SpamFilterError
+
+TLS_PORT, STARTTLS_PORT = 993, 143
+LONGEST_TEXT = 1000
+
+_ADDRESS = re.compile(
+    r"(?:imaps?://)?(?:\[(?P<v6>[\da-f:.]+)]|(?P<name>[\w.-]+?)\.?)(?::(?P<port>[0-9]{1,5}))?/?"
+)
+
+
+class LoginError(SpamFilterError):
+    """Trying again at once would not help, and might get the mailbox locked."""
+
+
+@dataclass(frozen=True)
+class Login:
+    host: str
+    port: int
+    starttls: bool
+    username: str
+    secret: str = field(repr=False)  # the password or, with `oauth`, the token command
+    oauth: bool = False
+
+    @classmethod
+    def typed(
+        cls,
+        server: str,
+        username: str,
+        secret: str,
+        *,
+        port: int | None = None,
+        starttls: bool = False,
+        oauth: bool = False,
+    ) -> Self:
+        """From what a person typed. `server` may carry the port."""
+        host, own_port = host_and_port(server)
+        if port and own_port and port != own_port:
+            raise SpamFilterError(f"Two ports are given, {own_port} and {port}. Give only one.")
+        port = port or own_port or (STARTTLS_PORT if starttls else TLS_PORT)
+        return cls(
+            host,
+            port,
+            starttls or port == STARTTLS_PORT,
+            one_line(username.strip(), "user name"),
+            one_line(secret, "token command" if oauth else "password"),
+            oauth,
+        )
+
+    @property
+    def address(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+def one_line(text: str, what: str) -> str:
+    if not text.strip():
+        raise SpamFilterError(f"The {what} is empty. Enter it.")
+    if len(text) > LONGEST_TEXT or re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", text):
+        raise SpamFilterError(
+            f"The {what} must be one line of at most {LONGEST_TEXT:,} characters, in UTF-8."
+        )
+    return text
+
+
+def host_and_port(text: str) -> tuple[str, int | None]:
+    found = _ADDRESS.fullmatch(text.strip().lower()[:LONGEST_TEXT])
+    try:
+        port = int(found["port"]) if found and found["port"] else None
+        if found and (port is None or 0 < port < 2**16):
+            if found["v6"]:
+                return str(IPv6Address(found["v6"])), port
+            return found["name"].encode("idna").decode(), port
+    except ValueError:
+        pass
+    raise SpamFilterError(
+        f"{text[:100]!r} is not a server's name. "
+        "Write it as imap.example.org or imap.example.org:993."
+    )
+
+
+def check_allowed(store: Store, login: Login) -> None:
+    """Before any look-up: else one user could make this machine call any address it can reach."""
+    if not store.config.imap_hosts and len(store.accounts()) < 2:
+        return
+    try:
+        allowed = [host_and_port(entry) for entry in store.config.imap_hosts]
+    except SpamFilterError as error:
+        raise LoginError(f"The setting imap_hosts is wrong. {error}") from None
+    usual = login.port in (TLS_PORT, STARTTLS_PORT)
+    if (login.host, login.port) not in allowed and not (usual and (login.host, None) in allowed):
+        raise LoginError(
+            f"{login.address} is not among the IMAP servers that may be reached from here. "
+            "Whoever runs this spamfilter can add it to the setting imap_hosts."
+        )

@@ -1,0 +1,108 @@
+"""The IMAP commands that a sync uses. None of them marks mail read, uploads it or closes a folder,
+which would expunge what its owner has flagged as deleted."""
+
+import select
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+from typing import Any
+
+from imapclient import DELETED, IMAPClient, exceptions
+
+from spamfilter.app.batches import pages
+from spamfilter.app.imap.arrivals import Fetched, field
+from spamfilter.app.imap.connecting import refused
+from spamfilter.app.imap.surveying import UIDS_A_COMMAND, Glance, search_all
+from spamfilter.app.imap.tracking import Folder
+from spamfilter.errors import SpamFilterError
+
+FETCH_BYTES = 8_000_000
+TICK_SECONDS = 0.5
+
+
+class Session:
+    def __init__(self, client: IMAPClient) -> None:
+        self.client = client
+        self._selected: dict[bytes, Any] = {}
+        self._inbox_as_listed: object = None
+
+    def examine(self, name: str) -> int:
+        """Open a folder read-only, in order to list it. Returns its UIDVALIDITY."""
+        self._selected = self.client.select_folder(name, readonly=True)
+        if name == "INBOX":
+            self._inbox_as_listed = _state(self._selected)
+        return int(self._selected[b"UIDVALIDITY"])
+
+    def reopen(self, folder: Folder, *, write: bool = False) -> None:
+        """Open a folder whose UIDs are about to be used."""
+        self._selected = self.client.select_folder(folder.name, readonly=not write)
+        if self._selected[b"UIDVALIDITY"] != folder.uidvalidity:
+            raise SpamFilterError(f"The server has just renumbered {folder.name}. Sync again.")
+
+    def search(self, criterion: str, lowest: int = 1) -> list[int]:
+        return search_all(self.client, self._selected, criterion, lowest)
+
+    def fetch(self, glances: list[Glance]) -> Iterator[list[Fetched]]:
+        """In batches. It passes over mail that has gone, or that the server cannot read."""
+        batch: list[Glance] = []
+        for glance in glances:
+            if batch and sum(other.size for other in batch) + glance.size > FETCH_BYTES:
+                yield self._fetch(batch)
+                batch = []
+            batch.append(glance)
+        if batch:
+            yield self._fetch(batch)
+
+    def _fetch(self, batch: list[Glance]) -> list[Fetched]:
+        try:
+            answers = self.client.fetch([glance.uid for glance in batch], ["BODY.PEEK[]"])
+        except exceptions.IMAPClientError as error:
+            if not refused(error):
+                raise
+            return [copy for one in batch for copy in self._fetch([one])] if batch[1:] else []
+        raws = {uid: answer.get(b"BODY[]") for uid, answer in answers.items()}
+        return [Fetched(g, raws[g.uid]) for g in batch if isinstance(raws.get(g.uid), bytes)]
+
+    def message_ids(self, name: str, glances: list[Glance], seen: set[int]) -> set[bytes]:
+        """Of that folder's mail from the days of these arrivals, less `seen`, which grows."""
+        self._selected = self.client.select_folder(name, readonly=True)
+        first, last = min(glances).arrived - timedelta(days=2), max(glances).arrived
+        days = ["SINCE", first.date(), "BEFORE", last.date() + timedelta(days=2)]
+        uids, found = sorted(set(self.client.search(days)) - seen), set()
+        seen.update(uids)
+        for page in pages(uids, UIDS_A_COMMAND):
+            answers = self.client.fetch(page, ["BODY.PEEK[HEADER.FIELDS (MESSAGE-ID)]"])
+            for answer in answers.values():
+                blocks = (value for key, value in answer.items() if key.startswith(b"BODY"))
+                found.add(field(next(blocks, None) or b"", "message-id"))
+        return found - {b""}
+
+    def move_or_copy(self, uids: list[int], destination: str) -> None:
+        """After a copy, the originals are still to be expunged."""
+        if self.client.has_capability("MOVE"):
+            self.client.move(uids, destination)
+        else:
+            self.client.copy(uids, destination)
+
+    def expunge(self, uids: list[int]) -> None:
+        """These alone."""
+        for page in pages(uids, UIDS_A_COMMAND):
+            self.client.add_flags(page, [DELETED], silent=True)
+            self.client.uid_expunge(page)
+
+    def wait(self, pause: Callable[[float], bool]) -> None:
+        """Until the Inbox changes, or until `pause`, which sleeps that long, returns true."""
+        if not self.client.has_capability("IDLE"):
+            while not pause(TICK_SECONDS):
+                pass
+            return
+        if _state(self.client.select_folder("INBOX", readonly=True)) != self._inbox_as_listed:
+            return  # IDLE would not report what came before it
+        self.client.idle()
+        # Not idle_check, which spins once the server has gone. Here idle_done raises then.
+        while not (pause(0) or select.select([self.client.socket()], [], [], TICK_SECONDS)[0]):
+            pass
+        self.client.idle_done()
+
+
+def _state(selected: dict[bytes, Any]) -> object:
+    return [selected.get(key) for key in (b"UIDVALIDITY", b"UIDNEXT", b"EXISTS")]
