@@ -28,6 +28,7 @@ COMMANDS = {
     "restore": "backup:restore",
     "export": "export:export",
     "serve": "serve:serve",
+    "imap": "imap:imap",
     "spamd": "spamd:spamd",
     "filter": "filter:filter_",
     "account": "account:account",

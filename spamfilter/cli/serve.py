@@ -16,6 +16,7 @@ from spamfilter.app.accounts import DEFAULT_ACCOUNT, Account, Store
 from spamfilter.cli.listening import listen
 from spamfilter.cli.opening import account_name, open_store, workers
 from spamfilter.cli.output import say
+from spamfilter.imap.watcher import Watcher
 from spamfilter.web import create_app, jobs, security, sign_in
 
 THREADS = 8
@@ -62,6 +63,7 @@ def _start_background_work(running: ExitStack, store: Store, app: Flask) -> None
     """Each is a context manager that starts its threads on entry and joins them on exit."""
     running.enter_context(closing(jobs.of(app)))
     running.enter_context(night_schedule.running(store, workers()))
+    running.enter_context(Watcher(store))
 
 
 def _address(listener: socket.socket) -> str:
