@@ -10,10 +10,14 @@ import pytest
 from click.testing import CliRunner
 
 from spamfilter import SpamFilter
-from spamfilter.app import credentials, intake
+from spamfilter.app import credentials, intake, triage
 from spamfilter.app.accounts import Store
 from spamfilter.cli import main
+from spamfilter.imap.sync import sync
+from spamfilter.mail import identity
 from spamfilter.web import create_app, jobs
+from tests.imap.dovecot import Dovecot, Person
+from tests.imap.steps import add
 from tests.made_up import labelled_mail, message
 from tests.spamd.client import ask, daemon
 
@@ -77,3 +81,20 @@ def test_each_door_gives_the_score_that_python_gives(store, door):
     assert len({verdict for verdict, _ in expected}) == len(MAIL)
     # Headers carry six decimal places.
     assert door(store) == [(verdict, pytest.approx(score, abs=1e-6)) for verdict, score in expected]
+
+
+def test_imap_stores_the_score_that_python_gives(store, need_program, monkeypatch):
+    expected = python(store)
+    with Dovecot.running(need_program("dovecot")) as server:
+        monkeypatch.setenv("SPAMFILTER_IMAP_CA_FILE", str(server.ca_file))
+        person = Person(server)
+        with Store.open() as trusting, person.client:
+            mailbox = add(trusting, person)
+            sync(mailbox)  # a first sync would learn the mail
+            person.receive("INBOX", *MAIL)
+            sync(mailbox)
+    ids = intake.find(store.account(), map(identity, MAIL))
+    rows = (triage.row(store.account(), ids[identity(raw)]) for raw in MAIL)
+    assert [(row.verdict, row.score) for row in rows] == [
+        (verdict, pytest.approx(score)) for verdict, score in expected
+    ]
