@@ -14,10 +14,13 @@ from spamfilter.app.verdicts import Result
 from spamfilter.bayes.counts import HAM, SPAM
 from spamfilter.tokens import word_spans
 
-STRONGEST = 10
+STRONGEST = 8
 MOST_TINTED_CHARACTERS = 20_000
 # A word's strength is how many of these shares of the strongest word's evidence it reaches.
-_SHARES = (0.2, 0.45, 0.7)
+_SHARES = (0.25, 0.5, 0.75)
+MOST_TINTED_WORDS = 30
+_GROUPS = {"subject": "Other words", "body": "Other words", "pair": "Other word pairs"}
+_LAST_GROUP = "Headers and the rest"
 
 
 class Fraction(NamedTuple):
@@ -92,15 +95,18 @@ class Reasons:
         return list(map(Working, tokens, spam, ham))
 
     def steps(self) -> list[Step]:
-        """The prior, the strongest tokens, then all the others as one."""
+        """The prior, the strongest tokens, then the others by kind."""
         steps = [Step("Prior", 0.0, self.explanation.prior)]
         for working in self.workings(0, STRONGEST):
             if evidence := working.token.evidence:
                 reached = steps[-1].end
                 steps.append(Step(working.token.token, reached, reached + evidence, working))
-        if others := len(self.explanation.tokens) - len(steps) + 1:
-            name = f"{others:,} other token{'s' * (others > 1)}"
-            steps.append(Step(name, steps[-1].end, self.explanation.score))
+        others = dict.fromkeys([*_GROUPS.values(), _LAST_GROUP], 0.0)
+        for token in self.explanation.tokens[STRONGEST:]:
+            others[_GROUPS.get(token.field, _LAST_GROUP)] += token.evidence
+        for name, evidence in others.items():
+            if evidence:
+                steps.append(Step(name, steps[-1].end, steps[-1].end + evidence))
         return steps
 
     def tinted(self, text: str, field: str) -> Iterator[Piece]:
@@ -123,7 +129,7 @@ class Reasons:
         strongest = max((abs(word.evidence) for word in words), default=0.0)
         return {
             word.token: Piece("", word, strength)
-            for word in words
+            for word in words[:MOST_TINTED_WORDS]
             if (strength := sum(abs(word.evidence) >= share * strongest for share in _SHARES))
         }
 

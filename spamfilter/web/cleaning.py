@@ -60,6 +60,9 @@ def cleaned(html: str) -> str:
         set_tag_attribute_values={"a": {"target": "_blank"}},
     )
     tree = LexborHTMLParser(f"<!doctype html><body>{safe}")
+    for picture in tree.css("img"):
+        description = picture.attrs.get("alt")
+        picture.replace_with(f"[{description}]" if description else "")
     for link in tree.css("a[href]"):
         if target := target_of(link.attrs["href"] or ""):
             link.attrs["href"], link.attrs["data-host"] = target
@@ -68,9 +71,7 @@ def cleaned(html: str) -> str:
     return (tree.body and tree.body.inner_html) or ""
 
 
-def _attribute(tag: str, name: str, value: str) -> str | None:
-    if tag == "img":  # it stands as its description
-        return value if name == "alt" else None
+def _attribute(tag: str, name: str, value: str) -> str:
     if name == "style":
         return ";".join(rule for rule in value.split(";") if not _MAY_FETCH.search(rule))
     return value

@@ -51,8 +51,9 @@ def label() -> ResponseReturnValue:
         ids, kept = triage.from_same_sender(g.account, alone, wanted)
     action = labelling.label(g.account, ids, wanted)
     _follow_up(action, place)
-    _tell(_labelled(action, wanted, kept), action.id, place, alone)
-    return _onward(place.url(past=alone if wanted else None, open=number("open")))
+    undoing = place._asdict() | {"action_id": action.id, "message_id": alone} if action.id else None
+    url = place.url(past=alone if wanted else None, open=number("open"))
+    return _onward(url, _labelled(action, wanted, kept), undoing)
 
 
 @blueprint.post("/undo")
@@ -60,8 +61,8 @@ def undo() -> ResponseReturnValue:
     place = Place.of_request()
     action = labelling.undo(g.account, number("action_id") or 0)
     _follow_up(action, place)
-    _tell(f"Undone for {number_of(action.changed, 'message')}.")
-    return _onward(place.url(number("message_id")))
+    outcome = f"Undone for {number_of(action.changed, 'message')}." if action.changed else "Undone."
+    return _onward(place.url(number("message_id")), outcome)
 
 
 @blueprint.post("/delete")
@@ -74,8 +75,7 @@ def delete() -> ResponseReturnValue:
         return render_template("inbox/delete.html", place=place, rows=shown, total=len(ids))
     deleted = erasing.delete(g.account, ids)
     jobs.refresh(g.account)
-    _tell(f"Deleted {number_of(deleted, 'message')}.")
-    return redirect(place.url(), 303)
+    return _onward(place.url(), f"Deleted {number_of(deleted, 'message')}.")
 
 
 def _inbox(opened: triage.Row | None) -> str:
@@ -145,14 +145,8 @@ def _labelled(action: Action, name: str | None, kept: int) -> str:
     return sentence + (f" Kept your own label on {kept:,}." if kept else "")
 
 
-def _tell(
-    text: str, action_id: int | None = None, place: Place | None = None, alone: int | None = None
-) -> None:
-    """For the next page: what happened, and the fields of a form that undoes it."""
-    fields = place._asdict() | {"action_id": action_id, "message_id": alone} if place else {}
-    session["told"] = {"text": text, "undo": fields if action_id else None}
-
-
-def _onward(otherwise: str) -> ResponseReturnValue:
-    wanted = request.form.get("next", "")
-    return redirect(wanted if LOCAL_PATH.fullmatch(wanted) else otherwise, 303)
+def _onward(url: str, outcome: str, undoing: dict[str, Any] | None = None) -> ResponseReturnValue:
+    """The next page tells the outcome in a toast, with a form of the fields that undo it."""
+    session["told"] = {"text": outcome, "undo": undoing}
+    elsewhere = request.form.get("next", "")
+    return redirect(elsewhere if LOCAL_PATH.fullmatch(elsewhere) else url, 303)

@@ -1,4 +1,208 @@
-def test_the_inbox_opens(page, axe):
-    page.goto("/")
-    assert "Inbox" in page.title()
+import pytest
+from playwright.sync_api import expect
+from werkzeug.exceptions import NotFound
+from werkzeug.middleware.dispatcher import DispatcherMiddleware
+
+from spamfilter.app import checking, intake, sample, triage
+from spamfilter.mail.sources import Mail
+from spamfilter.web import jobs
+from tests.hostile_mail import hostile_message
+from tests.made_up import message, write_corpus
+
+PHONE = {"viewport": {"width": 375, "height": 700}, "is_mobile": True, "has_touch": True}
+DROP = """([name, text]) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([text], name));
+    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+}"""
+
+
+def settled(page):
+    page.wait_for_selector("#inbox[aria-busy=false]")
+
+
+def press(page, *keys):
+    settled(page)
+    for key in keys:
+        page.keyboard.press(key)
+    settled(page)
+
+
+def open_id(page):
+    return int(page.get_attribute("#reader", "data-id"))
+
+
+def labels(account, ids):
+    return [row.label for row in triage.rows(account, ids)]
+
+
+@pytest.fixture
+def notes(account):
+    """Unlabelled mail in the order of the list All, longer than a page."""
+    intake.add_mail(account, [Mail("test", message("ham", number)) for number in range(42)])
+    return triage.everything_in(account, "all")
+
+
+def test_a_new_user_uploads_labels_undoes_and_retrains(page, app, account, tmp_path, axe):
+    app.wsgi_app = DispatcherMiddleware(NotFound(), {"/mail": app.wsgi_app})
+    missing = []
+    page.on("response", lambda answer: answer.status >= 400 and missing.append(answer.url))
+    page.goto("/mail/")
+    expect(page.locator("h1")).to_have_text("Your inbox is empty")
     axe(page)
+
+    corpus = write_corpus(tmp_path / "corpus", each=6)
+    (corpus / "spam" / "photo.png").write_bytes(b"\x89PNG\r\n\x1a\n")
+    page.get_by_label("Choose a folder").set_input_files(corpus)
+    page.get_by_label("Mail with its own labels").check()
+    page.get_by_role("button", name="Add mail").click()
+    expect(page.locator("#outcome")).to_contain_text("Learned 6 spam and 6 ham.")
+    expect(page.locator("#outcome")).to_contain_text("corpus/spam/photo.png")
+    page.get_by_role("link", name="Open the inbox").click()
+    expect(page.get_by_text("Nothing needs a decision")).to_be_visible()
+
+    page.wait_for_load_state()
+    page.evaluate(DROP, ["texts.csv", "text\nalpha beta\ngamma delta\nepsilon zeta\n"])
+    expect(page.locator("#picked")).to_have_text("texts.csv")
+    page.get_by_role("button", name="Add mail").click()
+    expect(page.locator("#outcome")).to_contain_text("3 new")
+    axe(page)
+    with page.expect_navigation():
+        page.keyboard.press("Escape")
+
+    page.evaluate("window.sameLoad = true")
+    press(page, "j")
+    first = open_id(page)
+    press(page, "s")
+    second = open_id(page)
+    press(page, "h")
+    assert labels(account, [first, second]) == ["spam", "ham"]
+    expect(page.locator("#list-labelled .count")).to_have_text("14")
+    press(page, "u")
+    assert (open_id(page), labels(account, [first, second])) == (second, ["spam", None])
+    assert page.evaluate("window.sameLoad")
+
+    page.get_by_role("button", name="Retrain").click()
+    page.wait_for_url("**/mail/model*")
+    jobs.of(app).join()
+    retrained = jobs.of(app).status(account).last_retrain
+    assert (retrained["spam"], retrained["ham"]) == (7, 6)
+    assert missing == []
+
+
+def test_keys_typed_ahead_act_in_order(page, account, notes):
+    page.goto("/?list=all")
+    press(page, "j", "j", "k", "s", "h", "x", "j", "x", "s")
+    assert labels(account, notes[:6]) == [None, "spam", "ham", "spam", "spam", None]
+    press(page, "u")
+    assert labels(account, notes[:6]) == [None, "spam", "ham", None, None, None]
+    page.goto("/?list=all&at=39")
+    press(page, "j")
+    assert open_id(page) == notes[40]
+    press(page, "k")
+    assert open_id(page) == notes[39]
+
+    press(page, "x")
+    page.get_by_label("All 42 in this list").check()
+    press(page, "h")
+    assert checking.stats(account).ham == 42
+
+    press(page, "/", *"from:ham3", "Enter")
+    expect(page.locator(".rows li")).to_have_count(6)
+    assert checking.stats(account).ham == 42
+    page.go_back()
+    expect(page.locator(".rows li")).to_have_count(40)
+
+
+def test_a_label_that_fails_says_so_and_stays_put(page, notes):
+    page.goto("/?list=all")
+    page.route("**/label", lambda route: route.abort())
+    press(page, "s")
+    expect(page.locator("#toast")).to_contain_text("The server did not answer")
+    assert open_id(page) == notes[0]
+
+
+def test_labelling_works_without_scripts(new_page, account, notes):
+    page = new_page(java_script_enabled=False)
+    page.goto("/?list=all")
+    page.click("#as-spam")
+    expect(page.locator("#reader")).to_have_attribute("data-id", str(notes[1]))
+    for message_id in notes[2:4]:
+        page.check(f".rows input[value='{message_id}']")
+    page.click("#chosen [value=ham]")
+    expect(page.locator("#toast")).to_contain_text("Labelled 2 messages as ham.")
+    assert labels(account, notes[:4]) == ["spam", None, "ham", "ham"]
+    page.get_by_role("button", name="Undo").click()
+    expect(page.locator("#toast")).to_contain_text("Undone")
+    assert labels(account, notes[:4]) == ["spam", None, None, None]
+
+
+def test_a_hostile_message_runs_nothing_and_requests_nothing(page, server, account):
+    [hostile] = intake.add_mail(account, [Mail("test", hostile_message(f"{server}/bait"))]).ids
+    requested = []
+    page.context.on("request", lambda request: requested.append(request.url.removeprefix(server)))
+    page.add_init_script("addEventListener('message', () => (window.ran = true))")
+    page.goto("/")
+    page.get_by_role("link", name="Formatted").click()
+    frame = page.frame_locator("iframe")
+    frame.get_by_text("Run", exact=True).click()
+    link = frame.get_by_role("link")
+    assert link.evaluate("a => getComputedStyle(a, '::after').content") == '"thief.example.net"'
+    assert page.evaluate("window.ran") is None
+    assert page.title() != "ran"
+
+    page.goto(f"/messages/{hostile}/html")
+    assert page.evaluate("window.origin") == "null"
+    assert page.title() != "ran"
+    own = {"/", f"/messages/{hostile}?list=unsure&view=html", f"/messages/{hostile}/html"}
+    assert {url for url in requested if not url.startswith("/static/")} == own
+
+
+@pytest.mark.parametrize("options", [{}, PHONE | {"color_scheme": "dark"}], ids=["desk", "phone"])
+def test_every_page_is_accessible_and_fits(new_page, account, axe, options):
+    def check(audit=not options):
+        """Only the list and the message are other than narrower on a phone; axe is slow."""
+        if audit:
+            axe(page)
+        assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+
+    sample.load(account)
+    page = new_page(**options)
+    page.goto("/?q=verify")
+    page.locator(".rows input").first.check()
+    check(audit=True)
+    page.locator(".rows a", has_text="shared document").click()
+    settled(page)
+    page.locator(".why summary").first.click()
+    page.click(".menu summary")
+    check(audit=True)
+    page.get_by_role("link", name="Formatted").focus()
+    press(page, "Escape", "Enter")
+    press(page, "s", "?")
+    check()
+    page.goto(f"/messages/{open_id(page)}?view=tokens&first=70")
+    check()
+    page.click(".menu summary")
+    page.get_by_role("button", name="Delete…").click()
+    page.wait_for_url("**/delete")
+    check()
+    for path in ("/history", "/add"):
+        page.goto(path)
+        check()
+    page.fill("textarea", "Claim your prize at the library")
+    page.get_by_role("button", name="Show its verdict").click()
+    page.wait_for_url("**/check")
+    check()
+
+
+def test_a_phone_shows_the_list_or_the_message(new_page, account, notes):
+    page = new_page(**PHONE)
+    page.goto("/?list=all")
+    expect(page.locator("#reader")).to_be_hidden()
+    page.locator(".rows a").nth(1).tap()
+    expect(page.locator("#list")).to_be_hidden()
+    page.tap("#as-spam")
+    expect(page.locator("#reader")).to_have_attribute("data-id", str(notes[2]))
+    page.go_back()
+    expect(page.locator(".rows .badge")).to_be_visible()
+    assert labels(account, notes[:3]) == [None, "spam", None]

@@ -27,11 +27,14 @@ function markOpenRow() {
   return open;
 }
 
+function showListName() {
+  byId("side").querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+}
+
 function replaceList(page, keepScroll) {
   const scrolled = byId("list").scrollTop;
-  const across = byId("side").scrollLeft;
   replace(page, "side", "list");
-  byId("side").scrollLeft = across;
+  showListName();
   if (keepScroll) byId("list").scrollTop = scrolled;
 }
 
@@ -117,8 +120,9 @@ async function updateList() {
   replaceList(page, true);
   if (!byId("reader").dataset.id) replace(page, "reader");
   const at = markOpenRow()?.dataset.at;
-  // A label sends the place to go on from.
-  if (at) byId("decide").elements.at.value = at;
+  // A label sends the place to go on from. In Unsure it stays, so that none is passed over.
+  const place = byId("decide")?.elements;
+  if (at && place.list.value !== "unsure") place.at.value = at;
 }
 
 // Moving and selecting
@@ -214,5 +218,6 @@ addEventListener("popstate", () => inTurn(async () => show(await fetchPage(locat
 
 noteToast(byId("toast"));
 openRow()?.scrollIntoView({ block: "nearest" });
+showListName();
 countTicks();
 inbox.ariaBusy = "false";

@@ -1,0 +1,222 @@
+import pytest
+from selectolax.lexbor import LexborHTMLParser
+
+from spamfilter.app import checking, intake, labelling, retraining, triage
+from spamfilter.app.accounts import Store
+from spamfilter.mail.sources import Mail
+from tests.made_up import labelled_mail, message
+
+
+def add(account, *raws):
+    return intake.add_mail(account, [Mail("test", raw) for raw in raws]).ids
+
+
+def letter(subject, body="", sender="desk@example.org"):
+    return f"From: {sender}\nSubject: {subject}\n\n{body}\n".encode()
+
+
+def listed(account, name, query=""):
+    return [row.id for row in triage.page(account, name, query).rows]
+
+
+def labels(account, ids):
+    return [row.label for row in triage.rows(account, ids)]
+
+
+def html(response):
+    assert response.status_code == 200
+    return LexborHTMLParser(response.text)
+
+
+def post(client, path, **form):
+    return html(client.post(path, data=form, follow_redirects=True))
+
+
+def fields(form):
+    return {field.attrs["name"]: field.attrs["value"] for field in form.css("input")}
+
+
+def open_id(page):
+    return int(page.css_first("#reader").attrs["data-id"])
+
+
+@pytest.fixture
+def trained(account):
+    intake.train(account, labelled_mail(6))
+
+
+class TestOnBothDatabases:
+    @pytest.fixture
+    def store(self, database_url):
+        with Store.open(database_url) as opened:
+            yield opened
+
+    def test_each_list_has_its_own_order(self, account, trained):
+        bodies = ["prize " * n + "agenda lunch winner cash"[: 6 * n] for n in range(5)]
+        add(account, *(letter("the", body) for body in bodies))
+        add(account, message("spam", 50), message("spam", 51, "lunch"), message("ham", 50))
+        pages = {name: triage.page(account, name) for name in triage.LISTS}
+
+        assert {name: len(page.rows) for name, page in pages.items()} == pages["all"].counts
+        doubts = [abs(row.score) for row in pages["unsure"].rows]
+        assert len(doubts) > 1
+        assert doubts == sorted(doubts)
+        certainties = [(bool(row.label), row.score) for row in pages["spam"].rows]
+        assert certainties == sorted(certainties)
+        assert not certainties[0][0]
+        for name in ("ham", "labelled", "all"):
+            dates = [row.date for row in pages[name].rows]
+            assert dates == sorted(dates, reverse=True)
+        assert (pages["all"].total, pages["labelled"].total) == (20, 12)
+        assert not pages["all"].has_sample
+
+    def test_a_doubted_label_stands_and_is_a_possible_mistake(self, account, trained):
+        [wrong] = add(account, message("spam", 27))
+        labelling.label(account, [wrong], "ham")
+        assert wrong in listed(account, "ham")
+        assert wrong not in listed(account, "spam") + listed(account, "mistakes")
+
+        retraining.retrain(account)
+        page = triage.page(account, "mistakes")
+        assert page.rows[0].id == wrong
+        assert page.scores_before[wrong] > 0
+        labelling.label(account, [wrong], "spam")
+        assert wrong not in listed(account, "mistakes")
+
+    def test_search_finds_senders_subjects_and_words(self, account):
+        rates, lunch, greeting = add(
+            account,
+            letter("Mortgage rates", "Lunch is 100% free", "Bank <loans@bank.example.org>"),
+            letter("Lunch", "Meet by the bank"),
+            letter("Привет", "Grüße"),
+        )
+        wanted = {
+            "LUNCH": {rates, lunch},
+            "mortg": {rates},
+            "lunch free": {rates},
+            "from:bank": {rates},
+            "loans@bank.example.org": {rates},
+            "subject:lunch": {lunch},
+            'subject:"mortgage rates"': {rates},
+            "subject:привет": {greeting},
+            "grüße": {greeting},
+            '" OR * NEAR(\0': set(),
+            "from:%": set(),
+        }
+        assert {query: set(listed(account, "all", query)) for query in wanted} == wanted
+
+    def test_history_sums_up_each_action(self, account):
+        ids = add(account, letter("One"), letter("Two"), letter("Three"))
+        labelling.label(account, ids[:1], "ham")
+        labelling.undo(account, labelling.label(account, ids[1:], "spam").id)
+        assert [
+            (done.kind, done.spam, done.ham, done.forgotten, bool(done.undone_at), row and row.id)
+            for done, row in triage.history(account)
+        ] == [
+            ("undo", 0, 0, 2, False, None),
+            ("label", 2, 0, 0, True, None),
+            ("label", 0, 1, 0, False, ids[0]),
+        ]
+
+
+def test_pages_cover_a_list_once(client, account):
+    ids = add(account, *(letter(f"Note {number}") for number in range(85)))
+    for address in ("/?list=all", "/?q=note"):
+        seen = []
+        while address:
+            page = html(client.get(address))
+            seen += [int(row.attrs["data-id"]) for row in page.css(".rows li")]
+            address = (link := page.css_first("[rel=next]")) and link.attrs["href"]
+        assert sorted(seen) == ids
+    assert "81–85 of 85" in client.get("/?list=all&at=5000").text
+
+
+@pytest.mark.parametrize("name", ["unsure", "all"])
+def test_a_label_moves_on_and_undo_comes_back(client, account, name):
+    add(account, letter("One", "a"), letter("One", "b"), letter("One", "c"))
+    first = html(client.get(f"/?list={name}"))
+    labelled = open_id(first)
+
+    second = post(client, "/label", label="spam", **fields(first.css_first("#decide")))
+    assert labels(account, [labelled]) == ["spam"]
+    assert open_id(second) != labelled
+
+    back = post(client, "/undo", **fields(second.css_first("#toast form")))
+    assert open_id(back) == labelled
+    assert labels(account, [labelled]) == [None]
+
+
+def test_moving_on_turns_the_page(client, account):
+    add(account, *(letter(f"Note {number}") for number in range(41)))
+    *_, last, following = triage.everything_in(account, "all")
+    page = post(client, "/label", label="ham", message_id=last, list="all", at=39)
+    assert open_id(page) == following
+
+
+def test_copies_leave_the_queue_with_the_label(client, account, trained, monkeypatch):
+    monkeypatch.setattr("spamfilter.web.jobs.refresh", lambda _: None)
+    body = " ".join(f"zork{letter}" for letter in "abcdefghijklmnopqrstuvwxyz")
+    copies = add(account, *(f"Message-ID: <{n}@example.org>\n\n{body}".encode() for n in range(3)))
+    assert sorted(listed(account, "unsure")) == copies
+    post(client, "/label", label="spam", message_id=copies[0])
+    assert listed(account, "unsure") == []
+
+
+def test_all_from_a_sender_is_one_action_that_spares_own_labels(client, account):
+    ids = add(account, *map(letter, "abc"), letter("d", sender="other@example.org"))
+    labelling.label(account, [ids[2]], "ham")
+    page = post(client, "/label?scope=sender", label="spam", message_id=ids[0])
+    assert labels(account, ids) == ["spam", "spam", "ham", None]
+    assert "Kept your own label on 1" in page.css_first("#toast").text()
+
+    post(client, "/undo", **fields(html(client.get("/history")).css_first(".history form")))
+    assert labels(account, ids) == [None, None, "ham", None]
+
+
+def test_mail_with_no_sender_has_none_in_common(client, account):
+    ids = add(account, b"\none", b"\ntwo")
+    post(client, "/label?scope=sender", label="spam", message_id=ids[0])
+    assert labels(account, ids) == ["spam", None]
+
+
+def test_a_whole_list_is_labelled_only_as_it_was_seen(client, account):
+    ids = add(account, letter("Offer one"), letter("Offer two"), letter("Lunch"))
+    stale = client.post("/label", data={"label": "spam", "q": "offer", "everything": 1})
+    assert (stale.status_code, labels(account, ids)) == (400, [None] * 3)
+    post(client, "/label", label="spam", q="offer", everything=2)
+    assert labels(account, ids) == ["spam", "spam", None]
+    post(client, "/label", label="none", message_id=ids)
+    assert labels(account, ids) == [None] * 3
+
+
+@pytest.mark.parametrize(
+    ("wanted", "reached"), [("/history#top", "/history#top"), ("//example.org", "/?")]
+)
+def test_a_label_leads_on_only_within_the_site(client, account, wanted, reached):
+    form = {"label": "ham", "message_id": add(account, letter("One")), "next": wanted}
+    assert client.post("/label", data=form).location.startswith(reached)
+
+
+def test_delete_asks_first(client, account):
+    [doomed] = add(account, letter("Doomed"))
+    question = post(client, "/delete", message_id=doomed)
+    assert "Doomed" in question.text()
+    assert checking.stats(account).messages == 1
+    post(client, "/delete", confirmed=1, **fields(question.css_first("main form")))
+    assert client.get(f"/messages/{doomed}").status_code == 404
+
+
+def test_bad_requests_are_refused_and_change_nothing(client, account):
+    [only] = add(account, letter("One"))
+    for path, form, status in [
+        ("/label", {"label": "spam"}, 400),
+        ("/label", {"label": "junk", "message_id": only}, 400),
+        ("/label", {"label": "spam", "message_id": "9" * 30}, 400),
+        ("/label", {"label": "spam", "message_id": only + 1}, 404),
+        ("/label", {"label": "spam", "message_id": only, "list": "drafts"}, 404),
+        ("/undo", {"action_id": 7}, 404),
+    ]:
+        assert client.post(path, data=form).status_code == status, form
+    for path in ("/?at=-1", "/?engine=oracle", "/history?up_to=x"):
+        assert client.get(path).status_code == 400, path
+    assert triage.history(account) == []

@@ -1,0 +1,51 @@
+from itertools import pairwise
+
+import pytest
+from selectolax.lexbor import LexborHTMLParser
+
+from spamfilter.app import classifying, intake, reasons
+from spamfilter.app.engines import ENGINES
+from spamfilter.mail.sources import Mail
+from tests.made_up import labelled_mail, message
+
+
+@pytest.fixture(autouse=True)
+def trained(account):
+    intake.train(account, labelled_mail(6))
+
+
+def test_every_engines_chart_and_fractions_add_up(account):
+    raw = message("spam", 40, "agenda lunch unheard")
+    for engine in ENGINES:
+        why = reasons.of(account, raw, engine)
+        steps = why.steps()
+        assert (steps[0].start, steps[0].end) == (0, why.explanation.prior)
+        assert all(one.end == following.start for one, following in pairwise(steps))
+        score = classifying.classify(account, raw, engine).score
+        assert steps[-1].end == pytest.approx(score)
+        assert why.by_engine()[engine].score == score
+        for working in why.workings(0, 1000):
+            for observed, alpha, total, outcomes, likelihood in (working.spam, working.ham):
+                assert (observed + alpha) / (total + alpha * outcomes) == pytest.approx(likelihood)
+
+
+def test_the_page_fills_in_the_numbers(client, account):
+    seen_in = sum(b"prize" in mail.raw.partition(b"\n\n")[2] for mail in labelled_mail(6))
+    [stored] = intake.add_mail(account, [Mail("test", b"\nprize")]).ids
+    page = LexborHTMLParser(client.get(f"/messages/{stored}?engine=bernoulli&view=tokens").text)
+    workings = {each.css_first(".token").text(): each for each in page.css(".tokens .working")}
+    working = workings["prize"]
+    text = " ".join(working.text().split())
+    assert f"= {seen_in} + 1 over 6 + 1 × 2 = {(seen_in + 1) / 8:.3g}" in text
+    assert "= 0 + 1 over 6 + 1 × 2 = 0.125" in text
+    assert [link.text() for link in page.css(".engines a")] == list(ENGINES)
+
+
+def test_words_are_tinted_and_the_text_stays_whole(client):
+    text = "A PRIZE <b>&amp;</b>  at the\nMeeting, unheard"
+    page = LexborHTMLParser(
+        client.post("/check", data={"text": text, "engine": "multinomial"}).text
+    )
+    assert page.css_first(".text").text() == text
+    assert [word.text() for word in page.css(".text mark.spam")] == ["PRIZE"]
+    assert [word.text() for word in page.css(".text mark.ham")] == ["Meeting"]
