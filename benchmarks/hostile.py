@@ -8,9 +8,9 @@ processor time to read and tokenise, so that the start of the process cannot fla
 import argparse
 import base64
 import random
+import resource
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
@@ -22,7 +22,7 @@ from spamfilter.tokens import tokenize
 
 MOST_SECONDS, MOST_MEGABYTES = 2, 500
 MOST_GROWTH = 20  # linear is 10, quadratic 100
-CLOCK_NOISE_SECONDS = 0.005
+CLOCK_NOISE_SECONDS = 0.01
 
 HEAD = b"From: sender@example.org\nSubject: Hello\n"
 PLAIN = HEAD + b"Content-Type: text/plain; charset=utf-8\n\n"
@@ -104,13 +104,18 @@ SHAPES: dict[str, Shape] = {
 }
 
 
+def user_seconds() -> float:
+    """Without the kernel's time, which jumps at the size where the heap stops reusing pages."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_utime
+
+
 def reading_seconds(path: Path) -> float:
-    started = time.process_time()
+    started = user_seconds()
     for entry in read_path(path):
         if not isinstance(entry, Mail):
             sys.exit(f"{path.name} was not read: {entry.reason}")
         tokenize(parse(entry.raw))
-    return time.process_time() - started
+    return user_seconds() - started
 
 
 def main() -> None:

@@ -47,13 +47,12 @@ class File:
         """The whole content, or None if it is longer than `limit`."""
         if self.size is not None and self.size > limit:
             return None
-        blocks = []
+        content = io.BytesIO()
         for block in self.blocks():
-            limit -= len(block)
-            if limit < 0:
+            content.write(block)
+            if content.tell() > limit:
                 return None
-            blocks.append(block)
-        return b"".join(blocks)
+        return content.getvalue()
 
 
 class _BlockReader(io.RawIOBase):
