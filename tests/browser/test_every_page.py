@@ -3,6 +3,14 @@ from tests.web.furnishing import furnish, routes
 
 PHONE = {"width": 360, "height": 700}
 OVERFLOW = "() => document.documentElement.scrollWidth - innerWidth"
+# The first pass has loaded axe. The second needs only the rules that colour and width can change.
+SECOND_PASS = """async () => {
+    const runOnly = ["color-contrast", "link-in-text-block", "scrollable-region-focusable",
+                     "button-name", "link-name", "label"];
+    const options = {runOnly, resultTypes: ["violations"], iframes: false, preload: false};
+    const found = await axe.run(options);
+    return found.violations.flatMap((fault) => fault.nodes.map((node) => [fault.id, node.html]));
+}"""
 
 
 def test_every_page_is_accessible_in_both_themes_and_fits_a_phone(
@@ -15,7 +23,7 @@ def test_every_page_is_accessible_in_both_themes_and_fits_a_phone(
         axe(page)
         page.emulate_media(color_scheme="dark")
         page.set_viewport_size(PHONE)
-        axe(page)
+        assert page.evaluate(SECOND_PASS) == [], url
         assert page.evaluate(OVERFLOW) <= 0, url
 
     walk, client = routes(app, furnish(store, account)), client_for(account)
