@@ -114,7 +114,8 @@ def _views(
         typed(request.args[f"v{n}"], name) if f"v{n}" in request.args else presets[0].values[n]
         for n, name in enumerate(model.features)
     ]
-    usual = curves or range(min(len(values), _USUAL_CURVES))
+    varying_first = sorted(range(len(values)), key=lambda n: not model.spreads[n])
+    usual = curves or varying_first[:_USUAL_CURVES]
     shown = (_chosen("curve", model) or list(usual))[:MOST_CURVES]
     pair = [*dict.fromkeys([*_chosen("axis", model), *usual])][:2]
     return {

@@ -36,10 +36,10 @@ def test_the_posterior_follows_the_customer(page, axe):
 def test_a_dropped_table_fits_a_dark_phone(new_page, axe):
     page = new_page(viewport={"width": 360, "height": 740}, color_scheme="dark")
     page.goto("/gaussian/table")
-    rows = [[width * 2 % 3, width, price, kind] for width, price, kind in made_up_rows()]
+    rows = [[width * 2 % 3, width, price, kind * 60] for width, price, kind in made_up_rows()]
 
     with page.expect_navigation():
-        page.evaluate(DROP, as_csv(rows, ["depth", "width", "price", "kind"]).decode())
+        page.evaluate(DROP, as_csv(rows, ["depth" * 20, "width", "price", "kind"]).decode())
     page.get_by_role("combobox", name="Up").select_option("price")
 
     expect(page.locator("#regions .y-label")).to_have_text("price")

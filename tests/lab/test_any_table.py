@@ -76,7 +76,7 @@ def test_three_classes_score_as_in_scikit_learn(constant):
     ],
 )
 def test_numbers_are_read_as_people_write_them(text, point, comma):
-    assert readings(text) == (point, comma)
+    np.testing.assert_equal(np.ravel(readings([text])), np.array([point, comma], float))
 
 
 def european(row):
@@ -128,6 +128,12 @@ def test_a_row_with_a_missing_value_is_left_out_and_named(column, blank):
 
     assert found.rows.tolist() == [row[:2] for row in ROWS[:3] + ROWS[4:]]
     assert found.notes == [f'Left out for a missing value in "{HEADER[column]}": row 5.']
+
+
+def test_a_class_called_none_is_not_missing():
+    rows = [[n % 3, name] for n, name in enumerate(["none", "some"] * 10)]
+
+    assert read(as_csv(rows, ["doses", "effect"])).classes == ["none", "some"]
 
 
 def test_classes_that_are_numbers_sort_as_numbers():

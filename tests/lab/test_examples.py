@@ -129,6 +129,15 @@ def test_the_drawn_boundary_is_where_the_classes_are_level():
     np.testing.assert_allclose(model.probabilities(np.c_[ages, salaries]), 0.5, atol=0.002)
 
 
+def test_the_customers_dots_lie_on_the_drawn_curves():
+    plot = plots.curves(examples.shown_customers().calculate([40, 87_000]), 0)
+
+    assert len(plot.dots) == 2
+    for line, dot in zip(plot.lines, plot.dots, strict=True):
+        xs, ys = np.array([point.split(",") for point in line.path[1:].split()], float).T
+        assert np.interp(dot.x, xs, ys) == pytest.approx(dot.y, abs=0.3)
+
+
 def test_breast_cancer():
     scores = examples.cancer().scores()
 

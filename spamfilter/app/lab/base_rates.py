@@ -13,6 +13,7 @@ from spamfilter.bayes.core import Floats, NaiveBayes, Numbers, posterior
 from spamfilter.errors import SpamFilterError
 
 _ROUND_NUMBERS = (1_000, 10_000, 100_000, 1_000_000)
+_FEWEST_ROUNDED = 20  # so that rounding bends no count much
 LEAST_PREVALENCE = 100 / _ROUND_NUMBERS[-1]
 
 
@@ -56,7 +57,8 @@ class Rates:
         whole = (
             n for n in _ROUND_NUMBERS if np.abs(n * shares - (n * shares).round()).max() < 1e-6
         )
-        everyone = next(whole, _ROUND_NUMBERS[-1])
+        enough = (n for n in _ROUND_NUMBERS if n * shares[shares > 0].min() >= _FEWEST_ROUNDED)
+        everyone = next(whole, None) or next(enough, _ROUND_NUMBERS[-1])
         affected, _, true, false = (round(everyone * share) for share in shares)
         others = everyone - affected
         return Tree(everyone, affected, others, true, affected - true, false, others - false)

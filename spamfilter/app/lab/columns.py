@@ -37,8 +37,8 @@ class Column:
     codes: Ints
 
     @cached_property
-    def readings(self) -> list[Readings]:
-        return [readings(text.removesuffix(self.unit)) for text in self.texts]
+    def readings(self) -> Readings:
+        return readings(text.removesuffix(self.unit) for text in self.texts)
 
     @cached_property
     def unit(self) -> str:
@@ -53,17 +53,12 @@ class Column:
 
     @cached_property
     def numeric(self) -> Numbers:
-        return self.rows_where(found.is_number for found in self.readings)
-
-    @cached_property
-    def marks(self) -> set[str]:
-        """The decimal marks that its cells prove."""
-        return {mark for found in self.readings if (mark := found.only_mark)}
+        return self.readings.is_number[self.codes]
 
     @cached_property
     def variety(self) -> int:
         """How many different texts its filled cells hold."""
-        return len(np.unique(self.codes[~self.blank]))
+        return sum(text.casefold() not in BLANKS for text in self.texts)
 
     @property
     def is_nameless(self) -> bool:
@@ -154,7 +149,7 @@ def _has_digits(cells: list[str]) -> bool:
 def _is_footer(cells: list[str]) -> bool:
     """A total begins with that word; a footnote is one piece of text on a row of its own."""
     filled = list(filter(None, cells))
-    alone = len(filled) == 1 and bool(cells[0]) and not readings(cells[0]).is_number
+    alone = len(filled) == 1 and bool(cells[0]) and not readings(cells[:1]).is_number[0]
     return alone or _SUMMARY.fullmatch(cells[0]) is not None
 
 

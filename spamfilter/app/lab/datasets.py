@@ -1,5 +1,6 @@
 """From a file's columns to features and classes. Whatever is left out gets a note."""
 
+import math
 import re
 import unicodedata
 from collections import Counter
@@ -112,7 +113,7 @@ def _features(sheet: Sheet, target: Column, choice: Choice, notes: list[str]) ->
 def _values(sheet: Sheet, column: Column, decimal: str | None, notes: list[str]) -> Floats:
     """NaN where a value is missing."""
     mark = decimal or _decimal_mark(sheet, column, notes)
-    values = np.array([found.value(mark) for found in column.readings], float)[column.codes]
+    values = column.readings.values(mark)[column.codes]
     faults = {
         "is not a number": ~column.numeric & ~column.blank,
         f"is beyond the limit of {LARGEST:g}": np.abs(values) > LARGEST,
@@ -128,26 +129,28 @@ def _values(sheet: Sheet, column: Column, decimal: str | None, notes: list[str])
 
 def _decimal_mark(sheet: Sheet, column: Column, notes: list[str]) -> str:
     """1,234 and 1.234 are settled by the column's other cells, then by the file's, if at all."""
-    doubtful = column.rows_where(found.is_ambiguous for found in column.readings)
+    doubtful = column.readings.is_ambiguous[column.codes]
     if not doubtful.any():
         return "point"
-    marks = column.marks or {
-        m for other in sheet.columns if other.holds_numbers for m in other.marks
+    own = column.readings.marks
+    marks = own or {
+        m for other in sheet.columns if other.holds_numbers for m in other.readings.marks
     }
     if len(marks) == 1:
         return next(iter(marks))
     first = int(doubtful.argmax())
-    cell, found = _cell(sheet, column, first), column.readings[column.codes[first]]
+    cell = _cell(sheet, column, first)
     written = "comma" if "," in column.cell(first) else "point"
-    if len(column.marks) < 2:
+    if not own:
         if written == "point" and sheet.separator != ";":
             return "point"
         zeros = all(MARKS[written] + "000" in column.cell(n) for n in np.flatnonzero(doubtful))
         if zeros or sheet.separator == ",":
             notes.append(f"{cell} is read with its {written} as a thousands separator.")
             return "point" if written == "comma" else "comma"
+    point, comma = (values[column.codes[first]] for values in column.readings)
     raise SpamFilterError(
-        f"{cell} could be {found.point:g} or {found.comma:g}. Choose the decimal mark: "
+        f"{cell} could be {point:g} or {comma:g}. Choose the decimal mark: "
         "on the command line, --decimal point or --decimal comma."
     )
 
@@ -161,8 +164,8 @@ def _classes(target: Column, notes: list[str]) -> tuple[list[str], Ints]:
     """The sorted names, and each row's place among them: −1 where it has no class."""
     keys: list[tuple[float, str] | None]
     if target.numeric.any() and (target.numeric | target.blank).all():
-        numbers = (found.value("point") for found in target.readings)
-        keys = [None if number is None else (number, "") for number in numbers]
+        numbers = target.readings.values("point").tolist()
+        keys = [None if math.isnan(number) else (number, "") for number in numbers]
     else:
         folded = (
             " ".join(unicodedata.normalize("NFKC", t).casefold().split()) for t in target.texts

@@ -2,8 +2,13 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
+from math import nan
 from typing import NamedTuple
 
+import numpy as np
+
+from spamfilter.bayes.core import Floats, Numbers
 from spamfilter.errors import SpamFilterError
 
 LARGEST = 1e50  # squares of it, divided by the least variance, must not overflow
@@ -25,54 +30,58 @@ _WITH_POINT, _WITH_COMMA = _pattern(".", ","), _pattern(",", ".")
 
 
 class Readings(NamedTuple):
-    """A text's value if the decimal mark is a point, and if it is a comma."""
+    """Each text's value if the decimal mark is a point, and if it is a comma; else NaN."""
 
-    point: float | None
-    comma: float | None
-
-    @property
-    def is_number(self) -> bool:
-        return self != (None, None)
+    point: Floats
+    comma: Floats
 
     @property
-    def is_ambiguous(self) -> bool:
-        return None not in self and self.point != self.comma
+    def is_number(self) -> Numbers:
+        return ~np.isnan(self.values("point"))
 
     @property
-    def only_mark(self) -> str | None:
-        """The decimal mark that it proves, if any."""
-        if (self.point is None) == (self.comma is None):
-            return None
-        return "comma" if self.point is None else "point"
+    def is_ambiguous(self) -> Numbers:
+        return np.asarray(self.is_number & (self.values("point") != self.values("comma")))
 
-    def value(self, mark: str) -> float | None:
+    @property
+    def marks(self) -> set[str]:
+        """The decimal marks that are proved, by a text that cannot be read with the other."""
+        others = {"point": self.comma, "comma": self.point}
+        return {mark for mark, other in others.items() if np.isnan(other[self.is_number]).any()}
+
+    def values(self, mark: str) -> Floats:
         """`mark` settles only what can be read both ways."""
-        return self.comma if (self.only_mark or mark) == "comma" else self.point
+        preferred, other = self if mark == "point" else self[::-1]
+        return np.where(np.isnan(preferred), other, preferred)
 
 
-def readings(text: str) -> Readings:
-    if _PLAIN.fullmatch(text):  # nearly every cell, so it is worth a short cut
-        return Readings(float(text), None if "." in text else float(text))
-    if len(text) > _LONGEST:
-        return Readings(None, None)
-    bare = _bare(text)
-    point = float(bare.replace(",", "")) if _WITH_POINT.fullmatch(bare) else None
-    comma = float(bare.replace(".", "").replace(",", ".")) if _WITH_COMMA.fullmatch(bare) else None
-    return Readings(point, comma)
+def readings(texts: Iterable[str]) -> Readings:
+    return Readings(*np.fromiter(map(_both_ways, texts), (float, 2)).T)
 
 
 def typed(text: str, what: str) -> float:
     """One number from a form or a command line."""
-    found = readings(text.strip())
-    if found.is_ambiguous and "," in text:
+    found = readings([text.strip()])
+    if found.is_ambiguous[0] and "," in text:
         raise SpamFilterError(
             f"{text.strip()!r} for {what} can be read in two ways. "
             "Write it with a decimal point and no thousands separator."
         )
-    value = found.value("point")
-    if value is None or abs(value) > LARGEST:
+    value = float(found.values("point")[0])
+    if not abs(value) <= LARGEST:
         raise SpamFilterError(f"Give a number for {what}, of a size up to {LARGEST:g}.")
     return value
+
+
+def _both_ways(text: str) -> tuple[float, float]:
+    if _PLAIN.fullmatch(text):  # nearly every cell, so it is worth a short cut
+        return float(text), nan if "." in text else float(text)
+    if len(text) > _LONGEST:
+        return nan, nan
+    bare = _bare(text)
+    point = float(bare.replace(",", "")) if _WITH_POINT.fullmatch(bare) else nan
+    comma = float(bare.replace(".", "").replace(",", ".")) if _WITH_COMMA.fullmatch(bare) else nan
+    return point, comma
 
 
 def _bare(text: str) -> str:

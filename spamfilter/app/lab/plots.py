@@ -19,7 +19,9 @@ from spamfilter.bayes.core import Floats
 
 MOST_DOTS = 500  # of the training rows, and again of the test rows
 _GRID = 120
-_CURVE = np.linspace(-4.5, 4.5, 61)  # in SDs from the mean
+# The outline of every bell curve, in SDs from its mean and in shares of its peak.
+_BELL_X = np.linspace(-4.5, 4.5, 73)
+_BELL_Y = np.exp(-(_BELL_X**2) / 2)
 
 
 @dataclass(frozen=True)
@@ -97,12 +99,9 @@ def curves(case: Calculation, feature: int) -> Plot:
     plot = Plot(_feature_axis(case, feature, 3.2), Axis("Density", 0, tallest * 1.08))
     plot.rule = plot.dot(0, value, 0).x
     for place, (mean, deviation) in enumerate(zip(means, deviations, strict=True)):
-        xs = np.union1d(mean + deviation * _CURVE, [plot.x.low, plot.x.high])
-        rows = np.tile(case.values, (len(xs), 1))
-        rows[:, feature] = xs
-        path = plot.path(xs, np.exp(model.log_densities(rows)[:, feature, place]))
+        path = plot.path(mean + deviation * _BELL_X, peaks[place] * _BELL_Y)
         plot.lines.append(Shape(place, path))
-        plot.areas.append(Shape(place, f"{path} V100 H0 Z"))
+        plot.areas.append(Shape(place, path + "Z"))
         density = min(math.exp(case.log_densities[feature, place]), plot.y.high)
         plot.dots.append(plot.dot(place, value, density))
     return plot

@@ -62,7 +62,7 @@ class Comparison:
 
 def compare(account: Account, text: str) -> Comparison:
     if len(text) > MOST_CHARACTERS:
-        raise SpamFilterError(f"The text is over the limit of {MOST_CHARACTERS} letters. Cut it.")
+        raise SpamFilterError(f"The text is over {MOST_CHARACTERS} characters. Shorten it.")
     reading = classifying.read(account, from_text(text))
     totals = reading.window.model.totals
     if not totals.sums[OCCURRENCES].all():
