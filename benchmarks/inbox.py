@@ -4,7 +4,8 @@
 
 The mail is generated: small, distinct messages of about 120 words with a Zipf vocabulary, half of
 them labelled. Requests go through the whole Flask app, without a socket. A label is timed
-with the page that it leads to, and while the reclassifying that labels start runs behind it.
+with the page that it leads to. Labels come at a quick person's pace, with the background
+reclassifying that they ask for left to its own timing.
 """
 
 import argparse

@@ -20,7 +20,7 @@ MOST_TINTED_CHARACTERS = 20_000
 _SHARES = (0.25, 0.5, 0.75)
 MOST_TINTED_WORDS = 30
 _GROUPS = {"subject": "Other words", "body": "Other words", "pair": "Other word pairs"}
-_LAST_GROUP = "Headers and the rest"
+_LAST_GROUP = "Other tokens"
 
 
 class Fraction(NamedTuple):

@@ -78,6 +78,11 @@ def page(account: Account, name: str, query: str = "", at: int = 0, past: int = 
         )
 
 
+def size(account: Account) -> int:
+    with account.read() as tx:
+        return messages.count(tx)
+
+
 def everything_in(account: Account, name: str, query: str = "") -> list[int]:
     with account.read() as tx:
         return listing.ids(tx, name, _search(query))

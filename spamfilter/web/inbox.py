@@ -22,6 +22,8 @@ from spamfilter.web.sign_in import LOCAL_PATH
 blueprint = Blueprint("inbox", __name__)
 
 TOKENS_PER_PAGE = 100
+# Reclassifying holds up labels, so with more messages than this it waits for a longer pause.
+QUICKLY_RECLASSIFIED = 2500
 
 
 @blueprint.get("/")
@@ -131,7 +133,8 @@ def _chosen(place: Place) -> list[int]:
 def _follow_up(action: Action, place: Place) -> None:
     if action.changed:
         triage.rescore_queue(g.account, place.at if place.list == "unsure" else 0)
-        jobs.refresh(g.account)
+        patience = 1 if action.bulk else triage.size(g.account) / QUICKLY_RECLASSIFIED
+        jobs.refresh(g.account, max(patience, 1))
 
 
 def _labelled(action: Action, name: str | None, kept: int) -> str:

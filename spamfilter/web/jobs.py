@@ -50,11 +50,15 @@ class _Queue:
     first_asked: float = 0
     last_asked: float = 0
     rested_at: float = 0
+    patience: float = 1
 
     def due_at(self) -> float:
         if self.wanted == "retrain":
             return 0
-        quiet_at = min(self.last_asked + QUIET_SECONDS, self.first_asked + LONGEST_WAIT_SECONDS)
+        quiet_at = min(
+            self.last_asked + self.patience * QUIET_SECONDS,
+            self.first_asked + self.patience * LONGEST_WAIT_SECONDS,
+        )
         return max(quiet_at, self.rested_at)
 
 
@@ -73,9 +77,12 @@ class Jobs:
         """Retrain, then reclassify, as soon as the store's job lock is free."""
         self._ask(account, "retrain")
 
-    def refresh(self, account: Account) -> None:
-        """Soon, retrain if that is due and reclassify. Many calls make one run."""
-        self._ask(account, "refresh")
+    def refresh(self, account: Account, patience: float = 1) -> None:
+        """Soon, retrain if that is due and reclassify. Many calls make one run.
+
+        `patience` stretches the wait. Of the calls that share a run, the least patient counts.
+        """
+        self._ask(account, "refresh", patience)
 
     def status(self, account: Account) -> Status:
         with self._changed:
@@ -98,12 +105,13 @@ class Jobs:
         self._closed = True
         self.join(timeout)
 
-    def _ask(self, account: Account, kind: str) -> None:
+    def _ask(self, account: Account, kind: str, patience: float = 1) -> None:
         with self._changed:
             queue = self._queues.setdefault(account.id, _Queue())
             queue.last_asked = time.monotonic()
             if queue.wanted is None:
-                queue.first_asked = queue.last_asked
+                queue.first_asked, queue.patience = queue.last_asked, patience
+            queue.patience = min(queue.patience, patience)
             if queue.wanted != "retrain":  # which does all that a refresh does
                 queue.wanted = kind
             if queue.thread is None:
@@ -174,9 +182,9 @@ def of(app: Flask) -> Jobs:
     return jobs
 
 
-def refresh(account: Account) -> None:
+def refresh(account: Account, patience: float = 1) -> None:
     """For views, after labels, uploads and changed settings. It returns at once."""
-    of(current_app).refresh(account)
+    of(current_app).refresh(account, patience)
 
 
 @blueprint.get("/jobs")

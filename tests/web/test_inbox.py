@@ -154,7 +154,7 @@ def test_moving_on_turns_the_page(client, account):
 
 
 def test_copies_leave_the_queue_with_the_label(client, account, trained, monkeypatch):
-    monkeypatch.setattr("spamfilter.web.jobs.refresh", lambda _: None)
+    monkeypatch.setattr("spamfilter.web.jobs.refresh", lambda *_: None)
     body = " ".join(f"zork{letter}" for letter in "abcdefghijklmnopqrstuvwxyz")
     copies = add(account, *(f"Message-ID: <{n}@example.org>\n\n{body}".encode() for n in range(3)))
     assert sorted(listed(account, "unsure")) == copies
@@ -220,3 +220,12 @@ def test_bad_requests_are_refused_and_change_nothing(client, account):
     for path in ("/?at=-1", "/?engine=oracle", "/history?up_to=x"):
         assert client.get(path).status_code == 400, path
     assert triage.history(account) == []
+
+
+def test_a_large_store_waits_longer_to_reclassify_except_after_bulk(client, account, monkeypatch):
+    ids, waits = add(account, *map(letter, "abcd")), []
+    monkeypatch.setattr("spamfilter.web.inbox.QUICKLY_RECLASSIFIED", 2)
+    monkeypatch.setattr("spamfilter.web.jobs.refresh", lambda _, patience: waits.append(patience))
+    post(client, "/label", label="spam", message_id=ids[0])
+    post(client, "/label", label="spam", message_id=ids[1:])
+    assert waits == [2, 1]
