@@ -2,25 +2,25 @@
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 
 from spamfilter.mail import Message
 from spamfilter.tokens.links import host_and_parents
 from spamfilter.tokens.words import split_words
 
-_WORD_FIELDS = (
-    "from",
-    "to",
-    "cc",
-    "reply-to",
-    "sender",
-    "return-path",
-    "list-id",
-    "organization",
-    "x-mailer",
-    "user-agent",
-    "x-priority",
-    "precedence",
+_WORD_FIELDS = ("from", "reply-to", "organization", "x-mailer", "user-agent")
+# Fields that the sender's program or a mailing list writes, never the receiving side.
+_LAYOUT_FIELDS = frozenset(
+    """
+    from to cc reply-to sender subject date message-id in-reply-to references organization
+    mime-version content-type content-transfer-encoding content-disposition content-language
+    user-agent x-mailer x-mimeole x-accept-language x-priority x-msmail-priority importance
+    thread-index thread-topic precedence list-id list-unsubscribe list-post errors-to
+    """.split()  # noqa: SIM905
 )
+_MAX_LAYOUT_FIELDS = 40
+_MAX_RECIPIENTS = 10
+_ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w.-]{1,80}")
 _MAX_WORDS = 30
 _MAX_HOPS = 10
 _HOST = re.compile(rb"(?<![\w.-])[a-z0-9-]{1,63}(?:\.[a-z0-9-]{1,63}){1,8}")
@@ -28,7 +28,7 @@ _COMMENT_OR_QUOTED = re.compile(r'\([^()]*\)|"[^"]*"')
 _RESULT = re.compile(r"(?:^|;)\s*(spf|dkim|dmarc)\s*=\s*([a-z]{1,12})")
 
 
-def header_tokens(message: Message) -> list[str]:
+def word_tokens(message: Message) -> list[str]:
     tokens: list[str] = []
     for name in _WORD_FIELDS:
         if value := message.header(name):
@@ -39,6 +39,24 @@ def header_tokens(message: Message) -> list[str]:
 @lru_cache(maxsize=4096)
 def _field_tokens(name: str, value: str) -> tuple[str, ...]:
     return tuple(f"{name}:{word}" for word in split_words(value)[:_MAX_WORDS])
+
+
+def address_tokens(message: Message) -> list[str]:
+    """Whole addresses, so that each sender and each of the reader's aliases has a history."""
+    recipients = f"{message.header('to')[:500]} {message.header('cc')[:500]}".lower()
+    tokens = [f"to:{address}" for address in _ADDRESS.findall(recipients)[:_MAX_RECIPIENTS]]
+    if sender := _ADDRESS.search(message.sender_address):
+        tokens += [f"from:{sender[0]}", f"from:@{sender[0].partition('@')[2]}"]
+    return tokens
+
+
+def layout_tokens(message: Message) -> list[str]:
+    """Which fields there are, and in what order: the signature of the program that sent it."""
+    names = [name for name, _ in message.fields if name in _LAYOUT_FIELDS][:_MAX_LAYOUT_FIELDS]
+    return [
+        *map("header:".__add__, names),
+        *(f"header:{one} {other}" for one, other in pairwise(names)),
+    ]
 
 
 def received_tokens(message: Message) -> list[str]:

@@ -3,16 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 from spamfilter.mail import Message
-from spamfilter.tokens import disguises, headers, links, structure
+from spamfilter.tokens import disguises, headers, links, structure, style
 from spamfilter.tokens.words import split_words, stem, stretches
 
 # Raise this with any change to the tokens of any message, so that stores know to retrain.
-_VERSION = 1
-_PAIRED_WORDS = 600
+_VERSION = 2
 
 _VERDICT = r"(?:(?:possible|probable|probably|suspected|likely) )?(?:spam|junk)"
 _SCORE = r"(?:score|[-\d.,:=/?!%() ]){0,24}"
@@ -23,13 +21,14 @@ _FILTER_TAG = re.compile(
 )
 
 STAGES = (
-    headers.header_tokens,
+    headers.word_tokens,
+    headers.address_tokens,
+    headers.layout_tokens,
     headers.received_tokens,
     headers.authentication_tokens,
     links.link_tokens,
     structure.part_tokens,
     structure.attachment_tokens,
-    structure.tag_tokens,
     structure.limit_tokens,
     disguises.hidden_text_tokens,
     disguises.lookalike_tokens,
@@ -44,14 +43,17 @@ class Tokenized(NamedTuple):
 
 
 def tokenize(message: Message, stemming: bool = False) -> Tokenized:
-    subject = split_words(_FILTER_TAG.sub(" ", message.subject))
-    body = split_words(message.text)
+    subject_text = _FILTER_TAG.sub(" ", message.subject)
+    subject, body = split_words(subject_text), split_words(message.text)
     words = list(dict.fromkeys(subject + body))
     if stemming:
         subject, body = list(map(stem, subject)), list(map(stem, body))
     counts = Counter(body)
     counts.update(map("subject:".__add__, subject))
-    counts.update(map(" ".join, pairwise(body[:_PAIRED_WORDS])))
+    counts.update(style.pair_tokens(subject, body))
+    counts.update(style.edge_tokens(subject, body))
+    counts.update(style.capital_tokens(message.text))
+    counts.update(style.shape_tokens(subject_text, message.text))
     for stage in STAGES:
         counts.update(stage(message))
     return Tokenized(counts, words)

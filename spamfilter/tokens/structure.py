@@ -32,9 +32,5 @@ def attachment_tokens(message: Message) -> list[str]:
     return tokens
 
 
-def tag_tokens(message: Message) -> list[str]:
-    return [f"html:{tag}" for tag in message.tags if len(tag) <= 10 and tag.isalnum()]
-
-
 def limit_tokens(message: Message) -> list[str]:
     return [f"limit:{name}" for name in message.limits_passed]

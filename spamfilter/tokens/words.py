@@ -32,7 +32,7 @@ _TO_LATIN = str.maketrans(
 _MAX_TABLE_SIZE = 50_000
 
 
-class _Table(dict[int, str | None]):
+class CharacterTable(dict[int, str | None]):
     """A table for str.translate that fills as characters are met. Empty text drops one."""
 
     def __init__(self, replace: Callable[[str], str]) -> None:
@@ -70,8 +70,8 @@ def _kind(character: str) -> str:
     return "u" if _UNSPACED.match(plain) else "s" if " " in plain else "w"
 
 
-_WORD_CHARACTERS = _Table(_in_a_word)
-_KINDS = _Table(_kind)
+_WORD_CHARACTERS = CharacterTable(_in_a_word)
+_KINDS = CharacterTable(_kind)
 _STRETCH = re.compile(r"u[im]*(?=(u[im]*)?)|[wm][wim]*|s")
 
 
