@@ -25,7 +25,7 @@ class Settings(BaseModel):
         default="adaptive", description=", ".join(ENGINES)
     )
     spam_cutoff: float = Field(
-        default=0.95, ge=0.5, lt=1, description="spam at this probability or above"
+        default=0.99, ge=0.5, lt=1, description="spam at this probability or above"
     )
     ham_cutoff: float = Field(
         default=0.2, gt=0, lt=1, description="ham at this probability or below"

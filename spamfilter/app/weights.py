@@ -41,7 +41,7 @@ def most_telling(account: Account, *, words_only: bool) -> Telling:
         ids, ratios = np.zeros(0, np.int64), np.zeros(0)
         for blocks in models.all_blocks(tx, generation.id):
             ids = np.concatenate([ids, blocks.token_ids])
-            ratios = np.concatenate([ratios, engine.terms(blocks.counts, blocks.correction)[0]])
+            ratios = np.concatenate([ratios, engine.log_ratios(blocks.counts)])
             order = np.flatnonzero(ratios)[np.argsort(ratios[ratios != 0])]
             extremes = np.union1d(order[:CANDIDATES], order[-CANDIDATES:])
             ids, ratios = ids[extremes], ratios[extremes]
@@ -72,7 +72,7 @@ def look_up(account: Account, query: str) -> list[Weight]:
 def _weights(tx: Transaction, texts: Sequence[str], ids: Ints) -> list[Weight]:
     vector = Vector(ids, np.ones_like(ids))
     window = Window(tx, models.live(tx), [vector])
-    counts, correction = window.model.rows(window.local(vector).ids)
-    ratios = generations.engine_of(window.model, settings.load(tx)).terms(counts, correction)[0]
+    counts, _ = window.model.rows(window.local(vector).ids)
+    ratios = generations.engine_of(window.model, settings.load(tx)).log_ratios(counts)
     spam, ham = counts[:, MESSAGES, SPAM], counts[:, MESSAGES, HAM]
     return list(map(Weight, texts, spam.tolist(), ham.tolist(), ratios.tolist()))

@@ -1,31 +1,50 @@
 """The default engine: length-normalised Naive Bayes plus a learned correction per token."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from spamfilter.bayes.calibration import Calibration
 from spamfilter.bayes.core import Floats, Numbers, sigmoid
-from spamfilter.bayes.counts import MESSAGES, Totals, known
+from spamfilter.bayes.counts import HAM, MESSAGES, SPAM, Totals, known
 from spamfilter.bayes.textbook import TextEngine
 
-# The correction has shape (tokens, 2): a weight, and the squared gradients that slow its steps.
-WEIGHT, SQUARES = 0, 1
+# The correction has shape (tokens, 2): its value, and the squared gradients that slow its steps.
+VALUE, SQUARES = 0, 1
 
-BAYES_FACTOR = 2.0
+# A token's weight in its message is LEAST_WEIGHT + |log ratio|, and the mass is their sum.
+LEAST_WEIGHT = 0.1
+# Unknown tokens and SPARE_MASS add no evidence, so they draw the score toward nought.
+UNKNOWN_WEIGHT = 1.0
+SPARE_MASS = 25.0
+BAYES_FACTOR = 7.3
+
 RATE = 1.0
-EPSILON = 1e-8
+EPSILON = 2e-3
+# Steps are half their size at this many labels, or the last few labels would decide everything.
+WARM_UP = 100
+# Good mail goes on teaching until it scores well below −HAM_MARGIN.
+HAM_MARGIN = 4.0
+
+# The most that a score loses when nearly all labels are spam. Half is back at ENOUGH_HAM labels.
+DOUBT = 0.62
+ENOUGH_HAM = 400
 
 
 class Lesson(NamedTuple):
     """How the model saw a message just before learning it."""
 
-    score: float  # uncalibrated
-    error: float  # label − probability
+    score: float  # before calibration and doubt
+    error: float  # label − probability, less during the warm-up
 
 
 class Adaptive(TextEngine):
-    """score = slope × (2 × mean log likelihood ratio + Σ weight / √(tokens + 3)) + intercept."""
+    """docs/model.md explains each part.
+
+    raw = BAYES_FACTOR × Σ weight × log ratio / mass + Σ weight × correction / √mass
+    score = confidence × (slope × raw + intercept)
+    """
 
     counts_repeats = False
 
@@ -40,39 +59,64 @@ class Adaptive(TextEngine):
         return np.asarray(self.totals.sums[MESSAGES])
 
     @property
+    def confidence(self) -> float:
+        """With much spam and little good mail, any unfamiliar good mail looks like spam."""
+        ham, spam = int(self.class_sizes[HAM]), int(self.class_sizes[SPAM])
+        excess = max(spam - ham, 0) / (spam + ham + 2)
+        return 1 - DOUBT * excess / (1 + (ham / ENOUGH_HAM) ** 2)
+
+    @property
     def prior(self) -> float:
-        return self.calibration.intercept
+        return self.confidence * self.calibration.intercept
+
+    def log_ratios(self, counts: Numbers) -> Floats:
+        """The same as the base class gives, in fewer passes: a retrain spends its time here."""
+        ham, spam = (self.total() + self.alpha * self.outcomes()).tolist()
+        odds = (counts[:, MESSAGES, SPAM] + self.alpha) / (counts[:, MESSAGES, HAM] + self.alpha)
+        return np.asarray(np.log(odds * (ham / spam)) * known(counts))
 
     def terms(self, counts: Numbers, correction: Floats) -> Floats:
-        return np.stack(
-            [super().terms(counts, correction)[0], correction[:, WEIGHT] * known(counts)]
-        )
+        """The third row is only there to be summed into the mass."""
+        ratios = self.log_ratios(counts)
+        weights = _weights(ratios) * known(counts)
+        return np.stack([weights * ratios, weights * correction[:, VALUE], weights])
 
     def factors(self, sums: Floats, known_tokens: Numbers, all_tokens: Numbers) -> Floats:
-        mean = BAYES_FACTOR / np.maximum(known_tokens, 1)
-        return self.calibration.slope * np.stack([mean, _feature(all_tokens)])
+        mass = sums[2] + UNKNOWN_WEIGHT * (all_tokens - known_tokens) + SPARE_MASS
+        factors = np.stack([BAYES_FACTOR / mass, 1 / np.sqrt(mass), np.zeros_like(mass)])
+        return np.asarray(self.confidence * self.calibration.slope * factors)
 
     def step(self, counts: Numbers, correction: Floats, label: int) -> tuple[Floats, Lesson]:
         """One logistic AdaGrad step for a message's tokens: the change to their correction."""
-        ratios, weights = self.terms(counts, correction).sum(axis=1)
-        feature = _feature(len(counts))
-        score = BAYES_FACTOR * ratios / max(np.count_nonzero(known(counts)), 1) + weights * feature
-        error = label - float(sigmoid(score))
-        gradient = error * feature
+        ratios, seen = self.log_ratios(counts), known(counts)
+        features, root_mass = _features(ratios, seen)
+        score = float(features @ (BAYES_FACTOR / root_mass * ratios + correction[:, VALUE] * seen))
+        error = label - float(sigmoid(score + HAM_MARGIN * (label == HAM)))
+        labels = int(self.class_sizes.sum()) + 1
+        warmed = error * labels / (labels + WARM_UP)
         change = np.empty_like(correction)
-        change[:, SQUARES] = gradient**2
-        change[:, WEIGHT] = (
-            RATE * gradient / np.sqrt(correction[:, SQUARES] + gradient**2 + EPSILON)
-        )
-        return change, Lesson(float(score), error)
+        change[:, SQUARES] = squares = np.square(error * features)
+        change[:, VALUE] = _stride(warmed, features, correction[:, SQUARES] + squares)
+        return change, Lesson(score, warmed)
 
-    def step_back(self, correction: Floats, error: float) -> Floats:
+    def step_back(self, counts: Numbers, correction: Floats, error: float) -> Floats:
         """The change that roughly reverses a step of which only the error is remembered."""
-        gradient = error * _feature(len(correction))
+        features, _ = _features(self.log_ratios(counts), known(counts))
         change = np.zeros_like(correction)
-        change[:, WEIGHT] = -RATE * gradient / np.sqrt(correction[:, SQUARES] + EPSILON)
+        change[:, VALUE] = _stride(-error, features, correction[:, SQUARES])
         return change
 
 
-def _feature(tokens: Numbers | int) -> Floats:
-    return np.asarray(1 / np.sqrt(tokens + 3))
+def _weights(ratios: Floats) -> Floats:
+    return LEAST_WEIGHT + np.abs(ratios)
+
+
+def _features(ratios: Floats, seen: Numbers) -> tuple[Floats, float]:
+    """Each token's weight / √mass, and √mass."""
+    weights = np.where(seen, _weights(ratios), UNKNOWN_WEIGHT)
+    root_mass = math.sqrt(weights.sum() + SPARE_MASS)
+    return weights / root_mass, root_mass
+
+
+def _stride(error: float, features: Floats, squares: Floats) -> Floats:
+    return RATE * error * features / np.sqrt(squares + EPSILON)

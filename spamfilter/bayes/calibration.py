@@ -6,8 +6,9 @@ import numpy as np
 
 from spamfilter.bayes.core import Floats, Ints, sigmoid
 
-# How firmly the fit is held to "no change", so that a few labels cannot swing it.
-RESTRAINT = 50.0
+# How firmly the slope and the intercept are held to "no change", so that a few labels cannot
+# swing them. The intercept is held harder, as the share of spam keeps changing.
+RESTRAINT = np.array([70.0, 500.0])
 LEAST_SLOPE = 0.25
 ROUNDS = 25
 
@@ -26,7 +27,7 @@ def calibrate(scores: Floats, labels: Ints) -> Calibration:
     for _ in range(ROUNDS):
         probability = sigmoid(design @ fit)
         gradient = design.T @ (probability - labels) + RESTRAINT * (fit - neutral)
-        curvature = (design.T * probability * (1 - probability)) @ design + RESTRAINT * np.eye(2)
+        curvature = (design.T * probability * (1 - probability)) @ design + np.diag(RESTRAINT)
         fit -= np.clip(np.linalg.solve(curvature, gradient), -0.25, 0.25)
         fit[0] = max(fit[0], LEAST_SLOPE)
     return Calibration(float(fit[0]), float(fit[1]))

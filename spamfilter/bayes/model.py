@@ -62,8 +62,7 @@ class TextModel:
 
     def step_back(self, vector: Vector, error: float, alpha: float) -> Floats:
         """Weaken a lesson whose step was not kept."""
-        _, correction = self.rows(vector.ids)
-        return self.shift(vector, self._adaptive(alpha).step_back(correction, error))
+        return self.shift(vector, self._adaptive(alpha).step_back(*self.rows(vector.ids), error))
 
     def shift(self, vector: Vector, change: Floats) -> Floats:
         step = np.rint(change * STEP_GRID) / STEP_GRID

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from spamfilter.bayes.adaptive import Lesson
+from spamfilter.bayes.adaptive import WARM_UP, Lesson
 from spamfilter.bayes.calibration import calibrate
 from spamfilter.bayes.counts import Vector
 from spamfilter.bayes.model import TextModel
@@ -33,5 +33,6 @@ def replay(
         lessons.append(model.learn(vector, label, alpha)[1])
         labels.append(label)
     scores = np.array([lesson.score for lesson in lessons])
-    model.calibration = calibrate(scores, np.array(labels))
+    # What a nearly empty model got wrong says little about the finished one.
+    model.calibration = calibrate(scores[WARM_UP:], np.array(labels)[WARM_UP:])
     return model, lessons

@@ -51,10 +51,14 @@ class TextEngine(NaiveBayes):
         baseline = self.baseline()
         return float(baseline[SPAM] - baseline[HAM])
 
-    def terms(self, counts: Numbers, correction: Floats) -> Floats:
-        """Shape (k, tokens). A token that was never learned says nothing."""
+    def log_ratios(self, counts: Numbers) -> Floats:
+        """Positive for spam, shape (tokens,). A token that was never learned says nothing."""
         per_class = self.log_likelihood(counts)
-        return np.asarray((per_class[:, SPAM] - per_class[:, HAM]) * known(counts))[None]
+        return np.asarray((per_class[:, SPAM] - per_class[:, HAM]) * known(counts))
+
+    def terms(self, counts: Numbers, correction: Floats) -> Floats:
+        """Shape (k, tokens)."""
+        return self.log_ratios(counts)[None]
 
     def factors(self, sums: Floats, known_tokens: Numbers, all_tokens: Numbers) -> Floats:
         """Shape (k, messages), given each message's summed terms and its numbers of tokens."""

@@ -11,7 +11,7 @@ SAVE = "#outcome form"
 
 def test_the_preview_sets_current_beside_proposed_and_saves_nothing(trained, client):
     page = client.get("/settings/preview?engine=adaptive&alpha_adaptive=0.05&spam_cutoff=0.5")
-    assert text_of(page, ".moves") == "Spam cut-off: from 0.95 to 0.5"
+    assert text_of(page, ".moves") == "Spam cut-off: from 0.99 to 0.5"
 
     # With so much smoothing no token counts, and every message is unsure.
     page = client.get("/settings/preview?engine=complement&alpha_complement=1000000")
@@ -54,7 +54,7 @@ def test_an_empty_account_can_save_too(account, client):
 
 
 @pytest.mark.parametrize(
-    ("name", "value"), [("ham_cutoff", "0.99"), ("spam_cutoff", "95"), ("alpha_adaptive", "nan")]
+    ("name", "value"), [("ham_cutoff", "0.995"), ("spam_cutoff", "95"), ("alpha_adaptive", "nan")]
 )
 def test_a_bad_value_is_named_and_kept_in_the_form(account, client, name, value):
     page = client.get("/settings/preview", query_string={name: value})
