@@ -1,0 +1,88 @@
+"""Default verdicts after a few random labels, on all the mail that was not labelled.
+
+python -m benchmarks.few_labels [--draws N] [CORPUS]...
+"""
+
+import argparse
+import random
+
+import numpy as np
+
+from benchmarks.common import print_table
+from benchmarks.labelled import CORPORA, examples
+from spamfilter.app import verdicts
+from spamfilter.app.batches import pages
+from spamfilter.app.evaluation.trials import distinct, retrained
+from spamfilter.app.generations import engine_of
+from spamfilter.app.settings import Settings
+from spamfilter.bayes.model import TextModel
+from spamfilter.bayes.scoring import Scorer
+
+FIRST, MORE = 10, 200
+SETTINGS = Settings()
+
+
+def one_by_one(model, mail):
+    for example in mail:
+        model.learn(example.vector, verdicts.CLASSES[example.label], SETTINGS.alpha_adaptive)
+    return model
+
+
+def scenarios(ham, spam, tokens, chance):
+    """Each one's name, its model, and how many of the ham and of the spam it learned."""
+    first = ham[:FIRST] + spam[:FIRST]
+    more_ham, more_spam = (mail[FIRST : FIRST + MORE] for mail in (ham, spam))
+    shuffled, most = chance.sample(first, len(first)), FIRST + MORE
+
+    def bulk(mail):
+        return retrained(mail, tokens, SETTINGS)
+
+    yield f"{FIRST} + {FIRST}, in bulk", bulk(first), FIRST, FIRST
+    yield (
+        f"{FIRST} + {FIRST}, one by one",
+        one_by_one(TextModel.empty(tokens), shuffled),
+        FIRST,
+        FIRST,
+    )
+    yield f"{MORE} more spam, one by one", one_by_one(bulk(first), more_spam), FIRST, most
+    yield f"{MORE} more spam, retrained", bulk(first + more_spam), FIRST, most
+    yield f"{MORE} more ham, one by one", one_by_one(bulk(first), more_ham), most, FIRST
+
+
+def shares(scorer, model, mail):
+    """Of the verdicts on this mail: spam, then unsure."""
+    decided = []
+    for page in pages(mail):
+        scores = scorer.scores([example.vector for example in page])
+        decided += verdicts.decide(scores, model.totals.messages, SETTINGS)
+    return decided.count("spam") / len(mail), decided.count("unsure") / len(mail)
+
+
+def rows_for(name, draws):
+    read, _ = examples(name)
+    mail, figures = distinct(read.mail), {}
+    for draw in range(draws):
+        chance = random.Random(draw)
+        chance.shuffle(mail)
+        ham, spam = ([e for e in mail if e.label == label] for label in ("ham", "spam"))
+        for scenario, model, used_ham, used_spam in scenarios(ham, spam, read.tokens, chance):
+            scorer = Scorer.of(engine_of(model, SETTINGS), model.counts, model.correction)
+            caught, spam_unsure = shares(scorer, model, spam[used_spam:])
+            lost, _ = shares(scorer, model, ham[used_ham:])
+            figures.setdefault(scenario, []).append((caught, spam_unsure, lost))
+    for scenario, drawn in figures.items():
+        caught, spam_unsure, lost = np.median(drawn, axis=0)
+        worst = max(lost for _, _, lost in drawn)
+        yield name, scenario, f"{caught:.1%}", f"{spam_unsure:.1%}", f"{lost:.2%}", f"{worst:.2%}"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", nargs="*", default=CORPORA)
+    parser.add_argument("--draws", type=int, default=20)
+    options = parser.parse_args()
+    print_table(
+        f"Default verdicts after few labels, median of {options.draws} draws",
+        ["Corpus", "Labels", "Spam caught", "Spam unsure", "Good mail lost", "Lost, worst draw"],
+        (row for name in options.corpora for row in rows_for(name, options.draws)),
+    )

@@ -1,0 +1,25 @@
+"""The six labelled corpora, tokenised once and held in memory."""
+
+from collections import defaultdict
+from itertools import count
+
+from benchmarks.common import ARCHIVES, MAIL_CORPORA, corpus
+from spamfilter.app.evaluation.examples import Example, Examples
+from spamfilter.app.preparing import summarise
+from spamfilter.app.vectorising import numbered
+from spamfilter.mail.sources import Mail, read_corpus
+
+CORPORA = (*MAIL_CORPORA, "sms")
+
+
+def examples(name: str) -> tuple[Examples, list[str]]:
+    """In the corpus's own order, with the text of each token id."""
+    path = ARCHIVES / "SMSSpamCollection" if name == "sms" else corpus(name)
+    ids: defaultdict[str, int] = defaultdict(count().__next__)
+    read = []
+    for mail in read_corpus(str(path)):
+        if isinstance(mail, Mail):
+            heading, tokens = summarise(mail.raw, stemming=False)
+            about = mail.source, heading.subject, str(mail.label), heading.arrived_at
+            read.append(Example(*about, heading.identity, numbered(tokens, ids)))
+    return Examples(read, len(ids)), list(ids)
