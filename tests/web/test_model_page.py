@@ -28,10 +28,9 @@ def test_the_page_counts_labels_and_shows_each_classes_words(trained, client):
 
 
 def test_the_most_telling_are_the_strongest_of_all_pages_of_the_model(trained, monkeypatch):
-    late = [Mail("m", message("ham", 100 + n, "\nzzlast zzwords"), "ham") for n in range(40)]
-    intake.train(trained, [Mail("m", b"\nzzlast zzwords", "ham"), *late])
+    intake.train(trained, [Mail("m", f"\nzzlast {n}".encode(), "ham") for n in range(40)])
     whole = weights.most_telling(trained, words_only=False)
-    assert "zzlast zzwords" in [weight.token for weight in whole.ham]
+    assert "zzlast" in [weight.token for weight in whole.ham]
 
     monkeypatch.setattr(models, "BLOCKS_PER_PAGE", 2)
     monkeypatch.setattr(weights, "CANDIDATES", 40)
