@@ -31,6 +31,8 @@ def connect(store: Store, login: Login) -> Iterator[IMAPClient]:
         )
         client.normalise_times = False
         try:
+            # The library sends a line's end separately, which would wait for an acknowledgement.
+            client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if login.starttls:
                 _start_tls(client, login, context)
             _sign_in(client, login, secret)

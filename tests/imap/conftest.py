@@ -1,0 +1,66 @@
+import pytest
+
+from spamfilter.imap.sync import sync
+from tests.imap.dovecot import Dovecot, Person
+from tests.imap.steps import add, fill
+from tests.web.conftest import (  # noqa: F401 (fixtures)
+    account,
+    app,
+    client,
+    client_for,
+    quick_hashes,
+    store,
+)
+
+
+@pytest.fixture(scope="session")
+def dovecot(need_program):
+    with Dovecot.running(need_program("dovecot")) as server:
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def private_ca(dovecot, monkeypatch):
+    monkeypatch.setenv("SPAMFILTER_IMAP_CA_FILE", str(dovecot.ca_file))
+    monkeypatch.setenv("SSL_CERT_FILE", "/dev/null")  # the system's CAs are slow to load
+
+
+@pytest.fixture
+def new_person(dovecot):
+    people = []
+
+    def make(*args, **options):
+        people.append(Person(dovecot, *args, **options))
+        return people[-1]
+
+    yield make
+    for one in people:
+        one.client.logout()
+
+
+@pytest.fixture
+def kind():
+    """Tests parametrise it with the keys of dovecot.KINDS."""
+    return "full"
+
+
+@pytest.fixture
+def person(new_person, kind):
+    """With six good messages in the Inbox, and six spam in Junk."""
+    return fill(new_person(kind))
+
+
+@pytest.fixture
+def mailbox(store, person):  # noqa: F811
+    """Read-only, after its first sync."""
+    added = add(store, person)
+    sync(added)
+    return added
+
+
+@pytest.fixture
+def moving(mailbox):
+    # With so little mail, one contrary label would make the default engine unsure of the rest.
+    mailbox.account.change_settings({"engine": "multinomial"})
+    mailbox.set_moving(True)
+    return mailbox

@@ -1,0 +1,195 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from spamfilter.app import checking, classifying, erasing, intake, labelling, retraining
+from spamfilter.app.accounts import Store
+from spamfilter.app.imap import surveying
+from spamfilter.errors import SpamFilterError
+from spamfilter.imap import sync as syncing
+from spamfilter.imap.sync import Synced, sync
+from spamfilter.mail.sources import Mail
+from spamfilter.store import messages
+from tests.imap.steps import HAM, SPAM, add, fill, give_label, label_of, message_id, raw, state
+
+STAMP = b"X-Spam-Checker-Version: spamfilter 0.1.0\nX-Spam-Flag: YES\n"
+
+
+def totals(account):
+    stats = checking.stats(account)
+    return stats.messages, stats.spam, stats.ham
+
+
+def plan(mailbox):
+    return {folder.name: folder[1:4] for folder in mailbox.status().plan}
+
+
+def test_it_shows_its_plan_then_learns_and_changes_nothing(store, account, person):
+    person.receive("Archive", raw("ham7"))
+    person.receive("Trash", raw("spam7"))
+    person.receive("INBOX", raw("spam8"), flags=["\\Deleted"])
+    person.receive("Junk", STAMP + raw("spam9"))
+    before = person.contents()
+    mailbox = add(store, person)
+    assert plan(mailbox) == {
+        "INBOX": ("inbox", 6, 6),
+        "Junk": ("junk", 7, 7),
+        "Archive": ("archive", 1, 1),
+    }
+    assert mailbox.status().plan[-1].size == len(raw("ham7").replace(b"\n", b"\r\n"))
+    assert totals(account) == (0, 0, 0)
+    mailbox.set_moving(True)
+
+    assert sync(mailbox) == Synced(stored=14, spam=6, ham=7)
+    assert state(account, "spam0")[:2] == ("spam", "folder")
+    assert state(account, "spam9")[:3] == (None, None, "spam")
+    assert not retraining.is_due(account)
+    assert sync(mailbox) == Synced()
+    assert person.contents() == before
+
+
+def test_only_the_newest_are_taken_but_older_mail_moved_to_junk_is_spam(person, monkeypatch):
+    monkeypatch.setenv("SPAMFILTER_IMAP_NEWEST", "6")
+    monkeypatch.setattr(surveying, "UIDS_AN_ANSWER", 2)
+    person.receive("INBOX", raw("ham7"), raw("spam7"), days_ago=50)  # added last, but oldest
+    with Store.open() as store:
+        mailbox, account = add(store, person), store.account()
+        assert plan(mailbox)["INBOX"] == ("inbox", 8, 6)
+        assert sync(mailbox) == Synced(stored=12, spam=6, ham=6)
+        with account.read() as tx:
+            arrived = messages.labelled(tx)[0].arrived_at
+        assert round((datetime.now(UTC) - arrived) / timedelta(days=1)) == 9
+        person.move("spam7", "INBOX", "Junk")
+        person.move("ham7", "INBOX", "Archive")
+        assert sync(mailbox) == Synced(stored=1, spam=1)
+        assert (label_of(account, "spam7"), state(account, "ham7")) == ("spam", None)
+
+
+def test_a_cut_off_first_sync_resumes_and_undoes_as_one(store, account, person, monkeypatch):
+    monkeypatch.setattr(syncing, "PAGE", 2)
+    mailbox = add(store, person)
+
+    def stop(stage, done, total):
+        if done == 8:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        sync(mailbox, stop)
+    assert mailbox.status().waiting == 4
+    person.receive("INBOX", raw("spam7"))
+    assert sync(mailbox) == Synced(stored=5, ham=4)
+    assert state(account, "spam7")[:3] == (None, None, "spam")
+    labelling.undo(account, mailbox.record().first_action)
+    assert sync(mailbox) == Synced()
+    assert totals(account) == (13, 0, 0)
+
+
+def test_a_folder_never_overrules_a_person_and_mail_on_both_sides_is_ham(store, account, person):
+    intake.train(account, [Mail("-", raw("spam0"), "ham")])
+    person.copy("ham0", "INBOX", "Junk")
+    sync(add(store, person))
+    assert [label_of(account, name) for name in ("spam0", "ham0")] == ["ham", "ham"]
+
+
+@pytest.mark.parametrize(
+    ("junk", "archive", "options"),
+    [
+        ("Непрошеное", "Ältere Post", {}),  # by their flags
+        ("Courrier indésirable", "Archives/2025", {}),  # by their names
+        ("INBOX/Spam", "INBOX/Archiv", {}),
+        ("Müll", "Keep & sort", {"junk": "müll", "archive": "Keep & sort"}),
+    ],
+)
+def test_localised_folders_are_found_and_moved_to(store, new_person, junk, archive, options):
+    others = ("Spam (gelöscht)", "Projects/Junk", "Archives/Sent")
+    person = fill(new_person(folders=(junk, archive, *others)), archive, junk)
+    mailbox = add(store, person, **options)
+    assert plan(mailbox) == {
+        "INBOX": ("inbox", 0, 0),
+        junk: ("junk", 6, 6),
+        archive: ("archive", 6, 6),
+    }
+    sync(mailbox)
+    mailbox.set_moving(True)
+    before = person.contents()
+    person.receive("INBOX", raw("spam7"))
+    sync(mailbox)
+    assert person.contents() == before | {"spam7": [junk]}
+
+
+def test_a_folder_that_does_not_exist_is_refused_with_those_that_do(store, person):
+    with pytest.raises(SpamFilterError, match=r"no folder 'Rubbish'.*Archive, Junk, Trash"):
+        add(store, person, junk="Rubbish")
+
+
+def test_all_mail_stands_in_for_an_archive_without_sent_mail_and_drafts(store, account, new_person):
+    person = fill(new_person(folders=("Junk", "Trash", "Sent", "Drafts", "All Mail")))
+    person.receive("Sent", raw("ham7"), days_ago=9)
+    person.receive("Drafts", raw("ham8"), days_ago=9)
+    person.receive("All Mail", *map(raw, [*HAM, "ham7", "ham8", "ham9", "spam0"]), days_ago=9)
+    mailbox = add(store, person)
+    assert sync(mailbox) == Synced(stored=13, spam=6, ham=7)
+    assert [state(account, name) for name in ("ham7", "ham8")] == [None, None]
+
+    # Where All Mail shows Junk and Trash too, emptying Junk leaves copies behind.
+    person.move("ham0", "INBOX", "Junk")
+    assert sync(mailbox) == Synced(spam=1)
+    person.move("spam1", "Junk", "All Mail")
+    person.empty("Junk")
+    person.copy("spam2", "Trash", "All Mail")
+    assert sync(mailbox) == Synced(ham=1)
+    assert label_of(account, "spam1") == "ham"
+
+
+def test_erased_mail_stays_away_until_it_is_imported(store, account, person, mailbox):
+    person.receive("INBOX", raw("ham7"))
+    sync(mailbox)
+    erasing.delete(account, [message_id(account, "ham0")])
+    erasing.delete(account, [message_id(account, "ham7")], keep_labelled=True)
+    person.move("ham0", "INBOX", "Junk")
+    assert sync(mailbox) == Synced()
+    person.renumber()
+    assert sync(mailbox) == Synced()
+    mailbox.remove()
+    assert sync(add(store, person)) == Synced()
+    assert intake.add_mail(account, [Mail("-", raw("ham7"))]).stored == 1
+
+
+def test_adding_it_again_does_not_learn_what_this_filter_moved(store, account, person, moving):
+    person.receive("INBOX", raw("spam7"))
+    sync(moving)
+    moving.remove()
+    assert sync(add(store, person)) == Synced()
+    assert label_of(account, "spam7") is None
+
+
+def test_oversize_mail_is_left_where_it_is(person, moving, monkeypatch):
+    monkeypatch.setattr(syncing, "MAX_MESSAGE_BYTES", 2000)
+    person.receive("INBOX", raw("spam7") + b"cash\n" * 500, raw("ham7"))
+    assert sync(moving) == Synced(stored=1, oversize=1)
+    assert sync(moving) == Synced()
+    assert person.contents()["spam7"] == ["INBOX"]
+
+
+def test_new_mail_has_the_score_that_other_doors_give(account, person, mailbox):
+    person.receive("INBOX", raw("spam7"))
+    sync(mailbox)
+    result = classifying.classify(account, raw("spam7"))
+    assert state(account, "spam7") == (None, None, "spam", pytest.approx(result.score, abs=1e-9))
+
+
+def test_it_works_on_postgresql(postgresql, new_person):
+    person = fill(new_person("no-move"))
+    with Store.open(postgresql) as store:
+        mailbox, account = add(store, person), store.account()
+        assert sync(mailbox) == Synced(stored=12, spam=6, ham=6)
+        mailbox.set_moving(True)
+        person.receive("INBOX", raw("spam7"))
+        person.move("spam0", "Junk", "Archive")
+        action = give_label(account, "ham0", "spam")
+        assert sync(mailbox) == Synced(stored=1, ham=1, moved={"junk": 2})
+        labelling.undo(account, action.id)
+        assert sync(mailbox) == Synced(moved={"inbox": 1})
+        assert mailbox.remove() is None
+    junk = {name: ["Junk"] for name in [*SPAM, "spam7"]}
+    assert person.contents() == {name: ["INBOX"] for name in HAM} | junk | {"spam0": ["Archive"]}
