@@ -48,7 +48,9 @@ def page(account: Account, name: str, query: str = "", at: int = 0, past: int = 
     """The page with place `at` on it, or the next place if the message `past` is still there."""
     wanted, start = _search(query), max(at // PAGE_SIZE * PAGE_SIZE, 0)
     with account.read() as tx:
-        counts = listing.counts(tx)
+        live = models.live(tx)
+        sizes = generations.totals_of(live).messages
+        counts = listing.counts(tx) | {"labelled": int(sizes.sum())}
         if wanted is None:
             total = counts[name]
             start = min(start, _last_start(total))
@@ -61,8 +63,7 @@ def page(account: Account, name: str, query: str = "", at: int = 0, past: int = 
         place = max(min(at - start, len(ids) - 1), 0)
         place += past in ids[place : place + 1] and place + 1 < len(ids)
         turned = place // PAGE_SIZE * PAGE_SIZE
-        shown, live = ids[turned : turned + PAGE_SIZE], models.live(tx)
-        sizes = generations.totals_of(live).messages
+        shown = ids[turned : turned + PAGE_SIZE]
         taught = lessons.of(tx, live.id, shown) if name == "mistakes" else {}
         has_uncounted = wanted is not None and len(ids) > MOST_COUNTED
         return Page(

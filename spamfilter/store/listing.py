@@ -45,17 +45,9 @@ class Row(NamedTuple):
 
 
 def counts(tx: Transaction) -> dict[str, int]:
-    """The length of each list."""
-    found = {
-        name: _count(tx, sa.select(messages.c.id).where(tx.owns(messages), standing == name))
-        for name in ("unsure", "spam", "ham")
-    }
-    unlabelled = _count(tx, _standing_under(tx, "spam", "ham").where(messages.c.label.is_(None)))
-    return found | {
-        "labelled": found["spam"] + found["ham"] - unlabelled,
-        "all": sum(found.values()),
-        "mistakes": _count(tx, _mistakes(tx)),
-    }
+    """The length of each list but Labelled, which the model's totals give for nothing."""
+    found = {name: _count(tx, _standing_under(tx, name)) for name in ("unsure", "spam", "ham")}
+    return found | {"all": sum(found.values()), "mistakes": _count(tx, _mistakes(tx))}
 
 
 def ids(
