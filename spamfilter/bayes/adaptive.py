@@ -69,15 +69,9 @@ class Adaptive(TextEngine):
     def prior(self) -> float:
         return self.confidence * self.calibration.intercept
 
-    def log_ratios(self, counts: Numbers) -> Floats:
-        """The same as the base class gives, in fewer passes: a retrain spends its time here."""
-        ham, spam = (self.total() + self.alpha * self.outcomes()).tolist()
-        odds = (counts[:, MESSAGES, SPAM] + self.alpha) / (counts[:, MESSAGES, HAM] + self.alpha)
-        return np.asarray(np.log(odds * (ham / spam)) * known(counts))
-
     def terms(self, counts: Numbers, correction: Floats) -> Floats:
         """The third row is only there to be summed into the mass."""
-        ratios = self.log_ratios(counts)
+        ratios = self._ratios(counts)
         weights = _weights(ratios) * known(counts)
         return np.stack([weights * ratios, weights * correction[:, VALUE], weights])
 
@@ -88,9 +82,11 @@ class Adaptive(TextEngine):
 
     def step(self, counts: Numbers, correction: Floats, label: int) -> tuple[Floats, Lesson]:
         """One logistic AdaGrad step for a message's tokens: the change to their correction."""
-        ratios, seen = self.log_ratios(counts), known(counts)
+        ratios, seen = self._ratios(counts), known(counts)
         features, root_mass = _features(ratios, seen)
-        score = float(features @ (BAYES_FACTOR / root_mass * ratios + correction[:, VALUE] * seen))
+        score = float(
+            (features * seen) @ (BAYES_FACTOR / root_mass * ratios + correction[:, VALUE])
+        )
         error = label - float(sigmoid(score + HAM_MARGIN * (label == HAM)))
         labels = int(self.class_sizes.sum()) + 1
         warmed = error * labels / (labels + WARM_UP)
@@ -101,10 +97,16 @@ class Adaptive(TextEngine):
 
     def step_back(self, counts: Numbers, correction: Floats, error: float) -> Floats:
         """The change that roughly reverses a step of which only the error is remembered."""
-        features, _ = _features(self.log_ratios(counts), known(counts))
+        features, _ = _features(self._ratios(counts), known(counts))
         change = np.zeros_like(correction)
         change[:, VALUE] = _stride(-error, features, correction[:, SQUARES])
         return change
+
+    def _ratios(self, counts: Numbers) -> Floats:
+        """The `log_ratios` of known tokens, in fewer passes: a retrain spends its time here."""
+        ham, spam = (self.total() + self.alpha * self.outcomes()).tolist()
+        odds = (counts[:, MESSAGES, SPAM] + self.alpha) / (counts[:, MESSAGES, HAM] + self.alpha)
+        return np.asarray(np.log(odds * (ham / spam)))
 
 
 def _weights(ratios: Floats) -> Floats:

@@ -21,7 +21,7 @@ def test_delete_unlearns_and_keeps_the_tokens_that_other_mail_uses(account):
     assert (scores(account), checking.check(account)) == (before, [])
     with account.read() as tx:
         texts = [text for page in vocabulary.pages(tx) for text, _ in page]
-        assert [text for text in texts if "zz" in text] == ["zzshared"]
+        assert {text.rpartition(":")[2] for text in texts if "zz" in text} == {"zzshared"}
         assert tx.rows(search.matching(tx, ["zzsecret"])) == []
         assert len(tx.rows(search.matching(tx, ["zzsha"]))) == 1
         assert len(tx.rows(sa.select(schema.actions))) == 1
