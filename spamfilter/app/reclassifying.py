@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from spamfilter.app import generations, settings, verdicts
 from spamfilter.app.accounts import Account
 from spamfilter.app.batches import pages
@@ -15,13 +17,14 @@ from spamfilter.app.progress import Progress, silent
 from spamfilter.app.retraining import retrain_if_due
 from spamfilter.app.settings import Settings
 from spamfilter.bayes.counts import Vector
-from spamfilter.bayes.scoring import Scorer
+from spamfilter.bayes.scoring import Scorer, Scores
 from spamfilter.store import messages, models, vectors, verdict_changes
 from spamfilter.store.messages import Scored
 
 # A commit rewrites much of the index on score, so a batch is as large as a label can wait for.
 BATCH = 10_000
-PAGE = 250  # the arrays for this many messages stay in the processor's cache
+PAGE = 2000  # read in one query
+SLICE = 100  # scored at once, so that the arrays stay in the processor's cache
 
 
 class VerdictChange(NamedTuple):
@@ -129,7 +132,8 @@ def _vectors(rows: Sequence[Scored]) -> list[Vector]:
 def _score(batch: Batch, rows: Sequence[Scored], its_vectors: list[Vector], judge: Judge) -> None:
     if not rows:
         return
-    scores = judge.scorer.scores(its_vectors)
+    parts = map(judge.scorer.scores, pages(its_vectors, SLICE))
+    scores = Scores(*map(np.concatenate, zip(*parts, strict=True)))
     decided = verdicts.decide(scores, judge.scorer.engine.class_sizes, judge.settings)
     for row, verdict, score in zip(rows, decided, scores.log_odds.tolist(), strict=True):
         message_id, label, old_verdict, old_score, _, _ = row

@@ -1,5 +1,6 @@
 """The command line. A command's module is imported only when it runs, so that starts are quick."""
 
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -49,6 +50,7 @@ class Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        gc.set_threshold(50_000)  # the default spends a tenth of imports and bulk work on it
         try:
             return super().invoke(ctx)
         except SpamFilterError as error:

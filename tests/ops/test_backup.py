@@ -3,13 +3,14 @@ import hashlib
 import random
 
 import pytest
+import sqlalchemy as sa
 
-from spamfilter.app import backup_file, backups, checking, erasing, intake, labelling
+from spamfilter.app import backup_file, backups, checking, erasing, intake, labelling, nightly
 from spamfilter.app.accounts import Store
 from spamfilter.errors import SpamFilterError
 from spamfilter.mail.sources import Mail
-from spamfilter.store import dump, imap_schema, messages, migrate, search
-from spamfilter.store.schema import now
+from spamfilter.store import dump, messages, migrate, search
+from spamfilter.store.schema import Moment, now
 from tests.app.steps import id_of, learn, scores
 from tests.made_up import labelled_mail, message
 
@@ -41,15 +42,21 @@ def every_row(store):
     return rows
 
 
-def add_mailbox(account):
-    def add(table, **values):
-        tx.execute(table.insert().values(account_id=account.id, **values))
-
-    with account.write() as tx:
-        text = dict.fromkeys(["name", "host", "username", "secret"], "x")
-        flags = dict.fromkeys(["starttls", "oauth", "confirmed", "moving"], True)
-        add(imap_schema.imap_mailboxes, port=993, plan={"é": 1}, synced_at=now(), **text, **flags)
-        add(imap_schema.imap_digests, identity="abc", junked=False)
+def fill_empty_tables(store):
+    """A made-up row in each, so that the test also covers tables that are added later."""
+    samples = {sa.Integer: 1, sa.Text: "é", sa.Boolean: True, sa.Double: 0.1, Moment: now()}
+    samples |= {sa.JSON: {"é": [1]}, sa.LargeBinary: b"\0\xff"}
+    filled = every_row(store)
+    with store.database.transaction(write=True) as connection:
+        for table in dump.tables():
+            if table.name not in filled:
+                row = {
+                    column.name: value
+                    for column in table.c
+                    for kind, value in samples.items()
+                    if isinstance(column.type, kind)
+                }
+                connection.execute(table.insert(), row)
 
 
 def test_a_store_goes_to_postgresql_and_back_whole(small, postgresql, file, fresh):
@@ -57,10 +64,11 @@ def test_a_store_goes_to_postgresql_and_back_whole(small, postgresql, file, fres
     intake.train(second, labelled_mail(7, start=50))
     second.change_settings({"engine": "bernoulli"})
     intake.add_mail(first, [Mail("odd", ODD, None)])
-    add_mailbox(first)
     action = learn(first, message("spam", 70), "ham").action
     [last_id] = intake.add_mail(first, [Mail("gone", message("ham", 71), None)]).ids
     erasing.delete(first, [last_id])
+    nightly.run(small)
+    fill_empty_tables(small)
     backups.backup(small, file)
 
     for url in (postgresql, fresh):

@@ -227,5 +227,10 @@ def test_reclassify_writes_only_what_changed(account, monkeypatch):
     monkeypatch.setattr(messages, "set_verdicts", noting)
     monkeypatch.setattr(reclassifying, "BATCH", 10)
     monkeypatch.setattr(reclassifying, "PAGE", 4)
+    monkeypatch.setattr(reclassifying, "SLICE", 3)
     assert [reclassifying.reclassify(account).rescored for _ in range(2)] == [24, 24]
     assert written == [10, 10, 4]
+    with account.read() as tx:
+        stored = [state.score for _, state in sorted(messages.states(tx, range(1, 25)).items())]
+    alone = [classifying.classify(account, mail.raw).score for mail in labelled_mail(12)]
+    assert stored == pytest.approx(alone, abs=1e-12)
