@@ -10,11 +10,14 @@ from tests.hostile_mail import hostile_message
 from tests.made_up import message, write_corpus
 
 PHONE = {"viewport": {"width": 375, "height": 700}, "is_mobile": True, "has_touch": True}
-DROP = """([name, text]) => {
-    const dataTransfer = new DataTransfer();
-    dataTransfer.items.add(new File([text], name));
-    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
-}"""
+
+
+def drop(page, path):
+    """As the system's file manager would."""
+    browser = page.context.new_cdp_session(page)
+    data = {"items": [], "files": [str(path)], "dragOperationsMask": 1}
+    for stage in ("dragEnter", "dragOver", "drop"):
+        browser.send("Input.dispatchDragEvent", {"type": stage, "x": 300, "y": 300, "data": data})
 
 
 def settled(page):
@@ -62,8 +65,11 @@ def test_a_new_user_uploads_labels_undoes_and_retrains(page, app, account, tmp_p
     expect(page.get_by_text("Nothing needs a decision")).to_be_visible()
 
     page.wait_for_load_state()
-    page.evaluate(DROP, ["texts.csv", "text\nalpha beta\ngamma delta\nepsilon zeta\n"])
-    expect(page.locator("#picked")).to_have_text("texts.csv")
+    (tmp_path / "new" / "inner").mkdir(parents=True)
+    for name in ("alpha", "beta", "inner/gamma"):
+        (tmp_path / "new" / f"{name}.txt").write_text(name)
+    drop(page, tmp_path / "new")
+    expect(page.locator("#picked")).to_have_text("3 files")
     page.get_by_role("button", name="Add mail").click()
     expect(page.locator("#outcome")).to_contain_text("3 new")
     axe(page)
