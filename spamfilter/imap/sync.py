@@ -9,7 +9,7 @@ from spamfilter.app.batches import pages
 from spamfilter.app.imap import arrivals, lessons, moves, surveying, tracking
 from spamfilter.app.imap.arrivals import Fetched
 from spamfilter.app.imap.connecting import connect
-from spamfilter.app.imap.layout import ALL, layout_of
+from spamfilter.app.imap.layout import ALL
 from spamfilter.app.imap.mailboxes import Mailbox
 from spamfilter.app.imap.tracking import AGAIN, FIRST, NEW, Folder
 from spamfilter.app.labelling import Action
@@ -42,7 +42,7 @@ class Sync:
     def __init__(self, mailbox: Mailbox, session: Session, progress: Progress) -> None:
         self.mailbox, self.session, self.progress = mailbox, session, progress
         self.started_at, self.record = datetime.now(UTC), mailbox.record()
-        self.layout = layout_of(session.client.list_folders(), self.record.chosen)
+        self.layout = surveying.read_layout(session.client, self.record.chosen)
         self.done = Synced()
         self._not_kept: set[bytes] = set()  # Message-IDs
         self._looked_at: dict[str, set[int]] = defaultdict(set)

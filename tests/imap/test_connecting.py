@@ -3,6 +3,7 @@ import socket
 import sys
 
 import pytest
+from imapclient import IMAPClient
 
 from spamfilter.app.accounts import Store
 from spamfilter.app.imap import mailboxes, secrets
@@ -10,7 +11,7 @@ from spamfilter.app.imap.connecting import connect
 from spamfilter.app.imap.logins import Login, LoginError, check_allowed
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap.sync import sync
-from tests.imap.dovecot import HOST, PASSWORD
+from tests.imap.dovecot import HOST, PASSWORD, TOKEN
 from tests.imap.steps import add
 
 
@@ -44,6 +45,13 @@ def test_a_certificate_needs_a_trusted_ca_and_the_right_name(dovecot, login, mon
     for attempt in (login(), login(port=dovecot.starttls_port, starttls=True)):
         with pytest.raises(SpamFilterError, match=r"cannot be trusted.*imap_ca_file"):
             sign_in(attempt)
+
+
+def test_without_auth_plain_it_signs_in_with_login(login, monkeypatch):
+    monkeypatch.setattr(IMAPClient, "has_capability", lambda *_: False)
+    assert sign_in(login(username="nobody@oauth", secret=TOKEN))
+    with pytest.raises(LoginError, match="only ASCII"):
+        sign_in(login())
 
 
 def test_a_port_where_nothing_listens_is_named(login):

@@ -1,4 +1,5 @@
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 
@@ -115,6 +116,12 @@ def test_localised_folders_are_found_and_moved_to(store, new_person, junk, archi
     person.receive("INBOX", raw("spam7"))
     sync(mailbox)
     assert person.contents() == before | {"spam7": [junk]}
+
+
+def test_badly_encoded_folder_names_are_passed_over():
+    names = [b"R&D", b"A&B-C", "Archive/Büro".encode(), b"Archive/B&APw-ro", "2025", b"Junk"]
+    server = SimpleNamespace(list_folders=lambda: [((), b"/", name) for name in names])
+    assert list(surveying.read_layout(server, {}).places) == ["Archive/Büro", "INBOX", "Junk"]
 
 
 def test_a_folder_that_does_not_exist_is_refused_with_those_that_do(store, person):

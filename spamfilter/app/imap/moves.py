@@ -125,10 +125,8 @@ class _Progress(NamedTuple):
         cls, delivery: Delivery, copies: list[Copy], folders: Mapping[int, Folder]
     ) -> "_Progress":
         begun = delivery.begun or {}
-        to, in_source = (
-            begun["to"],
-            [c for c in copies if folders[c.folder_id].name == begun["folder"]],
-        )
+        to = begun["to"]
+        in_source = [copy for copy in copies if folders[copy.folder_id].name == begun["folder"]]
         originals = [
             copy
             for copy in in_source

@@ -1,10 +1,11 @@
 """A look at a mailbox that changes nothing: its folders, and what a first sync would take."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from imapclient import IMAPClient
+from imapclient import IMAPClient, imap_utf7
 
 from spamfilter.app.batches import pages
 from spamfilter.app.imap.layout import ALL, JUNK, Layout, layout_of
@@ -49,12 +50,26 @@ class Survey(NamedTuple):
 
 
 def survey(client: IMAPClient, chosen: Mapping[str, str], most: int) -> Survey:
-    layout, plan = layout_of(client.list_folders(), chosen), []
+    layout, plan = read_layout(client, chosen), []
     for name, place in reversed(layout.places.items()):
         uids = search_all(client, client.select_folder(name, readonly=True), "UNDELETED")
         taken = [g for g in by_age(client, uids, most)[:most] if g.size <= MAX_MESSAGE_BYTES]
         plan.append(Planned(name, place, len(uids), len(taken), sum(g.size for g in taken)))
     return Survey(plan, obstacle(client, layout))
+
+
+def read_layout(client: IMAPClient, chosen: Mapping[str, str]) -> Layout:
+    """It passes over a folder with a badly encoded name, on which the library would fail."""
+    client.folder_encode = False
+    listing = client.list_folders()
+    client.folder_encode = True
+    readable = []
+    for flags, separator, sent in listing:
+        with suppress(UnicodeError):
+            name = imap_utf7.decode(sent)
+            if isinstance(sent, str) or imap_utf7.encode(name) == sent:  # digits come as text
+                readable.append((flags, separator, name))
+    return layout_of(readable, chosen)
 
 
 def obstacle(client: IMAPClient, layout: Layout) -> str | None:
