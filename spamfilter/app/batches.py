@@ -1,8 +1,10 @@
 """Streams of mail in batches of bounded size, parsed on all cores where that pays."""
 
+import gc
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -71,7 +73,7 @@ def _grouped(
 def _in_workers(
     chunks: Iterator[list[M]], work: Callable[[bytes], R], workers: int
 ) -> Iterator[tuple[M, R]]:
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), start_worker)
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_parser)
     waiting: deque[tuple[list[M], int, Future[list[R]]]] = deque()
     try:
         while True:
@@ -100,6 +102,13 @@ def _each(work: Callable[[bytes], R], raws: list[bytes]) -> list[R]:
 def start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
     threading.Thread(target=_die_with_parent, daemon=True).start()
+
+
+def _start_parser() -> None:
+    start_worker()
+    gc.set_threshold(50_000)
+    if sys.platform != "win32":
+        os.nice(5)  # the parent's share cannot be split, so it should never wait for a core
 
 
 def _die_with_parent() -> None:

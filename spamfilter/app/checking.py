@@ -60,8 +60,8 @@ def _recount(tx: Transaction, generation: Generation, progress: Progress) -> Tex
     model, labelled, done = TextModel.empty(generations.whole_size(tx)), messages.labelled(tx), 0
     for page in pages(labelled):
         found = vectors.of(tx, generation.fingerprint, (message.id for message in page))
-        for message in page:
-            model.count(Vector(*found[message.id]), CLASSES[message.label])
+        for name, label in CLASSES.items():
+            model.count_all([Vector(*found[m.id]) for m in page if m.label == name], label)
         done += len(page)
         progress("Checking", done, len(labelled))
     return model

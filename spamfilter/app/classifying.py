@@ -9,15 +9,17 @@ from spamfilter.app import settings, vectorising, verdicts
 from spamfilter.app.accounts import Account
 from spamfilter.app.batches import M, parsed_batches
 from spamfilter.app.engines import checked_engine
-from spamfilter.app.generations import Window
+from spamfilter.app.generations import Window, whole_scorer
 from spamfilter.app.preparing import TokenCounts, token_counts
 from spamfilter.app.settings import Settings
 from spamfilter.app.verdicts import Result
 from spamfilter.bayes.counts import HAM, MESSAGES, SPAM, Vector
-from spamfilter.store import models
+from spamfilter.store import models, vocabulary
 from spamfilter.store.database import Transaction
 from spamfilter.store.models import Generation
 from spamfilter.tokens import field_of
+
+MOST_TOKENS_IN_MEMORY = 1_500_000  # about 200 MB
 
 
 class TokenEvidence(NamedTuple):
@@ -99,17 +101,41 @@ def explain(account: Account, raw: bytes, engine: str | None = None) -> Explanat
 def classify_all(
     account: Account, mails: Iterable[M], engine: str | None = None, workers: int = 1
 ) -> Iterator[tuple[M, Result]]:
-    """In order, in batches."""
+    """In order, in batches. A long run reads the whole model once, and keeps to it."""
     with account.read() as tx:
         stemming = models.live(tx).stemming
+    whole, looked_up = None, 0
     for batch in parsed_batches(mails, partial(token_counts, stemming=stemming), workers):
         batch_mails, tokens = zip(*batch, strict=True)
+        looked_up += sum(len(message.counts) for message in tokens)
         with account.read() as tx:
             generation = models.live(tx)
-            if generation.stemming != stemming:  # a retrain switched it meanwhile
+            if whole is None and generation.stemming != stemming:  # a retrain switched it
                 tokens = tuple(token_counts(mail.raw, generation.stemming) for mail in batch_mails)
-            reading = _reading(tx, generation, tokens)
-        yield from zip(batch_mails, reading.results(engine), strict=True)
+            elif whole is None and _WholeModel.pays(tx, looked_up):
+                whole = _WholeModel(tx, generation, engine)
+            found = (
+                whole.results(tokens) if whole else _reading(tx, generation, tokens).results(engine)
+            )
+        yield from zip(batch_mails, found, strict=True)
+
+
+class _WholeModel:
+    def __init__(self, tx: Transaction, generation: Generation, engine: str | None) -> None:
+        self._settings = settings.load(tx)
+        self._scorer = whole_scorer(
+            tx, generation, self._settings, engine and checked_engine(engine)
+        )
+        self._ids = vocabulary.whole(tx)
+
+    @staticmethod
+    def pays(tx: Transaction, looked_up: int) -> bool:
+        """Reading a token with all the others costs about half as much as looking it up."""
+        return vocabulary.size(tx) <= min(2 * looked_up, MOST_TOKENS_IN_MEMORY)
+
+    def results(self, tokens: Sequence[TokenCounts]) -> list[Result]:
+        scores = self._scorer.scores([vectorising.by_vocabulary(t, self._ids) for t in tokens])
+        return verdicts.results(scores, self._scorer.engine.class_sizes, self._settings)
 
 
 def _reading(tx: Transaction, generation: Generation, tokens: Sequence[TokenCounts]) -> Reading:

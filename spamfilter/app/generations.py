@@ -92,9 +92,11 @@ class Window:
         models.update(tx, self.generation)
 
 
-def whole_scorer(tx: Transaction, generation: Generation, settings: Settings) -> Scorer:
+def whole_scorer(
+    tx: Transaction, generation: Generation, settings: Settings, name: str | None = None
+) -> Scorer:
     """A scorer indexed by token id. The system gives no memory to stretches never learned."""
-    engine = Window(tx, generation, []).scorer(settings)
+    engine = Window(tx, generation, []).scorer(settings, name)
     size = whole_size(tx)
     whole = Scorer(engine.engine, np.zeros((len(engine.terms), size)), np.zeros(size, bool))
     for blocks in models.all_blocks(tx, generation.id):

@@ -69,7 +69,7 @@ def summarise(raw: bytes, stemming: bool) -> tuple[Heading, TokenCounts]:
 def prepare(raw: bytes, stemming: bool) -> Prepared:
     message = _parse(raw)
     heading, (counts, words) = _heading(raw, message), tokenize(message, stemming)
-    search_words = split_words(heading.sender) + words[:MOST_SEARCH_WORDS]
+    search_words = split_words(heading.sender) + list(dict.fromkeys(words))[:MOST_SEARCH_WORDS]
     return Prepared(heading, zlib.compress(raw, 1), TokenCounts.of(counts), " ".join(search_words))
 
 

@@ -30,6 +30,7 @@ def teach(tx: Transaction, window: Window, moves: Mapping[int, Move], *, bulk: b
     model, generation = window.model, window.generation
     taught = lessons.of(tx, generation.id, moves)
     changed = {}
+    only_counted: dict[str, list[Vector]] = {name: [] for name in CLASSES}
     for message_id, (stored_vector, old, new) in moves.items():
         vector, lesson = window.local(stored_vector), taught.get(message_id, Taught())
         if lesson.step is not None:
@@ -40,11 +41,13 @@ def teach(tx: Transaction, window: Window, moves: Mapping[int, Move], *, bulk: b
         if not bulk and new != lesson.label:
             step = _learn(window, vector, lesson, new)
         elif new:
-            model.count(vector, CLASSES[new])
+            only_counted[new].append(vector)
         if new != lesson.label and (bulk or lesson.label):
             generation.retrain_due = True
         if step is not None or lesson.step is not None:
             changed[message_id] = lesson._replace(step=step)
+    for name, vectors in only_counted.items():
+        model.count_all(vectors, CLASSES[name])
     lessons.save(tx, generation.id, changed)
     window.save(tx)
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from itertools import count
+from itertools import count, repeat
 
 import numpy as np
 
@@ -30,6 +30,12 @@ def stored(tx: Transaction, fingerprint: str, message_ids: Iterable[int]) -> dic
     if len(found) < len(set(wanted)):
         raise StoreError("A stored message has lost its tokens. Run `spamfilter retrain`.")
     return {message_id: Vector(*found[message_id]) for message_id in wanted}
+
+
+def by_vocabulary(message: TokenCounts, ids: dict[str, int]) -> Vector:
+    """As `for_scoring`, from a whole vocabulary in memory."""
+    found = map(ids.get, message.texts, repeat(vocabulary.UNKNOWN))
+    return Vector(np.fromiter(found, np.intp, len(message.counts)), np.asarray(message.counts))
 
 
 def numbered(message: TokenCounts, ids: defaultdict[str, int]) -> Vector:

@@ -49,9 +49,9 @@ class Totals:
         spectrum[:, 0] = 0
         return cls(messages, counts.sum(axis=0), int(known(counts).sum()), spectrum)
 
-    def record(self, before: Numbers, after: Numbers, label: int, sign: int) -> None:
-        """Follow one message's tokens from their counts `before` to their counts `after`."""
-        self.messages[label] += sign
+    def record(self, before: Numbers, after: Numbers, label: int, messages: int) -> None:
+        """Follow some messages' distinct tokens from their counts `before` to those `after`."""
+        self.messages[label] += messages
         for kind in (OCCURRENCES, MESSAGES):
             self.sums[kind, label] += (after[:, kind, label] - before[:, kind, label]).sum()
         self.tokens += int(np.count_nonzero(known(after)) - np.count_nonzero(known(before)))

@@ -1,5 +1,6 @@
 """A two-class text model in memory: the whole vocabulary, or just the tokens in hand."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -45,16 +46,19 @@ class TextModel:
 
     def count(self, vector: Vector, label: int, sign: int = 1) -> None:
         """Add a message to its class's counts or, with sign −1, take it out."""
-        before = self.counts.take(vector.ids, axis=0)
-        after = before.copy()
-        after[:, OCCURRENCES, label] += sign * vector.counts.astype(np.int32)
-        after[:, MESSAGES, label] += sign
-        for kind in (OCCURRENCES, MESSAGES):
-            self.counts[:, kind, label][vector.ids] = after[:, kind, label]
-        self.totals.record(before, after, label, sign)
+        self._add(vector.ids, sign * vector.counts.astype(np.int32), sign, label, sign)
+
+    def count_all(self, vectors: Sequence[Vector], label: int) -> None:
+        """As `count` for each, but quicker."""
+        if vectors:
+            ids, counts = map(np.concatenate, zip(*vectors, strict=True))
+            seen_in, occurrences = np.bincount(ids), np.bincount(ids, counts).astype(np.int64)
+            ids = np.flatnonzero(seen_in)
+            self._add(ids, occurrences[ids], seen_in[ids], label, len(vectors))
 
     def learn(self, vector: Vector, label: int, alpha: float) -> tuple[Floats, Lesson]:
         """Correct, then count. Returns the step, for `shift` to take back."""
+        vector = Vector(vector.ids.astype(np.intp), vector.counts)  # or each index would convert it
         change, lesson = self._adaptive(alpha).step(*self.rows(vector.ids), label)
         step = self.shift(vector, change)
         self.count(vector, label)
@@ -69,6 +73,16 @@ class TextModel:
         for column, amounts in zip(self.correction.T, step.T, strict=True):
             column[vector.ids] += amounts
         return step
+
+    def _add(
+        self, ids: Ints, occurrences: Ints, seen_in: Ints | int, label: int, messages: int
+    ) -> None:
+        before = self.counts.take(ids, axis=0)
+        after = before.copy()
+        for kind, amounts in ((OCCURRENCES, occurrences), (MESSAGES, seen_in)):
+            after[:, kind, label] += amounts
+            self.counts[:, kind, label][ids] = after[:, kind, label]
+        self.totals.record(before, after, label, messages)
 
     def _adaptive(self, alpha: float) -> Adaptive:
         return Adaptive(self.totals, alpha, self.calibration)

@@ -118,7 +118,8 @@ def _sqlite_engine(url: sa.URL, lock_timeout: float) -> sa.Engine:
     def configure(connection: Any, _: object) -> None:
         connection.executescript(
             "PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST;"
-            "PRAGMA cache_size = -65536; PRAGMA journal_size_limit = 67108864"
+            "PRAGMA cache_size = -65536;"
+            "PRAGMA wal_autocheckpoint = 12000; PRAGMA journal_size_limit = 67108864"
         )
 
     return engine

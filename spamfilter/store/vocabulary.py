@@ -35,6 +35,15 @@ INSERT = {
         INSERT INTO tokens (account_id, text, id) SELECT :account, value, :first + place - 1
         FROM json_array_elements_text(CAST(:texts AS json)) WITH ORDINALITY AS t(value, place)""",
 }
+# No token holds a line break. Both aggregates see the rows in the same order.
+WHOLE = {
+    "sqlite": """
+        SELECT group_concat(text, char(10)), group_concat(id) FROM tokens
+        WHERE account_id = :account""",
+    "postgresql": """
+        SELECT string_agg(text, chr(10)), string_agg(id::text, ',') FROM tokens
+        WHERE account_id = :account""",
+}
 
 
 def size(tx: Transaction) -> int:
@@ -62,6 +71,13 @@ def look_up_or_add(tx: Transaction, texts: Sequence[str]) -> Ids:
         mine = accounts.update().where(accounts.c.id == tx.account_id)
         tx.execute(mine.values(next_token_id=first + len(new)))
     return ids
+
+
+def whole(tx: Transaction) -> dict[str, int]:
+    texts, ids = tx.rows(sa.text(WHOLE[tx.connection.dialect.name]).params(account=tx.account_id))[
+        0
+    ]
+    return dict(zip(texts.split("\n"), json.loads(f"[{ids}]"), strict=True)) if ids else {}
 
 
 def texts_of(tx: Transaction, ids: Iterable[int]) -> dict[int, str]:

@@ -36,7 +36,7 @@ STAGES = (
 
 
 class Tokenized(NamedTuple):
-    """Each token's raw count, and the distinct unstemmed words for a search index."""
+    """Each token's raw count, and the unstemmed words for a search index."""
 
     counts: dict[str, int]
     words: list[str]
@@ -45,7 +45,7 @@ class Tokenized(NamedTuple):
 def tokenize(message: Message, stemming: bool = False) -> Tokenized:
     subject_text = _FILTER_TAG.sub(" ", message.subject)
     subject, body = split_words(subject_text), split_words(message.text)
-    words = list(dict.fromkeys(subject + body))
+    words = subject + body
     if stemming:
         subject, body = list(map(stem, subject)), list(map(stem, body))
     counts = Counter(body)

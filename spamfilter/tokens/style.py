@@ -44,7 +44,7 @@ def capital_tokens(body: str) -> list[str]:
 
 def shape_tokens(subject: str, body: str) -> list[str]:
     """The case, digits and punctuation that words lose: "WIN $500!" is A and $999!."""
-    return [*map("subject-shape:".__add__, _shapes(subject)), *map("shape:".__add__, _shapes(body))]
+    return [*map("subject-".__add__, _shapes(subject)), *_shapes(body)]
 
 
 def _shapes(text: str) -> Iterator[str]:
@@ -55,7 +55,7 @@ def _shapes(text: str) -> Iterator[str]:
 def _shape(outline: str) -> str:
     """An ordinary word has none, so text in which no word is known stays unknown."""
     shape = _REPEATED_LETTER.sub(r"\1", outline)
-    return "" if shape in ("a", "Aa") else shape[:_MAX_SHAPE_LENGTH]
+    return "" if shape in ("a", "Aa") else f"shape:{shape[:_MAX_SHAPE_LENGTH]}"
 
 
 def _outline(character: str) -> str:
