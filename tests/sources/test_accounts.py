@@ -145,3 +145,22 @@ def test_junk_that_this_filter_stamped_gets_no_label(make):
 )
 def test_a_folders_role(folder, role):
     assert role_of(folder.split("/")) is role
+
+
+@pytest.mark.parametrize(
+    ("name", "gmail", "others", "labels"),
+    [
+        ("spam.mbox", "Inbox", [], ["spam", "spam"]),
+        ("ham.mbox", "Spam", [], ["ham", "ham"]),
+        ("Junk.mbox", "Inbox", ["Work.mbox"], ["spam", "spam"]),
+        ("Trash.mbox", "Inbox", [], [None, None]),
+        ("saved.mbox", "Spam", [], ["spam", None]),
+    ],
+)
+def test_gmail_headers_do_not_relabel_mail_sorted_since(make, name, gmail, others, labels):
+    from_gmail = make.message("first", f"X-GM-THRID: 1\nX-Gmail-Labels: {gmail}\n")
+    files = {name: make.mbox(from_gmail, "second")} | dict.fromkeys(others, make.mbox(from_gmail))
+
+    entries = [entry for entry in read_corpus(make.folder(files)) if name in entry.source]
+
+    assert [getattr(entry, "label", None) for entry in entries] == labels

@@ -167,7 +167,7 @@ def test_an_outlook_message_keeps_its_headers_text_and_attachments(unpacked):
 def test_without_the_outlook_extra_the_reason_says_how_to_install_it(make, monkeypatch):
     monkeypatch.setitem(sys.modules, "oxmsg", None)
     (entry,) = read_path(make.file("a.msg", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(2000)))
-    assert "pip install 'spamfilter[outlook]'" in entry.reason
+    assert "pip install '.[outlook]'" in entry.reason
 
 
 def test_reading_a_message_loads_no_table_or_archive_library(make):
@@ -177,3 +177,9 @@ def test_reading_a_message_loads_no_table_or_archive_library(make):
     )
     path = make.file("a.eml", make.message("one"))
     assert subprocess.check_output([sys.executable, "-c", script, path]).strip() == b"[]"
+
+
+def test_a_closed_standard_input_is_empty(monkeypatch):
+    monkeypatch.setattr("sys.stdin", None)
+
+    assert ["empty" in entry.reason for entry in read_path("-")] == [True]

@@ -190,3 +190,9 @@ def test_tables_past_the_limits_and_rival_sheets_are_refused():
             read_table(data, "a")
     with pytest.raises(SpamFilterError, match="March, April"):
         read_table(workbook(March=ROWS, April=ROWS), "a.xlsx")
+
+
+@pytest.mark.parametrize("content", [b"x1,x2,kind\n", b"Survey\n\nAge;Income\n;\n", b"label,text"])
+def test_a_header_alone_is_no_row_of_data(content):
+    with pytest.raises(SpamFilterError, match="has no rows"):
+        read_table(content, "empty.csv")

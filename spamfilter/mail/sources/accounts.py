@@ -20,6 +20,8 @@ _STAMP = (
     re.compile(rb"(?im)^x-spam-checker-version:\s*spamfilter"),
     re.compile(rb"(?im)^x-spam-flag:\s*yes"),
 )
+# Mail that was moved here keeps the labels that it had in Gmail.
+_OUTRANK_GMAIL_LABELS = (Role.JUNK, Role.TRASH, Role.DRAFTS, Role.SENT)
 _MAILBOX_SUFFIX = re.compile(r"(?i)\.(sbd|mbox|imapmbox|mbx|mbs)$")
 
 
@@ -59,15 +61,17 @@ class Account:
     def read(self, kind: Kind, file: File) -> Iterator[Entry]:
         folder = self._shown(_folder(kind, file))
         role = role_of(folder)
-        takeout = _is_takeout(kind, file)
+        takeout = _is_takeout(kind, file) and role not in _OUTRANK_GMAIL_LABELS
         name = "/".join(folder)
         for entry in read_file(file):
             if isinstance(entry, Skipped):
                 yield entry
             elif isinstance(entry, LeftOut):
                 yield replace(entry, folder=name)
-            elif takeout:
-                yield _labelled(entry, *_gmail_folder(entry.raw))
+            elif takeout and (gmail := _gmail_folder(entry.raw)):
+                yield _labelled(entry, *gmail)
+            elif takeout and role is Role.OWN:
+                yield Skipped(entry.source, NO_LABEL)
             elif kind is Kind.TEXT or (role is Role.OWN and not (self._whole and folder)):
                 yield Skipped(file.source, NO_LABEL)
                 return
@@ -143,9 +147,12 @@ def _is_takeout(kind: Kind, file: File) -> bool:
     return file.named or role_of(_folder(kind, file)) in (Role.OWN, Role.UNCLEAR, Role.ALL)
 
 
-def _gmail_folder(raw: bytes) -> tuple[str, Role]:
+def _gmail_folder(raw: bytes) -> tuple[str, Role] | None:
     """The Gmail label that decides. Gmail has no Archive: that is mail with no other place."""
-    value = decode_header(glance(raw).get("x-gmail-labels", b"")[:4096])
+    fields = glance(raw)
+    if fields.keys().isdisjoint(("x-gm-thrid", "x-gmail-labels")):
+        return None
+    value = decode_header(fields.get("x-gmail-labels", b"")[:4096])
     labels = [label.strip(' "') for label in re.findall(r'\s*"[^"]*"|[^,]+', value)]
     roles = {role_of_name(label.removeprefix("[Imap]/")): label for label in reversed(labels)}
     role = next((role for role in Role if role in roles), Role.OWN)

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -17,7 +16,13 @@ from spamfilter.mail.sources.file import READ_ERRORS, File, unreadable
 from spamfilter.mail.sources.folder_names import Role
 from spamfilter.mail.sources.kinds import MAIL_KINDS, Kind, identify, is_bookkeeping, why_not_mail
 from spamfilter.mail.sources.messages import read_file
-from spamfilter.mail.sources.walk import THUNDERBIRD_STORES, open_file, printable, walk
+from spamfilter.mail.sources.walk import (
+    THUNDERBIRD_STORES,
+    open_file,
+    printable,
+    standard_input,
+    walk,
+)
 
 _CLASS_FOLDER = re.compile(
     r"(?i)(?:\d+_)?(?:(?P<ham>(?:(?:easy|hard)[ _-]?)?ham|no[nt]?[ _-]?spam)|spam)s?(?:[ _-]?\d+)?"
@@ -67,15 +72,17 @@ def _is_sorted_by_class(survey: _Survey, roles: set[Role]) -> bool:
     """A folder called "spam" may be half of a corpus, or an account's Junk."""
     if len(survey.classes) == 2:
         return not (survey.has_unsorted_mail and Role.INBOX in roles)
+    if survey.classes and survey.account.has_takeout:
+        return not survey.has_unsorted_mail
     is_account = Role.INBOX in roles or Role.ALL in roles or {Role.ARCHIVE, Role.JUNK} <= roles
-    return bool(survey.classes) and not is_account and not survey.account.has_takeout
+    return bool(survey.classes) and not is_account
 
 
 def _from_standard_input(table: TableOptions, source: str) -> Iterator[Entry]:
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder) / "input"
         with copy.open("wb") as stream:
-            shutil.copyfileobj(sys.stdin.buffer, stream)
+            shutil.copyfileobj(standard_input(), stream)
         yield from read_corpus(copy, table, source)
 
 

@@ -1,7 +1,8 @@
 """The messages in a file, and in a PATH."""
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from spamfilter.mail.headers import glance
@@ -18,7 +19,7 @@ from spamfilter.mail.sources.kinds import (
     why_not_mail,
 )
 from spamfilter.mail.sources.limits import MB
-from spamfilter.mail.sources.walk import walk
+from spamfilter.mail.sources.walk import printable, walk
 
 _TOO_LARGE = (
     f"The message is over the limit of {MAX_MESSAGE_BYTES // MB} MB. "
@@ -39,17 +40,31 @@ _MOZILLA_DELETED = {"x-mozilla-status": 0x0008, "x-mozilla-status2": 0x0020_0000
 
 
 def read_path(
-    path: str | Path, table: TableOptions = NO_OPTIONS, name: str | None = None
+    path: str | Path,
+    table: TableOptions = NO_OPTIONS,
+    name: str | None = None,
+    without: Iterable[str] = (),
 ) -> Iterator[Entry]:
     """Stream the mail in a message, mailbox, folder, archive or table, or "-" for standard input.
 
     `name` stands in for the path in each `source`, and in telling the file's type.
+    Those paths of `without` that lie inside this one are passed over.
     """
+    inner = _inside(path, without)
     for file in walk(path, name):
         if isinstance(file, Skipped):
             yield file
-        else:
+        elif not any(file.parts[: len(parts)] == parts for parts in inner):
             yield from read_file(file, table)
+
+
+def _inside(folder: str | Path, paths: Iterable[str]) -> set[tuple[str, ...]]:
+    """The names that lead from the folder to each of the paths below it."""
+    if not os.path.isdir(folder):  # noqa: PTH112 (Path raises on some paths)
+        return set()
+    root = Path(folder).resolve()
+    real = (Path(os.path.realpath(path)) for path in paths if os.path.exists(path))  # noqa: PTH110
+    return {tuple(map(printable, p.relative_to(root).parts)) for p in real if root in p.parents}
 
 
 def read_file(

@@ -31,7 +31,8 @@ def from_outlook(data: bytes) -> bytes:
         from oxmsg import Message
     except ImportError:
         raise SpamFilterError(
-            "Outlook .msg files need an extra: pip install 'spamfilter[outlook]'"
+            "Outlook .msg files need an extra. In the project's folder, run: "
+            "pip install '.[outlook]'"
         ) from None
     try:
         message = Message.load(data)

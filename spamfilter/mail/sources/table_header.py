@@ -8,7 +8,7 @@ from spamfilter.mail.sources.vocabulary import LABEL_NAMES, LABEL_VALUES, TEXT_N
 
 _MOST_TITLES = 30
 _SAMPLE_ROWS = 200
-_NUMBER = re.compile(r"[-+−(]?[$€£]? ?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)? ?[%$€£)]?")
+NUMBER = re.compile(r"[-+−(]?[$€£]? ?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)? ?[%$€£)]?")
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"}
 
 
@@ -55,7 +55,7 @@ def _start_of_one_column(rows: list[Row]) -> tuple[int, bool]:
     for place, cell in enumerate(cells):
         if key(cell) in TEXT_NAMES:
             return place, True
-        if _NUMBER.fullmatch(cell) and all(map(_NUMBER.fullmatch, cells[place:])):
+        if NUMBER.fullmatch(cell) and all(map(NUMBER.fullmatch, cells[place:])):
             return max(place - 1, 0), place > 0
     return 0, False
 
@@ -74,8 +74,8 @@ def _header_votes(row: Row, below: list[Row]) -> float:
 
 def _vote(cell: str, values: list[str]) -> float:
     name = key(cell)
-    if values and sum(bool(_NUMBER.fullmatch(value)) for value in values) >= 0.6 * len(values):
-        return -1 if _NUMBER.fullmatch(cell) else 1
+    if values and sum(bool(NUMBER.fullmatch(value)) for value in values) >= 0.6 * len(values):
+        return -1 if NUMBER.fullmatch(cell) else 1
     keys = {key(value) for value in values}
     if name in LABEL_VALUES:
         # "spam" heads a column of true and false, but is a value among "ham".

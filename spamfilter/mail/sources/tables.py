@@ -20,7 +20,7 @@ from spamfilter.mail.sources.limits import (
     MAX_TABLE_ROWS,
     MB,
 )
-from spamfilter.mail.sources.table_header import find_start
+from spamfilter.mail.sources.table_header import NUMBER, find_start
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,6 +29,7 @@ TOO_LARGE = (
     f"The table is over the limit of {MAX_TABLE_BYTES // MB} MB, {MAX_TABLE_ROWS:,} rows, "
     f"{MAX_TABLE_CELLS:,} cells or {MAX_TABLE_COLUMNS:,} columns. Split it into smaller files."
 )
+_NO_ROWS = "The table has no rows. Check that it was saved with its data."
 # With more candidates, short texts are misread. Any other encoding has to be named.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
@@ -78,6 +79,8 @@ def read_table(data: bytes, name: str, encoding: str | None = None) -> "pd.DataF
         for row in table.rows.values()
     ]
     frame = pd.DataFrame(cells, index=list(table.rows), columns=names, dtype=str)
+    if table.header is None and len(cells) == 1 and not any(map(NUMBER.fullmatch, cells[0])):
+        raise SpamFilterError(f"{name}: {_NO_ROWS}")  # the one row is the header
     unused = [
         column
         for number, column in enumerate(names, 1)
@@ -101,7 +104,7 @@ def load_table(data: bytes, options: TableOptions) -> Table:
             raise SpamFilterError(TOO_LARGE)
         table = _from_json(text) or _from_rows(*delimited.split(text), options)
     if not table.rows:
-        raise SpamFilterError("The table has no rows. Check that it was saved with its data.")
+        raise SpamFilterError(_NO_ROWS)
     return table
 
 

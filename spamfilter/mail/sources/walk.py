@@ -1,10 +1,12 @@
 """Every file at or below a path, with archives opened."""
 
+import io
 import os
 import stat
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
+from typing import IO
 
 from spamfilter.mail.sources.entries import Skipped
 from spamfilter.mail.sources.file import BLOCK_BYTES, File, unreadable
@@ -20,13 +22,18 @@ def walk(path: str | Path, name: str | None = None) -> Iterator[File | Skipped]:
     path = os.fspath(path)
     source = printable(name or path)
     if path == "-":
-        stream = sys.stdin.buffer
+        stream = standard_input()
         yield from _unpacked(File(source, (source,), stream.read(BLOCK_BYTES), stream, named=True))
     elif os.path.isdir(path):  # noqa: PTH112 (Path takes "" for ".", and raises on some paths)
         yield from _folder(path, source.rstrip("/"), (), set())
     else:
         for file in open_file(path, source, (PurePath(source).name,), named=True):
             yield from _unpacked(file)
+
+
+def standard_input() -> IO[bytes]:
+    """Empty, if the program was started without one."""
+    return sys.stdin.buffer if sys.stdin else io.BytesIO()
 
 
 def open_file(
