@@ -1,9 +1,9 @@
 """The PATH and CORPUS arguments that several commands share."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import wraps
 from itertools import chain, islice
-from typing import Any, Literal
+from typing import Any
 
 import click
 
@@ -29,11 +29,15 @@ class Inputs:
         self.table = table
         self.tally = Tally(lambda skipped: warn(f"Skipped {skipped.source}: {skipped.reason}"))
 
-    def paths(
-        self, paths: Iterable[str], label: Literal["spam", "ham"] | None = None
-    ) -> Iterator[Mail]:
-        entries = chain.from_iterable(read_path(path, self.table) for path in paths)
-        return self.tally.mails(entries, label)
+    def paths(self, paths: Iterable[str]) -> Iterator[Mail]:
+        return self.tally.mails(chain.from_iterable(read_path(path, self.table) for path in paths))
+
+    def labelled(self, spam: Sequence[str], ham: Sequence[str]) -> Iterator[Mail]:
+        """Ham comes last, so that a message given as both ends as good mail."""
+        for path in spam:
+            yield from self.tally.mails(read_path(path, self.table, without=ham), "spam")
+        for path in ham:
+            yield from self.tally.mails(read_path(path, self.table, without=spam), "ham")
 
     def corpora(self, paths: Iterable[str]) -> Iterator[Mail]:
         """Each is opened at once, so that an ambiguous one stops the command before it begins."""

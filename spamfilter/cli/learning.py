@@ -10,6 +10,7 @@ from spamfilter.app.verdicts import labels_needed
 from spamfilter.cli.inputs import Inputs, paths_argument, with_inputs
 from spamfilter.cli.opening import open_account, workers
 from spamfilter.cli.output import counted, progress_bar, say, say_table, warn
+from spamfilter.errors import SpamFilterError
 from spamfilter.mail import identity
 
 
@@ -34,8 +35,16 @@ def train(
     """
     if not (corpora or spam or ham):
         raise click.UsageError("Give a CORPUS, or mail with --spam PATH or --ham PATH.")
-    # Ham comes last, so that a message given as both ends as good mail.
-    mails = chain(inputs.corpora(corpora), inputs.paths(spam, "spam"), inputs.paths(ham, "ham"))
+    try:
+        from_corpora = inputs.corpora(corpora)
+    except SpamFilterError as error:
+        if not (spam or ham):
+            raise
+        # The shell turns `--spam junk/*` into one PATH and many CORPUS arguments.
+        raise SpamFilterError(
+            f"{error}\n--spam and --ham take one PATH each: repeat the flag, or give the folder."
+        ) from error
+    mails = chain(from_corpora, inputs.labelled(spam, ham))
     if dry_run:
         with progress_bar() as progress:
             for read, _ in enumerate(mails, 1):

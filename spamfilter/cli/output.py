@@ -3,12 +3,13 @@
 import json
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import click
 
 from spamfilter.app.progress import Progress, silent
+from spamfilter.errors import SpamFilterError
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 
@@ -21,7 +22,7 @@ def printable(text: str) -> str:
 
 
 def say(text: str) -> None:
-    sys.stdout.write(_encodable(printable(text)) + "\n")
+    _write(printable(text))
 
 
 def warn(text: str) -> None:
@@ -29,16 +30,19 @@ def warn(text: str) -> None:
 
 
 def say_json(fields: Mapping[str, Any]) -> None:
-    sys.stdout.write(json.dumps(fields) + "\n")
+    _write(json.dumps(fields))
 
 
 def say_table(rows: Sequence[Sequence[str]], align: str) -> None:
     """`align` has a < or > for each column."""
+    from rich.cells import cell_len  # on a terminal, a Chinese character is two cells wide
+
     cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         padded = (
-            f"{cell:{side}{width}}" for cell, side, width in zip(row, align, widths, strict=True)
+            f"{cell:{side}{width + len(cell) - cell_len(cell)}}"
+            for cell, side, width in zip(row, align, widths, strict=True)
         )
         say("  ".join(padded).rstrip())
 
@@ -75,6 +79,19 @@ def progress_bar(*, wanted: bool = True) -> Iterator[Progress]:
         yield show
 
 
-def _encodable(text: str) -> str:
+def _write(line: str) -> None:
+    """Each line is flushed, so that a failure shows here and not as Python exits."""
+    if sys.stdout is None:
+        raise SpamFilterError("Standard output is closed. Send it to a file or to /dev/null.")
     encoding = sys.stdout.encoding or "utf-8"
-    return text.encode(encoding, "backslashreplace").decode(encoding)
+    try:
+        sys.stdout.write(line.encode(encoding, "backslashreplace").decode(encoding) + "\n")
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise  # as after `| head`: click ends the command quietly
+    except OSError as error:
+        with suppress(OSError):
+            sys.stdout.close()  # or Python's last flush would fail again
+        raise SpamFilterError(
+            f"The output cannot be written ({error.strerror}). Free space, or send it elsewhere."
+        ) from error

@@ -36,7 +36,7 @@ def classify(inputs: Inputs, paths: tuple[str, ...], engine: str | None, as_json
     notes: dict[str | None, None] = {}
     scored = classifying.classify_all(open_account(), inputs.paths(paths), engine, workers())
     # On a terminal, the results themselves show the progress.
-    with progress_bar(wanted=not sys.stdout.isatty()) as progress:
+    with progress_bar(wanted=not (sys.stdout and sys.stdout.isatty())) as progress:
         for done, (mail, result) in enumerate(scored, 1):
             if as_json:
                 say_json({"source": mail.source} | result.as_json())
@@ -46,7 +46,6 @@ def classify(inputs: Inputs, paths: tuple[str, ...], engine: str | None, as_json
             notes[result.note] = None
             progress("Classifying", done, None)
     inputs.require_some()
-    sys.stdout.flush()
     for note in filter(None, notes):
         warn(note)
     if verdicts.total() > 1 or inputs.tally.skipped:

@@ -69,3 +69,17 @@ def test_a_new_store_passes_check_and_is_for_its_owner_alone(home):
 
 def test_an_unknown_account_is_not_made_by_a_slip_of_the_finger():
     assert "spamfilter account add" in run("--account", "wrok", "stats", status=1).stderr
+
+
+def test_many_paths_after_one_flag_are_explained_and_nothing_is_learned(corpus, home):
+    result = run("train", "--spam", *(corpus / "spam").iterdir(), status=1)
+
+    assert "repeat the flag, or give the folder" in result.stderr
+    assert not home.exists()
+
+
+@pytest.mark.parametrize(("outer", "inner"), [("ham", "spam"), ("spam", "ham")])
+def test_a_folder_inside_another_keeps_its_own_flag(corpus, outer, inner):
+    result = run("train", f"--{outer}", corpus, f"--{inner}", corpus / inner)
+
+    assert result.stdout == "Learned 30 spam and 30 ham; retrained.\n"
