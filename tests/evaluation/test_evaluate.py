@@ -101,3 +101,13 @@ def test_the_report_has_the_curves_and_shows_the_worst_mistake_as_text(corpus, t
     assert page.count('src="data:image/svg+xml') == 3
     assert "&lt;script&gt;prize" in page
     assert "<script" not in page
+
+
+def test_many_folders_of_one_class_each_are_not_taken_for_arrival_order(monkeypatch):
+    monkeypatch.setattr(examples, "SHORTEST_RUN_IF_SORTED", 10)
+    labels = (["ham"] * 10 + ["spam"] * 10) * 6
+    mails = [Mail("", f"\nword{n}".encode(), label) for n, label in enumerate(labels)]
+
+    ordered = examples.of_corpus(mails, stemming=False).mail
+
+    assert {example.label for example in ordered[:4]} == {"ham", "spam"}

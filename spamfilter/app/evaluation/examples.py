@@ -23,8 +23,9 @@ from spamfilter.mail.sources import Mail
 from spamfilter.store import messages, models, vocabulary
 from spamfilter.tokens import fingerprint
 
-# A corpus whose label changes this few times is sorted by class, not by arrival.
+# A corpus whose label changes this few times, or after runs this long, is sorted by class.
 MOST_CHANGES_IF_SORTED = 8
+SHORTEST_RUN_IF_SORTED = 200
 
 
 class Example(NamedTuple):
@@ -60,7 +61,8 @@ def of_corpus(
             read.append(Example(*about, heading.identity, vector))
         progress("Reading", len(read), None)
     changes = sum(one.label != other.label for one, other in pairwise(read))
-    return Examples(read if changes > MOST_CHANGES_IF_SORTED else _by_arrival(read), len(ids))
+    by_class = changes <= max(MOST_CHANGES_IF_SORTED, len(read) / SHORTEST_RUN_IF_SORTED)
+    return Examples(_by_arrival(read) if by_class else read, len(ids))
 
 
 def of_account(
