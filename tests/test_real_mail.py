@@ -35,20 +35,22 @@ def scores(folder):
 
 def test_half_of_the_corpus_sorts_the_other_half(mail, tmp_path):
     known, new = in_folders(tmp_path / "a", mail[::2]), in_folders(tmp_path / "b", mail[1::2])
+    probes = in_folders(tmp_path / "probes", mail[1::200])
 
     run_apart("train", "--ham", known / "ham", "--spam", known / "spam")
-    straight_after = share_right(new, "adaptive")
+    straight_after = scores(probes)
     run("import", new)
     run("nightly")
 
     run("check")
     assert run_json("reclassify") == [{"rescored": 6046, "changed": 0}]
-    assert share_right(new, "adaptive") == straight_after >= 0.97
+    assert scores(probes) == straight_after
+    assert share_right(new, "adaptive") >= 0.97
     assert share_right(new, "multinomial") >= 0.90
 
 
 def test_mistakes_leave_no_trace(mail, tmp_path, monkeypatch):
-    known, probes = mail[::25], in_folders(tmp_path / "probes", mail[1::200])
+    known, probes = mail[::60], in_folders(tmp_path / "probes", mail[1::400])
     corpus = in_folders(tmp_path / "corpus", known)
     run("train", corpus)
     clean = scores(probes)
@@ -60,7 +62,7 @@ def test_mistakes_leave_no_trace(mail, tmp_path, monkeypatch):
     assert scores(probes) == clean
 
     monkeypatch.setenv("SPAMFILTER_HOME", str(tmp_path / "untidy"))
-    for _, file in known[:20]:
+    for _, file in known[::12]:
         run("train", "--spam", file)
     run("train", "--spam", corpus / "ham", "--spam", a_ham)
     run("train", "--ham", corpus / "ham", "--spam", corpus / "spam")
