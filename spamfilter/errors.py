@@ -1,5 +1,7 @@
 """Errors meant for people. Each message names the cause and the remedy."""
 
+import traceback
+
 
 class SpamFilterError(Exception):
     """Something went wrong that the user can put right."""
@@ -15,3 +17,11 @@ class NotFoundError(SpamFilterError):
 
 class BusyError(SpamFilterError):
     """Another process is running the same job."""
+
+
+def for_log(fault: BaseException) -> str:
+    """An unforeseen error's own text may quote mail or a secret, so it gives its kind and place."""
+    if isinstance(fault, SpamFilterError):
+        return str(fault)
+    place = "".join(traceback.format_tb(fault.__traceback__)).rstrip()
+    return f"An unforeseen {type(fault).__name__} came from:\n{place}"

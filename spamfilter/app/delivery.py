@@ -71,7 +71,8 @@ def _report(why: Explanation, points: float) -> str:
 
 def keep(account: Account, raw: bytes) -> None:
     """Store it, unlabelled, for triage."""
-    intake.add_mail(account, [Mail("message", raw)], origin="spamd")
+    if raw.strip():
+        intake.add_mail(account, [Mail("message", raw)], origin="spamd")
 
 
 def tell(account: Account, raw: bytes, label: str | None) -> bool:
@@ -79,5 +80,7 @@ def tell(account: Account, raw: bytes, label: str | None) -> bool:
     if label is None:
         found = intake.find(account, [identity(raw)])
         return labelling.label(account, found.values(), None).changed > 0
+    if not raw.strip():
+        return False
     mail = Mail("message", raw, labelling.checked_label(label))
     return intake.add_mail(account, [mail], origin="spamd").action.changed > 0

@@ -2,7 +2,6 @@
 
 import logging
 import time
-import traceback
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from datetime import timedelta
@@ -12,7 +11,7 @@ from spamfilter.app.accounts import Account, Store
 from spamfilter.app.nights import Figures
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.reclassifying import Scoring, in_this_process
-from spamfilter.errors import SpamFilterError
+from spamfilter.errors import SpamFilterError, for_log
 from spamfilter.store import retention, runs, timeline, verdict_changes
 from spamfilter.store.locks import lock
 from spamfilter.store.schema import now
@@ -64,11 +63,10 @@ def _night(account: Account, workers: int, progress: Progress, scoring: Scoring)
 
 
 def reason_for(fault: Exception) -> str:
-    """An unforeseen error's own text may quote mail, so only its kind and place are told."""
     if isinstance(fault, SpamFilterError):
         return str(fault)
-    kind, place = type(fault).__name__, "".join(traceback.format_tb(fault.__traceback__))
-    log.error("%s in the nightly job:\n%s", kind, place.rstrip())
+    log.error("The nightly job failed. %s", for_log(fault))
+    kind = type(fault).__name__
     return f"Something unforeseen went wrong ({kind}); the log says where. Run `spamfilter check`."
 
 
@@ -98,4 +96,8 @@ def _erase_expired(account: Account) -> int:
         return 0
     with account.read() as tx:
         expired = retention.unlabelled_before(tx, now() - timedelta(days=days))
-    return erasing.delete(account, expired, keep_labelled=True) if expired else 0
+        last_night = runs.recent(tx, nights.KIND, 2)[1:]
+    # A night that ended badly may have erased its mail, but not yet the traces of it.
+    if expired or any(run.error or not run.finished_at for run in last_night):
+        return erasing.delete(account, expired, keep_labelled=True)
+    return 0

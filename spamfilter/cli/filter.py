@@ -7,7 +7,7 @@ from contextlib import suppress
 import click
 
 from spamfilter.cli.output import warn
-from spamfilter.errors import SpamFilterError
+from spamfilter.errors import SpamFilterError, for_log
 
 TRY_AGAIN = 75  # EX_TEMPFAIL: the mail server keeps the message
 HELD_BYTES = 64 << 20  # more than the largest message that is scored; the rest is copied through
@@ -35,8 +35,7 @@ def _copy(context: click.Context) -> None:
     try:
         message = _stamped(context, message)
     except Exception as fault:
-        reason = fault if isinstance(fault, SpamFilterError) else f"Unexpected {fault!r}"
-        _warn(f"The message passes through unchecked. {reason}")
+        _warn(f"The message passes through unchecked. {for_log(fault)}")
     # Unlike sys.stdout.buffer, this writes every byte even under PYTHONUNBUFFERED.
     with open(sys.stdout.fileno(), "wb", closefd=False) as output:
         output.write(message)

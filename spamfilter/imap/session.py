@@ -74,7 +74,7 @@ class Session:
             for answer in answers.values():
                 blocks = (value for key, value in answer.items() if key.startswith(b"BODY"))
                 found.add(field(next(blocks, None) or b"", "message-id"))
-        return found - {b""}
+        return found  # with b"" if any has none: it must not pass for archived mail either
 
     def move_or_copy(self, uids: list[int], destination: str) -> None:
         """After a copy, the originals are still to be expunged."""

@@ -14,7 +14,7 @@ from spamfilter.app.imap import mailboxes
 from spamfilter.app.imap.connecting import connect
 from spamfilter.app.imap.logins import LoginError
 from spamfilter.app.imap.mailboxes import Mailbox
-from spamfilter.errors import NotFoundError, SpamFilterError, StoreError
+from spamfilter.errors import NotFoundError, SpamFilterError, StoreError, for_log
 from spamfilter.imap.session import TICK_SECONDS, Session
 from spamfilter.imap.sync import Sync, Synced
 
@@ -94,8 +94,8 @@ class _Watch:
                     self.delay = (
                         DELAY_AFTER_REFUSAL if isinstance(error, LoginError) else self.delay
                     )
-                except Exception:
-                    log.exception("The sync of mailbox %r failed", self.name)
+                except Exception as fault:
+                    log.error("The sync of mailbox %r failed. %s", self.name, for_log(fault))
                     self.mailbox.note_fault("The sync failed. The server's log has the details.")
                 self._back_off()
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from spamfilter.errors import NotFoundError, SpamFilterError
+from spamfilter.errors import NotFoundError, SpamFilterError, for_log
 from spamfilter.mail import MAX_MESSAGE_BYTES
 from spamfilter.spamd import protocol
 from spamfilter.spamd.desk import Checked, Desk, Names
@@ -142,9 +142,5 @@ class Verbs:
 
 
 def _warn(outcome: str, fault: BaseException) -> None:
-    if isinstance(fault, SpamFilterError):
-        log.warning("%s %s", outcome, fault)
-    elif isinstance(fault, TimeoutError):
-        log.warning("%s It took longer than --timeout.", outcome)
-    else:
-        log.error("%s", outcome, exc_info=fault)
+    too_slow = isinstance(fault, TimeoutError)
+    log.warning("%s %s", outcome, "It took longer than --timeout." if too_slow else for_log(fault))

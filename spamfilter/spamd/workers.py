@@ -5,7 +5,7 @@ import multiprocessing
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
 from spamfilter.app.batches import start_worker
-from spamfilter.errors import SpamFilterError
+from spamfilter.errors import SpamFilterError, for_log
 from spamfilter.spamd.desk import Checked, Desk, Names
 from spamfilter.spamd.protocol import Request
 
@@ -13,7 +13,12 @@ _desk = Desk()  # each worker's own
 
 
 def _check(names: Names, verb: str, raw: bytes) -> Checked:
-    return _desk.check(names, verb, raw)
+    try:
+        return _desk.check(names, verb, raw)
+    except SpamFilterError:
+        raise
+    except Exception as fault:  # its place is known only in this process
+        raise SpamFilterError(for_log(fault)) from None
 
 
 def _ready() -> None:

@@ -128,9 +128,11 @@ def test_oversize_mail(why_unchanged, database, monkeypatch):
     assert "over the limit" in why_unchanged()
 
 
-def test_a_bug(why_unchanged, database, monkeypatch):
-    monkeypatch.setattr(delivery, "judge", lambda *_: 1 / 0)
-    assert "ZeroDivisionError" in why_unchanged()
+def test_a_bug_is_named_without_the_mail_that_it_quotes(why_unchanged, database, monkeypatch):
+    monkeypatch.setattr(delivery, "judge", lambda _, raw: raw.decode())
+    warning = why_unchanged()
+    assert "UnicodeDecodeError" in warning
+    assert "Subject" not in warning
 
 
 def test_a_broken_installation(why_unchanged, database, monkeypatch):

@@ -148,6 +148,17 @@ def test_all_mail_stands_in_for_an_archive_without_sent_mail_and_drafts(store, a
     assert label_of(account, "spam1") == "ham"
 
 
+def test_emptied_junk_with_no_message_id_is_not_taken_for_archived(store, new_person):
+    person = fill(new_person(folders=("Junk", "Trash", "All Mail")))
+    nameless = raw("spam7").replace(b"Message-ID", b"X-Was")
+    person.receive("Junk", nameless, days_ago=9)
+    mailbox = add(store, person)
+    assert sync(mailbox).spam == 7
+    person.empty("Junk")
+    person.receive("All Mail", nameless, days_ago=9)
+    assert sync(mailbox) == Synced()
+
+
 def test_erased_mail_stays_away_until_it_is_imported(store, account, person, mailbox):
     person.receive("INBOX", raw("ham7"))
     sync(mailbox)

@@ -217,6 +217,18 @@ def test_a_deleted_message_leaves_no_word_in_a_report_or_file(store, account, ho
     assert not [file for file in home.iterdir() if b"xylophonist" in file.read_bytes()]
 
 
+@pytest.mark.parametrize("url", [""])
+def test_the_next_night_removes_the_traces_that_retention_left(store, account, home, monkeypatch):
+    store_unlabelled(account, message("ham", 300, "xylophonist"))
+    age(account, days=31)
+    account.change_settings({"retention_days": 30})
+    with monkeypatch.context() as patch:
+        patch.setattr(erasing, "_drop_unused_tokens", lambda _: 1 / 0)
+        assert nightly.run(store)[0].error
+    night(store)
+    assert not [file for file in home.iterdir() if b"xylophonist" in file.read_bytes()]
+
+
 def test_reclassify_writes_only_what_changed(account, monkeypatch):
     written, set_verdicts = [], messages.set_verdicts
 

@@ -9,8 +9,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from spamfilter.app import checking
+from spamfilter.app import checking, delivery
+from spamfilter.errors import SpamFilterError
 from spamfilter.spamd import verbs
+from spamfilter.spamd import workers as worker
 from spamfilter.spamd.workers import Workers
 from tests.made_up import message
 from tests.spamd.client import PATIENCE, ask, connect, exchange, read_all, request
@@ -142,3 +144,21 @@ def test_a_killed_worker_is_replaced(port, workers):
     for process in list(workers._pool._processes.values()):
         process.kill()
     assert is_checked(port)
+
+
+def test_a_bug_is_logged_without_the_mail_that_it_quotes(start, caplog, monkeypatch):
+    monkeypatch.setattr(delivery, "tell", lambda _, raw, label: {}[raw])
+    assert ask(start(allow_tell=True), "TELL", SPAM, *TEACH).status.startswith("SPAMD/1.0 75 ")
+    monkeypatch.setattr(worker._desk, "check", lambda _, verb, raw: {}[raw])
+    with pytest.raises(SpamFilterError) as from_worker:
+        worker._check((None,), "CHECK", SPAM)
+    for text in (caplog.text, str(from_worker.value)):
+        assert "KeyError" in text
+        assert "Subject" not in text
+
+
+def test_an_empty_message_is_neither_kept_nor_learned(start, account):
+    port, user = start(allow_tell=True, keep=True), f"User: {account.name}"
+    assert ask(port, "CHECK", b"\n", user).status.endswith("EX_OK")
+    assert ask(port, "TELL", b"\n", user, *TEACH).headers == []
+    assert checking.stats(account).messages == 0

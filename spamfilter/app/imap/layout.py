@@ -102,6 +102,6 @@ def _named(folders: list[Listed], name: str) -> Listed:
             f"The mailbox has no folder {name!r} beside its Inbox. Add the mailbox with one of "
             f"those that it has: {names}."
         )
-    if found[0].flagged is Role.TRASH:
+    if found[0].role is Role.TRASH:
         raise SpamFilterError(f"{name!r} is the Trash, which teaches nothing. Name another folder.")
     return found[0]
