@@ -13,6 +13,7 @@ from spamfilter.app import checking, delivery
 from spamfilter.errors import SpamFilterError
 from spamfilter.spamd import verbs
 from spamfilter.spamd import workers as worker
+from spamfilter.spamd.server import Connections
 from spamfilter.spamd.workers import Workers
 from tests.made_up import message
 from tests.spamd.client import PATIENCE, ask, connect, exchange, read_all, request
@@ -92,8 +93,10 @@ def test_when_no_client_is_slow_the_next_is_told_to_try_later(start, held):
         assert b"Spam: True" in read_all(served)
 
 
-def test_scoring_that_takes_too_long_lets_mail_through(start, held):
-    assert ask(start(timeout=1), "PROCESS", SPAM).body == SPAM
+def test_scoring_that_takes_too_long_lets_mail_through(start, held, monkeypatch):
+    wait = Connections._waiting_for_client  # the short limit is for scoring alone
+    monkeypatch.setattr(Connections, "_waiting_for_client", lambda self, _: wait(self, PATIENCE))
+    assert ask(start(timeout=0.01), "PROCESS", SPAM).body == SPAM
 
 
 def test_each_of_a_crowd_gets_its_own_message_back(port):
