@@ -10,8 +10,10 @@ from spamfilter.store import search
 from spamfilter.store.bulk import among
 from spamfilter.store.database import Transaction
 from spamfilter.store.schema import (
+    actions,
     is_mistake,
     is_sample,
+    label_changes,
     lessons,
     message_date,
     messages,
@@ -20,6 +22,8 @@ from spamfilter.store.schema import (
 )
 
 Condition = sa.ColumnElement[bool]
+
+REVIEW = "review"  # the kind of action by which a person settles a possible mistake
 
 
 class Search(NamedTuple):
@@ -110,14 +114,24 @@ def _from_sender(tx: Transaction, address: str) -> sa.Select[int]:
 
 
 def _mistakes(tx: Transaction) -> sa.Select[int]:
-    """Mail that scored against its label just before the last retrain learned it."""
+    """Mail that scored against its label just before the last retrain learned it.
+
+    A label that a person has reviewed is left out, for as long as it stands.
+    """
+    reviewed = sa.exists().where(
+        label_changes.c.message_id == messages.c.id,
+        label_changes.c.new_label == messages.c.label,
+        actions.c.id == label_changes.c.action_id,
+        actions.c.kind == REVIEW,
+        actions.c.undone_at.is_(None),
+    )
     live = sa.select(models.c.id).where(tx.owns(models), models.c.live).scalar_subquery()
     query = sa.select(lessons).where(tx.owns(lessons), lessons.c.model_id == live, is_mistake)
     wrong = query.subquery()
     # The sum keeps SQLite from starting at the account's messages and looking up each lesson.
     query = sa.select(messages.c.id).join(wrong, wrong.c.message_id + 0 == messages.c.id)
     most_doubtful = sa.func.abs(wrong.c.score).desc(), messages.c.id.desc()
-    return query.where(messages.c.label == wrong.c.label).order_by(*most_doubtful)
+    return query.where(messages.c.label == wrong.c.label, ~reviewed).order_by(*most_doubtful)
 
 
 def _one_of(chosen: sa.Select[int]) -> Condition:

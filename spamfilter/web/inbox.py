@@ -9,7 +9,7 @@ from typing import Any
 from flask import Blueprint, g, redirect, render_template, request, session
 from flask.typing import ResponseReturnValue
 
-from spamfilter.app import erasing, labelling, reasons, triage
+from spamfilter.app import erasing, labelling, reasons, reviewing, triage
 from spamfilter.app.labelling import Action
 from spamfilter.errors import SpamFilterError
 from spamfilter.mail import Message, parse
@@ -51,7 +51,10 @@ def label() -> ResponseReturnValue:
     alone = ids[0] if len(ids) == 1 else None
     if alone and wanted and request.values.get("scope") == "sender":
         ids, kept = triage.from_same_sender(g.account, alone, wanted)
-    action = labelling.label(g.account, ids, wanted)
+    if wanted and place.list == "mistakes":
+        action = reviewing.review(g.account, ids, wanted)
+    else:
+        action = labelling.label(g.account, ids, wanted)
     _follow_up(action, place)
     undoing = place._asdict() | {"action_id": action.id, "message_id": alone} if action.id else None
     url = place.url(past=alone if wanted else None, open=number("open"))

@@ -83,6 +83,22 @@ class TestOnBothDatabases:
         labelling.label(account, [wrong], "spam")
         assert wrong not in listed(account, "mistakes")
 
+    @pytest.mark.parametrize("source", ["person", "folder"])
+    def test_a_confirmed_label_leaves_possible_mistakes(self, account, trained, client, source):
+        [odd] = add(account, message("spam", 27))
+        labelling.label(account, [odd], "ham", source)
+        retraining.retrain(account)
+
+        page = post(client, "/label", message_id=odd, label="ham", list="mistakes")
+        assert "Confirmed as ham." in page.css_first("#toast").text()
+        retraining.retrain(account)
+        assert odd not in listed(account, "mistakes")
+        assert triage.history(account)[0].action.changed == 1
+
+        post(client, "/undo", **fields(page.css_first("#toast form")))
+        assert odd in listed(account, "mistakes")
+        assert triage.row(account, odd).label_source == source
+
     def test_search_finds_senders_subjects_and_words(self, account):
         rates, lunch, greeting = add(
             account,
