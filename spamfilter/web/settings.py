@@ -4,21 +4,12 @@ from flask import Blueprint, flash, g, redirect, render_template, request, url_f
 from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import MultiDict
 
-from spamfilter.app.engines import ENGINES
-from spamfilter.app.evaluation.preview import preview as outcome_of
+from spamfilter.app.evaluation import preview as previewing
 from spamfilter.app.settings import Settings
 from spamfilter.errors import SpamFilterError
 from spamfilter.web import jobs
 
 blueprint = Blueprint("settings", __name__)
-
-ON_THE_PAGE = (
-    "engine",
-    *(f"alpha_{name}" for name in ENGINES),
-    "ham_cutoff",
-    "spam_cutoff",
-    "stemming",
-)
 
 
 @blueprint.get("/settings")
@@ -36,10 +27,9 @@ def preview() -> ResponseReturnValue:
         return _page(before | typed, error=str(error)), 400
     after = proposed.model_dump()
     changes = {name: (before[name], new) for name, new in after.items() if new != before[name]}
-    outcomes = [outcome_of(g.account, current)]
-    if changes:
-        outcomes.append(outcome_of(g.account, proposed))
-    return _page(after, changes=changes, outcomes=outcomes)
+    outcomes = previewing.preview(g.account, [current, proposed] if changes else [current])
+    expired = previewing.expired(g.account, proposed)
+    return _page(after, changes=changes, outcomes=outcomes, expired=expired)
 
 
 @blueprint.post("/settings")
@@ -52,7 +42,7 @@ def save() -> ResponseReturnValue:
 
 def _typed(form: MultiDict[str, str]) -> dict[str, str]:
     """A ticked checkbox follows the hidden field that speaks for it when it is not ticked."""
-    return {name: form.getlist(name)[-1] for name in ON_THE_PAGE if name in form}
+    return {name: form.getlist(name)[-1] for name in Settings.model_fields if name in form}
 
 
 def _page(values: dict[str, object], **more: object) -> str:

@@ -1,6 +1,11 @@
+from datetime import UTC, datetime, timedelta
+from unittest.mock import Mock
+
 import pytest
 
 from spamfilter.app import intake, retraining, triage
+from spamfilter.app.evaluation import examples, trials
+from spamfilter.app.evaluation.preview import preview
 from spamfilter.app.settings import Settings
 from spamfilter.mail.sources import Mail
 from tests.made_up import labelled_mail, message
@@ -34,7 +39,6 @@ def test_it_warns_of_settings_that_lose_more_good_mail(trained, client):
 def test_saving_keeps_what_was_previewed_and_rescores(trained, client, finish_jobs):
     (waiting,) = intake.add_mail(trained, [Mail("m", message("spam", 100))]).ids
     query = "engine=complement&alpha_complement=1e6&ham_cutoff=0.2&stemming=false&stemming=true"
-    query += "&retention_days=1"  # no link can slip in a setting that the form lacks
     action, fields = form_in(client.get(f"/settings/preview?{query}"), SAVE)
 
     assert "are saved" in text_of(client.post(action, data=fields, follow_redirects=True))
@@ -43,6 +47,36 @@ def test_saving_keeps_what_was_previewed_and_rescores(trained, client, finish_jo
     assert saved == {"engine": "complement", "alpha_complement": 1e6, "stemming": True}
     finish_jobs()
     assert (triage.row(trained, waiting).verdict, retraining.is_due(trained)) == ("unsure", False)
+
+
+def test_one_replay_serves_other_engines_and_cut_offs(trained, monkeypatch):
+    intake.train(trained, [Mail("m", b"\nunheard", "ham"), Mail("m", message("spam", 70), "ham")])
+    mail = examples.of_account(trained, stemming=False)
+    mail = examples.Examples(retraining.replay_order(mail.mail), mail.tokens)
+    choices = [Settings(), Settings(ham_cutoff=0.6, spam_cutoff=0.7), Settings(engine="bernoulli")]
+    replayed_alone = [trials.online(mail, each).verdicts[each.engine] for each in choices]
+    monkeypatch.setattr(trials, "online", online := Mock(wraps=trials.online))
+
+    outcomes = preview(trained, choices)
+
+    assert online.call_count == 1
+    assert [(each.lost + each.caught, each.unsure) for each in outcomes] == [
+        (said.count("spam"), said.count("unsure")) for said in replayed_alone
+    ]
+
+
+def test_a_retention_period_says_what_it_would_erase(trained, client, monkeypatch):
+    intake.add_mail(trained, [Mail("m", message("ham", 100 + n)) for n in range(2)])
+    later = datetime.now(UTC) + timedelta(days=10)
+    monkeypatch.setattr("spamfilter.app.evaluation.preview.now", lambda: later)
+    assert "No message is that old" in text_of(client.get("/settings/preview?retention_days=11"))
+
+    page = client.get("/settings/preview?retention_days=9")
+
+    assert "2 messages are that old" in text_of(page, "#outcome")
+    action, fields = form_in(page, SAVE)
+    client.post(action, data=fields)
+    assert trained.settings().retention_days == 9
 
 
 def test_an_empty_account_can_save_too(account, client):

@@ -1,14 +1,28 @@
 """What some settings would have done to an account's own mail."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
+from functools import cache
 
+import numpy as np
+
+from spamfilter.app import verdicts
 from spamfilter.app.accounts import Account
 from spamfilter.app.evaluation import examples, trials
+from spamfilter.app.evaluation.examples import Examples
+from spamfilter.app.evaluation.trials import Trial
 from spamfilter.app.retraining import replay_order
 from spamfilter.app.settings import Settings
+from spamfilter.bayes.scoring import Scores
+from spamfilter.store import retention
+from spamfilter.store.schema import now
 
 NEWEST_OF_EACH_CLASS = 1000
+# With these, a replay says "unsure" only where there was too little to go on.
+_NO_GAP = {"ham_cutoff": 0.5, "spam_cutoff": 0.5}
+_AFTER_THE_REPLAY = {"engine", "retention_days", *_NO_GAP}
 
 
 @dataclass(frozen=True)
@@ -20,16 +34,44 @@ class Outcome:
     unsure: int
 
 
-def preview(account: Account, settings: Settings) -> Outcome:
+def preview(account: Account, alternatives: Sequence[Settings]) -> list[Outcome]:
     """Replay the newest labelled mail from nothing, scoring each message before it is learned.
 
-    The classes are mixed in proportion: people often keep years of ham but only weeks of spam.
+    Alternatives that differ only in their engine or their cut-offs share one replay.
     """
-    mail = examples.of_account(account, settings.stemming, NEWEST_OF_EACH_CLASS)
-    mixed = examples.Examples(replay_order(mail.mail), mail.tokens)
-    trial = trials.online(mixed, settings, [settings.engine])
+
+    @cache
+    def mail(stemming: bool) -> Examples:
+        # Mixed in proportion: people often keep years of ham but only weeks of spam.
+        newest = examples.of_account(account, stemming, NEWEST_OF_EACH_CLASS)
+        return Examples(replay_order(newest.mail), newest.tokens)
+
+    @cache
+    def replay(basis: Settings) -> Trial:
+        engines = {each.engine for each in alternatives if _basis(each) == basis}
+        return trials.online(mail(basis.stemming), basis, sorted(engines))
+
+    return [_outcome(replay(_basis(each)), each) for each in alternatives]
+
+
+def expired(account: Account, settings: Settings) -> int:
+    """How many messages their retention period would erase now."""
+    if not settings.retention_days:
+        return 0
+    with account.read() as tx:
+        return len(retention.unlabelled_before(tx, now() - timedelta(settings.retention_days)))
+
+
+def _basis(settings: Settings) -> Settings:
+    return Settings.model_validate(settings.model_dump(exclude=_AFTER_THE_REPLAY) | _NO_GAP)
+
+
+def _outcome(trial: Trial, settings: Settings) -> Outcome:
     labels = [example.label for example in trial.mail]
-    said = trial.verdicts.get(settings.engine, [])
+    had_enough = np.array([said != "unsure" for said in trial.verdicts.get(settings.engine, [])])
+    scores = Scores(np.array(trial.scores.get(settings.engine, [])), had_enough)
+    sizes = np.array([labels.count("ham"), labels.count("spam")])
+    said = verdicts.decide(scores, sizes, settings)
     pairs = Counter(zip(labels, said, strict=True))
-    lost, caught = pairs["ham", "spam"], pairs["spam", "spam"]
-    return Outcome(labels.count("ham"), labels.count("spam"), lost, caught, said.count("unsure"))
+    ham, spam = sizes.tolist()
+    return Outcome(ham, spam, pairs["ham", "spam"], pairs["spam", "spam"], said.count("unsure"))

@@ -87,7 +87,7 @@ def of_filter(account: Account) -> tuple[Rates, Outcome]:
     labelled = checking.stats(account)
     if lacking := labels_needed(labelled.spam, labelled.ham):
         raise SpamFilterError(f"Your filter cannot be measured yet. {lacking}")
-    outcome = preview(account, account.settings())
+    [outcome] = preview(account, [account.settings()])
     if not outcome.caught + outcome.lost:
         raise SpamFilterError("Your filter would have called nothing spam yet. Label more mail.")
     shares = (
