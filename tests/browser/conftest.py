@@ -97,6 +97,7 @@ def axe():
     def check(page):
         # A frame holds a sender's HTML, in which no script runs, not even axe.
         options = {"resultTypes": ["violations"], "iframes": False, "preload": False}
+        options["rules"] = {"region": {"enabled": False}}  # slow, and never serious
         serious = [
             (page.url, fault["id"], node["html"], node["failureSummary"])
             for fault in checker.run(page, options=options).response["violations"]

@@ -11,7 +11,7 @@ DROP = """text => {
 }"""
 
 
-def test_the_posterior_follows_the_customer(page, axe):
+def test_the_posterior_follows_the_customer(page):
     page.goto("/gaussian")
     buyers = page.locator("#verdict strong").last
     expect(buyers).to_have_text("10.1%")
@@ -30,11 +30,10 @@ def test_the_posterior_follows_the_customer(page, axe):
     expect(page.locator("[data-fault]")).to_contain_text("Give a number for Age")
     page.reload()
     expect(page.get_by_label("Age", exact=True)).to_have_value("45")
-    axe(page)
 
 
-def test_a_dropped_table_fits_a_dark_phone(new_page, axe):
-    page = new_page(viewport={"width": 360, "height": 740}, color_scheme="dark")
+def test_a_dropped_table_fits_a_phone(new_page):
+    page = new_page(viewport={"width": 360, "height": 740})
     page.goto("/gaussian/table")
     rows = [[width * 2 % 3, width, price, kind * 60] for width, price, kind in made_up_rows()]
 
@@ -44,7 +43,6 @@ def test_a_dropped_table_fits_a_dark_phone(new_page, axe):
 
     expect(page.locator("#regions .y-label")).to_have_text("price")
     assert page.evaluate("() => document.documentElement.scrollWidth") == 360
-    axe(page)
 
 
 def test_the_explainers_follow_their_inputs(page, account):

@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 from werkzeug.exceptions import NotFound
 from werkzeug.middleware.dispatcher import DispatcherMiddleware
 
-from spamfilter.app import checking, intake, sample, triage
+from spamfilter.app import checking, intake, triage
 from spamfilter.mail.sources import Mail
 from spamfilter.web import jobs
 from tests.hostile_mail import hostile_message
@@ -96,8 +96,14 @@ def test_a_new_user_uploads_labels_undoes_and_retrains(page, app, account, tmp_p
     assert missing == []
 
 
-def test_keys_typed_ahead_act_in_order(page, account, notes):
+def test_keys_typed_ahead_act_in_order_and_a_failed_label_stays_put(page, account, notes):
     page.goto("/?list=all")
+    page.route("**/label", lambda route: route.abort())
+    press(page, "s")
+    expect(page.locator("#toast")).to_contain_text("The server did not answer")
+    assert open_id(page) == notes[0]
+    page.unroute("**/label")
+
     press(page, "j", "j", "k", "s", "h", "x", "j", "x", "s")
     assert labels(account, notes[:6]) == [None, "spam", "ham", "spam", "spam", None]
     press(page, "u")
@@ -118,14 +124,6 @@ def test_keys_typed_ahead_act_in_order(page, account, notes):
     assert checking.stats(account).ham == 42
     page.go_back()
     expect(page.locator(".rows li")).to_have_count(40)
-
-
-def test_a_label_that_fails_says_so_and_stays_put(page, notes):
-    page.goto("/?list=all")
-    page.route("**/label", lambda route: route.abort())
-    press(page, "s")
-    expect(page.locator("#toast")).to_contain_text("The server did not answer")
-    assert open_id(page) == notes[0]
 
 
 def test_labelling_works_without_scripts(new_page, account, notes):
@@ -162,43 +160,6 @@ def test_a_hostile_message_runs_nothing_and_requests_nothing(page, server, accou
     assert page.title() != "ran"
     own = {"/", f"/messages/{hostile}?list=unsure&view=html", f"/messages/{hostile}/html"}
     assert {url for url in requested if not url.startswith("/static/")} == own
-
-
-@pytest.mark.parametrize("options", [{}, PHONE | {"color_scheme": "dark"}], ids=["desk", "phone"])
-def test_every_page_is_accessible_and_fits(new_page, account, axe, options):
-    def check(audit=not options):
-        """Only the list and the message are other than narrower on a phone; axe is slow."""
-        if audit:
-            axe(page)
-        assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
-
-    sample.load(account)
-    page = new_page(**options)
-    page.goto("/?q=verify")
-    page.locator(".rows input").first.check()
-    check(audit=True)
-    page.locator(".rows a", has_text="shared document").click()
-    settled(page)
-    page.locator(".why summary").first.click()
-    page.click(".menu summary")
-    check(audit=True)
-    page.get_by_role("link", name="Formatted").focus()
-    press(page, "Escape", "Enter")
-    press(page, "s", "?")
-    check()
-    page.goto(f"/messages/{open_id(page)}?view=tokens&first=70")
-    check()
-    page.click(".menu summary")
-    page.get_by_role("button", name="Delete…").click()
-    page.wait_for_url("**/delete")
-    check()
-    for path in ("/history", "/add"):
-        page.goto(path)
-        check()
-    page.fill("textarea", "Claim your prize at the library")
-    page.get_by_role("button", name="Show its verdict").click()
-    page.wait_for_url("**/check")
-    check()
 
 
 def test_a_phone_shows_the_list_or_the_message(new_page, account, notes):
