@@ -61,7 +61,8 @@ def create_mail() -> None:
     op.create_table(
         "tokens",
         owner(primary_key=True),
-        sa.Column("text", sa.Text, primary_key=True),
+        sa.Column("key", sa.BigInteger, primary_key=True),
+        required("text", sa.Text),
         required("id", sa.Integer),
         sqlite_with_rowid=False,
     )

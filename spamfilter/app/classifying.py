@@ -19,7 +19,7 @@ from spamfilter.store.database import Transaction
 from spamfilter.store.models import Generation
 from spamfilter.tokens import field_of
 
-MOST_TOKENS_IN_MEMORY = 1_500_000  # about 200 MB
+MOST_TOKENS_IN_MEMORY = 3_000_000  # about 250 MB
 
 
 class TokenEvidence(NamedTuple):
@@ -114,9 +114,10 @@ def classify_all(
                 tokens = tuple(token_counts(mail.raw, generation.stemming) for mail in batch_mails)
             elif whole is None and _WholeModel.pays(tx, looked_up):
                 whole = _WholeModel(tx, generation, engine)
-            found = (
-                whole.results(tokens) if whole else _reading(tx, generation, tokens).results(engine)
-            )
+            if whole:
+                found = whole.results(tokens)
+            else:
+                found = _reading(tx, generation, tokens).results(engine)
         yield from zip(batch_mails, found, strict=True)
 
 
@@ -126,7 +127,7 @@ class _WholeModel:
         self._scorer = whole_scorer(
             tx, generation, self._settings, engine and checked_engine(engine)
         )
-        self._ids = vocabulary.whole(tx)
+        self._vocabulary = vocabulary.whole(tx)
 
     @staticmethod
     def pays(tx: Transaction, looked_up: int) -> bool:
@@ -134,7 +135,7 @@ class _WholeModel:
         return vocabulary.size(tx) <= min(2 * looked_up, MOST_TOKENS_IN_MEMORY)
 
     def results(self, tokens: Sequence[TokenCounts]) -> list[Result]:
-        scores = self._scorer.scores([vectorising.by_vocabulary(t, self._ids) for t in tokens])
+        scores = self._scorer.scores(vectorising.from_memory(self._vocabulary, tokens))
         return verdicts.results(scores, self._scorer.engine.class_sizes, self._settings)
 
 

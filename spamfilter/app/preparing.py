@@ -5,6 +5,8 @@ from array import array
 from datetime import datetime
 from typing import NamedTuple
 
+from xxhash import xxh3_64_intdigest
+
 from spamfilter.errors import SpamFilterError
 from spamfilter.mail import MAX_MESSAGE_BYTES, Message, from_text, identity, parse
 from spamfilter.tokens import split_words, tokenize
@@ -15,14 +17,22 @@ MOST_SEARCH_WORDS = 5000
 
 
 class TokenCounts(NamedTuple):
-    """Packed, as one string crosses between processes much faster than hundreds."""
+    """Packed, as one string crosses between processes much faster than hundreds.
+
+    Stores find a token by its key, the XXH3 hash of its text, so that must never change.
+    """
 
     lines: str
     counts: "array[int]"
+    keys: "array[int]"
 
     @classmethod
     def of(cls, counts: dict[str, int]) -> "TokenCounts":
-        return cls("\n".join(counts), array("I", counts.values()))
+        lines = "\n".join(counts)
+        keys = list(map(xxh3_64_intdigest, lines.encode().split(b"\n"))) if lines else []
+        if len(set(keys)) < len(keys):  # only by design, but a vector must not hold an id twice
+            return cls.of(dict(dict(zip(keys, counts.items(), strict=True)).values()))
+        return cls(lines, array("I", counts.values()), array("Q", keys))
 
     @property
     def texts(self) -> list[str]:

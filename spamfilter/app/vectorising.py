@@ -1,8 +1,11 @@
-"""Token texts into vectors of token ids."""
+"""Tokens into vectors of token ids.
+
+They are matched by key: sorting a batch's keys takes a fraction of the time of a dict of its texts.
+"""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from itertools import count, repeat
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
 import numpy as np
 
@@ -12,15 +15,37 @@ from spamfilter.bayes.counts import Vector
 from spamfilter.errors import StoreError
 from spamfilter.store import vectors, vocabulary
 from spamfilter.store.database import Transaction
+from spamfilter.store.vocabulary import UNKNOWN, Numbers
 
 
 def for_scoring(tx: Transaction, messages: Sequence[TokenCounts]) -> list[Vector]:
     """Tokens that are not in the vocabulary share one id that is never learned."""
-    return _vectors(messages, lambda texts: vocabulary.look_up(tx, texts))
+    keys, places = _distinct(messages)
+    return _vectors(messages, vocabulary.look_up(tx, keys).take(places))
+
+
+def from_memory(whole: tuple[Numbers, Numbers], messages: Sequence[TokenCounts]) -> list[Vector]:
+    """As `for_scoring`, given `vocabulary.whole`."""
+    (all_keys, all_ids), (keys, places) = whole, _distinct(messages)
+    ids = np.full(len(keys), UNKNOWN)
+    if len(all_keys):
+        nearest = all_keys.searchsorted(keys).clip(max=len(all_keys) - 1)
+        ids = np.where(all_keys[nearest] == keys, all_ids[nearest], ids)
+    return _vectors(messages, ids.take(places))
 
 
 def for_storing(tx: Transaction, messages: Sequence[TokenCounts]) -> list[Vector]:
-    return _vectors(messages, lambda texts: vocabulary.look_up_or_add(tx, texts))
+    """New tokens are numbered as they come, so that a message's own lie in few blocks."""
+    keys, places = _distinct(messages)
+    ids = vocabulary.look_up(tx, keys)
+    if len(new := np.flatnonzero(ids == UNKNOWN)):
+        first_seen = np.full(len(keys), len(places))
+        np.minimum.at(first_seen, places, np.arange(len(places)))
+        first_seen = first_seen[new]
+        texts = _texts_at(messages, np.sort(first_seen))
+        ranks = first_seen.argsort().argsort()
+        ids[new] = vocabulary.add(tx, keys[new], [texts[rank] for rank in ranks.tolist()], ranks)
+    return _vectors(messages, ids.take(places))
 
 
 def stored(tx: Transaction, fingerprint: str, message_ids: Iterable[int]) -> dict[int, Vector]:
@@ -32,21 +57,32 @@ def stored(tx: Transaction, fingerprint: str, message_ids: Iterable[int]) -> dic
     return {message_id: Vector(*found[message_id]) for message_id in wanted}
 
 
-def by_vocabulary(message: TokenCounts, ids: dict[str, int]) -> Vector:
-    """As `for_scoring`, from a whole vocabulary in memory."""
-    found = map(ids.get, message.texts, repeat(vocabulary.UNKNOWN))
-    return Vector(np.fromiter(found, np.intp, len(message.counts)), np.asarray(message.counts))
-
-
 def numbered(message: TokenCounts, ids: defaultdict[str, int]) -> Vector:
-    """`ids` must give the next number to each text that it lacks."""
+    """With no store. `ids` must give the next number to each text that it lacks."""
     numbers = np.fromiter(map(ids.__getitem__, message.texts), np.int32, len(message.counts))
     return Vector(numbers, np.asarray(message.counts))
 
 
-def _vectors(messages: Sequence[TokenCounts], ids_of: Callable[[list[str]], Ints]) -> list[Vector]:
-    """Each distinct text is looked up once."""
-    place_of: defaultdict[str, int] = defaultdict(count().__next__)
-    by_place = [numbered(message, place_of) for message in messages]
-    ids = ids_of(list(place_of))
-    return [Vector(ids.take(places), counts) for places, counts in by_place]
+def _distinct(messages: Sequence[TokenCounts]) -> tuple[Numbers, Ints]:
+    """The sorted keys, and the place among them of each token of each message."""
+    keys = np.frombuffer(b"".join(message.keys for message in messages), np.int64)
+    return np.unique(keys, return_inverse=True)
+
+
+def _spans(messages: Sequence[TokenCounts]) -> list[int]:
+    return [0, *accumulate(len(message.counts) for message in messages)]
+
+
+def _texts_at(messages: Sequence[TokenCounts], positions: Ints) -> list[str]:
+    """The positions ascend, and count through all the messages' tokens."""
+    starts, texts = _spans(messages), list[str]()
+    its_own = np.split(positions, positions.searchsorted(starts[1:-1]))
+    for message, start, wanted in zip(messages, starts, its_own, strict=False):
+        if len(wanted):
+            texts += map(message.texts.__getitem__, (wanted - start).tolist())
+    return texts
+
+
+def _vectors(messages: Sequence[TokenCounts], ids: Ints) -> list[Vector]:
+    parts = np.split(ids, _spans(messages)[1:-1])
+    return [Vector(part, np.asarray(m.counts)) for m, part in zip(messages, parts, strict=False)]

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.app import generations, settings
+from spamfilter.app import generations, settings, vectorising
 from spamfilter.app.accounts import Account
 from spamfilter.app.generations import Window
+from spamfilter.app.preparing import TokenCounts
 from spamfilter.bayes.core import Ints
 from spamfilter.bayes.counts import HAM, MESSAGES, SPAM, Vector
 from spamfilter.store import models, vocabulary
@@ -64,8 +65,8 @@ def look_up(account: Account, query: str) -> list[Weight]:
         words = [word for _, _, its_words in spans for word in its_words]
         in_fields = (prefix + word for word in words for prefix in ("", "subject:"))
         texts = [typed, typed.lower(), *map(" ".join, pairwise(words)), *in_fields]
-        texts = list(dict.fromkeys(texts))
-        weights = _weights(tx, texts, vocabulary.look_up(tx, texts).astype(np.int32))
+        wanted = TokenCounts.of(dict.fromkeys(filter(None, texts), 1))
+        weights = _weights(tx, wanted.texts, vectorising.for_scoring(tx, [wanted])[0].ids)
     return [weight for weight in weights if weight.spam_messages or weight.ham_messages]
 
 

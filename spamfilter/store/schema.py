@@ -81,7 +81,8 @@ tokens = Table(
     "tokens",
     metadata,
     owner(primary_key=True),
-    Column("text", Text, primary_key=True),
+    Column("key", BigInteger, primary_key=True),  # a hash of the text
+    Column("text", Text, nullable=False),
     Column("id", Integer, nullable=False),
     sqlite_with_rowid=False,
 )

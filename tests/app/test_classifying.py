@@ -4,8 +4,9 @@ import pytest
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
 
-from spamfilter.app import checking, classifying, intake, reclassifying
+from spamfilter.app import batches, checking, classifying, intake, preparing, reclassifying
 from spamfilter.app.engines import ENGINES
+from spamfilter.app.preparing import TokenCounts
 from spamfilter.mail import parse
 from spamfilter.mail.sources import Mail
 from spamfilter.store import messages
@@ -81,3 +82,28 @@ def test_awkward_text_is_stored_safely(empty):
     assert checking.check(empty) == []
     with empty.read() as tx:
         assert messages.raw(tx, messages.ids(tx)[0]) == raw
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("most_in_memory", [0, 10**6])
+def test_a_long_run_scores_as_single_messages_do(account, monkeypatch, engine, most_in_memory):
+    monkeypatch.setattr(classifying, "MOST_TOKENS_IN_MEMORY", most_in_memory)
+    monkeypatch.setattr(batches, "BATCH_MESSAGES", 7)
+    mails = [*labelled_mail(15, start=100), Mail("no tokens", b"\n"), Mail("unknown", b"\nzzz")]
+
+    results = [result for _, result in classifying.classify_all(account, mails, engine)]
+
+    assert results == [classifying.classify(account, mail.raw, engine) for mail in mails]
+
+
+def test_the_key_of_a_token_never_changes():
+    assert list(TokenCounts.of({"café": 1}).keys) == [5513492080776525439]
+
+
+def test_tokens_made_to_share_a_key_leave_the_counts_exact(empty, monkeypatch):
+    monkeypatch.setattr(preparing, "xxh3_64_intdigest", len)
+
+    learn(empty, b"\none two six seven", "spam")
+    learn(empty, b"\nten two", "ham")
+
+    assert checking.check(empty) == []
