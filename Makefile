@@ -2,23 +2,25 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
 
-.PHONY: run install test lint bench
+.PHONY: run install install-dev test lint bench
 
 run: install
 	$(BIN)/spamfilter serve $(if $(PORT),--port $(PORT))
 
 install: .venv/installed
 
-test: .venv/installed-dev
-	$(BIN)/pytest -n auto --dist worksteal
+install-dev: .venv/installed-dev
 
-lint: .venv/installed-dev
+test: install-dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+
+lint: install-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed-dev
+bench: install-dev
 	$(BIN)/python -m benchmarks $(BENCH)
 
 $(BIN)/python:

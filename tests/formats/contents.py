@@ -1,0 +1,30 @@
+"""What a person would miss if a later release lost it."""
+
+import zlib
+
+from spamfilter.app import classifying, triage
+
+PASSWORD = "a sample password"
+PROBE = "Claim your prize before the meeting"
+
+
+def contents(store):
+    return {account.name: _of(account) for account in store.accounts()}
+
+
+def _of(account):
+    rows = triage.rows(account, triage.everything_in(account, "all"))
+    return {
+        "ham_cutoff": account.settings().ham_cutoff,
+        "mail": [
+            [zlib.crc32(triage.raw(account, row.id)), row.label, row.label_source, row.verdict]
+            for row in rows
+        ],
+        "history": [[entry.action.kind, entry.action.changed] for entry in triage.history(account)],
+        "found": triage.everything_in(account, "all", "invoice"),
+        "counts": sorted(
+            [token.token, token.spam_messages, token.ham_messages]
+            for token in classifying.explain(account, f"\n{PROBE}".encode()).tokens
+            if token.field == "body"
+        ),
+    }

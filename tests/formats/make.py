@@ -1,0 +1,41 @@
+"""Keep a store and a backup of the sample mailbox in today's format: python -m tests.formats.make
+
+Run it before releasing a new migration. The files of earlier formats never change.
+"""
+
+import json
+import lzma
+import os
+import tempfile
+from pathlib import Path
+
+from spamfilter.app import credentials, labelling, sample, triage
+from spamfilter.app.accounts import Store
+from spamfilter.store.migrate import known_revisions
+from tests.command_line import run
+from tests.formats.contents import PASSWORD, contents
+
+
+def make(target, home):
+    os.environ["SPAMFILTER_HOME"] = str(home)
+    os.environ.pop("SPAMFILTER_DATABASE", None)
+    with Store.open() as store:
+        account, other = store.account(), store.add_account("other")
+        credentials.set_password(other, PASSWORD)
+        account.change_settings({"ham_cutoff": 0.1})
+        sample.load(account)
+        first, second, third = triage.everything_in(account, "unsure")[:3]
+        labelling.label(account, [first], "spam")
+        run("nightly")
+        labelling.undo(account, labelling.label(account, [second], "ham").id)
+        labelling.label(account, [third], "spam")  # its step is still kept apart
+        expected = contents(store)
+    target.mkdir()
+    run("backup", target / "sample.backup")
+    (target / "sample.db.xz").write_bytes(lzma.compress((home / "spamfilter.db").read_bytes()))
+    (target / "contents.json").write_text(json.dumps(expected) + "\n")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        make(Path(__file__).with_name(known_revisions()[-1]), Path(folder))
