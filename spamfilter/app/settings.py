@@ -72,15 +72,22 @@ class Settings(BaseModel):
         """A copy with these changes, whose values may be text as people type it."""
         values = self.model_dump(exclude_unset=True)
         for name, value in changes.items():
-            typed = value.strip().lower() if isinstance(value, str) else value
-            values[self.field_named(name)] = typed
+            values[self.field_named(name)] = _as_meant(value) if isinstance(value, str) else value
         try:
             return Settings.model_validate(values)
         except ValidationError as error:
             fault = error.errors()[0]
             reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it must")
+            if fault["type"] == "float_parsing":
+                reason = "write it as a number, such as 0.95"
             what = f"set {fault['loc'][0]} to {fault['input']!r}" if fault["loc"] else "set that"
             raise SpamFilterError(f"Cannot {what}: {reason}.") from None
+
+
+def _as_meant(typed: str) -> str:
+    """In any letter case, with a decimal comma, or as a percentage. 1,000 is left to be refused."""
+    plain = re.sub(r"^0*,|,(?=\d{1,2}\b)", ".", typed.strip().lower())
+    return re.sub(r" ?%$", "e-2", plain)
 
 
 def load(tx: Transaction) -> Settings:

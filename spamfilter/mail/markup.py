@@ -28,7 +28,6 @@ class Page:
 
     hidden: list[str] = field(default_factory=list)
     links: list[Link] = field(default_factory=list)
-    tags: list[str] = field(default_factory=list)
 
     def read(self, html: str) -> str:
         """Take note of this HTML and return its visible text. It must not be too nested."""
@@ -59,7 +58,6 @@ class Page:
             elif (tag := node.tag or "-") == "-text":
                 (self.hidden if is_hidden else pieces).append(node.text_content or "")
             elif tag[0] != "-":
-                self.tags.append(tag)
                 attributes = node.attributes
                 inner = look_of(tag, attributes, look, sheet) if attributes else look
                 url = attributes.get("href") or attributes.get("src") or attributes.get("action")

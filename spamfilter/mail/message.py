@@ -26,7 +26,6 @@ class Message:
     html: str | None
     hidden_text: str
     links: list[Link]
-    tags: list[str]
     parts: list[Part]
     attachments: list[Attachment]
     limits_passed: list[str]
@@ -97,7 +96,6 @@ def parse(raw: bytes) -> Message:
         html=html,
         hidden_text=" ".join(page.hidden).strip()[:MAX_TEXT_CHARACTERS],
         links=page.links,
-        tags=page.tags,
         parts=walk.parts,
         attachments=walk.attachments,
         limits_passed=sorted(passed),

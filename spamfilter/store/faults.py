@@ -28,6 +28,13 @@ REMEDIES = {
 }
 
 
+def unreadable(
+    what: str, remedy: str = "Restore a backup into an empty data folder."
+) -> StoreError:
+    """For a value that the database holds without complaint, and that cannot be unpacked."""
+    return StoreError(f"{what} in the store is damaged. {remedy}")
+
+
 @contextmanager
 def explained(store_name: str) -> Iterator[None]:
     try:

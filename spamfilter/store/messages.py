@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from spamfilter.store.bulk import among, execute_many
 from spamfilter.store.database import Transaction
+from spamfilter.store.faults import unreadable
 from spamfilter.store.schema import contents, messages, vectors
 
 # A message's id, label, verdict and score, and its vector's packed ids and counts.
@@ -56,7 +57,10 @@ def add(
 def raw(tx: Transaction, message_id: int) -> bytes | None:
     mine = sa.select(contents.c.compressed).where(tx.owns(contents))
     compressed = tx.execute(mine.where(contents.c.message_id == message_id)).scalar()
-    return None if compressed is None else zlib.decompress(compressed)
+    try:
+        return None if compressed is None else zlib.decompress(compressed)
+    except zlib.error:
+        raise unreadable(f"Message {message_id}") from None
 
 
 def states(tx: Transaction, ids: Iterable[int]) -> dict[int, State]:

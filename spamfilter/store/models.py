@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from spamfilter.errors import NotFoundError
 from spamfilter.store.bulk import execute_many, fetch
 from spamfilter.store.database import Transaction
+from spamfilter.store.faults import unreadable
 from spamfilter.store.packing import Array
 from spamfilter.store.schema import lessons, model_blocks, models
 
@@ -135,8 +136,12 @@ def write_blocks(tx: Transaction, model_id: int, blocks: Blocks) -> None:
 
 def _unpack(rows: Sequence[Sequence[Any]]) -> Blocks:
     numbers, counts, correction = zip(*rows, strict=True) if rows else ((), (), ())
-    return Blocks(
-        np.array(numbers, np.int64),
-        np.frombuffer(bytearray().join(counts), COUNT_TYPE).reshape(-1, 2, 2),
-        np.frombuffer(bytearray().join(correction), CORRECTION_TYPE).reshape(-1, 2),
-    )
+    tokens = len(numbers) * BLOCK
+    try:
+        return Blocks(
+            np.array(numbers, np.int64),
+            np.frombuffer(bytearray().join(counts), COUNT_TYPE).reshape(tokens, 2, 2),
+            np.frombuffer(bytearray().join(correction), CORRECTION_TYPE).reshape(tokens, 2),
+        )
+    except ValueError:
+        raise unreadable("The model", "Run `spamfilter retrain` to rebuild it.") from None

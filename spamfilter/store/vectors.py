@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from spamfilter.store.bulk import among, execute_many
 from spamfilter.store.database import Transaction
+from spamfilter.store.faults import unreadable
 from spamfilter.store.packing import Array, Arrays
 from spamfilter.store.schema import messages, vectors
 
@@ -18,6 +19,8 @@ COUNT_TYPES = {width: np.dtype(f"<u{width}") for width in (1, 2, 4)}
 def unpack(ids: bytes, counts: bytes) -> Arrays:
     """Counts are as narrow as their largest allows; the two lengths tell how narrow."""
     width = ID_TYPE.itemsize * len(counts) // len(ids) if ids else 1
+    if width not in COUNT_TYPES or len(ids) * width != len(counts) * ID_TYPE.itemsize:
+        raise unreadable("The list of a message's tokens")
     return np.frombuffer(ids, ID_TYPE), np.frombuffer(counts, COUNT_TYPES[width])
 
 

@@ -1,6 +1,8 @@
+import pytest
 import sqlalchemy as sa
 
 from spamfilter.app import checking, classifying, intake, labelling, reclassifying, retraining
+from spamfilter.errors import StoreError
 from spamfilter.mail.sources import Mail
 from spamfilter.store import schema
 from tests.app.steps import id_of, learn, scores
@@ -75,3 +77,15 @@ def test_check_finds_wrong_counts_and_a_retrain_mends_them(account):
 
     retraining.retrain(account)
     assert (checking.check(account), scores(account)) == ([], before)
+
+
+@pytest.mark.parametrize(
+    ("column", "remedy"),
+    [(schema.model_blocks.c.counts, "spamfilter retrain"), (schema.vectors.c.ids, "a backup")],
+)
+def test_a_value_that_cannot_be_unpacked_names_the_remedy(account, column, remedy):
+    with account.write() as tx:
+        tx.execute(column.table.update().values({column: b"cut"}))
+
+    with pytest.raises(StoreError, match=remedy):
+        checking.check(account)

@@ -20,6 +20,7 @@ def test_switching_the_engine_needs_no_retrain(trained, new_spam):
         ("engine", "magic", "'multinomial'"),
         ("alpha", "-1", "greater than"),
         ("spam_cutoff", "nan", "finite"),
+        ("alpha", "1,000", "such as 0.95"),
         ("ham_cutoff", "0.999", "must not be above spam_cutoff"),
     ],
 )
@@ -39,3 +40,10 @@ def test_a_bad_config_file_names_the_remedy(home, text, remedy):
     (home / "config.toml").write_text(text)
 
     assert remedy in run("stats", status=1).stderr
+
+
+@pytest.mark.parametrize("typed", ["0.975", "0,975", ".975", "97.5%", " 97,5 % "])
+def test_a_cutoff_may_be_typed_as_people_write_it(typed):
+    run("settings", "spam-cutoff", typed)
+
+    assert run("settings", "spam_cutoff").stdout == "0.975\n"
