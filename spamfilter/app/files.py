@@ -1,10 +1,10 @@
-"""Writing files that hold mail: for their owner alone, and whole or not at all."""
+"""Writing files that hold mail or keys: for their owner alone, and whole or not at all."""
 
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -24,6 +24,23 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(target)
+
+
+def key_file(path: Path, new_key: Callable[[], bytes]) -> bytes:
+    """The key that is kept at `path`, made if there is none."""
+    try:
+        if not path.exists():
+            # A link appears whole and replaces nothing, so processes that start together agree.
+            with tempfile.NamedTemporaryFile(dir=path.parent, buffering=0) as draft:
+                draft.write(new_key())
+                os.fsync(draft.fileno())
+                with suppress(FileExistsError):
+                    os.link(draft.name, path)
+        return path.read_bytes()
+    except OSError as error:
+        raise SpamFilterError(
+            f"Cannot use {path}: {error.strerror}. Check the folder's permissions and free space."
+        ) from error
 
 
 @contextmanager

@@ -108,6 +108,7 @@ def _url(location: str | Path) -> sa.URL:
 
 # Both drivers are left in autocommit, and `transaction` says BEGIN itself: left alone, sqlite3
 # begins too late for a snapshot or a write lock. Parameters are hidden as they hold mail.
+# Pools have no cap, since a thread that holds a lock's connection needs another.
 
 
 def _sqlite_engine(url: sa.URL, lock_timeout: float) -> sa.Engine:
@@ -132,7 +133,9 @@ def _postgresql_engine(url: sa.URL, lock_timeout: float) -> sa.Engine:
         "options": f"-c lock_timeout={round(lock_timeout * 1000)}",
     }
     try:
-        return sa.create_engine(url, connect_args=options, hide_parameters=True, pool_pre_ping=True)
+        return sa.create_engine(
+            url, connect_args=options, hide_parameters=True, pool_pre_ping=True, max_overflow=-1
+        )
     except ImportError:
         raise StoreError(
             "PostgreSQL needs its driver. In the project's folder, run: pip install '.[postgresql]'"

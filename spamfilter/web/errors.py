@@ -4,7 +4,7 @@ from flask import Flask, Response, current_app, g, jsonify, make_response, rende
 from flask_wtf.csrf import CSRFError
 from werkzeug.exceptions import HTTPException, default_exceptions
 
-from spamfilter.errors import BusyError, NotFoundError, SpamFilterError, StoreError
+from spamfilter.errors import BusyError, NotFoundError, SpamFilterError, StoreError, for_log
 from spamfilter.web.context import wants_json
 
 STATUSES = {NotFoundError: 404, BusyError: 409, StoreError: 503}
@@ -26,7 +26,8 @@ SENTENCES = {
 
 def install(app: Flask) -> None:
     app.register_error_handler(SpamFilterError, _explained)
-    app.register_error_handler(HTTPException, _refused)  # Flask logs any other, and makes it a 500
+    app.register_error_handler(HTTPException, _refused)
+    app.register_error_handler(Exception, _unforeseen)
 
 
 def _explained(error: SpamFilterError) -> Response:
@@ -36,6 +37,14 @@ def _explained(error: SpamFilterError) -> Response:
         if "account" not in g:  # a stranger is not told where the store is
             return _answer(status, "The store cannot be used. The server's log says why.")
     return _answer(status, str(error))
+
+
+def _unforeseen(fault: Exception) -> Response:
+    """Flask's own log entry would hold the error's text, which may quote mail."""
+    if current_app.testing:
+        raise fault
+    current_app.logger.error("%s failed. %s", request.endpoint, for_log(fault))
+    return _answer(500, SENTENCES[500])
 
 
 def _refused(error: HTTPException) -> Response:

@@ -14,7 +14,7 @@ from flask.typing import ResponseReturnValue
 from spamfilter.app import reclassifying, retraining
 from spamfilter.app.accounts import Account
 from spamfilter.app.progress import Progress
-from spamfilter.errors import SpamFilterError
+from spamfilter.errors import SpamFilterError, for_log
 from spamfilter.web.context import wants_json
 
 blueprint = Blueprint("jobs", __name__)
@@ -165,8 +165,8 @@ def _run(account: Account, kind: str, progress: Progress) -> dict[str, Any]:
         return {}
     except SpamFilterError as error:
         return {"error": str(error)}
-    except Exception:
-        log.exception("The %s of account %r failed", kind, account.name)
+    except Exception as fault:
+        log.error("The %s of account %r failed. %s", kind, account.name, for_log(fault))
         return {"error": f"The {kind} failed. Try again; the server's log has the details."}
     moves = Counter((change.old_verdict, change.new_verdict) for change in done.changes)
     report = asdict(retrained) | {

@@ -1,10 +1,7 @@
 """The signed cookie that says who is signed in."""
 
 import hmac
-import os
 import secrets
-import tempfile
-from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -13,6 +10,7 @@ from flask.sessions import SecureCookieSessionInterface
 
 from spamfilter.app import credentials
 from spamfilter.app.accounts import Account
+from spamfilter.app.files import key_file
 from spamfilter.config import Config
 from spamfilter.errors import SpamFilterError
 from spamfilter.web.context import store
@@ -46,27 +44,10 @@ def install(app: Flask, config: Config) -> None:
 
 def session_key(home: Path) -> bytes:
     file = home / KEY_FILE
-    try:
-        if not file.exists():
-            _make_key(file)
-        key = file.read_bytes()
-    except OSError as error:
-        raise SpamFilterError(
-            f"Cannot use {file}: {error.strerror}. Check the folder's permissions and free space."
-        ) from error
+    key = key_file(file, lambda: secrets.token_bytes(KEY_BYTES))
     if len(key) < KEY_BYTES:
         raise SpamFilterError(f"{file} is damaged. Remove it; everyone then signs in again.")
     return key
-
-
-def _make_key(file: Path) -> None:
-    """A link appears whole and replaces nothing, so processes that start together agree."""
-    with tempfile.NamedTemporaryFile(dir=file.parent) as draft:  # readable by its owner alone
-        draft.write(secrets.token_bytes(KEY_BYTES))
-        draft.flush()
-        os.fsync(draft.fileno())
-        with suppress(FileExistsError):
-            os.link(draft.name, file)
 
 
 def begin(account: Account) -> None:

@@ -61,13 +61,15 @@ def test_a_stranger_is_not_told_where_a_broken_store_is(stranger, monkeypatch):
     assert (answer.status_code, "private" in answer.text) == (503, False)
 
 
-def test_a_fault_shows_no_traceback(app, client, api_for, account, monkeypatch):
+def test_a_fault_is_neither_shown_nor_quoted(app, client, api_for, account, monkeypatch, caplog):
     app.testing = False
     monkeypatch.setattr("spamfilter.app.checking.stats", lambda account: 1 / 0)
     page, api = client.get("/model"), api_for(account).get("/api/v1/stats")
     assert (page.status_code, api.status_code) == (500, 500)
     assert api.json["error"] in text_of(page)
     assert "Division" not in page.text
+    assert "ZeroDivisionError" in caplog.text
+    assert "division by zero" not in caplog.text
 
 
 def test_forwarding_headers_count_only_from_a_trusted_proxy(configured):

@@ -3,11 +3,10 @@
 import os
 import shlex
 import subprocess
-import tempfile
-from contextlib import suppress
 
 from cryptography.fernet import Fernet, InvalidToken
 
+from spamfilter.app.files import key_file
 from spamfilter.config import Config
 from spamfilter.errors import SpamFilterError
 
@@ -18,18 +17,7 @@ COMMAND_SECONDS = 60
 def seal(config: Config, secret: str) -> str:
     file = config.make_home() / KEY_FILE
     try:
-        if not file.exists():
-            # A link appears whole and replaces nothing, so processes that start together agree.
-            with tempfile.NamedTemporaryFile(dir=file.parent, buffering=0) as draft:
-                draft.write(Fernet.generate_key())
-                os.fsync(draft.fileno())
-                with suppress(FileExistsError):
-                    os.link(draft.name, file)
-        return Fernet(file.read_bytes()).encrypt(secret.encode()).decode()
-    except OSError as error:
-        raise SpamFilterError(
-            f"Cannot use {file}: {error.strerror}. Check the folder's permissions and free space."
-        ) from error
+        return Fernet(key_file(file, Fernet.generate_key)).encrypt(secret.encode()).decode()
     except ValueError:
         raise SpamFilterError(
             f"{file} is damaged. Remove it, and enter each mailbox's password again."
