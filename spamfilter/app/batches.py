@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 CHUNK_MESSAGES, CHUNK_BYTES = 100, 1_000_000
 BATCH_MESSAGES, BATCH_BYTES = 1000, 8_000_000
-AHEAD_CHUNKS, AHEAD_BYTES = 24, 32_000_000
+AHEAD_CHUNKS, AHEAD_BYTES = 32, 32_000_000
 FEWEST_CHUNKS_FOR_WORKERS = 4  # below this, starting them takes longer than the work
 MOST_WORKERS = 4  # one process writes to the store, and cannot keep more of them busy
 

@@ -1,5 +1,6 @@
 """The work on one message that needs no store. Workers run it, so its imports stay light."""
 
+import struct
 import zlib
 from array import array
 from datetime import datetime
@@ -24,7 +25,7 @@ class TokenCounts(NamedTuple):
 
     lines: str
     counts: "array[int]"
-    keys: "array[int]"
+    keys: bytes  # 64 bits each
 
     @classmethod
     def of(cls, counts: dict[str, int]) -> "TokenCounts":
@@ -32,7 +33,9 @@ class TokenCounts(NamedTuple):
         keys = list(map(xxh3_64_intdigest, lines.encode().split(b"\n"))) if lines else []
         if len(set(keys)) < len(keys):  # only by design, but a vector must not hold an id twice
             return cls.of(dict(dict(zip(keys, counts.items(), strict=True)).values()))
-        return cls(lines, array("I", counts.values()), array("Q", keys))
+        # struct converts numbers several times as fast as array does.
+        packed = struct.pack(f"{len(keys)}I", *counts.values())
+        return cls(lines, array("I", packed), struct.pack(f"{len(keys)}Q", *keys))
 
     @property
     def texts(self) -> list[str]:

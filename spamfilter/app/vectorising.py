@@ -20,13 +20,13 @@ from spamfilter.store.vocabulary import UNKNOWN, Numbers
 
 def for_scoring(tx: Transaction, messages: Sequence[TokenCounts]) -> list[Vector]:
     """Tokens that are not in the vocabulary share one id that is never learned."""
-    keys, places = _distinct(messages)
+    keys, places, _ = _distinct(messages)
     return _vectors(messages, vocabulary.look_up(tx, keys).take(places))
 
 
 def from_memory(whole: tuple[Numbers, Numbers], messages: Sequence[TokenCounts]) -> list[Vector]:
     """As `for_scoring`, given `vocabulary.whole`."""
-    (all_keys, all_ids), (keys, places) = whole, _distinct(messages)
+    (all_keys, all_ids), (keys, places, _) = whole, _distinct(messages)
     ids = np.full(len(keys), UNKNOWN)
     if len(all_keys):
         nearest = all_keys.searchsorted(keys).clip(max=len(all_keys) - 1)
@@ -36,14 +36,13 @@ def from_memory(whole: tuple[Numbers, Numbers], messages: Sequence[TokenCounts])
 
 def for_storing(tx: Transaction, messages: Sequence[TokenCounts]) -> list[Vector]:
     """New tokens are numbered as they come, so that a message's own lie in few blocks."""
-    keys, places = _distinct(messages)
+    keys, places, first_seen = _distinct(messages)
     ids = vocabulary.look_up(tx, keys)
     if len(new := np.flatnonzero(ids == UNKNOWN)):
-        first_seen = np.full(len(keys), len(places))
-        np.minimum.at(first_seen, places, np.arange(len(places)))
-        first_seen = first_seen[new]
-        texts = _texts_at(messages, np.sort(first_seen))
-        ranks = first_seen.argsort().argsort()
+        is_first = np.zeros(len(places), bool)
+        is_first[first_seen[new]] = True
+        texts = _texts_at(messages, np.flatnonzero(is_first))
+        ranks = is_first.cumsum()[first_seen[new]] - 1
         ids[new] = vocabulary.add(tx, keys[new], [texts[rank] for rank in ranks.tolist()], ranks)
     return _vectors(messages, ids.take(places))
 
@@ -63,10 +62,17 @@ def numbered(message: TokenCounts, ids: defaultdict[str, int]) -> Vector:
     return Vector(numbers, np.asarray(message.counts))
 
 
-def _distinct(messages: Sequence[TokenCounts]) -> tuple[Numbers, Ints]:
-    """The sorted keys, and the place among them of each token of each message."""
+def _distinct(messages: Sequence[TokenCounts]) -> tuple[Numbers, Ints, Ints]:
+    """The sorted keys, the place among them of each message's tokens, and where each came first."""
     keys = np.frombuffer(b"".join(message.keys for message in messages), np.int64)
-    return np.unique(keys, return_inverse=True)
+    # Sorting numbers is far quicker than sorting their places, so the places ride in the low bits.
+    # That leaves np.unique next to nothing to put in order.
+    low = (1 << len(keys).bit_length()) - 1
+    order = np.sort(keys & ~low | np.arange(len(keys))) & low
+    distinct, first, inverse = np.unique(keys[order], return_index=True, return_inverse=True)
+    places = np.empty_like(inverse)
+    places[order] = inverse
+    return distinct, places, order[first]
 
 
 def _spans(messages: Sequence[TokenCounts]) -> list[int]:

@@ -20,10 +20,13 @@ def among(
     return column == sa.any_(sa.literal(list(values), sa.ARRAY(kind)))
 
 
-def execute_many(tx: Transaction, sql: str, rows: Sequence[tuple[Any, ...]]) -> None:
+def execute_many(tx: Transaction, sql: str, rows: Iterable[tuple[Any, ...]]) -> None:
     """Run `sql`, with ? for parameters, for each row, without SQLAlchemy's per-row work."""
-    if rows:
-        tx.connection.exec_driver_sql(sql if tx.on_sqlite else sql.replace("?", "%s"), list(rows))
+    if tx.on_sqlite:
+        driver: Any = tx.connection.connection.driver_connection
+        driver.executemany(sql, rows)
+    elif listed := list(rows):
+        tx.connection.exec_driver_sql(sql.replace("?", "%s"), listed)
 
 
 def fetch(tx: Transaction, sql: str, parameters: tuple[Any, ...]) -> Sequence[Any]:

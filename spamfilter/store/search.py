@@ -20,8 +20,9 @@ _BLANK_PUNCTUATION = str.maketrans(dict.fromkeys(string.punctuation, " "))
 
 
 def add(tx: Transaction, words_by_message: Mapping[int, str]) -> None:
-    rows = [(key, words.translate(_BLANK_PUNCTUATION)) for key, words in words_by_message.items()]
-    execute_many(tx, "INSERT INTO message_words (rowid, words) VALUES (?, ?)", rows)
+    """The words hold no ASCII punctuation, and have spaces between them."""
+    sql = "INSERT INTO message_words (rowid, words) VALUES (?, ?)"
+    execute_many(tx, sql, words_by_message.items())
 
 
 def remove(tx: Transaction, message_ids: Iterable[int]) -> None:

@@ -64,7 +64,7 @@ def add(tx: Transaction, keys: Numbers, texts: list[str], ranks: Numbers) -> Num
     columns = keys.tolist(), texts, (first + ranks).tolist()
     if tx.on_sqlite:
         sql = f"{INSERT} VALUES ({tx.account_id:d}, ?, ?, ?)"
-        execute_many(tx, sql, list(zip(*columns, strict=True)))
+        execute_many(tx, sql, zip(*columns, strict=True))
     else:
         arrays = "unnest(?::bigint[], ?::text[], ?::integer[])"
         execute_many(tx, f"{INSERT} SELECT ?, * FROM {arrays}", [(tx.account_id, *columns)])

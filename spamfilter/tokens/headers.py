@@ -24,6 +24,7 @@ _ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w.-]{1,80}")
 _MAX_WORDS = 30
 _MAX_HOPS = 10
 _HOST = re.compile(rb"(?<![\w.-])[a-z0-9-]{1,63}(?:\.[a-z0-9-]{1,63}){1,8}")
+_DOT = ord(".")
 _COMMENT_OR_QUOTED = re.compile(r'\([^()]*\)|"[^"]*"')
 _RESULT = re.compile(r"(?:^|;)\s*(spf|dkim|dmarc)\s*=\s*([a-z]{1,12})")
 
@@ -62,14 +63,16 @@ def layout_tokens(message: Message) -> list[str]:
 def received_tokens(message: Message) -> list[str]:
     hops = [value[:1000] for name, value in message.fields if name == "received"][:_MAX_HOPS]
     tokens: list[str] = []
-    for host in _HOST.findall(b" ".join(hops).lower()):
-        tokens += _relay_tokens(host)
+    for word in b" ".join(hops).lower().split():
+        if _DOT in word:  # so that the slow search sees few words, and most of those only once
+            tokens += _relay_tokens(word)
     return tokens
 
 
-@lru_cache(maxsize=4096)
-def _relay_tokens(host: bytes) -> tuple[str, ...]:
-    return tuple(f"received:{name}" for name in host_and_parents(host.decode()))
+@lru_cache(maxsize=8192)
+def _relay_tokens(word: bytes) -> tuple[str, ...]:
+    hosts = map(bytes.decode, _HOST.findall(word))
+    return tuple(f"received:{name}" for host in hosts for name in host_and_parents(host))
 
 
 def authentication_tokens(message: Message) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from spamfilter.mail import Message
@@ -48,15 +49,16 @@ def tokenize(message: Message, stemming: bool = False) -> Tokenized:
     words = subject + body
     if stemming:
         subject, body = list(map(stem, subject)), list(map(stem, body))
-    counts = Counter(body)
-    counts.update(map("subject:".__add__, subject))
-    counts.update(style.pair_tokens(subject, body))
-    counts.update(style.edge_tokens(subject, body))
-    counts.update(style.capital_tokens(message.text))
-    counts.update(style.shape_tokens(subject_text, message.text))
-    for stage in STAGES:
-        counts.update(stage(message))
-    return Tokenized(counts, words)
+    tokens = chain(
+        body,
+        [f"subject:{word}" for word in subject],
+        style.pair_tokens(subject, body),
+        style.edge_tokens(subject, body),
+        style.capital_tokens(message.text),
+        style.shape_tokens(subject_text, message.text),
+        *[stage(message) for stage in STAGES],
+    )
+    return Tokenized(Counter(tokens), words)
 
 
 def field_of(token: str) -> str:

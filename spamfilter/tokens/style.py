@@ -14,7 +14,7 @@ _PAIRED_AT_END = 50
 _BODY_EDGE_WORDS = 5
 _STYLED_CHARACTERS = 2000
 _MAX_SHAPE_LENGTH = 12
-_REPEATED_LETTER = re.compile(r"([aA])\1+")
+_REPEATED_LETTER = re.compile("(?<=a)a+|(?<=A)A+")
 
 
 def pair_tokens(subject: list[str], body: list[str]) -> list[str]:
@@ -54,7 +54,7 @@ def _shapes(text: str) -> Iterator[str]:
 @lru_cache(maxsize=16_384)
 def _shape(outline: str) -> str:
     """An ordinary word has none, so text in which no word is known stays unknown."""
-    shape = _REPEATED_LETTER.sub(r"\1", outline)
+    shape = _REPEATED_LETTER.sub("", outline)
     return "" if shape in ("a", "Aa") else f"shape:{shape[:_MAX_SHAPE_LENGTH]}"
 
 

@@ -97,7 +97,7 @@ def test_a_long_run_scores_as_single_messages_do(account, monkeypatch, engine, m
 
 
 def test_the_key_of_a_token_never_changes():
-    assert list(TokenCounts.of({"café": 1}).keys) == [5513492080776525439]
+    assert list(memoryview(TokenCounts.of({"café": 1}).keys).cast("Q")) == [5513492080776525439]
 
 
 def test_tokens_made_to_share_a_key_leave_the_counts_exact(empty, monkeypatch):
