@@ -11,7 +11,10 @@ from spamfilter.app.accounts import Account
 from spamfilter.app.classifying import Explanation, Reading, TokenEvidence
 from spamfilter.app.engines import ENGINES
 from spamfilter.app.verdicts import Result
+from spamfilter.bayes.adaptive import Adaptive
 from spamfilter.bayes.counts import HAM, SPAM
+from spamfilter.bayes.scoring import Scorer
+from spamfilter.bayes.textbook import TextEngine
 from spamfilter.tokens import word_spans
 
 STRONGEST = 8
@@ -39,6 +42,7 @@ class Working(NamedTuple):
     token: TokenEvidence
     spam: Fraction
     ham: Fraction
+    correction: float  # the part of its evidence that is the adaptive engine's learned correction
 
     @property
     def is_learned(self) -> bool:
@@ -74,13 +78,24 @@ class Reasons:
     def by_engine(self) -> dict[str, Result]:
         return {name: self.reading.results(name)[0] for name in ENGINES}
 
+    @property
+    def confidence(self) -> float:
+        """The share of its score that is left when most labels are spam."""
+        return self._engine.confidence if isinstance(self._engine, Adaptive) else 1.0
+
     def workings(self, start: int, stop: int) -> list[Working]:
         """Of a stretch of the tokens, which run from the strongest to the weakest."""
         tokens, model = self.explanation.tokens[start:stop], self.reading.window.model
-        engine = generations.engine_of(model, self.reading.settings, self.explanation.engine)
+        engine, vector = self._engine, self.reading.vectors[0]
         places = {text: place for place, text in enumerate(self.reading.tokens[0].texts)}
-        ids = self.reading.vectors[0].ids.take([places[token.token] for token in tokens])
-        counts, total, outcomes = model.counts[ids], engine.total(), engine.outcomes()
+        chosen = [places[token.token] for token in tokens]
+        counts = model.counts[vector.ids.take(chosen)]
+        total, outcomes = engine.total(), engine.outcomes()
+        uncorrected = Scorer.of(engine, model.counts, 0 * model.correction).evidence(vector)
+        corrections = [
+            token.evidence - float(uncorrected[place])
+            for token, place in zip(tokens, chosen, strict=True)
+        ]
         spam, ham = (
             [
                 Fraction(int(seen), engine.alpha, int(total[side]), outcomes, float(likelihood))
@@ -92,7 +107,7 @@ class Reasons:
             ]
             for side in (SPAM, HAM)
         )
-        return list(map(Working, tokens, spam, ham))
+        return list(map(Working, tokens, spam, ham, corrections))
 
     def steps(self) -> list[Step]:
         """The prior, the strongest tokens, then the others by kind."""
@@ -120,6 +135,11 @@ class Reasons:
                 yield max(found, key=lambda word: word.strength)._replace(text=text[start:end])
                 reached = end
         yield Piece(text[reached:])
+
+    @cached_property
+    def _engine(self) -> TextEngine:
+        model, settings = self.reading.window.model, self.reading.settings
+        return generations.engine_of(model, settings, self.explanation.engine)
 
     @cached_property
     def _telling_words(self) -> dict[str, Piece]:

@@ -2,6 +2,7 @@ import pytest
 from flask import session
 from flask.testing import FlaskClient
 from flask_wtf.csrf import generate_csrf
+from jinja2 import FileSystemBytecodeCache
 
 from spamfilter.app import credentials, intake
 from spamfilter.app.accounts import Store
@@ -39,9 +40,15 @@ def trained(account):
     return account
 
 
+@pytest.fixture(scope="session")
+def compiled_templates(tmp_path_factory):
+    return FileSystemBytecodeCache(tmp_path_factory.mktemp("templates"))
+
+
 @pytest.fixture
-def app(store):
+def app(store, compiled_templates):
     made = create_app(store)
+    made.jinja_env.bytecode_cache = compiled_templates
     made.testing = True
     made.test_client_class = Client
     yield made

@@ -7,6 +7,7 @@ from spamfilter.app import classifying, intake, reasons
 from spamfilter.app.engines import ENGINES
 from spamfilter.mail.sources import Mail
 from tests.made_up import labelled_mail, message
+from tests.web.forms import text_of
 
 
 @pytest.fixture(autouse=True)
@@ -27,6 +28,23 @@ def test_every_engines_chart_and_fractions_add_up(account):
         for working in why.workings(0, 1000):
             for observed, alpha, total, outcomes, likelihood in (working.spam, working.ham):
                 assert (observed + alpha) / (total + alpha * outcomes) == pytest.approx(likelihood)
+
+
+def test_the_adaptive_parts_follow_the_documented_formula(client, account):
+    intake.train(account, [Mail("m", message("spam", 50 + n), "spam") for n in range(10)])
+    raw = message("spam", 40, "agenda lunch unheard")
+    why = reasons.of(account, raw)
+    everything = why.workings(0, 1000)
+    learned = [working for working in everything if working.is_learned]
+    weights = [0.1 + abs(working.log_ratio) for working in learned]
+    mass = sum(weights) + len(everything) - len(learned) + 25
+    confidence = 1 - 0.62 * 10 / 24 / (1 + (6 / 400) ** 2)  # and too few labels to calibrate
+
+    assert [working.token.evidence - working.correction for working in learned] == pytest.approx(
+        [confidence * 7.3 * w * k.log_ratio / mass for w, k in zip(weights, learned, strict=True)]
+    )
+    assert any(working.correction for working in learned)
+    assert "cut to 74%" in text_of(client.post("/check", data={"text": raw.decode()}), "#why")
 
 
 def test_the_page_fills_in_the_numbers(client, account):

@@ -26,8 +26,8 @@ _TOO_LARGE = (
     "Remove its attachments, or leave it out."
 )
 _EMPTY = "It is empty. Check that the mail was saved or exported."
-_STRAY_TEXT = "It is text with no mail headers. If it is a message, give its own path."
-_STRAY_TABLE = "It is a table or data file, not mail. If it holds messages, give its own path."
+_STRAY_TEXT = "It is text with no mail headers. If it is a message, give it on its own."
+_STRAY_TABLE = "It is a table or data file, not mail. If it holds messages, give it on its own."
 _CLIENT_INDEX = "It is a mail client's index, not mail. Give the mailbox beside it, or the folder."
 _DELETED = "deleted in the mail client"
 
