@@ -84,7 +84,7 @@ def print_verdicts(outcomes, corpora):
         for who in FILTERS:
             whole = outcomes[who, name]
             ham, figures = whole.confusion()[0], whole.figures()
-            error = whole.at(slice(WARM_UP, None)).figures()["calibration_error"]
+            later = whole.at(slice(WARM_UP, None)).figures()
             rows.append(
                 [
                     name,
@@ -92,10 +92,13 @@ def print_verdicts(outcomes, corpora):
                     f"{ham[VERDICTS.index('spam')]} of {ham.sum():,}",
                     f"{figures['spam_caught']:.1%}",
                     f"{figures['unsure']:.1%}",
-                    "" if who == "bogofilter" else f"{error:.4f}",
+                    f"{later['spam_caught']:.1%}",
+                    f"{later['unsure']:.1%}",
+                    "" if who == "bogofilter" else f"{later['calibration_error']:.4f}",
                 ]
             )
-    heading = ["Corpus", "Filter", "Good mail lost", "Spam caught", "Unsure", "Calibration error"]
+    heading = ["Corpus", "Filter", "Good mail lost", "Spam caught", "Unsure"]
+    heading += [f"After {WARM_UP:,}: {what}" for what in ("caught", "unsure", "calibration error")]
     print_table("Default verdicts, online from nothing", heading, rows)
 
 

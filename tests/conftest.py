@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
+from jinja2 import FileSystemBytecodeCache
 
 pytest_plugins = ["tests.postgresql"]
 
@@ -25,6 +26,11 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("SPAMFILTER_HOME", str(folder))
     monkeypatch.delenv("SPAMFILTER_DATABASE", raising=False)
     return folder
+
+
+@pytest.fixture(scope="session")
+def compiled_templates(tmp_path_factory):
+    return FileSystemBytecodeCache(tmp_path_factory.mktemp("templates"))
 
 
 @pytest.fixture(scope="session")

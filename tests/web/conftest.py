@@ -2,7 +2,6 @@ import pytest
 from flask import session
 from flask.testing import FlaskClient
 from flask_wtf.csrf import generate_csrf
-from jinja2 import FileSystemBytecodeCache
 
 from spamfilter.app import credentials, intake
 from spamfilter.app.accounts import Store
@@ -38,11 +37,6 @@ def trained(account):
     """The same account, with 30 made-up messages of each class learned."""
     intake.train(account, labelled_mail())
     return account
-
-
-@pytest.fixture(scope="session")
-def compiled_templates(tmp_path_factory):
-    return FileSystemBytecodeCache(tmp_path_factory.mktemp("templates"))
 
 
 @pytest.fixture
