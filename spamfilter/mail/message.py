@@ -40,15 +40,15 @@ class Message:
         """Each field's lower-case name and decoded value, from the top."""
         return [(name, decode_header(value, self.charset)) for name, value in self.fields]
 
-    @property
+    @cached_property
     def subject(self) -> str:
         return self.header("subject")
 
-    @property
+    @cached_property
     def sender(self) -> str:
         return self.header("from")
 
-    @property
+    @cached_property
     def sender_address(self) -> str:
         """Found before decoding, so that a display name cannot pose as the address."""
         value = _QUOTED_OR_COMMENT.sub(b" ", self._topmost.get("from", b""))

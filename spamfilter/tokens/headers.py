@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from spamfilter.mail import Message
 from spamfilter.tokens.links import host_and_parents
@@ -62,11 +62,9 @@ def layout_tokens(message: Message) -> list[str]:
 
 def received_tokens(message: Message) -> list[str]:
     hops = [value[:1000] for name, value in message.fields if name == "received"][:_MAX_HOPS]
-    tokens: list[str] = []
-    for word in b" ".join(hops).lower().split():
-        if _DOT in word:  # so that the slow search sees few words, and most of those only once
-            tokens += _relay_tokens(word)
-    return tokens
+    # So that the slow search sees few words, and most of those only once.
+    dotted = [word for word in b" ".join(hops).lower().split() if _DOT in word]
+    return list(chain.from_iterable(map(_relay_tokens, dotted)))
 
 
 @lru_cache(maxsize=8192)

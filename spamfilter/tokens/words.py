@@ -4,9 +4,13 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
-from itertools import pairwise
+from itertools import groupby, pairwise
+
+from spamfilter.mail.limits import MAX_TEXT_CHARACTERS
 
 MAX_WORD_LENGTH = 40
+# One ligature can stand for a phrase of 18 letters.
+_MAX_EXPANDED_CHARACTERS = 2 * MAX_TEXT_CHARACTERS
 
 # These draw nothing, or only decorate a letter that normalising has not joined them to.
 _NO_PART_OF_A_WORD = re.compile(
@@ -60,7 +64,7 @@ def _in_a_word(character: str) -> str:
 
 def _kind(character: str) -> str:
     """One letter for `stretches`: ignored, a mark, unspaced, a word's, a symbol, or a space."""
-    plain = _normalise(character)
+    plain = _folded(_expanded(character))
     if not plain:
         return "i"
     if unicodedata.category(plain[0])[0] == "M":
@@ -71,33 +75,48 @@ def _kind(character: str) -> str:
 
 
 _WORD_CHARACTERS = CharacterTable(_in_a_word)
+_ASCII_WORD_CHARACTERS = bytes(ord(_in_a_word(chr(code).lower())) for code in range(128)).ljust(256)
 _KINDS = CharacterTable(_kind)
 _STRETCH = re.compile(r"u[im]*(?=(u[im]*)?)|[wm][wim]*|s")
 
 
 def split_words(text: str) -> list[str]:
     """The normalised words of a text, in order."""
-    if text.isascii():
-        words = text.lower().translate(_WORD_CHARACTERS).split()
-    else:
-        words = _split_unicode(text)
+    words = _split_ascii(text) if text.isascii() else _split_by_lines(text)
     if words and max(map(len, words)) > MAX_WORD_LENGTH:
         return [word[:MAX_WORD_LENGTH] for word in words]
     return words
 
 
+def _split_ascii(text: str) -> list[str]:
+    return text.encode().translate(_ASCII_WORD_CHARACTERS).decode().split()
+
+
+def _split_by_lines(text: str) -> list[str]:
+    """Much mail has only a few lines beyond ASCII, and the others are split far faster."""
+    words: list[str] = []
+    for is_ascii, lines in groupby(_expanded(text).split("\n"), str.isascii):
+        words += (_split_ascii if is_ascii else _split_unicode)("\n".join(lines))
+    return words
+
+
 def _split_unicode(text: str) -> list[str]:
-    text = _normalise(text)
+    text = _folded(text)
     words = _UNSPACED.sub(_in_pairs, text).split()
     if MIXED_SCRIPTS.search(text):
         return [word.translate(_TO_LATIN) if MIXED_SCRIPTS.search(word) else word for word in words]
     return words
 
 
-def _normalise(text: str) -> str:
-    if not unicodedata.is_normalized("NFKC", text):
-        # Sorting a run of marks takes quadratic time, so a joiner breaks up long ones.
-        text = unicodedata.normalize("NFKC", _LONG_RUN.sub("\\g<0>\u034f", text))
+def _expanded(text: str) -> str:
+    if unicodedata.is_normalized("NFKC", text):
+        return text
+    # Sorting a run of marks takes quadratic time, so a joiner breaks up long ones.
+    text = unicodedata.normalize("NFKC", _LONG_RUN.sub("\\g<0>\u034f", text))
+    return text[:_MAX_EXPANDED_CHARACTERS]
+
+
+def _folded(text: str) -> str:
     return text.casefold().translate(_WORD_CHARACTERS)
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from spamfilter.mail.limits import MAX_TEXT_CHARACTERS
 from spamfilter.tokens import fingerprint, split_words, word_spans
 from tests.mail.helpers import html, mail, tokens, words
 
@@ -131,3 +132,14 @@ def test_word_spans_point_at_the_text_as_it_is_written():
 def test_word_spans_find_just_the_words_that_are_scored(text):
     spanned = {token for _, _, found in word_spans(text, "body", False) for token in found}
     assert spanned == words(mail(text)).keys()
+
+
+@pytest.mark.parametrize("ligature", ["\ufdfa", "\u3316"])
+def test_ligatures_cannot_grow_a_text_without_bound(ligature):
+    assert len(split_words(ligature * MAX_TEXT_CHARACTERS)) <= 2 * MAX_TEXT_CHARACTERS
+    assert split_words(ligature * 1000 + " offer")[-1] == "offer"
+
+
+def test_a_line_has_the_same_words_whatever_script_is_beside_it():
+    line = "".join(map(chr, range(128))).replace("\n", "")
+    assert split_words(f"{line}\nZoë\n{line}") == split_words(f"{line} Zoë {line}")
