@@ -1,5 +1,6 @@
 """Streams of mail in batches of bounded size, parsed on all cores where that pays."""
 
+import atexit
 import gc
 import multiprocessing
 import os
@@ -107,6 +108,7 @@ def start_worker() -> None:
 def _start_parser() -> None:
     start_worker()
     gc.set_threshold(50_000)
+    atexit.register(os._exit, 0)  # it has nothing to save, and the parent waits while it tidies
     if sys.platform != "win32":
         os.nice(5)  # the parent's share cannot be split, so it should never wait for a core
 

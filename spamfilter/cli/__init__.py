@@ -1,7 +1,9 @@
 """The command line. A command's module is imported only when it runs, so that starts are quick."""
 
 import gc
+import os
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import click
@@ -38,6 +40,17 @@ COMMANDS = {
 }
 
 
+def _imported(module: str) -> ModuleType:
+    """Imports are most of a short command's time, and these two things take a third off it."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads spin as they start
+    gc.disable()
+    try:
+        return import_module(module)
+    finally:
+        gc.freeze()  # what imports make is never garbage, so no collection need look at it
+        gc.enable()
+
+
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -46,11 +59,11 @@ class Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         module, attribute = COMMANDS[cmd_name].split(":")
-        command: click.Command = getattr(import_module(f"{__name__}.{module}"), attribute)
+        command: click.Command = getattr(_imported(f"{__name__}.{module}"), attribute)
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
-        gc.set_threshold(50_000)  # the default spends a tenth of imports and bulk work on it
+        gc.set_threshold(50_000)  # the default spends a tenth of bulk work on it
         try:
             return super().invoke(ctx)
         except SpamFilterError as error:
