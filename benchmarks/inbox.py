@@ -126,7 +126,7 @@ def measure(store, size, repeats):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--messages", type=int, default=100_000)
-    parser.add_argument("--requests", type=int, default=60, help="of each kind")
+    parser.add_argument("--requests", type=int, default=200, help="of each kind")
     parser.add_argument("--home", help="keep the store in this scratch folder, to use it again")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -11,15 +11,29 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.common import SPAMFILTER, corpus, index, p95, print_table
 
 TARGET = 10
+TURNS = 5
 START_SECONDS = 120
 VERDICT = re.compile(rb"-?\d+\.\d/5\.0\n")
+
+
+class Server(NamedTuple):
+    port: int
+    group: int  # of its processes
+    log: Path
+
+
+class Turn(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    waits: Sequence[float]
+    failed: int
 
 
 class Run(NamedTuple):
@@ -39,8 +53,8 @@ def free_port() -> int:
 
 
 @contextmanager
-def running(command: Sequence[str], port: int, log: Path) -> Iterator[int]:
-    """Yields the server's process group, once it answers."""
+def running(command: Sequence[str], port: int, log: Path) -> Iterator[Server]:
+    """Yields once it answers."""
     with log.open("wb") as output:
         server = subprocess.Popen(
             command, stdout=subprocess.DEVNULL, stderr=output, start_new_session=True
@@ -51,7 +65,7 @@ def running(command: Sequence[str], port: int, log: Path) -> Iterator[int]:
             if server.poll() is not None or time.monotonic() > deadline:
                 sys.exit(f"{command[0]} did not start: {log.read_text()}")
             time.sleep(0.2)
-        yield server.pid
+        yield Server(port, server.pid, log)
     finally:
         server.terminate()
         server.wait()
@@ -67,39 +81,53 @@ def cpu_seconds(group: int) -> float:
     return ticks / os.sysconf("SC_CLK_TCK")
 
 
-def load(port: int, group: int, files: Sequence[Path], clients: int) -> Run:
+def load(server: Server, files: Sequence[Path], clients: int) -> Turn:
     def check(file: Path) -> tuple[float, bool]:
         started = time.perf_counter()
         with file.open("rb") as message:
-            ended = subprocess.run(spamc(port, "-c"), stdin=message, capture_output=True)
+            ended = subprocess.run(spamc(server.port, "-c"), stdin=message, capture_output=True)
         answered = ended.returncode in (0, 1) and VERDICT.fullmatch(ended.stdout)
         return time.perf_counter() - started, not answered
 
     with ThreadPoolExecutor(clients) as pool:
-        list(pool.map(check, files[: 2 * clients]))  # warms each server's workers
-        cpu, started = cpu_seconds(group), time.perf_counter()
-        seconds, failures = zip(*pool.map(check, files), strict=True)
-        elapsed, cpu = time.perf_counter() - started, cpu_seconds(group) - cpu
-    return Run(len(files) / elapsed, p95(seconds), 1000 * cpu / len(files), sum(failures))
+        cpu, started = cpu_seconds(server.group), time.perf_counter()
+        waits, failures = zip(*pool.map(check, files), strict=True)
+        elapsed = time.perf_counter() - started
+    return Turn(elapsed, cpu_seconds(server.group) - cpu, waits, sum(failures))
 
 
-def ours(
-    scratch: Path, learned: Sequence[tuple[str, Path]], files: Sequence[Path], clients: int
-) -> Run:
+def take_turns(servers: Sequence[Server], files: Sequence[Path], clients: int) -> list[Run]:
+    """So that a busy moment of the machine slows them both."""
+    for server in servers:
+        load(server, files[: 2 * clients], clients)  # warms its workers
+    rounds = [[load(s, files[turn::TURNS], clients) for s in servers] for turn in range(TURNS)]
+    return list(map(summed, servers, zip(*rounds, strict=True)))
+
+
+def summed(server: Server, turns: Sequence[Turn]) -> Run:
+    waits = [wait for turn in turns for wait in turn.waits]
+    # Mail that passes through unchecked looks like ham to spamc, and shows only in the log.
+    unchecked = server.log.read_text(errors="replace").count("passed through unchecked")
+    return Run(
+        len(waits) / sum(turn.seconds for turn in turns),
+        p95(waits),
+        1000 * sum(turn.cpu_seconds for turn in turns) / len(waits),
+        sum(turn.failed for turn in turns) + unchecked,
+    )
+
+
+def ours(scratch: Path, learned: Sequence[tuple[str, Path]]) -> AbstractContextManager[Server]:
     os.environ["SPAMFILTER_HOME"] = str(scratch / "home")
     os.environ.pop("SPAMFILTER_DATABASE", None)
     for number, (label, file) in enumerate(learned):
         (scratch / "learned" / label).mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, scratch / "learned" / label / f"{number}.eml")
     subprocess.run([SPAMFILTER, "train", scratch / "learned"], check=True, capture_output=True)
-    port, log = free_port(), scratch / "spamfilter.log"
-    with running([SPAMFILTER, "spamd", "--port", str(port)], port, log) as group:
-        run = load(port, group, files, clients)
-    # Mail that passes through unchecked looks like ham to spamc, and shows only in the log.
-    return run._replace(failed=run.failed + log.read_text().count("unchecked"))
+    port = free_port()
+    return running([SPAMFILTER, "spamd", "--port", str(port)], port, scratch / "spamfilter.log")
 
 
-def theirs(scratch: Path, files: Sequence[Path], clients: int) -> Run:
+def theirs(scratch: Path, clients: int) -> AbstractContextManager[Server]:
     program = shutil.which("spamd", path=f"{os.environ['PATH']}:/usr/sbin")
     if not program:
         sys.exit("SpamAssassin is missing. Install Debian's spamd and spamc packages.")
@@ -111,8 +139,7 @@ def theirs(scratch: Path, files: Sequence[Path], clients: int) -> Run:
         "--cf=use_bayes 0",  # untrained, it would only add work
         *(["--username=nobody"] if os.geteuid() == 0 else []),
     ]
-    with running(command, port, scratch / "spamassassin.log") as group:
-        return load(port, group, files, clients)
+    return running(command, port, scratch / "spamassassin.log")
 
 
 def main() -> None:
@@ -125,11 +152,13 @@ def main() -> None:
     learned, unseen = mail[::2], [file for _, file in mail[1::2]]
     learned = learned[:: max(1, len(learned) // chosen.learn)][: chosen.learn]
     files = unseen[:: max(1, len(unseen) // chosen.messages)][: chosen.messages]
-    with tempfile.TemporaryDirectory() as scratch:
-        runs = {
-            "spamfilter": ours(Path(scratch), learned, files, chosen.clients),
-            "SpamAssassin": theirs(Path(scratch), files, chosen.clients),
-        }
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        ours(Path(scratch), learned) as our_server,
+        theirs(Path(scratch), chosen.clients) as their_server,
+    ):
+        measured = take_turns([our_server, their_server], files, chosen.clients)
+    runs = dict(zip(("spamfilter", "SpamAssassin"), measured, strict=True))
     print_table(
         f"spamc with {chosen.clients} clients, {len(files):,} messages ({len(learned):,} learned)",
         ("Server", "Messages/s", "p95, ms", "Server CPU a message, ms", "Failed"),
