@@ -29,7 +29,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
-	@echo "Installing into .venv; the first time takes a minute or so."
+	@echo "Installing into .venv; the first time takes a minute or two."
 	$(INSTALL) .
 	touch $@
 
