@@ -17,5 +17,9 @@ if missing := [program for program in ("bogofilter", "time") if not shutil.which
     sys.exit(f"The benchmarks need more programs. On Debian: apt-get install {' '.join(missing)}")
 
 compileall.compile_dir(CHECKOUT / "spamfilter", quiet=1)  # as an installed package is
+failed = []
 for name in names:
-    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], cwd=CHECKOUT, check=True)
+    if subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], cwd=CHECKOUT).returncode:
+        failed.append(name)
+if failed:
+    sys.exit(f"Failed, or missed a target: {', '.join(failed)}.")
