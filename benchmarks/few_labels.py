@@ -10,10 +10,10 @@ import numpy as np
 
 from benchmarks.common import print_table
 from benchmarks.labelled import CORPORA, examples
-from spamfilter.app import verdicts
-from spamfilter.app.batches import pages
 from spamfilter.app.evaluation.trials import distinct, retrained
-from spamfilter.app.generations import engine_of
+from spamfilter.app.model import verdicts
+from spamfilter.app.model.storage import engine_of
+from spamfilter.app.parallel import pages
 from spamfilter.app.settings import Settings
 from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.scoring import Scorer

@@ -16,8 +16,8 @@ from itertools import pairwise
 from pathlib import Path
 
 from benchmarks.common import SPAMFILTER, measure, print_table
+from spamfilter.importers import Mail, read_path
 from spamfilter.mail import parse
-from spamfilter.mail.sources import Mail, read_path
 from spamfilter.tokens import tokenize
 
 MOST_SECONDS, MOST_MEGABYTES = 2, 500

@@ -21,10 +21,13 @@ from functools import partial
 from itertools import accumulate
 
 from benchmarks.common import p95, print_table
-from spamfilter.app import checking, intake, reclassifying, triage
 from spamfilter.app.accounts import Store
-from spamfilter.mail.sources import Mail
-from spamfilter.web import create_app, jobs, sign_in
+from spamfilter.app.messages import add, lists
+from spamfilter.app.model import check, reclassify
+from spamfilter.importers import Mail
+from spamfilter.web import create_app
+from spamfilter.web.auth import sign_in
+from spamfilter.web.views import jobs
 
 WORDS, SENTENCES, SENDERS = 30_000, 3000, 5000
 
@@ -57,15 +60,15 @@ def generated_mail(size):
 
 
 def fill(account, size):
-    if checking.stats(account).messages < size:
-        intake.add_mail(account, generated_mail(size), source="corpus")
-    reclassifying.refresh(account)
+    if check.stats(account).messages < size:
+        add.add_mail(account, generated_mail(size), source="corpus")
+    reclassify.refresh(account)
 
 
 def requests(client, account, size):
     """By name, functions that each make one request."""
     chance, words = random.Random(3), vocabulary()
-    counts = triage.page(account, "all").counts
+    counts = lists.page(account, "all").counts
 
     def listing(name):
         return lambda: client.get(f"/?list={name}&at={chance.randrange(counts[name] + 1)}")
@@ -74,7 +77,7 @@ def requests(client, account, size):
         return lambda: client.get("/", query_string={"q": query()})
 
     return {
-        **{f"list {name}, any page": listing(name) for name in triage.LISTS},
+        **{f"list {name}, any page": listing(name) for name in lists.LISTS},
         "search, a rare word": search(lambda: chance.choice(words[1000:])),
         "search, a common word": search(lambda: chance.choice(words[:50])),
         "search, two words": search(lambda: " ".join(chance.sample(words[:1000], 2))),
@@ -96,7 +99,7 @@ def label_times(client, account, repeats):
     chance, seconds = random.Random(4), []
     for _ in range(repeats):
         time.sleep(chance.uniform(0, 1))
-        rows = triage.page(account, "unsure").rows or triage.page(account, "spam").rows
+        rows = lists.page(account, "unsure").rows or lists.page(account, "spam").rows
         form = {"message_id": rows[0].id, "label": chance.choice(("spam", "ham")), "open": 1}
         seconds.append(timed(partial(client.post, "/label", data=form, follow_redirects=True)))
     return seconds

@@ -5,9 +5,9 @@ from itertools import count
 
 from benchmarks.common import ARCHIVES, MAIL_CORPORA, corpus
 from spamfilter.app.evaluation.examples import Example, Examples
-from spamfilter.app.preparing import summarise
-from spamfilter.app.vectorising import numbered
-from spamfilter.mail.sources import Mail, read_corpus
+from spamfilter.app.messages.preparation import summarise
+from spamfilter.app.model.vectors import numbered
+from spamfilter.importers import Mail, read_corpus
 
 CORPORA = (*MAIL_CORPORA, "sms")
 

@@ -14,7 +14,7 @@ from itertools import cycle
 from pathlib import Path
 
 from benchmarks.common import SPAMFILTER, corpus, print_table
-from spamfilter.mail.sources import Mail, read_corpus
+from spamfilter.importers import Mail, read_corpus
 
 MB = 1024 * 1024
 TARGET_MB = 500

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from spamfilter.errors import SpamFilterError
 
 if TYPE_CHECKING:
-    from spamfilter.api import SpamFilter
+    from spamfilter.filter import SpamFilter
 
 __all__ = ["SpamFilter", "SpamFilterError"]
 
@@ -13,7 +13,7 @@ __all__ = ["SpamFilter", "SpamFilterError"]
 def __getattr__(name: str) -> object:
     # Worker processes import this package too, and need neither NumPy nor SQLAlchemy.
     if name == "SpamFilter":
-        from spamfilter.api import SpamFilter
+        from spamfilter.filter import SpamFilter
 
         return SpamFilter
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -10,7 +10,7 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
-from spamfilter.app.preparing import as_raw, token_counts
+from spamfilter.app.messages.preparation import as_raw, token_counts
 from spamfilter.bayes import textbook
 from spamfilter.bayes.core import Floats, Numbers, posterior
 from spamfilter.bayes.counts import MESSAGES, OCCURRENCES, Totals, known

@@ -2,7 +2,7 @@
 
 import random
 
-from spamfilter.mail.sources import Mail
+from spamfilter.importers import Mail
 
 WORDS = {
     "spam": [

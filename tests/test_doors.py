@@ -10,12 +10,15 @@ import pytest
 from click.testing import CliRunner
 
 from spamfilter import SpamFilter
-from spamfilter.app import credentials, intake, triage
+from spamfilter.app import credentials
 from spamfilter.app.accounts import Store
+from spamfilter.app.messages import add as intake
+from spamfilter.app.messages import lists
 from spamfilter.cli import main
 from spamfilter.imap.sync import sync
 from spamfilter.mail import identity
-from spamfilter.web import create_app, jobs
+from spamfilter.web import create_app
+from spamfilter.web.views import jobs
 from tests.imap.dovecot import Dovecot, Person
 from tests.imap.steps import add
 from tests.made_up import labelled_mail, message
@@ -94,7 +97,7 @@ def test_imap_stores_the_score_that_python_gives(store, need_program, monkeypatc
             person.receive("INBOX", *MAIL)
             sync(mailbox)
     ids = intake.find(store.account(), map(identity, MAIL))
-    rows = (triage.row(store.account(), ids[identity(raw)]) for raw in MAIL)
+    rows = (lists.row(store.account(), ids[identity(raw)]) for raw in MAIL)
     assert [(row.verdict, row.score) for row in rows] == [
         (verdict, pytest.approx(score)) for verdict, score in expected
     ]

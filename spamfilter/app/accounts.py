@@ -6,15 +6,17 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Self
 
-from spamfilter.app import generations, settings
+from spamfilter.app import settings
+from spamfilter.app.model import storage
 from spamfilter.app.settings import Settings
 from spamfilter.bayes.model import TextModel
 from spamfilter.config import Config, load_config
 from spamfilter.errors import NotFoundError, SpamFilterError
-from spamfilter.store import accounts, models
+from spamfilter.store import accounts
 from spamfilter.store.database import Database, Transaction
 from spamfilter.store.locks import lock
 from spamfilter.store.migrate import ensure_current
+from spamfilter.store.model import generations
 
 DEFAULT_ACCOUNT = "default"
 ACCOUNT_NAME = re.compile(r"\w[\w.@+-]{0,99}")
@@ -111,8 +113,8 @@ class Store:
             account_id = accounts.ids_by_name(connection).get(name)  # another process may be first
             if account_id is None:
                 tx = accounts.create(connection, name)
-                generation = generations.describe(TextModel.empty(0), Settings())
-                models.create(tx, generation)
-                models.make_live(tx, generation.id)
+                generation = storage.describe(TextModel.empty(0), Settings())
+                generations.create(tx, generation)
+                generations.make_live(tx, generation.id)
                 account_id = tx.account_id
         return Account(self.database, account_id, name)

@@ -13,12 +13,12 @@ from spamfilter.errors import SpamFilterError
 
 # Command name: "module:attribute" within this package, in the order that --help lists them.
 COMMANDS = {
-    "train": "learning:train",
-    "import": "learning:import_",
-    "forget": "learning:forget",
-    "delete": "learning:delete",
-    "classify": "scoring:classify",
-    "explain": "scoring:explain",
+    "train": "labels:train",
+    "import": "labels:import_",
+    "forget": "labels:forget",
+    "delete": "labels:delete",
+    "classify": "classify:classify",
+    "explain": "classify:explain",
     "retrain": "model:retrain",
     "reclassify": "model:reclassify",
     "nightly": "nightly:nightly",

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from spamfilter.app import backups
-from spamfilter.app.backups import Copied
-from spamfilter.cli.opening import account_name, open_store
+from spamfilter.app.backup import snapshots
+from spamfilter.app.backup.snapshots import Copied
+from spamfilter.cli.context import account_name, open_store
 from spamfilter.cli.output import counted, progress_bar, say, warn
 
 file_argument = click.argument("file", type=click.Path(path_type=Path, readable=False))
@@ -22,7 +22,7 @@ def backup(file: Path) -> None:
     """
     _check_usage(file)
     with progress_bar() as progress:
-        copied = backups.backup(open_store(), file, progress=progress)
+        copied = snapshots.backup(open_store(), file, progress=progress)
     say(f"Backed up {_contents(copied)} to {file} ({file.stat().st_size / 1e6:,.1f} MB).")
 
 
@@ -32,7 +32,7 @@ def restore(file: Path) -> None:
     """Load a backup into an empty store, on SQLite or PostgreSQL."""
     _check_usage(file)
     with progress_bar() as progress:
-        copied = backups.restore(file, progress=progress)
+        copied = snapshots.restore(file, progress=progress)
     say(f"Restored {_contents(copied)}.")
     if copied.mailboxes:
         warn(

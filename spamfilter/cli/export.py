@@ -4,15 +4,15 @@ from pathlib import Path
 
 import click
 
-from spamfilter.app import exporting
-from spamfilter.cli.opening import open_account
+from spamfilter.app.backup import exports
+from spamfilter.cli.context import open_account
 from spamfilter.cli.output import counted, progress_bar, say
 
 FORMS = {
-    "mbox": (exporting.mbox, "labelled message"),
-    "corpus": (exporting.corpus, "labelled message"),
-    "verdicts": (exporting.verdicts, "verdict"),
-    "words": (exporting.words, "token"),
+    "mbox": (exports.mbox, "labelled message"),
+    "corpus": (exports.corpus, "labelled message"),
+    "verdicts": (exports.verdicts, "verdict"),
+    "words": (exports.words, "token"),
 }
 
 

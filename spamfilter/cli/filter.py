@@ -43,10 +43,10 @@ def _copy(context: click.Context) -> None:
 
 
 def _stamped(context: click.Context, message: bytes) -> bytes:
-    from spamfilter.app import delivery
     from spamfilter.app.accounts import Store
-    from spamfilter.cli.opening import account_name
-    from spamfilter.mail.stamp import stamped
+    from spamfilter.app.delivery import verdict
+    from spamfilter.cli.context import account_name
+    from spamfilter.mail.verdict_headers import stamped
 
     if context.args:
         raise SpamFilterError(
@@ -54,8 +54,8 @@ def _stamped(context: click.Context, message: bytes) -> bytes:
             "Write it as `spamfilter [--account NAME] filter < MESSAGE`."
         )
     with Store.open(migrate=False) as store:
-        account = delivery.existing_account(store, account_name())
-        return stamped(message, delivery.judge(account, message))
+        account = verdict.existing_account(store, account_name())
+        return stamped(message, verdict.judge(account, message))
 
 
 def _warn(text: str) -> None:

@@ -6,16 +6,16 @@ from typing import Any
 
 import click
 
-from spamfilter.app.lab import examples
-from spamfilter.app.lab.columns import MOST_BYTES, read_sheet
-from spamfilter.app.lab.datasets import Choice, dataset
-from spamfilter.app.lab.model import Calculation, Model
-from spamfilter.app.lab.numbers import MARKS, typed
-from spamfilter.app.lab.scores import Scores
-from spamfilter.app.lab.study import Split, study
-from spamfilter.app.lab.wording import exact, quantity
 from spamfilter.cli.output import counted, json_option, say, say_json, say_table, warn
 from spamfilter.errors import SpamFilterError
+from spamfilter.lab import examples
+from spamfilter.lab.columns import MOST_BYTES, read_sheet
+from spamfilter.lab.datasets import Choice, dataset
+from spamfilter.lab.model import Calculation, Model
+from spamfilter.lab.scores import Scores
+from spamfilter.lab.study import Split, study
+from spamfilter.lab.wording import exact, quantity
+from spamfilter.tables.numbers import MARKS, typed
 
 
 @click.command()

@@ -10,14 +10,14 @@ from typing import BinaryIO
 
 import click
 
-from spamfilter.app.imap import mailboxes
-from spamfilter.app.imap.layout import INBOX, JUNK
-from spamfilter.app.imap.logins import LONGEST_TEXT, Login
-from spamfilter.app.imap.mailboxes import Mailbox, Status
-from spamfilter.cli.opening import account_name, open_store
+from spamfilter.cli.context import account_name, open_store
 from spamfilter.cli.output import counted, progress_bar, say, say_table, warn
 from spamfilter.errors import SpamFilterError
+from spamfilter.imap import mailboxes
 from spamfilter.imap import sync as syncing
+from spamfilter.imap.folders import INBOX, JUNK
+from spamfilter.imap.login import LONGEST_TEXT, Login
+from spamfilter.imap.mailboxes import Mailbox, Status
 from spamfilter.imap.sync import Synced
 from spamfilter.imap.watcher import Watcher
 

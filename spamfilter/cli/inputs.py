@@ -7,10 +7,10 @@ from typing import Any
 
 import click
 
-from spamfilter.app.reading import Tally
 from spamfilter.cli.output import counted, warn
 from spamfilter.errors import SpamFilterError
-from spamfilter.mail.sources import Mail, TableOptions, read_corpus, read_path
+from spamfilter.importers import Mail, TableOptions, read_corpus, read_path
+from spamfilter.importers.tally import Tally
 
 paths_argument = click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 

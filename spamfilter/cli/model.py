@@ -4,9 +4,12 @@ from dataclasses import asdict
 
 import click
 
-from spamfilter.app import checking, cluster, reclassifying, retraining
-from spamfilter.app.reclassifying import Reclassified
-from spamfilter.cli.opening import open_account, workers
+from spamfilter.app.model import check as checking
+from spamfilter.app.model import dask
+from spamfilter.app.model import reclassify as reclassifying
+from spamfilter.app.model import retrain as retraining
+from spamfilter.app.model.reclassify import Reclassified
+from spamfilter.cli.context import open_account, workers
 from spamfilter.cli.output import counted, json_option, progress_bar, say, say_json, say_table
 from spamfilter.errors import SpamFilterError
 
@@ -30,7 +33,7 @@ def retrain() -> None:
 def reclassify(as_json: bool, scheduler: str | None) -> None:
     """Score all stored mail again. Labels never change."""
     account = open_account()
-    with cluster.scoring(account.database, scheduler) as scoring, progress_bar() as progress:
+    with dask.scoring(account.database, scheduler) as scoring, progress_bar() as progress:
         done = reclassifying.reclassify(account, progress=progress, scoring=scoring)
     if as_json:
         say_json({"rescored": done.rescored, "changed": done.changed})

@@ -6,14 +6,15 @@ from typing import Any, TypeVar
 
 import click
 
-from spamfilter.app import cluster, night_report
-from spamfilter.app import nightly as job
-from spamfilter.app.night_report import Moved, Report, Some, Worse
-from spamfilter.app.nights import Figures, Night
-from spamfilter.app.triage import Done, Row
-from spamfilter.app.verdicts import percentage, probability_of
+from spamfilter.app.messages.lists import Done, Row
+from spamfilter.app.model import dask
+from spamfilter.app.model.verdicts import percentage, probability_of
+from spamfilter.app.nightly import job
+from spamfilter.app.nightly import report as night_report
+from spamfilter.app.nightly.report import Moved, Report, Some, Worse
+from spamfilter.app.nightly.status import Figures, Night
+from spamfilter.cli.context import account_name, open_account, open_store, workers
 from spamfilter.cli.model import scheduler_option
-from spamfilter.cli.opening import account_name, open_account, open_store, workers
 from spamfilter.cli.output import counted, json_option, progress_bar, say, say_json, say_table, warn
 
 T = TypeVar("T")
@@ -30,7 +31,7 @@ def nightly(as_json: bool, scheduler: str | None) -> None:
     """
     store = open_store()
     accounts = [store.account(account_name())] if account_name() or not store.accounts() else None
-    with cluster.scoring(store.database, scheduler) as scoring, progress_bar() as progress:
+    with dask.scoring(store.database, scheduler) as scoring, progress_bar() as progress:
         outcomes = job.run(store, accounts, workers=workers(), progress=progress, scoring=scoring)
     for outcome in outcomes:
         name, figures = outcome.account.name, outcome.figures

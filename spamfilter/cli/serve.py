@@ -11,13 +11,16 @@ import click
 from flask import Flask
 from waitress.server import create_server
 
-from spamfilter.app import credentials, night_schedule
+from spamfilter.app import credentials
 from spamfilter.app.accounts import DEFAULT_ACCOUNT, Account, Store
-from spamfilter.cli.listening import listen
-from spamfilter.cli.opening import account_name, open_store, workers
+from spamfilter.app.nightly import schedule
+from spamfilter.cli.context import account_name, open_store, workers
 from spamfilter.cli.output import say
+from spamfilter.cli.sockets import listen
 from spamfilter.imap.watcher import Watcher
-from spamfilter.web import create_app, jobs, security, sign_in
+from spamfilter.web import create_app, security
+from spamfilter.web.auth import sign_in
+from spamfilter.web.views import jobs
 
 THREADS = 8
 # A request gives up the interpreter at every query, and waits this long for a job to hand it back.
@@ -62,7 +65,7 @@ def serve(host: str, port: int) -> None:
 def _start_background_work(running: ExitStack, store: Store, app: Flask) -> None:
     """Each is a context manager that starts its threads on entry and joins them on exit."""
     running.enter_context(closing(jobs.of(app)))
-    running.enter_context(night_schedule.running(store, workers()))
+    running.enter_context(schedule.running(store, workers()))
     running.enter_context(Watcher(store))
 
 

@@ -2,10 +2,10 @@
 
 import click
 
-from spamfilter.app import reclassifying
+from spamfilter.app.model import reclassify
 from spamfilter.app.settings import Settings
+from spamfilter.cli.context import open_account, workers
 from spamfilter.cli.model import rescoring_summary
-from spamfilter.cli.opening import open_account, workers
 from spamfilter.cli.output import progress_bar, say, say_table
 
 
@@ -30,7 +30,7 @@ def settings(name: str | None, value: str | None) -> None:
         return
     changed = account.change_settings({field: value})
     with progress_bar() as progress:
-        done = reclassifying.refresh(account, workers=workers(), progress=progress)
+        done = reclassify.refresh(account, workers=workers(), progress=progress)
     say(f"{field} is now {_shown(changed, field)}. {rescoring_summary(done)}")
 
 

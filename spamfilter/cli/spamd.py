@@ -15,9 +15,9 @@ import click
 from click.core import ParameterSource
 
 from spamfilter.app.accounts import Store
-from spamfilter.cli.listening import listen, listen_on_file
-from spamfilter.cli.opening import account_name, workers
+from spamfilter.cli.context import account_name, workers
 from spamfilter.cli.output import say, warn
+from spamfilter.cli.sockets import listen, listen_on_file
 from spamfilter.mail import MAX_MESSAGE_BYTES
 from spamfilter.spamd.server import serving
 from spamfilter.spamd.verbs import Options

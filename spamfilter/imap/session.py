@@ -8,12 +8,12 @@ from typing import Any
 
 from imapclient import DELETED, IMAPClient, exceptions
 
-from spamfilter.app.batches import pages
-from spamfilter.app.imap.arrivals import Fetched, field
-from spamfilter.app.imap.connecting import refused
-from spamfilter.app.imap.surveying import UIDS_A_COMMAND, Glance, search_all
-from spamfilter.app.imap.tracking import Folder
+from spamfilter.app.parallel import pages
 from spamfilter.errors import SpamFilterError
+from spamfilter.imap.client import refused
+from spamfilter.imap.fetch import Fetched, field
+from spamfilter.imap.survey import UIDS_A_COMMAND, Glance, search_all
+from spamfilter.store.imap.folders import Folder
 
 FETCH_BYTES = 8_000_000
 TICK_SECONDS = 0.5

@@ -4,19 +4,21 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from spamfilter.app import reclassifying
-from spamfilter.app.batches import pages
-from spamfilter.app.imap import arrivals, lessons, moves, surveying, tracking
-from spamfilter.app.imap.arrivals import Fetched
-from spamfilter.app.imap.connecting import connect
-from spamfilter.app.imap.layout import ALL
-from spamfilter.app.imap.mailboxes import Mailbox
-from spamfilter.app.imap.tracking import AGAIN, FIRST, NEW, Folder
-from spamfilter.app.labelling import Action
+from spamfilter.app.messages.labels import Action
+from spamfilter.app.model import reclassify
+from spamfilter.app.parallel import pages
 from spamfilter.app.progress import Progress, silent
 from spamfilter.errors import SpamFilterError
+from spamfilter.imap import fetch, filter_moves, survey, user_moves
+from spamfilter.imap import uids as tracking
+from spamfilter.imap.client import connect
+from spamfilter.imap.fetch import Fetched
+from spamfilter.imap.folders import ALL
+from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.imap.session import Session
+from spamfilter.imap.uids import AGAIN, FIRST, NEW
 from spamfilter.mail import MAX_MESSAGE_BYTES
+from spamfilter.store.imap.folders import Folder
 
 PAGE = 250
 
@@ -42,16 +44,16 @@ class Sync:
     def __init__(self, mailbox: Mailbox, session: Session, progress: Progress) -> None:
         self.mailbox, self.session, self.progress = mailbox, session, progress
         self.started_at, self.record = datetime.now(UTC), mailbox.record()
-        self.layout = surveying.read_layout(session.client, self.record.chosen)
+        self.layout = survey.read_layout(session.client, self.record.chosen)
         self.done = Synced()
         self._not_kept: set[bytes] = set()  # Message-IDs
         self._looked_at: dict[str, set[int]] = defaultdict(set)
 
     def run(self) -> Synced:
-        self.mailbox.change(obstacle=surveying.obstacle(self.session.client, self.layout))
+        self.mailbox.change(obstacle=survey.obstacle(self.session.client, self.layout))
         tracking.keep_to(self.mailbox, self.layout)
         self._catch_up()
-        if due := moves.decide(self.mailbox):
+        if due := filter_moves.decide(self.mailbox):
             for move in due:
                 self._move(move)
             self._catch_up()
@@ -63,18 +65,18 @@ class Sync:
         for name in self.layout.places:
             self._list(name)
         if not self.mailbox.record().learned_at:
-            first = arrivals.first_action(self.mailbox)
+            first = fetch.first_action(self.mailbox)
             self._fetch_waiting(first, FIRST)
-            arrivals.end_first_sync(self.mailbox, self.progress)
+            fetch.end_first_sync(self.mailbox, self.progress)
             self._count(first)
         action = Action("move", bulk=False)
         self._fetch_waiting(action, FIRST, AGAIN, NEW)
         self._expunge_originals()
-        moves.finish(self.mailbox)
-        lessons.learn_from_moves(self.mailbox, action)
+        filter_moves.finish(self.mailbox)
+        user_moves.learn_from_moves(self.mailbox, action)
         self._count(action)
         if action.changed:
-            reclassifying.refresh(self.mailbox.account, progress=self.progress)
+            reclassify.refresh(self.mailbox.account, progress=self.progress)
 
     def _count(self, action: Action) -> None:
         self.done.spam += action.spam
@@ -97,10 +99,10 @@ class Sync:
             max(self.mailbox.store.config.imap_newest, followed),
             self.session.search("ALL"),
         )
-        glances = surveying.by_age(self.session.client, uids, most)
+        glances = survey.by_age(self.session.client, uids, most)
         glances = [glance for glance in glances if b"\\deleted" not in glance.flags]
         if self.record.learned_at:
-            since = arrivals.new_since(self.record)
+            since = fetch.new_since(self.record)
             most = max(most, sum(glance.arrived >= since for glance in glances))
         taken, next_uid = [glance.uid for glance in glances[:most]], max(uids, default=0) + 1
         place = self.layout.places[name]
@@ -124,7 +126,7 @@ class Sync:
 
     def _fetch(self, folder: Folder, uids: list[int], reason: str, action: Action) -> None:
         self.session.reopen(folder)
-        glances = surveying.glances(self.session.client, uids)
+        glances = survey.glances(self.session.client, uids)
         oversize = [glance.uid for glance in glances if glance.size > MAX_MESSAGE_BYTES]
         tracking.leave_out(self.mailbox, folder, oversize)
         self.done.oversize += len(oversize)
@@ -136,29 +138,28 @@ class Sync:
             unfit = [copy.glance.uid for copy in batch if not self._is_fit(folder, copy)]
             tracking.leave_out(self.mailbox, folder, unfit)
             fit = [copy for copy in batch if copy.glance.uid not in unfit]
-            self.done.stored += arrivals.take_in(self.mailbox, folder, fit, reason, action)
+            self.done.stored += fetch.take_in(self.mailbox, folder, fit, reason, action)
 
     def _is_fit(self, folder: Folder, copy: Fetched) -> bool:
         if not copy.raw.strip() or len(copy.raw) > MAX_MESSAGE_BYTES:
             return False
         return folder.place != ALL or not (
-            b"\\draft" in copy.glance.flags
-            or arrivals.field(copy.raw, "message-id") in self._not_kept
+            b"\\draft" in copy.glance.flags or fetch.field(copy.raw, "message-id") in self._not_kept
         )
 
-    def _move(self, move: moves.Move) -> None:
+    def _move(self, move: filter_moves.Move) -> None:
         self.session.reopen(move.source, write=True)
         present = set(self.session.search("UNDELETED", move.all_uids[0]))
-        move = moves.begin(self.mailbox, move, present)
+        move = filter_moves.begin(self.mailbox, move, present)
         if move.uids:
             self.session.move_or_copy(move.all_uids, self.layout.folder_for(move.to) or "")
-            moves.accepted(self.mailbox, move)
+            filter_moves.accepted(self.mailbox, move)
             self.done.moved[move.to] += len(move.all_uids)
 
     def _expunge_originals(self) -> None:
         if not self.session.client.has_capability("UIDPLUS"):
             return
-        for folder, uids in moves.copied(self.mailbox).items():
+        for folder, uids in filter_moves.copied(self.mailbox).items():
             self.session.reopen(folder, write=True)
             self.session.expunge(uids)
             self._list(folder.name)

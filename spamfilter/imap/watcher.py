@@ -10,11 +10,11 @@ from typing import Self
 from imapclient import exceptions
 
 from spamfilter.app.accounts import Store
-from spamfilter.app.imap import mailboxes
-from spamfilter.app.imap.connecting import connect
-from spamfilter.app.imap.logins import LoginError
-from spamfilter.app.imap.mailboxes import Mailbox
 from spamfilter.errors import NotFoundError, SpamFilterError, StoreError, for_log
+from spamfilter.imap import mailboxes
+from spamfilter.imap.client import connect
+from spamfilter.imap.login import LoginError
+from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.imap.session import TICK_SECONDS, Session
 from spamfilter.imap.sync import Sync, Synced
 

@@ -1,6 +1,6 @@
 """Bytes in, a readable message out."""
 
-from spamfilter.mail.digest import identity
+from spamfilter.mail.identity import identity
 from spamfilter.mail.limits import MAX_MESSAGE_BYTES
 from spamfilter.mail.message import Message, from_text, parse
 from spamfilter.mail.mime import Attachment

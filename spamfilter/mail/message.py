@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from functools import cached_property
 
 from spamfilter.mail.headers import Field, decode_header, readable
+from spamfilter.mail.html.complexity import is_too_nested
+from spamfilter.mail.html.text import Link, Page, read_without_tree
 from spamfilter.mail.limits import MAX_TEXT_CHARACTERS
-from spamfilter.mail.markup import Link, Page, read_without_tree
 from spamfilter.mail.mime import Attachment, Part, Text, Walk
-from spamfilter.mail.nesting import is_too_nested
 
 _QUOTED_OR_COMMENT = re.compile(rb'"[^"]*"|\([^()]*\)')
 _ANGLE_ADDRESS = re.compile(rb"<([^<>]*)>")

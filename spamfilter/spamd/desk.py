@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from spamfilter.app import delivery
 from spamfilter.app.accounts import Account, Store
+from spamfilter.app.delivery import verdict
 from spamfilter.errors import StoreError
-from spamfilter.mail.stamp import Stamp, stamped
+from spamfilter.mail.verdict_headers import Stamp, stamped
 from spamfilter.spamd.protocol import ECHO_VERBS, REPORT_VERBS
 
 Names = tuple[str | None, ...]  # of accounts: the first that exists is used
@@ -29,20 +29,20 @@ class Desk:
     def check(self, names: Names, verb: str, raw: bytes) -> Checked:
         with self._account(names) as account:
             if verb in REPORT_VERBS:
-                stamp, report = delivery.judge_and_report(account, raw)
+                stamp, report = verdict.judge_and_report(account, raw)
                 return Checked(stamp, report.encode() if verb == "REPORT" or stamp.is_spam else b"")
-            stamp = delivery.judge(account, raw)
+            stamp = verdict.judge(account, raw)
         if verb == "SYMBOLS":
             return Checked(stamp, f"SPAMFILTER_{stamp.verdict.upper()}".encode())
         return Checked(stamp, stamped(raw, stamp) if verb in ECHO_VERBS else b"")
 
     def keep(self, names: Names, raw: bytes) -> None:
         with self._account(names) as account:
-            delivery.keep(account, raw)
+            verdict.keep(account, raw)
 
     def tell(self, names: Names, raw: bytes, label: str | None) -> bool:
         with self._account(names) as account:
-            return delivery.tell(account, raw, label)
+            return verdict.tell(account, raw, label)
 
     def close(self) -> None:
         with self._lock:
@@ -55,7 +55,7 @@ class Desk:
         with self._lock:
             store = self._store = self._store or Store.open(migrate=False)
         try:
-            yield delivery.existing_account(store, *names)
+            yield verdict.existing_account(store, *names)
         except StoreError:
             self.close()  # the next request opens it afresh, and so finds a restored one
             raise

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import IO
 
 from spamfilter.mail import MAX_MESSAGE_BYTES
-from spamfilter.mail.stamp import REQUIRED_POINTS, Stamp
+from spamfilter.mail.verdict_headers import REQUIRED_POINTS, Stamp
 
 NO_USER, UNAVAILABLE, TRY_LATER, PROTOCOL, TIME_OUT = 67, 69, 75, 76, 79
 

@@ -4,7 +4,7 @@ import asyncio
 import multiprocessing
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
-from spamfilter.app.batches import start_worker
+from spamfilter.app.parallel import start_worker
 from spamfilter.errors import SpamFilterError, for_log
 from spamfilter.spamd.desk import Checked, Desk, Names
 from spamfilter.spamd.protocol import Request

@@ -1,4 +1,6 @@
-"""The schema and every query. A `Transaction` confines each query to one account."""
+"""The schema and every query. A query keeps to one account by asking for `tx.owns(table)`."""
 
 # So that `schema.metadata` is always whole.
-from spamfilter.store import imap_schema, lab_schema, night_schema  # noqa: F401
+import spamfilter.store.imap.schema
+import spamfilter.store.lab_schema
+import spamfilter.store.nightly.schema  # noqa: F401

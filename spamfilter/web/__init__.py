@@ -9,12 +9,12 @@ from flask import Flask
 from flask_wtf import CSRFProtect
 
 from spamfilter.app.accounts import Store
-from spamfilter.web import (
+from spamfilter.web import errors, filters, proxy, security
+from spamfilter.web.auth import sessions, sign_in
+from spamfilter.web.views import (
     account,
-    adding,
+    add,
     api,
-    display,
-    errors,
     explainers,
     gaussian,
     health,
@@ -25,20 +25,16 @@ from spamfilter.web import (
     model,
     nightly,
     originals,
-    proxy,
-    security,
-    sessions,
     settings,
-    sign_in,
 )
 
 BLUEPRINTS = [
     health.blueprint,
     sign_in.blueprint,
-    display.blueprint,
+    filters.blueprint,
     inbox.blueprint,
     originals.blueprint,
-    adding.blueprint,
+    add.blueprint,
     mailboxes.blueprint,
     history.blueprint,
     jobs.blueprint,

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 from flask import abort, request, url_for
 
-from spamfilter.app import triage
+from spamfilter.app.messages import lists
 
 LONGEST_QUERY = 300
 
@@ -21,7 +21,7 @@ class Place(NamedTuple):
     def of_request(cls) -> Self:
         query = request.values.get("q", "").strip()[:LONGEST_QUERY]
         name = request.values.get("list") or ("all" if query else "unsure")
-        if name not in triage.LISTS:
+        if name not in lists.LISTS:
             abort(404)
         return cls(name, query, number("at") or 0)
 

@@ -1,13 +1,22 @@
 import pytest
+from click.testing import CliRunner
 
-from spamfilter.app import intake
 from spamfilter.app.accounts import Store
+from spamfilter.app.messages import add
+from spamfilter.cli import main
 from tests.made_up import labelled_mail
 
 
 @pytest.fixture
-def store(database_url):
-    with Store.open(database_url) as opened:
+def url(database_url):
+    """A module whose tests need only SQLite overrides this."""
+    return database_url
+
+
+@pytest.fixture
+def store(url, monkeypatch):
+    monkeypatch.setenv("SPAMFILTER_DATABASE", url)
+    with Store.open() as opened:
         yield opened
 
 
@@ -17,6 +26,19 @@ def empty(store):
 
 
 @pytest.fixture
-def account(empty):
-    intake.train(empty, labelled_mail())
+def labels_of_each_class():
+    return 30
+
+
+@pytest.fixture
+def account(empty, labels_of_each_class):
+    add.train(empty, labelled_mail(labels_of_each_class))
     return empty
+
+
+@pytest.fixture
+def cli():
+    def run(*arguments):
+        return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+    return run

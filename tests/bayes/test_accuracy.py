@@ -8,9 +8,9 @@ from sklearn.metrics import roc_auc_score
 
 from spamfilter.app.evaluation.examples import of_corpus
 from spamfilter.app.evaluation.trials import Trial, online, retrained
+from spamfilter.app.model.verdicts import CLASSES
 from spamfilter.app.settings import Settings
-from spamfilter.app.verdicts import CLASSES
-from spamfilter.mail.sources import Mail
+from spamfilter.importers import Mail
 
 SETTINGS = Settings()
 

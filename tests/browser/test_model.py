@@ -1,13 +1,14 @@
 from playwright.sync_api import expect
 
-from spamfilter.app import credentials, intake
-from spamfilter.mail.sources import Mail
+from spamfilter.app import credentials
+from spamfilter.app.messages import add
+from spamfilter.importers import Mail
 from tests.made_up import labelled_mail, message
 
 
 def test_sign_in_retrain_then_preview_and_save_a_setting(account, new_page):
-    intake.add_mail(account, [Mail("m", message("spam", 100))])
-    intake.add_mail(account, labelled_mail(12))
+    add.add_mail(account, [Mail("m", message("spam", 100))])
+    add.add_mail(account, labelled_mail(12))
     credentials.set_password(account, "a password")
     page = new_page(signed_in=False)
     page.goto("/model")

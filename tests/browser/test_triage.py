@@ -3,9 +3,10 @@ from playwright.sync_api import expect
 from werkzeug.exceptions import NotFound
 from werkzeug.middleware.dispatcher import DispatcherMiddleware
 
-from spamfilter.app import checking, intake, triage
-from spamfilter.mail.sources import Mail
-from spamfilter.web import jobs
+from spamfilter.app.messages import add, lists
+from spamfilter.app.model import check
+from spamfilter.importers import Mail
+from spamfilter.web.views import jobs
 from tests.hostile_mail import hostile_message
 from tests.made_up import message, write_corpus
 
@@ -36,14 +37,14 @@ def open_id(page):
 
 
 def labels(account, ids):
-    return [row.label for row in triage.rows(account, ids)]
+    return [row.label for row in lists.rows(account, ids)]
 
 
 @pytest.fixture
 def notes(account):
     """Unlabelled mail in the order of the list All, longer than a page."""
-    intake.add_mail(account, [Mail("test", message("ham", number)) for number in range(42)])
-    return triage.everything_in(account, "all")
+    add.add_mail(account, [Mail("test", message("ham", number)) for number in range(42)])
+    return lists.everything_in(account, "all")
 
 
 def test_a_new_user_uploads_labels_undoes_and_retrains(page, app, account, tmp_path, axe):
@@ -117,11 +118,11 @@ def test_keys_typed_ahead_act_in_order_and_a_failed_label_stays_put(page, accoun
     press(page, "x")
     page.get_by_label("All 42 in this list").check()
     press(page, "h")
-    assert checking.stats(account).ham == 42
+    assert check.stats(account).ham == 42
 
     press(page, "/", *"from:ham3", "Enter")
     expect(page.locator(".rows li")).to_have_count(6)
-    assert checking.stats(account).ham == 42
+    assert check.stats(account).ham == 42
     page.go_back()
     expect(page.locator(".rows li")).to_have_count(40)
 
@@ -142,7 +143,7 @@ def test_labelling_works_without_scripts(new_page, account, notes):
 
 
 def test_a_hostile_message_runs_nothing_and_requests_nothing(page, server, account):
-    [hostile] = intake.add_mail(account, [Mail("test", hostile_message(f"{server}/bait"))]).ids
+    [hostile] = add.add_mail(account, [Mail("test", hostile_message(f"{server}/bait"))]).ids
     requested = []
     page.context.on("request", lambda request: requested.append(request.url.removeprefix(server)))
     page.add_init_script("addEventListener('message', () => (window.ran = true))")

@@ -2,7 +2,8 @@
 
 import zlib
 
-from spamfilter.app import classifying, triage
+from spamfilter.app.messages import lists
+from spamfilter.app.model import classifier
 
 PASSWORD = "a sample password"
 PROBE = "Claim your prize before the meeting"
@@ -13,18 +14,18 @@ def contents(store):
 
 
 def _of(account):
-    rows = triage.rows(account, triage.everything_in(account, "all"))
+    rows = lists.rows(account, lists.everything_in(account, "all"))
     return {
         "ham_cutoff": account.settings().ham_cutoff,
         "mail": [
-            [zlib.crc32(triage.raw(account, row.id)), row.label, row.label_source, row.verdict]
+            [zlib.crc32(lists.raw(account, row.id)), row.label, row.label_source, row.verdict]
             for row in rows
         ],
-        "history": [[entry.action.kind, entry.action.changed] for entry in triage.history(account)],
-        "found": triage.everything_in(account, "all", "invoice"),
+        "history": [[entry.action.kind, entry.action.changed] for entry in lists.history(account)],
+        "found": lists.everything_in(account, "all", "invoice"),
         "counts": sorted(
             [token.token, token.spam_messages, token.ham_messages]
-            for token in classifying.explain(account, f"\n{PROBE}".encode()).tokens
+            for token in classifier.explain(account, f"\n{PROBE}".encode()).tokens
             if token.field == "body"
         ),
     }

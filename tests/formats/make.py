@@ -9,8 +9,9 @@ import os
 import tempfile
 from pathlib import Path
 
-from spamfilter.app import credentials, labelling, sample, triage
+from spamfilter.app import credentials
 from spamfilter.app.accounts import Store
+from spamfilter.app.messages import labels, lists, sample
 from spamfilter.store.migrate import known_revisions
 from tests.command_line import run
 from tests.formats.contents import PASSWORD, contents
@@ -24,11 +25,11 @@ def make(target, home):
         credentials.set_password(other, PASSWORD)
         account.change_settings({"ham_cutoff": 0.1})
         sample.load(account)
-        first, second, third = triage.everything_in(account, "unsure")[:3]
-        labelling.label(account, [first], "spam")
+        first, second, third = lists.everything_in(account, "unsure")[:3]
+        labels.label(account, [first], "spam")
         run("nightly")
-        labelling.undo(account, labelling.label(account, [second], "ham").id)
-        labelling.label(account, [third], "spam")  # its step is still kept apart
+        labels.undo(account, labels.label(account, [second], "ham").id)
+        labels.label(account, [third], "spam")  # its step is still kept apart
         expected = contents(store)
     target.mkdir()
     run("backup", target / "sample.backup")

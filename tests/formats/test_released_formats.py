@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from spamfilter.app import credentials, labelling, triage
+from spamfilter.app import credentials
 from spamfilter.app.accounts import Store
+from spamfilter.app.messages import labels, lists
 from spamfilter.store.migrate import known_revisions
 from tests.command_line import run
 from tests.formats.contents import PASSWORD, contents
@@ -21,7 +22,7 @@ def assert_whole_and_usable(kept):
         assert contents(store) == json.loads((kept / "contents.json").read_text())
         assert credentials.password_matches(store.account("other"), PASSWORD)
         run("check")
-        labelling.undo(store.account(), triage.history(store.account())[0].action.id)
+        labels.undo(store.account(), lists.history(store.account())[0].action.id)
     for command in ("report", "nightly", "check"):
         run(command)
 

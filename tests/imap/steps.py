@@ -1,8 +1,9 @@
 """What the tests do with made-up mail, which they know by names such as "spam3"."""
 
-from spamfilter.app import intake, labelling
-from spamfilter.app.imap import mailboxes
-from spamfilter.app.imap.logins import Login
+from spamfilter.app.messages import add as intake
+from spamfilter.app.messages import labels
+from spamfilter.imap import mailboxes
+from spamfilter.imap.login import Login
 from spamfilter.mail import identity
 from spamfilter.store import messages
 from tests.imap.dovecot import HOST, PASSWORD
@@ -46,4 +47,4 @@ def label_of(account, name):
 
 
 def give_label(account, name, label):
-    return labelling.label(account, [message_id(account, name)], label)
+    return labels.label(account, [message_id(account, name)], label)

@@ -6,10 +6,10 @@ import pytest
 from imapclient import IMAPClient
 
 from spamfilter.app.accounts import Store
-from spamfilter.app.imap import mailboxes, secrets
-from spamfilter.app.imap.connecting import connect
-from spamfilter.app.imap.logins import Login, LoginError, check_allowed
 from spamfilter.errors import SpamFilterError
+from spamfilter.imap import mailboxes, secrets
+from spamfilter.imap.client import connect
+from spamfilter.imap.login import Login, LoginError, check_allowed
 from spamfilter.imap.sync import sync
 from tests.imap.dovecot import HOST, PASSWORD, TOKEN
 from tests.imap.steps import add

@@ -3,13 +3,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from spamfilter.app import checking, classifying, erasing, intake, labelling, retraining
 from spamfilter.app.accounts import Store
-from spamfilter.app.imap import surveying
+from spamfilter.app.messages import add as intake
+from spamfilter.app.messages import delete, labels
+from spamfilter.app.model import check, classifier, retrain
 from spamfilter.errors import SpamFilterError
+from spamfilter.imap import survey
 from spamfilter.imap import sync as syncing
 from spamfilter.imap.sync import Synced, sync
-from spamfilter.mail.sources import Mail
+from spamfilter.importers import Mail
 from spamfilter.store import messages
 from tests.imap.steps import HAM, SPAM, add, fill, give_label, label_of, message_id, raw, state
 
@@ -17,7 +19,7 @@ STAMP = b"X-Spam-Checker-Version: spamfilter 0.1.0\nX-Spam-Flag: YES\n"
 
 
 def totals(account):
-    stats = checking.stats(account)
+    stats = check.stats(account)
     return stats.messages, stats.spam, stats.ham
 
 
@@ -44,14 +46,14 @@ def test_it_shows_its_plan_then_learns_and_changes_nothing(store, account, perso
     assert sync(mailbox) == Synced(stored=14, spam=6, ham=7)
     assert state(account, "spam0")[:2] == ("spam", "folder")
     assert state(account, "spam9")[:3] == (None, None, "spam")
-    assert not retraining.is_due(account)
+    assert not retrain.is_due(account)
     assert sync(mailbox) == Synced()
     assert person.contents() == before
 
 
 def test_only_the_newest_are_taken_but_older_mail_moved_to_junk_is_spam(person, monkeypatch):
     monkeypatch.setenv("SPAMFILTER_IMAP_NEWEST", "6")
-    monkeypatch.setattr(surveying, "UIDS_AN_ANSWER", 2)
+    monkeypatch.setattr(survey, "UIDS_AN_ANSWER", 2)
     person.receive("INBOX", raw("ham7"), raw("spam7"), days_ago=50)  # added last, but oldest
     with Store.open() as store:
         mailbox, account = add(store, person), store.account()
@@ -80,7 +82,7 @@ def test_a_cut_off_first_sync_resumes_and_undoes_as_one(store, account, person, 
     person.receive("INBOX", raw("spam7"))
     assert sync(mailbox) == Synced(stored=5, ham=4)
     assert state(account, "spam7")[:3] == (None, None, "spam")
-    labelling.undo(account, mailbox.record().first_action)
+    labels.undo(account, mailbox.record().first_action)
     assert sync(mailbox) == Synced()
     assert totals(account) == (13, 0, 0)
 
@@ -121,7 +123,7 @@ def test_localised_folders_are_found_and_moved_to(store, new_person, junk, archi
 def test_badly_encoded_folder_names_are_passed_over():
     names = [b"R&D", b"A&B-C", "Archive/Büro".encode(), b"Archive/B&APw-ro", "2025", b"Junk"]
     server = SimpleNamespace(list_folders=lambda: [((), b"/", name) for name in names])
-    assert list(surveying.read_layout(server, {}).places) == ["Archive/Büro", "INBOX", "Junk"]
+    assert list(survey.read_layout(server, {}).places) == ["Archive/Büro", "INBOX", "Junk"]
 
 
 def test_a_folder_that_does_not_exist_is_refused_with_those_that_do(store, person):
@@ -162,8 +164,8 @@ def test_emptied_junk_with_no_message_id_is_not_taken_for_archived(store, new_pe
 def test_erased_mail_stays_away_until_it_is_imported(store, account, person, mailbox):
     person.receive("INBOX", raw("ham7"))
     sync(mailbox)
-    erasing.delete(account, [message_id(account, "ham0")])
-    erasing.delete(account, [message_id(account, "ham7")], keep_labelled=True)
+    delete.delete(account, [message_id(account, "ham0")])
+    delete.delete(account, [message_id(account, "ham7")], keep_labelled=True)
     person.move("ham0", "INBOX", "Junk")
     assert sync(mailbox) == Synced()
     person.renumber()
@@ -192,7 +194,7 @@ def test_oversize_mail_is_left_where_it_is(person, moving, monkeypatch):
 def test_new_mail_has_the_score_that_other_doors_give(account, person, mailbox):
     person.receive("INBOX", raw("spam7"))
     sync(mailbox)
-    result = classifying.classify(account, raw("spam7"))
+    result = classifier.classify(account, raw("spam7"))
     assert state(account, "spam7") == (None, None, "spam", pytest.approx(result.score, abs=1e-9))
 
 
@@ -206,7 +208,7 @@ def test_it_works_on_postgresql(postgresql, new_person):
         person.move("spam0", "Junk", "Archive")
         action = give_label(account, "ham0", "spam")
         assert sync(mailbox) == Synced(stored=1, ham=1, moved={"junk": 2})
-        labelling.undo(account, action.id)
+        labels.undo(account, action.id)
         assert sync(mailbox) == Synced(moved={"inbox": 1})
         assert mailbox.remove() is None
     junk = {name: ["Junk"] for name in [*SPAM, "spam7"]}

@@ -1,6 +1,8 @@
 import pytest
 
-from spamfilter.app import erasing, labelling, nightly
+from spamfilter.app.messages import delete
+from spamfilter.app.messages import labels as labelling
+from spamfilter.app.nightly import job
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap.sync import Synced, sync
 from tests.imap.steps import give_label, label_of, message_id, raw, state
@@ -77,7 +79,7 @@ def test_a_rescued_message_is_never_moved_back(account, person, moving):
     assert sync(moving) == Synced(ham=2, moved={"inbox": 1})
     give_label(account, "spam7", None)
     give_label(account, "spam9", None)
-    erasing.delete(account, [message_id(account, "spam8")])
+    delete.delete(account, [message_id(account, "spam8")])
     person.renumber()
     assert sync(moving) == Synced()
     assert person.contents() == before
@@ -92,7 +94,7 @@ def test_a_verdict_that_changes_at_night_moves_nothing(account, person, moving):
         give_label(account, f"ham{number}", "spam")
         give_label(account, f"spam{number}", "ham")
     moving.set_moving(True)
-    nightly.run(moving.store)
+    job.run(moving.store)
     assert state(account, "ham7").verdict == "spam"
     assert sync(moving) == Synced()
     assert person.contents() == before

@@ -1,4 +1,4 @@
-from spamfilter.app.imap import mailboxes
+from spamfilter.imap import mailboxes
 from spamfilter.imap.sync import sync
 from tests.imap.dovecot import HOST, PASSWORD
 

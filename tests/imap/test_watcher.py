@@ -6,8 +6,7 @@ import pytest
 from imapclient import IMAPClient
 
 from spamfilter.app.accounts import Store
-from spamfilter.app.imap import secrets
-from spamfilter.imap import session, watcher
+from spamfilter.imap import secrets, session, watcher
 from spamfilter.imap.watcher import Watcher
 from tests.imap.dovecot import PASSWORD, wait_until
 from tests.imap.steps import add, give_label, label_of, raw

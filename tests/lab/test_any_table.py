@@ -7,11 +7,11 @@ from sklearn.metrics import confusion_matrix, roc_auc_score
 from sklearn.model_selection import train_test_split
 from sklearn.naive_bayes import GaussianNB
 
-from spamfilter.app.lab import columns
-from spamfilter.app.lab.columns import read_sheet
-from spamfilter.app.lab.datasets import Choice, dataset
-from spamfilter.app.lab.numbers import readings
 from spamfilter.cli import main
+from spamfilter.lab import columns
+from spamfilter.lab.columns import read_sheet
+from spamfilter.lab.datasets import Choice, dataset
+from spamfilter.tables.numbers import readings
 from tests.lab.tables import HEADER, as_csv, made_up_rows
 
 ROWS = made_up_rows()

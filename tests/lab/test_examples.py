@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from spamfilter.app.lab import examples, plots
-from spamfilter.app.lab.base_rates import Rates
-from spamfilter.app.lab.columns import read_sheet
 from spamfilter.cli import main
+from spamfilter.lab import examples, plots
+from spamfilter.lab.base_rates import Rates
+from spamfilter.lab.columns import read_sheet
 
 CUSTOMERS = ["--predict", "30,87000", "--predict", "30,150000", "--predict", "45,87000"]
 BUYING = {False: [0.101, 0.939, 0.619], True: [0.098, 0.938, 0.624]}

@@ -6,8 +6,8 @@ import pytest
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.naive_bayes import MultinomialNB
 
-from spamfilter.app import intake
-from spamfilter.app.lab import base_rates, columns, smoothing
+from spamfilter.app.messages import add
+from spamfilter.lab import base_rates, columns, smoothing
 from spamfilter.mail import parse
 from spamfilter.tokens import tokenize
 from tests.lab.tables import as_csv, made_up_rows, select, text_of, upload
@@ -145,7 +145,7 @@ def test_the_explainers_say_when_there_is_no_mail(client):
 
 
 def test_the_filters_own_base_rates(client, account):
-    intake.train(account, [*labelled_mail(30), *labelled_mail(30, start=30)[:30]])
+    add.train(account, [*labelled_mail(30), *labelled_mail(30, start=30)[:30]])
 
     rates, outcome = base_rates.of_filter(account)
 
@@ -158,7 +158,7 @@ def test_the_filters_own_base_rates(client, account):
 
 def test_one_unseen_word_vetoes_a_class_until_it_is_smoothed(client, account):
     mails = labelled_mail(10)
-    intake.train(account, mails)
+    add.train(account, mails)
     vectoriser = DictVectorizer()
     counts = vectoriser.fit_transform([tokenize(parse(mail.raw)).counts for mail in mails])
     referee = MultinomialNB(alpha=1).fit(counts, [mail.label for mail in mails])
@@ -178,7 +178,7 @@ def test_one_unseen_word_vetoes_a_class_until_it_is_smoothed(client, account):
 
 def test_the_tab_adds_no_heavy_import_to_the_start():
     code = (
-        "import sys, spamfilter.web.gaussian, spamfilter.web.explainers, spamfilter.cli.gaussian;"
+        "import sys, spamfilter.web, spamfilter.cli.gaussian;"
         "print(*{'sklearn', 'pandas', 'matplotlib', 'contourpy'} & set(sys.modules))"
     )
 

@@ -6,8 +6,8 @@ import pytest
 from click.testing import CliRunner
 
 from spamfilter.cli import main
+from spamfilter.importers import read_path
 from spamfilter.mail import identity
-from spamfilter.mail.sources import read_path
 from tests.mail.helpers import CASES, tokens, words
 
 STATED = json.loads((CASES / "cases.json").read_text())

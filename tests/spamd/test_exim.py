@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from spamfilter.app import classifying, intake
+from spamfilter.app.messages import add
+from spamfilter.app.model import classifier
 from tests.made_up import labelled_mail, message
 from tests.recipes import recipe
 from tests.spamd.client import PATIENCE
@@ -66,8 +67,8 @@ def test_exim_flags_spam_and_not_ham(deliver, port):
 
 def test_exim_does_not_flag_an_unsure_verdict_with_a_high_score(deliver, start, account):
     account.change_settings({"engine": "multinomial"})
-    intake.train(account, labelled_mail(4))
-    assert classifying.classify(account, message("spam", 100)).score > 10
+    add.train(account, labelled_mail(4))
+    assert classifier.classify(account, message("spam", 100)).score > 10
     added = deliver(start(account=account.name), message("spam", 100))
     assert added["X-Spam-Status"].startswith("No, score=4.9 ")
 

@@ -9,7 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from spamfilter.app import checking, delivery
+from spamfilter.app.delivery import verdict
+from spamfilter.app.model import check as checking
 from spamfilter.errors import SpamFilterError
 from spamfilter.spamd import verbs
 from spamfilter.spamd import workers as worker
@@ -150,7 +151,7 @@ def test_a_killed_worker_is_replaced(port, workers):
 
 
 def test_a_bug_is_logged_without_the_mail_that_it_quotes(start, caplog, monkeypatch):
-    monkeypatch.setattr(delivery, "tell", lambda _, raw, label: {}[raw])
+    monkeypatch.setattr(verdict, "tell", lambda _, raw, label: {}[raw])
     assert ask(start(allow_tell=True), "TELL", SPAM, *TEACH).status.startswith("SPAMD/1.0 75 ")
     monkeypatch.setattr(worker._desk, "check", lambda _, verb, raw: {}[raw])
     with pytest.raises(SpamFilterError) as from_worker:

@@ -4,8 +4,10 @@ import re
 
 import pytest
 
-from spamfilter.app import checking, delivery, intake, retraining
-from spamfilter.mail.stamp import stamped
+from spamfilter.app.delivery import verdict as delivery
+from spamfilter.app.messages import add
+from spamfilter.app.model import check, retrain
+from spamfilter.mail.verdict_headers import stamped
 from tests.made_up import labelled_mail, message
 from tests.spamd.client import ask
 
@@ -17,7 +19,7 @@ def points(ended):
 
 
 def totals(account):
-    found = checking.stats(account)
+    found = check.stats(account)
     return found.messages, found.spam, found.ham
 
 
@@ -106,8 +108,8 @@ def test_report_and_revoke_teach_locally(spamc, start, account):
 def test_new_labels_retrains_and_settings_are_seen_without_a_restart(spamc, port, account):
     steps = [
         lambda: None,
-        lambda: intake.add_mail(account, labelled_mail(8)),
-        lambda: retraining.retrain(account),
+        lambda: add.add_mail(account, labelled_mail(8)),
+        lambda: retrain.retrain(account),
         lambda: delivery.tell(account, SPAM, "ham"),
         lambda: account.change_settings({"engine": "multinomial"}),
     ]

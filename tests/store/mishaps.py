@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from spamfilter.app import batches
+from spamfilter.app import parallel
 from spamfilter.cli import main
 
 # Forking from a clean, loaded process is far quicker than starting Python each time.
 processes = multiprocessing.get_context("forkserver")
 processes.set_forkserver_preload(
-    ["spamfilter.api", "spamfilter.cli.learning", "alembic.command", "psycopg", "filelock"]
+    ["spamfilter.filter", "spamfilter.cli.labels", "alembic.command", "psycopg", "filelock"]
 )
 
 
@@ -44,7 +44,7 @@ def run(url, *arguments, kill_at=None, largest_file=None):
 
 def _child(parent, settings, arguments, kill_at, largest_file):
     os.environ.update(settings)
-    batches.BATCH_MESSAGES = 10  # so that a little mail takes many transactions
+    parallel.BATCH_MESSAGES = 10  # so that a little mail takes many transactions
     steps = itertools.count()
 
     def step(*_):

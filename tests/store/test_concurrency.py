@@ -4,8 +4,9 @@ from concurrent.futures import ProcessPoolExecutor
 import pytest
 
 from spamfilter import SpamFilter
-from spamfilter.app import checking, intake, reclassifying, retraining
 from spamfilter.app.accounts import Store
+from spamfilter.app.messages import add
+from spamfilter.app.model import check, reclassify, retrain
 from tests.app.steps import scores
 from tests.made_up import labelled_mail, message
 from tests.store.mishaps import processes
@@ -33,18 +34,18 @@ def test_processes_that_label_during_retrains_end_with_exact_counts(database_url
         with Store.open(database_url) as store:
             account = store.account()
             while not all(job.done() for job in working):
-                retraining.retrain(account)
-                reclassifying.reclassify(account)
-                assert checking.check(account) == []
+                retrain.retrain(account)
+                reclassify.reclassify(account)
+                assert check.check(account) == []
     for job in working:
         job.result()
 
     with Store.open(database_url) as store, Store.open(f"sqlite:///{tmp_path}/tidy.db") as tidy:
-        account, stats = store.account(), checking.stats(store.account())
+        account, stats = store.account(), check.stats(store.account())
         assert (stats.spam, stats.ham) == (WORKERS * EACH + 1, WORKERS * EACH)
-        assert checking.check(account) == []
-        intake.add_mail(tidy.account(), labelled_mail(WORKERS * EACH))
-        intake.add_mail(tidy.account(), labelled_mail(1, start=900)[1:])
+        assert check.check(account) == []
+        add.add_mail(tidy.account(), labelled_mail(WORKERS * EACH))
+        add.add_mail(tidy.account(), labelled_mail(1, start=900)[1:])
         for each in (account, tidy.account()):
-            retraining.retrain(each)
+            retrain.retrain(each)
         assert scores(account) == pytest.approx(scores(tidy.account()), abs=1e-9)

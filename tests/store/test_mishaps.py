@@ -8,8 +8,9 @@ import pytest
 from alembic import command
 from alembic.config import Config
 
-from spamfilter.app import checking, intake
 from spamfilter.app.accounts import Store
+from spamfilter.app.messages import add
+from spamfilter.app.model import check
 from spamfilter.config import load_config
 from spamfilter.store import messages, migrate
 from spamfilter.store.database import Database
@@ -24,7 +25,7 @@ JOBS = ["train", "retrain", "nightly"]
 
 def fill(store):
     account = store.account()
-    intake.train(account, labelled_mail(10))
+    add.train(account, labelled_mail(10))
     learn(account, message("spam", 500), "ham")
     account.change_settings({"alpha_adaptive": 0.1})  # a retrain is now due
     return labels_of(account)
@@ -37,7 +38,7 @@ def labels_of(account):
 
 def assert_whole(url, acknowledged):
     with Store.open(url) as store:
-        assert checking.check(store.account()) == []
+        assert check.check(store.account()) == []
         assert labels_of(store.account()) >= acknowledged
         return scores(store.account())
 

@@ -7,8 +7,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from spamfilter import SpamFilter
-from spamfilter.app import classifying, intake
 from spamfilter.app.accounts import Store
+from spamfilter.app.messages import add
+from spamfilter.app.model import classifier
 from spamfilter.errors import BusyError, StoreError
 from spamfilter.store.locks import lock
 from spamfilter.store.schema import metadata
@@ -26,12 +27,12 @@ def test_the_migrations_build_the_schema(database_url):
 def test_word_counts_are_readable_in_sql(database_url):
     with Store.open(database_url) as store:
         account = store.account()
-        intake.train(account, labelled_mail(2))
+        add.train(account, labelled_mail(2))
         with SpamFilter.open(database_url) as spam_filter:
             spam_filter.learn("zebra " * 700, "spam")
             spam_filter.learn("zebra zebra", "ham")
             spam_filter.learn("a zebra", "ham")
-        assert classifying.explain(account, b"\nzebra").tokens[0][-2:] == (1, 2)
+        assert classifier.explain(account, b"\nzebra").tokens[0][-2:] == (1, 2)
         with account.read() as tx:
             rows = tx.rows(sa.text("SELECT * FROM word_counts WHERE token = 'zebra'"))
     assert rows == [("default", "zebra", 3, 700, 2, 1)]

@@ -3,9 +3,12 @@ from flask import session
 from flask.testing import FlaskClient
 from flask_wtf.csrf import generate_csrf
 
-from spamfilter.app import credentials, intake
+from spamfilter.app import credentials
 from spamfilter.app.accounts import Store
-from spamfilter.web import create_app, jobs, sessions
+from spamfilter.app.messages import add
+from spamfilter.web import create_app
+from spamfilter.web.auth import sessions
+from spamfilter.web.views import jobs
 from tests.made_up import labelled_mail
 
 
@@ -35,7 +38,7 @@ def account(store):
 @pytest.fixture
 def trained(account):
     """The same account, with 30 made-up messages of each class learned."""
-    intake.train(account, labelled_mail())
+    add.train(account, labelled_mail())
     return account
 
 

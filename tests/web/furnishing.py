@@ -4,11 +4,14 @@ from email.message import EmailMessage
 
 import pytest
 
-from spamfilter.app import credentials, intake, labelling, nightly, sample
-from spamfilter.app.imap import secrets
-from spamfilter.app.lab import uploads
-from spamfilter.mail.sources import Mail
-from spamfilter.store import imap_mailboxes, runs
+from spamfilter.app import credentials
+from spamfilter.app.messages import add, labels, sample
+from spamfilter.app.nightly import job
+from spamfilter.imap import secrets
+from spamfilter.importers import Mail
+from spamfilter.lab import uploads
+from spamfilter.store import runs
+from spamfilter.store.imap import mailboxes
 from tests.made_up import labelled_mail, message
 
 MARK = "zzprivate"  # in all that the account owns
@@ -17,11 +20,11 @@ MARK = "zzprivate"  # in all that the account owns
 def furnish(store, account):
     """Returns a value for each route argument."""
     waiting = [Mail("m", message("spam", 100 + n, MARK)) for n in range(2)]
-    first, second, *_ = intake.add_mail(account, [Mail("m", _with_every_part()), *waiting]).ids
-    intake.train(account, [Mail("m", _marked(m.raw), m.label) for m in labelled_mail(8)])
-    intake.add_mail(account, [Mail("m", _marked(b"\nsample"), "ham")], origin=sample.SAMPLE)
-    nightly.run(store, [account])
-    action = labelling.label(account, [second], "spam")
+    first, second, *_ = add.add_mail(account, [Mail("m", _with_every_part()), *waiting]).ids
+    add.train(account, [Mail("m", _marked(m.raw), m.label) for m in labelled_mail(8)])
+    add.add_mail(account, [Mail("m", _marked(b"\nsample"), "ham")], origin=sample.SAMPLE)
+    job.run(store, [account])
+    action = labels.label(account, [second], "spam")
     credentials.new_token(account, MARK)
     rows = "".join(f"{n % 2},{n + n % 2 * 9},{n * 7 % 5}\n" for n in range(20))
     uploads.keep(account, uploads.TABLE, f"{MARK}.csv", f"kind,{MARK},size\n{rows}".encode())
@@ -29,7 +32,7 @@ def furnish(store, account):
         login = {"host": "127.0.0.1", "port": 993, "starttls": False, "oauth": False}
         state = {"chosen": {}, "plan": [], "confirmed": False, "moving": False}
         secret = secrets.seal(store.config, MARK)
-        mailbox = imap_mailboxes.add(tx, name=MARK, username=MARK, secret=secret, **login, **state)
+        mailbox = mailboxes.add(tx, name=MARK, username=MARK, secret=secret, **login, **state)
         (night,) = runs.recent(tx, "nightly", 1)
     return {
         "action_id": action.id,

@@ -6,9 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from spamfilter.app import checking, classifying, intake, labelling, triage, uploads
-from spamfilter.app.verdicts import percentage
-from spamfilter.mail.sources import Mail
+from spamfilter.app.messages import add, lists, uploads
+from spamfilter.app.messages import labels as labelling
+from spamfilter.app.model import check, classifier
+from spamfilter.app.model.verdicts import percentage
+from spamfilter.importers import Mail
 from tests.made_up import labelled_mail, message
 
 SPAM, HAM = message("spam", 1), message("ham", 1)
@@ -25,7 +27,7 @@ def upload(client, files, labels="none", **options):
 
 
 def totals(account):
-    stats = checking.stats(account)
+    stats = check.stats(account)
     return stats.messages, stats.spam, stats.ham
 
 
@@ -77,7 +79,7 @@ def test_mail_can_bring_its_own_labels(client, account, files):
     status, summary = upload(client, files, "own")
     assert (status, totals(account)) == (200, (2, 1, 1))
     assert "Learned 1 spam and 1 ham." in summary
-    assert len(triage.history(account)) == 1
+    assert len(lists.history(account)) == 1
 
 
 def test_a_refusal_names_the_forms_own_fields(client, account):
@@ -142,9 +144,9 @@ def test_only_its_own_account_sees_an_uploads_progress(client_for, store, accoun
     ids=["message", "from a mailbox", "text"],
 )
 def test_a_pasted_message_gets_its_verdict_and_is_not_stored(client, account, pasted, raw):
-    intake.train(account, labelled_mail(5, start=10))
+    add.train(account, labelled_mail(5, start=10))
     answer = client.post("/check", data={"text": pasted.decode().replace("\n", "\r\n")})
-    page, expected = LexborHTMLParser(answer.text), classifying.classify(account, raw)
+    page, expected = LexborHTMLParser(answer.text), classifier.classify(account, raw)
     assert percentage(expected.probability) in page.css_first(".standing").text()
     score = page.css_first(".total .number").text().replace("−", "-")
     assert float(score) == pytest.approx(expected.score, abs=0.005)
@@ -153,27 +155,27 @@ def test_a_pasted_message_gets_its_verdict_and_is_not_stored(client, account, pa
 
 def test_the_sample_has_verdicts_and_mail_to_triage(client, account):
     assert "model-labelled" in client.post("/sample", follow_redirects=True).text
-    ids = triage.everything_in(account, "all")
-    rows = triage.rows(account, ids)
+    ids = lists.everything_in(account, "all")
+    rows = lists.rows(account, ids)
     assert {row.verdict for row in rows if not row.label} == {"spam", "unsure", "ham"}
     assert {row.label_source for row in rows} == {"sample", None}
     assert all(row.sender_address.endswith(".example.org") for row in rows)
-    assert not any(b"X-Sample-Label" in triage.raw(account, key) for key in ids)
+    assert not any(b"X-Sample-Label" in lists.raw(account, key) for key in ids)
 
 
 def test_removing_the_sample_leaves_no_trace(client, account, home):
-    intake.train(account, labelled_mail(5))
-    intake.add_mail(account, [Mail("own", message("spam", 40))])
+    add.train(account, labelled_mail(5))
+    add.add_mail(account, [Mail("own", message("spam", 40))])
     probe = message("spam", 41, "wheelbarrow lottery")
-    before = checking.stats(account), classifying.classify(account, probe).score
+    before = check.stats(account), classifier.classify(account, probe).score
 
     client.post("/sample")
-    labelling.label(account, triage.everything_in(account, "all", "wheelbarrow"), "ham")
+    labelling.label(account, lists.everything_in(account, "all", "wheelbarrow"), "ham")
     assert "model-labelled" not in client.post("/sample/remove", follow_redirects=True).text
 
-    assert checking.stats(account) == before[0]
-    assert classifying.classify(account, probe).score == pytest.approx(before[1])
-    assert len(triage.history(account)) == 1
+    assert check.stats(account) == before[0]
+    assert classifier.classify(account, probe).score == pytest.approx(before[1])
+    assert len(lists.history(account)) == 1
     stored = b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file())
     assert b"casino" in stored
     assert b"wheelbarrow" not in stored

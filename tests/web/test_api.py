@@ -6,8 +6,10 @@ import pytest
 from click.testing import CliRunner
 from jsonschema import Draft202012Validator
 
-from spamfilter.app import checking, credentials, triage
+from spamfilter.app import credentials
 from spamfilter.app.engines import ENGINES
+from spamfilter.app.messages import lists
+from spamfilter.app.model import check
 from spamfilter.cli import main
 from spamfilter.mail import MAX_MESSAGE_BYTES
 from tests.made_up import message
@@ -66,7 +68,7 @@ def test_the_document_names_exactly_the_routes(app, stranger):
     assert {(path, method) for path, item in served["paths"].items() for method in item} == routes
     parameters = served["components"]["parameters"]
     assert parameters["engine"]["schema"]["enum"] == list(ENGINES)
-    assert parameters["list"]["schema"]["enum"] == list(triage.LISTS)
+    assert parameters["list"]["schema"]["enum"] == list(lists.LISTS)
 
 
 @pytest.mark.parametrize("command", ["classify", "explain"])
@@ -78,7 +80,7 @@ def test_a_token_from_the_command_line_gets_the_command_lines_answer(trained, ap
         headers = {"Authorization": f"Bearer {token}"}
         answer = api("POST", f"/{command}?engine={engine}", data=SPAM, headers=headers).json
         assert answer == expected | {"source": "request"}
-    assert checking.stats(trained).messages == 60
+    assert check.stats(trained).messages == 60
 
 
 def test_the_body_is_the_message_whatever_its_content_type(trained, api):

@@ -7,10 +7,12 @@ import pytest
 import sqlalchemy as sa
 from selectolax.lexbor import LexborHTMLParser
 
-from spamfilter.app import intake, removing
+from spamfilter.app import removing
+from spamfilter.app.messages import add
 from spamfilter.store.schema import accounts, messages, metadata
 from spamfilter.store.search import message_words
-from spamfilter.web import create_app, jobs
+from spamfilter.web import create_app
+from spamfilter.web.views import jobs
 from tests.made_up import labelled_mail
 from tests.web.furnishing import MARK, furnish, routes
 
@@ -45,7 +47,7 @@ def walk(app, arguments):
 def neighbour(store, arguments):
     """Some of its mail is the same, and from the same senders."""
     other = store.add_account("neighbour")
-    intake.train(other, labelled_mail(6))
+    add.train(other, labelled_mail(6))
     return other
 
 

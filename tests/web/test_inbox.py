@@ -1,9 +1,12 @@
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from spamfilter.app import checking, intake, labelling, retraining, triage
 from spamfilter.app.accounts import Store
-from spamfilter.mail.sources import Mail
+from spamfilter.app.messages import add as intake
+from spamfilter.app.messages import labels as labelling
+from spamfilter.app.messages import lists
+from spamfilter.app.model import check, retrain
+from spamfilter.importers import Mail
 from tests.made_up import labelled_mail, message
 
 
@@ -16,11 +19,11 @@ def letter(subject, body="", sender="desk@example.org"):
 
 
 def listed(account, name, query=""):
-    return [row.id for row in triage.page(account, name, query).rows]
+    return [row.id for row in lists.page(account, name, query).rows]
 
 
 def labels(account, ids):
-    return [row.label for row in triage.rows(account, ids)]
+    return [row.label for row in lists.rows(account, ids)]
 
 
 def html(response):
@@ -55,7 +58,7 @@ class TestOnBothDatabases:
         bodies = ["prize " * n + "agenda lunch winner cash"[: 6 * n] for n in range(5)]
         add(account, *(letter("the", body) for body in bodies))
         add(account, message("spam", 50), message("spam", 51, "lunch"), message("ham", 50))
-        pages = {name: triage.page(account, name) for name in triage.LISTS}
+        pages = {name: lists.page(account, name) for name in lists.LISTS}
 
         assert {name: len(page.rows) for name, page in pages.items()} == pages["all"].counts
         doubts = [abs(row.score) for row in pages["unsure"].rows]
@@ -76,8 +79,8 @@ class TestOnBothDatabases:
         assert wrong in listed(account, "ham")
         assert wrong not in listed(account, "spam") + listed(account, "mistakes")
 
-        retraining.retrain(account)
-        page = triage.page(account, "mistakes")
+        retrain.retrain(account)
+        page = lists.page(account, "mistakes")
         assert page.rows[0].id == wrong
         assert page.scores_before[wrong] > 0
         labelling.label(account, [wrong], "spam")
@@ -87,17 +90,17 @@ class TestOnBothDatabases:
     def test_a_confirmed_label_leaves_possible_mistakes(self, account, trained, client, source):
         [odd] = add(account, message("spam", 27))
         labelling.label(account, [odd], "ham", source)
-        retraining.retrain(account)
+        retrain.retrain(account)
 
         page = post(client, "/label", message_id=odd, label="ham", list="mistakes")
         assert "Confirmed as ham." in page.css_first("#toast").text()
-        retraining.retrain(account)
+        retrain.retrain(account)
         assert odd not in listed(account, "mistakes")
-        assert triage.history(account)[0].action.changed == 1
+        assert lists.history(account)[0].action.changed == 1
 
         post(client, "/undo", **fields(page.css_first("#toast form")))
         assert odd in listed(account, "mistakes")
-        assert triage.row(account, odd).label_source == source
+        assert lists.row(account, odd).label_source == source
 
     def test_search_finds_senders_subjects_and_words(self, account):
         rates, lunch, greeting = add(
@@ -127,7 +130,7 @@ class TestOnBothDatabases:
         labelling.undo(account, labelling.label(account, ids[1:], "spam").id)
         assert [
             (done.kind, done.spam, done.ham, done.forgotten, bool(done.undone_at), row and row.id)
-            for done, row in triage.history(account)
+            for done, row in lists.history(account)
         ] == [
             ("undo", 0, 0, 2, False, None),
             ("label", 2, 0, 0, True, None),
@@ -164,13 +167,13 @@ def test_a_label_moves_on_and_undo_comes_back(client, account, name):
 
 def test_moving_on_turns_the_page(client, account):
     add(account, *(letter(f"Note {number}") for number in range(41)))
-    *_, last, following = triage.everything_in(account, "all")
+    *_, last, following = lists.everything_in(account, "all")
     page = post(client, "/label", label="ham", message_id=last, list="all", at=39)
     assert open_id(page) == following
 
 
 def test_copies_leave_the_queue_with_the_label(client, account, trained, monkeypatch):
-    monkeypatch.setattr("spamfilter.web.jobs.refresh", lambda *_: None)
+    monkeypatch.setattr("spamfilter.web.views.jobs.refresh", lambda *_: None)
     body = " ".join(f"zork{letter}" for letter in "abcdefghijklmnopqrstuvwxyz")
     copies = add(account, *(f"Message-ID: <{n}@example.org>\n\n{body}".encode() for n in range(3)))
     assert sorted(listed(account, "unsure")) == copies
@@ -217,7 +220,7 @@ def test_delete_asks_first(client, account):
     [doomed] = add(account, letter("Doomed"))
     question = post(client, "/delete", message_id=doomed)
     assert "Doomed" in question.text()
-    assert checking.stats(account).messages == 1
+    assert check.stats(account).messages == 1
     post(client, "/delete", confirmed=1, **fields(question.css_first("main form")))
     assert client.get(f"/messages/{doomed}").status_code == 404
 
@@ -235,13 +238,15 @@ def test_bad_requests_are_refused_and_change_nothing(client, account):
         assert client.post(path, data=form).status_code == status, form
     for path in ("/?at=-1", "/?engine=oracle", "/history?up_to=x"):
         assert client.get(path).status_code == 400, path
-    assert triage.history(account) == []
+    assert lists.history(account) == []
 
 
 def test_a_large_store_waits_longer_to_reclassify_except_after_bulk(client, account, monkeypatch):
     ids, waits = add(account, *map(letter, "abcd")), []
-    monkeypatch.setattr("spamfilter.web.inbox.QUICKLY_RECLASSIFIED", 2)
-    monkeypatch.setattr("spamfilter.web.jobs.refresh", lambda _, patience: waits.append(patience))
+    monkeypatch.setattr("spamfilter.web.views.inbox.QUICKLY_RECLASSIFIED", 2)
+    monkeypatch.setattr(
+        "spamfilter.web.views.jobs.refresh", lambda _, patience: waits.append(patience)
+    )
     post(client, "/label", label="spam", message_id=ids[0])
     post(client, "/label", label="spam", message_id=ids[1:])
     assert waits == [2, 1]

@@ -2,10 +2,12 @@ import threading
 
 import pytest
 
-from spamfilter.app import intake, labelling, reclassifying, retraining, triage
+from spamfilter.app.messages import add, labels, lists
+from spamfilter.app.model import reclassify
+from spamfilter.app.model import retrain as retraining
 from spamfilter.errors import StoreError
-from spamfilter.mail.sources import Mail
-from spamfilter.web import jobs
+from spamfilter.importers import Mail
+from spamfilter.web.views import jobs
 from tests.made_up import labelled_mail, message
 from tests.web.forms import text_of
 
@@ -33,8 +35,8 @@ def paused(monkeypatch):
 def test_without_javascript_a_retrain_shows_progress_then_what_changed(
     account, client, paused, queue
 ):
-    intake.add_mail(account, [Mail("m", message("spam", n)) for n in (100, 101)])
-    intake.add_mail(account, labelled_mail())
+    add.add_mail(account, [Mail("m", message("spam", n)) for n in (100, 101)])
+    add.add_mail(account, labelled_mail())
 
     assert client.post("/retrain").location == "/model"
     paused.wait()
@@ -54,7 +56,7 @@ def test_labels_do_not_wait_for_a_job_and_many_make_one_refresh(trained, queue, 
     queue.retrain(trained)
     paused.wait()
     for message_id in (1, 2, 3):
-        labelling.label(trained, [message_id], None)
+        labels.label(trained, [message_id], None)
         queue.refresh(trained)
     paused.wait()
     queue.join()
@@ -62,11 +64,11 @@ def test_labels_do_not_wait_for_a_job_and_many_make_one_refresh(trained, queue, 
 
 
 def test_a_refresh_retrains_after_bulk_labels_and_rescores(account, queue):
-    (waiting,) = intake.add_mail(account, [Mail("m", message("spam", 100))]).ids
-    intake.add_mail(account, labelled_mail())
+    (waiting,) = add.add_mail(account, [Mail("m", message("spam", 100))]).ids
+    add.add_mail(account, labelled_mail())
     queue.refresh(account)
     queue.join()
-    assert (retraining.is_due(account), triage.row(account, waiting).verdict) == (False, "spam")
+    assert (retraining.is_due(account), lists.row(account, waiting).verdict) == (False, "spam")
 
 
 @pytest.mark.parametrize(
@@ -77,7 +79,7 @@ def test_a_failure_is_shown_and_the_next_job_runs(account, client, queue, fault,
         raise fault
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(reclassifying, "reclassify", fail)
+        patch.setattr(reclassify, "reclassify", fail)
         queue.retrain(account)
         queue.join()
     assert shown in text_of(client.get("/model"), "#job")
@@ -87,7 +89,7 @@ def test_a_failure_is_shown_and_the_next_job_runs(account, client, queue, fault,
 
 
 def test_closing_stops_a_retrain_and_leaves_the_old_model(account, queue, paused):
-    intake.add_mail(account, labelled_mail())
+    add.add_mail(account, labelled_mail())
     queue.retrain(account)
     paused.wait()
     queue.close(timeout=0)

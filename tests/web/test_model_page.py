@@ -2,16 +2,17 @@ import math
 
 import pytest
 
-from spamfilter.app import classifying, intake, labelling, retraining, track_record, weights
 from spamfilter.app.accounts import Store
-from spamfilter.mail.sources import Mail
-from spamfilter.store import models
+from spamfilter.app.messages import add, labels
+from spamfilter.app.model import classifier, retrain, track_record, weights
+from spamfilter.importers import Mail
+from spamfilter.store.model import generations
 from tests.made_up import WORDS, message
 from tests.web.forms import rows_of, text_of
 
 
 def store_mail(account, *raws):
-    return intake.add_mail(account, [Mail("m", raw) for raw in raws]).ids
+    return add.add_mail(account, [Mail("m", raw) for raw in raws]).ids
 
 
 def test_an_empty_model_says_what_it_needs(client):
@@ -28,11 +29,11 @@ def test_the_page_counts_labels_and_shows_each_classes_words(trained, client):
 
 
 def test_the_most_telling_are_the_strongest_of_all_pages_of_the_model(trained, monkeypatch):
-    intake.train(trained, [Mail("m", f"\nzzlast {n}".encode(), "ham") for n in range(40)])
+    add.train(trained, [Mail("m", f"\nzzlast {n}".encode(), "ham") for n in range(40)])
     whole = weights.most_telling(trained, words_only=False)
     assert "zzlast" in [weight.token for weight in whole.ham]
 
-    monkeypatch.setattr(models, "BLOCKS_PER_PAGE", 2)
+    monkeypatch.setattr(generations, "BLOCKS_PER_PAGE", 2)
     monkeypatch.setattr(weights, "CANDIDATES", 40)
 
     assert weights.most_telling(trained, words_only=False) == whole
@@ -41,7 +42,7 @@ def test_the_most_telling_are_the_strongest_of_all_pages_of_the_model(trained, m
 def test_a_weight_is_the_textbook_evidence(trained):
     trained.change_settings({"engine": "multinomial"})
     found = {weight.token: weight for weight in weights.look_up(trained, "cash")}
-    token = next(t for t in classifying.explain(trained, b"\ncash").tokens if t.token == "cash")
+    token = next(t for t in classifier.explain(trained, b"\ncash").tokens if t.token == "cash")
     assert found["cash"][1:3] == (token.spam_messages, 0)
     assert math.isclose(found["cash"].log_ratio, token.evidence)
 
@@ -56,7 +57,7 @@ def test_look_up_takes_words_as_people_type_them(trained, client):
     assert found("\0<b>zz") == []
     assert "holds <b>zz" in text_of(client.get("/model/look-up?q=<b>zz"))
     trained.change_settings({"stemming": True})
-    retraining.retrain(trained)
+    retrain.retrain(trained)
     assert found("meetings") == ["meet", "subject:meet"]
 
 
@@ -70,10 +71,10 @@ class TestOnBothDatabases:
         assert track_record.of(trained) is None  # bulk mail had no verdict before its label
         raws = [message("spam", n) for n in (100, 101, 102, 103)] + [message("ham", 100), b"\nzz"]
         right, slip, lost, undone, missed, unsure = store_mail(trained, *raws)
-        labelling.label(trained, [slip, lost], "ham")
-        labelling.label(trained, [right, slip, missed, unsure], "spam")
-        labelling.undo(trained, labelling.label(trained, [undone], "ham").id)
-        labelling.label(trained, [1], "spam")  # its verdict came from a model that had learned it
+        labels.label(trained, [slip, lost], "ham")
+        labels.label(trained, [right, slip, missed, unsure], "spam")
+        labels.undo(trained, labels.label(trained, [undone], "ham").id)
+        labels.label(trained, [1], "spam")  # its verdict came from a model that had learned it
 
         assert rows_of(client.get("/model"), "details")[0][1:] == ["2", "1", "1", "1"]
 
@@ -81,7 +82,7 @@ class TestOnBothDatabases:
 def test_stretches_are_even_and_in_order(trained):
     unknown = store_mail(trained, *(f"\nzz{n}".encode() for n in range(12)))
     known = store_mail(trained, *(message("spam", 100 + n) for n in range(13)))
-    labelling.label(trained, unknown, "spam")
-    labelling.label(trained, known, "spam")
+    labels.label(trained, unknown, "spam")
+    labels.label(trained, known, "spam")
     record = track_record.of(trained)
     assert [(each.unsure, each.right) for each in record.stretches] == [(12, 0), (0, 13)]

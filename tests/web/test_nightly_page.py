@@ -1,10 +1,12 @@
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from spamfilter.app import intake, labelling, nightly, retraining, triage
+from spamfilter.app.messages import add, labels, lists
+from spamfilter.app.model import retrain
+from spamfilter.app.nightly import job
 from spamfilter.errors import StoreError
+from tests.app.nightly.steps import age, newsletter, store_unlabelled, teach_newsletters
 from tests.made_up import labelled_mail, message
-from tests.ops.steps import age, newsletter, store_unlabelled, teach_newsletters
 
 PAGES = ("/", "/nightly", "/model", "/settings", "/history", "/account")
 
@@ -34,11 +36,11 @@ def pages_that_say(client, words):
 
 @pytest.fixture
 def wronged(store, account):
-    intake.train(account, labelled_mail(12))
+    add.train(account, labelled_mail(12))
     raw = newsletter(0).replace(b"Subject: ", b"Subject: <img src=x> ")
     [message_id] = store_unlabelled(account, raw)
     teach_newsletters(account)
-    nightly.run(store)
+    job.run(store)
     return message_id
 
 
@@ -46,10 +48,10 @@ def test_one_click_rescues_and_another_takes_it_back(client, account, wronged):
     first = page(client).css_first("main section")
     assert (first.id, "<img src=x>" in first.text(), first.css("img")) == ("rescue", True, [])
     after = press(client, first.css_first("button"))
-    assert triage.row(account, wronged).label == "ham"
+    assert lists.row(account, wronged).label == "ham"
     assert "Nothing to rescue" in after.text()
     press(client, after.css_first("#toast button"))
-    assert triage.row(account, wronged).label is None
+    assert lists.row(account, wronged).label is None
 
 
 def test_a_report_is_its_own_accounts_alone(store, client, client_for, wronged):
@@ -64,25 +66,25 @@ def test_a_failed_or_missed_night_shows_on_every_page(store, client_for, account
     def fail(*_):
         raise StoreError("The disk is full.")
 
-    nightly.run(store)
+    job.run(store)
     assert not warnings(client_for(account))
     age(account, days=2)
     client = client_for(account)  # a session is tied to when its account was made
     assert pages_that_say(client, "was missed") == PAGES
-    monkeypatch.setattr(retraining, "rebuild", fail)
-    nightly.run(store)
+    monkeypatch.setattr(retrain, "rebuild", fail)
+    job.run(store)
     assert pages_that_say(client, "failed") == PAGES
     assert "The disk is full." in page(client).text()
 
 
 def test_a_bad_bulk_label_is_undone_from_the_report(store, client, account, finish_jobs):
-    intake.train(account, labelled_mail(40))
-    nightly.run(store)
+    add.train(account, labelled_mail(40))
+    job.run(store)
     good = store_unlabelled(account, *(message("ham", number) for number in range(0, 40, 2)))
-    labelling.label(account, good, "spam")
-    nightly.run(store)
+    labels.label(account, good, "spam")
+    job.run(store)
     assert "clearly worse" in page(client, "/").css_first("#night-trouble").text()
     press(client, page(client).css_first("#worse button"))
     finish_jobs()
-    assert {triage.row(account, key).label for key in good} == {"ham"}
+    assert {lists.row(account, key).label for key in good} == {"ham"}
     assert not warnings(client)

@@ -7,8 +7,9 @@ import pytest
 
 from spamfilter.app import credentials, removing
 from spamfilter.errors import SpamFilterError
-from spamfilter.web import create_app, sessions, throttle
-from spamfilter.web.sign_in import owner_link
+from spamfilter.web import create_app
+from spamfilter.web.auth import sessions, throttle
+from spamfilter.web.auth.sign_in import owner_link
 from tests.web.forms import form_in, sign_in, text_of
 
 PASSWORD = "correct hörse"

@@ -3,26 +3,27 @@ from itertools import pairwise
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from spamfilter.app import classifying, intake, reasons
 from spamfilter.app.engines import ENGINES
-from spamfilter.mail.sources import Mail
+from spamfilter.app.messages import add
+from spamfilter.app.model import classifier, explanation
+from spamfilter.importers import Mail
 from tests.made_up import labelled_mail, message
 from tests.web.forms import text_of
 
 
 @pytest.fixture(autouse=True)
 def trained(account):
-    intake.train(account, labelled_mail(6))
+    add.train(account, labelled_mail(6))
 
 
 def test_every_engines_chart_and_fractions_add_up(account):
     raw = message("spam", 40, "agenda lunch unheard")
     for engine in ENGINES:
-        why = reasons.of(account, raw, engine)
+        why = explanation.of(account, raw, engine)
         steps = why.steps()
         assert (steps[0].start, steps[0].end) == (0, why.explanation.prior)
         assert all(one.end == following.start for one, following in pairwise(steps))
-        score = classifying.classify(account, raw, engine).score
+        score = classifier.classify(account, raw, engine).score
         assert steps[-1].end == pytest.approx(score)
         assert why.by_engine()[engine].score == score
         for working in why.workings(0, 1000):
@@ -31,9 +32,9 @@ def test_every_engines_chart_and_fractions_add_up(account):
 
 
 def test_the_adaptive_parts_follow_the_documented_formula(client, account):
-    intake.train(account, [Mail("m", message("spam", 50 + n), "spam") for n in range(10)])
+    add.train(account, [Mail("m", message("spam", 50 + n), "spam") for n in range(10)])
     raw = message("spam", 40, "agenda lunch unheard")
-    why = reasons.of(account, raw)
+    why = explanation.of(account, raw)
     everything = why.workings(0, 1000)
     learned = [working for working in everything if working.is_learned]
     weights = [0.1 + abs(working.log_ratio) for working in learned]
@@ -49,7 +50,7 @@ def test_the_adaptive_parts_follow_the_documented_formula(client, account):
 
 def test_the_page_fills_in_the_numbers(client, account):
     seen_in = sum(b"prize" in mail.raw.partition(b"\n\n")[2] for mail in labelled_mail(6))
-    [stored] = intake.add_mail(account, [Mail("test", b"\nprize")]).ids
+    [stored] = add.add_mail(account, [Mail("test", b"\nprize")]).ids
     page = LexborHTMLParser(client.get(f"/messages/{stored}?engine=bernoulli&view=tokens").text)
     workings = {each.css_first(".token").text(): each for each in page.css(".tokens .working")}
     working = workings["prize"]

@@ -10,17 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.app import vectorising
 from spamfilter.app.accounts import Account
-from spamfilter.app.batches import pages, parsed_batches
-from spamfilter.app.labelling import checked_label
-from spamfilter.app.preparing import summarise
+from spamfilter.app.messages.labels import checked_label
+from spamfilter.app.messages.preparation import summarise
+from spamfilter.app.model import vectors as vectorising
+from spamfilter.app.model.retrain import replay_order
+from spamfilter.app.parallel import pages, parsed_batches
 from spamfilter.app.progress import Progress, silent
-from spamfilter.app.retraining import replay_order
 from spamfilter.bayes.counts import Vector
 from spamfilter.bayes.replay import interleave
-from spamfilter.mail.sources import Mail
-from spamfilter.store import messages, models, vocabulary
+from spamfilter.importers import Mail
+from spamfilter.store import messages
+from spamfilter.store.model import generations, vocabulary
 from spamfilter.tokens import fingerprint
 
 # A corpus whose label changes this few times, or after runs this long, is sorted by class.
@@ -78,7 +79,7 @@ def of_account(
         if newest:
             classes = ([m for m in chosen if m.label == name] for name in ("ham", "spam"))
             chosen = [message for members in classes for message in members[-newest:]]
-        live = models.live(tx).fingerprint
+        live = generations.live(tx).fingerprint
         if live != fingerprint(stemming):
 
             def stored_mail() -> Iterator[Mail]:

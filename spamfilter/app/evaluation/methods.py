@@ -10,9 +10,9 @@ from sklearn.model_selection import StratifiedKFold, train_test_split
 from spamfilter.app.evaluation import trials
 from spamfilter.app.evaluation.examples import Example, Examples
 from spamfilter.app.evaluation.trials import Trial
+from spamfilter.app.model.verdicts import FEWEST_LABELS
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.settings import Settings
-from spamfilter.app.verdicts import FEWEST_LABELS
 from spamfilter.errors import SpamFilterError
 
 SEED = 0

@@ -8,12 +8,12 @@ from functools import cache
 
 import numpy as np
 
-from spamfilter.app import verdicts
 from spamfilter.app.accounts import Account
 from spamfilter.app.evaluation import examples, trials
 from spamfilter.app.evaluation.examples import Examples
 from spamfilter.app.evaluation.trials import Trial
-from spamfilter.app.retraining import replay_order
+from spamfilter.app.model import verdicts
+from spamfilter.app.model.retrain import replay_order
 from spamfilter.app.settings import Settings
 from spamfilter.bayes.scoring import Scores
 from spamfilter.store import retention

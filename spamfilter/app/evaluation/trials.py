@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from spamfilter.app import verdicts
-from spamfilter.app.batches import pages
 from spamfilter.app.engines import ENGINES
 from spamfilter.app.evaluation.examples import Example, Examples
-from spamfilter.app.generations import engine_of
+from spamfilter.app.model import verdicts
+from spamfilter.app.model.retrain import replay_order
+from spamfilter.app.model.storage import engine_of
+from spamfilter.app.model.verdicts import CLASSES
+from spamfilter.app.parallel import pages
 from spamfilter.app.progress import Progress, silent
-from spamfilter.app.retraining import replay_order
 from spamfilter.app.settings import Settings
-from spamfilter.app.verdicts import CLASSES
 from spamfilter.bayes.counts import Vector
 from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.replay import replay

@@ -1,0 +1,1 @@
+"""Copying data out of the store, and back."""

@@ -1,0 +1,131 @@
+"""An account's data in forms that other programs read. Each export is of one snapshot."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+
+from spamfilter.app.accounts import Account
+from spamfilter.app.files import new_file, whole_file, whole_folder
+from spamfilter.app.model import storage
+from spamfilter.app.model.verdicts import probability_of
+from spamfilter.app.parallel import pages
+from spamfilter.app.progress import Progress, silent
+from spamfilter.errors import SpamFilterError
+from spamfilter.importers.headers import starts_with_headers
+from spamfilter.mail.headers import find_header_block, readable
+from spamfilter.store import lists, messages
+from spamfilter.store.database import Transaction
+from spamfilter.store.messages import Labelled
+from spamfilter.store.model import generations, vocabulary
+
+VERDICT_COLUMNS = "id date sender subject label label_source verdict probability score"
+WORD_COLUMNS = "token ham_occurrences spam_occurrences ham_messages spam_messages"
+
+_FROM_LINE = re.compile(rb"\n(?=>*From )")
+# Where mail lay, or that it was deleted, in the mailbox it came from. A reader would believe them.
+_OLD_FILING = re.compile(rb"(?im)^X-(?:Gmail-Labels|GM-THRID|Mozilla-Status2?):.*\n(?:[ \t].*\n)*")
+# Where a cell could begin as a formula. Some spreadsheets split at ; or a tab, even within quotes.
+_FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s\0-\x1f\ufeff"]*[-=+@＝＋－＠])|^(?=['\t\r])""")
+
+
+def mbox(account: Account, folder: Path, progress: Progress = silent) -> int:
+    """spam.mbox and ham.mbox, in the mboxrd form. Returns the number of messages."""
+    with account.read() as tx, whole_folder(folder) as draft, ExitStack() as stack:
+        labelled = _labelled(tx)
+        names = {message.label for message in labelled}
+        files = {name: stack.enter_context(new_file(draft / f"{name}.mbox")) for name in names}
+        for message, raw in _with_bytes(tx, labelled, progress):
+            files[message.label].write(_mbox_entry(message, readable(raw)))
+    return len(labelled)
+
+
+def corpus(account: Account, folder: Path, progress: Progress = silent) -> int:
+    """A file a message in spam/ and ham/, and their index in order of arrival."""
+    with account.read() as tx, whole_folder(folder) as draft, new_file(draft / "index") as index:
+        labelled = _labelled(tx)
+        for message, raw in _with_bytes(tx, labelled, progress):
+            name = f"{message.label}/{message.id:07}.eml"
+            (draft / message.label).mkdir(mode=0o700, exist_ok=True)
+            with new_file(draft / name) as file:
+                # Whatever follows a separator is read back as a message, headers or not.
+                file.write(raw if starts_with_headers(raw) else _separator(message) + raw)
+            index.write(f"{message.label} {name}\n".encode())
+    return len(labelled)
+
+
+def verdicts(account: Account, file: Path, progress: Progress = silent) -> int:
+    def rows(tx: Transaction) -> Iterator[Sequence[object]]:
+        for page in pages(messages.ids(tx)):
+            for row in lists.rows(tx, page):
+                heading = row.id, row.date.isoformat(timespec="seconds"), row.sender, row.subject
+                verdict = row.verdict, probability_of(row.score), row.score
+                yield *heading, row.label, row.label_source, *verdict
+
+    with account.read() as tx:
+        return _write_table(file, VERDICT_COLUMNS, rows(tx), progress)
+
+
+def words(account: Account, file: Path, progress: Progress = silent) -> int:
+    """The tokens that have been learned."""
+
+    def rows(tx: Transaction) -> Iterator[Sequence[object]]:
+        counts = np.zeros((storage.whole_size(tx), 4), np.int32)
+        for blocks in generations.all_blocks(tx, generations.live(tx).id):
+            counts[blocks.token_ids] = blocks.counts.reshape(-1, 4)
+        for page in vocabulary.pages(tx):
+            texts, ids = zip(*page, strict=True)
+            for text, its_counts in zip(texts, counts[list(ids)].tolist(), strict=True):
+                if any(its_counts):
+                    yield text, *its_counts
+
+    with account.read() as tx:
+        return _write_table(file, WORD_COLUMNS, rows(tx), progress)
+
+
+def _labelled(tx: Transaction) -> list[Labelled]:
+    if not (labelled := messages.labelled(tx)):
+        raise SpamFilterError("There is no labelled mail to export. Check --account.")
+    return sorted(labelled, key=lambda m: (m.arrived_at is not None, m.arrived_at or 0, m.id))
+
+
+def _with_bytes(
+    tx: Transaction, labelled: list[Labelled], progress: Progress
+) -> Iterator[tuple[Labelled, bytes]]:
+    for done, message in enumerate(labelled, 1):
+        yield message, messages.raw(tx, message.id) or b""
+        progress("Exporting", done, len(labelled))
+
+
+def _mbox_entry(message: Labelled, raw: bytes) -> bytes:
+    start, end, _ = find_header_block(raw)
+    text = _separator(message) + _OLD_FILING.sub(b"", raw[start:end]) + raw[end:]
+    return _FROM_LINE.sub(b"\n>", text) + (b"\n" if text.endswith(b"\n") else b"\n\n")
+
+
+def _separator(message: Labelled) -> bytes:
+    return f"From MAILER-DAEMON {(message.arrived_at or datetime(1970, 1, 1)).ctime()}\n".encode()
+
+
+def _write_table(
+    file: Path, columns: str, rows: Iterable[Sequence[object]], progress: Progress
+) -> int:
+    written = 0
+    with whole_file(file) as stream:
+        if file.exists() and not (file.is_file() and file.suffix.lower() == ".csv"):
+            raise SpamFilterError(f"{file} exists and is not a .csv file. Give another name.")
+        # Without the byte-order mark, Excel misreads every letter beyond ASCII.
+        text = io.TextIOWrapper(stream, "utf-8-sig", newline="")
+        table = csv.writer(text)
+        table.writerow(columns.split())
+        for written, row in enumerate(rows, 1):
+            table.writerow([_FORMULA.sub("'", c) if isinstance(c, str) else c for c in row])
+            if written % 1000 == 0:
+                progress("Exporting", written, None)
+        text.detach()
+    return written

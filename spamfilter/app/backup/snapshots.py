@@ -1,0 +1,135 @@
+"""A whole store into one file, and back into an empty store on either database."""
+
+import re
+import shutil
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from spamfilter.app.accounts import DEFAULT_ACCOUNT, Store
+from spamfilter.app.backup import file_format
+from spamfilter.app.backup.file_format import Heading, Reader
+from spamfilter.app.files import whole_file
+from spamfilter.app.progress import Progress, silent
+from spamfilter.errors import SpamFilterError
+from spamfilter.store import dump, migrate
+from spamfilter.store.database import Database
+from spamfilter.store.dump import Page
+from spamfilter.store.schema import now
+
+LIVE_ENDINGS = r"(-wal|-shm|-journal|\.\w+\.lock|\.before-migration)?"
+
+
+@dataclass(frozen=True)
+class Copied:
+    rows: Counter[str]  # by table
+
+    @property
+    def accounts(self) -> int:
+        return self.rows["accounts"]
+
+    @property
+    def messages(self) -> int:
+        return self.rows["messages"]
+
+    @property
+    def mailboxes(self) -> int:
+        return self.rows["imap_mailboxes"]
+
+    def counting(self, pages: Iterable[Page], progress: Progress) -> Iterator[Page]:
+        for page in pages:
+            yield page
+            self.rows[page.table] += len(page.rows)
+            progress(f"Copying {page.table}", self.rows[page.table], None)
+
+
+def backup(store: Store, path: Path, *, progress: Progress = silent) -> Copied:
+    """It reads one snapshot and takes no lock, so all other work goes on."""
+    copied = Copied(Counter())
+    with whole_file(path) as stream, store.database.transaction() as connection:
+        _check_target(store, path, is_empty=dump.is_unused(connection, DEFAULT_ACCOUNT))
+        revision = migrate.known_revisions()[-1]
+        heading = Heading(revision, now().isoformat(), dump.last_ids(connection))
+        with closing(dump.pages(connection)) as pages:
+            file_format.write(stream, heading, copied.counting(pages, progress))
+    return copied
+
+
+def _check_target(store: Store, path: Path, *, is_empty: bool) -> None:
+    """Only an older backup is ever replaced."""
+    live = store.database.file  # its log and locks are named after it, and may be empty
+    if live and re.fullmatch(re.escape(str(live.resolve())) + LIVE_ENDINGS, str(path.resolve())):
+        raise SpamFilterError(f"{path} is part of the live store. Give another name.")
+    if path.is_dir():
+        raise SpamFilterError(f"{path} is a folder. Give a file, such as {path / 'mail.backup'}.")
+    if not path.exists() or (path.is_file() and not path.stat().st_size):
+        return
+    if not (path.is_file() and _is_backup(path)):
+        raise SpamFilterError(f"{path} exists and is not a backup. Give another name.")
+    if is_empty:
+        raise SpamFilterError(
+            f"The store {store.database.name} is empty, so the backup {path} was kept. "
+            "Check SPAMFILTER_HOME and SPAMFILTER_DATABASE, or give another name."
+        )
+
+
+def _is_backup(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return stream.read(len(file_format.SIGNATURE)) == file_format.SIGNATURE
+
+
+def restore(path: Path, url: str | None = None, *, progress: Progress = silent) -> Copied:
+    """Into the store at `url`, else the configured one, in one transaction."""
+    with _opened(path) as reader, Store.open(url) as store, ExitStack() as stack:
+        connection = stack.enter_context(store.database.transaction(write=True))
+        if not dump.clear_if_unused(connection, DEFAULT_ACCOUNT):
+            raise SpamFilterError(
+                f"The store {store.database.name} is not empty, and nothing was restored. "
+                "Point SPAMFILTER_HOME at a new folder, or SPAMFILTER_DATABASE at a new database."
+            )
+        last_ids, pages = reader.heading.last_ids, reader.pages()
+        if reader.heading.revision != migrate.known_revisions()[-1]:
+            last_ids, pages = stack.enter_context(_migrated(store, reader))
+        copied = Copied(Counter())
+        for page in copied.counting(pages, progress):
+            dump.load(connection, page)
+        dump.continue_after(connection, last_ids)
+        dump.note_sizes(connection)
+    return copied
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Reader]:
+    with ExitStack() as stack:
+        try:
+            reader = Reader(stack.enter_context(path.open("rb")), str(path))
+        except OSError as error:
+            raise SpamFilterError(
+                f"Cannot read {path}: {error.strerror or 'it is not a file'}. "
+                "Give a file that `spamfilter backup` wrote."
+            ) from error
+        if reader.heading.revision not in migrate.known_revisions():
+            raise reader.too_new()
+        yield reader
+
+
+@contextmanager
+def _migrated(store: Store, reader: Reader) -> Iterator[tuple[dict[str, int], Iterator[Page]]]:
+    """An older release's rows in today's form, by way of a scratch store at their revision."""
+    folder = store.config.make_home() / "restore.unfinished"
+    shutil.rmtree(folder, ignore_errors=True)  # of a restore that was killed
+    with ExitStack() as stack:
+        folder.mkdir(mode=0o700)
+        stack.callback(shutil.rmtree, folder)
+        scratch = Database(folder / "scratch.db", store.config.lock_timeout)
+        stack.callback(scratch.close)
+        migrate.upgrade(scratch, reader.heading.revision)
+        with scratch.transaction(write=True) as connection:
+            for page in reader.pages():
+                dump.load(connection, page)
+            dump.continue_after(connection, reader.heading.last_ids)
+        migrate.upgrade(scratch)
+        with scratch.transaction() as connection, closing(dump.pages(connection)) as pages:
+            yield dump.last_ids(connection), pages

@@ -1,0 +1,1 @@
+"""Classifying live mail for a mail server."""

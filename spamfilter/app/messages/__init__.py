@@ -1,0 +1,1 @@
+"""An account's stored mail: adding, labelling, listing and deleting it."""

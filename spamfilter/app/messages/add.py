@@ -1,0 +1,134 @@
+"""Bringing mail into the store, with or without labels."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain, islice
+
+from spamfilter.app import settings
+from spamfilter.app.accounts import Account
+from spamfilter.app.messages import labels
+from spamfilter.app.messages.labels import PERSON, Action, Label
+from spamfilter.app.messages.preparation import Prepared, prepare
+from spamfilter.app.model import vectors as vectorising
+from spamfilter.app.model import verdicts
+from spamfilter.app.model.retrain import retrain_if_due
+from spamfilter.app.model.storage import Window
+from spamfilter.app.parallel import pages, parsed_batches
+from spamfilter.app.progress import Progress, silent
+from spamfilter.importers import Mail
+from spamfilter.store import messages, search
+from spamfilter.store.database import Transaction
+from spamfilter.store.model import generations, vectors
+from spamfilter.store.model.generations import Generation
+from spamfilter.store.schema import now
+
+
+@dataclass
+class Intake:
+    action: Action
+    ids: list[int] = field(default_factory=list)  # one for each mail, in order
+    stored: int = 0  # the others were copies of stored mail
+    retrained: bool = False
+
+
+def train(
+    account: Account,
+    mails: Iterable[Mail],
+    *,
+    origin: str = "file",
+    source: str | None = None,
+    workers: int = 1,
+    progress: Progress = silent,
+) -> Intake:
+    """Store and learn. One message is an ordinary label; more end with a retrain."""
+    done = add_mail(
+        account, mails, origin=origin, source=source, workers=workers, progress=progress
+    )
+    if done.action.bulk:
+        done.retrained = retrain_if_due(account, workers=workers, progress=progress) is not None
+    return done
+
+
+def add_mail(
+    account: Account,
+    mails: Iterable[Mail],
+    *,
+    origin: str = "file",
+    source: str | None = None,
+    action: Action | None = None,
+    workers: int = 1,
+    progress: Progress = silent,
+) -> Intake:
+    """Store each mail with a verdict, and label those that bring a label. Each batch commits.
+
+    A label's source is `source`, else the mail's own, else a person.
+    Pass the same `action` to several calls to have them undone as one.
+    """
+    mails = iter(mails)
+    first = list(islice(mails, 2))
+    done = Intake(action or Action("train", bulk=len(first) > 1))
+    with account.read() as tx:
+        stemming = generations.live(tx).stemming
+    for batch in parsed_batches(chain(first, mails), partial(prepare, stemming=stemming), workers):
+        with account.write() as tx:
+            generation = generations.live(tx)
+            if generation.stemming != stemming:  # a retrain switched it meanwhile
+                batch = [(mail, prepare(mail.raw, generation.stemming)) for mail, _ in batch]
+            ids, new_ids = _store(tx, generation, batch, origin)
+            wanted = {
+                message_id: Label(mail.label, source or mail.label_source or PERSON)
+                for message_id, (mail, _) in zip(ids, batch, strict=True)
+                if mail.label
+            }
+            labels.apply(tx, done.action, wanted, set(new_ids) if done.action.bulk else ())
+        done.ids += ids
+        done.stored += len(new_ids)
+        progress("Storing", len(done.ids), None)
+    return done
+
+
+def find(account: Account, identities: Iterable[str]) -> dict[str, int]:
+    """The ids of those that are stored, by identity."""
+    found = {}
+    for page in pages(list(identities)):
+        with account.read() as tx:
+            found.update(messages.find(tx, page))
+    return found
+
+
+def _store(
+    tx: Transaction, generation: Generation, batch: Sequence[tuple[Mail, Prepared]], origin: str
+) -> tuple[list[int], list[int]]:
+    """Returns every mail's id, and the new ones. Of several copies, the first is kept."""
+    identities = [prepared.heading.identity for _, prepared in batch]
+    ids = messages.find(tx, identities)
+    new: dict[str, tuple[Mail, Prepared]] = {}
+    for identity, pair in zip(identities, batch, strict=True):
+        if identity not in ids:
+            new.setdefault(identity, pair)
+    new_ids = _insert(tx, generation, list(new.values()), origin) if new else []
+    ids.update(zip(new, new_ids, strict=True))
+    return [ids[identity] for identity in identities], new_ids
+
+
+def _insert(
+    tx: Transaction, generation: Generation, new: Sequence[tuple[Mail, Prepared]], origin: str
+) -> list[int]:
+    parts = [prepared for _, prepared in new]
+    new_vectors = vectorising.for_storing(tx, [prepared.tokens for prepared in parts])
+    window, chosen = Window(tx, generation, new_vectors), settings.load(tx)
+    scores = window.scorer(chosen).scores([window.local(vector) for vector in new_vectors])
+    decided = verdicts.decide(scores, window.model.totals.messages, chosen)
+    stored_at, rows = now(), []
+    for (mail, prepared), verdict, score in zip(
+        new, decided, scores.log_odds.tolist(), strict=True
+    ):
+        row = prepared.heading._asdict()
+        if mail.arrived and mail.arrived <= stored_at:
+            row["arrived_at"] = mail.arrived
+        rows.append(row | {"origin": origin, "verdict": verdict, "score": score})
+    ids = messages.add(tx, rows, [prepared.compressed for prepared in parts])
+    vectors.add(tx, generation.fingerprint, dict(zip(ids, new_vectors, strict=True)))
+    search.add(tx, {key: prepared.search_words for key, prepared in zip(ids, parts, strict=True)})
+    return ids

@@ -1,0 +1,1 @@
+"""An account's model: classifying with it, updating it and rebuilding it."""

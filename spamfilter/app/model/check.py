@@ -1,0 +1,69 @@
+"""An account's totals, and the proof that its counts follow from its labelled mail."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spamfilter.app import settings
+from spamfilter.app.accounts import Account
+from spamfilter.app.model import storage
+from spamfilter.app.model.verdicts import CLASSES
+from spamfilter.app.parallel import pages
+from spamfilter.app.progress import Progress, silent
+from spamfilter.bayes.counts import HAM, SPAM, Vector
+from spamfilter.bayes.model import TextModel
+from spamfilter.store import messages, upkeep
+from spamfilter.store.database import Transaction
+from spamfilter.store.model import generations, vectors
+from spamfilter.store.model.generations import Generation
+
+RETRAIN = "Run `spamfilter retrain` to rebuild the model from the labelled mail."
+
+
+@dataclass(frozen=True)
+class Stats:
+    messages: int
+    spam: int
+    ham: int
+    tokens: int
+    engine: str
+    retrain_due: bool
+
+
+def stats(account: Account) -> Stats:
+    with account.read() as tx:
+        generation, chosen, stored = generations.live(tx), settings.load(tx), messages.count(tx)
+    totals = storage.totals_of(generation)
+    spam, ham = int(totals.messages[SPAM]), int(totals.messages[HAM])
+    due = storage.retrain_due(generation, chosen)
+    return Stats(stored, spam, ham, totals.tokens, chosen.engine, due)
+
+
+def check(account: Account, *, progress: Progress = silent) -> list[str]:
+    """What is wrong, each with its remedy. It reads one snapshot, so labelling may go on."""
+    with account.read() as tx:
+        if damage := upkeep.damage(tx):
+            return [f"The store's file is damaged ({damage[0]}). Restore a backup."]
+        generation = generations.live(tx)
+        if lacking := vectors.lacking(tx, generation.fingerprint):
+            return [f"{len(lacking):,} stored messages have lost their tokens. {RETRAIN}"]
+        recount = _recount(tx, generation, progress)
+        for blocks in generations.all_blocks(tx, generation.id):
+            recount.counts[blocks.token_ids] -= blocks.counts
+    faults = []
+    if wrong := np.count_nonzero(recount.counts.reshape(-1, 4).any(axis=1)):
+        faults.append(f"The counts of {wrong:,} tokens differ from the labelled mail. {RETRAIN}")
+    if storage.pack_totals(recount.totals) != (generation.totals, generation.spectrum):
+        faults.append(f"The model's totals differ from the labelled mail. {RETRAIN}")
+    return faults
+
+
+def _recount(tx: Transaction, generation: Generation, progress: Progress) -> TextModel:
+    model, labelled, done = TextModel.empty(storage.whole_size(tx)), messages.labelled(tx), 0
+    for page in pages(labelled):
+        found = vectors.of(tx, generation.fingerprint, (message.id for message in page))
+        for name, label in CLASSES.items():
+            model.count_all([Vector(*found[m.id]) for m in page if m.label == name], label)
+        done += len(page)
+        progress("Checking", done, len(labelled))
+    return model

@@ -1,0 +1,121 @@
+"""Between a stored generation and a model in memory."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from spamfilter import tokens
+from spamfilter.app.settings import Settings
+from spamfilter.bayes.calibration import Calibration
+from spamfilter.bayes.counts import Totals, Vector
+from spamfilter.bayes.model import TextModel
+from spamfilter.bayes.scoring import Scorer
+from spamfilter.bayes.textbook import TextEngine
+from spamfilter.store.database import Transaction
+from spamfilter.store.model import generations, vocabulary
+from spamfilter.store.model.generations import BLOCK, BLOCKS_PER_PAGE, Blocks, Generation
+
+SPECTRUM_TYPE = np.dtype("<i4")
+
+
+def describe(model: TextModel, settings: Settings) -> Generation:
+    """The row for a model that was just built with these settings."""
+    return Generation(
+        tokens.fingerprint(settings.stemming),
+        settings.stemming,
+        settings.alpha_adaptive,
+        False,
+        asdict(model.calibration),
+        *pack_totals(model.totals),
+    )
+
+
+def retrain_due(generation: Generation, settings: Settings) -> bool:
+    built_with = generation.fingerprint, generation.alpha
+    wanted = tokens.fingerprint(settings.stemming), settings.alpha_adaptive
+    return generation.retrain_due or built_with != wanted
+
+
+def totals_of(generation: Generation) -> Totals:
+    messages = np.array(generation.totals["messages"])
+    label, seen_in, tokens = np.frombuffer(generation.spectrum, SPECTRUM_TYPE).reshape(3, -1)
+    spectrum = np.zeros((2, messages.max() + 2), np.int64)
+    spectrum[label, seen_in] = tokens
+    sums = np.array(generation.totals["sums"])
+    return Totals(messages, sums, generation.totals["tokens"], spectrum)
+
+
+def pack_totals(totals: Totals) -> tuple[dict[str, Any], bytes]:
+    places = np.nonzero(totals.spectrum)
+    spectrum = np.array([*places, totals.spectrum[places]], SPECTRUM_TYPE).tobytes()
+    messages, sums = totals.messages.tolist(), totals.sums.tolist()
+    return {"messages": messages, "sums": sums, "tokens": totals.tokens}, spectrum
+
+
+def model_of(generation: Generation, blocks: Blocks) -> TextModel:
+    calibration = Calibration(**generation.calibration)
+    return TextModel(blocks.counts, blocks.correction, totals_of(generation), calibration)
+
+
+def engine_of(model: TextModel, settings: Settings, name: str | None = None) -> TextEngine:
+    name = name or settings.engine
+    return model.engine(name, settings.alpha(name))
+
+
+class Window:
+    """The part of a stored model that some vectors touch. One message never needs more."""
+
+    def __init__(self, tx: Transaction, generation: Generation, vectors: Iterable[Vector]) -> None:
+        ids = np.concatenate([[vocabulary.UNKNOWN], *(vector.ids for vector in vectors)])
+        touched = np.zeros(ids.max() // BLOCK + 1, bool)
+        touched[ids // BLOCK] = True
+        numbers = np.flatnonzero(touched)
+        self._offsets = np.empty(len(touched), np.intp)
+        self._offsets[numbers] = (np.arange(len(numbers)) - numbers) * BLOCK
+        self._blocks = generations.read_blocks(tx, generation.id, numbers)
+        self.generation = generation
+        self.model = model_of(generation, self._blocks)
+
+    def local(self, vector: Vector) -> Vector:
+        """The vector with its token ids turned into rows of `model`."""
+        return Vector(vector.ids + self._offsets.take(vector.ids // BLOCK), vector.counts)
+
+    def scorer(self, settings: Settings, engine: str | None = None) -> Scorer:
+        chosen = engine_of(self.model, settings, engine)
+        return Scorer.of(chosen, self.model.counts, self.model.correction)
+
+    def save(self, tx: Transaction) -> None:
+        generations.write_blocks(tx, self.generation.id, self._blocks)
+        self.generation.totals, self.generation.spectrum = pack_totals(self.model.totals)
+        generations.update(tx, self.generation)
+
+
+def whole_scorer(
+    tx: Transaction, generation: Generation, settings: Settings, name: str | None = None
+) -> Scorer:
+    """A scorer indexed by token id. The system gives no memory to stretches never learned."""
+    engine = Window(tx, generation, []).scorer(settings, name)
+    size = whole_size(tx)
+    whole = Scorer(engine.engine, np.zeros((len(engine.terms), size)), np.zeros(size, bool))
+    for blocks in generations.all_blocks(tx, generation.id):
+        part = Scorer.of(whole.engine, blocks.counts, blocks.correction)
+        ids = blocks.token_ids
+        whole.terms[:, ids], whole.known[ids] = part.terms, part.known
+    return whole
+
+
+def whole_size(tx: Transaction) -> int:
+    """Room for every token id, in whole blocks."""
+    return -(-vocabulary.size(tx) // BLOCK) * BLOCK
+
+
+def learned_blocks(model: TextModel) -> Iterator[Blocks]:
+    """The blocks of a whole model that hold anything, a page at a time."""
+    counts = model.counts.reshape(-1, BLOCK, 2, 2)
+    correction = model.correction.reshape(-1, BLOCK, 2)
+    used = np.flatnonzero(counts.any(axis=(1, 2, 3)))
+    for start in range(0, len(used), BLOCKS_PER_PAGE):
+        page = used[start : start + BLOCKS_PER_PAGE]
+        yield Blocks(page, counts[page].reshape(-1, 2, 2), correction[page].reshape(-1, 2))

@@ -1,0 +1,49 @@
+"""Which of a message's tokens moved its score between the last night's model and this one's."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from spamfilter.app.accounts import Account
+from spamfilter.app.model import reclassify
+from spamfilter.app.model import vectors as vectorising
+from spamfilter.app.model.reclassify import Judge
+from spamfilter.bayes.scoring import Scorer
+from spamfilter.store.database import Transaction
+from spamfilter.store.nightly import night_terms, verdict_changes
+from spamfilter.store.nightly.verdict_changes import Change
+
+MOST_TOKENS = 5
+LEAST_SHIFT = 0.005  # which still shows in two decimals
+
+
+def explain(account: Account, run_id: int, changes: Sequence[Change]) -> None:
+    """Note each change's tokens, and keep this model for the next night. Needs the job lock."""
+    judge, found = reclassify.load_judge(account), {}
+    with account.read() as tx:
+        before = _last_night(tx, judge)
+        vectors = vectorising.stored(tx, judge.fingerprint, (c.message_id for c in changes))
+    for change in changes:
+        vector = vectors[change.message_id]
+        shifts = judge.scorer.evidence(vector) - before.evidence(vector)
+        along = shifts * np.sign(change.new_score - change.old_score)
+        found[change.message_id] = [
+            (int(vector.ids[place]), float(shifts[place]))
+            for place in np.argsort(-along, kind="stable")[:MOST_TOKENS]
+            if along[place] >= LEAST_SHIFT
+        ]
+    known = np.flatnonzero(judge.scorer.known)
+    with account.write() as tx:
+        for message_id, tokens in found.items():
+            verdict_changes.save_shifts(tx, run_id, message_id, tokens)
+        night_terms.replace(tx, judge.settings.engine, known, judge.scorer.terms)
+
+
+def _last_night(tx: Transaction, judge: Judge) -> Scorer:
+    """Its terms, under this night's calibration. Before the first night, nothing was known."""
+    terms, known = np.zeros(judge.scorer.terms.shape), np.zeros(len(judge.scorer.known), bool)
+    for ids, part in night_terms.parts(tx, judge.settings.engine):
+        if len(part) == len(terms):  # another release's engine may have had other terms
+            terms[:, ids], known[ids] = part, True
+    return replace(judge.scorer, terms=terms, known=known)

@@ -1,0 +1,102 @@
+"""classify and explain."""
+
+import sys
+from collections import Counter
+
+import click
+
+from spamfilter.app.engines import ENGINES
+from spamfilter.app.model import classifier
+from spamfilter.app.model.classifier import Explanation, TokenEvidence
+from spamfilter.app.model.verdicts import Result, percentage
+from spamfilter.cli.context import open_account, workers
+from spamfilter.cli.inputs import Inputs, paths_argument, with_inputs
+from spamfilter.cli.output import counted, json_option, progress_bar, say, say_json, say_table, warn
+
+STRONGEST = 8
+
+engine_option = click.option(
+    "--engine",
+    type=click.Choice(ENGINES, case_sensitive=False),
+    help="Score with this engine, not the account's.",
+)
+
+
+@click.command()
+@paths_argument
+@engine_option
+@json_option
+@with_inputs
+def classify(inputs: Inputs, paths: tuple[str, ...], engine: str | None, as_json: bool) -> None:
+    """Score mail without storing it.
+
+    Each line has the verdict, the probability of spam, the score (log-odds) and the source.
+    """
+    verdicts: Counter[str] = Counter()
+    notes: dict[str | None, None] = {}
+    scored = classifier.classify_all(open_account(), inputs.paths(paths), engine, workers())
+    # On a terminal, the results themselves show the progress.
+    with progress_bar(wanted=not (sys.stdout and sys.stdout.isatty())) as progress:
+        for done, (mail, result) in enumerate(scored, 1):
+            if as_json:
+                say_json({"source": mail.source} | result.as_json())
+            else:
+                say(f"{_headline(result)}  {mail.source}")
+            verdicts[result.verdict] += 1
+            notes[result.note] = None
+            progress("Classifying", done, None)
+    inputs.require_some()
+    for note in filter(None, notes):
+        warn(note)
+    if verdicts.total() > 1 or inputs.tally.skipped:
+        shares = ", ".join(f"{verdicts[name]:,} {name}" for name in ("spam", "unsure", "ham"))
+        warn(inputs.summary(f"Classified {counted(verdicts.total(), 'message')}: {shares}"))
+
+
+def _headline(result: Result) -> str:
+    return f"{result.verdict:<6} {percentage(result.probability):>6} {result.score:+8.2f}"
+
+
+@click.command()
+@paths_argument
+@engine_option
+@json_option
+@with_inputs
+def explain(inputs: Inputs, paths: tuple[str, ...], engine: str | None, as_json: bool) -> None:
+    """Score mail and show the sum: prior + evidence per token = score."""
+    account = open_account()
+    for place, mail in enumerate(inputs.paths(paths)):
+        explanation = classifier.explain(account, mail.raw, engine)
+        if as_json:
+            say_json({"source": mail.source} | explanation.as_json())
+        else:
+            if place:
+                say("")
+            _show(mail.source, explanation)
+    inputs.require_some()
+    if inputs.tally.skipped:
+        warn(inputs.summary(f"Explained {counted(inputs.tally.read, 'message')}"))
+
+
+def _show(source: str, why: Explanation) -> None:
+    say(f"{source}: {why.verdict}, {percentage(why.probability)} likely spam ({why.engine} engine)")
+    if why.note:
+        say(why.note)
+    for_spam = [token for token in why.tokens if token.evidence > 0][:STRONGEST]
+    for_ham = [token for token in why.tokens if token.evidence < 0][:STRONGEST]
+    shown = for_spam + for_ham
+    others = why.score - why.prior - sum(token.evidence for token in shown)
+    rows = [("Evidence", "Token", "In spam", "In ham"), *map(_row, shown)]
+    for amount, name in (
+        (others, f"({counted(len(why.tokens) - len(shown), 'other token')})"),
+        (why.prior, "(prior)"),
+        (why.score, "= score, in log-odds: above 0 leans to spam"),
+    ):
+        rows.append((f"{amount:+z.3f}", name, "", ""))
+    say("")
+    say_table(rows, "><>>")
+
+
+def _row(token: TokenEvidence) -> tuple[str, str, str, str]:
+    name = token.token if token.count == 1 else f"{token.token} (x{token.count})"
+    return f"{token.evidence:+.3f}", name, f"{token.spam_messages:,}", f"{token.ham_messages:,}"

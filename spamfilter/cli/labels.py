@@ -1,0 +1,133 @@
+"""train, import, forget and delete."""
+
+from itertools import chain
+
+import click
+
+from spamfilter.app.accounts import Account
+from spamfilter.app.messages import add
+from spamfilter.app.messages import delete as erasing
+from spamfilter.app.messages import labels as labelling
+from spamfilter.app.model import check, retrain
+from spamfilter.app.model.verdicts import labels_needed
+from spamfilter.cli.context import open_account, workers
+from spamfilter.cli.inputs import Inputs, paths_argument, with_inputs
+from spamfilter.cli.output import counted, progress_bar, say, say_table, warn
+from spamfilter.errors import SpamFilterError
+from spamfilter.mail import identity
+
+
+@click.command()
+@click.argument("corpora", metavar="[CORPUS]...", nargs=-1)
+@click.option("--spam", metavar="PATH", multiple=True, help="Mail to learn as spam. Repeatable.")
+@click.option("--ham", metavar="PATH", multiple=True, help="Mail to learn as good. Repeatable.")
+@click.option("--dry-run", is_flag=True, help="Show what would be learned, and store nothing.")
+@with_inputs
+def train(
+    inputs: Inputs,
+    corpora: tuple[str, ...],
+    spam: tuple[str, ...],
+    ham: tuple[str, ...],
+    dry_run: bool,
+) -> None:
+    """Store mail, label it and learn from it.
+
+    A PATH is a message, mailbox, folder or archive, or - for standard input. A CORPUS brings its
+    own labels: a whole account (Takeout, Thunderbird, Maildir), a folder with an index file or
+    with spam/ and ham/ inside, or a table.
+    """
+    if not (corpora or spam or ham):
+        raise click.UsageError("Give a CORPUS, or mail with --spam PATH or --ham PATH.")
+    try:
+        from_corpora = inputs.corpora(corpora)
+    except SpamFilterError as error:
+        if not (spam or ham):
+            raise
+        # The shell turns `--spam junk/*` into one PATH and many CORPUS arguments.
+        raise SpamFilterError(
+            f"{error}\n--spam and --ham take one PATH each: repeat the flag, or give the folder."
+        ) from error
+    mails = chain(from_corpora, inputs.labelled(spam, ham))
+    if dry_run:
+        with progress_bar() as progress:
+            for read, _ in enumerate(mails, 1):
+                progress("Reading", read, None)
+        _show_folders(inputs)
+        labels = inputs.tally.labels
+        say(inputs.summary(f"Would learn {labels['spam']:,} spam and {labels['ham']:,} ham"))
+        return
+    account = open_account()
+    with progress_bar() as progress:
+        done = add.train(account, mails, workers=workers(), progress=progress)
+    _show_folders(inputs)
+    action = done.action
+    repeats = len(done.ids) - action.changed - action.overruled
+    say(
+        inputs.summary(
+            f"Learned {action.spam:,} spam and {action.ham:,} ham",
+            f"{repeats:,} known already" if repeats else "",
+            f"kept your own label on {action.overruled:,}" if action.overruled else "",
+            "retrained" if done.retrained else "",
+        )
+    )
+    stats = check.stats(account)
+    if note := labels_needed(stats.spam, stats.ham):
+        warn(note)
+
+
+def _show_folders(inputs: Inputs) -> None:
+    if folders := sorted(inputs.tally.folders.items()):
+        rows = [(folder, f"{number:,}", fate) for (folder, fate), number in folders]
+        say_table([("Folder", "Messages", "Label"), *rows], "<><")
+    inputs.require_some()
+
+
+@click.command("import")
+@paths_argument
+@with_inputs
+def import_(inputs: Inputs, paths: tuple[str, ...]) -> None:
+    """Store mail unlabelled, with a verdict, for triage in the inbox."""
+    with progress_bar() as progress:
+        done = add.add_mail(
+            open_account(), inputs.paths(paths), workers=workers(), progress=progress
+        )
+    inputs.require_some()
+    copies = len(done.ids) - done.stored
+    imported = f"Imported {counted(done.stored, 'message')}"
+    say(inputs.summary(imported, f"{copies:,} stored already" if copies else ""))
+
+
+@click.command()
+@paths_argument
+@with_inputs
+def forget(inputs: Inputs, paths: tuple[str, ...]) -> None:
+    """Remove the labels of these messages and unlearn them. The mail stays stored."""
+    account = open_account()
+    with progress_bar() as progress:
+        ids, given = _stored(account, inputs, paths)
+        action = labelling.label(account, ids, None)
+        if action.bulk:
+            retrain.retrain_if_due(account, workers=workers(), progress=progress)
+    unlabelled = given - action.forgotten
+    forgot = f"Forgot {counted(action.forgotten, 'label')}"
+    say(inputs.summary(forgot, f"{unlabelled:,} had none" if unlabelled else ""))
+
+
+@click.command()
+@paths_argument
+@with_inputs
+def delete(inputs: Inputs, paths: tuple[str, ...]) -> None:
+    """Unlearn these messages and erase them from the store. Your own files are not touched."""
+    account = open_account()
+    with progress_bar():
+        ids, given = _stored(account, inputs, paths)
+        deleted = erasing.delete(account, ids)
+    absent = f"{given - deleted:,} not in the store" if given > deleted else ""
+    say(inputs.summary(f"Deleted {counted(deleted, 'message')}", absent))
+
+
+def _stored(account: Account, inputs: Inputs, paths: tuple[str, ...]) -> tuple[list[int], int]:
+    """The ids of those that are stored, and how many distinct messages were given."""
+    identities = dict.fromkeys(identity(mail.raw) for mail in inputs.paths(paths))
+    inputs.require_some()
+    return list(add.find(account, identities).values()), len(identities)

@@ -1,0 +1,135 @@
+"""A verified, signed-in connection, whose faults become sentences."""
+
+import logging
+import socket
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from imapclient import IMAPClient, SocketTimeout, exceptions
+
+from spamfilter.app.accounts import Store
+from spamfilter.config import Config
+from spamfilter.errors import SpamFilterError
+from spamfilter.imap import secrets
+from spamfilter.imap.login import Login, LoginError, check_allowed
+
+GREETING_SECONDS, ANSWER_SECONDS = 15, 120
+
+logging.getLogger("imapclient").setLevel(logging.ERROR)  # below that, it logs what it sends
+
+
+@contextmanager
+def connect(store: Store, login: Login) -> Iterator[IMAPClient]:
+    check_allowed(store, login)
+    context = _tls_context(store.config)
+    secret = secrets.token_from(login.secret) if login.oauth else login.secret
+    timeout = SocketTimeout(GREETING_SECONDS, ANSWER_SECONDS)
+    with explained(login):
+        client = IMAPClient(
+            login.host, login.port, ssl=not login.starttls, ssl_context=context, timeout=timeout
+        )
+        client.normalise_times = False
+        try:
+            # The library sends a line's end separately, which would wait for an acknowledgement.
+            client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            if login.starttls:
+                _start_tls(client, login, context)
+            _sign_in(client, login, secret)
+            yield client
+            with suppress(OSError, exceptions.IMAPClientError):
+                client.logout()
+        finally:
+            with suppress(OSError):
+                client.shutdown()
+
+
+@contextmanager
+def explained(login: Login) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, exceptions.IMAPClientError) as error:
+        raise SpamFilterError(_sentence(login, error)) from None
+
+
+def refused(error: Exception) -> bool:
+    """Whether the server said no, and the connection still stands."""
+    return not isinstance(error, exceptions.IMAPClientAbortError | exceptions.ProtocolError)
+
+
+def _sentence(login: Login, error: Exception) -> str:
+    where = login.address
+    match error:
+        case ssl.SSLCertVerificationError():
+            return (
+                f"The certificate of {where} cannot be trusted: "
+                f"{error.verify_message.rstrip('.')}. Check the server's name; "
+                "for a private CA, name its certificate in the setting imap_ca_file."
+            )
+        case ssl.SSLError(reason="WRONG_VERSION_NUMBER" | "RECORD_LAYER_FAILURE"):
+            return f"{where} does not begin with TLS. Use port 993, or choose STARTTLS."
+        case socket.gaierror():
+            return f"The server {login.host} cannot be found. Check its name, and the network."
+        case ConnectionRefusedError():
+            return f"Nothing answers at {where}. Check the port, and that the server is running."
+        case TimeoutError():
+            return f"{where} did not answer in time. Check the port, STARTTLS and the network."
+        case OSError() | exceptions.IMAPClientAbortError():
+            return f"The connection to {where} failed: {_words(error)}. Try again."
+    return f"{where} answered: {_words(error)}. Check the mailbox there, and try again."
+
+
+def _words(error: Exception, secret: str = "") -> str:
+    text = str(getattr(error, "strerror", None) or error)
+    text = text.replace(secret, "…") if secret else text
+    if text.startswith(("b'", 'b"')):
+        text = text[2:-1]
+    return "".join(filter(str.isprintable, text[:200])).rstrip(". ")
+
+
+def _tls_context(config: Config) -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    if config.imap_ca_file:
+        file = config.home / config.imap_ca_file.expanduser()
+        try:
+            context.load_verify_locations(file)
+        except OSError:
+            raise SpamFilterError(
+                f"No certificate can be read from {file}. Set imap_ca_file to a PEM file."
+            ) from None
+    return context
+
+
+def _start_tls(client: IMAPClient, login: Login, context: ssl.SSLContext) -> None:
+    if not client.has_capability("STARTTLS"):
+        raise SpamFilterError(
+            f"{login.address} offers no STARTTLS, and nothing is sent unencrypted. Try port 993."
+        )
+    client.starttls(context)
+
+
+def _sign_in(client: IMAPClient, login: Login, secret: str) -> None:
+    try:
+        if login.oauth:
+            client.oauth2_login(login.username, secret)
+        elif client.has_capability("AUTH=PLAIN"):
+            client.plain_login(login.username, secret)
+        elif (login.username + secret).isascii():  # the library quotes only the password
+            name = login.username.replace("\\", "\\\\").replace('"', '\\"')
+            client.login(f'"{name}"', secret)
+        else:
+            raise LoginError(f"{login.address} takes only ASCII names and passwords. Change them.")
+    except exceptions.LoginError as error:
+        # The library reports a lost connection as a failed sign-in too.
+        if isinstance(error.__context__, exceptions.IMAPClientAbortError):
+            raise exceptions.IMAPClientAbortError(_words(error, secret)) from None
+        remedy = (
+            "Check the user name, and that the token is for IMAP and has not expired."
+            if login.oauth
+            else "Check the user name and password; many providers want an app password, or OAuth."
+        )
+        kind = SpamFilterError if "[UNAVAILABLE]" in str(error) else LoginError
+        raise kind(
+            f"{login.address} refused to sign {login.username} in: "
+            f"{_words(error, secret)}. {remedy}"
+        ) from None

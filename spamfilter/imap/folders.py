@@ -1,0 +1,107 @@
+"""Which of a mailbox's folders are its Inbox, Junk and Archive."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from spamfilter.errors import SpamFilterError
+from spamfilter.importers.folder_names import Role, role_of_name
+
+# Places. ALL is Gmail's stand-in for an Archive, which shows the mail of other folders too.
+INBOX, JUNK, ARCHIVE, ALL = "inbox", "junk", "archive", "all"
+
+_FLAGS = {
+    b"\\trash": Role.TRASH,
+    b"\\drafts": Role.DRAFTS,
+    b"\\sent": Role.SENT,
+    b"\\junk": Role.JUNK,
+    b"\\archive": Role.ARCHIVE,
+    b"\\all": Role.ALL,
+}
+_NOT_KEPT = (Role.SENT, Role.DRAFTS, Role.TRASH, Role.JUNK)
+
+
+class Listed(NamedTuple):
+    name: str
+    path: tuple[str, ...]
+    flagged: Role | None
+
+    @property
+    def role(self) -> Role:
+        """Only a top folder's name counts: Projects/Spam is somebody's work."""
+        return self.flagged or (role_of_name(self.path[0]) if len(self.path) == 1 else Role.OWN)
+
+
+@dataclass(frozen=True)
+class Layout:
+    # Folder by folder, in the order to list them. Junk comes last, so that mail which is rescued
+    # meanwhile is missed until the next sync, and never seen on both sides.
+    places: dict[str, str]
+    not_kept: list[str]  # what also lies in one of these folders does not count as archived
+
+    def folder_for(self, place: str) -> str | None:
+        return next((name for name, its in self.places.items() if its == place), None)
+
+
+def layout_of(
+    listing: Iterable[tuple[Iterable[bytes], bytes | None, str]], chosen: Mapping[str, str]
+) -> Layout:
+    """From the answer to LIST. The owner's choice comes first, then flags, then names."""
+    folders = _selectable(listing)
+
+    def having(role: Role) -> list[Listed]:
+        flagged = [folder for folder in folders if folder.flagged is role]
+        return flagged or [folder for folder in folders if folder.role is role]
+
+    junk = [_named(folders, chosen[JUNK])] if JUNK in chosen else having(Role.JUNK)
+    tops = [_named(folders, chosen[ARCHIVE])] if ARCHIVE in chosen else having(Role.ARCHIVE)
+    everything = [folder for folder in folders if folder.flagged is Role.ALL]
+    if everything and ARCHIVE not in chosen and not any(top.flagged for top in tops):
+        tops = everything[:1]
+    # A top folder may hold nothing but folders, and then it is not among those listed.
+    by_name = [f.path[:1] for f in folders if role_of_name(f.path[0]) is Role.ARCHIVE]
+    roots = {top.path for top in tops} or set(by_name)
+    places = {
+        folder.name: ALL if folder in everything else ARCHIVE
+        for folder in folders
+        if folder in tops or any(_is_filed_under(folder, root) for root in roots)
+        if folder not in junk
+    }
+    places |= {"INBOX": INBOX} | {folder.name: JUNK for folder in junk}
+    return Layout(places, [f.name for f in folders if f.role in _NOT_KEPT or f in junk])
+
+
+def _selectable(listing: Iterable[tuple[Iterable[bytes], bytes | None, str]]) -> list[Listed]:
+    folders = []
+    for flags, separator, name in listing:
+        lowered = {flag.lower() for flag in flags}
+        if name.upper() != "INBOX" and not lowered & {b"\\noselect", b"\\nonexistent"}:
+            path = name.split(separator.decode()) if separator else [name]
+            role = next((role for flag, role in _FLAGS.items() if flag in lowered), None)
+            # Some servers keep every folder under the Inbox.
+            folders.append(Listed(name, tuple(path[path[0].upper() == "INBOX" :]), role))
+    return sorted(folders, key=lambda folder: folder.name)
+
+
+def _is_filed_under(folder: Listed, root: tuple[str, ...]) -> bool:
+    """Such as Archive/2025, but not Archive/Sent."""
+    below = folder.path[len(root) :]
+    return (
+        folder.path[: len(root)] == root
+        and not folder.flagged
+        and all(role_of_name(name) in (Role.OWN, Role.INBOX, Role.ARCHIVE) for name in below)
+    )
+
+
+def _named(folders: list[Listed], name: str) -> Listed:
+    exact = [folder for folder in folders if folder.name == name]
+    found = exact or [folder for folder in folders if folder.name.casefold() == name.casefold()]
+    if not found:
+        names = ", ".join(folder.name for folder in folders[:40]) or "none"
+        raise SpamFilterError(
+            f"The mailbox has no folder {name!r} beside its Inbox. Add the mailbox with one of "
+            f"those that it has: {names}."
+        )
+    if found[0].role is Role.TRASH:
+        raise SpamFilterError(f"{name!r} is the Trash, which teaches nothing. Name another folder.")
+    return found[0]

@@ -1,0 +1,36 @@
+"""Keeping count of what a reader yields, so that every door can say what it left out."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from spamfilter.importers import Entry, LeftOut, Mail, Skipped
+
+
+@dataclass
+class Tally:
+    on_skip: Callable[[Skipped], None]
+    read: int = 0
+    skipped: int = 0
+    labels: Counter[str | None] = field(default_factory=Counter)
+    # (folder, its label or why it was left out): messages
+    folders: Counter[tuple[str, str]] = field(default_factory=Counter)
+
+    def mails(
+        self, entries: Iterable[Entry], label: Literal["spam", "ham"] | None = None
+    ) -> Iterator[Mail]:
+        """The mail among the entries, with a person's `label` if one is given."""
+        for entry in entries:
+            if isinstance(entry, Skipped):
+                self.skipped += 1
+                self.on_skip(entry)
+            elif isinstance(entry, LeftOut):
+                self.folders[entry.folder, f"left out: {entry.reason}"] += 1
+            else:
+                mail = replace(entry, label=label, label_source=None) if label else entry
+                self.read += 1
+                self.labels[mail.label] += 1
+                if mail.folder and mail.label:
+                    self.folders[mail.folder, mail.label] += 1
+                yield mail

@@ -1,0 +1,208 @@
+"""From a file's columns to features and classes. Whatever is left out gets a note."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from spamfilter.bayes.core import Floats, Ints
+from spamfilter.errors import SpamFilterError
+from spamfilter.lab.columns import BLANKS, Column, Sheet
+from spamfilter.lab.wording import listed, quoted, rows_from
+from spamfilter.tables.numbers import LARGEST, MARKS
+
+MOST_CLASSES = 100
+_USUAL_CLASSES = 10
+
+
+@dataclass(frozen=True)
+class Choice:
+    """By default the target is the last column, and the features are the other numeric ones."""
+
+    target: str | None = None
+    features: tuple[str, ...] = ()
+    decimal: str | None = None  # "point" or "comma"
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    target: str
+    features: list[str]
+    classes: list[str]  # sorted
+    rows: Floats  # (rows, features)
+    labels: Ints  # (rows,): places in `classes`
+    notes: Sequence[str] = ()
+
+
+def dataset(sheet: Sheet, choice: Choice) -> Dataset:
+    notes = list(sheet.notes)
+    target = target_of(sheet, choice)
+    features = _features(sheet, target, choice, notes)
+    rows = np.column_stack([_values(sheet, column, choice.decimal, notes) for column in features])
+    classes, labels = _classes(target, notes)
+    gaps = np.column_stack([np.isnan(rows), labels < 0])
+    for column, gap in zip([*features, target], gaps.T, strict=True):
+        if gap.any():
+            where = rows_from(int(gap.sum()), sheet.row_numbers[gap.argmax()])
+            notes.append(f"Left out for a missing value in {quoted(column.name)}: {where}.")
+    whole = ~gaps.any(axis=1)
+    if not whole.any():
+        emptiest = [*features, target][gaps.sum(axis=0).argmax()]
+        raise SpamFilterError(
+            f"No row has all its values. Fill in {quoted(emptiest.name)}, or choose other columns."
+        )
+    present, labels = np.unique(labels[whole], return_inverse=True)
+    names = [column.name for column in features]
+    found = Dataset(target.name, names, [classes[n] for n in present], rows[whole], labels, notes)
+    others = [c.name for c in sheet.columns if c is not target and _looks_like_classes(c)]
+    another = "choose another target" + (f", such as {listed(others)}" if others else "")
+    _check_classes(found, sheet.row_numbers[whole], another)
+    if not choice.target and target is not sheet.columns[-1]:
+        notes.append(f"The target is {quoted(target.name)}, as no column after it varies.")
+    if not choice.target and target.holds_numbers and len(found.classes) > _USUAL_CLASSES:
+        notes.append(
+            f"The target is the last column, {quoted(target.name)}, whose {len(found.classes)} "
+            "values are each taken as a class. If it is a measurement, {another}."
+        )
+    return found
+
+
+def target_of(sheet: Sheet, choice: Choice) -> Column:
+    """Empty or constant columns at the end are passed over, if the one before holds classes."""
+    if choice.target:
+        return sheet.column(choice.target)
+    varying = next((column for column in reversed(sheet.columns) if column.variety > 1), None)
+    return varying if varying and _looks_like_classes(varying) else sheet.columns[-1]
+
+
+def _looks_like_classes(column: Column) -> bool:
+    return 1 < column.variety <= min(_USUAL_CLASSES, len(column.codes) / 4)
+
+
+def why_not_a_feature(column: Column) -> str | None:
+    if column.is_id:
+        return "it looks like an ID"
+    if column.blank.mean() > 0.5:
+        return "it is mostly empty"
+    return None if column.holds_numbers else "it holds text"
+
+
+def _features(sheet: Sheet, target: Column, choice: Choice, notes: list[str]) -> list[Column]:
+    if choice.features:
+        chosen = list(map(sheet.column, choice.features))
+        for column in chosen:
+            if column is target or chosen.count(column) > 1:
+                role = "as the target and as a feature" if column is target else "twice"
+                raise SpamFilterError(f"{quoted(column.name)} is chosen {role}. Choose it once.")
+        return chosen
+    reasons = {c: why_not_a_feature(c) for c in sheet.columns if c is not target}
+    if all(reasons.values()):
+        names = listed([column.name for column in sheet.columns])
+        raise SpamFilterError(
+            f"{sheet.name} has no column of measurements beside the target {quoted(target.name)}. "
+            f"Add one, or choose the features yourself from {names}."
+        )
+    notes += [f"Left out {quoted(c.name)}: {why}." for c, why in reasons.items() if why]
+    return [column for column, why in reasons.items() if not why]
+
+
+def _values(sheet: Sheet, column: Column, decimal: str | None, notes: list[str]) -> Floats:
+    """NaN where a value is missing."""
+    mark = decimal or _decimal_mark(sheet, column, notes)
+    values = column.readings.values(mark)[column.codes]
+    faults = {
+        "is not a number": ~column.numeric & ~column.blank,
+        f"is beyond the limit of {LARGEST:g}": np.abs(values) > LARGEST,
+    }
+    for fault, rows in faults.items():
+        if rows.any():
+            raise SpamFilterError(
+                f"{_cell(sheet, column, int(rows.argmax()))} {fault}. "
+                "Correct it, or leave that column out of the features."
+            )
+    return values
+
+
+def _decimal_mark(sheet: Sheet, column: Column, notes: list[str]) -> str:
+    """1,234 and 1.234 are settled by the column's other cells, then by the file's, if at all."""
+    doubtful = column.readings.is_ambiguous[column.codes]
+    if not doubtful.any():
+        return "point"
+    own = column.readings.marks
+    marks = own or {
+        m for other in sheet.columns if other.holds_numbers for m in other.readings.marks
+    }
+    if len(marks) == 1:
+        return next(iter(marks))
+    first = int(doubtful.argmax())
+    cell = _cell(sheet, column, first)
+    written = "comma" if "," in column.cell(first) else "point"
+    if not own:
+        if written == "point" and sheet.separator != ";":
+            return "point"
+        zeros = all(MARKS[written] + "000" in column.cell(n) for n in np.flatnonzero(doubtful))
+        if zeros or sheet.separator == ",":
+            notes.append(f"{cell} is read with its {written} as a thousands separator.")
+            return "point" if written == "comma" else "comma"
+    point, comma = (values[column.codes[first]] for values in column.readings)
+    raise SpamFilterError(
+        f"{cell} could be {point:g} or {comma:g}. Choose the decimal mark: "
+        "on the command line, --decimal point or --decimal comma."
+    )
+
+
+def _cell(sheet: Sheet, column: Column, position: int) -> str:
+    where = f"column {quoted(column.name)}, row {sheet.row_numbers[position]}"
+    return f"In {where}, {quoted(column.cell(position))}"
+
+
+def _classes(target: Column, notes: list[str]) -> tuple[list[str], Ints]:
+    """The sorted names, and each row's place among them: −1 where it has no class."""
+    keys: list[tuple[float, str] | None]
+    if target.numeric.any() and (target.numeric | target.blank).all():
+        numbers = target.readings.values("point").tolist()
+        keys = [None if math.isnan(number) else (number, "") for number in numbers]
+    else:
+        folded = (
+            " ".join(unicodedata.normalize("NFKC", t).casefold().split()) for t in target.texts
+        )
+        keys = [None if text in BLANKS else (0, text) for text in folded]
+    spellings: dict[tuple[float, str], Counter[str]] = {
+        key: Counter() for key in sorted(set(filter(None, keys)))
+    }
+    for key, text, count in zip(keys, target.texts, np.bincount(target.codes), strict=True):
+        if key:
+            spellings[key][text] = count
+    if several := next((list(texts) for texts in spellings.values() if len(texts) > 1), None):
+        notes.append(
+            f"In {quoted(target.name)}, spellings such as {listed(several)} are one class."
+        )
+    places = {key: place for place, key in enumerate(spellings)}
+    labels = np.array([places[key] if key else -1 for key in keys])[target.codes]
+    names = (texts.most_common(1)[0][0] for texts in spellings.values())
+    return [re.sub(r"^(\d+)[.,]0$", r"\1", name) for name in names], labels
+
+
+def _check_classes(found: Dataset, row_numbers: Ints, another: str) -> None:
+    sizes, target = np.bincount(found.labels), f"The target {quoted(found.target)}"
+    if len(sizes) < 2:
+        raise SpamFilterError(
+            f"{target} has only the class {quoted(found.classes[0])}. "
+            f"Add rows of another class, or {another}."
+        )
+    if len(sizes) > MOST_CLASSES or (sizes == 1).sum() > max(len(sizes) / 4, 2):
+        raise SpamFilterError(
+            f"{target} has {len(sizes):,} different values in {sizes.sum():,} rows. It must "
+            f"sort the rows into classes, {MOST_CLASSES} at most: {another}."
+        )
+    if sizes.min() == 1:
+        rare = int(sizes.argmin())
+        raise SpamFilterError(
+            f"{target} has only one row of the class {quoted(found.classes[rare])} "
+            f"(row {row_numbers[found.labels == rare][0]}), and one row has no spread. "
+            f"Correct it, remove it, add more of its class, or {another}."
+        )

@@ -1,0 +1,54 @@
+"""The file that an account keeps on a page of the tab, and its study."""
+
+from functools import lru_cache
+
+from spamfilter.app.accounts import Account
+from spamfilter.lab import examples
+from spamfilter.lab.columns import Sheet, read_sheet
+from spamfilter.lab.datasets import Choice, dataset
+from spamfilter.lab.study import Split, Study, study
+from spamfilter.store import lab_uploads
+from spamfilter.store.lab_uploads import Upload
+
+CUSTOMERS, TABLE = "customers", "table"
+_LONGEST_NAME = 100
+# Each keystroke asks again, so the last few files stay read. They are found by their content.
+_KEPT_IN_MEMORY = 4
+
+
+def keep(account: Account, page: str, name: str, data: bytes) -> None:
+    """A file that cannot be used is refused, and the earlier one stays."""
+    upload = Upload("".join(filter(str.isprintable, name))[-_LONGEST_NAME:] or "table", data)
+    sheet = _sheet(upload)
+    if page == CUSTOMERS:
+        customer_study(sheet)
+    with account.write() as tx:
+        lab_uploads.replace(tx, page, upload)
+
+
+def remove(account: Account, page: str) -> None:
+    with account.write() as tx:
+        lab_uploads.remove(tx, page)
+    for remembering in (_sheet, customer_study, table_study):
+        remembering.cache_clear()
+
+
+def sheet_of(account: Account, page: str) -> Sheet | None:
+    with account.read() as tx:
+        upload = lab_uploads.find(tx, page)
+    return _sheet(upload) if upload else None
+
+
+@lru_cache(_KEPT_IN_MEMORY)
+def customer_study(sheet: Sheet) -> Study:
+    return examples.customer_study(sheet)
+
+
+@lru_cache(_KEPT_IN_MEMORY)
+def table_study(sheet: Sheet, choice: Choice) -> Study:
+    return study(dataset(sheet, choice), Split())
+
+
+@lru_cache(_KEPT_IN_MEMORY)
+def _sheet(upload: Upload) -> Sheet:
+    return read_sheet(upload.data, upload.name)

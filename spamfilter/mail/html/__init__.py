@@ -1,0 +1,1 @@
+"""An HTML part's text, as its reader sees it."""

@@ -1,0 +1,147 @@
+"""Model generations, and their counts and corrections in blocks of consecutive token ids.
+
+A row per token would make a retrain write, and a reclassify read, millions of rows.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, fields
+from typing import Any, NamedTuple
+
+import numpy as np
+import sqlalchemy as sa
+
+from spamfilter.errors import NotFoundError
+from spamfilter.store.bulk import execute_many, fetch
+from spamfilter.store.database import Transaction
+from spamfilter.store.faults import unreadable
+from spamfilter.store.model.packing import Array
+from spamfilter.store.schema import lessons, model_blocks, models
+
+BLOCK = 32
+BLOCKS_PER_PAGE = 4096
+COUNT_TYPE = np.dtype("<i4")
+CORRECTION_TYPE = np.dtype("<f8")
+
+
+@dataclass
+class Generation:
+    fingerprint: str
+    stemming: bool
+    alpha: float
+    retrain_due: bool
+    calibration: dict[str, float]
+    totals: dict[str, Any]
+    spectrum: bytes
+    id: int = 0
+
+
+class Blocks(NamedTuple):
+    numbers: Array  # (blocks,), ascending
+    counts: Array  # (blocks × BLOCK, 2, 2): occurrences then messages, each ham then spam
+    correction: Array  # (blocks × BLOCK, 2)
+
+    @property
+    def token_ids(self) -> Array:
+        return np.ravel(self.numbers[:, None] * BLOCK + np.arange(BLOCK))
+
+
+# Every classification runs these, and building a statement takes longer than running it.
+LIVE = sa.select(*(models.c[field.name] for field in fields(Generation))).where(
+    models.c.account_id == sa.bindparam("account"), models.c.live
+)
+READ_BLOCKS = {
+    "sqlite": """
+        SELECT block, counts, correction FROM json_each(?)
+        CROSS JOIN model_blocks ON model_id = ? AND block = value""",
+    "postgresql": """
+        SELECT block, counts, correction FROM model_blocks
+        WHERE block = ANY(translate(%s, '[]', '{}')::integer[]) AND model_id = %s""",
+}
+
+
+def live(tx: Transaction) -> Generation:
+    row: Any = tx.execute(LIVE, {"account": tx.account_id}).first()
+    if row is None:
+        raise NotFoundError("This account was removed. See `spamfilter account list`.")
+    return Generation(*row)
+
+
+def create(tx: Transaction, generation: Generation) -> None:
+    """Add a generation that is not yet live, and give it its id."""
+    values = asdict(generation) | {"account_id": tx.account_id, "live": False}
+    del values["id"]
+    generation.id = tx.execute(models.insert().returning(models.c.id), values).scalar_one()
+
+
+def update(tx: Transaction, generation: Generation) -> None:
+    row = models.update().where(tx.owns(models), models.c.id == generation.id)
+    changing = ("retrain_due", "totals", "spectrum")
+    tx.execute(row, {name: getattr(generation, name) for name in changing})
+
+
+def make_live(tx: Transaction, model_id: int) -> None:
+    tx.execute(models.update().where(tx.owns(models)).values(live=models.c.id == model_id))
+
+
+def retired(tx: Transaction) -> list[int]:
+    """Generations that were replaced, or that a killed retrain left behind."""
+    return list(tx.execute(sa.select(models.c.id).where(tx.owns(models), ~models.c.live)).scalars())
+
+
+def drop_some(tx: Transaction, model_id: int) -> bool:
+    """Erase a page of a retired generation, so that no writer waits long. True once it is gone."""
+    for table, key in ((model_blocks, "block"), (lessons, "message_id")):
+        its_rows = table.c.model_id == model_id
+        page = sa.select(table.c[key]).where(its_rows).limit(BLOCKS_PER_PAGE)
+        if tx.execute(table.delete().where(its_rows, table.c[key].in_(page))).rowcount:
+            return False
+    tx.execute(models.delete().where(tx.owns(models), models.c.id == model_id))
+    return True
+
+
+def read_blocks(tx: Transaction, model_id: int, numbers: Array) -> Blocks:
+    """A block that was never written is all zeros."""
+    wanted = numbers.tolist()
+    rows = fetch(tx, READ_BLOCKS[tx.connection.dialect.name], (json.dumps(wanted), model_id))
+    found = {row[0]: row for row in rows}
+    zeros = bytes(BLOCK * 4 * COUNT_TYPE.itemsize), bytes(BLOCK * 2 * CORRECTION_TYPE.itemsize)
+    return _unpack([found.get(number) or (number, *zeros) for number in wanted])
+
+
+def all_blocks(tx: Transaction, model_id: int) -> Iterator[Blocks]:
+    columns = model_blocks.c.block, model_blocks.c.counts, model_blocks.c.correction
+    query = sa.select(*columns).where(model_blocks.c.model_id == model_id)
+    query = query.order_by(model_blocks.c.block).limit(BLOCKS_PER_PAGE)
+    last = -1
+    while page := tx.rows(query.where(model_blocks.c.block > last)):
+        yield _unpack(page)
+        last = page[-1].block
+
+
+def write_blocks(tx: Transaction, model_id: int, blocks: Blocks) -> None:
+    counts = blocks.counts.astype(COUNT_TYPE, copy=False).reshape(-1, BLOCK * 4)
+    correction = blocks.correction.astype(CORRECTION_TYPE, copy=False).reshape(-1, BLOCK * 2)
+    execute_many(
+        tx,
+        "INSERT INTO model_blocks (model_id, block, account_id, counts, correction)"
+        " VALUES (?, ?, ?, ?, ?) ON CONFLICT (model_id, block)"
+        " DO UPDATE SET counts = excluded.counts, correction = excluded.correction",
+        [
+            (model_id, number, tx.account_id, counts[place].tobytes(), correction[place].tobytes())
+            for place, number in enumerate(blocks.numbers.tolist())
+        ],
+    )
+
+
+def _unpack(rows: Sequence[Sequence[Any]]) -> Blocks:
+    numbers, counts, correction = zip(*rows, strict=True) if rows else ((), (), ())
+    tokens = len(numbers) * BLOCK
+    try:
+        return Blocks(
+            np.array(numbers, np.int64),
+            np.frombuffer(bytearray().join(counts), COUNT_TYPE).reshape(tokens, 2, 2),
+            np.frombuffer(bytearray().join(correction), CORRECTION_TYPE).reshape(tokens, 2),
+        )
+    except ValueError:
+        raise unreadable("The model", "Run `spamfilter retrain` to rebuild it.") from None

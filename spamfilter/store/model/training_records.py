@@ -1,0 +1,51 @@
+"""What each message taught a generation, so that it can be taken back."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import sqlalchemy as sa
+
+from spamfilter.store.bulk import among, execute_many
+from spamfilter.store.database import Transaction
+from spamfilter.store.model.generations import CORRECTION_TYPE
+from spamfilter.store.model.packing import Array
+from spamfilter.store.schema import lessons
+
+
+class Taught(NamedTuple):
+    label: str | None = None  # in the generation's retrain
+    score: float | None = None  # just before that retrain learned it
+    error: float | None = None
+    step: Array | None = None  # the change to the correction made for it since
+
+
+def of(tx: Transaction, model_id: int, message_ids: Iterable[int]) -> dict[int, Taught]:
+    query = sa.select(lessons.c.message_id, *(lessons.c[name] for name in Taught._fields)).where(
+        lessons.c.model_id == model_id, among(tx, lessons.c.message_id, message_ids)
+    )
+    return {
+        message_id: Taught(label, score, error, _unpack(step))
+        for message_id, label, score, error, step in tx.rows(query)
+    }
+
+
+def save(tx: Transaction, model_id: int, by_message: Mapping[int, Taught]) -> None:
+    execute_many(
+        tx,
+        "INSERT INTO lessons (model_id, message_id, account_id, label, score, error, step)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?)"
+        " ON CONFLICT (model_id, message_id) DO UPDATE SET step = excluded.step",
+        [
+            (model_id, message_id, tx.account_id, label, score, error, _pack(step))
+            for message_id, (label, score, error, step) in by_message.items()
+        ],
+    )
+
+
+def _pack(step: Array | None) -> bytes | None:
+    return None if step is None else step.astype(CORRECTION_TYPE).tobytes()
+
+
+def _unpack(step: bytes | None) -> Array | None:
+    return None if step is None else np.frombuffer(step, CORRECTION_TYPE).reshape(-1, 2)

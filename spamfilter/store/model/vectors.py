@@ -1,0 +1,74 @@
+"""Each message's token ids and counts, packed as little-endian integers."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+import numpy as np
+import sqlalchemy as sa
+
+from spamfilter.store.bulk import among, execute_many
+from spamfilter.store.database import Transaction
+from spamfilter.store.faults import unreadable
+from spamfilter.store.model.packing import Array, Arrays
+from spamfilter.store.schema import messages, vectors
+
+PAGE = 1000
+ID_TYPE = np.dtype("<i4")
+COUNT_TYPES = {width: np.dtype(f"<u{width}") for width in (1, 2, 4)}
+
+
+def unpack(ids: bytes, counts: bytes) -> Arrays:
+    """Counts are as narrow as their largest allows; the two lengths tell how narrow."""
+    width = ID_TYPE.itemsize * len(counts) // len(ids) if ids else 1
+    if width not in COUNT_TYPES or len(ids) * width != len(counts) * ID_TYPE.itemsize:
+        raise unreadable("The list of a message's tokens")
+    return np.frombuffer(ids, ID_TYPE), np.frombuffer(counts, COUNT_TYPES[width])
+
+
+def add(tx: Transaction, fingerprint: str, by_message: Mapping[int, Arrays]) -> None:
+    rows = []
+    for message_id, (ids, counts) in by_message.items():
+        narrow = COUNT_TYPES[np.min_scalar_type(counts.max(initial=0)).itemsize]
+        packed = ids.astype(ID_TYPE).tobytes(), counts.astype(narrow).tobytes()
+        rows.append((message_id, fingerprint, tx.account_id, *packed))
+    columns = "message_id, fingerprint, account_id, ids, counts"
+    execute_many(tx, f"INSERT INTO vectors ({columns}) VALUES (?, ?, ?, ?, ?)", rows)
+
+
+def of(tx: Transaction, fingerprint: str, message_ids: Iterable[int]) -> dict[int, Arrays]:
+    query = sa.select(vectors.c.message_id, vectors.c.ids, vectors.c.counts).where(
+        tx.owns(vectors),
+        vectors.c.fingerprint == fingerprint,
+        among(tx, vectors.c.message_id, message_ids),
+    )
+    return {message_id: unpack(ids, counts) for message_id, ids, counts in tx.rows(query)}
+
+
+def all_token_ids(tx: Transaction) -> Iterator[Array]:
+    """The ids in every vector of any fingerprint, a page at a time."""
+    query = sa.select(vectors.c.ids).where(tx.owns(vectors))
+    mine = tx.execute(sa.select(messages.c.id).where(tx.owns(messages))).scalars().all()
+    for start in range(0, len(mine), PAGE):
+        page = among(tx, vectors.c.message_id, mine[start : start + PAGE])
+        yield np.frombuffer(b"".join(tx.execute(query.where(page)).scalars()), ID_TYPE)
+
+
+def lacking(tx: Transaction, fingerprint: str, after: int = 0) -> list[int]:
+    """The messages, with ids above `after`, that have no vector with this fingerprint."""
+    has_one = sa.exists().where(
+        vectors.c.message_id == messages.c.id, vectors.c.fingerprint == fingerprint
+    )
+    query = sa.select(messages.c.id).where(tx.owns(messages), messages.c.id > after, ~has_one)
+    return list(tx.execute(query.order_by(messages.c.id)).scalars())
+
+
+def outdated(tx: Transaction, fingerprint: str) -> list[int]:
+    """The messages that still have a vector with another fingerprint."""
+    query = sa.select(messages.c.id).join(vectors)
+    other = vectors.c.fingerprint != fingerprint
+    return list(tx.execute(query.where(tx.owns(messages), other)).scalars())
+
+
+def keep_only(tx: Transaction, fingerprint: str, message_ids: Iterable[int]) -> None:
+    chosen = among(tx, vectors.c.message_id, message_ids)
+    other = vectors.c.fingerprint != fingerprint
+    tx.execute(vectors.delete().where(tx.owns(vectors), chosen, other))

@@ -1,0 +1,1 @@
+"""The tables and queries behind the nightly report."""

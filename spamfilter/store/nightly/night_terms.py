@@ -1,0 +1,36 @@
+"""What each known token said at the end of the last night, to tell which tokens have moved."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import sqlalchemy as sa
+
+from spamfilter.store.database import Transaction
+from spamfilter.store.model.packing import Array, Arrays
+from spamfilter.store.model.vectors import ID_TYPE
+from spamfilter.store.nightly.schema import night_terms
+
+PART_TOKENS = 50_000
+TERM_TYPE = np.dtype("<f4")
+
+
+def replace(tx: Transaction, engine: str, ids: Array, terms: Array) -> None:
+    """`terms` has shape (k, all token ids); those of `ids` are kept."""
+    tx.execute(night_terms.delete().where(tx.owns(night_terms)))
+    for part, start in enumerate(range(0, len(ids), PART_TOKENS)):
+        some = ids[start : start + PART_TOKENS]
+        row = {
+            "ids": some.astype(ID_TYPE).tobytes(),
+            "terms": terms[:, some].astype(TERM_TYPE).tobytes(),
+        }
+        tx.execute(
+            night_terms.insert().values(account_id=tx.account_id, part=part, engine=engine), row
+        )
+
+
+def parts(tx: Transaction, engine: str) -> Iterator[Arrays]:
+    """Token ids with their terms, shape (k, ids). Nothing if that night used another engine."""
+    query = sa.select(night_terms.c.ids, night_terms.c.terms)
+    for row in tx.execute(query.where(tx.owns(night_terms), night_terms.c.engine == engine)):
+        ids = np.frombuffer(row.ids, ID_TYPE)
+        yield ids, np.frombuffer(row.terms, TERM_TYPE).reshape(-1, len(ids))

@@ -1,0 +1,1 @@
+"""CSV, JSON Lines and workbooks, as people save them."""

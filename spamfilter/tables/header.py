@@ -1,0 +1,90 @@
+"""Where a table starts below its titles, and whether it has a header."""
+
+import re
+from collections import Counter
+
+from spamfilter.tables.column_names import LABEL_NAMES, LABEL_VALUES, TEXT_NAMES, is_prose, key
+from spamfilter.tables.delimited import Row
+
+_MOST_TITLES = 30
+_SAMPLE_ROWS = 200
+NUMBER = re.compile(r"[-+−(]?[$€£]? ?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)? ?[%$€£)]?")
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"}
+
+
+def find_start(rows: list[Row], names: set[str]) -> tuple[int, bool]:
+    """Where among these rows, none of them empty, the table starts; and if that is a header.
+
+    A row that holds all of `names`, the columns that the user named, is the header.
+    """
+    rows = [[cell.strip() for cell in row] for row in rows[: _MOST_TITLES + _SAMPLE_ROWS]]
+    for place, row in enumerate(rows[:_MOST_TITLES] if names else []):
+        if set(map(key, names)) <= set(map(key, row)):
+            return place, True
+    filled = [sum(map(bool, row)) for row in rows]
+    widths = Counter(count for count in filled if count > 1)
+    if not widths or (
+        not _has_label_name(rows[0]) and filled[-1] == 1 and widths.total() < len(rows) / 2
+    ):
+        return _start_of_one_column(rows)
+    usual = max(widths, key=lambda count: (widths[count], count))
+    first: int | None = None
+    best, best_votes = 0, 0.0
+    for place, row in enumerate(rows[:_MOST_TITLES]):
+        votes = _header_votes(row, rows[place + 1 :])
+        if filled[place] < 2:  # a title, unless it is a row with its other cells missing
+            if first is None and votes < 0 and len(row) >= usual:
+                first = place
+            continue
+        if votes < 0 and filled[place] >= usual / 2:
+            first = place if first is None else first
+            break
+        if filled[place] >= usual and first is None:
+            first = place
+        if votes > best_votes:
+            best, best_votes = place, votes
+    return (best, True) if best_votes else (first or 0, False)
+
+
+def _has_label_name(row: Row) -> bool:
+    return len(row) > 1 and any(key(cell) in LABEL_NAMES for cell in row)
+
+
+def _start_of_one_column(rows: list[Row]) -> tuple[int, bool]:
+    cells = ["".join(row) for row in rows[:_MOST_TITLES]]
+    for place, cell in enumerate(cells):
+        if key(cell) in TEXT_NAMES:
+            return place, True
+        if NUMBER.fullmatch(cell) and all(map(NUMBER.fullmatch, cells[place:])):
+            return max(place - 1, 0), place > 0
+    return 0, False
+
+
+def _header_votes(row: Row, below: list[Row]) -> float:
+    """Above zero if the cells look like names for what is below them, below zero if like data."""
+    if len(row) > 2 and row == [str(number) for number in range(len(row))]:
+        return 1  # as pandas writes a table whose columns have no names
+    votes = 0.0
+    for column, cell in enumerate(row):
+        if cell.casefold() not in _MISSING:
+            values = [other[column] for other in below if column < len(other) and other != row]
+            votes += _vote(cell, [value for value in values if value.casefold() not in _MISSING])
+    return votes
+
+
+def _vote(cell: str, values: list[str]) -> float:
+    name = key(cell)
+    if values and sum(bool(NUMBER.fullmatch(value)) for value in values) >= 0.6 * len(values):
+        return -1 if NUMBER.fullmatch(cell) else 1
+    keys = {key(value) for value in values}
+    if name in LABEL_VALUES:
+        # "spam" heads a column of true and false, but is a value among "ham".
+        return 1 if name in ("spam", "ham") and keys & {"true", "false", "yes", "no"} else -2
+    if name in TEXT_NAMES or name in LABEL_NAMES:
+        return 1.5
+    if name in keys or (is_prose(cell, 4) and sum(map(is_prose, values)) >= 0.4 * len(values)):
+        return -1
+    labels = sum(key(value) in LABEL_VALUES for value in values)
+    if values and labels >= 0.6 * len(values):
+        return 1 if len(cell) < 40 else 0
+    return 0.5 if 0 < len(keys) <= len(values) / 2 and len(cell) < 40 else 0

@@ -1,0 +1,197 @@
+"""CSV, TSV, Excel and JSON Lines, as people save them, read into a table of strings."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from charset_normalizer import from_bytes
+
+from spamfilter.errors import SpamFilterError
+from spamfilter.importers.entries import TableOptions
+from spamfilter.importers.kinds import OLE_MAGIC
+from spamfilter.importers.limits import (
+    MAX_TABLE_BYTES,
+    MAX_TABLE_CELLS,
+    MAX_TABLE_COLUMNS,
+    MAX_TABLE_ROWS,
+    MB,
+)
+from spamfilter.tables import delimited
+from spamfilter.tables.delimited import Row
+from spamfilter.tables.header import NUMBER, find_start
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TOO_LARGE = (
+    f"The table is over the limit of {MAX_TABLE_BYTES // MB} MB, {MAX_TABLE_ROWS:,} rows, "
+    f"{MAX_TABLE_CELLS:,} cells or {MAX_TABLE_COLUMNS:,} columns. Split it into smaller files."
+)
+_NO_ROWS = "The table has no rows. Check that it was saved with its data."
+# With more candidates, short texts are misread. Any other encoding has to be named.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
+_JSON = re.compile(r"\s*+(?:(?://|#).*+\s*+)*+[{\[]")
+_CODE_FENCE = re.compile(r"\A\s*```\w*|```\s*\Z")
+
+
+@dataclass
+class Table:
+    """Cells exactly as written. A row may be longer or shorter than the header."""
+
+    header: Row | None
+    rows: dict[int, Row]  # by row number in the file
+    separator: str = ""
+    damaged: list[int] = field(default_factory=list)  # lines that are not JSON
+
+    def names(self) -> list[str]:
+        """A distinct name for every column."""
+        header = [" ".join(cell.split()) for cell in self.header or []]
+        width = max(len(header), max(map(len, self.rows.values()), default=0))
+        names: dict[str, None] = {}
+        for number, name in enumerate(header + [""] * (width - len(header)), 1):
+            name = name or f"column {number}"
+            while name in names:
+                name = f"{name} ({number})"
+            names[name] = None
+        return list(names)
+
+
+def read_table(data: bytes, name: str, encoding: str | None = None) -> "pd.DataFrame":
+    """A table of stripped strings, "" where a cell is empty, indexed by row number in the file.
+
+    Titles, empty rows and empty nameless columns are dropped. A column that has no name is called
+    "column 3". `attrs["separator"]` is the separator of a text file, and otherwise "".
+    """
+    import pandas as pd
+
+    try:
+        table = load_table(data, TableOptions(encoding=encoding))
+    except SpamFilterError as error:
+        raise SpamFilterError(f"{name}: {error}") from error
+    if table.damaged:
+        raise SpamFilterError(f"{name}: line {table.damaged[0]} is no JSON object. Correct it.")
+    names = table.names()
+    cells = [
+        [cell.strip() for cell in row] + [""] * (len(names) - len(row))
+        for row in table.rows.values()
+    ]
+    frame = pd.DataFrame(cells, index=list(table.rows), columns=names, dtype=str)
+    if table.header is None and len(cells) == 1 and not any(map(NUMBER.fullmatch, cells[0])):
+        raise SpamFilterError(f"{name}: {_NO_ROWS}")  # the one row is the header
+    unused = [
+        column
+        for number, column in enumerate(names, 1)
+        if column == f"column {number}" and (frame[column] == "").all()
+    ]
+    frame = frame.drop(columns=unused)
+    frame.attrs["separator"] = table.separator
+    return frame
+
+
+def load_table(data: bytes, options: TableOptions) -> Table:
+    if len(data) > MAX_TABLE_BYTES:
+        raise SpamFilterError(TOO_LARGE)
+    if data.startswith((b"PK\x03\x04", OLE_MAGIC)):
+        from spamfilter.tables.workbooks import workbook_rows
+
+        table = _from_rows(workbook_rows(data), "", options)
+    else:
+        text = _CODE_FENCE.sub("", _decoded(data, options.encoding))
+        if max(text.count("\n"), text.count("\r")) > MAX_TABLE_CELLS:
+            raise SpamFilterError(TOO_LARGE)
+        table = _from_json(text) or _from_rows(*delimited.split(text), options)
+    if not table.rows:
+        raise SpamFilterError(_NO_ROWS)
+    return table
+
+
+def _decoded(data: bytes, encoding: str | None) -> str:
+    remedy = "such as utf-8, latin-1, cp1251 or shift_jis."
+    if encoding:
+        try:
+            text = data.decode(encoding)
+        except (LookupError, ValueError) as error:
+            raise SpamFilterError(
+                f"It cannot be read as {encoding!r}. Give --encoding another name, {remedy}"
+            ) from error
+    else:
+        found = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+        if found is None:
+            raise SpamFilterError(
+                "It is not text in Unicode or a Western encoding. Save it as UTF-8, or name its "
+                f"encoding with --encoding, {remedy}"
+            )
+        text = str(found)
+    if len(_CONTROL.findall(text, 0, 4096)) > max(2, min(len(text), 4096) // 20):
+        raise SpamFilterError("It is a binary file, not a table. Save it as CSV or Excel.")
+    return text.lstrip("\ufeff").rstrip("\x1a").replace("\0", "")
+
+
+def _from_rows(rows: Iterable[Row], separator: str, options: TableOptions) -> Table:
+    numbered = _within_limits(enumerate(rows, 1))
+    if not numbered:
+        return Table(None, {})
+    columns = (options.text_column, options.label_column)
+    names = {name for name in columns if name and not name.strip().isdigit()}
+    start, has_header = find_start(list(numbered.values()), names)
+    body = list(numbered.items())[start:]
+    header = body[0][1] if has_header else None
+    # Files that were joined end to end repeat their header.
+    return Table(header, {number: row for number, row in body if row != header}, separator)
+
+
+def _within_limits(rows: Iterable[tuple[int, Row]]) -> dict[int, Row]:
+    kept = {}
+    width = 0
+    for number, row in rows:
+        if any(map(str.strip, row)):
+            kept[number] = row
+            width = max(width, len(row))
+            _check_size(len(kept), width)
+    return kept
+
+
+def _check_size(rows: int, columns: int) -> None:
+    if rows > MAX_TABLE_ROWS or columns > MAX_TABLE_COLUMNS or rows * columns > MAX_TABLE_CELLS:
+        raise SpamFilterError(TOO_LARGE)
+
+
+def _from_json(text: str) -> Table | None:
+    """One object a line, or one array of objects; None if the text is neither."""
+    if not _JSON.match(text):
+        return None
+    whole = _parsed(text)
+    if isinstance(whole, list | dict):
+        values = list(enumerate(whole if isinstance(whole, list) else [whole], 1))
+    else:
+        lines = enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1)
+        values = [
+            (number, _parsed(line.strip().rstrip(",")))
+            for number, line in lines
+            if line.strip() and not line.lstrip().startswith(("//", "#"))
+        ]
+    records = {number: value for number, value in values if isinstance(value, dict)}
+    if not records:
+        return None
+    header = list(dict.fromkeys(name for record in records.values() for name in record))
+    _check_size(len(records), len(header))
+    rows = _within_limits(
+        (number, [_cell(record.get(name)) for name in header]) for number, record in records.items()
+    )
+    return Table(header, rows, damaged=[number for number, _ in values if number not in records])
+
+
+def _parsed(text: str) -> object:
+    try:
+        return json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()  # JSON can spell half a surrogate pair
+    return "" if value is None else json.dumps(value)

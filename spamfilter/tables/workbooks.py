@@ -1,0 +1,74 @@
+"""The one table in an Excel or OpenDocument workbook."""
+
+import io
+import re
+import zipfile
+
+import pandas as pd
+
+from spamfilter.errors import SpamFilterError
+from spamfilter.importers.limits import MAX_TABLE_BYTES, MAX_TABLE_CELLS, MB
+from spamfilter.tables.delimited import Row
+
+_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]{1,7})(\d{1,12})["'][^<>]*(?<!/)>""")
+_TOO_LARGE = (
+    f"The workbook is over the limit of {MAX_TABLE_CELLS:,} cells or {MAX_TABLE_BYTES // MB} MB "
+    "unpacked. Copy the table alone into a new file, or split it."
+)
+
+
+def workbook_rows(data: bytes) -> list[Row]:
+    try:
+        if data.startswith(b"PK"):
+            _check_size(data)
+        sheets = pd.read_excel(
+            io.BytesIO(data), None, header=None, dtype=object, na_filter=False, engine="calamine"
+        )
+    except (SpamFilterError, KeyboardInterrupt):
+        raise
+    except BaseException as error:  # a panic in calamine is no Exception
+        raise SpamFilterError(
+            "The workbook is damaged or protected by a password. Save it again, or as CSV."
+        ) from error
+    tables = {
+        str(name): [[_text(cell) for cell in row] for row in sheet.to_numpy().tolist()]
+        for name, sheet in sheets.items()
+    }
+    return _only_table(tables)
+
+
+def _check_size(data: bytes) -> None:
+    """A sheet is loaded as a full rectangle, so one far-off cell could take all memory."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_TABLE_BYTES:
+            raise SpamFilterError(_TOO_LARGE)
+        cells = 0
+        for member in archive.infolist():
+            with archive.open(member) as stream:
+                content = stream.read(member.file_size)
+            height = width = 0
+            for letters, row in map(re.Match.groups, _CELL.finditer(content)):
+                column = sum((letter - 64) * 26**n for n, letter in enumerate(reversed(letters)))
+                height, width = max(height, int(row)), max(width, column)
+            cells += height * width
+    if cells > MAX_TABLE_CELLS:
+        raise SpamFilterError(_TOO_LARGE)
+
+
+def _text(cell: object) -> str:
+    return "" if cell is None or cell != cell else str(cell)
+
+
+def _only_table(sheets: dict[str, list[Row]]) -> list[Row]:
+    """Cover sheets and notes are passed over, but there is no guessing between two tables."""
+    tables = {
+        name: rows
+        for name, rows in sheets.items()
+        if sum(sum(map(bool, row)) > 1 for row in rows) > 1
+    }
+    if len(tables) > 1:
+        raise SpamFilterError(
+            f"The workbook has several tables, on the sheets {', '.join(tables)}. "
+            "Save the one you mean as a file of its own."
+        )
+    return max((tables or sheets).values(), key=len, default=[])

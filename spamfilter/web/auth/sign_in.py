@@ -1,0 +1,130 @@
+"""Who is asking: by password, by the owner's link, or by bearer token."""
+
+import hmac
+import re
+import secrets
+
+from flask import Blueprint, Flask, current_app, g, redirect, render_template, request, url_for
+from flask.blueprints import BlueprintSetupState
+from flask.typing import ResponseReturnValue
+from werkzeug.datastructures import WWWAuthenticate
+from werkzeug.exceptions import Unauthorized
+
+from spamfilter.app import credentials
+from spamfilter.app.accounts import DEFAULT_ACCOUNT, Account
+from spamfilter.web.auth import sessions
+from spamfilter.web.auth.throttle import Throttle
+from spamfilter.web.context import is_api, store, view_option, wants_json
+from spamfilter.web.security import View
+
+blueprint = Blueprint("sign_in", __name__)
+
+# Browsers read "//host", "/\host" and "/<tab>/host" as another site.
+LOCAL_PATH = re.compile(r"/(?!/)[^\\\x00-\x20\x7f]*")
+LONGEST_NAME = 100
+
+
+@blueprint.record_once
+def _set_up(state: BlueprintSetupState) -> None:
+    state.app.extensions["throttle"] = Throttle()
+
+
+def public(view: View) -> View:
+    """The view answers without a sign-in, so it has no `g.account`."""
+    vars(view)["public"] = True
+    return view
+
+
+def require_account() -> ResponseReturnValue | None:
+    g.store = store()
+    if request.endpoint == "static" or view_option("public"):
+        return None
+    if account := _bearer() if is_api() else sessions.signed_in():
+        g.account = account
+        return None
+    if wants_json():
+        raise Unauthorized("You are signed out. Reload the page to sign in.")
+    wanted = request.full_path.removesuffix("?") if request.method == "GET" else "/"
+    return redirect(url_for("sign_in.form", next=None if wanted == "/" else wanted))
+
+
+def _bearer() -> Account:
+    sent = request.authorization
+    token = sent.token if sent and sent.type == "bearer" else None
+    if token and (account := credentials.token_owner(store(), token)):
+        return account
+    raise Unauthorized(
+        "Send the header `Authorization: Bearer TOKEN`, "
+        "with a token from `spamfilter account token`.",
+        www_authenticate=WWWAuthenticate("bearer"),
+    )
+
+
+def owner_link(app: Flask, account: Account) -> str:
+    """A path that signs this account in, until it has a password or this process ends."""
+    secret = secrets.token_urlsafe(24)
+    app.extensions["owner_link"] = secret, account
+    return app.url_map.bind("").build("sign_in.link", {"secret": secret})
+
+
+def password_is_right(name: str, password: str) -> bool:
+    """Rate-limited."""
+    throttle: Throttle = current_app.extensions["throttle"]
+    guesser = request.remote_addr or "", name[:LONGEST_NAME]
+    throttle.attempt(*guesser)
+    account = store().find_account(name)
+    if right := credentials.password_matches(account, password):
+        throttle.succeeded(*guesser)
+    return right
+
+
+@blueprint.get("/sign-in")
+@public
+def form() -> ResponseReturnValue:
+    return _onward() if sessions.signed_in() else _page()
+
+
+@blueprint.post("/sign-in")
+@public
+def submit() -> ResponseReturnValue:
+    name = request.form.get("name", "").strip() or DEFAULT_ACCOUNT
+    if not password_is_right(name, request.form.get("password", "")):
+        return _page("That account name or password is wrong."), 401
+    sessions.begin(store().account(name))
+    return _onward()
+
+
+@blueprint.get("/sign-in/link")
+@public
+def link() -> ResponseReturnValue:
+    secret, account = current_app.extensions.get("owner_link", ("", None))
+    sent = request.args.get("secret", "")
+    if account and hmac.compare_digest(sent.encode(), secret.encode()):
+        sessions.begin(account)
+        # Checked last, so that a password set this instant cannot seal the session.
+        if not credentials.has_password(account):
+            return _onward()
+        sessions.end()
+    if sessions.signed_in():
+        return _onward()
+    return _page("That link no longer works: a password was set, or the server restarted."), 401
+
+
+@blueprint.post("/sign-out")
+def sign_out() -> ResponseReturnValue:
+    sessions.end()
+    return redirect(url_for("sign_in.form"), 303)
+
+
+def _page(error: str | None = None) -> str:
+    return render_template(
+        "sign_in.html",
+        error=error,
+        any_password=credentials.any_password(store()),
+        has_link="owner_link" in current_app.extensions,
+    )
+
+
+def _onward() -> ResponseReturnValue:
+    wanted = request.args.get("next", "")
+    return redirect(request.script_root + (wanted if LOCAL_PATH.fullmatch(wanted) else "/"), 303)

@@ -1,0 +1,64 @@
+"""Template filters that put mail into words. A sender's text must not pose as other text."""
+
+import re
+from datetime import UTC, datetime
+
+from flask import Blueprint
+
+from spamfilter.app.model.verdicts import percentage, probability_of
+
+blueprint = Blueprint("display", __name__)
+
+# Marks, embeddings, overrides and isolates of direction, and controls other than white space.
+_STEERING = re.compile(
+    r"[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"
+)
+_ANGLE_ADDRESS = re.compile(r"<[^<>]*>\s*$")
+_NAME_IN_COMMENT = re.compile(r"\S+@\S+ \((.+)\)")
+
+
+@blueprint.app_template_filter()
+def in_order(text: str) -> str:
+    """Without the characters that make "fdp.exe" read as "exe.pdf"."""
+    return _STEERING.sub("", text)
+
+
+@blueprint.app_template_filter()
+def sender_name(sender: str) -> str:
+    """The name in a From header, else the address."""
+    sender = in_order(sender[:300]).strip()
+    if old_style := _NAME_IN_COMMENT.fullmatch(sender):
+        return old_style[1]
+    return _ANGLE_ADDRESS.sub("", sender).strip("\"' ") or sender.strip("\"'<> ") or "No sender"
+
+
+@blueprint.app_template_filter()
+def chance_of_spam(score: float) -> str:
+    return percentage(probability_of(score))
+
+
+@blueprint.app_template_filter()
+def with_sign(number: float) -> str:
+    digits = f"{abs(number):,.3f}" if abs(number) < 0.1 else f"{abs(number):,.2f}"
+    return ("+" if number > 0 else "−" if number < 0 else "") + digits
+
+
+@blueprint.app_template_filter()
+def with_commas(number: int) -> str:
+    return f"{number:,}"
+
+
+@blueprint.app_template_filter()
+def number_of(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+@blueprint.app_template_filter()
+def short_date(moment: datetime) -> str:
+    this_year = moment.year == datetime.now(UTC).year
+    return f"{moment.day} {moment:%b}" + ("" if this_year else f" {moment.year}")
+
+
+@blueprint.app_template_filter()
+def long_date(moment: datetime) -> str:
+    return f"{moment.day} {moment:%b %Y, %H:%M} UTC"

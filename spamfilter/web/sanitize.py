@@ -1,0 +1,77 @@
+"""A sender's HTML, made fit to show: nothing runs, nothing loads, and links name their host."""
+
+import re
+from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
+
+import nh3
+
+from spamfilter.web.filters import in_order
+
+_TAGS = """a abbr address b bdi big blockquote br caption center cite code col colgroup dd del div
+    dl dt em font h1 h2 h3 h4 h5 h6 hr i img ins li ol p pre q s small span strike strong sub sup
+    table tbody td tfoot th thead tr tt u ul"""
+_ATTRIBUTES = """align bgcolor border cellpadding cellspacing color colspan dir face height rowspan
+    size style valign width"""
+# None of these can place, clip or fade an element, so none can cover a link's host.
+_STYLES = """background background-color border border-bottom border-collapse border-color
+    border-left border-radius border-right border-top color display font font-family font-size
+    font-style font-weight height line-height margin margin-bottom margin-left margin-right
+    margin-top max-width padding padding-bottom padding-left padding-right padding-top text-align
+    text-decoration text-transform vertical-align white-space width"""
+# An address in CSS takes a function, whose name escapes can disguise. Only colours need one.
+_MAY_FETCH = re.compile(r"\\|(?<!rgb)(?<!rgba)(?<!hsl)(?<!hsla)\(", re.IGNORECASE)
+_HOST = re.compile(r"[a-z0-9._-]+|[0-9a-f:]+")
+
+
+class Target(NamedTuple):
+    url: str
+    host: str
+
+
+def target_of(address: str) -> Target | None:
+    """Where a link leads. It is rebuilt around the host, so a browser cannot read another."""
+    try:
+        parts = urlsplit(address.strip().replace("\\", "/"))
+        if parts.scheme == "mailto":
+            recipient = in_order(unquote(parts.path))
+            return Target(f"mailto:{parts.path}", recipient) if recipient else None
+        host, port = unquote(parts.hostname or "").encode("idna").decode().lower(), parts.port
+    except ValueError:
+        return None
+    if parts.scheme not in ("http", "https") or not _HOST.fullmatch(host):
+        return None
+    host = f"[{host}]" if ":" in host else host
+    return Target(parts._replace(netloc=f"{host}:{port}" if port else host).geturl(), host)
+
+
+def cleaned(html: str) -> str:
+    """Give it `Message.html`, which is within the limits of nesting."""
+    from selectolax.lexbor import LexborHTMLParser
+
+    safe = nh3.clean(
+        html,
+        tags=set(_TAGS.split()),
+        clean_content_tags={"script", "style", "title", "iframe", "noembed", "noframes"},
+        attributes={"*": set(_ATTRIBUTES.split()), "a": {"href"}, "img": {"alt"}},
+        attribute_filter=_attribute,
+        filter_style_properties=set(_STYLES.split()),
+        url_schemes={"http", "https", "mailto"},
+        set_tag_attribute_values={"a": {"target": "_blank"}},
+    )
+    tree = LexborHTMLParser(f"<!doctype html><body>{safe}")
+    for picture in tree.css("img"):
+        description = picture.attrs.get("alt")
+        picture.replace_with(f"[{description}]" if description else "")
+    for link in tree.css("a[href]"):
+        if target := target_of(link.attrs["href"] or ""):
+            link.attrs["href"], link.attrs["data-host"] = target
+        else:
+            del link.attrs["href"]
+    return (tree.body and tree.body.inner_html) or ""
+
+
+def _attribute(tag: str, name: str, value: str) -> str:
+    if name == "style":
+        return ";".join(rule for rule in value.split(";") if not _MAY_FETCH.search(rule))
+    return value

@@ -1,0 +1,1 @@
+"""One blueprint for each page, and one for the JSON API."""

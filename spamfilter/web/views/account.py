@@ -1,0 +1,59 @@
+"""The Account page: one's own password and API tokens."""
+
+from flask import Blueprint, flash, g, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from spamfilter.app import credentials
+from spamfilter.errors import SpamFilterError
+from spamfilter.web.auth import sessions, sign_in
+
+blueprint = Blueprint("account", __name__, url_prefix="/account")
+
+
+@blueprint.get("")
+def page() -> str:
+    return _page()
+
+
+@blueprint.post("/password")
+def password() -> ResponseReturnValue:
+    current, new, again = (request.form.get(name, "") for name in ("current", "new", "again"))
+    has_one = credentials.has_password(g.account)
+    if has_one and not sign_in.password_is_right(g.account.name, current):
+        return _page(password_error="The current password is wrong. Type it again."), 400
+    if new != again:
+        return _page(password_error="The two new passwords differ. Type them again."), 400
+    try:
+        credentials.set_password(g.account, new)
+    except SpamFilterError as error:
+        return _page(password_error=str(error)), 400
+    sessions.begin(g.account)
+    return _back("The password is set, and every other browser is signed out.")
+
+
+@blueprint.post("/tokens")
+def add_token() -> str:
+    """No redirect: the token would have to travel in the cookie."""
+    return _page(new_token=credentials.new_token(g.account, request.form.get("name", "")))
+
+
+@blueprint.post("/tokens/<int:token_id>/revoke")
+def revoke_token(token_id: int) -> ResponseReturnValue:
+    credentials.revoke_token(g.account, token_id)
+    return _back("The token is revoked.")
+
+
+def _back(news: str) -> ResponseReturnValue:
+    flash(news, "success")
+    return redirect(url_for("account.page"), 303)
+
+
+def _page(**more: str) -> str:
+    return render_template(
+        "account.html",
+        has_password=credentials.has_password(g.account),
+        shortest=credentials.SHORTEST_PASSWORD,
+        longest_name=credentials.LONGEST_TOKEN_NAME,
+        tokens=credentials.tokens(g.account),
+        **more,
+    )

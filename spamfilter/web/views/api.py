@@ -1,0 +1,152 @@
+"""The JSON API. openapi.json describes it, and a test holds the two together."""
+
+import json
+from dataclasses import asdict
+from importlib.resources import files
+from typing import Any
+
+from flask import Blueprint, current_app, g, request
+
+from spamfilter.app.messages import add, labels, lists
+from spamfilter.app.model import check, classifier
+from spamfilter.app.model.verdicts import probability_of
+from spamfilter.errors import SpamFilterError
+from spamfilter.importers import Mail
+from spamfilter.mail import MAX_MESSAGE_BYTES
+from spamfilter.web.auth.sign_in import public
+from spamfilter.web.security import accepts
+from spamfilter.web.views import jobs
+
+blueprint = Blueprint("api", __name__, url_prefix="/api/v1")
+
+Json = dict[str, Any]
+
+SOURCE = "request"
+MOST_PAGE_DIGITS = 7
+
+
+@blueprint.post("/classify")
+@accepts(MAX_MESSAGE_BYTES)
+def classify() -> Json:
+    result = classifier.classify(g.account, _raw_message(), request.args.get("engine"))
+    return {"source": SOURCE} | result.as_json()
+
+
+@blueprint.post("/explain")
+@accepts(MAX_MESSAGE_BYTES)
+def explain() -> Json:
+    explanation = classifier.explain(g.account, _raw_message(), request.args.get("engine"))
+    return {"source": SOURCE} | explanation.as_json()
+
+
+@blueprint.get("/messages")
+def messages() -> Json:
+    name, start = request.args.get("list", "all"), (_page_number() - 1) * lists.PAGE_SIZE
+    if name not in lists.LISTS:
+        raise SpamFilterError(f"There is no list {name!r}. Use one of: {', '.join(lists.LISTS)}.")
+    page = lists.page(g.account, name, request.args.get("q", ""), start)
+    rows = page.rows if page.start == start else []  # past the end, the inbox shows the last page
+    more = start + len(rows) < page.total
+    return {
+        "messages": [_described(row) for row in rows],
+        "next_page": _page_number() + 1 if more else None,
+        "counts": page.counts,
+    }
+
+
+@blueprint.post("/messages")
+@accepts(MAX_MESSAGE_BYTES)
+def add_message() -> tuple[Json, int]:
+    name = request.args.get("label")
+    mail = Mail(SOURCE, _raw_message(), None if name is None else labels.checked_label(name))
+    done = add.add_mail(g.account, [mail], origin="api")
+    if done.action.changed:
+        jobs.refresh(g.account)
+    return message(done.ids[0]), 201 if done.stored else 200
+
+
+@blueprint.get("/messages/<int:message_id>")
+def message(message_id: int) -> Json:
+    return _described(lists.row(g.account, message_id))
+
+
+@blueprint.put("/messages/<int:message_id>/label")
+def label(message_id: int) -> Json:
+    match _json_body():
+        case {"label": str(name)}:
+            return _relabel(message_id, name)
+    raise SpamFilterError('Send the JSON {"label": "spam"} or {"label": "ham"}.')
+
+
+@blueprint.delete("/messages/<int:message_id>/label")
+def unlabel(message_id: int) -> Json:
+    return _relabel(message_id, None)
+
+
+@blueprint.post("/retrain")
+def retrain() -> tuple[Json, int]:
+    jobs.of(current_app).retrain(g.account)
+    return jobs.status(), 202
+
+
+@blueprint.get("/jobs")
+def job_status() -> Json:
+    return jobs.status()
+
+
+@blueprint.get("/stats")
+def stats() -> Json:
+    return asdict(check.stats(g.account))
+
+
+@blueprint.get("/openapi.json")
+@public
+def openapi() -> Json:
+    document: Json = json.loads(files("spamfilter.web").joinpath("openapi.json").read_bytes())
+    return document | {"servers": [{"url": f"{request.script_root}{blueprint.url_prefix}"}]}
+
+
+def _raw_message() -> bytes:
+    """Whatever the Content-Type says: curl calls every body a form unless told otherwise."""
+    raw = request.get_data()
+    if not raw.strip():
+        raise SpamFilterError(
+            "The request has no body. Send the raw message, as with `curl --data-binary @FILE`."
+        )
+    return raw
+
+
+def _json_body() -> object:
+    try:
+        return json.loads(request.get_data())
+    except (ValueError, RecursionError):
+        return None
+
+
+def _page_number() -> int:
+    text = request.args.get("page", "1")
+    if not (text.isdecimal() and len(text) <= MOST_PAGE_DIGITS and int(text)):
+        raise SpamFilterError(f"A page is a whole number from 1 to {10**MOST_PAGE_DIGITS - 1:,}.")
+    return int(text)
+
+
+def _relabel(message_id: int, name: str | None) -> Json:
+    found = lists.row(g.account, message_id)
+    if labels.label(g.account, [found.id], name).changed:
+        jobs.refresh(g.account)
+    return message(found.id)
+
+
+def _described(row: lists.Row) -> Json:
+    return {
+        "id": row.id,
+        "date": row.date.isoformat(timespec="seconds"),
+        "sender": row.sender,
+        "subject": row.subject,
+        "snippet": row.snippet,
+        "label": row.label,
+        "label_source": row.label_source,
+        "verdict": row.verdict,
+        "probability": probability_of(row.score),
+        "score": row.score,
+    }

@@ -1,0 +1,48 @@
+"""The Gaussian tab's two explainers: base rates and smoothing."""
+
+from dataclasses import asdict
+
+from flask import Blueprint, g, render_template, request
+
+from spamfilter.app.model.verdicts import CLASSES, percentage
+from spamfilter.errors import SpamFilterError
+from spamfilter.lab import base_rates, smoothing, wording
+from spamfilter.lab.base_rates import MEDICAL_TEST, Rates
+from spamfilter.tables.numbers import typed
+
+blueprint = Blueprint("explainers", __name__, url_prefix="/gaussian")
+
+
+@blueprint.context_processor
+def helpers() -> dict[str, object]:
+    return {"wording": wording, "percentage": percentage}
+
+
+@blueprint.get("/base-rates")
+def rates() -> str:
+    given = [
+        typed(request.args.get(name, str(usual)), "the " + name.replace("_", " "))
+        for name, usual in asdict(MEDICAL_TEST).items()
+    ]
+    return render_template("lab/base_rates.html", rates=Rates(*given), mail="mail" in request.args)
+
+
+@blueprint.get("/base-rates/filter")
+def filter_rates() -> str:
+    try:
+        measured, outcome = base_rates.of_filter(g.account)
+    except SpamFilterError as error:
+        return render_template("lab/base_rates.html", rates=MEDICAL_TEST, problem=str(error))
+    return render_template("lab/base_rates.html", rates=measured, outcome=outcome, mail=True)
+
+
+@blueprint.route("/smoothing", methods=["GET", "POST"])
+def veto() -> str:
+    """The text is posted, so that no log keeps it."""
+    text = request.form["text"] if "text" in request.form else smoothing.suggestion(g.account)
+    page = {"text": text, "most": smoothing.MOST_CHARACTERS, "classes": CLASSES}
+    try:
+        comparison = smoothing.compare(g.account, text)
+    except SpamFilterError as error:
+        return render_template("lab/smoothing.html", problem=str(error), **page)
+    return render_template("lab/smoothing.html", comparison=comparison, **page)

@@ -1,0 +1,134 @@
+"""The Gaussian tab's three tables: the customers, breast cancer, and the account's own."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from flask import Blueprint, flash, g, redirect, render_template, request, url_for
+from werkzeug import Response
+
+from spamfilter.app.model.verdicts import percentage
+from spamfilter.errors import SpamFilterError
+from spamfilter.lab import cases, columns, datasets, examples, plots, uploads, wording
+from spamfilter.lab.cases import Preset
+from spamfilter.lab.columns import Sheet
+from spamfilter.lab.datasets import Choice
+from spamfilter.lab.model import Model
+from spamfilter.lab.study import MOST_SCOREBOARD_ROWS, Study
+from spamfilter.tables.numbers import MARKS, typed
+from spamfilter.web.security import accepts
+
+blueprint = Blueprint("gaussian", __name__, url_prefix="/gaussian")
+
+MOST_CURVES = 12
+_USUAL_CURVES = 4
+_FORM_BYTES = 10_000  # what the upload's form adds to its file
+_PAGES = f"<any({uploads.CUSTOMERS}, {uploads.TABLE}):page>"
+
+
+@blueprint.context_processor
+def helpers() -> dict[str, object]:
+    limits = {
+        "bytes": columns.MOST_BYTES,
+        "rows": columns.MOST_ROWS,
+        "columns": columns.MOST_COLUMNS,
+        "curves": MOST_CURVES,
+        "dots": plots.MOST_DOTS,
+        "scoreboard": MOST_SCOREBOARD_ROWS,
+    }
+    return {"wording": wording, "percentage": percentage, "plots": plots, "limits": limits}
+
+
+@blueprint.get("")
+def customers() -> str:
+    sheet = uploads.sheet_of(g.account, uploads.CUSTOMERS)
+    study = uploads.customer_study(sheet) if sheet else None
+    model = study.model if study else examples.shown_customers()
+    views = _views(model, study, cases.worked_customers())
+    return _render("customers", sheet=sheet, file_name=examples.CUSTOMER_FILE, **views)
+
+
+@blueprint.get("/breast-cancer")
+def cancer() -> str:
+    study = examples.cancer()
+    curves = [study.model.features.index(name) for name in examples.CANCER_CURVES]
+    return _render("cancer", **_views(study.model, study, cases.presets(study), curves))
+
+
+@blueprint.get("/table")
+def table() -> str:
+    sheet = uploads.sheet_of(g.account, uploads.TABLE)
+    if sheet is None:
+        return _render("table")
+    choice = _choice(sheet)
+    picker: dict[str, Any] = {
+        "sheet": sheet,
+        "choice": choice,
+        "target": datasets.target_of(sheet, choice),
+        "why_not": datasets.why_not_a_feature,
+    }
+    try:
+        study = uploads.table_study(sheet, choice)
+    except SpamFilterError as error:  # other columns may do, so the page still offers them
+        return _render("table", problem=str(error), **picker)
+    return _render("table", **picker, **_views(study.model, study, cases.presets(study)))
+
+
+@blueprint.post(f"/{_PAGES}/upload")
+@accepts(columns.MOST_BYTES + _FORM_BYTES)
+def upload(page: str) -> Response:
+    file = request.files.get("file")
+    try:
+        if not (file and file.filename):
+            raise SpamFilterError("No file came with the form. Choose one, and send it again.")
+        uploads.keep(g.account, page, file.filename, file.read())
+    except SpamFilterError as error:
+        flash(str(error), "error")
+        return redirect(url_for(f".{page}"), 303)
+    return redirect(url_for(f".{page}", _anchor="map" if page == uploads.CUSTOMERS else None), 303)
+
+
+@blueprint.post(f"/{_PAGES}/remove")
+def remove(page: str) -> Response:
+    uploads.remove(g.account, page)
+    flash("The file is removed.", "success")
+    return redirect(url_for(f".{page}"), 303)
+
+
+def _render(page: str, **values: Any) -> str:
+    return render_template(f"lab/{page}.html", **values)
+
+
+def _choice(sheet: Sheet) -> Choice:
+    """An address may outlive its file, so names that this one lacks are passed over."""
+    names, args = {column.name for column in sheet.columns}, request.args
+    target = args["target"] if args.get("target") in names else None
+    features = tuple(name for name in args.getlist("feature") if name in names - {target})
+    return Choice(target, features, args["decimal"] if args.get("decimal") in MARKS else None)
+
+
+def _views(
+    model: Model, study: Study | None, presets: list[Preset], curves: Sequence[int] = ()
+) -> dict[str, Any]:
+    model = model.standardising("standardise" in request.args)
+    values = [
+        typed(request.args[f"v{n}"], name) if f"v{n}" in request.args else presets[0].values[n]
+        for n, name in enumerate(model.features)
+    ]
+    varying_first = sorted(range(len(values)), key=lambda n: not model.spreads[n])
+    usual = curves or varying_first[:_USUAL_CURVES]
+    shown = (_chosen("curve", model) or list(usual))[:MOST_CURVES]
+    pair = [*dict.fromkeys([*_chosen("axis", model), *usual])][:2]
+    return {
+        "model": model,
+        "study": study,
+        "case": model.calculate(values),
+        "presets": presets,
+        "sliders": cases.sliders(model),
+        "shown": shown,
+        "pair": pair,
+    }
+
+
+def _chosen(name: str, model: Model) -> list[int]:
+    places = request.args.getlist(name, type=int)
+    return [place for place in dict.fromkeys(places) if 0 <= place < len(model.features)]

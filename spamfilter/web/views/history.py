@@ -1,0 +1,16 @@
+"""The page that lists every change of labels."""
+
+from flask import Blueprint, g, render_template, session
+
+from spamfilter.app.messages import lists
+from spamfilter.web.places import number
+
+blueprint = Blueprint("history", __name__)
+
+
+@blueprint.get("/history")
+def page() -> str:
+    entries = lists.history(g.account, number("up_to"), lists.PAGE_SIZE + 1)
+    older = entries.pop().action.id if len(entries) > lists.PAGE_SIZE else None
+    told = session.pop("told", None)
+    return render_template("inbox/history.html", entries=entries, older=older, told=told)

@@ -1,0 +1,160 @@
+"""The lists, with one message open beside them, and what can be done to mail there.
+
+Every change is a form that ends in a redirect. inbox.js sends the same forms, and swaps in the
+page that they lead to.
+"""
+
+from typing import Any
+
+from flask import Blueprint, g, redirect, render_template, request, session
+from flask.typing import ResponseReturnValue
+
+from spamfilter.app.messages import delete as erasing
+from spamfilter.app.messages import labels, lists, review
+from spamfilter.app.messages.labels import Action
+from spamfilter.app.model import explanation
+from spamfilter.errors import SpamFilterError
+from spamfilter.mail import Message, parse
+from spamfilter.web.auth.sign_in import LOCAL_PATH
+from spamfilter.web.filters import number_of
+from spamfilter.web.places import Place, number, numbers
+from spamfilter.web.sanitize import target_of
+from spamfilter.web.views import jobs
+
+blueprint = Blueprint("inbox", __name__)
+
+TOKENS_PER_PAGE = 100
+# Reclassifying holds up labels, so with more messages than this it waits for a longer pause.
+QUICKLY_RECLASSIFIED = 2500
+
+
+@blueprint.get("/")
+def index() -> str:
+    return _inbox(None)
+
+
+@blueprint.get("/messages/<int:message_id>")
+def message(message_id: int) -> str:
+    row = lists.row(g.account, message_id)
+    if request.headers.get("X-Part") == "reader":
+        return render_template("inbox/reader.html", place=Place.of_request(), **_reader(row))
+    return _inbox(row)
+
+
+@blueprint.post("/label")
+def label() -> ResponseReturnValue:
+    """The form has `message_id` (one or more) and `label`: spam, ham or none.
+
+    `scope` widens it to all from the same "sender". `next` is a path to go on to.
+    """
+    place, name = Place.of_request(), request.form.get("label", "")
+    wanted = None if name == "none" else labels.checked_label(name)
+    ids, kept = _chosen(place), 0
+    alone = ids[0] if len(ids) == 1 else None
+    if alone and wanted and request.values.get("scope") == "sender":
+        ids, kept = lists.from_same_sender(g.account, alone, wanted)
+    if wanted and place.list == "mistakes":
+        action = review.review(g.account, ids, wanted)
+    else:
+        action = labels.label(g.account, ids, wanted)
+    _follow_up(action, place)
+    undoing = place._asdict() | {"action_id": action.id, "message_id": alone} if action.id else None
+    url = place.url(past=alone if wanted else None, open=number("open"))
+    return _onward(url, _labelled(action, wanted, kept), undoing)
+
+
+@blueprint.post("/undo")
+def undo() -> ResponseReturnValue:
+    place = Place.of_request()
+    action = labels.undo(g.account, number("action_id") or 0)
+    _follow_up(action, place)
+    outcome = f"Undone for {number_of(action.changed, 'message')}." if action.changed else "Undone."
+    return _onward(place.url(number("message_id")), outcome)
+
+
+@blueprint.post("/delete")
+def delete() -> ResponseReturnValue:
+    """It cannot be undone, so it asks first."""
+    place = Place.of_request()
+    ids = _chosen(place)
+    if not request.form.get("confirmed"):
+        shown = lists.rows(g.account, ids[: lists.PAGE_SIZE])
+        return render_template("inbox/delete.html", place=place, rows=shown, total=len(ids))
+    deleted = erasing.delete(g.account, ids)
+    jobs.refresh(g.account)
+    return _onward(place.url(), f"Deleted {number_of(deleted, 'message')}.")
+
+
+def _inbox(opened: lists.Row | None) -> str:
+    """With no message named, the one at the cursor is open, though a phone shows only the list."""
+    place = Place.of_request()
+    page = lists.page(g.account, *place, past=number("past") or 0)
+    at_cursor = page.rows[page.cursor - page.start] if page.rows else None
+    row = opened or at_cursor
+    at = page.start + page.rows.index(row) if row and row in page.rows else page.cursor
+    return render_template(
+        "inbox/index.html",
+        page=page,
+        page_size=lists.PAGE_SIZE,
+        place=place._replace(at=at),
+        is_reading=bool(opened or (row and number("open"))),
+        told=session.pop("told", None),
+        **(_reader(row) if row else {}),
+    )
+
+
+def _reader(row: lists.Row) -> dict[str, Any]:
+    raw = lists.raw(g.account, row.id)
+    mail, first = parse(raw), number("first") or 0
+    return {
+        "row": row,
+        "mail": mail,
+        "hosts": _hosts(mail),
+        "why": explanation.of(g.account, raw, request.args.get("engine")),
+        "same_sender": lists.count_from_sender(g.account, row),
+        "view": request.args.get("view"),
+        "token_places": range(first, first + TOKENS_PER_PAGE),
+    }
+
+
+def _hosts(mail: Message) -> list[str]:
+    targets = (target_of(link.url) for link in mail.links)
+    return list(dict.fromkeys(target.host for target in targets if target))
+
+
+def _chosen(place: Place) -> list[int]:
+    """`everything` is the length of the list that the person saw, when they chose all of it."""
+    if seen := number("everything"):
+        ids = lists.everything_in(g.account, place.list, place.q)
+        if len(ids) != seen:
+            raise SpamFilterError("The list has changed since. Reload it, and choose again.")
+        return ids
+    ids = numbers("message_id")
+    if not ids:
+        raise SpamFilterError("No message is selected. Tick one or more first.")
+    return [lists.row(g.account, ids[0]).id] if len(ids) == 1 else ids
+
+
+def _follow_up(action: Action, place: Place) -> None:
+    if action.changed:
+        lists.rescore_queue(g.account, place.at if place.list == "unsure" else 0)
+        patience = 1 if action.bulk else lists.size(g.account) / QUICKLY_RECLASSIFIED
+        jobs.refresh(g.account, max(patience, 1))
+
+
+def _labelled(action: Action, name: str | None, kept: int) -> str:
+    messages = number_of(action.changed, "message")
+    if name is None:
+        return f"Took the label off {messages}."
+    if action.changed:
+        sentence = f"Labelled {messages} as {name}."
+    else:
+        sentence = f"Confirmed as {name}." if action.id else f"Labelled as {name} already."
+    return sentence + (f" Kept your own label on {kept:,}." if kept else "")
+
+
+def _onward(url: str, outcome: str, undoing: dict[str, Any] | None = None) -> ResponseReturnValue:
+    """The next page tells the outcome in a toast, with a form of the fields that undo it."""
+    session["told"] = {"text": outcome, "undo": undoing}
+    elsewhere = request.form.get("next", "")
+    return redirect(elsewhere if LOCAL_PATH.fullmatch(elsewhere) else url, 303)

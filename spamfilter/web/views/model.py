@@ -1,0 +1,36 @@
+"""The Model page: what the filter has learned, and how well it has done."""
+
+from flask import Blueprint, current_app, g, render_template, request
+
+from spamfilter.app.model import check, track_record, weights
+from spamfilter.app.model.verdicts import labels_needed
+from spamfilter.web.views import jobs
+
+blueprint = Blueprint("model", __name__)
+
+
+@blueprint.get("/model")
+def page() -> str:
+    job = jobs.of(current_app).status(g.account)  # first, so that no figure is older than it
+    stats, words_only = check.stats(g.account), request.args.get("tokens") != "all"
+    return render_template(
+        "model/page.html",
+        job=job,
+        stats=stats,
+        labels_needed=labels_needed(stats.spam, stats.ham),
+        last_retrained=track_record.last_retrained(g.account),
+        record=track_record.of(g.account),
+        telling=weights.most_telling(g.account, words_only=words_only),
+        words_only=words_only,
+    )
+
+
+@blueprint.get("/model/look-up")
+def look_up() -> str:
+    query = request.args.get("q", "").strip()
+    return render_template(
+        "model/look_up.html",
+        query=query,
+        found=weights.look_up(g.account, query),
+        stats=check.stats(g.account),
+    )

@@ -1,0 +1,23 @@
+"""The nightly report, and the warning of a bad night that every page shows."""
+
+from flask import Blueprint, g, render_template, session, url_for
+
+from spamfilter.app.nightly import report as night_report
+from spamfilter.app.nightly import status
+
+blueprint = Blueprint("nightly", __name__)
+
+
+@blueprint.get("/nightly")
+@blueprint.get("/nightly/<int:night_id>")
+def page(night_id: int | None = None) -> str:
+    report, told = night_report.report(g.account, night_id), session.pop("told", None)
+    if told and told["undo"]:
+        told["undo"]["next"] = url_for("nightly.page", night_id=night_id)
+    at = g.store.config.nightly_at
+    return render_template("nightly/page.html", report=report, told=told, at=at)
+
+
+@blueprint.app_template_global()
+def night_trouble() -> status.Trouble | None:
+    return status.trouble(g.account, scheduled=g.store.config.nightly_at is not None)

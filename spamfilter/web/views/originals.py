@@ -1,0 +1,61 @@
+"""What a sender wrote, served apart from the app's pages: HTML in a sandbox, files to download."""
+
+import io
+import re
+
+from flask import Blueprint, Response, abort, g, make_response, render_template, send_file
+
+from spamfilter.app.messages import lists
+from spamfilter.mail import parse
+from spamfilter.web.filters import in_order
+from spamfilter.web.sanitize import cleaned
+
+blueprint = Blueprint("originals", __name__, url_prefix="/messages/<int:message_id>")
+
+# The sandbox is in the header as well as on the frame, for whoever opens the address by itself.
+FRAME_POLICY = (
+    "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'self'; sandbox allow-popups allow-popups-to-escape-sandbox"
+)
+LONGEST_FILE_NAME = 150
+
+
+@blueprint.get("/html")
+def html(message_id: int) -> Response:
+    markup = parse(lists.raw(g.account, message_id)).html
+    if markup is None:
+        abort(404)
+    response = make_response(render_template("inbox/frame.html", html=cleaned(markup)))
+    response.headers["Content-Security-Policy"] = FRAME_POLICY
+    response.headers["Referrer-Policy"] = "no-referrer"
+    return response
+
+
+@blueprint.get("/attachments/<int:number>")
+def attachment(message_id: int, number: int) -> Response:
+    attachments = parse(lists.raw(g.account, message_id)).attachments
+    if not 1 <= number <= len(attachments):
+        abort(404)
+    found = attachments[number - 1]
+    return _download(found.content(), file_name(found.name))
+
+
+@blueprint.get("/source")
+def source(message_id: int) -> Response:
+    return _download(lists.raw(g.account, message_id), f"message-{message_id}.eml")
+
+
+@blueprint.app_template_filter()
+def file_name(name: str) -> str:
+    """As it is both shown and saved. Padding cannot push its extension out of sight."""
+    name = " ".join(re.sub(r"[/\\]", "_", in_order(name)).split())
+    return name[-LONGEST_FILE_NAME:] or "attachment"
+
+
+def _download(content: bytes, name: str) -> Response:
+    response = send_file(
+        io.BytesIO(content), "application/octet-stream", as_attachment=True, download_name=name
+    )
+    response.headers["Content-Security-Policy"] = "default-src 'none'; sandbox"
+    response.headers["Cache-Control"] = "no-store"
+    return response

@@ -1,0 +1,49 @@
+"""The Settings page. A change is tried on the account's own mail before it is saved."""
+
+from flask import Blueprint, flash, g, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from werkzeug.datastructures import MultiDict
+
+from spamfilter.app.evaluation import preview as previewing
+from spamfilter.app.settings import Settings
+from spamfilter.errors import SpamFilterError
+from spamfilter.web.views import jobs
+
+blueprint = Blueprint("settings", __name__)
+
+
+@blueprint.get("/settings")
+def page() -> str:
+    return _page(g.account.settings().model_dump())
+
+
+@blueprint.get("/settings/preview")
+def preview() -> ResponseReturnValue:
+    current, typed = g.account.settings(), _typed(request.args)
+    before = current.model_dump()
+    try:
+        proposed = current.changed(typed)
+    except SpamFilterError as error:
+        return _page(before | typed, error=str(error)), 400
+    after = proposed.model_dump()
+    changes = {name: (before[name], new) for name, new in after.items() if new != before[name]}
+    outcomes = previewing.preview(g.account, [current, proposed] if changes else [current])
+    expired = previewing.expired(g.account, proposed)
+    return _page(after, changes=changes, outcomes=outcomes, expired=expired)
+
+
+@blueprint.post("/settings")
+def save() -> ResponseReturnValue:
+    g.account.change_settings(_typed(request.form))
+    jobs.refresh(g.account)
+    flash("The settings are saved. Stored mail is rescored in the background.", "success")
+    return redirect(url_for("settings.page"), 303)
+
+
+def _typed(form: MultiDict[str, str]) -> dict[str, str]:
+    """A ticked checkbox follows the hidden field that speaks for it when it is not ticked."""
+    return {name: form.getlist(name)[-1] for name in Settings.model_fields if name in form}
+
+
+def _page(values: dict[str, object], **more: object) -> str:
+    return render_template("settings.html", values=values, defaults=Settings(), **more)

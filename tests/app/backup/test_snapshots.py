@@ -1,0 +1,208 @@
+import errno
+import hashlib
+import random
+
+import pytest
+import sqlalchemy as sa
+
+from spamfilter.app.accounts import Store
+from spamfilter.app.backup import file_format, snapshots
+from spamfilter.app.messages import add, delete, labels
+from spamfilter.app.model import check
+from spamfilter.app.nightly import job
+from spamfilter.errors import SpamFilterError
+from spamfilter.importers import Mail
+from spamfilter.store import dump, messages, migrate, search
+from spamfilter.store.schema import Moment, now
+from tests.app.steps import id_of, learn, scores
+from tests.made_up import labelled_mail, message
+
+ODD = b"Subject: tab\there \\N back\\slash \xff\n\nnul \x00 zebra\n"
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "mail.backup"
+
+
+@pytest.fixture
+def fresh(tmp_path):
+    return f"sqlite:///{tmp_path}/fresh.db"
+
+
+@pytest.fixture
+def small(home):
+    with Store.open() as store:
+        add.train(store.account(), labelled_mail(6))
+        yield store
+
+
+def every_row(store):
+    rows = {}
+    with store.database.transaction() as connection:
+        for page in dump.pages(connection):
+            rows.setdefault(page.table, set()).update(page.rows)
+    return rows
+
+
+def fill_empty_tables(store):
+    """A made-up row in each, so that the test also covers tables that are added later."""
+    samples = {sa.Integer: 1, sa.Text: "é", sa.Boolean: True, sa.Double: 0.1, Moment: now()}
+    samples |= {sa.JSON: {"é": [1]}, sa.LargeBinary: b"\0\xff"}
+    filled = every_row(store)
+    with store.database.transaction(write=True) as connection:
+        for table in dump.tables():
+            if table.name not in filled:
+                row = {
+                    column.name: value
+                    for column in table.c
+                    for kind, value in samples.items()
+                    if isinstance(column.type, kind)
+                }
+                connection.execute(table.insert(), row)
+
+
+def test_a_store_goes_to_postgresql_and_back_whole(small, postgresql, file, fresh):
+    first, second = small.account(), small.add_account("second")
+    add.train(second, labelled_mail(7, start=50))
+    second.change_settings({"engine": "bernoulli"})
+    add.add_mail(first, [Mail("odd", ODD, None)])
+    action = learn(first, message("spam", 70), "ham").action
+    [last_id] = add.add_mail(first, [Mail("gone", message("ham", 71), None)]).ids
+    delete.delete(first, [last_id])
+    job.run(small)
+    fill_empty_tables(small)
+    snapshots.backup(small, file)
+
+    for url in (postgresql, fresh):
+        copied = snapshots.restore(file, url)
+        assert (copied.accounts, copied.messages, copied.mailboxes) == (2, 28, 1)
+        with Store.open(url) as store:
+            assert every_row(store) == every_row(small)
+            assert scores(store.account()) == scores(first)
+            assert scores(store.account("second")) == scores(second)
+            snapshots.backup(store, file)
+
+            account = store.account()
+            with account.read() as tx:
+                assert tx.rows(search.matching(tx, ["zebra"])) == [(id_of(first, ODD),)]
+                assert messages.raw(tx, id_of(first, ODD)) == ODD
+            assert labels.undo(account, action.id).forgotten == 1
+            assert learn(account, message("ham", 72), "ham").ids[0] > last_id
+            assert store.add_account("third").id > second.id
+            assert check.check(account) == []
+
+
+def test_labels_made_during_a_backup_neither_wait_nor_tear_it(store, account, file, fresh):
+    before, numbers = scores(account), iter(range(100, 200))
+
+    def label_another(*_):
+        learn(account, message("spam", next(numbers)), "spam")
+
+    snapshots.backup(store, file, progress=label_another)
+    snapshots.restore(file, fresh)
+    with Store.open(fresh) as restored:
+        assert scores(restored.account()) == before != scores(account)
+        assert check.check(restored.account()) == []
+
+
+def test_a_backup_of_the_first_revision_is_migrated(small, database_url, file, home):
+    with file.open("wb") as stream, small.database.transaction() as connection:
+        heading = file_format.Heading("0001", now().isoformat(), {"messages": 500})
+        file_format.write(stream, heading, dump.pages(connection))
+    assert migrate.known_revisions()[-1] != "0001"
+    snapshots.restore(file, database_url)
+    with Store.open(database_url) as store:
+        assert scores(store.account()) == scores(small.account())
+        assert learn(store.account(), message("ham", 72), "ham").ids == [501]
+    assert not (home / "restore.unfinished").exists()
+
+
+def test_any_damage_is_refused_before_a_store_is_made(small, file, fresh, tmp_path):
+    snapshots.backup(small, file)
+    whole, chance = file.read_bytes(), random.Random(1)
+    damaged = [b"", whole + b"\n", whole[:20], whole[:-1]]
+    for place in chance.sample(range(25, len(whole)), 20):
+        damaged += [whole[:place], whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :]]
+    for data in damaged:
+        file.write_bytes(data)
+        with pytest.raises(SpamFilterError, match="damaged"):
+            snapshots.restore(file, fresh)
+    assert not (tmp_path / "fresh.db").exists()
+
+
+def test_a_restore_that_fails_half_way_leaves_nothing(small, database_url, file):
+    snapshots.backup(small, file)
+    cut = file.read_bytes()[:-200]
+    file.write_bytes(cut + hashlib.sha256(cut).digest())
+    with pytest.raises(SpamFilterError, match="damaged"):
+        snapshots.restore(file, database_url)
+    with Store.open(database_url) as store:
+        assert every_row(store) == {}
+
+
+def test_a_newer_backup_asks_for_an_upgrade(file, fresh):
+    with file.open("wb") as stream:
+        file_format.write(stream, file_format.Heading("9999", "", {}), [])
+    for data in (file.read_bytes(), b"spamfilter backup 2\n"):
+        file.write_bytes(data)
+        with pytest.raises(SpamFilterError, match="Upgrade"):
+            snapshots.restore(file, fresh)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda store: learn(store.account(), message("ham", 1), "ham"),
+        lambda store: store.account().change_settings({"engine": "bernoulli"}),
+        lambda store: store.add_account("other"),
+    ],
+)
+def test_a_store_in_use_is_refused_unchanged(small, database_url, file, use):
+    snapshots.backup(small, file)
+    with Store.open(database_url) as store:
+        use(store)
+        before = every_row(store)
+        with pytest.raises(SpamFilterError, match="not empty"):
+            snapshots.restore(file, database_url)
+        assert every_row(store) == before
+
+
+def test_the_commands_restore_over_an_untouched_account(
+    small, database_url, file, cli, monkeypatch
+):
+    assert "1 account and 12 messages" in cli("backup", file).stdout
+    assert file.stat().st_mode & 0o777 == 0o600
+    monkeypatch.setenv("SPAMFILTER_DATABASE", database_url)
+    for command in ("stats", "check", "nightly"):
+        assert cli(command).exit_code == 0
+    assert "is empty, so the backup" in cli("backup", file).stderr
+    assert cli("restore", file).stdout == "Restored 1 account and 12 messages.\n"
+    assert cli("restore", file).exit_code == 1
+
+
+def test_a_full_disk_keeps_the_older_backup(small, file):
+    snapshots.backup(small, file)
+    older, files = file.read_bytes(), set(file.parent.iterdir())
+
+    def fill(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with pytest.raises(SpamFilterError, match="No space left"):
+        snapshots.backup(small, file, progress=fill)
+    assert file.read_bytes() == older
+    assert set(file.parent.iterdir()) == files
+
+
+def test_only_a_backup_is_ever_replaced(small, home, tmp_path, cli):
+    (tmp_path / "notes").write_text("mine")
+    for path, cause in [
+        (home / "spamfilter.db", "live store"),
+        (home / "spamfilter.db-wal", "live store"),
+        (tmp_path / "notes", "not a backup"),
+        (tmp_path, "is a folder"),
+        (tmp_path / "missing" / "file", "folder exists"),
+    ]:
+        result = cli("backup", path)
+        assert (result.exit_code, cause in result.stderr) == (1, True)
+    assert (tmp_path / "notes").read_text() == "mine"

@@ -1,0 +1,46 @@
+import math
+
+import numpy as np
+import pytest
+
+from spamfilter.app.accounts import Store
+from spamfilter.app.delivery import verdict
+from spamfilter.app.messages import add
+from spamfilter.app.model import verdicts
+from spamfilter.app.model.verdicts import Result
+from spamfilter.app.settings import Settings
+from spamfilter.bayes.scoring import Scores
+from tests.made_up import labelled_mail, message
+
+
+@pytest.mark.parametrize("cutoff", [0.5, 0.9, 0.95, 0.999999])
+def test_five_points_or_more_is_exactly_spam(cutoff):
+    settings, edge = Settings(spam_cutoff=cutoff), math.log(cutoff / (1 - cutoff))
+    steps = [-900, -1, -0.04, -1e-12, -1e-16, 0, 1e-16, 1e-12, 0.04, 1, 900]
+    scores = Scores(edge + np.array(steps), np.ones(len(steps)))
+    results = verdicts.results(scores, np.array([9, 9]), settings)
+    stamps = [verdict.stamp_for(result, settings) for result in results]
+    shown = [float(f"{stamp.points:.1f}") for stamp in stamps]
+    assert [points >= 5 for points in shown] == [stamp.is_spam for stamp in stamps]
+    assert shown == sorted(shown)
+    assert (shown[2], shown[-3]) == (4.9, 5.0)
+
+
+def test_a_point_is_a_unit_of_log_odds():
+    assert verdict.stamp_for(Result("ham", 0.1, -2.25, None), Settings(spam_cutoff=0.5))[1] == 2.7
+
+
+def test_unsure_with_a_high_score_stays_below_five():
+    assert verdict.stamp_for(Result("unsure", 1.0, 80.0, "few"), Settings()).points == 4.9
+
+
+def test_a_report_is_printable_ascii():
+    with Store.open() as store:
+        account, raw = store.account(), message("spam", 1, "выигрыш " * 30)
+        account.change_settings({"engine": "multinomial"})
+        add.train(account, labelled_mail(2))
+        verdict.tell(account, raw, "spam")
+        _, report = verdict.judge_and_report(account, raw)
+    assert "\\u0432" in report
+    assert "Too little to go on" in report
+    assert report.isascii() and report.replace("\n", "").isprintable()

@@ -1,0 +1,92 @@
+import pytest
+import sqlalchemy as sa
+
+from spamfilter.app.messages import add, labels
+from spamfilter.app.model import check, classifier, reclassify, retrain
+from spamfilter.errors import StoreError
+from spamfilter.importers import Mail
+from spamfilter.store import schema
+from tests.app.steps import id_of, learn, scores
+from tests.made_up import labelled_mail, message
+
+
+def meanwhile(work):
+    """A progress callback that does `work` once, in the middle of a retrain."""
+    pending = [work]
+
+    def progress(stage, done, total):
+        if stage == "Retraining" and pending:
+            pending.pop()()
+
+    return progress
+
+
+def count_rows(account, table):
+    with account.read() as tx:
+        return tx.execute(sa.select(sa.func.count()).select_from(table)).scalar()
+
+
+def test_a_label_made_during_a_retrain_is_kept_and_can_be_taken_back(account):
+    before, raw = scores(account), message("ham", 500, "rarity")
+
+    retrain.retrain(account, progress=meanwhile(lambda: learn(account, raw, "spam")))
+
+    assert (check.stats(account).spam, check.check(account)) == (31, [])
+    labels.label(account, [id_of(account, raw)], None)
+    assert scores(account) == before
+
+
+def test_bulk_labels_made_during_a_retrain_call_for_another(account):
+    more = labelled_mail(3, start=100)
+
+    retrain.retrain(account, progress=meanwhile(lambda: add.add_mail(account, more)))
+
+    assert (check.stats(account).spam, check.check(account)) == (33, [])
+    assert retrain.is_due(account)
+
+
+def test_stemming_starts_at_the_retrain_and_takes_in_mail_that_came_meanwhile(account):
+    def words():
+        return {token.token for token in classifier.explain(account, b"\nmeetings").tokens}
+
+    def more_mail():
+        learn(account, message("ham", 500), "ham")
+        add.add_mail(account, [Mail("m", message("spam", 500))])
+
+    account.change_settings({"stemming": "on"})
+    labels.label(account, [id_of(account, message("ham", 3))], None)
+    assert "meetings" in words()
+    assert check.check(account) == []
+
+    retrain.retrain_if_due(account, progress=meanwhile(more_mail))
+
+    assert "meet" in words()
+    assert check.check(account) == []
+    assert reclassify.reclassify(account).rescored == count_rows(account, schema.vectors) == 62
+    assert count_rows(account, schema.models) == 1
+
+
+def test_check_finds_wrong_counts_and_a_retrain_mends_them(account):
+    before = scores(account)
+    with account.write() as tx:
+        tx.execute(schema.model_blocks.delete().where(schema.model_blocks.c.block == 1))
+    assert "counts of 32 tokens differ" in check.check(account)[0]
+
+    with account.write() as tx:
+        tx.execute(schema.vectors.delete().where(schema.vectors.c.message_id == 1))
+    assert "lost their tokens" in check.check(account)[0]
+
+    retrain.retrain(account)
+    assert (check.check(account), scores(account)) == ([], before)
+
+
+@pytest.mark.parametrize(
+    ("column", "remedy"),
+    [(schema.model_blocks.c.counts, "spamfilter retrain"), (schema.vectors.c.ids, "a backup")],
+)
+def test_a_value_that_cannot_be_unpacked_names_the_remedy(account, column, remedy):
+    with account.write() as tx:
+        tx.execute(column.table.update().values({column: b"cut"}))
+
+    with pytest.raises(StoreError, match=remedy):
+        check.check(account)

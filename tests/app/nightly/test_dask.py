@@ -1,0 +1,121 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+from distributed import Client
+
+from spamfilter.app.messages import add
+from spamfilter.app.model import dask as cluster
+from spamfilter.app.model import reclassify
+from spamfilter.errors import SpamFilterError
+from spamfilter.store import messages
+from tests.app.nightly.steps import store_unlabelled
+from tests.made_up import labelled_mail, message
+from tests.postgresql import free_port
+
+
+@pytest.fixture
+def url(postgresql):
+    return postgresql
+
+
+class Cluster:
+    """A scheduler and its workers, each a process of its own on loopback."""
+
+    def __init__(self, folder):
+        self.folder, self.processes = folder, []
+        port = free_port()
+        self.address = f"tcp://127.0.0.1:{port}"
+        self.start("scheduler", "--port", str(port))
+
+    def start(self, role, *options):
+        private = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+        command = [sys.executable, "-m", f"distributed.cli.dask_{role}", *private, *options]
+        settings = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(self.folder)}
+        with (self.folder / "log").open("ab") as log:
+            self.processes.append(subprocess.Popen(command, stderr=log, env=settings))
+        return self.processes[-1]
+
+    def add_workers(self, number):
+        options = self.address, "--no-nanny", "--nthreads", "1"
+        workers = [self.start("worker", *options) for _ in range(number)]
+        with Client(self.address, timeout=120, set_as_default=False) as client:
+            client.wait_for_workers(number, 120)
+        return workers
+
+
+@pytest.fixture
+def dask(tmp_path):
+    made = Cluster(tmp_path)
+    yield made
+    for process in made.processes:
+        process.kill()
+        process.wait()
+
+
+def unscored(account):
+    """The account's mail with verdicts that are all out of date."""
+    with account.write() as tx:
+        messages.set_verdicts(tx, [("unsure", 0.0, key) for key in messages.ids(tx)])
+    return account
+
+
+def verdicts(account):
+    with account.read() as tx:
+        return messages.states(tx, messages.ids(tx))
+
+
+def test_a_cluster_scores_as_one_process_does_even_as_its_workers_die(
+    store, dask, cli, monkeypatch
+):
+    monkeypatch.setattr(reclassify, "BATCH", 5)
+    monkeypatch.setattr(cluster, "BATCHES_AHEAD", 4)
+    account = store.account()
+    add.train(account, labelled_mail(10))
+    store_unlabelled(account, *(message(c, n) for c in ("ham", "spam") for n in range(100, 120)))
+    alone, expected = reclassify.reclassify(unscored(account)), verdicts(account)
+    workers = dask.add_workers(2)
+
+    for command in ("reclassify", "nightly"):
+        unscored(account)
+        done = json.loads(cli(command, "--json", "--scheduler", dask.address).stdout)
+        assert (done["rescored"], done["changed"], verdicts(account)) == (60, 40, expected)
+
+    def kill_the_one_with_the_model(stage, done, total):
+        if done == 5:
+            holders = client.run(
+                lambda dask_worker: (
+                    any("load_judge" in key for key in dask_worker.data) and os.getpid()
+                )
+            )
+            os.kill(next(filter(None, holders.values())), signal.SIGKILL)
+
+    with (
+        Client(dask.address, timeout=120, set_as_default=False) as client,
+        cluster.scoring(store.database, dask.address) as scoring,
+    ):
+        options = {"progress": kill_the_one_with_the_model, "scoring": scoring}
+        assert reclassify.reclassify(unscored(account), **options) == alone
+        assert verdicts(account) == expected
+        assert {worker.poll() for worker in workers} == {None, -signal.SIGKILL}
+
+        for worker in workers:
+            worker.kill()
+        monkeypatch.setattr(cluster, "WORKER_WAIT_SECONDS", 0.1)
+        monkeypatch.setattr(cluster, "POLL_SECONDS", 0.1)
+        with pytest.raises(SpamFilterError, match="no workers"):
+            reclassify.reclassify(account, scoring=scoring)
+
+
+def test_a_scheduler_that_cannot_be_used_is_explained(store, cli, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    nobody = f"tcp://127.0.0.1:{free_port()}"
+    for address in (nobody, "carrier-pigeon://127.0.0.1:1"):
+        assert "No Dask scheduler answers" in cli("reclassify", "--scheduler", address).stderr
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert "pip install" in cli("reclassify", "--scheduler", nobody).stderr
+    monkeypatch.delenv("SPAMFILTER_DATABASE")
+    assert "SQLite file" in cli("nightly", "--scheduler", nobody).stderr

@@ -1,0 +1,163 @@
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from spamfilter.app.accounts import Store
+from spamfilter.app.delivery import verdict
+from spamfilter.app.messages import add, preparation
+from spamfilter.app.model import check
+from spamfilter.cli import filter as command
+from spamfilter.cli import main
+from spamfilter.mail.verdict_headers import stamped
+from tests.made_up import labelled_mail, message
+from tests.recipes import recipe
+
+SPAM, HAM = message("spam", 100), message("ham", 100)
+AWKWARD = b"X-Spam-Flag: YES\r\n" + SPAM + b"\x00\xff\r\n\rno line end"
+SPAMFILTER = str(Path(sys.executable).with_name("spamfilter"))
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    file = tmp_path_factory.mktemp("filter") / "spamfilter.db"
+    with Store.open(f"sqlite:///{file}") as store:
+        add.train(store.account(), labelled_mail())
+        store.add_account("bo")
+    return file
+
+
+@pytest.fixture
+def database(home, trained):
+    home.mkdir()
+    return Path(shutil.copy(trained, home))
+
+
+@pytest.fixture
+def run(tmp_path, capfdbinary, monkeypatch):
+    """The exit status, output and warnings of the command, within this process."""
+
+    def run(raw, *arguments):
+        (tmp_path / "input").write_bytes(raw)
+        with (tmp_path / "input").open() as source, pytest.raises(SystemExit) as ended:
+            monkeypatch.setattr(sys, "stdin", source)
+            main(arguments or ["filter"])
+        output, warnings = capfdbinary.readouterr()
+        return ended.value.code, output, warnings.decode()
+
+    return run
+
+
+@pytest.fixture
+def why_unchanged(run):
+    def warning(*arguments):
+        status, output, warnings = run(AWKWARD, *arguments)
+        assert (status, output) == (0, AWKWARD)
+        return warnings
+
+    return warning
+
+
+def test_it_stamps_and_stores_nothing(run, database):
+    with Store.open() as store:
+        before = check.stats(store.account())
+        assert run(AWKWARD) == (0, stamped(AWKWARD, verdict.judge(store.account(), AWKWARD)), "")
+        assert check.stats(store.account()) == before
+
+
+def test_the_account_decides(run, database):
+    assert b"verdict=spam" in run(SPAM)[1]
+    assert b"verdict=unsure" in run(SPAM, "--account", "bo", "filter")[1]
+
+
+def test_a_stamped_copy_is_the_same_message(run, database):
+    with Store.open() as store:
+        assert verdict.tell(store.account(), SPAM, "spam")
+        assert not verdict.tell(store.account(), run(SPAM)[1], "spam")
+
+
+def test_a_missing_store_is_not_made(why_unchanged, home):
+    assert "missing" in why_unchanged()
+    assert not home.exists()
+
+
+def test_a_missing_account_is_not_made(why_unchanged):
+    with Store.open() as store:
+        assert "no account 'default'" in why_unchanged()
+        assert "no account 'al'" in why_unchanged("--account", "al", "filter")
+        assert store.accounts() == []
+
+
+@pytest.mark.parametrize(("revision", "reason"), [("0001", "out of date"), ("9999", "newer")])
+def test_a_store_of_another_version_is_left_alone(why_unchanged, database, revision, reason):
+    with closing(sqlite3.connect(database, isolation_level=None)) as store:
+        store.execute("UPDATE alembic_version SET version_num = ?", [revision])
+    before = database.read_bytes()
+    assert reason in why_unchanged()
+    assert database.read_bytes() == before
+
+
+@pytest.mark.parametrize("spared", [0, 8192])
+def test_a_damaged_store(why_unchanged, database, spared):
+    whole = database.read_bytes()
+    database.write_bytes(whole[:spared].ljust(len(whole), b"?"))
+    assert "damaged" in why_unchanged()
+
+
+def test_a_locked_store(why_unchanged, database, monkeypatch):
+    monkeypatch.setenv("SPAMFILTER_LOCK_TIMEOUT", "0.05")
+    with closing(sqlite3.connect(database, isolation_level=None)) as holder:
+        holder.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
+        assert "locked" in why_unchanged()
+
+
+def test_a_broken_configuration(why_unchanged, database, home):
+    (home / "config.toml").write_text("not = [toml")
+    assert "config.toml" in why_unchanged()
+
+
+def test_a_mistyped_command(why_unchanged, database):
+    assert "no arguments" in why_unchanged("filter", "--account", "bo")
+
+
+def test_oversize_mail(why_unchanged, database, monkeypatch):
+    monkeypatch.setattr(preparation, "MAX_MESSAGE_BYTES", 100)
+    monkeypatch.setattr(command, "HELD_BYTES", 120)
+    assert "over the limit" in why_unchanged()
+
+
+def test_a_bug_is_named_without_the_mail_that_it_quotes(why_unchanged, database, monkeypatch):
+    monkeypatch.setattr(verdict, "judge", lambda _, raw: raw.decode())
+    warning = why_unchanged()
+    assert "UnicodeDecodeError" in warning
+    assert "Subject" not in warning
+
+
+def test_a_broken_installation(why_unchanged, database, monkeypatch):
+    monkeypatch.setitem(sys.modules, "spamfilter.app.accounts", None)
+    assert "ModuleNotFoundError" in why_unchanged()
+
+
+@pytest.mark.parametrize(
+    ("redirection", "status", "output"),
+    [(">/dev/full", 75, b""), ("2>/dev/full", 0, SPAM), ("2>&-", 0, SPAM)],
+    ids=["output full", "log full", "log closed"],
+)
+def test_the_status_says_whether_the_message_was_written(redirection, status, output):
+    shell = ["sh", "-c", f'"$0" filter {redirection}', SPAMFILTER]
+    ended = subprocess.run(shell, input=SPAM, capture_output=True)
+    assert (ended.returncode, ended.stdout) == (status, output)
+
+
+def test_procmail_files_spam_and_ignores_a_forged_flag(need_program, database, home, tmp_path):
+    rules = recipe(":0 fw").replace("/usr/local/bin/spamfilter", SPAMFILTER)
+    (tmp_path / "rc").write_text(f"SPAMFILTER_HOME={home}\nSHELL=/bin/sh\nDEFAULT=inbox/\n{rules}")
+    for raw in (SPAM, b"X-Spam-Flag: YES\n" + HAM):
+        subprocess.run([need_program("procmail"), "-m", "rc"], input=raw, cwd=tmp_path, check=True)
+    (junk,), (inbox,) = ((tmp_path / name / "new").iterdir() for name in (".Junk", "inbox"))
+    assert SPAM in junk.read_bytes()
+    assert HAM in inbox.read_bytes()

@@ -1,0 +1,198 @@
+import io
+import json
+from collections import Counter
+
+import openpyxl
+import pytest
+
+from spamfilter.errors import SpamFilterError
+from spamfilter.importers import Mail, TableOptions, read_corpus, read_path
+from spamfilter.tables.reader import read_table
+
+ROWS = [("ham", "Café at ten, then?"), ("spam", 'Win £5; say "YES" now'), ("ham", "ok")]
+CSV = 'ham,"Café at ten, then?"\nspam,"Win £5; say ""YES"" now"\nham,ok\n'
+
+
+def workbook(**sheets):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(saved)
+    return saved.getvalue()
+
+
+def lines(pattern, spam="spam", ham="ham"):
+    return "".join(
+        pattern.format(label=spam if label == "spam" else ham, text=text) + "\n"
+        for label, text in ROWS
+    )
+
+
+@pytest.fixture
+def rows(make):
+    def read(content, name="table.csv", **options):
+        entries = read_corpus(make.file(name, content), TableOptions(**options))
+        return [(e.label, e.raw.decode()[1:]) if isinstance(e, Mail) else e.reason for e in entries]
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CSV,
+        "label,text\n" + CSV,
+        ("Label,Text\n" + CSV).replace("\n", "\r\n").encode("utf-8-sig"),
+        CSV.replace("\n", "\r").encode("utf-16"),
+        CSV.encode("cp1252"),
+        "Messages of the month\nExported,March 2026\n\nlabel,text\n" + CSV + ",\n \n",
+        "sep=,\nKategorie,Inhalt\n" + CSV,
+        "label,text\n" + CSV.replace("ham,ok", "label,text\nham,ok"),
+        CSV.replace('m,"', 'm, "'),
+        "v1,v2,,,\n" + lines("{label},{text},,"),
+        lines("{label},{text}"),
+        "text,label\n" + lines("{text},{label}"),
+        lines("{label}\t{text}", "SPAM", " Ham"),
+        lines("{text}|{label}", "1.0", "0.0"),
+        "message\tspam\n" + lines("{text}\t{label}", "TRUE", "false"),
+        "id\tdate\tclass\tbody\n" + lines("17\t2 March 2026\t{label}\t{text}", "Spam", "not spam"),
+        "\tlabel\ttext\tlabel_num\n" + lines("7\t{label}\t{text}\t1"),
+        "// export\n" + "\n".join(json.dumps({"sms": t, "spam": c == "spam"}) for c, t in ROWS),
+        json.dumps([{"label": label, "text": text} for label, text in ROWS], indent=1),
+    ],
+)
+def test_a_table_as_people_save_it(rows, content):
+    assert rows(content) == ROWS
+
+
+def test_a_workbook_with_a_cover_sheet_a_title_and_a_margin(rows):
+    table = [(None, text, int(label == "spam")) for label, text in ROWS]
+    data = workbook(About=[["Notes"]], Data=[["March"], [], [None, "text", "spam"], *table])
+    assert rows(data, "a.xlsx") == ROWS
+
+
+@pytest.mark.parametrize("separator", ["\t", ","])
+def test_a_stray_quote_swallows_no_rows(rows, separator):
+    expected = [("ham", '"Hello there'), ("spam", "Win now"), ("ham", 'He said "no" again')]
+    assert rows("".join(f"{label}{separator}{text}\n" for label, text in expected)) == expected
+
+
+def test_text_may_be_long_and_span_lines(rows):
+    text = "many words\n" * 20_000 + "end"
+    assert rows(f'label,text\nspam,"{text}"\nham,ok\n') == [("spam", text), ("ham", "ok")]
+
+
+def test_a_bad_row_is_named_even_if_it_is_the_first(rows):
+    first, *rest = rows("See you at the station,oops\n" + lines("{text},{label}") + ",spam\n")
+    assert first.startswith("Row 1 is labelled 'oops'")
+    assert rest == [*ROWS, "Row 5 has no text. Fill it in, or remove the row."]
+    assert "no JSON object" in rows('{"text": "a b", "label": 1}\n{"text": \n')[1]
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "options", "first"),
+    [
+        (
+            "subject,body,label\nBig news,Win it now,spam\n",
+            "'subject'.*'body'.*--text-column",
+            {"text_column": "BODY"},
+            ("spam", "Win it now"),
+        ),
+        (
+            "a,b,text\n1,0,Win it now\n0,1,See you\n",
+            "1 'a'.*2 'b'.*--label-column",
+            {"label_column": "2"},
+            ("ham", "Win it now"),
+        ),
+        (
+            "label,text\nbad,Win it now\ngood,See you\n",
+            "'bad', 'good'.*--spam-value",
+            {"spam_value": "Bad"},
+            ("spam", "Win it now"),
+        ),
+        (
+            "text,is_ham\nWin it now,0\nSee you,1\n",
+            "--spam-value",
+            {"spam_value": "0"},
+            ("spam", "Win it now"),
+        ),
+        (
+            "label,text\nspam,Выиграйте миллион сейчас\nham,Увидимся завтра\n".encode("cp1251"),
+            "--encoding",
+            {"encoding": "cp1251"},
+            ("spam", "Выиграйте миллион сейчас"),
+        ),
+    ],
+)
+def test_what_is_ambiguous_stops_until_a_flag_settles_it(rows, content, message, options, first):
+    with pytest.raises(SpamFilterError, match=message):
+        rows(content)
+    assert rows(content, **options)[0] == first
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"text_column": "body"}, "no column 'body'.*'text'"),
+        ({"text_column": "label"}, "holds the labels"),
+        ({"spam_value": "junk"}, "never says 'junk'"),
+        ({"encoding": "klingon"}, "--encoding"),
+    ],
+)
+def test_a_wrong_flag_is_explained(rows, options, message):
+    with pytest.raises(SpamFilterError, match=message):
+        rows("label,text\n" + CSV, **options)
+
+
+def test_a_table_of_customers_is_no_corpus(rows):
+    with pytest.raises(SpamFilterError, match="which column holds the text"):
+        rows("Gender,Age,Purchased\nMale,19,0\nFemale,35,1\n")
+
+
+@pytest.mark.parametrize("content", [CSV, "text\n" + lines("{text}")])
+def test_as_a_path_a_table_needs_and_gives_no_labels(make, content):
+    entries = read_path(make.file("a.csv", content))
+    assert [(e.label, e.raw.decode()[1:]) for e in entries] == [(None, text) for _, text in ROWS]
+
+
+@pytest.mark.parametrize(("name", "ham"), [("SMSSpamCollection", 4827), ("sms-kaggle.csv", 4825)])
+def test_both_sms_files_load_whole(shared_data, name, ham):
+    entries = list(read_corpus(shared_data / name))
+    assert Counter(entry.label for entry in entries) == {"spam": 747, "ham": ham}
+    texts = b"".join(entry.raw for entry in entries).decode()
+    assert "£1.50" in texts
+    assert "miss someone, the person is definitely special for u..... But if the person" in texts
+
+
+@pytest.mark.parametrize(
+    ("content", "columns"),
+    [
+        ("Age;Height\n19;1,5\n35;1,75\n", ["Age", "Height"]),
+        ("Customers, 2026;\n;\nAge ;Height;\n19;1,5;\n\n35; 1,75;\n", ["Age", "Height"]),
+        ("19;1,5\n35;1,75\n", ["column 1", "column 2"]),
+        ('x,x\n19,"1,5"\n35,"1,75"\n', ["x", "x (2)"]),
+    ],
+)
+def test_a_numeric_table_keeps_its_decimal_commas(content, columns):
+    frame = read_table(content.encode(), "a.csv")
+    assert list(frame.columns) == columns
+    assert frame.to_numpy().tolist() == [["19", "1,5"], ["35", "1,75"]]
+
+
+def test_tables_past_the_limits_and_rival_sheets_are_refused():
+    far = openpyxl.Workbook()
+    far.active["A1"] = far.active["XFD1048576"] = "x"
+    far.save(saved := io.BytesIO())
+    for data in (saved.getvalue(), b"a," * 3000):
+        with pytest.raises(SpamFilterError, match="over the limit"):
+            read_table(data, "a")
+    with pytest.raises(SpamFilterError, match="March, April"):
+        read_table(workbook(March=ROWS, April=ROWS), "a.xlsx")
+
+
+@pytest.mark.parametrize("content", [b"x1,x2,kind\n", b"Survey\n\nAge;Income\n;\n", b"label,text"])
+def test_a_header_alone_is_no_row_of_data(content):
+    with pytest.raises(SpamFilterError, match="has no rows"):
+        read_table(content, "empty.csv")
