@@ -43,7 +43,7 @@ ENGINE_PARTS = {
     "Spare mass": (adaptive, "SPARE_MASS", 1e-9),
     "Margin for good mail": (adaptive, "HAM_MARGIN", 0.0),
     "Warm-up": (adaptive, "WARM_UP", 0),
-    "Doubt": (adaptive, "DOUBT", 0.0),
+    "Doubt": (adaptive, "MAX_IMBALANCE_SHRINK", 0.0),
     "Calibration": (calibration, "ROUNDS", 0),
 }
 

@@ -13,7 +13,7 @@ from benchmarks.labelled import CORPORA, examples
 from spamfilter.app.evaluation.trials import distinct, retrained
 from spamfilter.app.model import verdicts
 from spamfilter.app.model.storage import engine_of
-from spamfilter.app.parallel import pages
+from spamfilter.app.parallel import batched
 from spamfilter.app.settings import Settings
 from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.scoring import Scorer
@@ -28,11 +28,11 @@ def one_by_one(model, mail):
     return model
 
 
-def scenarios(ham, spam, tokens, chance):
+def scenarios(ham, spam, tokens, rng):
     """Each one's name, its model, and how many of the ham and of the spam it learned."""
     first = ham[:FIRST] + spam[:FIRST]
     more_ham, more_spam = (mail[FIRST : FIRST + MORE] for mail in (ham, spam))
-    shuffled, most = chance.sample(first, len(first)), FIRST + MORE
+    shuffled, most = rng.sample(first, len(first)), FIRST + MORE
 
     def bulk(mail):
         return retrained(mail, tokens, SETTINGS)
@@ -52,7 +52,7 @@ def scenarios(ham, spam, tokens, chance):
 def shares(scorer, model, mail):
     """Of the verdicts on this mail: spam, then unsure."""
     decided = []
-    for page in pages(mail):
+    for page in batched(mail):
         scores = scorer.scores([example.vector for example in page])
         decided += verdicts.decide(scores, model.totals.messages, SETTINGS)
     return decided.count("spam") / len(mail), decided.count("unsure") / len(mail)
@@ -62,10 +62,10 @@ def rows_for(name, draws):
     read, _ = examples(name)
     mail, figures = distinct(read.mail), {}
     for draw in range(draws):
-        chance = random.Random(draw)
-        chance.shuffle(mail)
+        rng = random.Random(draw)
+        rng.shuffle(mail)
         ham, spam = ([e for e in mail if e.label == label] for label in ("ham", "spam"))
-        for scenario, model, used_ham, used_spam in scenarios(ham, spam, read.tokens, chance):
+        for scenario, model, used_ham, used_spam in scenarios(ham, spam, read.tokens, rng):
             scorer = Scorer.of(engine_of(model, SETTINGS), model.counts, model.correction)
             caught, spam_unsure = shares(scorer, model, spam[used_spam:])
             lost, _ = shares(scorer, model, ham[used_ham:])

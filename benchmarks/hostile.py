@@ -18,10 +18,10 @@ from pathlib import Path
 from benchmarks.common import SPAMFILTER, measure, print_table
 from spamfilter.importers import Mail, read_path
 from spamfilter.mail import parse
-from spamfilter.tokens import tokenize
+from spamfilter.tokens import Tokenizer
 
-MOST_SECONDS, MOST_MEGABYTES = 2, 500
-MOST_GROWTH = 20  # linear is 10, quadratic 100
+MAX_SECONDS, MAX_MEGABYTES = 2, 500
+MAX_GROWTH = 20  # linear is 10, quadratic 100
 CLOCK_NOISE_SECONDS = 0.01
 
 HEAD = b"From: sender@example.org\nSubject: Hello\n"
@@ -114,7 +114,7 @@ def reading_seconds(path: Path) -> float:
     for entry in read_path(path):
         if not isinstance(entry, Mail):
             sys.exit(f"{path.name} was not read: {entry.reason}")
-        tokenize(parse(entry.raw))
+        Tokenizer().tokenize(parse(entry.raw))
     return user_seconds() - started
 
 
@@ -140,14 +140,12 @@ def main() -> None:
             seconds, megabytes = map(max, zip(*costs, strict=True))
             growth = max(larger / smaller for smaller, larger in pairwise(reading))
             rows.append((name, f"{seconds:.2f}", f"{megabytes:.0f}", f"{growth:.1f}"))
-            if seconds > MOST_SECONDS or megabytes > MOST_MEGABYTES or growth > MOST_GROWTH:
+            if seconds > MAX_SECONDS or megabytes > MAX_MEGABYTES or growth > MAX_GROWTH:
                 missed.append(name)
     heading = ("Shape", "Seconds", "Peak MB", "Growth at ten times the size")
     print_table(f"Hostile mail of up to {options.megabytes:g} MB", heading, rows)
     if missed:
-        sys.exit(
-            f"Over {MOST_SECONDS} s or {MOST_MEGABYTES} MB, or not linear: {', '.join(missed)}"
-        )
+        sys.exit(f"Over {MAX_SECONDS} s or {MAX_MEGABYTES} MB, or not linear: {', '.join(missed)}")
 
 
 if __name__ == "__main__":

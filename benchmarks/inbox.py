@@ -22,8 +22,10 @@ from itertools import accumulate
 
 from benchmarks.common import p95, print_table
 from spamfilter.app.accounts import Store
-from spamfilter.app.messages import add, lists
-from spamfilter.app.model import check, reclassify
+from spamfilter.app.messages import lists
+from spamfilter.app.messages.add import add_mail
+from spamfilter.app.model import reclassify
+from spamfilter.app.model.check import account_stats
 from spamfilter.importers import Mail
 from spamfilter.web import create_app
 from spamfilter.web.auth import sign_in
@@ -33,25 +35,25 @@ WORDS, SENTENCES, SENDERS = 30_000, 3000, 5000
 
 
 def vocabulary():
-    chance = random.Random(1)
+    rng = random.Random(1)
     letters = "etaoinshrdlucmfwypvbgk"
-    return ["".join(chance.choices(letters, k=chance.randint(3, 9))) for _ in range(WORDS)]
+    return ["".join(rng.choices(letters, k=rng.randint(3, 9))) for _ in range(WORDS)]
 
 
 def generated_mail(size):
-    chance, words = random.Random(2), vocabulary()
+    rng, words = random.Random(2), vocabulary()
     zipf = list(accumulate(1 / rank for rank in range(1, WORDS + 1)))
     pools = {
-        name: [" ".join(chance.choices(words, cum_weights=zipf, k=12)) for _ in range(SENTENCES)]
+        name: [" ".join(rng.choices(words, cum_weights=zipf, k=12)) for _ in range(SENTENCES)]
         for name in ("spam", "ham", "both")
     }
     start = datetime(2020, 1, 1, tzinfo=UTC)
     for number in range(size):
-        label = chance.choice(("spam", "ham"))
-        telling = 0 if chance.random() < 0.05 else chance.randint(2, 8)
-        lines = chance.sample(pools[label], telling) + chance.sample(pools["both"], 10 - telling)
-        sender = chance.randrange(SENDERS)
-        date = format_datetime(start + timedelta(minutes=chance.randrange(2_000_000)))
+        label = rng.choice(("spam", "ham"))
+        telling = 0 if rng.random() < 0.05 else rng.randint(2, 8)
+        lines = rng.sample(pools[label], telling) + rng.sample(pools["both"], 10 - telling)
+        sender = rng.randrange(SENDERS)
+        date = format_datetime(start + timedelta(minutes=rng.randrange(2_000_000)))
         head = (
             f"From: Desk {sender} <desk{sender}@example.org>\nTo: owner@example.org\nDate: {date}\n"
             f"Message-ID: <{number}@example.org>\nSubject: {lines[0][:40]}\n\n"
@@ -60,29 +62,29 @@ def generated_mail(size):
 
 
 def fill(account, size):
-    if check.stats(account).messages < size:
-        add.add_mail(account, generated_mail(size), source="corpus")
+    if account_stats(account).messages < size:
+        add_mail(account, generated_mail(size), source="corpus")
     reclassify.refresh(account)
 
 
 def requests(client, account, size):
     """By name, functions that each make one request."""
-    chance, words = random.Random(3), vocabulary()
+    rng, words = random.Random(3), vocabulary()
     counts = lists.page(account, "all").counts
 
     def listing(name):
-        return lambda: client.get(f"/?list={name}&at={chance.randrange(counts[name] + 1)}")
+        return lambda: client.get(f"/?list={name}&at={rng.randrange(counts[name] + 1)}")
 
     def search(query):
         return lambda: client.get("/", query_string={"q": query()})
 
     return {
         **{f"list {name}, any page": listing(name) for name in lists.LISTS},
-        "search, a rare word": search(lambda: chance.choice(words[1000:])),
-        "search, a common word": search(lambda: chance.choice(words[:50])),
-        "search, two words": search(lambda: " ".join(chance.sample(words[:1000], 2))),
-        "search, a sender": search(lambda: f"from:desk{chance.randrange(SENDERS)}@example.org"),
-        "open": lambda: client.get(f"/messages/{chance.randint(1, size)}"),
+        "search, a rare word": search(lambda: rng.choice(words[1000:])),
+        "search, a common word": search(lambda: rng.choice(words[:50])),
+        "search, two words": search(lambda: " ".join(rng.sample(words[:1000], 2))),
+        "search, a sender": search(lambda: f"from:desk{rng.randrange(SENDERS)}@example.org"),
+        "open": lambda: client.get(f"/messages/{rng.randint(1, size)}"),
     }
 
 
@@ -96,11 +98,11 @@ def timed(request):
 
 def label_times(client, account, repeats):
     """Work through Unsure at a person's pace."""
-    chance, seconds = random.Random(4), []
+    rng, seconds = random.Random(4), []
     for _ in range(repeats):
-        time.sleep(chance.uniform(0, 1))
+        time.sleep(rng.uniform(0, 1))
         rows = lists.page(account, "unsure").rows or lists.page(account, "spam").rows
-        form = {"message_id": rows[0].id, "label": chance.choice(("spam", "ham")), "open": 1}
+        form = {"message_id": rows[0].id, "label": rng.choice(("spam", "ham")), "open": 1}
         seconds.append(timed(partial(client.post, "/label", data=form, follow_redirects=True)))
     return seconds
 

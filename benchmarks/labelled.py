@@ -6,8 +6,9 @@ from itertools import count
 from benchmarks.common import ARCHIVES, MAIL_CORPORA, corpus
 from spamfilter.app.evaluation.examples import Example, Examples
 from spamfilter.app.messages.preparation import summarise
-from spamfilter.app.model.vectors import numbered
+from spamfilter.app.model.vectors import numbered_vector
 from spamfilter.importers import Mail, read_corpus
+from spamfilter.tokens import Tokenizer
 
 CORPORA = (*MAIL_CORPORA, "sms")
 
@@ -19,7 +20,7 @@ def examples(name: str) -> tuple[Examples, list[str]]:
     read = []
     for mail in read_corpus(str(path)):
         if isinstance(mail, Mail):
-            heading, tokens = summarise(mail.raw, stemming=False)
+            heading, tokens = summarise(mail.raw, Tokenizer())
             about = mail.source, heading.subject, str(mail.label), heading.arrived_at
-            read.append(Example(*about, heading.identity, numbered(tokens, ids)))
+            read.append(Example(*about, heading.identity, numbered_vector(tokens, ids)))
     return Examples(read, len(ids)), list(ids)

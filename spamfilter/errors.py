@@ -19,6 +19,10 @@ class BusyError(SpamFilterError):
     """Another process is running the same job."""
 
 
+class Cancelled(BaseException):
+    """Ends background work between two transactions, as Ctrl-C does a command."""
+
+
 def for_log(fault: BaseException) -> str:
     """An unforeseen error's own text may quote mail or a secret, so it gives its kind and place."""
     if isinstance(fault, SpamFilterError):

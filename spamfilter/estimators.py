@@ -14,7 +14,7 @@ from spamfilter.app.messages.preparation import as_raw, token_counts
 from spamfilter.bayes import textbook
 from spamfilter.bayes.core import Floats, Numbers, posterior
 from spamfilter.bayes.counts import MESSAGES, OCCURRENCES, Totals, known
-from spamfilter.tokens import field_of
+from spamfilter.tokens import Tokenizer, field_of
 
 __all__ = ["BernoulliNB", "ComplementNB", "MailTokenizer", "MultinomialNB"]
 
@@ -152,7 +152,9 @@ class MailTokenizer(TransformerMixin, BaseEstimator):
         if isinstance(messages, bytes | str) or getattr(messages, "ndim", 1) != 1:
             raise ValueError("Give a list of messages, or one column of them.")
         fields = [self.fields] if isinstance(self.fields, str) else self.fields
-        tokenised = (token_counts(as_raw(message), self.stemming) for message in messages)
+        tokenised = (
+            token_counts(as_raw(message), Tokenizer(self.stemming)) for message in messages
+        )
         return [
             {
                 token: count

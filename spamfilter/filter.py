@@ -3,14 +3,16 @@
 from typing import Self
 
 from spamfilter.app.accounts import Account, Store
-from spamfilter.app.messages import add, labels
+from spamfilter.app.messages.add import add_mail, find_messages
+from spamfilter.app.messages.labels import label_messages
 from spamfilter.app.messages.preparation import as_raw
 from spamfilter.app.model import classifier
-from spamfilter.app.model import retrain as retraining
 from spamfilter.app.model.classifier import Explanation
+from spamfilter.app.model.retrain import retrain_account
 from spamfilter.app.model.verdicts import Result
 from spamfilter.importers import Mail
-from spamfilter.mail import identity
+from spamfilter.mail import identity_of
+from spamfilter.terms import Label
 
 
 class SpamFilter:
@@ -44,13 +46,13 @@ class SpamFilter:
 
     def learn(self, message: bytes | str, label: str) -> None:
         """Store the message and learn it as "spam" or "ham". A repeat changes nothing."""
-        mail = Mail("message", as_raw(message), labels.checked_label(label))
-        add.add_mail(self._account, [mail], origin="python")
+        mail = Mail("message", as_raw(message), Label.parse(label))
+        add_mail(self._account, [mail], origin="python")
 
     def forget(self, message: bytes | str) -> None:
         """Remove the message's label, if it has one, and unlearn it."""
-        found = add.find(self._account, [identity(as_raw(message))])
-        labels.label(self._account, found.values(), None)
+        found = find_messages(self._account, [identity_of(as_raw(message))])
+        label_messages(self._account, found.values(), None)
 
     def classify(self, message: bytes | str, *, engine: str | None = None) -> Result:
         """The `verdict`, `probability` of spam, `score` (log-odds) and `note`. Stores nothing."""
@@ -62,4 +64,4 @@ class SpamFilter:
 
     def retrain(self) -> None:
         """Rebuild the model from the labelled mail. Call it after learning in bulk."""
-        retraining.retrain(self._account)
+        retrain_account(self._account)

@@ -36,15 +36,15 @@ WORDS = {
 
 
 def message(label, number, extra=""):
-    chance = random.Random(f"{label}{number}")
-    words = chance.choices(WORDS[label], k=14) + chance.choices(WORDS["both"], k=10)
-    chance.shuffle(words)
+    rng = random.Random(f"{label}{number}")
+    words = rng.choices(WORDS[label], k=14) + rng.choices(WORDS["both"], k=10)
+    rng.shuffle(words)
     return (
         f"From: {label}{number % 7}@example.org\n"
         "To: owner@example.net\n"
         f"Date: {number % 28 + 1} Mar 2025 09:{number % 60:02}:00 +0000\n"
         f"Message-ID: <{label}{number}@example.org>\n"
-        f"Subject: {' '.join(chance.sample(WORDS[label], 3))}\n"
+        f"Subject: {' '.join(rng.sample(WORDS[label], 3))}\n"
         f"\n{' '.join(words)} {extra}\n"
     ).encode()
 

@@ -12,11 +12,11 @@ from click.testing import CliRunner
 from spamfilter import SpamFilter
 from spamfilter.app import credentials
 from spamfilter.app.accounts import Store
-from spamfilter.app.messages import add as intake
 from spamfilter.app.messages import lists
+from spamfilter.app.messages.add import find_messages, train_on
 from spamfilter.cli import main
 from spamfilter.imap.sync import sync
-from spamfilter.mail import identity
+from spamfilter.mail import identity_of
 from spamfilter.web import create_app
 from spamfilter.web.views import jobs
 from tests.imap.dovecot import Dovecot, Person
@@ -74,7 +74,7 @@ def pipe(_store):
 def store(monkeypatch):
     monkeypatch.setenv("SPAMFILTER_WORKERS", "1")
     with Store.open() as opened:
-        intake.train(opened.account(), labelled_mail())
+        train_on(opened.account(), labelled_mail())
         yield opened
 
 
@@ -96,8 +96,8 @@ def test_imap_stores_the_score_that_python_gives(store, need_program, monkeypatc
             sync(mailbox)  # a first sync would learn the mail
             person.receive("INBOX", *MAIL)
             sync(mailbox)
-    ids = intake.find(store.account(), map(identity, MAIL))
-    rows = (lists.row(store.account(), ids[identity(raw)]) for raw in MAIL)
+    ids = find_messages(store.account(), map(identity_of, MAIL))
+    rows = (lists.row(store.account(), ids[identity_of(raw)]) for raw in MAIL)
     assert [(row.verdict, row.score) for row in rows] == [
         (verdict, pytest.approx(score)) for verdict, score in expected
     ]

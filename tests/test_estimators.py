@@ -22,8 +22,8 @@ def test_it_passes_the_checks_of_scikit_learn(kind):
 
 @each_engine
 def test_sparse_rows_in_two_parts_give_the_probabilities_of_scikit_learn(kind):
-    chance = np.random.default_rng(1)
-    rows, classes = sparse.csr_array(chance.poisson(0.6, (90, 25))), chance.integers(3, size=90)
+    rng = np.random.default_rng(1)
+    rows, classes = sparse.csr_array(rng.poisson(0.6, (90, 25))), rng.integers(3, size=90)
 
     ours = kind(alpha=0.5).partial_fit(rows[:40], classes[:40], classes=[0, 1, 2])
     ours.partial_fit(rows[40:], classes[40:])

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from spamfilter.app.engines import ENGINES
+from spamfilter.terms import Engine
 from tests.command_line import run, run_apart, run_json
 
 
@@ -30,7 +30,7 @@ def share_right(folder, engine):
 
 
 def scores(folder):
-    return [r["score"] for name in ENGINES for r in run_json("classify", folder, "--engine", name)]
+    return [r["score"] for name in Engine for r in run_json("classify", folder, "--engine", name)]
 
 
 def test_half_of_the_corpus_sorts_the_other_half(mail, tmp_path):

@@ -11,16 +11,16 @@ from spamfilter.errors import NotFoundError, SpamFilterError
 from spamfilter.store import credentials
 from spamfilter.store.credentials import Token
 
-SHORTEST_PASSWORD, LONGEST_PASSWORD = 8, 1000
-LONGEST_TOKEN_NAME = 100
+MIN_PASSWORD_LENGTH, MAX_PASSWORD_LENGTH = 8, 1000
+MAX_TOKEN_NAME_LENGTH = 100
 TOKEN_PREFIX = "sf_"
 HASH_METHOD = "scrypt"
 
 
 def checked_password(password: str) -> str:
-    if not SHORTEST_PASSWORD <= len(password) <= LONGEST_PASSWORD:
+    if not MIN_PASSWORD_LENGTH <= len(password) <= MAX_PASSWORD_LENGTH:
         raise SpamFilterError(
-            f"A password has {SHORTEST_PASSWORD} to {LONGEST_PASSWORD:,} characters. "
+            f"A password has {MIN_PASSWORD_LENGTH} to {MAX_PASSWORD_LENGTH:,} characters. "
             "Choose another."
         )
     return password
@@ -58,9 +58,10 @@ def session_basis(account: Account) -> str:
 
 def new_token(account: Account, name: str = "") -> str:
     """The only time that the token itself is seen."""
-    if len(name) > LONGEST_TOKEN_NAME or not name.isprintable():
+    if len(name) > MAX_TOKEN_NAME_LENGTH or not name.isprintable():
         raise SpamFilterError(
-            f"A token's name is one line of up to {LONGEST_TOKEN_NAME} characters. Choose another."
+            f"A token's name is one line of up to {MAX_TOKEN_NAME_LENGTH} characters. "
+            "Choose another."
         )
     token = TOKEN_PREFIX + secrets.token_urlsafe(32)
     with account.write() as tx:

@@ -29,15 +29,15 @@ T = TypeVar("T")
 CHUNK_MESSAGES, CHUNK_BYTES = 100, 1_000_000
 BATCH_MESSAGES, BATCH_BYTES = 1000, 8_000_000
 AHEAD_CHUNKS, AHEAD_BYTES = 32, 32_000_000
-FEWEST_CHUNKS_FOR_WORKERS = 4  # below this, starting them takes longer than the work
-MOST_WORKERS = 4  # one process writes to the store, and cannot keep more of them busy
+MIN_CHUNKS_FOR_WORKERS = 4  # below this, starting them takes longer than the work
+MAX_WORKERS = 4  # one process writes to the store, and cannot keep more of them busy
 
 
 def all_cores() -> int:
-    return min(os.cpu_count() or 1, MOST_WORKERS)
+    return min(os.cpu_count() or 1, MAX_WORKERS)
 
 
-def pages(items: list[T], size: int = BATCH_MESSAGES) -> Iterator[list[T]]:
+def batched(items: list[T], size: int = BATCH_MESSAGES) -> Iterator[list[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
@@ -46,8 +46,8 @@ def parsed_batches(
 ) -> Iterator[list[tuple[M, R]]]:
     """Each mail with `work(mail.raw)`, in order. With `workers`, `work` must pickle."""
     chunks = _grouped(mails, lambda mail: len(mail.raw), CHUNK_MESSAGES, CHUNK_BYTES)
-    first = list(islice(chunks, FEWEST_CHUNKS_FOR_WORKERS if workers > 1 else 0))
-    many = len(first) == FEWEST_CHUNKS_FOR_WORKERS
+    first = list(islice(chunks, MIN_CHUNKS_FOR_WORKERS if workers > 1 else 0))
+    many = len(first) == MIN_CHUNKS_FOR_WORKERS
     chunks = chain(iter(first), chunks)
     if many:
         pairs = _in_workers(chunks, work, workers)

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from spamfilter.app.engines import ENGINES
 from spamfilter.errors import SpamFilterError
 from spamfilter.store import accounts
 from spamfilter.store.database import Transaction
+from spamfilter.terms import Engine
 
 
 def _alpha(default: float, engine: str) -> Any:
@@ -21,9 +21,7 @@ def _alpha(default: float, engine: str) -> Any:
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
-    engine: Literal["adaptive", "multinomial", "bernoulli", "complement"] = Field(
-        default="adaptive", description=", ".join(ENGINES)
-    )
+    engine: Engine = Field(default=Engine.ADAPTIVE, description=", ".join(Engine))
     spam_cutoff: float = Field(
         default=0.99, ge=0.5, lt=1, description="spam at this probability or above"
     )

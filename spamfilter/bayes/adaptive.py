@@ -13,12 +13,12 @@ from spamfilter.bayes.textbook import TextEngine
 # The correction has shape (tokens, 2): its value, and the squared gradients that slow its steps.
 VALUE, SQUARES = 0, 1
 
-# A token's weight in its message is LEAST_WEIGHT + |log ratio|, and the mass is their sum.
-LEAST_WEIGHT = 0.1
+# A token's weight in its message is MIN_WEIGHT + |log ratio|, and the mass is their sum.
+MIN_WEIGHT = 0.1
 # Unknown tokens and SPARE_MASS add no evidence, so they draw the score toward nought.
 UNKNOWN_WEIGHT = 1.0
 SPARE_MASS = 25.0
-BAYES_FACTOR = 7.3
+NB_SCALE = 7.3
 
 RATE = 1.0
 EPSILON = 2e-3
@@ -28,11 +28,11 @@ WARM_UP = 100
 HAM_MARGIN = 4.0
 
 # The most that a score loses when nearly all labels are spam. Half is back at ENOUGH_HAM labels.
-DOUBT = 0.62
+MAX_IMBALANCE_SHRINK = 0.62
 ENOUGH_HAM = 400
 
 
-class Lesson(NamedTuple):
+class PreUpdateScore(NamedTuple):
     """How the model saw a message just before learning it."""
 
     score: float  # before calibration and doubt
@@ -42,7 +42,7 @@ class Lesson(NamedTuple):
 class Adaptive(TextEngine):
     """docs/model.md explains each part.
 
-    raw = BAYES_FACTOR × Σ weight × log ratio / mass + Σ weight × correction / √mass
+    raw = NB_SCALE × Σ weight × log ratio / mass + Σ weight × correction / √mass
     score = confidence × (slope × raw + intercept)
     """
 
@@ -63,7 +63,7 @@ class Adaptive(TextEngine):
         """With much spam and little good mail, any unfamiliar good mail looks like spam."""
         ham, spam = int(self.class_sizes[HAM]), int(self.class_sizes[SPAM])
         excess = max(spam - ham, 0) / (spam + ham + 2)
-        return 1 - DOUBT * excess / (1 + (ham / ENOUGH_HAM) ** 2)
+        return 1 - MAX_IMBALANCE_SHRINK * excess / (1 + (ham / ENOUGH_HAM) ** 2)
 
     @property
     def prior(self) -> float:
@@ -77,29 +77,29 @@ class Adaptive(TextEngine):
 
     def factors(self, sums: Floats, known_tokens: Numbers, all_tokens: Numbers) -> Floats:
         mass = sums[2] + UNKNOWN_WEIGHT * (all_tokens - known_tokens) + SPARE_MASS
-        factors = np.stack([BAYES_FACTOR / mass, 1 / np.sqrt(mass), np.zeros_like(mass)])
+        factors = np.stack([NB_SCALE / mass, 1 / np.sqrt(mass), np.zeros_like(mass)])
         return np.asarray(self.confidence * self.calibration.slope * factors)
 
-    def step(self, counts: Numbers, correction: Floats, label: int) -> tuple[Floats, Lesson]:
+    def step(
+        self, counts: Numbers, correction: Floats, label: int
+    ) -> tuple[Floats, PreUpdateScore]:
         """One logistic AdaGrad step for a message's tokens: the change to their correction."""
         ratios, seen = self._ratios(counts), known(counts)
         features, root_mass = _features(ratios, seen)
-        score = float(
-            (features * seen) @ (BAYES_FACTOR / root_mass * ratios + correction[:, VALUE])
-        )
+        score = float((features * seen) @ (NB_SCALE / root_mass * ratios + correction[:, VALUE]))
         error = label - float(sigmoid(score + HAM_MARGIN * (label == HAM)))
         labels = int(self.class_sizes.sum()) + 1
         warmed = error * labels / (labels + WARM_UP)
         change = np.empty_like(correction)
         change[:, SQUARES] = squares = np.square(error * features)
-        change[:, VALUE] = _stride(warmed, features, correction[:, SQUARES] + squares)
-        return change, Lesson(score, warmed)
+        change[:, VALUE] = _adagrad_step(warmed, features, correction[:, SQUARES] + squares)
+        return change, PreUpdateScore(score, warmed)
 
     def step_back(self, counts: Numbers, correction: Floats, error: float) -> Floats:
         """The change that roughly reverses a step of which only the error is remembered."""
         features, _ = _features(self._ratios(counts), known(counts))
         change = np.zeros_like(correction)
-        change[:, VALUE] = _stride(-error, features, correction[:, SQUARES])
+        change[:, VALUE] = _adagrad_step(-error, features, correction[:, SQUARES])
         return change
 
     def _ratios(self, counts: Numbers) -> Floats:
@@ -110,7 +110,7 @@ class Adaptive(TextEngine):
 
 
 def _weights(ratios: Floats) -> Floats:
-    return LEAST_WEIGHT + np.abs(ratios)
+    return MIN_WEIGHT + np.abs(ratios)
 
 
 def _features(ratios: Floats, seen: Numbers) -> tuple[Floats, float]:
@@ -120,5 +120,5 @@ def _features(ratios: Floats, seen: Numbers) -> tuple[Floats, float]:
     return weights / root_mass, root_mass
 
 
-def _stride(error: float, features: Floats, squares: Floats) -> Floats:
+def _adagrad_step(error: float, features: Floats, squares: Floats) -> Floats:
     return RATE * error * features / np.sqrt(squares + EPSILON)

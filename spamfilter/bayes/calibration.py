@@ -8,8 +8,8 @@ from spamfilter.bayes.core import Floats, Ints, sigmoid
 
 # How firmly the slope and the intercept are held to "no change", so that a few labels cannot
 # swing them. The intercept is held harder, as the share of spam keeps changing.
-RESTRAINT = np.array([70.0, 500.0])
-LEAST_SLOPE = 0.25
+L2_PENALTY = np.array([70.0, 500.0])
+MIN_SLOPE = 0.25
 ROUNDS = 25
 
 
@@ -26,8 +26,8 @@ def calibrate(scores: Floats, labels: Ints) -> Calibration:
     fit = neutral.copy()
     for _ in range(ROUNDS):
         probability = sigmoid(design @ fit)
-        gradient = design.T @ (probability - labels) + RESTRAINT * (fit - neutral)
-        curvature = (design.T * probability * (1 - probability)) @ design + np.diag(RESTRAINT)
+        gradient = design.T @ (probability - labels) + L2_PENALTY * (fit - neutral)
+        curvature = (design.T * probability * (1 - probability)) @ design + np.diag(L2_PENALTY)
         fit -= np.clip(np.linalg.solve(curvature, gradient), -0.25, 0.25)
-        fit[0] = max(fit[0], LEAST_SLOPE)
+        fit[0] = max(fit[0], MIN_SLOPE)
     return Calibration(float(fit[0]), float(fit[1]))

@@ -37,17 +37,18 @@ class Totals:
     messages: Numbers  # (classes,)
     sums: Numbers  # (2, classes): the token counts, summed over all tokens
     tokens: int  # K, the number of known tokens
-    spectrum: Ints  # (classes, any): [c, n] tokens are in exactly n > 0 messages of class c
+    # (classes, any): [c, n] tokens are in exactly n > 0 messages of class c
+    document_frequency_histogram: Ints
 
     @classmethod
     def of(cls, counts: Numbers, messages: Numbers) -> Self:
         """Work them out from the counts of a whole vocabulary."""
         width = int(counts[:, MESSAGES].max(initial=0)) + 1
-        spectrum = np.stack(
+        histogram = np.stack(
             [np.bincount(seen.astype(np.intp), minlength=width) for seen in counts[:, MESSAGES].T]
         )
-        spectrum[:, 0] = 0
-        return cls(messages, counts.sum(axis=0), int(known(counts).sum()), spectrum)
+        histogram[:, 0] = 0
+        return cls(messages, counts.sum(axis=0), int(known(counts).sum()), histogram)
 
     def record(self, before: Numbers, after: Numbers, label: int, messages: int) -> None:
         """Follow some messages' distinct tokens from their counts `before` to those `after`."""
@@ -55,8 +56,10 @@ class Totals:
         for kind in (OCCURRENCES, MESSAGES):
             self.sums[kind, label] += (after[:, kind, label] - before[:, kind, label]).sum()
         self.tokens += int(np.count_nonzero(known(after)) - np.count_nonzero(known(before)))
-        if self.messages[label] >= self.spectrum.shape[1]:
-            self.spectrum = np.pad(self.spectrum, ((0, 0), (0, int(self.messages[label]))))
-        np.subtract.at(self.spectrum[label], before[:, MESSAGES, label], 1)
-        np.add.at(self.spectrum[label], after[:, MESSAGES, label], 1)
-        self.spectrum[label, 0] = 0
+        if self.messages[label] >= self.document_frequency_histogram.shape[1]:
+            self.document_frequency_histogram = np.pad(
+                self.document_frequency_histogram, ((0, 0), (0, int(self.messages[label])))
+            )
+        np.subtract.at(self.document_frequency_histogram[label], before[:, MESSAGES, label], 1)
+        np.add.at(self.document_frequency_histogram[label], after[:, MESSAGES, label], 1)
+        self.document_frequency_histogram[label, 0] = 0

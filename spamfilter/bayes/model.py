@@ -6,16 +6,17 @@ from typing import Self
 
 import numpy as np
 
-from spamfilter.bayes.adaptive import Adaptive, Lesson
+from spamfilter.bayes.adaptive import Adaptive, PreUpdateScore
 from spamfilter.bayes.calibration import Calibration
 from spamfilter.bayes.core import Floats, Ints
 from spamfilter.bayes.counts import MESSAGES, OCCURRENCES, Totals, Vector
 from spamfilter.bayes.textbook import Bernoulli, Complement, Multinomial, TextEngine
+from spamfilter.terms import Engine
 
 TEXTBOOK_ENGINES: dict[str, type[TextEngine]] = {
-    "multinomial": Multinomial,
-    "bernoulli": Bernoulli,
-    "complement": Complement,
+    Engine.MULTINOMIAL: Multinomial,
+    Engine.BERNOULLI: Bernoulli,
+    Engine.COMPLEMENT: Complement,
 }
 
 # Steps are multiples of 1 / STEP_GRID. Floats add those without rounding, so undoing is exact.
@@ -37,7 +38,7 @@ class TextModel:
         return cls(counts, np.zeros((tokens, 2)), Totals.of(counts[:0], np.zeros(2, np.int64)))
 
     def engine(self, name: str, alpha: float) -> TextEngine:
-        if name == "adaptive":
+        if name == Engine.ADAPTIVE:
             return self._adaptive(alpha)
         return TEXTBOOK_ENGINES[name](self.totals, alpha)
 
@@ -56,7 +57,7 @@ class TextModel:
             ids = np.flatnonzero(seen_in)
             self._add(ids, occurrences[ids], seen_in[ids], label, len(vectors))
 
-    def learn(self, vector: Vector, label: int, alpha: float) -> tuple[Floats, Lesson]:
+    def learn(self, vector: Vector, label: int, alpha: float) -> tuple[Floats, PreUpdateScore]:
         """Correct, then count. Returns the step, for `shift` to take back."""
         vector = Vector(vector.ids.astype(np.intp), vector.counts)  # or each index would convert it
         change, lesson = self._adaptive(alpha).step(*self.rows(vector.ids), label)

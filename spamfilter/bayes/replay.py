@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from spamfilter.bayes.adaptive import WARM_UP, Lesson
+from spamfilter.bayes.adaptive import WARM_UP, PreUpdateScore
 from spamfilter.bayes.calibration import calibrate
 from spamfilter.bayes.counts import Vector
 from spamfilter.bayes.model import TextModel
@@ -25,7 +25,7 @@ def interleave(ham: Sequence[T], spam: Sequence[T]) -> list[T]:
 
 def replay(
     examples: Iterable[tuple[Vector, int]], tokens: int, alpha: float
-) -> tuple[TextModel, list[Lesson]]:
+) -> tuple[TextModel, list[PreUpdateScore]]:
     """Learn (vector, label) pairs whose ids are below `tokens`, then calibrate."""
     model = TextModel.empty(tokens)
     lessons, labels = [], []

@@ -114,10 +114,10 @@ class Bernoulli(TextEngine):
 
     def baseline(self) -> Floats:
         baseline = self.log_prior()
-        for number, spectrum in enumerate(self.totals.spectrum):
-            size, seen_in = self.class_sizes[number], np.flatnonzero(spectrum)
-            only_in_others = self.totals.tokens - spectrum.sum()
-            baseline[number] += spectrum[seen_in] @ self._log_absent(seen_in, size)
+        for number, histogram in enumerate(self.totals.document_frequency_histogram):
+            size, seen_in = self.class_sizes[number], np.flatnonzero(histogram)
+            only_in_others = self.totals.tokens - histogram.sum()
+            baseline[number] += histogram[seen_in] @ self._log_absent(seen_in, size)
             baseline[number] += only_in_others * self._log_absent(np.array(0), size)
         return baseline
 

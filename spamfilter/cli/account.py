@@ -6,7 +6,7 @@ import click
 
 from spamfilter.app import credentials, removing
 from spamfilter.app.accounts import Account
-from spamfilter.app.model import check
+from spamfilter.app.model.check import account_stats
 from spamfilter.cli.context import account_name, open_store
 from spamfilter.cli.output import counted, say, say_table, warn
 from spamfilter.errors import SpamFilterError
@@ -33,7 +33,7 @@ def list_() -> None:
     rows = [
         (
             each.name,
-            f"{check.stats(each).messages:,}",
+            f"{account_stats(each).messages:,}",
             "set" if credentials.has_password(each) else "none",
             str(len(credentials.tokens(each))),
         )
@@ -66,7 +66,7 @@ def remove(name: str, yes: bool) -> None:
     if not name:  # a script's unset variable must not mean the default account
         raise click.UsageError("Name the account to remove. See `spamfilter account list`.")
     chosen = _named(name)
-    mail = counted(check.stats(chosen).messages, "message")
+    mail = counted(account_stats(chosen).messages, "message")
     if not yes:
         click.confirm(f"Erase {name} and its {mail} for good?", abort=True, err=True)
     removing.remove_account(chosen)

@@ -5,19 +5,19 @@ from collections import Counter
 
 import click
 
-from spamfilter.app.engines import ENGINES
 from spamfilter.app.model import classifier
 from spamfilter.app.model.classifier import Explanation, TokenEvidence
 from spamfilter.app.model.verdicts import Result, percentage
 from spamfilter.cli.context import open_account, workers
 from spamfilter.cli.inputs import Inputs, paths_argument, with_inputs
 from spamfilter.cli.output import counted, json_option, progress_bar, say, say_json, say_table, warn
+from spamfilter.terms import Engine
 
 STRONGEST = 8
 
 engine_option = click.option(
     "--engine",
-    type=click.Choice(ENGINES, case_sensitive=False),
+    type=click.Choice([engine.value for engine in Engine], case_sensitive=False),
     help="Score with this engine, not the account's.",
 )
 

@@ -9,10 +9,10 @@ import click
 from spamfilter.cli.output import counted, json_option, say, say_json, say_table, warn
 from spamfilter.errors import SpamFilterError
 from spamfilter.lab import examples
-from spamfilter.lab.columns import MOST_BYTES, read_sheet
+from spamfilter.lab.columns import MAX_BYTES, read_sheet
 from spamfilter.lab.datasets import Choice, dataset
 from spamfilter.lab.model import Calculation, Model
-from spamfilter.lab.scores import Scores
+from spamfilter.lab.scores import Performance
 from spamfilter.lab.study import Split, study
 from spamfilter.lab.wording import exact, quantity
 from spamfilter.tables.numbers import MARKS, typed
@@ -102,7 +102,7 @@ def gaussian(
 def _read(file: str) -> bytes:
     try:
         with click.open_file(file, "rb") as stream:
-            return bytes(stream.read(MOST_BYTES + 1))
+            return bytes(stream.read(MAX_BYTES + 1))
     except OSError as error:
         raise SpamFilterError(f"Cannot read {file}: {error.strerror}. Check the path.") from error
 
@@ -116,7 +116,7 @@ def _values(case: str) -> list[float]:
         raise click.BadParameter(str(error), param_hint="--predict") from error
 
 
-def _fields(model: Model, scores: Scores | None, cases: list[Calculation]) -> dict[str, Any]:
+def _fields(model: Model, scores: Performance | None, cases: list[Calculation]) -> dict[str, Any]:
     return {
         "features": model.features,
         "classes": model.classes,
@@ -140,7 +140,7 @@ def _say_statistics(model: Model, target: str) -> None:
     say_table(rows, "<" + ">" * len(model.classes))
 
 
-def _say_scores(model: Model, scores: Scores) -> None:
+def _say_scores(model: Model, scores: Performance) -> None:
     say("")
     rows = [["", *(f"Predicted {name}" for name in model.classes)]]
     for name, counts in zip(model.classes, scores.confusion, strict=True):

@@ -16,8 +16,8 @@ from spamfilter.errors import SpamFilterError
 from spamfilter.imap import mailboxes
 from spamfilter.imap import sync as syncing
 from spamfilter.imap.folders import INBOX, JUNK
-from spamfilter.imap.login import LONGEST_TEXT, Login
-from spamfilter.imap.mailboxes import Mailbox, Status
+from spamfilter.imap.login import MAX_TEXT_LENGTH, Login
+from spamfilter.imap.mailboxes import Mailbox, MailboxStatus
 from spamfilter.imap.sync import Synced
 from spamfilter.imap.watcher import Watcher
 
@@ -194,11 +194,11 @@ def _secret(file: BinaryIO | None, token_command: str | None) -> str:
             raise click.UsageError("Give --password-file or --token-command, not both.")
         return token_command
     if file:
-        return file.read(8 * LONGEST_TEXT).decode("utf-8-sig", "surrogateescape").strip("\r\n")
+        return file.read(8 * MAX_TEXT_LENGTH).decode("utf-8-sig", "surrogateescape").strip("\r\n")
     return os.environ.get(PASSWORD_VARIABLE) or click.prompt("Password", hide_input=True, err=True)
 
 
-def _show_plan(status: Status) -> None:
+def _show_plan(status: MailboxStatus) -> None:
     rows = [
         (f.name, f"{f.messages:,}", f"{f.taken:,}", f.megabytes, f"{f.label} {f.note}".strip())
         for f in status.plan
@@ -209,7 +209,7 @@ def _show_plan(status: Status) -> None:
     sys.stdout.flush()
 
 
-def _row(status: Status) -> tuple[str, ...]:
+def _row(status: MailboxStatus) -> tuple[str, ...]:
     record = status.record
     last = f"{record.synced_at.astimezone():%Y-%m-%d %H:%M}" if record.synced_at else "never"
     last += f", {status.waiting:,} left to fetch" if status.waiting else ""

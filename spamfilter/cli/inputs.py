@@ -11,6 +11,7 @@ from spamfilter.cli.output import counted, warn
 from spamfilter.errors import SpamFilterError
 from spamfilter.importers import Mail, TableOptions, read_corpus, read_path
 from spamfilter.importers.tally import Tally
+from spamfilter.terms import Label
 
 paths_argument = click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 
@@ -35,9 +36,9 @@ class Inputs:
     def labelled(self, spam: Sequence[str], ham: Sequence[str]) -> Iterator[Mail]:
         """Ham comes last, so that a message given as both ends as good mail."""
         for path in spam:
-            yield from self.tally.mails(read_path(path, self.table, without=ham), "spam")
+            yield from self.tally.mails(read_path(path, self.table, without=ham), Label.SPAM)
         for path in ham:
-            yield from self.tally.mails(read_path(path, self.table, without=spam), "ham")
+            yield from self.tally.mails(read_path(path, self.table, without=spam), Label.HAM)
 
     def corpora(self, paths: Iterable[str]) -> Iterator[Mail]:
         """Each is opened at once, so that an ambiguous one stops the command before it begins."""

@@ -5,16 +5,17 @@ from itertools import chain
 import click
 
 from spamfilter.app.accounts import Account
-from spamfilter.app.messages import add
-from spamfilter.app.messages import delete as erasing
-from spamfilter.app.messages import labels as labelling
-from spamfilter.app.model import check, retrain
+from spamfilter.app.messages.add import add_mail, find_messages, train_on
+from spamfilter.app.messages.delete import delete_messages
+from spamfilter.app.messages.labels import label_messages
+from spamfilter.app.model import retrain
+from spamfilter.app.model.check import account_stats
 from spamfilter.app.model.verdicts import labels_needed
 from spamfilter.cli.context import open_account, workers
 from spamfilter.cli.inputs import Inputs, paths_argument, with_inputs
 from spamfilter.cli.output import counted, progress_bar, say, say_table, warn
 from spamfilter.errors import SpamFilterError
-from spamfilter.mail import identity
+from spamfilter.mail import identity_of
 
 
 @click.command()
@@ -58,7 +59,7 @@ def train(
         return
     account = open_account()
     with progress_bar() as progress:
-        done = add.train(account, mails, workers=workers(), progress=progress)
+        done = train_on(account, mails, workers=workers(), progress=progress)
     _show_folders(inputs)
     action = done.action
     repeats = len(done.ids) - action.changed - action.overruled
@@ -70,7 +71,7 @@ def train(
             "retrained" if done.retrained else "",
         )
     )
-    stats = check.stats(account)
+    stats = account_stats(account)
     if note := labels_needed(stats.spam, stats.ham):
         warn(note)
 
@@ -88,9 +89,7 @@ def _show_folders(inputs: Inputs) -> None:
 def import_(inputs: Inputs, paths: tuple[str, ...]) -> None:
     """Store mail unlabelled, with a verdict, for triage in the inbox."""
     with progress_bar() as progress:
-        done = add.add_mail(
-            open_account(), inputs.paths(paths), workers=workers(), progress=progress
-        )
+        done = add_mail(open_account(), inputs.paths(paths), workers=workers(), progress=progress)
     inputs.require_some()
     copies = len(done.ids) - done.stored
     imported = f"Imported {counted(done.stored, 'message')}"
@@ -105,7 +104,7 @@ def forget(inputs: Inputs, paths: tuple[str, ...]) -> None:
     account = open_account()
     with progress_bar() as progress:
         ids, given = _stored(account, inputs, paths)
-        action = labelling.label(account, ids, None)
+        action = label_messages(account, ids, None)
         if action.bulk:
             retrain.retrain_if_due(account, workers=workers(), progress=progress)
     unlabelled = given - action.forgotten
@@ -121,13 +120,13 @@ def delete(inputs: Inputs, paths: tuple[str, ...]) -> None:
     account = open_account()
     with progress_bar():
         ids, given = _stored(account, inputs, paths)
-        deleted = erasing.delete(account, ids)
+        deleted = delete_messages(account, ids)
     absent = f"{given - deleted:,} not in the store" if given > deleted else ""
     say(inputs.summary(f"Deleted {counted(deleted, 'message')}", absent))
 
 
 def _stored(account: Account, inputs: Inputs, paths: tuple[str, ...]) -> tuple[list[int], int]:
     """The ids of those that are stored, and how many distinct messages were given."""
-    identities = dict.fromkeys(identity(mail.raw) for mail in inputs.paths(paths))
+    identities = dict.fromkeys(identity_of(mail.raw) for mail in inputs.paths(paths))
     inputs.require_some()
-    return list(add.find(account, identities).values()), len(identities)
+    return list(find_messages(account, identities).values()), len(identities)

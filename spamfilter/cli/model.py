@@ -4,11 +4,10 @@ from dataclasses import asdict
 
 import click
 
-from spamfilter.app.model import check as checking
 from spamfilter.app.model import dask
-from spamfilter.app.model import reclassify as reclassifying
-from spamfilter.app.model import retrain as retraining
-from spamfilter.app.model.reclassify import Reclassified
+from spamfilter.app.model.check import account_stats, find_faults
+from spamfilter.app.model.reclassify import Reclassified, reclassify_account
+from spamfilter.app.model.retrain import retrain_account
 from spamfilter.cli.context import open_account, workers
 from spamfilter.cli.output import counted, json_option, progress_bar, say, say_json, say_table
 from spamfilter.errors import SpamFilterError
@@ -22,7 +21,7 @@ scheduler_option = click.option(
 def retrain() -> None:
     """Rebuild the model from the labelled mail."""
     with progress_bar() as progress:
-        done = retraining.retrain(open_account(), workers=workers(), progress=progress)
+        done = retrain_account(open_account(), workers=workers(), progress=progress)
     mail = f"{done.spam:,} spam and {done.ham:,} ham"
     say(f"Retrained on {mail}: {counted(done.tokens, 'token')}, in {done.seconds:.1f} s.")
 
@@ -34,7 +33,7 @@ def reclassify(as_json: bool, scheduler: str | None) -> None:
     """Score all stored mail again. Labels never change."""
     account = open_account()
     with dask.scoring(account.database, scheduler) as scoring, progress_bar() as progress:
-        done = reclassifying.reclassify(account, progress=progress, scoring=scoring)
+        done = reclassify_account(account, progress=progress, scoring=scoring)
     if as_json:
         say_json({"rescored": done.rescored, "changed": done.changed})
     else:
@@ -51,7 +50,7 @@ def rescoring_summary(done: Reclassified) -> str:
 @json_option
 def stats(as_json: bool) -> None:
     """Show how much mail is stored and learned."""
-    totals = checking.stats(account := open_account())
+    totals = account_stats(account := open_account())
     if as_json:
         say_json(asdict(totals))
         return
@@ -73,8 +72,8 @@ def check() -> None:
     """Verify the word counts against the labelled mail. Exits 1 if they differ."""
     account = open_account()
     with progress_bar() as progress:
-        faults = checking.check(account, progress=progress)
+        faults = find_faults(account, progress=progress)
     if faults:
         raise SpamFilterError("\n".join(faults))
-    totals = checking.stats(account)
+    totals = account_stats(account)
     say(f"The counts match the {counted(totals.spam + totals.ham, 'labelled message')}.")

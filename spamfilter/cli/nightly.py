@@ -6,16 +6,16 @@ from typing import Any, TypeVar
 
 import click
 
-from spamfilter.app.messages.lists import Done, Row
 from spamfilter.app.model import dask
 from spamfilter.app.model.verdicts import percentage, probability_of
 from spamfilter.app.nightly import job
-from spamfilter.app.nightly import report as night_report
-from spamfilter.app.nightly.report import Moved, Report, Some, Worse
+from spamfilter.app.nightly.report import Moved, NightlyReport, Regression, Truncated, build_report
 from spamfilter.app.nightly.status import Figures, Night
 from spamfilter.cli.context import account_name, open_account, open_store, workers
 from spamfilter.cli.model import scheduler_option
 from spamfilter.cli.output import counted, json_option, progress_bar, say, say_json, say_table, warn
+from spamfilter.store.lists import MessageRow
+from spamfilter.store.timeline import ActionSummary
 
 T = TypeVar("T")
 
@@ -55,7 +55,7 @@ def nightly(as_json: bool, scheduler: str | None) -> None:
 @click.option("--night", type=int, metavar="ID", help="An earlier night, from the report's table.")
 def report(as_json: bool, night: int | None) -> None:
     """Show the last night's report, with subjects and senders."""
-    found = night_report.report(account := open_account(), night)
+    found = build_report(account := open_account(), night)
     if as_json:
         say_json({"account": account.name, **_report_json(found)})
         return
@@ -77,7 +77,7 @@ def _summary(figures: Figures) -> str:
     )
 
 
-def _report_lines(found: Report) -> Iterator[str]:
+def _report_lines(found: NightlyReport) -> Iterator[str]:
     if night := found.night:
         outcome = f"Failed. {night.error}" if night.error else _summary(night.figures)
         yield f"{_local(night.started_at)}: {'Running.' if night.state == 'running' else outcome}"
@@ -94,7 +94,7 @@ def _report_lines(found: Report) -> Iterator[str]:
     yield from _section("Possible labelling mistakes", found.mistakes, _mistake_lines)
 
 
-def _section(title: str, some: Some[T], lines: Callable[[T], list[str]]) -> Iterator[str]:
+def _section(title: str, some: Truncated[T], lines: Callable[[T], list[str]]) -> Iterator[str]:
     yield ""
     yield f"{title}: {some.total:,}"
     yield from (f"  {line}" for item in some.shown for line in lines(item))
@@ -102,7 +102,7 @@ def _section(title: str, some: Some[T], lines: Callable[[T], list[str]]) -> Iter
         yield f"  and {more:,} more"
 
 
-def _heading(row: Row) -> str:
+def _heading(row: MessageRow) -> str:
     return f"{row.subject[:70] or '(no subject)'} | {row.sender[:50] or '(no sender)'}"
 
 
@@ -114,11 +114,11 @@ def _moved_lines(moved: Moved) -> list[str]:
     return [_heading(moved.message), verdicts + (f": {tokens}" if tokens else "")]
 
 
-def _mistake_lines(row: Row) -> list[str]:
+def _mistake_lines(row: MessageRow) -> list[str]:
     return [f"labelled {row.label}: {_heading(row)}"]
 
 
-def _action_lines(action: Done) -> list[str]:
+def _action_lines(action: ActionSummary) -> list[str]:
     labels = f"{action.spam:,} spam, {action.ham:,} ham, {action.forgotten:,} forgotten"
     undone = " (undone)" if action.undone_at else ""
     return [f"{_local(action.created_at)} {action.kind}: {labels}{undone}"]
@@ -140,7 +140,7 @@ def _local(moment: datetime) -> str:
     return f"{moment.astimezone():%Y-%m-%d %H:%M}"
 
 
-def _report_json(found: Report) -> dict[str, Any]:
+def _report_json(found: NightlyReport) -> dict[str, Any]:
     return {
         "night": found.night and _night_json(found.night),
         "to_rescue": _some_json(found.to_rescue, _moved_json),
@@ -151,7 +151,7 @@ def _report_json(found: Report) -> dict[str, Any]:
     }
 
 
-def _some_json(some: Some[T], as_json: Callable[[T], dict[str, Any]]) -> dict[str, Any]:
+def _some_json(some: Truncated[T], as_json: Callable[[T], dict[str, Any]]) -> dict[str, Any]:
     return {"total": some.total, "shown": list(map(as_json, some.shown))}
 
 
@@ -166,7 +166,7 @@ def _night_json(night: Night) -> dict[str, Any]:
     return fields | {"error": night.error} | _figures_json(night.figures)
 
 
-def _message_json(row: Row) -> dict[str, Any]:
+def _message_json(row: MessageRow) -> dict[str, Any]:
     return {"id": row.id, "sender": row.sender, "subject": row.subject, "label": row.label}
 
 
@@ -177,7 +177,7 @@ def _moved_json(moved: Moved) -> dict[str, Any]:
     return _message_json(moved.message) | change | {"tokens": tokens}
 
 
-def _worse_json(worse: Worse) -> dict[str, Any]:
+def _worse_json(worse: Regression) -> dict[str, Any]:
     return {
         "accuracy_before": worse.accuracy_before,
         "since": worse.since.isoformat(),
@@ -185,6 +185,6 @@ def _worse_json(worse: Worse) -> dict[str, Any]:
     }
 
 
-def _action_json(action: Done) -> dict[str, Any]:
+def _action_json(action: ActionSummary) -> dict[str, Any]:
     fields = {name: getattr(action, name) for name in ("id", "kind", "spam", "ham", "forgotten")}
     return fields | {"created_at": action.created_at.isoformat(), "undone": bool(action.undone_at)}

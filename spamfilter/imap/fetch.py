@@ -5,36 +5,36 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from spamfilter.app.messages import add
+from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.labels import Action
 from spamfilter.app.model import reclassify
 from spamfilter.app.progress import Progress
 from spamfilter.imap.folders import INBOX, JUNK
-from spamfilter.imap.mailboxes import Mailbox, Record
-from spamfilter.imap.survey import Glance
+from spamfilter.imap.mailboxes import Mailbox
+from spamfilter.imap.survey import MessageInfo
 from spamfilter.imap.uids import FIRST, NEW
 from spamfilter.importers import Mail
 from spamfilter.importers.accounts import stamped_as_spam
-from spamfilter.importers.entries import Label
-from spamfilter.mail import identity
+from spamfilter.mail import identity_of
 from spamfilter.mail.headers import glance as topmost_fields
 from spamfilter.store import history, messages
 from spamfilter.store.imap import deliveries as imap_deliveries
 from spamfilter.store.imap import folders, mailboxes
 from spamfilter.store.imap.folders import Folder
-from spamfilter.store.schema import now
+from spamfilter.store.imap.mailboxes import MailboxRecord
+from spamfilter.terms import Label, LabelSource, now
 
 CLOCK_MARGIN = timedelta(days=1)  # for a server whose clock or time zone is wrong
 NOT_JUNK = {b"$notjunk", b"notjunk", b"nonjunk"}  # the keywords that mail clients set
 
 
 class Fetched:
-    def __init__(self, glance: Glance, raw: bytes) -> None:
+    def __init__(self, glance: MessageInfo, raw: bytes) -> None:
         self.glance, self.raw = glance, raw
 
     @cached_property
     def identity(self) -> str:
-        return identity(self.raw)
+        return identity_of(self.raw)
 
     @cached_property
     def delivery(self) -> str:
@@ -48,7 +48,7 @@ def field(raw: bytes, name: str) -> bytes:
     return b" ".join(topmost_fields(raw).get(name, b"").split())
 
 
-def new_since(record: Record) -> datetime:
+def new_since(record: MailboxRecord) -> datetime:
     """Mail that arrived before this, and turns up only now, was moved there by somebody."""
     return (record.synced_at or record.created_at) - CLOCK_MARGIN
 
@@ -76,14 +76,14 @@ def take_in(
             continue
         label: Label | None = None
         if not in_junk:
-            label = "ham" if reason == FIRST else None
+            label = Label.HAM if reason == FIRST else None
         elif reason == FIRST or (reason == NEW and old and copy.delivery not in known):
             own_verdict = junked.get(copy.identity) or stamped_as_spam(copy.raw)
-            label = None if own_verdict else "spam"
-        mails.append(Mail(folder.name, copy.raw, label, "folder", arrived=arrived))
+            label = None if own_verdict else Label.SPAM
+        mails.append(Mail(folder.name, copy.raw, label, LabelSource.FOLDER, arrived=arrived))
         kept.append(copy.identity)
     action.bulk |= sum(mail.label is not None for mail in mails) > 1
-    stored = add.add_mail(mailbox.account, mails, origin="imap", action=action).stored
+    stored = add_mail(mailbox.account, mails, origin="imap", action=action).stored
     with mailbox.write() as tx:
         imap_deliveries.note_synced(tx, kept)
         imap_deliveries.add(tx, mailbox.id, deliveries)

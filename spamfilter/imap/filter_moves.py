@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from spamfilter.app.parallel import pages
+from spamfilter.app.parallel import batched
 from spamfilter.imap.folders import ALL, INBOX, JUNK
 from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.store.database import Transaction
@@ -77,7 +77,7 @@ def _possible(tx: Transaction, mailbox: Mailbox) -> list[Move]:
     return [
         Move(source, to, dict(page))
         for (source, to), group in groups.items()
-        for page in pages(group, DELIVERIES_A_MOVE)
+        for page in batched(group, DELIVERIES_A_MOVE)
     ]
 
 

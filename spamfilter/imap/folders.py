@@ -21,7 +21,7 @@ _FLAGS = {
 _NOT_KEPT = (Role.SENT, Role.DRAFTS, Role.TRASH, Role.JUNK)
 
 
-class Listed(NamedTuple):
+class ListedFolder(NamedTuple):
     name: str
     path: tuple[str, ...]
     flagged: Role | None
@@ -49,7 +49,7 @@ def layout_of(
     """From the answer to LIST. The owner's choice comes first, then flags, then names."""
     folders = _selectable(listing)
 
-    def having(role: Role) -> list[Listed]:
+    def having(role: Role) -> list[ListedFolder]:
         flagged = [folder for folder in folders if folder.flagged is role]
         return flagged or [folder for folder in folders if folder.role is role]
 
@@ -71,7 +71,7 @@ def layout_of(
     return Layout(places, [f.name for f in folders if f.role in _NOT_KEPT or f in junk])
 
 
-def _selectable(listing: Iterable[tuple[Iterable[bytes], bytes | None, str]]) -> list[Listed]:
+def _selectable(listing: Iterable[tuple[Iterable[bytes], bytes | None, str]]) -> list[ListedFolder]:
     folders = []
     for flags, separator, name in listing:
         lowered = {flag.lower() for flag in flags}
@@ -79,11 +79,11 @@ def _selectable(listing: Iterable[tuple[Iterable[bytes], bytes | None, str]]) ->
             path = name.split(separator.decode()) if separator else [name]
             role = next((role for flag, role in _FLAGS.items() if flag in lowered), None)
             # Some servers keep every folder under the Inbox.
-            folders.append(Listed(name, tuple(path[path[0].upper() == "INBOX" :]), role))
+            folders.append(ListedFolder(name, tuple(path[path[0].upper() == "INBOX" :]), role))
     return sorted(folders, key=lambda folder: folder.name)
 
 
-def _is_filed_under(folder: Listed, root: tuple[str, ...]) -> bool:
+def _is_filed_under(folder: ListedFolder, root: tuple[str, ...]) -> bool:
     """Such as Archive/2025, but not Archive/Sent."""
     below = folder.path[len(root) :]
     return (
@@ -93,7 +93,7 @@ def _is_filed_under(folder: Listed, root: tuple[str, ...]) -> bool:
     )
 
 
-def _named(folders: list[Listed], name: str) -> Listed:
+def _named(folders: list[ListedFolder], name: str) -> ListedFolder:
     exact = [folder for folder in folders if folder.name == name]
     found = exact or [folder for folder in folders if folder.name.casefold() == name.casefold()]
     if not found:

@@ -9,7 +9,7 @@ from spamfilter.app.accounts import Store
 from spamfilter.errors import SpamFilterError
 
 TLS_PORT, STARTTLS_PORT = 993, 143
-LONGEST_TEXT = 1000
+MAX_TEXT_LENGTH = 1000
 
 _ADDRESS = re.compile(
     r"(?:imaps?://)?(?:\[(?P<v6>[\da-f:.]+)]|(?P<name>[\w.-]+?)\.?)(?::(?P<port>[0-9]{1,5}))?/?"
@@ -62,15 +62,15 @@ class Login:
 def one_line(text: str, what: str) -> str:
     if not text.strip():
         raise SpamFilterError(f"The {what} is empty. Enter it.")
-    if len(text) > LONGEST_TEXT or re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", text):
+    if len(text) > MAX_TEXT_LENGTH or re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", text):
         raise SpamFilterError(
-            f"The {what} must be one line of at most {LONGEST_TEXT:,} characters, in UTF-8."
+            f"The {what} must be one line of at most {MAX_TEXT_LENGTH:,} characters, in UTF-8."
         )
     return text
 
 
 def host_and_port(text: str) -> tuple[str, int | None]:
-    found = _ADDRESS.fullmatch(text.strip().lower()[:LONGEST_TEXT])
+    found = _ADDRESS.fullmatch(text.strip().lower()[:MAX_TEXT_LENGTH])
     try:
         port = int(found["port"]) if found and found["port"] else None
         if found and (port is None or 0 < port < 2**16):

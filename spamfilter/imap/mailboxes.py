@@ -15,18 +15,16 @@ from spamfilter.store import history
 from spamfilter.store.database import Transaction
 from spamfilter.store.imap import deliveries as imap_deliveries
 from spamfilter.store.imap import folders, mailboxes
-from spamfilter.store.imap.mailboxes import Mailbox as Record
+from spamfilter.store.imap.mailboxes import MailboxRecord
 from spamfilter.store.locks import lock
-from spamfilter.store.schema import now
+from spamfilter.terms import now
 
-__all__ = ["Mailbox", "Record", "Status", "add", "failing", "listed", "named", "to_watch"]
-
-MOST_MAILBOXES = 20  # each has a thread and a connection while it is watched
+MAX_MAILBOXES = 20  # each has a thread and a connection while it is watched
 
 
 @dataclass(frozen=True)
-class Status:
-    record: Record
+class MailboxStatus:
+    record: MailboxRecord
     plan: list[Planned]
     waiting: int  # messages still to be fetched
     error: str | None
@@ -59,22 +57,22 @@ class Mailbox:
         """Wait until no other process syncs this mailbox."""
         return lock(self.store.database, f"imap-{self.id}")
 
-    def record(self) -> Record:
+    def record(self) -> MailboxRecord:
         with self.account.read() as tx:
             return self.record_in(tx)
 
-    def record_in(self, tx: Transaction) -> Record:
+    def record_in(self, tx: Transaction) -> MailboxRecord:
         for record in mailboxes.listed(tx):
             if record.id == self.id:
                 return record
         raise NotFoundError("That mailbox was removed, or was never added.")
 
-    def status(self) -> Status:
+    def status(self) -> MailboxStatus:
         with self.account.read() as tx:
             record, waiting = self.record_in(tx), folders.count_waiting(tx, self.id)
         readable = secrets.unseal(self.store.config, record.secret)
         error = record.error if readable else self._lost_secret(record)
-        return Status(record, [Planned(**folder) for folder in record.plan], waiting, error)
+        return MailboxStatus(record, [Planned(**folder) for folder in record.plan], waiting, error)
 
     def wishes(self) -> tuple[object, object]:
         """These change when the owner asks for a sync, and when a label may call for a move."""
@@ -139,7 +137,7 @@ class Mailbox:
     def _keep(self, found: Survey, **values: object) -> None:
         self.change(plan=_stored(found), obstacle=found.obstacle, asked_at=now(), **values)
 
-    def _lost_secret(self, record: Record) -> str:
+    def _lost_secret(self, record: MailboxRecord) -> str:
         account = "" if self.account.name == DEFAULT_ACCOUNT else f"--account {self.account.name} "
         command = f"spamfilter {account}imap password {shlex.quote(record.name)}"
         what, how = (
@@ -220,11 +218,11 @@ def _check_room(tx: Transaction, login: Login, name: str) -> None:
             )
         if record.name.casefold() == name.casefold():
             raise SpamFilterError(f"A mailbox is already called {name}. Give another name.")
-    if len(records) >= MOST_MAILBOXES:
-        raise SpamFilterError(f"An account has at most {MOST_MAILBOXES} mailboxes. Remove one.")
+    if len(records) >= MAX_MAILBOXES:
+        raise SpamFilterError(f"An account has at most {MAX_MAILBOXES} mailboxes. Remove one.")
 
 
-def _login(record: Record, secret: str, oauth: bool) -> Login:
+def _login(record: MailboxRecord, secret: str, oauth: bool) -> Login:
     return Login(record.host, record.port, record.starttls, record.username, secret, oauth)
 
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from imapclient import DELETED, IMAPClient, exceptions
 
-from spamfilter.app.parallel import pages
+from spamfilter.app.parallel import batched
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap.client import refused
 from spamfilter.imap.fetch import Fetched, field
-from spamfilter.imap.survey import UIDS_A_COMMAND, Glance, search_all
+from spamfilter.imap.survey import UIDS_A_COMMAND, MessageInfo, search_all
 from spamfilter.store.imap.folders import Folder
 
 FETCH_BYTES = 8_000_000
@@ -41,9 +41,9 @@ class Session:
     def search(self, criterion: str, lowest: int = 1) -> list[int]:
         return search_all(self.client, self._selected, criterion, lowest)
 
-    def fetch(self, glances: list[Glance]) -> Iterator[list[Fetched]]:
+    def fetch(self, glances: list[MessageInfo]) -> Iterator[list[Fetched]]:
         """In batches. It passes over mail that has gone, or that the server cannot read."""
-        batch: list[Glance] = []
+        batch: list[MessageInfo] = []
         for glance in glances:
             if batch and sum(other.size for other in batch) + glance.size > FETCH_BYTES:
                 yield self._fetch(batch)
@@ -52,7 +52,7 @@ class Session:
         if batch:
             yield self._fetch(batch)
 
-    def _fetch(self, batch: list[Glance]) -> list[Fetched]:
+    def _fetch(self, batch: list[MessageInfo]) -> list[Fetched]:
         try:
             answers = self.client.fetch([glance.uid for glance in batch], ["BODY.PEEK[]"])
         except exceptions.IMAPClientError as error:
@@ -62,14 +62,14 @@ class Session:
         raws = {uid: answer.get(b"BODY[]") for uid, answer in answers.items()}
         return [Fetched(g, raws[g.uid]) for g in batch if isinstance(raws.get(g.uid), bytes)]
 
-    def message_ids(self, name: str, glances: list[Glance], seen: set[int]) -> set[bytes]:
+    def message_ids(self, name: str, glances: list[MessageInfo], seen: set[int]) -> set[bytes]:
         """Of that folder's mail from the days of these arrivals, less `seen`, which grows."""
         self._selected = self.client.select_folder(name, readonly=True)
         first, last = min(glances).arrived - timedelta(days=2), max(glances).arrived
         days = ["SINCE", first.date(), "BEFORE", last.date() + timedelta(days=2)]
         uids, found = sorted(set(self.client.search(days)) - seen), set()
         seen.update(uids)
-        for page in pages(uids, UIDS_A_COMMAND):
+        for page in batched(uids, UIDS_A_COMMAND):
             answers = self.client.fetch(page, ["BODY.PEEK[HEADER.FIELDS (MESSAGE-ID)]"])
             for answer in answers.values():
                 blocks = (value for key, value in answer.items() if key.startswith(b"BODY"))
@@ -85,7 +85,7 @@ class Session:
 
     def expunge(self, uids: list[int]) -> None:
         """These alone."""
-        for page in pages(uids, UIDS_A_COMMAND):
+        for page in batched(uids, UIDS_A_COMMAND):
             self.client.add_flags(page, [DELETED], silent=True)
             self.client.uid_expunge(page)
 

@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 from imapclient import IMAPClient, imap_utf7
 
-from spamfilter.app.parallel import pages
+from spamfilter.app.parallel import batched
 from spamfilter.imap.folders import ALL, JUNK, Layout, layout_of
 from spamfilter.mail import MAX_MESSAGE_BYTES
-from spamfilter.store.schema import now
+from spamfilter.terms import now
 
 UIDS_A_COMMAND = 500  # servers limit the length of a command
 UIDS_AN_ANSWER = 20_000  # and imaplib that of an answer's line
 SPARE_CANDIDATES = 15_000
 
 
-class Glance(NamedTuple):
+class MessageInfo(NamedTuple):
     arrived: datetime
     uid: int
     size: int
@@ -100,17 +100,17 @@ def search_all(
     return sorted(uid for uid in found if uid >= lowest)  # n:* always includes the last message
 
 
-def by_age(client: IMAPClient, uids: list[int], most: int) -> list[Glance]:
+def by_age(client: IMAPClient, uids: list[int], most: int) -> list[MessageInfo]:
     """Newest first, and enough to hold the newest `most`: UIDs follow the dates only roughly."""
     return sorted(glances(client, uids[-(most + SPARE_CANDIDATES) :]), reverse=True)
 
 
-def glances(client: IMAPClient, uids: list[int]) -> list[Glance]:
+def glances(client: IMAPClient, uids: list[int]) -> list[MessageInfo]:
     found = []
-    for page in pages(uids, UIDS_A_COMMAND):
+    for page in batched(uids, UIDS_A_COMMAND):
         for uid, facts in client.fetch(page, ["INTERNALDATE", "RFC822.SIZE", "FLAGS"]).items():
             date = facts.get(b"INTERNALDATE") or now()
             arrived = date.replace(tzinfo=date.tzinfo or UTC)
             flags = frozenset(f.lower() for f in facts.get(b"FLAGS", ()) if isinstance(f, bytes))
-            found.append(Glance(arrived, uid, facts.get(b"RFC822.SIZE") or 0, flags))
+            found.append(MessageInfo(arrived, uid, facts.get(b"RFC822.SIZE") or 0, flags))
     return found

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from spamfilter.app.messages.labels import Action
 from spamfilter.app.model import reclassify
-from spamfilter.app.parallel import pages
+from spamfilter.app.parallel import batched
 from spamfilter.app.progress import Progress, silent
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap import fetch, filter_moves, survey, user_moves
@@ -116,7 +116,7 @@ class Sync:
             waiting = tracking.waiting(self.mailbox, folders[name])
             for reason in reasons:
                 uids = [uid for uid, why in waiting.items() if why == reason]
-                work += [(folders[name], page, reason) for page in pages(uids, PAGE)]
+                work += [(folders[name], page, reason) for page in batched(uids, PAGE)]
         fetched, total = 0, sum(len(page) for _, page, _ in work)
         for folder, page, reason in work:
             self.progress("Fetching", fetched, total)

@@ -4,9 +4,8 @@ Mail that is nowhere in sight, as in the Trash, teaches nothing and keeps its la
 Nor does mail on both sides, until one copy goes: some clients move by copying and deleting.
 """
 
-from spamfilter.app.messages import labels as labelling
-from spamfilter.app.messages.labels import PERSON, Action, Label
-from spamfilter.app.parallel import pages
+from spamfilter.app.messages.labels import PERSON, Action, SourcedLabel, apply_labels
+from spamfilter.app.parallel import batched
 from spamfilter.imap.folders import ALL, JUNK
 from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.store.database import Transaction
@@ -21,7 +20,7 @@ def learn_from_moves(mailbox: Mailbox, action: Action) -> None:
     with mailbox.account.read() as tx:
         places = {folder.id: folder.place for folder in folders.listed(tx, mailbox.id)}
         digests = [d.digest for d in imap_deliveries.with_news(tx, mailbox.id) if not d.begun]
-    for page in pages(digests):
+    for page in batched(digests):
         with mailbox.write() as tx:
             deliveries = imap_deliveries.find(tx, mailbox.id, page)
             copies = folders.copies_of(tx, mailbox.id, page)
@@ -30,9 +29,9 @@ def learn_from_moves(mailbox: Mailbox, action: Action) -> None:
                 sides = _sides(tx, copies[delivery.digest], places)
                 if _was_moved(delivery, sides) and delivery.message_id:
                     delivery.label = "spam" if delivery.in_junk else "ham"
-                    labels[delivery.message_id] = Label(delivery.label, PERSON)
+                    labels[delivery.message_id] = SourcedLabel(delivery.label, PERSON)
             action.bulk |= len(labels) > 1
-            labelling.apply(tx, action, labels)
+            apply_labels(tx, action, labels)
             imap_deliveries.save(tx, mailbox.id, deliveries)
 
 

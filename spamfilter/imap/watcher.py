@@ -20,12 +20,12 @@ from spamfilter.imap.sync import Sync, Synced
 
 log = logging.getLogger(__name__)
 
-FIRST_DELAY, LONGEST_DELAY, DELAY_AFTER_REFUSAL = 1.0, 300.0, 900.0
+FIRST_DELAY, MAX_DELAY, DELAY_AFTER_REFUSAL = 1.0, 300.0, 900.0
 SCAN_SECONDS = 2.0
 STOP_SECONDS = 5.0
-MOST_SYNCS_AT_ONCE = 4  # each holds connections to the store, and a batch of mail
+MAX_SYNCS_AT_ONCE = 4  # each holds connections to the store, and a batch of mail
 
-Report = Callable[[Mailbox, Synced], None]
+SyncCallback = Callable[[Mailbox, Synced], None]
 
 
 class _StoppedError(Exception):
@@ -39,11 +39,11 @@ class Watcher:
         self,
         store: Store,
         wanted: Callable[[Mailbox], bool] = lambda _: True,
-        report: Report = lambda *_: None,
+        report: SyncCallback = lambda *_: None,
     ) -> None:
         self._store, self._wanted, self._report = store, wanted, report
         self._stop = threading.Event()
-        self._turns = threading.Semaphore(MOST_SYNCS_AT_ONCE)
+        self._turns = threading.Semaphore(MAX_SYNCS_AT_ONCE)
         # Daemons, as one may be waiting for a server or a lock when the program ends.
         self._scanner = threading.Thread(target=self._scan, name="imap", daemon=True)
         self._threads: dict[int, threading.Thread] = {}
@@ -74,7 +74,11 @@ class Watcher:
 
 class _Watch:
     def __init__(
-        self, mailbox: Mailbox, stop: threading.Event, turns: threading.Semaphore, report: Report
+        self,
+        mailbox: Mailbox,
+        stop: threading.Event,
+        turns: threading.Semaphore,
+        report: SyncCallback,
     ) -> None:
         self.mailbox, self.stop, self.turns, self.report = mailbox, stop, turns, report
         self.name = ""
@@ -126,7 +130,7 @@ class _Watch:
     def _back_off(self) -> None:
         """The owner's call for a sync, or a new password, cuts it short. A label does not."""
         due = time.monotonic() + self.delay
-        self.delay = min(2 * self.delay, LONGEST_DELAY)
+        self.delay = min(2 * self.delay, MAX_DELAY)
         while not self.stop.wait(TICK_SECONDS) and time.monotonic() < due:
             try:
                 if self.mailbox.wishes()[0] != self.wishes[0]:

@@ -11,8 +11,9 @@ from spamfilter.importers.folder_names import LEFT_OUT, Role, decoded, role_of, 
 from spamfilter.importers.kinds import Kind, in_maildir
 from spamfilter.importers.messages import read_file
 from spamfilter.mail.headers import decode_header, find_header_block, glance
+from spamfilter.terms import Label, LabelSource
 
-Folder = tuple[str, ...]
+FolderPath = tuple[str, ...]
 
 NO_LABEL = "Nothing says whether it is spam. Give it with --spam or --ham."
 _OWN_VERDICT = "this filter called it spam, and it never learns from its own verdicts"
@@ -26,12 +27,12 @@ _MAILBOX_SUFFIX = re.compile(r"(?i)\.(sbd|mbox|imapmbox|mbx|mbs)$")
 
 
 @dataclass
-class Account:
+class AccountFolders:
     """First `note` every file of mail, then `read` each."""
 
     name: str  # of the folder given: a Maildir may itself be the Junk folder
-    folders: set[Folder] = field(default_factory=set)
-    maildirs: set[Folder] = field(default_factory=set)
+    folders: set[FolderPath] = field(default_factory=set)
+    maildirs: set[FolderPath] = field(default_factory=set)
     has_takeout: bool = False
     sent_ids: set[bytes] = field(default_factory=set)
     _wrapping: int = 0
@@ -80,7 +81,7 @@ class Account:
             else:
                 yield _labelled(entry, name, role)
 
-    def _shown(self, folder: Folder) -> Folder:
+    def _shown(self, folder: FolderPath) -> FolderPath:
         """The folder without the directories that wrap the whole account."""
         if inner := folder[self._wrapping :]:
             return inner
@@ -106,7 +107,13 @@ def _labelled(mail: Mail, folder: str, role: Role) -> Mail | LeftOut:
         return LeftOut(mail.source, folder, role.value)
     if role is Role.JUNK and stamped_as_spam(mail.raw):
         return LeftOut(mail.source, folder, _OWN_VERDICT)
-    return Mail(mail.source, mail.raw, "spam" if role is Role.JUNK else "ham", "folder", folder)
+    return Mail(
+        mail.source,
+        mail.raw,
+        Label.SPAM if role is Role.JUNK else Label.HAM,
+        LabelSource.FOLDER,
+        folder,
+    )
 
 
 def stamped_as_spam(raw: bytes) -> bool:
@@ -115,7 +122,7 @@ def stamped_as_spam(raw: bytes) -> bool:
     return all(line.search(raw[start:end]) for line in _STAMP)
 
 
-def _folder(kind: Kind, file: File) -> Folder:
+def _folder(kind: Kind, file: File) -> FolderPath:
     """The mail folder that a file is, or lies in, from its path."""
     parts = file.parts
     if in_maildir(file):
@@ -128,7 +135,7 @@ def _folder(kind: Kind, file: File) -> Folder:
     return tuple(name for part in parts for name in _names(part, in_maildir(file)))
 
 
-def _names(part: str, maildir: bool) -> Folder:
+def _names(part: str, maildir: bool) -> FolderPath:
     """Maildir++ writes Archive/2025 as one directory, ".Archive.2025"."""
     part = _MAILBOX_SUFFIX.sub("", part)
     dotted = maildir and (part.startswith(".") or part.upper().startswith(("INBOX.", "[GMAIL].")))

@@ -10,13 +10,14 @@ from pathlib import Path
 
 from spamfilter.errors import SpamFilterError
 from spamfilter.importers import index
-from spamfilter.importers.accounts import NO_LABEL, Account
-from spamfilter.importers.entries import NO_OPTIONS, Entry, Label, Skipped, TableOptions
+from spamfilter.importers.accounts import NO_LABEL, AccountFolders
+from spamfilter.importers.entries import NO_OPTIONS, Entry, Skipped, TableOptions
 from spamfilter.importers.file import READ_ERRORS, File, unreadable
 from spamfilter.importers.folder_names import Role
 from spamfilter.importers.kinds import MAIL_KINDS, Kind, identify, is_bookkeeping, why_not_mail
 from spamfilter.importers.messages import read_file
 from spamfilter.importers.walk import THUNDERBIRD_STORES, open_file, printable, standard_input, walk
+from spamfilter.terms import Label
 
 _CLASS_FOLDER = re.compile(
     r"(?i)(?:\d+_)?(?:(?P<ham>(?:(?:easy|hard)[ _-]?)?ham|no[nt]?[ _-]?spam)|spam)s?(?:[ _-]?\d+)?"
@@ -26,8 +27,8 @@ _UNLISTED = "No index lists it. Add it to one, or give it with --spam or --ham."
 
 @dataclass
 class _Survey:
-    account: Account
-    indexes: dict[tuple[str, ...], list[index.Listed | Skipped]] = field(default_factory=dict)
+    account: AccountFolders
+    indexes: dict[tuple[str, ...], list[index.IndexLine | Skipped]] = field(default_factory=dict)
     classes: set[Label] = field(default_factory=set)
     profiles: set[tuple[str, ...]] = field(default_factory=set)
     tables: list[str] = field(default_factory=list)
@@ -92,7 +93,7 @@ def _from_own_index(path: str, source: str) -> Iterator[Entry] | None:
 
 
 def _survey(path: str, source: str) -> _Survey:
-    survey = _Survey(Account(Path(os.path.realpath(path)).name))
+    survey = _Survey(AccountFolders(Path(os.path.realpath(path)).name))
     for file in walk(path, source):
         try:
             if isinstance(file, Skipped):
@@ -154,12 +155,12 @@ def _identified(path: str, source: str) -> Iterator[tuple[Kind, File] | Skipped]
 def _from_indexes(path: str, source: str, survey: _Survey) -> Iterator[Entry]:
     # TREC's other indexes are subsets of full/index, and may repeat it.
     folders = sorted(survey.indexes, key=lambda parts: (parts[-1:] != ("full",), parts))
-    lines: list[index.Listed | Skipped] = []
+    lines: list[index.IndexLine | Skipped] = []
     listed: set[str] = set()
     for folder in folders:
         own = survey.indexes[folder]
         lines += [line for line in own if isinstance(line, Skipped) or line.path not in listed]
-        listed |= {line.path for line in own if isinstance(line, index.Listed)}
+        listed |= {line.path for line in own if isinstance(line, index.IndexLine)}
 
     def files() -> Iterator[File | Skipped]:
         for file in walk(path, source):
@@ -181,7 +182,7 @@ def _class_of(kind: Kind, file: File) -> Label | None:
         names.insert(0, file.name.removesuffix(".mbox"))
     for name in reversed(names):
         if found := _CLASS_FOLDER.fullmatch(name):
-            return "ham" if found["ham"] else "spam"
+            return Label.HAM if found["ham"] else Label.SPAM
     return None
 
 

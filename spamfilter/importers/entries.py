@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
 
-Label = Literal["spam", "ham"]
+from spamfilter.terms import Label, LabelSource
 
 
 @dataclass(frozen=True)
@@ -14,7 +13,7 @@ class Mail:
     source: str
     raw: bytes
     label: Label | None = None
-    label_source: Literal["corpus", "folder"] | None = None
+    label_source: LabelSource | None = None
     folder: str | None = None
     arrived: datetime | None = None
 

@@ -10,12 +10,13 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from spamfilter.importers.entries import Entry, Label, Mail, Skipped
+from spamfilter.importers.entries import Entry, Mail, Skipped
 from spamfilter.importers.file import File
 from spamfilter.importers.kinds import identify
 from spamfilter.importers.limits import MAX_INDEX_BYTES
 from spamfilter.importers.messages import read_file
 from spamfilter.importers.walk import open_file, printable
+from spamfilter.terms import Label, LabelSource
 
 _LINE = re.compile(r"(?i)(spam|ham)[ \t]+(.+)")
 _BAD_LINE = 'The line is not "spam PATH" or "ham PATH". Correct it.'
@@ -24,30 +25,30 @@ _ABSENT = "The index lists it, but it is not in the archive. Correct the index."
 
 
 @dataclass(frozen=True, slots=True)
-class Listed:
+class IndexLine:
     label: Label
     path: str  # from the folder or archive given
     line: str  # where the index says so, for people
 
 
-def read_index(file: File) -> list[Listed | Skipped] | None:
+def read_index(file: File) -> list[IndexLine | Skipped] | None:
     """The lines of an index, or None if the file is none."""
     if file.name.lower() != "index":
         return None
     text = os.fsdecode(identify(file)[1].read(MAX_INDEX_BYTES) or b"")
-    lines: list[Listed | Skipped] = []
+    lines: list[IndexLine | Skipped] = []
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
         where = f"{file.source}, line {number}"
         if found := _LINE.fullmatch(line := line.strip()):
             path = posixpath.join(*file.parts[:-1], found[2].strip('"').replace("\\", "/"))
-            label: Label = "spam" if found[1].lower() == "spam" else "ham"
-            lines.append(Listed(label, posixpath.normpath(path), where))
+            label: Label = Label.SPAM if found[1].lower() == "spam" else Label.HAM
+            lines.append(IndexLine(label, posixpath.normpath(path), where))
         elif line and not line.startswith("#"):
             lines.append(Skipped(where, _BAD_LINE))
-    return lines if any(isinstance(line, Listed) for line in lines) else None
+    return lines if any(isinstance(line, IndexLine) for line in lines) else None
 
 
-def from_folder(lines: Iterable[Listed | Skipped], folder: Path, source: str) -> Iterator[Entry]:
+def from_folder(lines: Iterable[IndexLine | Skipped], folder: Path, source: str) -> Iterator[Entry]:
     root = folder.resolve()
     # TREC keeps full/index beside data/.
     allowed = (os.path.join(root, ""), os.path.join(root.parent, "data", ""))  # noqa: PTH118
@@ -69,10 +70,10 @@ def from_folder(lines: Iterable[Listed | Skipped], folder: Path, source: str) ->
 
 
 def from_files(
-    lines: list[Listed | Skipped], files: Iterable[File | Skipped], source: str
+    lines: list[IndexLine | Skipped], files: Iterable[File | Skipped], source: str
 ) -> Iterator[Entry]:
     """An archive can be read only in its own order, so its messages wait in a temporary file."""
-    wanted = {line.path for line in lines if isinstance(line, Listed)}
+    wanted = {line.path for line in lines if isinstance(line, IndexLine)}
     places: dict[str, tuple[str, int, int] | Entry] = {}
     with tempfile.TemporaryFile() as spool:
         for file in files:
@@ -89,7 +90,7 @@ def from_files(
                 yield line
             elif isinstance(place := places.get(line.path), tuple):
                 spool.seek(place[1])
-                yield Mail(place[0], spool.read(place[2]), line.label, "corpus")
+                yield Mail(place[0], spool.read(place[2]), line.label, LabelSource.CORPUS)
             elif line.path.startswith(("/", "../")):
                 yield Skipped(line.line, _OUTSIDE)
             else:
@@ -97,4 +98,8 @@ def from_files(
 
 
 def with_label(entry: Entry, label: Label) -> Entry:
-    return Mail(entry.source, entry.raw, label, "corpus") if isinstance(entry, Mail) else entry
+    return (
+        Mail(entry.source, entry.raw, label, LabelSource.CORPUS)
+        if isinstance(entry, Mail)
+        else entry
+    )

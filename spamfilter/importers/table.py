@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from spamfilter.errors import SpamFilterError
-from spamfilter.importers.entries import Entry, Label, Mail, Skipped, TableOptions
+from spamfilter.importers.entries import Entry, Mail, Skipped, TableOptions
 from spamfilter.importers.file import File
 from spamfilter.importers.limits import MAX_TABLE_BYTES
 from spamfilter.mail.message import from_text
@@ -19,8 +19,9 @@ from spamfilter.tables.column_names import (
     is_prose,
     key,
 )
-from spamfilter.tables.delimited import Row
+from spamfilter.tables.delimited import Cells
 from spamfilter.tables.reader import TOO_LARGE, Table, load_table
+from spamfilter.terms import Label, LabelSource
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def _width(table: Table) -> int:
     return max(_length(table.header), whole[0] if whole[0] == whole[-1] and len(whole) > 2 else 0)
 
 
-def _length(row: Row) -> int:
+def _length(row: Cells) -> int:
     return max((place for place, cell in enumerate(row, 1) if cell.strip()), default=0)
 
 
@@ -113,7 +114,9 @@ def _meanings(column: _Column, spam_value: str | None) -> dict[str, Label]:
                 f"The column {column.name!r} never says {spam_value!r}. "
                 f"Give --spam-value one of its values: {seen}."
             )
-        return {value: WORDS.get(value, "ham") for value in counts} | {key(spam_value): "spam"}
+        return {value: WORDS.get(value, Label.HAM) for value in counts} | {
+            key(spam_value): Label.SPAM
+        }
     known = WORDS if column.share(WORDS) > 0.5 else FLAGS
     unknown = [count for value, count in counts.items() if value not in LABEL_VALUES]
     # A stray value costs its own row, but a recurring one is a class that needs explaining.
@@ -191,14 +194,14 @@ def _entries(
         elif label is None:
             yield Mail(where, from_text(words))
         elif key(value) in meanings:
-            yield Mail(where, from_text(words), meanings[key(value)], "corpus")
+            yield Mail(where, from_text(words), meanings[key(value)], LabelSource.CORPUS)
         else:
             yield Skipped(where, f"Row {number} is labelled {_short(value)!r}. Write spam or ham.")
     for number in table.damaged:
         yield Skipped(f"{source}, line {number}", "The line is no JSON object. Correct it.")
 
 
-def _rejoined(row: Row, text: int, width: int, separator: str) -> Row:
+def _rejoined(row: Cells, text: int, width: int, separator: str) -> Cells:
     """A separator in unquoted text makes the row too long. The surplus belongs to the text."""
     end = text + 1 + max(_length(row) - width, 0)
     row = row + [""] * (width - len(row))

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 from spamfilter.importers import Entry, LeftOut, Mail, Skipped
+from spamfilter.terms import Label
 
 
 @dataclass
@@ -17,9 +17,7 @@ class Tally:
     # (folder, its label or why it was left out): messages
     folders: Counter[tuple[str, str]] = field(default_factory=Counter)
 
-    def mails(
-        self, entries: Iterable[Entry], label: Literal["spam", "ham"] | None = None
-    ) -> Iterator[Mail]:
+    def mails(self, entries: Iterable[Entry], label: Label | None = None) -> Iterator[Mail]:
         """The mail among the entries, with a person's `label` if one is given."""
         for entry in entries:
             if isinstance(entry, Skipped):

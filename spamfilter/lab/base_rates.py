@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from spamfilter.app.accounts import Account
-from spamfilter.app.evaluation.preview import Outcome, preview
-from spamfilter.app.model import check
+from spamfilter.app.evaluation.preview import PreviewOutcome, preview
+from spamfilter.app.model.check import account_stats
 from spamfilter.app.model.verdicts import labels_needed
 from spamfilter.bayes.core import Floats, NaiveBayes, Numbers, posterior
 from spamfilter.errors import SpamFilterError
 
 _ROUND_NUMBERS = (1_000, 10_000, 100_000, 1_000_000)
-_FEWEST_ROUNDED = 20  # so that rounding bends no count much
-LEAST_PREVALENCE = 100 / _ROUND_NUMBERS[-1]
+_MIN_ROUNDED = 20  # so that rounding bends no count much
+MIN_PREVALENCE = 100 / _ROUND_NUMBERS[-1]
 
 
 class Tree(NamedTuple):
@@ -36,8 +36,8 @@ class Rates:
     false_positive_rate: float
 
     def __post_init__(self) -> None:
-        if not LEAST_PREVALENCE <= self.prevalence < 100:
-            raise SpamFilterError(f"Give a prevalence from {LEAST_PREVALENCE:g}% to below 100%.")
+        if not MIN_PREVALENCE <= self.prevalence < 100:
+            raise SpamFilterError(f"Give a prevalence from {MIN_PREVALENCE:g}% to below 100%.")
         if not (0 <= self.sensitivity <= 100 and 0 <= self.false_positive_rate <= 100):
             raise SpamFilterError("Give a sensitivity and a false-positive rate from 0 to 100%.")
         if not (self.sensitivity or self.false_positive_rate):
@@ -57,7 +57,7 @@ class Rates:
         whole = (
             n for n in _ROUND_NUMBERS if np.abs(n * shares - (n * shares).round()).max() < 1e-6
         )
-        enough = (n for n in _ROUND_NUMBERS if n * shares[shares > 0].min() >= _FEWEST_ROUNDED)
+        enough = (n for n in _ROUND_NUMBERS if n * shares[shares > 0].min() >= _MIN_ROUNDED)
         everyone = next(whole, None) or next(enough, _ROUND_NUMBERS[-1])
         affected, _, true, false = (round(everyone * share) for share in shares)
         others = everyone - affected
@@ -82,9 +82,9 @@ class _Test(NaiveBayes):
             return np.asarray(np.log(features))
 
 
-def of_filter(account: Account) -> tuple[Rates, Outcome]:
+def of_filter(account: Account) -> tuple[Rates, PreviewOutcome]:
     """Measured on the account's labelled mail, each message scored before it is learned."""
-    labelled = check.stats(account)
+    labelled = account_stats(account)
     if lacking := labels_needed(labelled.spam, labelled.ham):
         raise SpamFilterError(f"Your filter cannot be measured yet. {lacking}")
     [outcome] = preview(account, [account.settings()])

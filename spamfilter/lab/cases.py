@@ -11,7 +11,7 @@ from spamfilter.lab.plots import usual_range
 from spamfilter.lab.study import Study
 from spamfilter.lab.wording import class_name
 
-_MOST_CLASS_PRESETS = 4
+_MAX_CLASS_PRESETS = 4
 
 
 class Preset(NamedTuple):
@@ -41,7 +41,7 @@ def presets(study: Study) -> list[Preset]:
         found.append(Preset("Surest mistake", rows[(sureness * wrong).argmax()].tolist()))
     places = _places(study.model)
     for name, means in zip(
-        study.model.classes[:_MOST_CLASS_PRESETS], study.model.means.T, strict=False
+        study.model.classes[:_MAX_CLASS_PRESETS], study.model.means.T, strict=False
     ):
         values = [
             round(mean, place + 1) for mean, place in zip(means.tolist(), places, strict=True)

@@ -12,9 +12,9 @@ from spamfilter.errors import SpamFilterError
 from spamfilter.lab.wording import listed, quoted
 from spamfilter.tables.numbers import Readings, readings
 
-MOST_BYTES = 10 << 20
-MOST_ROWS = 100_000
-MOST_COLUMNS = 200
+MAX_BYTES = 10 << 20
+MAX_ROWS = 100_000
+MAX_COLUMNS = 200
 
 BLANKS = {"", "na", "n/a", "#n/a", "nan", "<na>", "null", "?", "\\n"}
 # In a column of text, these may well be meant.
@@ -24,7 +24,7 @@ _SERIAL_WORDS = {"#", "no", "nr", "sno", "number", "index", "row", "key", "code"
 _SUMMARY = re.compile(r"(?i)(?:grand |sub)?totals?:?|sum|average|mean")
 _UNIT = re.compile(r"[-+−]?[\d.,]+ ?((?:[^\W\d]|°)[^\d\s]{0,9})")
 _ID_DIGITS = 7
-_FEWEST_ROWS = 4  # two classes of two
+_MIN_ROWS = 4  # two classes of two
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,15 +113,15 @@ def name_key(name: str) -> str:
 
 
 def read_sheet(data: bytes, name: str, encoding: str | None = None) -> Sheet:
-    if len(data) > MOST_BYTES:
-        raise _too_large(name, f"{MOST_BYTES >> 20} MB")
+    if len(data) > MAX_BYTES:
+        raise _too_large(name, f"{MAX_BYTES >> 20} MB")
     from spamfilter.tables.reader import read_table
 
     frame = read_table(data, name, encoding)
-    if len(frame) > MOST_ROWS:
-        raise _too_large(name, f"{MOST_ROWS:,} rows")
-    if len(frame.columns) > MOST_COLUMNS:
-        raise _too_large(name, f"{MOST_COLUMNS} columns")
+    if len(frame) > MAX_ROWS:
+        raise _too_large(name, f"{MAX_ROWS:,} rows")
+    if len(frame.columns) > MAX_COLUMNS:
+        raise _too_large(name, f"{MAX_COLUMNS} columns")
     separator, notes = frame.attrs["separator"], []
     unique = frame.index[~frame.iloc[:, 0].duplicated(keep=False)]  # "average" may be a class
     remarks = [r for r in frame.index[-5:] if r in unique and _is_footer(frame.loc[r].tolist())]
@@ -131,8 +131,8 @@ def read_sheet(data: bytes, name: str, encoding: str | None = None) -> Sheet:
         numbers = ", ".join(map(str, dict.fromkeys(remarks)))
         notes.append(f"Left out row {numbers}: units, a total or a footnote.")
         frame = frame.drop(index=remarks)
-    if len(frame) < _FEWEST_ROWS:
-        raise SpamFilterError(f"{name} has fewer than {_FEWEST_ROWS} rows of data. Add more.")
+    if len(frame) < _MIN_ROWS:
+        raise SpamFilterError(f"{name} has fewer than {_MIN_ROWS} rows of data. Add more.")
     columns = []
     for place, heading in enumerate(frame.columns, 1):
         codes, texts = frame[heading].factorize()

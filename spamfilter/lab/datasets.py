@@ -15,7 +15,7 @@ from spamfilter.lab.columns import BLANKS, Column, Sheet
 from spamfilter.lab.wording import listed, quoted, rows_from
 from spamfilter.tables.numbers import LARGEST, MARKS
 
-MOST_CLASSES = 100
+MAX_CLASSES = 100
 _USUAL_CLASSES = 10
 
 
@@ -194,10 +194,10 @@ def _check_classes(found: Dataset, row_numbers: Ints, another: str) -> None:
             f"{target} has only the class {quoted(found.classes[0])}. "
             f"Add rows of another class, or {another}."
         )
-    if len(sizes) > MOST_CLASSES or (sizes == 1).sum() > max(len(sizes) / 4, 2):
+    if len(sizes) > MAX_CLASSES or (sizes == 1).sum() > max(len(sizes) / 4, 2):
         raise SpamFilterError(
             f"{target} has {len(sizes):,} different values in {sizes.sum():,} rows. It must "
-            f"sort the rows into classes, {MOST_CLASSES} at most: {another}."
+            f"sort the rows into classes, {MAX_CLASSES} at most: {another}."
         )
     if sizes.min() == 1:
         rare = int(sizes.argmin())

@@ -13,7 +13,7 @@ from spamfilter.lab.wording import class_name, listed, odds
 
 # Rounding leaves a constant column about this much spread, as a share of its size.
 _ROUNDING = 1e-13
-_LEAST_SPREAD = 1e-50
+_MIN_SPREAD = 1e-50
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,4 +180,4 @@ def fit(features: list[str], classes: list[str], rows: Floats, labels: Ints) -> 
 
 def _spread(variances: Floats, means: Floats) -> Floats:
     spread = np.sqrt(variances)
-    return np.where(spread > np.maximum(np.abs(means) * _ROUNDING, _LEAST_SPREAD), spread, 0.0)
+    return np.where(spread > np.maximum(np.abs(means) * _ROUNDING, _MIN_SPREAD), spread, 0.0)

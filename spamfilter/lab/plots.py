@@ -13,11 +13,11 @@ import numpy as np
 from spamfilter.bayes.core import Floats
 from spamfilter.lab.datasets import Dataset
 from spamfilter.lab.model import Calculation, Model
-from spamfilter.lab.scores import Scores
+from spamfilter.lab.scores import Performance
 from spamfilter.lab.study import Study
 from spamfilter.lab.wording import power_of_ten
 
-MOST_DOTS = 500  # of the training rows, and again of the test rows
+MAX_DOTS = 500  # of the training rows, and again of the test rows
 _GRID = 120
 # The outline of every bell curve, in SDs from its mean and in shares of its peak.
 _BELL_X = np.linspace(-4.5, 4.5, 73)
@@ -144,7 +144,7 @@ def along_one_feature(case: Calculation) -> Plot:
     return plot
 
 
-def roc(scores: Scores) -> Plot:
+def roc(scores: Performance) -> Plot:
     plot = Plot(Axis("False-positive rate", -0.02, 1.02), Axis("True-positive rate", -0.02, 1.02))
     for curve in scores.rocs:
         path = plot.path(curve.false_positive_rates, curve.true_positive_rates)
@@ -152,7 +152,7 @@ def roc(scores: Scores) -> Plot:
     return plot
 
 
-def reliability(scores: Scores) -> Plot:
+def reliability(scores: Performance) -> Plot:
     _, claimed, right = np.array(scores.reliability).T
     low = min(math.floor(min(claimed.min(), right.min()) * 10) / 10, 0.5) - 0.02
     plot = Plot(
@@ -177,7 +177,7 @@ def _feature_axis(
     low, high = usual_range(case.model, feature, reach)
     shown = case.values[[feature]]
     if study:
-        drawn = [part.rows[:MOST_DOTS, feature] for part in (study.train, study.test)]
+        drawn = [part.rows[:MAX_DOTS, feature] for part in (study.train, study.test)]
         shown = np.concatenate([shown, *drawn])
     margin = max(0.03 * np.ptp([low, high, *shown]), 1e-9 * abs(high))
     low, high = min(low, shown.min() - margin), max(high, shown.max() + margin)
@@ -185,7 +185,7 @@ def _feature_axis(
 
 
 def _dots(plot: Plot, data: Dataset, pair: Sequence[int]) -> list[Dot]:
-    points, labels = data.rows[:MOST_DOTS, list(pair)], data.labels[:MOST_DOTS].tolist()
+    points, labels = data.rows[:MAX_DOTS, list(pair)], data.labels[:MAX_DOTS].tolist()
     return [plot.dot(label, x, y) for label, (x, y) in zip(labels, points, strict=True)]
 
 

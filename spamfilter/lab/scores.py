@@ -12,7 +12,7 @@ from spamfilter.lab.model import Model, fit
 
 NEIGHBOURS = 5
 _BAND_EDGES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99)
-_FEWEST_IN_A_BAND = 5
+_MIN_IN_A_BAND = 5
 
 
 class Band(NamedTuple):
@@ -39,7 +39,7 @@ class Rival(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Scores:
+class Performance:
     labels: Ints
     probabilities: Floats  # (test rows, classes)
     train_accuracy: float
@@ -91,7 +91,7 @@ class Scores:
         bands, low = [], 0.0
         for high in (*_BAND_EDGES, np.inf):
             inside = (claimed >= low) & (claimed < high)
-            if (rows := int(inside.sum())) >= (1 if high == np.inf else _FEWEST_IN_A_BAND):
+            if (rows := int(inside.sum())) >= (1 if high == np.inf else _MIN_IN_A_BAND):
                 bands.append(Band(rows, float(claimed[inside].mean()), float(right[inside].mean())))
                 low = high
         return bands

@@ -16,7 +16,7 @@ from spamfilter.mail import from_text
 from spamfilter.store import messages
 from spamfilter.tokens import field_of
 
-MOST_CHARACTERS = 500
+MAX_CHARACTERS = 500
 _MESSAGES_SEARCHED = 20
 _SUGGESTED_WORDS = 4
 
@@ -61,8 +61,8 @@ class Comparison:
 
 
 def compare(account: Account, text: str) -> Comparison:
-    if len(text) > MOST_CHARACTERS:
-        raise SpamFilterError(f"The text is over {MOST_CHARACTERS} characters. Shorten it.")
+    if len(text) > MAX_CHARACTERS:
+        raise SpamFilterError(f"The text is over {MAX_CHARACTERS} characters. Shorten it.")
     reading = classifier.read(account, from_text(text))
     totals = reading.window.model.totals
     if not totals.sums[OCCURRENCES].all():

@@ -9,11 +9,11 @@ from spamfilter.errors import SpamFilterError
 from spamfilter.lab import scores
 from spamfilter.lab.datasets import Dataset
 from spamfilter.lab.model import Model, fit
-from spamfilter.lab.scores import Rival, Scores
+from spamfilter.lab.scores import Performance, Rival
 from spamfilter.lab.wording import listed, quoted
 
 # Training a support vector machine takes time with the square of its rows.
-MOST_SCOREBOARD_ROWS = 2_000
+MAX_SCOREBOARD_ROWS = 2_000
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Study:
     model: Model
     notes: list[str]
 
-    def scores(self, standardised: bool = False) -> Scores:
+    def scores(self, standardised: bool = False) -> Performance:
         return self._standardised_scores if standardised else self._unscaled_scores
 
     @cached_property
@@ -43,19 +43,19 @@ class Study:
 
     @property
     def is_scoreboard_cut(self) -> bool:
-        return max(len(self.train.rows), len(self.test.rows)) > MOST_SCOREBOARD_ROWS
+        return max(len(self.train.rows), len(self.test.rows)) > MAX_SCOREBOARD_ROWS
 
     @property
     def changed_by_standardising(self) -> int:
         return int((self.scores(True).predicted != self.scores(False).predicted).sum())
 
     @cached_property
-    def _unscaled_scores(self) -> Scores:
-        return Scores.of(self.model, self.train, self.test)
+    def _unscaled_scores(self) -> Performance:
+        return Performance.of(self.model, self.train, self.test)
 
     @cached_property
-    def _standardised_scores(self) -> Scores:
-        return Scores.of(self.model.standardising(True), self.train, self.test)
+    def _standardised_scores(self) -> Performance:
+        return Performance.of(self.model.standardising(True), self.train, self.test)
 
 
 def study(data: Dataset, split: Split) -> Study:
@@ -110,5 +110,5 @@ def _cautions(model: Model) -> list[str]:
 
 def _head(data: Dataset) -> Dataset:
     """The split has shuffled the rows, so the first are a fair sample."""
-    kept = slice(MOST_SCOREBOARD_ROWS)
+    kept = slice(MAX_SCOREBOARD_ROWS)
     return replace(data, rows=data.rows[kept], labels=data.labels[kept])

@@ -8,17 +8,19 @@ from spamfilter.lab.columns import Sheet, read_sheet
 from spamfilter.lab.datasets import Choice, dataset
 from spamfilter.lab.study import Split, Study, study
 from spamfilter.store import lab_uploads
-from spamfilter.store.lab_uploads import Upload
+from spamfilter.store.lab_uploads import StoredTable
 
 CUSTOMERS, TABLE = "customers", "table"
-_LONGEST_NAME = 100
+_MAX_NAME_LENGTH = 100
 # Each keystroke asks again, so the last few files stay read. They are found by their content.
 _KEPT_IN_MEMORY = 4
 
 
 def keep(account: Account, page: str, name: str, data: bytes) -> None:
     """A file that cannot be used is refused, and the earlier one stays."""
-    upload = Upload("".join(filter(str.isprintable, name))[-_LONGEST_NAME:] or "table", data)
+    upload = StoredTable(
+        "".join(filter(str.isprintable, name))[-_MAX_NAME_LENGTH:] or "table", data
+    )
     sheet = _sheet(upload)
     if page == CUSTOMERS:
         customer_study(sheet)
@@ -50,5 +52,5 @@ def table_study(sheet: Sheet, choice: Choice) -> Study:
 
 
 @lru_cache(_KEPT_IN_MEMORY)
-def _sheet(upload: Upload) -> Sheet:
+def _sheet(upload: StoredTable) -> Sheet:
     return read_sheet(upload.data, upload.name)

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 
 _SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-_MOST_LISTED = 12
-_MOST_QUOTED = 60
+_MAX_LISTED = 12
+_MAX_QUOTED = 60
 
 
 def quantity(value: float, spread: float | None = None) -> str:
@@ -58,12 +58,12 @@ def class_name(name: str) -> str:
 
 def quoted(text: str) -> str:
     text = " ".join(text.split())
-    return f'"{text[:_MOST_QUOTED]}…"' if len(text) > _MOST_QUOTED else f'"{text}"'
+    return f'"{text[:_MAX_QUOTED]}…"' if len(text) > _MAX_QUOTED else f'"{text}"'
 
 
 def listed(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_LISTED
-    return ", ".join(map(quoted, names[:_MOST_LISTED])) + (f" and {more} more" * (more > 0))
+    more = len(names) - _MAX_LISTED
+    return ", ".join(map(quoted, names[:_MAX_LISTED])) + (f" and {more} more" * (more > 0))
 
 
 def rows_from(count: int, first: int) -> str:

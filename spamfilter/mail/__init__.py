@@ -1,8 +1,8 @@
 """Bytes in, a readable message out."""
 
-from spamfilter.mail.identity import identity
+from spamfilter.mail.identity import identity_of
 from spamfilter.mail.limits import MAX_MESSAGE_BYTES
 from spamfilter.mail.message import Message, from_text, parse
 from spamfilter.mail.mime import Attachment
 
-__all__ = ["MAX_MESSAGE_BYTES", "Attachment", "Message", "from_text", "identity", "parse"]
+__all__ = ["MAX_MESSAGE_BYTES", "Attachment", "Message", "from_text", "identity_of", "parse"]

@@ -14,7 +14,7 @@ _ESCAPED_FROM = re.compile(rb"\n>+From ")
 _LINES_TRIMMED_SINGLY = 100_000
 
 
-def identity(raw: bytes) -> str:
+def identity_of(raw: bytes) -> str:
     """The version, a colon, and the SHA-256 of the sender's own header fields and the body."""
     raw = readable(raw)
     block = find_header_block(raw)

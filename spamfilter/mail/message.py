@@ -7,7 +7,7 @@ from functools import cached_property
 
 from spamfilter.mail.headers import Field, decode_header, readable
 from spamfilter.mail.html.complexity import is_too_nested
-from spamfilter.mail.html.text import Link, Page, read_without_tree
+from spamfilter.mail.html.text import HtmlReader, Link, read_without_tree
 from spamfilter.mail.limits import MAX_TEXT_CHARACTERS
 from spamfilter.mail.mime import Attachment, Part, Text, Walk
 
@@ -74,7 +74,7 @@ def parse(raw: bytes) -> Message:
     texts = walk.texts(root)
     passed = walk.limits_passed
 
-    page = Page()
+    page = HtmlReader()
     html = _as_one_page(texts)
     pages = [text.content for text in texts if text.is_html]
     # The parts are read one by one, but displayed as one.

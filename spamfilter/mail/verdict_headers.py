@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from spamfilter.errors import SpamFilterError
 from spamfilter.mail.headers import find_header_block, readable
-from spamfilter.mail.identity import identity
+from spamfilter.mail.identity import identity_of
 
 REQUIRED_POINTS = 5.0
-_MOST_STARS = 50
+_MAX_STARS = 50
 
 _FORGED = rb"(?im)^x-spam-((?:flag|status|level|checker-version)[ \t]*+:)"
 _FORGED_NAME = re.compile(_FORGED)
@@ -41,7 +41,7 @@ class Stamp(NamedTuple):
         return [
             f"X-Spam-Checker-Version: spamfilter {_version()}",
             *(["X-Spam-Flag: YES"] if self.is_spam else []),
-            f"X-Spam-Level: {'*' * min(int(self.points), _MOST_STARS)}",
+            f"X-Spam-Level: {'*' * min(int(self.points), _MAX_STARS)}",
             f"X-Spam-Status: {status}",
         ]
 
@@ -65,7 +65,7 @@ def stamped(raw: bytes, stamp: Stamp) -> bytes:
     kept, forged = _FORGED_FIELD.subn(b"", header)
     # In a damaged header, taking a field out can change how its neighbours are read.
     if forged and (
-        _STRAY_LINE.search(header) or (not blank and identity(ours + kept) != identity(raw))
+        _STRAY_LINE.search(header) or (not blank and identity_of(ours + kept) != identity_of(raw))
     ):
         kept = _FORGED_NAME.sub(rb"X-Spam-Old-\1", header)
     return b"".join((raw[:start], ours, kept, raw[stop:]))

@@ -17,10 +17,10 @@ ECHO_VERBS = ("PROCESS", "HEADERS")
 REPORT_VERBS = ("REPORT", "REPORT_IFSPAM")
 VERBS = ("CHECK", "SYMBOLS", "TELL", *REPORT_VERBS, *ECHO_VERBS, *BARE_VERBS)
 
-LONGEST_LINE = 8192
-MOST_HEADERS = 64
+MAX_LINE_BYTES = 8192
+MAX_HEADERS = 64
 CHUNK_BYTES = 1 << 16
-LARGEST_ECHO = 2 * MAX_MESSAGE_BYTES  # oversize mail waits on disk to be sent back
+MAX_ECHO_BYTES = 2 * MAX_MESSAGE_BYTES  # oversize mail waits on disk to be sent back
 
 _REQUEST_LINE = re.compile(r"([A-Z_]+) SPAMC/(\d{1,3})\.(\d{1,3})", re.ASCII)
 _LENGTH = re.compile(r"\d{1,18}", re.ASCII)
@@ -74,7 +74,7 @@ async def _line(reader: asyncio.StreamReader) -> str:
 
 async def _headers(reader: asyncio.StreamReader) -> dict[str, str]:
     headers: dict[str, str] = {}
-    for _ in range(MOST_HEADERS + 1):
+    for _ in range(MAX_HEADERS + 1):
         if not (line := await _line(reader)):
             return headers
         name, colon, value = line.partition(":")
@@ -97,7 +97,7 @@ async def _read_message(reader: asyncio.StreamReader, request: Request, max_size
         request.oversize = size > max_size
         if request.oversize and not echoed:
             break
-        if size > LARGEST_ECHO:
+        if size > MAX_ECHO_BYTES:
             raise RefusalError(UNAVAILABLE, "The message is too large to send back")
         try:
             request.message.write(chunk)

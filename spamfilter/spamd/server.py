@@ -26,7 +26,7 @@ async def serving(
         connections = Connections(running.enter_context(closing(Verbs(options, workers))), options)
         running.push_async_callback(connections.finish)
         server = await asyncio.start_server(
-            connections.handle, sock=listener, limit=protocol.LONGEST_LINE, backlog=BACKLOG
+            connections.handle, sock=listener, limit=protocol.MAX_LINE_BYTES, backlog=BACKLOG
         )
         running.callback(server.close)
         yield

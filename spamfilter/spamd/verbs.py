@@ -17,7 +17,7 @@ from spamfilter.spamd.workers import Workers
 log = logging.getLogger("spamfilter.spamd")
 
 KEEP_WAIT_SECONDS = 1
-MOST_BYTES_TO_KEEP = 64 << 20
+MAX_BYTES_TO_KEEP = 64 << 20
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Verbs:
     async def _keep(self, request: Request) -> None:
         """A busy store holds the verdict up only briefly; the message is stored when it can be."""
         raw = request.raw()
-        if sum(self._keeping.values()) > MOST_BYTES_TO_KEEP:
+        if sum(self._keeping.values()) > MAX_BYTES_TO_KEEP:
             log.warning("A message was not kept: too many are waiting for the store.")
             return
         job = asyncio.wrap_future(self._keeper.submit(self._desk.keep, self._names(request), raw))

@@ -9,7 +9,7 @@ from spamfilter.store.database import Transaction
 from spamfilter.store.schema import accounts, api_tokens
 
 
-class Login(NamedTuple):
+class PasswordRecord(NamedTuple):
     password_hash: str | None
     created_at: datetime
 
@@ -20,11 +20,11 @@ class Token(NamedTuple):
     created_at: datetime
 
 
-def login(tx: Transaction) -> Login | None:
+def login(tx: Transaction) -> PasswordRecord | None:
     """None once the account is removed."""
     query = sa.select(accounts.c.password_hash, accounts.c.created_at)
     row = tx.execute(query.where(accounts.c.id == tx.account_id)).first()
-    return None if row is None else Login(row.password_hash, row.created_at)
+    return None if row is None else PasswordRecord(row.password_hash, row.created_at)
 
 
 def set_password_hash(tx: Transaction, password_hash: str) -> None:

@@ -25,7 +25,7 @@ WIDE_TABLES = {
 UNUSED_ACCOUNT_TABLES = ("accounts", "models", "model_blocks", "runs")
 
 
-class Page(NamedTuple):
+class RowBatch(NamedTuple):
     table: str
     columns: list[str]
     rows: Sequence[Sequence[Any]]
@@ -36,7 +36,7 @@ def tables() -> list[sa.TableClause]:
     return [*metadata.sorted_tables, message_words]
 
 
-def pages(connection: sa.Connection) -> Generator[Page, None, None]:
+def pages(connection: sa.Connection) -> Generator[RowBatch, None, None]:
     for table in tables():
         columns = [column.name for column in table.c]
         query = sa.select(*(_portable(connection, column) for column in table.c))
@@ -47,10 +47,10 @@ def pages(connection: sa.Connection) -> Generator[Page, None, None]:
                 rows.append(tuple(row))
                 size += sum([len(value) for value in row if isinstance(value, (str, bytes))])
                 if len(rows) >= PAGE_ROWS or size >= PAGE_BYTES:
-                    yield Page(table.name, columns, rows)
+                    yield RowBatch(table.name, columns, rows)
                     rows, size = [], 0
         if rows:
-            yield Page(table.name, columns, rows)
+            yield RowBatch(table.name, columns, rows)
 
 
 def _portable(connection: sa.Connection, column: sa.ColumnClause[Any]) -> sa.ColumnElement[Any]:
@@ -60,7 +60,7 @@ def _portable(connection: sa.Connection, column: sa.ColumnClause[Any]) -> sa.Col
     return sa.cast(column, sa.Text) if isinstance(kind, (sa.DateTime, sa.JSON)) else column
 
 
-def load(connection: sa.Connection, page: Page) -> None:
+def load(connection: sa.Connection, page: RowBatch) -> None:
     quote = connection.dialect.identifier_preparer.quote_identifier
     target = f"{quote(page.table)} ({', '.join(map(quote, page.columns))})"
     if connection.dialect.name == "sqlite":

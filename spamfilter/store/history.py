@@ -7,10 +7,11 @@ import sqlalchemy as sa
 
 from spamfilter.store.bulk import execute_many
 from spamfilter.store.database import Transaction
-from spamfilter.store.schema import actions, label_changes, now
+from spamfilter.store.schema import actions, label_changes
+from spamfilter.terms import now
 
 
-class Change(NamedTuple):
+class LabelChange(NamedTuple):
     message_id: int
     old_label: str | None
     old_source: str | None
@@ -25,17 +26,17 @@ def begin_action(tx: Transaction, kind: str) -> int:
     return int(tx.execute(row, {"account_id": tx.account_id, "kind": kind}).scalar_one())
 
 
-def record(tx: Transaction, action_id: int, changes: Sequence[Change]) -> None:
-    columns = ("account_id", "action_id", *Change._fields)
+def record(tx: Transaction, action_id: int, changes: Sequence[LabelChange]) -> None:
+    columns = ("account_id", "action_id", *LabelChange._fields)
     marks = ", ".join("?" * len(columns))
     sql = f"INSERT INTO label_changes ({', '.join(columns)}) VALUES ({marks})"
     execute_many(tx, sql, [(tx.account_id, action_id, *change) for change in changes])
 
 
-def changes_of(tx: Transaction, action_id: int) -> list[Change]:
-    query = sa.select(*(label_changes.c[name] for name in Change._fields))
+def changes_of(tx: Transaction, action_id: int) -> list[LabelChange]:
+    query = sa.select(*(label_changes.c[name] for name in LabelChange._fields))
     query = query.where(tx.owns(label_changes), label_changes.c.action_id == action_id)
-    return [Change(*row) for row in tx.rows(query.order_by(label_changes.c.id))]
+    return [LabelChange(*row) for row in tx.rows(query.order_by(label_changes.c.id))]
 
 
 def can_undo(tx: Transaction, action_id: int) -> bool:

@@ -34,7 +34,7 @@ class Search(NamedTuple):
     subjects: Sequence[str] = ()
 
 
-class Row(NamedTuple):
+class MessageRow(NamedTuple):
     id: int
     sender: str
     sender_address: str
@@ -66,11 +66,11 @@ def ids(
     return list(tx.execute(query.offset(offset).limit(limit)).scalars())
 
 
-def rows(tx: Transaction, message_ids: Sequence[int]) -> list[Row]:
+def rows(tx: Transaction, message_ids: Sequence[int]) -> list[MessageRow]:
     """In the order asked for."""
-    query = sa.select(*(messages.c[name] for name in Row._fields[:-1]), message_date)
+    query = sa.select(*(messages.c[name] for name in MessageRow._fields[:-1]), message_date)
     found = tx.rows(query.where(tx.owns(messages), among(tx, messages.c.id, message_ids)))
-    by_id = {row[0]: Row(*row) for row in found}
+    by_id = {row[0]: MessageRow(*row) for row in found}
     return [by_id[key] for key in message_ids if key in by_id]
 
 

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from spamfilter.store.database import Transaction
-from spamfilter.store.schema import accounts, now, runs
+from spamfilter.store.schema import accounts, runs
+from spamfilter.terms import now
 
 
 class Run(NamedTuple):

@@ -24,6 +24,8 @@ from sqlalchemy import (
     text,
 )
 
+from spamfilter.terms import now
+
 metadata = MetaData()
 
 
@@ -38,10 +40,6 @@ class Moment(TypeDecorator[datetime]):
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
         return None if value is None else value.replace(tzinfo=UTC)
-
-
-def now() -> datetime:
-    return datetime.now(UTC)
 
 
 def part_of(table: str, column: str, **options: Any) -> Column[int]:

@@ -13,7 +13,7 @@ message_words = sa.table(
     "message_words", sa.column("rowid", sa.Integer), sa.column("words", sa.Text)
 )
 
-SHORTEST_PREFIX = 3
+MIN_PREFIX_LENGTH = 3
 
 # Without punctuation both databases split words alike, and no query holds an operator.
 _BLANK_PUNCTUATION = str.maketrans(dict.fromkeys(string.punctuation, " "))
@@ -36,8 +36,8 @@ def matching(tx: Transaction, words: Iterable[str]) -> sa.Select[int]:
     if not terms:
         return query.where(sa.false())
     if tx.on_sqlite:
-        wanted = " ".join(f'"{term}"' + "*" * (len(term) >= SHORTEST_PREFIX) for term in terms)
+        wanted = " ".join(f'"{term}"' + "*" * (len(term) >= MIN_PREFIX_LENGTH) for term in terms)
         return query.where(sa.literal_column("message_words").op("MATCH")(wanted))
-    wanted = " & ".join(f"'{term}'" + ":*" * (len(term) >= SHORTEST_PREFIX) for term in terms)
+    wanted = " & ".join(f"'{term}'" + ":*" * (len(term) >= MIN_PREFIX_LENGTH) for term in terms)
     indexed = "array_to_tsvector(array_remove(string_to_array(words, ' '), ''))"
     return query.where(sa.text(f"{indexed} @@ CAST(:wanted AS tsquery)").bindparams(wanted=wanted))

@@ -3,16 +3,16 @@
 import re
 import unicodedata
 
-from spamfilter.importers.entries import Label
+from spamfilter.terms import Label
 
 WORDS: dict[str, Label] = {
-    **dict.fromkeys(("spam", "junk"), "spam"),
-    **dict.fromkeys(("ham", "notspam", "nonspam", "nospam", "legit", "legitimate"), "ham"),
+    **dict.fromkeys(("spam", "junk"), Label.SPAM),
+    **dict.fromkeys(("ham", "notspam", "nonspam", "nospam", "legit", "legitimate"), Label.HAM),
 }
 # These mean "is spam" only by convention.
 FLAGS: dict[str, Label] = {
-    **dict.fromkeys(("1", "true", "yes", "y", "wahr", "vrai", "verdadero"), "spam"),
-    **dict.fromkeys(("0", "false", "no", "n", "falsch", "faux", "falso"), "ham"),
+    **dict.fromkeys(("1", "true", "yes", "y", "wahr", "vrai", "verdadero"), Label.SPAM),
+    **dict.fromkeys(("0", "false", "no", "n", "falsch", "faux", "falso"), Label.HAM),
 }
 LABEL_VALUES = WORDS | FLAGS
 

@@ -10,7 +10,7 @@ from itertools import islice
 from spamfilter.importers.limits import MAX_TABLE_BYTES
 from spamfilter.tables.column_names import LABEL_NAMES, WORDS, key
 
-Row = list[str]
+Cells = list[str]
 
 # A comma also occurs in prose and in decimals, so where two separators fit, the other is meant.
 _HEAD_START = {"\t": 0.3, ";": 0.15, "|": 0.1, ",": 0.0}
@@ -19,7 +19,7 @@ _DECLARED = re.compile(r'(?i)"?sep=(.)"?[,;\t]*\r?\n')
 _NO_SEPARATOR = "\0"
 
 
-def split(text: str) -> tuple[Iterator[Row], str]:
+def split(text: str) -> tuple[Iterator[Cells], str]:
     """The rows, and the separator: "" if there is only one column."""
     csv.field_size_limit(MAX_TABLE_BYTES)
     lines = list(io.StringIO(text, newline=""))
@@ -52,7 +52,7 @@ def _fit(lines: list[str], separator: str) -> float:
     return (len(wide) + even - cut) / len(rows) + _HEAD_START[separator]
 
 
-def _rows(lines: list[str], separator: str) -> Iterator[Row]:
+def _rows(lines: list[str], separator: str) -> Iterator[Cells]:
     """Quoted cells may span lines, but a stray quote never swallows the rows after it."""
     if separator == "\t" and _quotes_are_text(lines):
         yield from (_plain(line, separator) for line in lines)
@@ -74,14 +74,14 @@ def _rows(lines: list[str], separator: str) -> Iterator[Row]:
             done += len(failed)
 
 
-def _one_line(line: str, separator: str) -> Row:
+def _one_line(line: str, separator: str) -> Cells:
     try:
         return next(csv.reader([line], delimiter=separator, strict=True, skipinitialspace=True))
     except csv.Error:
         return _plain(line, separator)
 
 
-def _plain(line: str, separator: str) -> Row:
+def _plain(line: str, separator: str) -> Cells:
     return line.rstrip("\r\n").split(separator)
 
 

@@ -4,21 +4,21 @@ import re
 from collections import Counter
 
 from spamfilter.tables.column_names import LABEL_NAMES, LABEL_VALUES, TEXT_NAMES, is_prose, key
-from spamfilter.tables.delimited import Row
+from spamfilter.tables.delimited import Cells
 
-_MOST_TITLES = 30
+_MAX_TITLES = 30
 _SAMPLE_ROWS = 200
 NUMBER = re.compile(r"[-+−(]?[$€£]? ?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)? ?[%$€£)]?")
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"}
 
 
-def find_start(rows: list[Row], names: set[str]) -> tuple[int, bool]:
+def find_start(rows: list[Cells], names: set[str]) -> tuple[int, bool]:
     """Where among these rows, none of them empty, the table starts; and if that is a header.
 
     A row that holds all of `names`, the columns that the user named, is the header.
     """
-    rows = [[cell.strip() for cell in row] for row in rows[: _MOST_TITLES + _SAMPLE_ROWS]]
-    for place, row in enumerate(rows[:_MOST_TITLES] if names else []):
+    rows = [[cell.strip() for cell in row] for row in rows[: _MAX_TITLES + _SAMPLE_ROWS]]
+    for place, row in enumerate(rows[:_MAX_TITLES] if names else []):
         if set(map(key, names)) <= set(map(key, row)):
             return place, True
     filled = [sum(map(bool, row)) for row in rows]
@@ -30,7 +30,7 @@ def find_start(rows: list[Row], names: set[str]) -> tuple[int, bool]:
     usual = max(widths, key=lambda count: (widths[count], count))
     first: int | None = None
     best, best_votes = 0, 0.0
-    for place, row in enumerate(rows[:_MOST_TITLES]):
+    for place, row in enumerate(rows[:_MAX_TITLES]):
         votes = _header_votes(row, rows[place + 1 :])
         if filled[place] < 2:  # a title, unless it is a row with its other cells missing
             if first is None and votes < 0 and len(row) >= usual:
@@ -46,12 +46,12 @@ def find_start(rows: list[Row], names: set[str]) -> tuple[int, bool]:
     return (best, True) if best_votes else (first or 0, False)
 
 
-def _has_label_name(row: Row) -> bool:
+def _has_label_name(row: Cells) -> bool:
     return len(row) > 1 and any(key(cell) in LABEL_NAMES for cell in row)
 
 
-def _start_of_one_column(rows: list[Row]) -> tuple[int, bool]:
-    cells = ["".join(row) for row in rows[:_MOST_TITLES]]
+def _start_of_one_column(rows: list[Cells]) -> tuple[int, bool]:
+    cells = ["".join(row) for row in rows[:_MAX_TITLES]]
     for place, cell in enumerate(cells):
         if key(cell) in TEXT_NAMES:
             return place, True
@@ -60,7 +60,7 @@ def _start_of_one_column(rows: list[Row]) -> tuple[int, bool]:
     return 0, False
 
 
-def _header_votes(row: Row, below: list[Row]) -> float:
+def _header_votes(row: Cells, below: list[Cells]) -> float:
     """Above zero if the cells look like names for what is below them, below zero if like data."""
     if len(row) > 2 and row == [str(number) for number in range(len(row))]:
         return 1  # as pandas writes a table whose columns have no names

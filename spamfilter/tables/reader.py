@@ -19,7 +19,7 @@ from spamfilter.importers.limits import (
     MB,
 )
 from spamfilter.tables import delimited
-from spamfilter.tables.delimited import Row
+from spamfilter.tables.delimited import Cells
 from spamfilter.tables.header import NUMBER, find_start
 
 if TYPE_CHECKING:
@@ -41,8 +41,8 @@ _CODE_FENCE = re.compile(r"\A\s*```\w*|```\s*\Z")
 class Table:
     """Cells exactly as written. A row may be longer or shorter than the header."""
 
-    header: Row | None
-    rows: dict[int, Row]  # by row number in the file
+    header: Cells | None
+    rows: dict[int, Cells]  # by row number in the file
     separator: str = ""
     damaged: list[int] = field(default_factory=list)  # lines that are not JSON
 
@@ -130,7 +130,7 @@ def _decoded(data: bytes, encoding: str | None) -> str:
     return text.lstrip("\ufeff").rstrip("\x1a").replace("\0", "")
 
 
-def _from_rows(rows: Iterable[Row], separator: str, options: TableOptions) -> Table:
+def _from_rows(rows: Iterable[Cells], separator: str, options: TableOptions) -> Table:
     numbered = _within_limits(enumerate(rows, 1))
     if not numbered:
         return Table(None, {})
@@ -143,7 +143,7 @@ def _from_rows(rows: Iterable[Row], separator: str, options: TableOptions) -> Ta
     return Table(header, {number: row for number, row in body if row != header}, separator)
 
 
-def _within_limits(rows: Iterable[tuple[int, Row]]) -> dict[int, Row]:
+def _within_limits(rows: Iterable[tuple[int, Cells]]) -> dict[int, Cells]:
     kept = {}
     width = 0
     for number, row in rows:

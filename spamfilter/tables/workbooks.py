@@ -8,7 +8,7 @@ import pandas as pd
 
 from spamfilter.errors import SpamFilterError
 from spamfilter.importers.limits import MAX_TABLE_BYTES, MAX_TABLE_CELLS, MB
-from spamfilter.tables.delimited import Row
+from spamfilter.tables.delimited import Cells
 
 _CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]{1,7})(\d{1,12})["'][^<>]*(?<!/)>""")
 _TOO_LARGE = (
@@ -17,7 +17,7 @@ _TOO_LARGE = (
 )
 
 
-def workbook_rows(data: bytes) -> list[Row]:
+def workbook_rows(data: bytes) -> list[Cells]:
     try:
         if data.startswith(b"PK"):
             _check_size(data)
@@ -59,7 +59,7 @@ def _text(cell: object) -> str:
     return "" if cell is None or cell != cell else str(cell)
 
 
-def _only_table(sheets: dict[str, list[Row]]) -> list[Row]:
+def _only_table(sheets: dict[str, list[Cells]]) -> list[Cells]:
     """Cover sheets and notes are passed over, but there is no guessing between two tables."""
     tables = {
         name: rows

@@ -43,39 +43,44 @@ class Tokenized(NamedTuple):
     words: list[str]
 
 
-def tokenize(message: Message, stemming: bool = False) -> Tokenized:
-    subject_text = _FILTER_TAG.sub(" ", message.subject)
-    subject, body = split_words(subject_text), split_words(message.text)
-    words = subject + body
-    if stemming:
-        subject, body = list(map(stem, subject)), list(map(stem, body))
-    tokens = chain(
-        body,
-        [f"subject:{word}" for word in subject],
-        style.pair_tokens(subject, body),
-        style.edge_tokens(subject, body),
-        style.capital_tokens(message.text),
-        style.shape_tokens(subject_text, message.text),
-        *[stage(message) for stage in STAGES],
-    )
-    return Tokenized(Counter(tokens), words)
+class Tokenizer(NamedTuple):
+    """The token rules of this release, with an account's settings for them."""
+
+    stemming: bool = False
+
+    @property
+    def fingerprint(self) -> str:
+        """The mark of the vectors that it makes. Only vectors with the same mark can be mixed."""
+        return f"{_VERSION}+stem" if self.stemming else str(_VERSION)
+
+    def tokenize(self, message: Message) -> Tokenized:
+        """Return the message's tokens, with their counts."""
+        subject_text = _FILTER_TAG.sub(" ", message.subject)
+        subject, body = split_words(subject_text), split_words(message.text)
+        words = subject + body
+        if self.stemming:
+            subject, body = list(map(stem, subject)), list(map(stem, body))
+        tokens = chain(
+            body,
+            [f"subject:{word}" for word in subject],
+            style.pair_tokens(subject, body),
+            style.edge_tokens(subject, body),
+            style.capital_tokens(message.text),
+            style.shape_tokens(subject_text, message.text),
+            *[stage(message) for stage in STAGES],
+        )
+        return Tokenized(Counter(tokens), words)
+
+    def word_spans(self, text: str, field: str) -> Iterator[tuple[int, int, list[str]]]:
+        """Each word's start and end in the text of a field, with its tokens."""
+        prefix = "" if field == "body" else f"{field}:"
+        if field == "subject":
+            text = _FILTER_TAG.sub(lambda tag: " " * len(tag[0]), text)
+        for start, end, words in stretches(text):
+            yield start, end, [prefix + (stem(word) if self.stemming else word) for word in words]
 
 
 def field_of(token: str) -> str:
     """The field that a token came from: its prefix, else "pair" for two words, else "body"."""
     field, colon, _ = token.partition(":")
     return field if colon else "pair" if " " in token else "body"
-
-
-def word_spans(text: str, field: str, stemming: bool) -> Iterator[tuple[int, int, list[str]]]:
-    """Each word's start and end in the text of a field, with its tokens."""
-    prefix = "" if field == "body" else f"{field}:"
-    if field == "subject":
-        text = _FILTER_TAG.sub(lambda tag: " " * len(tag[0]), text)
-    for start, end, words in stretches(text):
-        yield start, end, [prefix + (stem(word) if stemming else word) for word in words]
-
-
-def fingerprint(stemming: bool) -> str:
-    """Token vectors can be mixed only if their fingerprints are equal."""
-    return f"{_VERSION}+stem" if stemming else str(_VERSION)

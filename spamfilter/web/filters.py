@@ -18,7 +18,7 @@ _NAME_IN_COMMENT = re.compile(r"\S+@\S+ \((.+)\)")
 
 
 @blueprint.app_template_filter()
-def in_order(text: str) -> str:
+def strip_bidi(text: str) -> str:
     """Without the characters that make "fdp.exe" read as "exe.pdf"."""
     return _STEERING.sub("", text)
 
@@ -26,7 +26,7 @@ def in_order(text: str) -> str:
 @blueprint.app_template_filter()
 def sender_name(sender: str) -> str:
     """The name in a From header, else the address."""
-    sender = in_order(sender[:300]).strip()
+    sender = strip_bidi(sender[:300]).strip()
     if old_style := _NAME_IN_COMMENT.fullmatch(sender):
         return old_style[1]
     return _ANGLE_ADDRESS.sub("", sender).strip("\"' ") or sender.strip("\"'<> ") or "No sender"

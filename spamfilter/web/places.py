@@ -7,7 +7,7 @@ from flask import abort, request, url_for
 
 from spamfilter.app.messages import lists
 
-LONGEST_QUERY = 300
+MAX_QUERY_LENGTH = 300
 
 _NUMBER = re.compile(r"[0-9]{1,9}")
 
@@ -19,7 +19,7 @@ class Place(NamedTuple):
 
     @classmethod
     def of_request(cls) -> Self:
-        query = request.values.get("q", "").strip()[:LONGEST_QUERY]
+        query = request.values.get("q", "").strip()[:MAX_QUERY_LENGTH]
         name = request.values.get("list") or ("all" if query else "unsure")
         if name not in lists.LISTS:
             abort(404)

@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 import nh3
 
-from spamfilter.web.filters import in_order
+from spamfilter.web.filters import strip_bidi
 
 _TAGS = """a abbr address b bdi big blockquote br caption center cite code col colgroup dd del div
     dl dt em font h1 h2 h3 h4 h5 h6 hr i img ins li ol p pre q s small span strike strong sub sup
@@ -34,7 +34,7 @@ def target_of(address: str) -> Target | None:
     try:
         parts = urlsplit(address.strip().replace("\\", "/"))
         if parts.scheme == "mailto":
-            recipient = in_order(unquote(parts.path))
+            recipient = strip_bidi(unquote(parts.path))
             return Target(f"mailto:{parts.path}", recipient) if recipient else None
         host, port = unquote(parts.hostname or "").encode("idna").decode().lower(), parts.port
     except ValueError:

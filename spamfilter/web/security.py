@@ -12,8 +12,8 @@ from spamfilter.web.context import is_api, store, view_option
 
 View = TypeVar("View", bound=Callable[..., object])
 
-MOST_REQUEST_BYTES = 1 << 20
-MOST_UPLOAD_PARTS = 100_000
+MAX_REQUEST_BYTES = 1 << 20
+MAX_UPLOAD_PARTS = 100_000
 
 # A view that sets one of these itself keeps its own.
 HEADERS = {
@@ -48,15 +48,15 @@ def accepts(most_bytes: int) -> Callable[[View], View]:
 
 def largest_request(app: Flask) -> int:
     views = app.view_functions.values()
-    return max(getattr(view, "most_bytes", MOST_REQUEST_BYTES) for view in views)
+    return max(getattr(view, "most_bytes", MAX_REQUEST_BYTES) for view in views)
 
 
 def limit_size() -> None:
     raised = view_option("most_bytes")
-    limit = raised if isinstance(raised, int) else MOST_REQUEST_BYTES
+    limit = raised if isinstance(raised, int) else MAX_REQUEST_BYTES
     request.max_content_length = request.max_form_memory_size = limit
     if raised:
-        request.max_form_parts = MOST_UPLOAD_PARTS
+        request.max_form_parts = MAX_UPLOAD_PARTS
     if (request.content_length or 0) > limit:
         abort(413)
 

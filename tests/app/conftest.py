@@ -2,7 +2,7 @@ import pytest
 from click.testing import CliRunner
 
 from spamfilter.app.accounts import Store
-from spamfilter.app.messages import add
+from spamfilter.app.messages.add import train_on
 from spamfilter.cli import main
 from tests.made_up import labelled_mail
 
@@ -32,7 +32,7 @@ def labels_of_each_class():
 
 @pytest.fixture
 def account(empty, labels_of_each_class):
-    add.train(empty, labelled_mail(labels_of_each_class))
+    train_on(empty, labelled_mail(labels_of_each_class))
     return empty
 
 

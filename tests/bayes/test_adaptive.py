@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from spamfilter.bayes.calibration import LEAST_SLOPE, Calibration, calibrate
+from spamfilter.bayes.calibration import MIN_SLOPE, Calibration, calibrate
 from spamfilter.bayes.core import sigmoid
 from spamfilter.bayes.counts import HAM, SPAM, Vector
 from spamfilter.bayes.model import TextModel
@@ -97,7 +97,7 @@ def test_calibration_finds_how_overconfident_scores_are():
 def test_calibration_never_turns_scores_round():
     scores = np.linspace(-5, 5, 2000)
 
-    assert calibrate(scores, (scores < 0).astype(int)).slope == LEAST_SLOPE
+    assert calibrate(scores, (scores < 0).astype(int)).slope == MIN_SLOPE
 
 
 def test_a_few_labels_are_not_calibrated():

@@ -99,9 +99,11 @@ def test_running_totals_equal_a_recount(seed):
 
     assert model.totals.tokens == recount.tokens == rows.any(axis=0).sum()
     assert np.array_equal(model.totals.sums, recount.sums)
-    width = recount.spectrum.shape[1]
-    assert np.array_equal(model.totals.spectrum[:, :width], recount.spectrum)
-    assert not model.totals.spectrum[:, width:].any()
+    width = recount.document_frequency_histogram.shape[1]
+    assert np.array_equal(
+        model.totals.document_frequency_histogram[:, :width], recount.document_frequency_histogram
+    )
+    assert not model.totals.document_frequency_histogram[:, width:].any()
 
 
 @pytest.mark.parametrize("engine", ENGINES)

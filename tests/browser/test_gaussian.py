@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from spamfilter.app.messages import add
+from spamfilter.app.messages.add import train_on
 from tests.lab.tables import as_csv, made_up_rows
 from tests.made_up import labelled_mail
 
@@ -46,7 +46,7 @@ def test_a_dropped_table_fits_a_phone(new_page):
 
 
 def test_the_explainers_follow_their_inputs(page, account):
-    add.train(account, labelled_mail(6))
+    train_on(account, labelled_mail(6))
 
     page.goto("/gaussian/base-rates")
     page.get_by_label("Prevalence, %", exact=True).fill("0.5")

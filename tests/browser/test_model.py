@@ -1,14 +1,14 @@
 from playwright.sync_api import expect
 
 from spamfilter.app import credentials
-from spamfilter.app.messages import add
+from spamfilter.app.messages.add import add_mail
 from spamfilter.importers import Mail
 from tests.made_up import labelled_mail, message
 
 
 def test_sign_in_retrain_then_preview_and_save_a_setting(account, new_page):
-    add.add_mail(account, [Mail("m", message("spam", 100))])
-    add.add_mail(account, labelled_mail(12))
+    add_mail(account, [Mail("m", message("spam", 100))])
+    add_mail(account, labelled_mail(12))
     credentials.set_password(account, "a password")
     page = new_page(signed_in=False)
     page.goto("/model")

@@ -3,8 +3,9 @@ from playwright.sync_api import expect
 from werkzeug.exceptions import NotFound
 from werkzeug.middleware.dispatcher import DispatcherMiddleware
 
-from spamfilter.app.messages import add, lists
-from spamfilter.app.model import check
+from spamfilter.app.messages import lists
+from spamfilter.app.messages.add import add_mail
+from spamfilter.app.model.check import account_stats
 from spamfilter.importers import Mail
 from spamfilter.web.views import jobs
 from tests.hostile_mail import hostile_message
@@ -43,7 +44,7 @@ def labels(account, ids):
 @pytest.fixture
 def notes(account):
     """Unlabelled mail in the order of the list All, longer than a page."""
-    add.add_mail(account, [Mail("test", message("ham", number)) for number in range(42)])
+    add_mail(account, [Mail("test", message("ham", number)) for number in range(42)])
     return lists.everything_in(account, "all")
 
 
@@ -118,11 +119,11 @@ def test_keys_typed_ahead_act_in_order_and_a_failed_label_stays_put(page, accoun
     press(page, "x")
     page.get_by_label("All 42 in this list").check()
     press(page, "h")
-    assert check.stats(account).ham == 42
+    assert account_stats(account).ham == 42
 
     press(page, "/", *"from:ham3", "Enter")
     expect(page.locator(".rows li")).to_have_count(6)
-    assert check.stats(account).ham == 42
+    assert account_stats(account).ham == 42
     page.go_back()
     expect(page.locator(".rows li")).to_have_count(40)
 
@@ -143,7 +144,7 @@ def test_labelling_works_without_scripts(new_page, account, notes):
 
 
 def test_a_hostile_message_runs_nothing_and_requests_nothing(page, server, account):
-    [hostile] = add.add_mail(account, [Mail("test", hostile_message(f"{server}/bait"))]).ids
+    [hostile] = add_mail(account, [Mail("test", hostile_message(f"{server}/bait"))]).ids
     requested = []
     page.context.on("request", lambda request: requested.append(request.url.removeprefix(server)))
     page.add_init_script("addEventListener('message', () => (window.ran = true))")

@@ -4,8 +4,9 @@ from click.testing import CliRunner
 
 from spamfilter.app import credentials
 from spamfilter.app.accounts import Store
-from spamfilter.app.messages import add, lists
-from spamfilter.app.model import check
+from spamfilter.app.messages import lists
+from spamfilter.app.messages.add import train_on
+from spamfilter.app.model.check import find_faults
 from spamfilter.cli import main
 from spamfilter.importers import Mail
 from tests.made_up import labelled_mail, message
@@ -83,15 +84,15 @@ def test_removing_an_account_erases_its_rows_and_no_others(database_url, tmp_pat
     monkeypatch.setenv("SPAMFILTER_DATABASE", database_url)
     with Store.open() as store:
         stays = store.account()
-        add.train(stays, labelled_mail(10))
+        train_on(stays, labelled_mail(10))
         before = all_rows(store)
         leaves = store.add_account("zzsecretname")
         secrets = [Mail("m", message("ham", n, f"zzsecret{n} zzt{n}"), "ham") for n in range(50)]
-        add.train(leaves, secrets + labelled_mail(10))
+        train_on(leaves, secrets + labelled_mail(10))
         credentials.new_token(leaves, "zzsecretphone")
         assert traces() or not store.database.file
 
         assert run("account remove zzsecretname", "y\n").exit_code == 0
 
-        assert (all_rows(store), traces(), check.check(stays)) == (before, [], [])
+        assert (all_rows(store), traces(), find_faults(stays)) == (before, [], [])
         assert lists.page(stays, "all", "from:example.org").total == 20

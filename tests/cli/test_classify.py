@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from spamfilter.app.engines import ENGINES
+from spamfilter.terms import Engine
 from tests.command_line import run, run_apart, run_json
 from tests.made_up import message
 
@@ -21,7 +21,7 @@ def test_classify_answers_in_input_order_and_stores_nothing(trained, corpus, new
     assert run_json("stats")[0]["messages"] == 60
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", Engine)
 def test_explain_adds_up_to_the_score_of_classify(trained, new_spam, engine):
     (why,) = run_json("explain", new_spam, "--engine", engine)
     (result,) = run_json("classify", new_spam, "--engine", engine)

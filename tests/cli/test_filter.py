@@ -9,8 +9,9 @@ import pytest
 
 from spamfilter.app.accounts import Store
 from spamfilter.app.delivery import verdict
-from spamfilter.app.messages import add, preparation
-from spamfilter.app.model import check
+from spamfilter.app.messages import preparation
+from spamfilter.app.messages.add import train_on
+from spamfilter.app.model.check import account_stats
 from spamfilter.cli import filter as command
 from spamfilter.cli import main
 from spamfilter.mail.verdict_headers import stamped
@@ -26,7 +27,7 @@ SPAMFILTER = str(Path(sys.executable).with_name("spamfilter"))
 def trained(tmp_path_factory):
     file = tmp_path_factory.mktemp("filter") / "spamfilter.db"
     with Store.open(f"sqlite:///{file}") as store:
-        add.train(store.account(), labelled_mail())
+        train_on(store.account(), labelled_mail())
         store.add_account("bo")
     return file
 
@@ -64,9 +65,9 @@ def why_unchanged(run):
 
 def test_it_stamps_and_stores_nothing(run, database):
     with Store.open() as store:
-        before = check.stats(store.account())
+        before = account_stats(store.account())
         assert run(AWKWARD) == (0, stamped(AWKWARD, verdict.judge(store.account(), AWKWARD)), "")
-        assert check.stats(store.account()) == before
+        assert account_stats(store.account()) == before
 
 
 def test_the_account_decides(run, database):

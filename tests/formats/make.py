@@ -11,7 +11,8 @@ from pathlib import Path
 
 from spamfilter.app import credentials
 from spamfilter.app.accounts import Store
-from spamfilter.app.messages import labels, lists, sample
+from spamfilter.app.messages import lists, sample
+from spamfilter.app.messages.labels import label_messages, undo_action
 from spamfilter.store.migrate import known_revisions
 from tests.command_line import run
 from tests.formats.contents import PASSWORD, contents
@@ -26,10 +27,10 @@ def make(target, home):
         account.change_settings({"ham_cutoff": 0.1})
         sample.load(account)
         first, second, third = lists.everything_in(account, "unsure")[:3]
-        labels.label(account, [first], "spam")
+        label_messages(account, [first], "spam")
         run("nightly")
-        labels.undo(account, labels.label(account, [second], "ham").id)
-        labels.label(account, [third], "spam")  # its step is still kept apart
+        undo_action(account, label_messages(account, [second], "ham").id)
+        label_messages(account, [third], "spam")  # its step is still kept apart
         expected = contents(store)
     target.mkdir()
     run("backup", target / "sample.backup")

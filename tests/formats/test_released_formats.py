@@ -8,7 +8,8 @@ import pytest
 
 from spamfilter.app import credentials
 from spamfilter.app.accounts import Store
-from spamfilter.app.messages import labels, lists
+from spamfilter.app.messages import lists
+from spamfilter.app.messages.labels import undo_action
 from spamfilter.store.migrate import known_revisions
 from tests.command_line import run
 from tests.formats.contents import PASSWORD, contents
@@ -22,7 +23,7 @@ def assert_whole_and_usable(kept):
         assert contents(store) == json.loads((kept / "contents.json").read_text())
         assert credentials.password_matches(store.account("other"), PASSWORD)
         run("check")
-        labels.undo(store.account(), lists.history(store.account())[0].action.id)
+        undo_action(store.account(), lists.history(store.account())[0].action.id)
     for command in ("report", "nightly", "check"):
         run(command)
 

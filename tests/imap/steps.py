@@ -1,10 +1,10 @@
 """What the tests do with made-up mail, which they know by names such as "spam3"."""
 
-from spamfilter.app.messages import add as intake
-from spamfilter.app.messages import labels
+from spamfilter.app.messages.add import find_messages
+from spamfilter.app.messages.labels import label_messages
 from spamfilter.imap import mailboxes
 from spamfilter.imap.login import Login
-from spamfilter.mail import identity
+from spamfilter.mail import identity_of
 from spamfilter.store import messages
 from tests.imap.dovecot import HOST, PASSWORD
 from tests.made_up import message
@@ -33,7 +33,7 @@ def add(store, person, account=None, **options):
 
 
 def message_id(account, name):
-    return next(iter(intake.find(account, [identity(raw(name))]).values()), None)
+    return next(iter(find_messages(account, [identity_of(raw(name))]).values()), None)
 
 
 def state(account, name):
@@ -47,4 +47,4 @@ def label_of(account, name):
 
 
 def give_label(account, name, label):
-    return labels.label(account, [message_id(account, name)], label)
+    return label_messages(account, [message_id(account, name)], label)

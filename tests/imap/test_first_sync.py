@@ -4,9 +4,11 @@ from types import SimpleNamespace
 import pytest
 
 from spamfilter.app.accounts import Store
-from spamfilter.app.messages import add as intake
-from spamfilter.app.messages import delete, labels
-from spamfilter.app.model import check, classifier, retrain
+from spamfilter.app.messages.add import add_mail, train_on
+from spamfilter.app.messages.delete import delete_messages
+from spamfilter.app.messages.labels import undo_action
+from spamfilter.app.model import classifier, retrain
+from spamfilter.app.model.check import account_stats
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap import survey
 from spamfilter.imap import sync as syncing
@@ -19,7 +21,7 @@ STAMP = b"X-Spam-Checker-Version: spamfilter 0.1.0\nX-Spam-Flag: YES\n"
 
 
 def totals(account):
-    stats = check.stats(account)
+    stats = account_stats(account)
     return stats.messages, stats.spam, stats.ham
 
 
@@ -82,13 +84,13 @@ def test_a_cut_off_first_sync_resumes_and_undoes_as_one(store, account, person, 
     person.receive("INBOX", raw("spam7"))
     assert sync(mailbox) == Synced(stored=5, ham=4)
     assert state(account, "spam7")[:3] == (None, None, "spam")
-    labels.undo(account, mailbox.record().first_action)
+    undo_action(account, mailbox.record().first_action)
     assert sync(mailbox) == Synced()
     assert totals(account) == (13, 0, 0)
 
 
 def test_a_folder_never_overrules_a_person_and_mail_on_both_sides_is_ham(store, account, person):
-    intake.train(account, [Mail("-", raw("spam0"), "ham")])
+    train_on(account, [Mail("-", raw("spam0"), "ham")])
     person.copy("ham0", "INBOX", "Junk")
     sync(add(store, person))
     assert [label_of(account, name) for name in ("spam0", "ham0")] == ["ham", "ham"]
@@ -164,15 +166,15 @@ def test_emptied_junk_with_no_message_id_is_not_taken_for_archived(store, new_pe
 def test_erased_mail_stays_away_until_it_is_imported(store, account, person, mailbox):
     person.receive("INBOX", raw("ham7"))
     sync(mailbox)
-    delete.delete(account, [message_id(account, "ham0")])
-    delete.delete(account, [message_id(account, "ham7")], keep_labelled=True)
+    delete_messages(account, [message_id(account, "ham0")])
+    delete_messages(account, [message_id(account, "ham7")], keep_labelled=True)
     person.move("ham0", "INBOX", "Junk")
     assert sync(mailbox) == Synced()
     person.renumber()
     assert sync(mailbox) == Synced()
     mailbox.remove()
     assert sync(add(store, person)) == Synced()
-    assert intake.add_mail(account, [Mail("-", raw("ham7"))]).stored == 1
+    assert add_mail(account, [Mail("-", raw("ham7"))]).stored == 1
 
 
 def test_adding_it_again_does_not_learn_what_this_filter_moved(store, account, person, moving):
@@ -208,7 +210,7 @@ def test_it_works_on_postgresql(postgresql, new_person):
         person.move("spam0", "Junk", "Archive")
         action = give_label(account, "ham0", "spam")
         assert sync(mailbox) == Synced(stored=1, ham=1, moved={"junk": 2})
-        labels.undo(account, action.id)
+        undo_action(account, action.id)
         assert sync(mailbox) == Synced(moved={"inbox": 1})
         assert mailbox.remove() is None
     junk = {name: ["Junk"] for name in [*SPAM, "spam7"]}

@@ -1,7 +1,7 @@
 import pytest
 
-from spamfilter.app.messages import delete
-from spamfilter.app.messages import labels as labelling
+from spamfilter.app.messages.delete import delete_messages
+from spamfilter.app.messages.labels import undo_action
 from spamfilter.app.nightly import job
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap.sync import Synced, sync
@@ -63,7 +63,7 @@ def test_a_label_moves_mail_and_undo_moves_it_back(account, person, moving):
     assert sync(moving) == Synced(moved={"junk": 2, "inbox": 1})
     assert person.contents() == before | {"spam7": ["INBOX"], "ham7": ["Junk"], "ham0": ["Junk"]}
     for action in actions:
-        labelling.undo(account, action.id)
+        undo_action(account, action.id)
     assert sync(moving) == Synced(moved={"junk": 1, "inbox": 2})
     assert person.contents() == before
     assert [label_of(account, name) for name in labels] == [None, None, "ham", "ham", "ham"]
@@ -79,7 +79,7 @@ def test_a_rescued_message_is_never_moved_back(account, person, moving):
     assert sync(moving) == Synced(ham=2, moved={"inbox": 1})
     give_label(account, "spam7", None)
     give_label(account, "spam9", None)
-    delete.delete(account, [message_id(account, "spam8")])
+    delete_messages(account, [message_id(account, "spam8")])
     person.renumber()
     assert sync(moving) == Synced()
     assert person.contents() == before

@@ -87,7 +87,7 @@ def test_the_wait_after_a_fault_doubles_up_to_a_limit(store, person, monkeypatch
     monkeypatch.setattr(watcher, "connect", unreachable)
     monkeypatch.setattr(watcher, "time", SimpleNamespace(monotonic=lambda: clock.now))
     monkeypatch.setattr(watcher, "FIRST_DELAY", 1)
-    monkeypatch.setattr(watcher, "LONGEST_DELAY", 8)
+    monkeypatch.setattr(watcher, "MAX_DELAY", 8)
     stop = SimpleNamespace(is_set=lambda: len(attempts) == 6, wait=sleep)
     watcher._Watch(mailbox, stop, None, None).run()
     assert attempts == [0, 1, 3, 7, 15, 23]

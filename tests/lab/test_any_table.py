@@ -181,7 +181,7 @@ def test_a_fault_is_refused_by_name(data, arguments, message):
 
 @pytest.mark.parametrize(
     ("limit", "most", "message"),
-    [("MOST_ROWS", 59, "59 rows"), ("MOST_COLUMNS", 2, "2 columns"), ("MOST_BYTES", 100, "0 MB")],
+    [("MAX_ROWS", 59, "59 rows"), ("MAX_COLUMNS", 2, "2 columns"), ("MAX_BYTES", 100, "0 MB")],
 )
 def test_a_table_over_a_limit_is_refused(monkeypatch, limit, most, message):
     monkeypatch.setattr(columns, limit, most)

@@ -6,10 +6,10 @@ import pytest
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.naive_bayes import MultinomialNB
 
-from spamfilter.app.messages import add
+from spamfilter.app.messages.add import train_on
 from spamfilter.lab import base_rates, columns, smoothing
 from spamfilter.mail import parse
-from spamfilter.tokens import tokenize
+from spamfilter.tokens import Tokenizer
 from tests.lab.tables import as_csv, made_up_rows, select, text_of, upload
 from tests.made_up import labelled_mail
 
@@ -73,7 +73,7 @@ def test_a_refused_file_leaves_the_earlier_one(client):
 
     assert "no rows" in text_of(upload(client, "table", b""), ".banners .error")
     assert (
-        client.post("/gaussian/table/upload", data=bytes(2 * columns.MOST_BYTES)).status_code == 413
+        client.post("/gaussian/table/upload", data=bytes(2 * columns.MAX_BYTES)).status_code == 413
     )
     assert "good.csv" in client.get("/gaussian/table").text
 
@@ -145,7 +145,7 @@ def test_the_explainers_say_when_there_is_no_mail(client):
 
 
 def test_the_filters_own_base_rates(client, account):
-    add.train(account, [*labelled_mail(30), *labelled_mail(30, start=30)[:30]])
+    train_on(account, [*labelled_mail(30), *labelled_mail(30, start=30)[:30]])
 
     rates, outcome = base_rates.of_filter(account)
 
@@ -158,9 +158,11 @@ def test_the_filters_own_base_rates(client, account):
 
 def test_one_unseen_word_vetoes_a_class_until_it_is_smoothed(client, account):
     mails = labelled_mail(10)
-    add.train(account, mails)
+    train_on(account, mails)
     vectoriser = DictVectorizer()
-    counts = vectoriser.fit_transform([tokenize(parse(mail.raw)).counts for mail in mails])
+    counts = vectoriser.fit_transform(
+        [Tokenizer().tokenize(parse(mail.raw)).counts for mail in mails]
+    )
     referee = MultinomialNB(alpha=1).fit(counts, [mail.label for mail in mails])
 
     found = smoothing.compare(account, "please please today lunch zebra")

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from spamfilter.mail import parse
-from spamfilter.tokens import field_of, tokenize
+from spamfilter.tokens import Tokenizer, field_of
 
 CASES = Path(__file__).with_name("cases")
 
@@ -26,7 +26,7 @@ def multipart(*parts, subtype="mixed", boundary="b"):
 
 
 def tokens(raw, stemming=False):
-    return tokenize(parse(raw), stemming).counts
+    return Tokenizer(stemming).tokenize(parse(raw)).counts
 
 
 def words(raw, fields=("subject", "body")):

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from spamfilter.cli import main
 from spamfilter.importers import read_path
-from spamfilter.mail import identity
+from spamfilter.mail import identity_of
 from tests.mail.helpers import CASES, tokens, words
 
 STATED = json.loads((CASES / "cases.json").read_text())
@@ -25,7 +25,7 @@ def read(name):
 
 @cases("same_message_as")
 def test_it_is_the_same_message(name, expected):
-    assert identity(read(name)) == identity(read(expected))
+    assert identity_of(read(name)) == identity_of(read(expected))
     assert tokens(read(name)) == tokens(read(expected))
 
 

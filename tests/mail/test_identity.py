@@ -2,7 +2,7 @@ import hashlib
 
 import pytest
 
-from spamfilter.mail import from_text, identity
+from spamfilter.mail import from_text, identity_of
 
 FIELDS = {
     "From": "a@example.org",
@@ -20,7 +20,7 @@ RAW = HEAD + b"\n" + BODY
 
 def test_the_digest_is_the_one_that_stores_keep():
     hashed = "".join(f"{value}\n" for value in FIELDS.values()).encode() + BODY.strip()
-    assert identity(RAW) == f"1:{hashlib.sha256(hashed).hexdigest()}"
+    assert identity_of(RAW) == f"1:{hashlib.sha256(hashed).hexdigest()}"
 
 
 COPIES = {
@@ -45,23 +45,25 @@ COPIES = {
 
 @pytest.mark.parametrize("name", COPIES)
 def test_a_copy_keeps_its_identity(name):
-    assert identity(COPIES[name]) == identity(RAW)
+    assert identity_of(COPIES[name]) == identity_of(RAW)
 
 
 @pytest.mark.parametrize("text", [*FIELDS.values(), "Hello"])
 def test_any_of_the_senders_fields_or_the_body_tells_messages_apart(text):
-    assert identity(RAW.replace(text.encode(), b"other")) != identity(RAW)
+    assert identity_of(RAW.replace(text.encode(), b"other")) != identity_of(RAW)
 
 
 def test_a_value_cannot_move_to_another_field():
-    assert identity(b"To: a@example.org\n\nHi") != identity(b"Cc: a@example.org\n\nHi")
+    assert identity_of(b"To: a@example.org\n\nHi") != identity_of(b"Cc: a@example.org\n\nHi")
 
 
 def test_plain_text_is_the_same_message_as_a_string_or_as_bytes():
-    assert identity(from_text("Winner: call now")) == identity(b"Winner: call now\n")
-    assert identity(from_text("Subject: one")) != identity(from_text("Subject: two"))
+    assert identity_of(from_text("Winner: call now")) == identity_of(b"Winner: call now\n")
+    assert identity_of(from_text("Subject: one")) != identity_of(from_text("Subject: two"))
 
 
 def test_line_ends_do_not_matter_in_a_body_of_very_many_lines():
     raw = RAW + b"line\n" * 100_010
-    assert identity(raw.replace(b"\n", b"\r\n")) == identity(raw) != identity(raw + b"more")
+    assert (
+        identity_of(raw.replace(b"\n", b"\r\n")) == identity_of(raw) != identity_of(raw + b"more")
+    )

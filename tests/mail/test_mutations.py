@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from spamfilter.mail import identity, parse
-from spamfilter.tokens import tokenize, word_spans
+from spamfilter.mail import identity_of, parse
+from spamfilter.tokens import Tokenizer
 from tests.mail.helpers import CASES, html, mail, multipart
 
 SEEDS = [
@@ -33,17 +33,17 @@ SPLINTERS = (
 ).split(b"|")
 
 
-def mutated(chance):
-    raw = bytearray(chance.choice(SEEDS[-2:] if chance.random() < 0.5 else SEEDS))
-    for _ in range(chance.randint(1, 8)):
-        start = chance.randint(0, len(raw))
-        other = chance.choice(SEEDS)
-        raw[start : start + chance.choice([0, 0, 1, 5, 60])] = chance.choice(
+def mutated(rng):
+    raw = bytearray(rng.choice(SEEDS[-2:] if rng.random() < 0.5 else SEEDS))
+    for _ in range(rng.randint(1, 8)):
+        start = rng.randint(0, len(raw))
+        other = rng.choice(SEEDS)
+        raw[start : start + rng.choice([0, 0, 1, 5, 60])] = rng.choice(
             [
                 b"",
-                chance.randbytes(chance.randint(1, 4)),
-                chance.choice(SPLINTERS) * chance.choice([1, 1, 2, 500]),
-                other[chance.randrange(len(other)) :][:80],
+                rng.randbytes(rng.randint(1, 4)),
+                rng.choice(SPLINTERS) * rng.choice([1, 1, 2, 500]),
+                other[rng.randrange(len(other)) :][:80],
             ]
         )
     return bytes(raw)
@@ -51,11 +51,11 @@ def mutated(chance):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_mutated_mail_never_raises_and_gives_text_that_can_be_stored(seed):
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     for _ in range(750):
-        raw = mutated(chance)
+        raw = mutated(rng)
         message = parse(raw)
-        counts = tokenize(message).counts
+        counts = Tokenizer().tokenize(message).counts
         texts = [
             *counts,
             *(message.text, message.hidden_text, message.html or "", message.sender_address),
@@ -66,5 +66,5 @@ def test_mutated_mail_never_raises_and_gives_text_that_can_be_stored(seed):
         assert all(token and "\n" not in token for token in counts), raw
         assert all(isinstance(part.content(), bytes) for part in message.attachments)
         assert message.arrived is None or message.arrived.tzinfo
-        assert all(start < end for start, end, _ in word_spans(message.text, "body", False))
-        assert len(identity(raw)) == 66
+        assert all(start < end for start, end, _ in Tokenizer().word_spans(message.text, "body"))
+        assert len(identity_of(raw)) == 66

@@ -1,7 +1,7 @@
 import pytest
 
 from spamfilter.mail.limits import MAX_TEXT_CHARACTERS
-from spamfilter.tokens import fingerprint, split_words, word_spans
+from spamfilter.tokens import Tokenizer, split_words
 from tests.mail.helpers import html, mail, tokens, words
 
 
@@ -119,18 +119,21 @@ def test_stemming_joins_the_forms_of_a_word_only_when_asked():
     stemmed = tokens(raw, stemming=True)
     assert (stemmed["win"], stemmed["subject:offer"]) == (2, 1)
     assert words(raw).keys() == {"winning", "wins", "subject:offers"}
-    assert fingerprint(True) != fingerprint(False)
+    assert Tokenizer(True).fingerprint != Tokenizer(False).fingerprint
 
 
 def test_word_spans_point_at_the_text_as_it_is_written():
     text = "[SPAM] Ｃhe\u200bap loans!"
-    spans = [(text[start:end], found) for start, end, found in word_spans(text, "subject", True)]
+    spans = [
+        (text[start:end], found)
+        for start, end, found in Tokenizer(True).word_spans(text, "subject")
+    ]
     assert spans == [("Ｃhe\u200bap", ["subject:cheap"]), ("loans", ["subject:loan"])]
 
 
 @pytest.mark.parametrize("text", ["Win £900, Zoë's café", "领取发票 now", "สมัครเงินกู้", "ﬁne ½ 中"])
 def test_word_spans_find_just_the_words_that_are_scored(text):
-    spanned = {token for _, _, found in word_spans(text, "body", False) for token in found}
+    spanned = {token for _, _, found in Tokenizer().word_spans(text, "body") for token in found}
     assert spanned == words(mail(text)).keys()
 
 

@@ -4,9 +4,9 @@ import re
 import pytest
 
 from spamfilter.errors import SpamFilterError
-from spamfilter.mail import identity, parse
+from spamfilter.mail import identity_of, parse
 from spamfilter.mail.verdict_headers import Stamp, stamped
-from spamfilter.tokens import tokenize
+from spamfilter.tokens import Tokenizer
 
 SPAM, UNSURE = Stamp("spam", 7.1, 0.99, 5.1), Stamp("unsure", 4.9, 0.94, 2.9)
 ENVELOPE = b"From a@example.org Mon Mar  2 09:00:00 2026\n"
@@ -23,7 +23,7 @@ def lines(stamp, line_end=b"\n"):
 
 
 def reading(raw):
-    return identity(raw), tokenize(parse(raw), False).counts
+    return identity_of(raw), Tokenizer().tokenize(parse(raw)).counts
 
 
 def test_the_headers_that_rules_read():
@@ -97,17 +97,17 @@ def test_utf_16_cannot_be_stamped():
 
 
 def test_a_stamped_copy_reads_as_its_original_and_can_be_stamped_again():
-    chance = random.Random(7)
+    rng = random.Random(7)
     fields = [b"From: a@b.org\n", b"Subject: hi\n there\n", b"Note: x\n", b"X-Mailer: z\n", *FORGED]
     bodies = [b"", b"\n", b"\nwords here\n", b"\n\nSubject: inner\n\nmore", b"no blank line\n"]
     for _ in range(1000):
-        header = chance.choices(fields, k=chance.randrange(6))
-        body = chance.choice(bodies)
-        if header and body[:1] == b"\n" and chance.random() < 0.3:
+        header = rng.choices(fields, k=rng.randrange(6))
+        body = rng.choice(bodies)
+        if header and body[:1] == b"\n" and rng.random() < 0.3:
             header = [b"To: b\n", *header, b"Cc: c\n"]
-            header.insert(chance.randrange(1, len(header) - 1), b"broken\nX-Spam-Flag: YES\n")
-        raw = chance.choice([b"", ENVELOPE]) + b"".join(header) + body
-        raw = raw.replace(b"\n", chance.choice([b"\n", b"\r\n"]))
+            header.insert(rng.randrange(1, len(header) - 1), b"broken\nX-Spam-Flag: YES\n")
+        raw = rng.choice([b"", ENVELOPE]) + b"".join(header) + body
+        raw = raw.replace(b"\n", rng.choice([b"\n", b"\r\n"]))
         copy = stamped(raw, SPAM)
         assert reading(copy) == reading(raw), raw
         again = stamped(copy, UNSURE)

@@ -11,7 +11,7 @@ from itertools import count
 import pytest
 
 from spamfilter.app.accounts import Store
-from spamfilter.app.messages import add
+from spamfilter.app.messages.add import train_on
 from spamfilter.spamd.server import serving
 from spamfilter.spamd.verbs import Options
 from spamfilter.spamd.workers import Workers
@@ -25,7 +25,7 @@ NUMBERS = count()
 def store(tmp_path_factory):
     file = tmp_path_factory.mktemp("spamd") / "spamfilter.db"
     with Store.open(f"sqlite:///{file}") as opened:
-        add.train(opened.account(), labelled_mail())
+        train_on(opened.account(), labelled_mail())
         yield opened
 
 

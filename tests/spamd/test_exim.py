@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from spamfilter.app.messages import add
+from spamfilter.app.messages.add import train_on
 from spamfilter.app.model import classifier
 from tests.made_up import labelled_mail, message
 from tests.recipes import recipe
@@ -67,7 +67,7 @@ def test_exim_flags_spam_and_not_ham(deliver, port):
 
 def test_exim_does_not_flag_an_unsure_verdict_with_a_high_score(deliver, start, account):
     account.change_settings({"engine": "multinomial"})
-    add.train(account, labelled_mail(4))
+    train_on(account, labelled_mail(4))
     assert classifier.classify(account, message("spam", 100)).score > 10
     added = deliver(start(account=account.name), message("spam", 100))
     assert added["X-Spam-Status"].startswith("No, score=4.9 ")

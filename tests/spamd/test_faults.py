@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from spamfilter.app.delivery import verdict
-from spamfilter.app.model import check as checking
+from spamfilter.app.model.check import account_stats
 from spamfilter.errors import SpamFilterError
 from spamfilter.spamd import verbs
 from spamfilter.spamd import workers as worker
@@ -134,13 +134,13 @@ def test_a_locked_store_refuses_teaching_but_still_checks(start, sql, monkeypatc
 
 def test_mail_is_kept_when_the_store_is_free_again(start, sql, account, eventually, monkeypatch):
     monkeypatch.setattr(verbs, "KEEP_WAIT_SECONDS", 0.01)
-    monkeypatch.setattr(verbs, "MOST_BYTES_TO_KEEP", 1)
+    monkeypatch.setattr(verbs, "MAX_BYTES_TO_KEEP", 1)
     port, user = start(keep=True), f"User: {account.name}"
     sql("BEGIN IMMEDIATE")
     for raw in (SPAM, message("ham", 100)):  # the second finds the queue full
         assert ask(port, "SYMBOLS", raw, user).body == b"SPAMFILTER_UNSURE"
     sql("ROLLBACK")
-    eventually(lambda: checking.stats(account).messages == 1)
+    eventually(lambda: account_stats(account).messages == 1)
 
 
 def test_a_killed_worker_is_replaced(port, workers):
@@ -165,4 +165,4 @@ def test_an_empty_message_is_neither_kept_nor_learned(start, account):
     port, user = start(allow_tell=True, keep=True), f"User: {account.name}"
     assert ask(port, "CHECK", b"\n", user).status.endswith("EX_OK")
     assert ask(port, "TELL", b"\n", user, *TEACH).headers == []
-    assert checking.stats(account).messages == 0
+    assert account_stats(account).messages == 0

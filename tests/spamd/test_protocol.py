@@ -141,7 +141,7 @@ def test_compressed_mail_is_expanded_only_as_far_as_the_limit(start):
 
 
 def test_oversize_mail_is_sent_back_up_to_a_limit(start, monkeypatch):
-    monkeypatch.setattr(protocol, "LARGEST_ECHO", 2_000_000)
+    monkeypatch.setattr(protocol, "MAX_ECHO_BYTES", 2_000_000)
     port, raw = start(max_size=1000), SPAM.ljust(2_000_000)
     assert ask(port, "PROCESS", zlib.compress(raw), ZLIB)[1:] == (
         [f"Content-length: {len(raw)}", UNCHECKED],

@@ -5,8 +5,9 @@ import re
 import pytest
 
 from spamfilter.app.delivery import verdict as delivery
-from spamfilter.app.messages import add
-from spamfilter.app.model import check, retrain
+from spamfilter.app.messages.add import add_mail
+from spamfilter.app.model.check import account_stats
+from spamfilter.app.model.retrain import retrain_account
 from spamfilter.mail.verdict_headers import stamped
 from tests.made_up import labelled_mail, message
 from tests.spamd.client import ask
@@ -19,7 +20,7 @@ def points(ended):
 
 
 def totals(account):
-    found = check.stats(account)
+    found = account_stats(account)
     return found.messages, found.spam, found.ham
 
 
@@ -108,8 +109,8 @@ def test_report_and_revoke_teach_locally(spamc, start, account):
 def test_new_labels_retrains_and_settings_are_seen_without_a_restart(spamc, port, account):
     steps = [
         lambda: None,
-        lambda: add.add_mail(account, labelled_mail(8)),
-        lambda: retrain.retrain(account),
+        lambda: add_mail(account, labelled_mail(8)),
+        lambda: retrain_account(account),
         lambda: delivery.tell(account, SPAM, "ham"),
         lambda: account.change_settings({"engine": "multinomial"}),
     ]

@@ -5,8 +5,10 @@ import pytest
 
 from spamfilter import SpamFilter
 from spamfilter.app.accounts import Store
-from spamfilter.app.messages import add
-from spamfilter.app.model import check, reclassify, retrain
+from spamfilter.app.messages.add import add_mail
+from spamfilter.app.model.check import account_stats, find_faults
+from spamfilter.app.model.reclassify import reclassify_account
+from spamfilter.app.model.retrain import retrain_account
 from tests.app.steps import scores
 from tests.made_up import labelled_mail, message
 from tests.store.mishaps import processes
@@ -17,12 +19,12 @@ CONTESTED = message("spam", 900)
 
 def label_untidily(url, worker):
     """Its own mail ends rightly labelled; one message is fought over by all."""
-    chance = random.Random(worker)
+    rng = random.Random(worker)
     with SpamFilter.open(url) as spam_filter:
         for mail in labelled_mail(EACH, start=worker * EACH):
-            spam_filter.learn(mail.raw, chance.choice(["spam", "ham"]))
-            spam_filter.learn(CONTESTED, chance.choice(["spam", "ham"]))
-            if chance.random() < 0.3:
+            spam_filter.learn(mail.raw, rng.choice(["spam", "ham"]))
+            spam_filter.learn(CONTESTED, rng.choice(["spam", "ham"]))
+            if rng.random() < 0.3:
                 spam_filter.forget(mail.raw)
             spam_filter.learn(mail.raw, mail.label)
         spam_filter.learn(CONTESTED, "spam")
@@ -34,18 +36,18 @@ def test_processes_that_label_during_retrains_end_with_exact_counts(database_url
         with Store.open(database_url) as store:
             account = store.account()
             while not all(job.done() for job in working):
-                retrain.retrain(account)
-                reclassify.reclassify(account)
-                assert check.check(account) == []
+                retrain_account(account)
+                reclassify_account(account)
+                assert find_faults(account) == []
     for job in working:
         job.result()
 
     with Store.open(database_url) as store, Store.open(f"sqlite:///{tmp_path}/tidy.db") as tidy:
-        account, stats = store.account(), check.stats(store.account())
+        account, stats = store.account(), account_stats(store.account())
         assert (stats.spam, stats.ham) == (WORKERS * EACH + 1, WORKERS * EACH)
-        assert check.check(account) == []
-        add.add_mail(tidy.account(), labelled_mail(WORKERS * EACH))
-        add.add_mail(tidy.account(), labelled_mail(1, start=900)[1:])
+        assert find_faults(account) == []
+        add_mail(tidy.account(), labelled_mail(WORKERS * EACH))
+        add_mail(tidy.account(), labelled_mail(1, start=900)[1:])
         for each in (account, tidy.account()):
-            retrain.retrain(each)
+            retrain_account(each)
         assert scores(account) == pytest.approx(scores(tidy.account()), abs=1e-9)

@@ -9,8 +9,8 @@ from alembic import command
 from alembic.config import Config
 
 from spamfilter.app.accounts import Store
-from spamfilter.app.messages import add
-from spamfilter.app.model import check
+from spamfilter.app.messages.add import train_on
+from spamfilter.app.model.check import find_faults
 from spamfilter.config import load_config
 from spamfilter.store import messages, migrate
 from spamfilter.store.database import Database
@@ -25,7 +25,7 @@ JOBS = ["train", "retrain", "nightly"]
 
 def fill(store):
     account = store.account()
-    add.train(account, labelled_mail(10))
+    train_on(account, labelled_mail(10))
     learn(account, message("spam", 500), "ham")
     account.change_settings({"alpha_adaptive": 0.1})  # a retrain is now due
     return labels_of(account)
@@ -38,7 +38,7 @@ def labels_of(account):
 
 def assert_whole(url, acknowledged):
     with Store.open(url) as store:
-        assert check.check(store.account()) == []
+        assert find_faults(store.account()) == []
         assert labels_of(store.account()) >= acknowledged
         return scores(store.account())
 

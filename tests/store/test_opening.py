@@ -8,7 +8,7 @@ from alembic.migration import MigrationContext
 
 from spamfilter import SpamFilter
 from spamfilter.app.accounts import Store
-from spamfilter.app.messages import add
+from spamfilter.app.messages.add import train_on
 from spamfilter.app.model import classifier
 from spamfilter.errors import BusyError, StoreError
 from spamfilter.store.locks import lock
@@ -27,7 +27,7 @@ def test_the_migrations_build_the_schema(database_url):
 def test_word_counts_are_readable_in_sql(database_url):
     with Store.open(database_url) as store:
         account = store.account()
-        add.train(account, labelled_mail(2))
+        train_on(account, labelled_mail(2))
         with SpamFilter.open(database_url) as spam_filter:
             spam_filter.learn("zebra " * 700, "spam")
             spam_filter.learn("zebra zebra", "ham")

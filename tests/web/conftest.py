@@ -5,7 +5,7 @@ from flask_wtf.csrf import generate_csrf
 
 from spamfilter.app import credentials
 from spamfilter.app.accounts import Store
-from spamfilter.app.messages import add
+from spamfilter.app.messages.add import train_on
 from spamfilter.web import create_app
 from spamfilter.web.auth import sessions
 from spamfilter.web.views import jobs
@@ -38,7 +38,7 @@ def account(store):
 @pytest.fixture
 def trained(account):
     """The same account, with 30 made-up messages of each class learned."""
-    add.train(account, labelled_mail())
+    train_on(account, labelled_mail())
     return account
 
 

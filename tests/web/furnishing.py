@@ -5,7 +5,9 @@ from email.message import EmailMessage
 import pytest
 
 from spamfilter.app import credentials
-from spamfilter.app.messages import add, labels, sample
+from spamfilter.app.messages import sample
+from spamfilter.app.messages.add import add_mail, train_on
+from spamfilter.app.messages.labels import label_messages
 from spamfilter.app.nightly import job
 from spamfilter.imap import secrets
 from spamfilter.importers import Mail
@@ -20,11 +22,11 @@ MARK = "zzprivate"  # in all that the account owns
 def furnish(store, account):
     """Returns a value for each route argument."""
     waiting = [Mail("m", message("spam", 100 + n, MARK)) for n in range(2)]
-    first, second, *_ = add.add_mail(account, [Mail("m", _with_every_part()), *waiting]).ids
-    add.train(account, [Mail("m", _marked(m.raw), m.label) for m in labelled_mail(8)])
-    add.add_mail(account, [Mail("m", _marked(b"\nsample"), "ham")], origin=sample.SAMPLE)
+    first, second, *_ = add_mail(account, [Mail("m", _with_every_part()), *waiting]).ids
+    train_on(account, [Mail("m", _marked(m.raw), m.label) for m in labelled_mail(8)])
+    add_mail(account, [Mail("m", _marked(b"\nsample"), "ham")], origin=sample.SAMPLE)
     job.run(store, [account])
-    action = labels.label(account, [second], "spam")
+    action = label_messages(account, [second], "spam")
     credentials.new_token(account, MARK)
     rows = "".join(f"{n % 2},{n + n % 2 * 9},{n * 7 % 5}\n" for n in range(20))
     uploads.keep(account, uploads.TABLE, f"{MARK}.csv", f"kind,{MARK},size\n{rows}".encode())

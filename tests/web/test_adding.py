@@ -6,9 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from spamfilter.app.messages import add, lists, uploads
-from spamfilter.app.messages import labels as labelling
-from spamfilter.app.model import check, classifier
+from spamfilter.app.messages import lists, uploads
+from spamfilter.app.messages.add import add_mail, train_on
+from spamfilter.app.messages.labels import label_messages
+from spamfilter.app.model import classifier
+from spamfilter.app.model.check import account_stats
 from spamfilter.app.model.verdicts import percentage
 from spamfilter.importers import Mail
 from tests.made_up import labelled_mail, message
@@ -27,7 +29,7 @@ def upload(client, files, labels="none", **options):
 
 
 def totals(account):
-    stats = check.stats(account)
+    stats = account_stats(account)
     return stats.messages, stats.spam, stats.ham
 
 
@@ -144,7 +146,7 @@ def test_only_its_own_account_sees_an_uploads_progress(client_for, store, accoun
     ids=["message", "from a mailbox", "text"],
 )
 def test_a_pasted_message_gets_its_verdict_and_is_not_stored(client, account, pasted, raw):
-    add.train(account, labelled_mail(5, start=10))
+    train_on(account, labelled_mail(5, start=10))
     answer = client.post("/check", data={"text": pasted.decode().replace("\n", "\r\n")})
     page, expected = LexborHTMLParser(answer.text), classifier.classify(account, raw)
     assert percentage(expected.probability) in page.css_first(".standing").text()
@@ -164,16 +166,16 @@ def test_the_sample_has_verdicts_and_mail_to_triage(client, account):
 
 
 def test_removing_the_sample_leaves_no_trace(client, account, home):
-    add.train(account, labelled_mail(5))
-    add.add_mail(account, [Mail("own", message("spam", 40))])
+    train_on(account, labelled_mail(5))
+    add_mail(account, [Mail("own", message("spam", 40))])
     probe = message("spam", 41, "wheelbarrow lottery")
-    before = check.stats(account), classifier.classify(account, probe).score
+    before = account_stats(account), classifier.classify(account, probe).score
 
     client.post("/sample")
-    labelling.label(account, lists.everything_in(account, "all", "wheelbarrow"), "ham")
+    label_messages(account, lists.everything_in(account, "all", "wheelbarrow"), "ham")
     assert "model-labelled" not in client.post("/sample/remove", follow_redirects=True).text
 
-    assert check.stats(account) == before[0]
+    assert account_stats(account) == before[0]
     assert classifier.classify(account, probe).score == pytest.approx(before[1])
     assert len(lists.history(account)) == 1
     stored = b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file())

@@ -7,11 +7,11 @@ from click.testing import CliRunner
 from jsonschema import Draft202012Validator
 
 from spamfilter.app import credentials
-from spamfilter.app.engines import ENGINES
 from spamfilter.app.messages import lists
-from spamfilter.app.model import check
+from spamfilter.app.model.check import account_stats
 from spamfilter.cli import main
 from spamfilter.mail import MAX_MESSAGE_BYTES
+from spamfilter.terms import Engine
 from tests.made_up import message
 
 DOCUMENT = json.loads(files("spamfilter.web").joinpath("openapi.json").read_text())
@@ -67,20 +67,20 @@ def test_the_document_names_exactly_the_routes(app, stranger):
     }
     assert {(path, method) for path, item in served["paths"].items() for method in item} == routes
     parameters = served["components"]["parameters"]
-    assert parameters["engine"]["schema"]["enum"] == list(ENGINES)
+    assert parameters["engine"]["schema"]["enum"] == list(Engine)
     assert parameters["list"]["schema"]["enum"] == list(lists.LISTS)
 
 
 @pytest.mark.parametrize("command", ["classify", "explain"])
 def test_a_token_from_the_command_line_gets_the_command_lines_answer(trained, api, command):
     token = CliRunner().invoke(main, ["account", "token"]).stdout.strip()
-    for engine in ENGINES:
+    for engine in Engine:
         arguments = [command, "--json", "--engine", engine, "-"]
         expected = json.loads(CliRunner().invoke(main, arguments, input=SPAM).stdout)
         headers = {"Authorization": f"Bearer {token}"}
         answer = api("POST", f"/{command}?engine={engine}", data=SPAM, headers=headers).json
         assert answer == expected | {"source": "request"}
-    assert check.stats(trained).messages == 60
+    assert account_stats(trained).messages == 60
 
 
 def test_the_body_is_the_message_whatever_its_content_type(trained, api):

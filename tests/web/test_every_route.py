@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from selectolax.lexbor import LexborHTMLParser
 
 from spamfilter.app import removing
-from spamfilter.app.messages import add
+from spamfilter.app.messages.add import train_on
 from spamfilter.store.schema import accounts, messages, metadata
 from spamfilter.store.search import message_words
 from spamfilter.web import create_app
@@ -47,7 +47,7 @@ def walk(app, arguments):
 def neighbour(store, arguments):
     """Some of its mail is the same, and from the same senders."""
     other = store.add_account("neighbour")
-    add.train(other, labelled_mail(6))
+    train_on(other, labelled_mail(6))
     return other
 
 

@@ -1,7 +1,8 @@
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from spamfilter.app.messages import add, labels
+from spamfilter.app.messages.add import add_mail
+from spamfilter.app.messages.labels import label_messages
 from spamfilter.importers import Mail
 from spamfilter.web.sanitize import cleaned, target_of
 from tests.hostile_mail import hostile_html, hostile_message
@@ -11,7 +12,7 @@ ORIGIN = "http://remote.example.net"
 
 @pytest.fixture
 def hostile(account):
-    return add.add_mail(account, [Mail("test", hostile_message(ORIGIN))]).ids[0]
+    return add_mail(account, [Mail("test", hostile_message(ORIGIN))]).ids[0]
 
 
 def test_cleaning_leaves_only_text_looks_and_links():
@@ -53,7 +54,7 @@ def test_a_link_leads_to_the_host_that_it_shows(address, target):
 
 
 def test_mail_stays_text_and_in_order_on_every_page(client, account, hostile):
-    labels.label(account, [hostile], "spam")
+    label_messages(account, [hostile], "spam")
     views = [f"/messages/{hostile}?list=all&view={view}" for view in ("", "tokens", "headers")]
     answers = [client.get(path) for path in (*views, "/history")]
     answers.append(client.post("/delete", data={"message_id": hostile}))
@@ -88,7 +89,7 @@ def test_attachments_only_download(client, hostile):
 
 def test_html_that_is_nested_too_deeply_is_shown_as_text(client, account):
     raw = b"Content-Type: text/html\n\n" + b"<div>" * 50_000 + b"bottom"
-    [deep] = add.add_mail(account, [Mail("test", raw)]).ids
+    [deep] = add_mail(account, [Mail("test", raw)]).ids
     page = LexborHTMLParser(client.get(f"/messages/{deep}?view=html").text)
     assert (page.css_first(".text").text(), page.css("iframe")) == ("bottom", [])
     assert client.get(f"/messages/{deep}/html").status_code == 404

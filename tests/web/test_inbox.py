@@ -2,16 +2,17 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from spamfilter.app.accounts import Store
-from spamfilter.app.messages import add as intake
-from spamfilter.app.messages import labels as labelling
 from spamfilter.app.messages import lists
-from spamfilter.app.model import check, retrain
+from spamfilter.app.messages.add import add_mail, train_on
+from spamfilter.app.messages.labels import label_messages, undo_action
+from spamfilter.app.model.check import account_stats
+from spamfilter.app.model.retrain import retrain_account
 from spamfilter.importers import Mail
 from tests.made_up import labelled_mail, message
 
 
 def add(account, *raws):
-    return intake.add_mail(account, [Mail("test", raw) for raw in raws]).ids
+    return add_mail(account, [Mail("test", raw) for raw in raws]).ids
 
 
 def letter(subject, body="", sender="desk@example.org"):
@@ -45,7 +46,7 @@ def open_id(page):
 
 @pytest.fixture
 def trained(account):
-    intake.train(account, labelled_mail(6))
+    train_on(account, labelled_mail(6))
 
 
 class TestOnBothDatabases:
@@ -75,26 +76,26 @@ class TestOnBothDatabases:
 
     def test_a_doubted_label_stands_and_is_a_possible_mistake(self, account, trained):
         [wrong] = add(account, message("spam", 27))
-        labelling.label(account, [wrong], "ham")
+        label_messages(account, [wrong], "ham")
         assert wrong in listed(account, "ham")
         assert wrong not in listed(account, "spam") + listed(account, "mistakes")
 
-        retrain.retrain(account)
+        retrain_account(account)
         page = lists.page(account, "mistakes")
         assert page.rows[0].id == wrong
         assert page.scores_before[wrong] > 0
-        labelling.label(account, [wrong], "spam")
+        label_messages(account, [wrong], "spam")
         assert wrong not in listed(account, "mistakes")
 
     @pytest.mark.parametrize("source", ["person", "folder"])
     def test_a_confirmed_label_leaves_possible_mistakes(self, account, trained, client, source):
         [odd] = add(account, message("spam", 27))
-        labelling.label(account, [odd], "ham", source)
-        retrain.retrain(account)
+        label_messages(account, [odd], "ham", source)
+        retrain_account(account)
 
         page = post(client, "/label", message_id=odd, label="ham", list="mistakes")
         assert "Confirmed as ham." in page.css_first("#toast").text()
-        retrain.retrain(account)
+        retrain_account(account)
         assert odd not in listed(account, "mistakes")
         assert lists.history(account)[0].action.changed == 1
 
@@ -126,8 +127,8 @@ class TestOnBothDatabases:
 
     def test_history_sums_up_each_action(self, account):
         ids = add(account, letter("One"), letter("Two"), letter("Three"))
-        labelling.label(account, ids[:1], "ham")
-        labelling.undo(account, labelling.label(account, ids[1:], "spam").id)
+        label_messages(account, ids[:1], "ham")
+        undo_action(account, label_messages(account, ids[1:], "spam").id)
         assert [
             (done.kind, done.spam, done.ham, done.forgotten, bool(done.undone_at), row and row.id)
             for done, row in lists.history(account)
@@ -183,7 +184,7 @@ def test_copies_leave_the_queue_with_the_label(client, account, trained, monkeyp
 
 def test_all_from_a_sender_is_one_action_that_spares_own_labels(client, account):
     ids = add(account, *map(letter, "abc"), letter("d", sender="other@example.org"))
-    labelling.label(account, [ids[2]], "ham")
+    label_messages(account, [ids[2]], "ham")
     page = post(client, "/label?scope=sender", label="spam", message_id=ids[0])
     assert labels(account, ids) == ["spam", "spam", "ham", None]
     assert "Kept your own label on 1" in page.css_first("#toast").text()
@@ -220,7 +221,7 @@ def test_delete_asks_first(client, account):
     [doomed] = add(account, letter("Doomed"))
     question = post(client, "/delete", message_id=doomed)
     assert "Doomed" in question.text()
-    assert check.stats(account).messages == 1
+    assert account_stats(account).messages == 1
     post(client, "/delete", confirmed=1, **fields(question.css_first("main form")))
     assert client.get(f"/messages/{doomed}").status_code == 404
 

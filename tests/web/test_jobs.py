@@ -2,9 +2,12 @@ import threading
 
 import pytest
 
-from spamfilter.app.messages import add, labels, lists
+from spamfilter.app.messages import lists
+from spamfilter.app.messages.add import add_mail
+from spamfilter.app.messages.labels import label_messages
 from spamfilter.app.model import reclassify
 from spamfilter.app.model import retrain as retraining
+from spamfilter.app.model.retrain import retrain_account
 from spamfilter.errors import StoreError
 from spamfilter.importers import Mail
 from spamfilter.web.views import jobs
@@ -20,7 +23,7 @@ def queue(app):
 @pytest.fixture
 def paused(monkeypatch):
     """Holds a retrain at a report of progress. `paused.wait()` meets it there, then frees it."""
-    barrier, retrain = threading.Barrier(2, timeout=60), retraining.retrain
+    barrier, retrain = threading.Barrier(2, timeout=60), retrain_account
 
     def slowly(account, progress):
         progress("Retraining", 1200, 3400)
@@ -28,15 +31,15 @@ def paused(monkeypatch):
         barrier.wait()
         return retrain(account, progress=progress)
 
-    monkeypatch.setattr(retraining, "retrain", slowly)
+    monkeypatch.setattr(retraining, "retrain_account", slowly)
     return barrier
 
 
 def test_without_javascript_a_retrain_shows_progress_then_what_changed(
     account, client, paused, queue
 ):
-    add.add_mail(account, [Mail("m", message("spam", n)) for n in (100, 101)])
-    add.add_mail(account, labelled_mail())
+    add_mail(account, [Mail("m", message("spam", n)) for n in (100, 101)])
+    add_mail(account, labelled_mail())
 
     assert client.post("/retrain").location == "/model"
     paused.wait()
@@ -56,7 +59,7 @@ def test_labels_do_not_wait_for_a_job_and_many_make_one_refresh(trained, queue, 
     queue.retrain(trained)
     paused.wait()
     for message_id in (1, 2, 3):
-        labels.label(trained, [message_id], None)
+        label_messages(trained, [message_id], None)
         queue.refresh(trained)
     paused.wait()
     queue.join()
@@ -64,8 +67,8 @@ def test_labels_do_not_wait_for_a_job_and_many_make_one_refresh(trained, queue, 
 
 
 def test_a_refresh_retrains_after_bulk_labels_and_rescores(account, queue):
-    (waiting,) = add.add_mail(account, [Mail("m", message("spam", 100))]).ids
-    add.add_mail(account, labelled_mail())
+    (waiting,) = add_mail(account, [Mail("m", message("spam", 100))]).ids
+    add_mail(account, labelled_mail())
     queue.refresh(account)
     queue.join()
     assert (retraining.is_due(account), lists.row(account, waiting).verdict) == (False, "spam")
@@ -79,7 +82,7 @@ def test_a_failure_is_shown_and_the_next_job_runs(account, client, queue, fault,
         raise fault
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(reclassify, "reclassify", fail)
+        patch.setattr(reclassify, "reclassify_account", fail)
         queue.retrain(account)
         queue.join()
     assert shown in text_of(client.get("/model"), "#job")
@@ -89,7 +92,7 @@ def test_a_failure_is_shown_and_the_next_job_runs(account, client, queue, fault,
 
 
 def test_closing_stops_a_retrain_and_leaves_the_old_model(account, queue, paused):
-    add.add_mail(account, labelled_mail())
+    add_mail(account, labelled_mail())
     queue.retrain(account)
     paused.wait()
     queue.close(timeout=0)

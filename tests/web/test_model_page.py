@@ -3,8 +3,10 @@ import math
 import pytest
 
 from spamfilter.app.accounts import Store
-from spamfilter.app.messages import add, labels
-from spamfilter.app.model import classifier, retrain, track_record, weights
+from spamfilter.app.messages.add import add_mail, train_on
+from spamfilter.app.messages.labels import label_messages, undo_action
+from spamfilter.app.model import classifier, track_record, weights
+from spamfilter.app.model.retrain import retrain_account
 from spamfilter.importers import Mail
 from spamfilter.store.model import generations
 from tests.made_up import WORDS, message
@@ -12,7 +14,7 @@ from tests.web.forms import rows_of, text_of
 
 
 def store_mail(account, *raws):
-    return add.add_mail(account, [Mail("m", raw) for raw in raws]).ids
+    return add_mail(account, [Mail("m", raw) for raw in raws]).ids
 
 
 def test_an_empty_model_says_what_it_needs(client):
@@ -29,14 +31,14 @@ def test_the_page_counts_labels_and_shows_each_classes_words(trained, client):
 
 
 def test_the_most_telling_are_the_strongest_of_all_pages_of_the_model(trained, monkeypatch):
-    add.train(trained, [Mail("m", f"\nzzlast {n}".encode(), "ham") for n in range(40)])
-    whole = weights.most_telling(trained, words_only=False)
+    train_on(trained, [Mail("m", f"\nzzlast {n}".encode(), "ham") for n in range(40)])
+    whole = weights.top_tokens(trained, words_only=False)
     assert "zzlast" in [weight.token for weight in whole.ham]
 
     monkeypatch.setattr(generations, "BLOCKS_PER_PAGE", 2)
     monkeypatch.setattr(weights, "CANDIDATES", 40)
 
-    assert weights.most_telling(trained, words_only=False) == whole
+    assert weights.top_tokens(trained, words_only=False) == whole
 
 
 def test_a_weight_is_the_textbook_evidence(trained):
@@ -57,7 +59,7 @@ def test_look_up_takes_words_as_people_type_them(trained, client):
     assert found("\0<b>zz") == []
     assert "holds <b>zz" in text_of(client.get("/model/look-up?q=<b>zz"))
     trained.change_settings({"stemming": True})
-    retrain.retrain(trained)
+    retrain_account(trained)
     assert found("meetings") == ["meet", "subject:meet"]
 
 
@@ -71,10 +73,10 @@ class TestOnBothDatabases:
         assert track_record.of(trained) is None  # bulk mail had no verdict before its label
         raws = [message("spam", n) for n in (100, 101, 102, 103)] + [message("ham", 100), b"\nzz"]
         right, slip, lost, undone, missed, unsure = store_mail(trained, *raws)
-        labels.label(trained, [slip, lost], "ham")
-        labels.label(trained, [right, slip, missed, unsure], "spam")
-        labels.undo(trained, labels.label(trained, [undone], "ham").id)
-        labels.label(trained, [1], "spam")  # its verdict came from a model that had learned it
+        label_messages(trained, [slip, lost], "ham")
+        label_messages(trained, [right, slip, missed, unsure], "spam")
+        undo_action(trained, label_messages(trained, [undone], "ham").id)
+        label_messages(trained, [1], "spam")  # its verdict came from a model that had learned it
 
         assert rows_of(client.get("/model"), "details")[0][1:] == ["2", "1", "1", "1"]
 
@@ -82,7 +84,7 @@ class TestOnBothDatabases:
 def test_stretches_are_even_and_in_order(trained):
     unknown = store_mail(trained, *(f"\nzz{n}".encode() for n in range(12)))
     known = store_mail(trained, *(message("spam", 100 + n) for n in range(13)))
-    labels.label(trained, unknown, "spam")
-    labels.label(trained, known, "spam")
+    label_messages(trained, unknown, "spam")
+    label_messages(trained, known, "spam")
     record = track_record.of(trained)
     assert [(each.unsure, each.right) for each in record.stretches] == [(12, 0), (0, 13)]

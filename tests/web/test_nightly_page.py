@@ -1,7 +1,9 @@
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from spamfilter.app.messages import add, labels, lists
+from spamfilter.app.messages import lists
+from spamfilter.app.messages.add import train_on
+from spamfilter.app.messages.labels import label_messages
 from spamfilter.app.model import retrain
 from spamfilter.app.nightly import job
 from spamfilter.errors import StoreError
@@ -36,7 +38,7 @@ def pages_that_say(client, words):
 
 @pytest.fixture
 def wronged(store, account):
-    add.train(account, labelled_mail(12))
+    train_on(account, labelled_mail(12))
     raw = newsletter(0).replace(b"Subject: ", b"Subject: <img src=x> ")
     [message_id] = store_unlabelled(account, raw)
     teach_newsletters(account)
@@ -78,10 +80,10 @@ def test_a_failed_or_missed_night_shows_on_every_page(store, client_for, account
 
 
 def test_a_bad_bulk_label_is_undone_from_the_report(store, client, account, finish_jobs):
-    add.train(account, labelled_mail(40))
+    train_on(account, labelled_mail(40))
     job.run(store)
     good = store_unlabelled(account, *(message("ham", number) for number in range(0, 40, 2)))
-    labels.label(account, good, "spam")
+    label_messages(account, good, "spam")
     job.run(store)
     assert "clearly worse" in page(client, "/").css_first("#night-trouble").text()
     press(client, page(client).css_first("#worse button"))

@@ -5,7 +5,8 @@ import pytest
 
 from spamfilter.app.evaluation import examples, trials
 from spamfilter.app.evaluation.preview import preview
-from spamfilter.app.messages import add, lists
+from spamfilter.app.messages import lists
+from spamfilter.app.messages.add import add_mail, train_on
 from spamfilter.app.model import retrain
 from spamfilter.app.settings import Settings
 from spamfilter.importers import Mail
@@ -30,7 +31,7 @@ def test_the_preview_sets_current_beside_proposed_and_saves_nothing(trained, cli
 
 
 def test_it_warns_of_settings_that_lose_more_good_mail(trained, client):
-    add.train(trained, labelled_mail(30, start=30)[30:])  # twice as much spam as ham
+    train_on(trained, labelled_mail(30, start=30)[30:])  # twice as much spam as ham
     query = "engine=multinomial&alpha_multinomial=1000000&spam_cutoff=0.5"  # the prior decides
     page = client.get(f"/settings/preview?{query}")
     assert rows_of(page, ".outcomes")[0][3].endswith("more")
@@ -38,7 +39,7 @@ def test_it_warns_of_settings_that_lose_more_good_mail(trained, client):
 
 
 def test_saving_keeps_what_was_previewed_and_rescores(trained, client, finish_jobs):
-    (waiting,) = add.add_mail(trained, [Mail("m", message("spam", 100))]).ids
+    (waiting,) = add_mail(trained, [Mail("m", message("spam", 100))]).ids
     query = "engine=complement&alpha_complement=1e6&ham_cutoff=0.2&stemming=false&stemming=true"
     action, fields = form_in(client.get(f"/settings/preview?{query}"), SAVE)
 
@@ -51,7 +52,7 @@ def test_saving_keeps_what_was_previewed_and_rescores(trained, client, finish_jo
 
 
 def test_one_replay_serves_other_engines_and_cut_offs(trained, monkeypatch):
-    add.train(trained, [Mail("m", b"\nunheard", "ham"), Mail("m", message("spam", 70), "ham")])
+    train_on(trained, [Mail("m", b"\nunheard", "ham"), Mail("m", message("spam", 70), "ham")])
     mail = examples.of_account(trained, stemming=False)
     mail = examples.Examples(retrain.replay_order(mail.mail), mail.tokens)
     choices = [Settings(), Settings(ham_cutoff=0.6, spam_cutoff=0.7), Settings(engine="bernoulli")]
@@ -67,7 +68,7 @@ def test_one_replay_serves_other_engines_and_cut_offs(trained, monkeypatch):
 
 
 def test_a_retention_period_says_what_it_would_erase(trained, client, monkeypatch):
-    add.add_mail(trained, [Mail("m", message("ham", 100 + n)) for n in range(2)])
+    add_mail(trained, [Mail("m", message("ham", 100 + n)) for n in range(2)])
     later = datetime.now(UTC) + timedelta(days=10)
     monkeypatch.setattr("spamfilter.app.evaluation.preview.now", lambda: later)
     assert "No message is that old" in text_of(client.get("/settings/preview?retention_days=11"))

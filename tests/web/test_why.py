@@ -3,22 +3,22 @@ from itertools import pairwise
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from spamfilter.app.engines import ENGINES
-from spamfilter.app.messages import add
+from spamfilter.app.messages.add import add_mail, train_on
 from spamfilter.app.model import classifier, explanation
 from spamfilter.importers import Mail
+from spamfilter.terms import Engine
 from tests.made_up import labelled_mail, message
 from tests.web.forms import text_of
 
 
 @pytest.fixture(autouse=True)
 def trained(account):
-    add.train(account, labelled_mail(6))
+    train_on(account, labelled_mail(6))
 
 
 def test_every_engines_chart_and_fractions_add_up(account):
     raw = message("spam", 40, "agenda lunch unheard")
-    for engine in ENGINES:
+    for engine in Engine:
         why = explanation.of(account, raw, engine)
         steps = why.steps()
         assert (steps[0].start, steps[0].end) == (0, why.explanation.prior)
@@ -32,7 +32,7 @@ def test_every_engines_chart_and_fractions_add_up(account):
 
 
 def test_the_adaptive_parts_follow_the_documented_formula(client, account):
-    add.train(account, [Mail("m", message("spam", 50 + n), "spam") for n in range(10)])
+    train_on(account, [Mail("m", message("spam", 50 + n), "spam") for n in range(10)])
     raw = message("spam", 40, "agenda lunch unheard")
     why = explanation.of(account, raw)
     everything = why.workings(0, 1000)
@@ -50,14 +50,14 @@ def test_the_adaptive_parts_follow_the_documented_formula(client, account):
 
 def test_the_page_fills_in_the_numbers(client, account):
     seen_in = sum(b"prize" in mail.raw.partition(b"\n\n")[2] for mail in labelled_mail(6))
-    [stored] = add.add_mail(account, [Mail("test", b"\nprize")]).ids
+    [stored] = add_mail(account, [Mail("test", b"\nprize")]).ids
     page = LexborHTMLParser(client.get(f"/messages/{stored}?engine=bernoulli&view=tokens").text)
     workings = {each.css_first(".token").text(): each for each in page.css(".tokens .working")}
     working = workings["prize"]
     text = " ".join(working.text().split())
     assert f"= {seen_in} + 1 over 6 + 1 × 2 = {(seen_in + 1) / 8:.3g}" in text
     assert "= 0 + 1 over 6 + 1 × 2 = 0.125" in text
-    assert [link.text() for link in page.css(".engines a")] == list(ENGINES)
+    assert [link.text() for link in page.css(".engines a")] == list(Engine)
 
 
 def test_words_are_tinted_and_the_text_stays_whole(client):

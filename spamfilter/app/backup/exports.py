@@ -14,7 +14,7 @@ from spamfilter.app.accounts import Account
 from spamfilter.app.files import new_file, whole_file, whole_folder
 from spamfilter.app.model import storage
 from spamfilter.app.model.verdicts import probability_of
-from spamfilter.app.parallel import pages
+from spamfilter.app.parallel import batched
 from spamfilter.app.progress import Progress, silent
 from spamfilter.errors import SpamFilterError
 from spamfilter.importers.headers import starts_with_headers
@@ -61,7 +61,7 @@ def corpus(account: Account, folder: Path, progress: Progress = silent) -> int:
 
 def verdicts(account: Account, file: Path, progress: Progress = silent) -> int:
     def rows(tx: Transaction) -> Iterator[Sequence[object]]:
-        for page in pages(messages.ids(tx)):
+        for page in batched(messages.ids(tx)):
             for row in lists.rows(tx, page):
                 heading = row.id, row.date.isoformat(timespec="seconds"), row.sender, row.subject
                 verdict = row.verdict, probability_of(row.score), row.score

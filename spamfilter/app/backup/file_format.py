@@ -14,24 +14,24 @@ from dataclasses import asdict, dataclass
 from typing import Any, BinaryIO
 
 from spamfilter.errors import SpamFilterError
-from spamfilter.store.dump import Page
+from spamfilter.store.dump import RowBatch
 
 FORMAT = 1
 SIGNATURE = b"spamfilter backup "
 LENGTH = struct.Struct(">I")
 DIGEST_BYTES = hashlib.sha256().digest_size
-MOST_FRAME_BYTES = 256 << 20
+MAX_FRAME_BYTES = 256 << 20
 BLOCK_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
-class Heading:
+class BackupHeader:
     revision: str  # of the schema
     made_at: str
     last_ids: dict[str, int]
 
 
-def write(stream: BinaryIO, heading: Heading, pages: Iterable[Page]) -> None:
+def write(stream: BinaryIO, heading: BackupHeader, pages: Iterable[RowBatch]) -> None:
     digest = hashlib.sha256()
 
     def put(data: bytes) -> None:
@@ -45,7 +45,7 @@ def write(stream: BinaryIO, heading: Heading, pages: Iterable[Page]) -> None:
     stream.write(digest.digest())
 
 
-def _page_frame(page: Page) -> bytes:
+def _page_frame(page: RowBatch) -> bytes:
     """By column. In a binary one, each value's length stands in for it."""
     values, binary = [], []
     blobs: list[bytes] = []
@@ -82,7 +82,7 @@ class Reader:
         self._verify()
         stream.seek(first_line.end())
         try:
-            self.heading = Heading(**self._frame()[0])
+            self.heading = BackupHeader(**self._frame()[0])
         except (ValueError, TypeError, zlib.error, struct.error):
             raise self._damaged() from None
 
@@ -91,7 +91,7 @@ class Reader:
             f"{self._name} was written by a newer spamfilter. Upgrade this one, and try again."
         )
 
-    def pages(self) -> Iterator[Page]:
+    def pages(self) -> Iterator[RowBatch]:
         try:
             while self._stream.tell() < self._end:
                 yield _page(*self._frame())
@@ -109,8 +109,8 @@ class Reader:
     def _frame(self) -> tuple[Any, bytes]:
         (length,) = LENGTH.unpack(self._stream.read(LENGTH.size))
         inflater = zlib.decompressobj()
-        packed = self._stream.read(min(length, MOST_FRAME_BYTES))
-        data = inflater.decompress(packed, MOST_FRAME_BYTES)
+        packed = self._stream.read(min(length, MAX_FRAME_BYTES))
+        data = inflater.decompress(packed, MAX_FRAME_BYTES)
         if not inflater.eof:
             raise self._damaged()
         end = LENGTH.size + LENGTH.unpack_from(data)[0]
@@ -123,7 +123,7 @@ class Reader:
         )
 
 
-def _page(fields: dict[str, Any], blobs: bytes) -> Page:
+def _page(fields: dict[str, Any], blobs: bytes) -> RowBatch:
     values, start = fields["values"], 0
     for place in fields["binary"]:
         column = values[place]
@@ -131,4 +131,4 @@ def _page(fields: dict[str, Any], blobs: bytes) -> Page:
             if length is not None:
                 column[row] = blobs[start : start + length]
                 start += length
-    return Page(fields["table"], fields["columns"], list(zip(*values, strict=True)))
+    return RowBatch(fields["table"], fields["columns"], list(zip(*values, strict=True)))

@@ -10,14 +10,14 @@ from pathlib import Path
 
 from spamfilter.app.accounts import DEFAULT_ACCOUNT, Store
 from spamfilter.app.backup import file_format
-from spamfilter.app.backup.file_format import Heading, Reader
+from spamfilter.app.backup.file_format import BackupHeader, Reader
 from spamfilter.app.files import whole_file
 from spamfilter.app.progress import Progress, silent
 from spamfilter.errors import SpamFilterError
 from spamfilter.store import dump, migrate
 from spamfilter.store.database import Database
-from spamfilter.store.dump import Page
-from spamfilter.store.schema import now
+from spamfilter.store.dump import RowBatch
+from spamfilter.terms import now
 
 LIVE_ENDINGS = r"(-wal|-shm|-journal|\.\w+\.lock|\.before-migration)?"
 
@@ -38,7 +38,7 @@ class Copied:
     def mailboxes(self) -> int:
         return self.rows["imap_mailboxes"]
 
-    def counting(self, pages: Iterable[Page], progress: Progress) -> Iterator[Page]:
+    def counting(self, pages: Iterable[RowBatch], progress: Progress) -> Iterator[RowBatch]:
         for page in pages:
             yield page
             self.rows[page.table] += len(page.rows)
@@ -51,7 +51,7 @@ def backup(store: Store, path: Path, *, progress: Progress = silent) -> Copied:
     with whole_file(path) as stream, store.database.transaction() as connection:
         _check_target(store, path, is_empty=dump.is_unused(connection, DEFAULT_ACCOUNT))
         revision = migrate.known_revisions()[-1]
-        heading = Heading(revision, now().isoformat(), dump.last_ids(connection))
+        heading = BackupHeader(revision, now().isoformat(), dump.last_ids(connection))
         with closing(dump.pages(connection)) as pages:
             file_format.write(stream, heading, copied.counting(pages, progress))
     return copied
@@ -116,7 +116,7 @@ def _opened(path: Path) -> Iterator[Reader]:
 
 
 @contextmanager
-def _migrated(store: Store, reader: Reader) -> Iterator[tuple[dict[str, int], Iterator[Page]]]:
+def _migrated(store: Store, reader: Reader) -> Iterator[tuple[dict[str, int], Iterator[RowBatch]]]:
     """An older release's rows in today's form, by way of a scratch store at their revision."""
     folder = store.config.make_home() / "restore.unfinished"
     shutil.rmtree(folder, ignore_errors=True)  # of a restore that was killed

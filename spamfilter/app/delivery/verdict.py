@@ -3,15 +3,17 @@
 import math
 
 from spamfilter.app.accounts import DEFAULT_ACCOUNT, Account, Store
-from spamfilter.app.messages import add, labels
+from spamfilter.app.messages.add import add_mail, find_messages
+from spamfilter.app.messages.labels import label_messages
 from spamfilter.app.model import classifier
 from spamfilter.app.model.classifier import Explanation
 from spamfilter.app.model.verdicts import Result, percentage
 from spamfilter.app.settings import Settings
 from spamfilter.errors import NotFoundError
 from spamfilter.importers import Mail
-from spamfilter.mail import identity
+from spamfilter.mail import identity_of
 from spamfilter.mail.verdict_headers import REQUIRED_POINTS, Stamp
+from spamfilter.terms import Label
 
 REPORTED_TOKENS = 10
 REPORTED_LENGTH = 60
@@ -73,15 +75,15 @@ def _report(why: Explanation, points: float) -> str:
 def keep(account: Account, raw: bytes) -> None:
     """Store it, unlabelled, for triage."""
     if raw.strip():
-        add.add_mail(account, [Mail("message", raw)], origin="spamd")
+        add_mail(account, [Mail("message", raw)], origin="spamd")
 
 
 def tell(account: Account, raw: bytes, label: str | None) -> bool:
     """Give the message a person's label, or with None forget it. True if that changed anything."""
     if label is None:
-        found = add.find(account, [identity(raw)])
-        return labels.label(account, found.values(), None).changed > 0
+        found = find_messages(account, [identity_of(raw)])
+        return label_messages(account, found.values(), None).changed > 0
     if not raw.strip():
         return False
-    mail = Mail("message", raw, labels.checked_label(label))
-    return add.add_mail(account, [mail], origin="spamd").action.changed > 0
+    mail = Mail("message", raw, Label.parse(label))
+    return add_mail(account, [mail], origin="spamd").action.changed > 0

@@ -11,22 +11,22 @@ from typing import NamedTuple
 import numpy as np
 
 from spamfilter.app.accounts import Account
-from spamfilter.app.messages.labels import checked_label
 from spamfilter.app.messages.preparation import summarise
-from spamfilter.app.model import vectors as vectorising
 from spamfilter.app.model.retrain import replay_order
-from spamfilter.app.parallel import pages, parsed_batches
+from spamfilter.app.model.vectors import numbered_vector, stored_vectors
+from spamfilter.app.parallel import batched, parsed_batches
 from spamfilter.app.progress import Progress, silent
 from spamfilter.bayes.counts import Vector
 from spamfilter.bayes.replay import interleave
 from spamfilter.importers import Mail
 from spamfilter.store import messages
 from spamfilter.store.model import generations, vocabulary
-from spamfilter.tokens import fingerprint
+from spamfilter.terms import Label
+from spamfilter.tokens import Tokenizer
 
 # A corpus whose label changes this few times, or after runs this long, is sorted by class.
-MOST_CHANGES_IF_SORTED = 8
-SHORTEST_RUN_IF_SORTED = 200
+MAX_CHANGES_IF_SORTED = 8
+MIN_RUN_IF_SORTED = 200
 
 
 class Example(NamedTuple):
@@ -50,9 +50,9 @@ def of_corpus(
     """A corpus's own order stands, unless it gives one class after the other."""
     ids: defaultdict[str, int] = defaultdict(count().__next__)
     read = []
-    for batch in parsed_batches(mails, partial(summarise, stemming=stemming), workers):
+    for batch in parsed_batches(mails, partial(summarise, tokenizer=Tokenizer(stemming)), workers):
         for mail, (heading, tokens) in batch:
-            vector = vectorising.numbered(tokens, ids)
+            vector = numbered_vector(tokens, ids)
             about = (
                 mail.source,
                 heading.subject,
@@ -62,7 +62,7 @@ def of_corpus(
             read.append(Example(*about, heading.identity, vector))
         progress("Reading", len(read), None)
     changes = sum(one.label != other.label for one, other in pairwise(read))
-    by_class = changes <= max(MOST_CHANGES_IF_SORTED, len(read) / SHORTEST_RUN_IF_SORTED)
+    by_class = changes <= max(MAX_CHANGES_IF_SORTED, len(read) / MIN_RUN_IF_SORTED)
     return Examples(_by_arrival(read) if by_class else read, len(ids))
 
 
@@ -80,19 +80,19 @@ def of_account(
             classes = ([m for m in chosen if m.label == name] for name in ("ham", "spam"))
             chosen = [message for members in classes for message in members[-newest:]]
         live = generations.live(tx).fingerprint
-        if live != fingerprint(stemming):
+        if live != Tokenizer(stemming).fingerprint:
 
             def stored_mail() -> Iterator[Mail]:
                 for message in chosen:
                     raw = messages.raw(tx, message.id) or b""
-                    label = checked_label(message.label)
+                    label = Label.parse(message.label)
                     yield Mail(f"message {message.id}", raw, label, arrived=message.arrived_at)
 
             again = of_corpus(stored_mail(), stemming, workers, progress)
             return Examples(_by_arrival(again.mail), again.tokens)
         read = []
-        for page in pages(chosen):
-            vectors = vectorising.stored(tx, live, (message.id for message in page))
+        for page in batched(chosen):
+            vectors = stored_vectors(tx, live, (message.id for message in page))
             subjects = messages.subjects(tx, vectors)
             read += [
                 Example(f"message {m.id}", subjects[m.id], *m[1:], vectors[m.id]) for m in page

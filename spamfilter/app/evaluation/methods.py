@@ -10,7 +10,7 @@ from sklearn.model_selection import StratifiedKFold, train_test_split
 from spamfilter.app.evaluation import trials
 from spamfilter.app.evaluation.examples import Example, Examples
 from spamfilter.app.evaluation.trials import Trial
-from spamfilter.app.model.verdicts import FEWEST_LABELS
+from spamfilter.app.model.verdicts import MIN_LABELS
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.settings import Settings
 from spamfilter.errors import SpamFilterError
@@ -18,7 +18,7 @@ from spamfilter.errors import SpamFilterError
 SEED = 0
 CURVE_POINTS = 7
 
-Split = tuple[Sequence[Example], Sequence[Example]]
+Fold = tuple[Sequence[Example], Sequence[Example]]
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def run(
 ) -> Trial:
     """Splits hold each message once, so that no copy of a scored one has been learned."""
     mail = trials.distinct(examples.mail)
-    _require(mail, max(FEWEST_LABELS, method.folds if method.name == "kfold" else 0))
+    _require(mail, max(MIN_LABELS, method.folds if method.name == "kfold" else 0))
     if method.name == "online":
         return trials.online(examples, settings, progress=progress)
     if method.name == "holdout":
@@ -66,7 +66,7 @@ def learning_curve(
     return curve
 
 
-def _hold_out(mail: Sequence[Example], share: float) -> Split:
+def _hold_out(mail: Sequence[Example], share: float) -> Fold:
     training: list[Example] = []
     test: list[Example] = []
     for label in ("ham", "spam"):

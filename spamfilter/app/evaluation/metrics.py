@@ -119,10 +119,10 @@ def measure(trial: Trial, progress: Progress = silent) -> list[Measured]:
 
 def _intervals(outcomes: Outcomes) -> dict[str, tuple[float, float]]:
     """95% of bootstrap resamples. Each class keeps its size, so that none is ever empty."""
-    chance = np.random.default_rng(SEED)
+    rng = np.random.default_rng(SEED)
     classes = [np.flatnonzero(outcomes.labels == label) for label in range(len(LABELS))]
     resampled = pd.DataFrame(
-        outcomes.at(np.concatenate([chance.choice(c, len(c)) for c in classes])).figures()
+        outcomes.at(np.concatenate([rng.choice(c, len(c)) for c in classes])).figures()
         for _ in range(RESAMPLES)
     )
     low, high = resampled.quantile(0.025), resampled.quantile(0.975)

@@ -17,7 +17,7 @@ from spamfilter.app.model.retrain import replay_order
 from spamfilter.app.settings import Settings
 from spamfilter.bayes.scoring import Scores
 from spamfilter.store import retention
-from spamfilter.store.schema import now
+from spamfilter.terms import now
 
 NEWEST_OF_EACH_CLASS = 1000
 # With these, a replay says "unsure" only where there was too little to go on.
@@ -26,7 +26,7 @@ _AFTER_THE_REPLAY = {"engine", "retention_days", *_NO_GAP}
 
 
 @dataclass(frozen=True)
-class Outcome:
+class PreviewOutcome:
     ham: int
     spam: int
     lost: int  # ham called spam
@@ -34,7 +34,7 @@ class Outcome:
     unsure: int
 
 
-def preview(account: Account, alternatives: Sequence[Settings]) -> list[Outcome]:
+def preview(account: Account, alternatives: Sequence[Settings]) -> list[PreviewOutcome]:
     """Replay the newest labelled mail from nothing, scoring each message before it is learned.
 
     Alternatives that differ only in their engine or their cut-offs share one replay.
@@ -66,7 +66,7 @@ def _basis(settings: Settings) -> Settings:
     return Settings.model_validate(settings.model_dump(exclude=_AFTER_THE_REPLAY) | _NO_GAP)
 
 
-def _outcome(trial: Trial, settings: Settings) -> Outcome:
+def _outcome(trial: Trial, settings: Settings) -> PreviewOutcome:
     labels = [example.label for example in trial.mail]
     had_enough = np.array([said != "unsure" for said in trial.verdicts.get(settings.engine, [])])
     scores = Scores(np.array(trial.scores.get(settings.engine, [])), had_enough)
@@ -74,4 +74,6 @@ def _outcome(trial: Trial, settings: Settings) -> Outcome:
     said = verdicts.decide(scores, sizes, settings)
     pairs = Counter(zip(labels, said, strict=True))
     ham, spam = sizes.tolist()
-    return Outcome(ham, spam, pairs["ham", "spam"], pairs["spam", "spam"], said.count("unsure"))
+    return PreviewOutcome(
+        ham, spam, pairs["ham", "spam"], pairs["spam", "spam"], said.count("unsure")
+    )

@@ -20,7 +20,7 @@ from spamfilter.app.evaluation.trials import Trial
 from spamfilter.app.files import whole_file
 
 WORST = 15
-FEWEST_IN_A_BIN = 5
+MIN_IN_A_BIN = 5
 # They differ in dashes too, for readers who cannot tell the colours apart.
 STYLES = [("#0b57d0", "-"), ("#b3261e", "--"), ("#146c2e", "-."), ("#7a5900", ":")]
 PLAIN_NUMBERS = FuncFormatter(lambda number, _: f"{number:,g}")
@@ -38,7 +38,7 @@ def write(
     templates = Environment(loader=PackageLoader("spamfilter.templates", ""), autoescape=True)
     page = templates.get_template("evaluation.html").render(
         about=about,
-        fewest_in_a_bin=FEWEST_IN_A_BIN,
+        fewest_in_a_bin=MIN_IN_A_BIN,
         engine=trial.settings.engine,
         figures=metrics.figures_table(measured),
         confusion=metrics.confusion_table(measured),
@@ -75,7 +75,7 @@ def _reliability(measured: list[Measured]) -> str:
     axes.plot([0, 1], [0, 1], color="#999999", linewidth=1)
     for one, (colour, dashes) in zip(measured, STYLES, strict=True):
         means, shares, sizes = one.outcomes.reliability()
-        shown = sizes >= FEWEST_IN_A_BIN
+        shown = sizes >= MIN_IN_A_BIN
         axes.plot(means[shown], shares[shown], dashes, marker=".", color=colour, label=one.engine)
     return _picture(axes)
 

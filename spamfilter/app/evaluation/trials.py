@@ -5,23 +5,23 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from spamfilter.app.engines import ENGINES
 from spamfilter.app.evaluation.examples import Example, Examples
 from spamfilter.app.model import verdicts
 from spamfilter.app.model.retrain import replay_order
 from spamfilter.app.model.storage import engine_of
 from spamfilter.app.model.verdicts import CLASSES
-from spamfilter.app.parallel import pages
+from spamfilter.app.parallel import batched
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.settings import Settings
 from spamfilter.bayes.counts import Vector
 from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.replay import replay
 from spamfilter.bayes.scoring import Scorer
+from spamfilter.terms import Engine
 
 RETRAIN_EVERY = 500
 # On large corpora a retrain waits for this much growth, which keeps the whole run linear.
-LEAST_GROWTH = 0.05
+MIN_GROWTH = 0.05
 
 
 @dataclass
@@ -29,7 +29,7 @@ class Trial:
     """Scores and verdicts by engine, each list in the order of `mail`."""
 
     settings: Settings
-    engines: Sequence[str] = ENGINES
+    engines: Sequence[str] = tuple(Engine)
     mail: list[Example] = field(default_factory=list)
     scores: dict[str, list[float]] = field(default_factory=dict)
     verdicts: dict[str, list[str]] = field(default_factory=dict)
@@ -64,7 +64,7 @@ def distinct(mail: Iterable[Example]) -> list[Example]:
 def online(
     examples: Examples,
     settings: Settings,
-    engines: Sequence[str] = ENGINES,
+    engines: Sequence[str] = tuple(Engine),
     progress: Progress = silent,
 ) -> Trial:
     """Classify, then learn, as a store would that began empty. A repeat is not learned again."""
@@ -74,7 +74,7 @@ def online(
     for done, example in enumerate(examples.mail):
         if done == next_retrain:
             model = retrained(learned.values(), examples.tokens, settings)
-            next_retrain += max(RETRAIN_EVERY, int(done * LEAST_GROWTH))
+            next_retrain += max(RETRAIN_EVERY, int(done * MIN_GROWTH))
         trial.score(model, [example])
         if example.identity not in learned:
             learned[example.identity] = example
@@ -93,7 +93,7 @@ def on_splits(
     trial, total = Trial(settings), sum(len(test) for _, test in splits)
     for training, test in splits:
         model = retrained(training, tokens, settings)
-        for page in pages(list(test)):
+        for page in batched(list(test)):
             trial.score(model, page)
             progress("Evaluating", len(trial.mail), total)
     return trial

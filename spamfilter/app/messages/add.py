@@ -7,21 +7,21 @@ from itertools import chain, islice
 
 from spamfilter.app import settings
 from spamfilter.app.accounts import Account
-from spamfilter.app.messages import labels
-from spamfilter.app.messages.labels import PERSON, Action, Label
+from spamfilter.app.messages.labels import PERSON, Action, SourcedLabel, apply_labels
 from spamfilter.app.messages.preparation import Prepared, prepare
-from spamfilter.app.model import vectors as vectorising
 from spamfilter.app.model import verdicts
 from spamfilter.app.model.retrain import retrain_if_due
-from spamfilter.app.model.storage import Window
-from spamfilter.app.parallel import pages, parsed_batches
+from spamfilter.app.model.storage import ModelSlice
+from spamfilter.app.model.vectors import vectors_for_storing
+from spamfilter.app.parallel import batched, parsed_batches
 from spamfilter.app.progress import Progress, silent
 from spamfilter.importers import Mail
 from spamfilter.store import messages, search
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import generations, vectors
 from spamfilter.store.model.generations import Generation
-from spamfilter.store.schema import now
+from spamfilter.terms import now
+from spamfilter.tokens import Tokenizer
 
 
 @dataclass
@@ -32,7 +32,7 @@ class Intake:
     retrained: bool = False
 
 
-def train(
+def train_on(
     account: Account,
     mails: Iterable[Mail],
     *,
@@ -70,28 +70,32 @@ def add_mail(
     done = Intake(action or Action("train", bulk=len(first) > 1))
     with account.read() as tx:
         stemming = generations.live(tx).stemming
-    for batch in parsed_batches(chain(first, mails), partial(prepare, stemming=stemming), workers):
+    for batch in parsed_batches(
+        chain(first, mails), partial(prepare, tokenizer=Tokenizer(stemming)), workers
+    ):
         with account.write() as tx:
             generation = generations.live(tx)
             if generation.stemming != stemming:  # a retrain switched it meanwhile
-                batch = [(mail, prepare(mail.raw, generation.stemming)) for mail, _ in batch]
+                batch = [
+                    (mail, prepare(mail.raw, Tokenizer(generation.stemming))) for mail, _ in batch
+                ]
             ids, new_ids = _store(tx, generation, batch, origin)
             wanted = {
-                message_id: Label(mail.label, source or mail.label_source or PERSON)
+                message_id: SourcedLabel(mail.label, source or mail.label_source or PERSON)
                 for message_id, (mail, _) in zip(ids, batch, strict=True)
                 if mail.label
             }
-            labels.apply(tx, done.action, wanted, set(new_ids) if done.action.bulk else ())
+            apply_labels(tx, done.action, wanted, set(new_ids) if done.action.bulk else ())
         done.ids += ids
         done.stored += len(new_ids)
         progress("Storing", len(done.ids), None)
     return done
 
 
-def find(account: Account, identities: Iterable[str]) -> dict[str, int]:
+def find_messages(account: Account, identities: Iterable[str]) -> dict[str, int]:
     """The ids of those that are stored, by identity."""
     found = {}
-    for page in pages(list(identities)):
+    for page in batched(list(identities)):
         with account.read() as tx:
             found.update(messages.find(tx, page))
     return found
@@ -116,9 +120,9 @@ def _insert(
     tx: Transaction, generation: Generation, new: Sequence[tuple[Mail, Prepared]], origin: str
 ) -> list[int]:
     parts = [prepared for _, prepared in new]
-    new_vectors = vectorising.for_storing(tx, [prepared.tokens for prepared in parts])
-    window, chosen = Window(tx, generation, new_vectors), settings.load(tx)
-    scores = window.scorer(chosen).scores([window.local(vector) for vector in new_vectors])
+    new_vectors = vectors_for_storing(tx, [prepared.tokens for prepared in parts])
+    window, chosen = ModelSlice(tx, generation, new_vectors), settings.load(tx)
+    scores = window.scorer(chosen).scores([window.reindex(vector) for vector in new_vectors])
     decided = verdicts.decide(scores, window.model.totals.messages, chosen)
     stored_at, rows = now(), []
     for (mail, prepared), verdict, score in zip(

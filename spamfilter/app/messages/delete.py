@@ -5,26 +5,27 @@ from collections.abc import Iterable
 import numpy as np
 
 from spamfilter.app.accounts import Account
-from spamfilter.app.messages import labels
-from spamfilter.app.messages.labels import Action, Label
+from spamfilter.app.messages.labels import Action, SourcedLabel, apply_labels
 from spamfilter.app.model import retrain
-from spamfilter.app.model.update import MOST_SINGLE_CHANGES
-from spamfilter.app.parallel import pages
+from spamfilter.app.model.update import MAX_SINGLE_CHANGES
+from spamfilter.app.parallel import batched
 from spamfilter.store import history, messages, search, upkeep
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import vectors, vocabulary
 
 
-def delete(account: Account, message_ids: Iterable[int], *, keep_labelled: bool = False) -> int:
+def delete_messages(
+    account: Account, message_ids: Iterable[int], *, keep_labelled: bool = False
+) -> int:
     """Unlearn and erase. Returns how many messages there were. Takes time with the store's size."""
     ids = list(dict.fromkeys(message_ids))
-    action, deleted = Action("delete", bulk=len(ids) > MOST_SINGLE_CHANGES), 0
+    action, deleted = Action("delete", bulk=len(ids) > MAX_SINGLE_CHANGES), 0
     with account.job():  # a retrain must not lose the vectors that it is reading
-        for page in pages(ids):
+        for page in batched(ids):
             with account.write() as tx:
                 states = messages.states(tx, page)
                 mine = [key for key, state in states.items() if not (keep_labelled and state.label)]
-                labels.apply(tx, action, dict.fromkeys(mine, Label(None, None)))
+                apply_labels(tx, action, dict.fromkeys(mine, SourcedLabel(None, None)))
                 search.remove(tx, mine)
                 messages.remove(tx, mine)
             deleted += len(mine)

@@ -2,26 +2,27 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from spamfilter.app import settings
 from spamfilter.app.accounts import Account
-from spamfilter.app.model import vectors as vectorising
 from spamfilter.app.model import verdicts
-from spamfilter.app.model.storage import Window
-from spamfilter.app.model.update import MOST_SINGLE_CHANGES, Move, teach
-from spamfilter.app.parallel import pages
+from spamfilter.app.model.storage import ModelSlice
+from spamfilter.app.model.update import MAX_SINGLE_CHANGES, Relabelling, update_model
+from spamfilter.app.model.vectors import stored_vectors
+from spamfilter.app.parallel import batched
 from spamfilter.bayes.counts import Vector
-from spamfilter.errors import NotFoundError, SpamFilterError
+from spamfilter.errors import NotFoundError
 from spamfilter.store import history, messages
 from spamfilter.store.database import Transaction
-from spamfilter.store.history import Change
+from spamfilter.store.history import LabelChange
 from spamfilter.store.model import generations
+from spamfilter.terms import Label
 
 PERSON = "person"  # the other sources (folder, corpus, sample) are inferred
 
 
-class Label(NamedTuple):
+class SourcedLabel(NamedTuple):
     name: str | None
     source: str | None
 
@@ -46,52 +47,46 @@ class Action:
         return self.spam + self.ham + self.forgotten
 
 
-def checked_label(name: str) -> Literal["spam", "ham"]:
-    match str(name).strip().lower():
-        case "spam":
-            return "spam"
-        case "ham":
-            return "ham"
-    raise SpamFilterError(f'A label is "spam" or "ham", not {name!r}.')
-
-
-def label(
+def label_messages(
     account: Account, message_ids: Iterable[int], name: str | None, source: str = PERSON
 ) -> Action:
     """Label stored messages, or with None forget them. Other accounts' ids are ignored."""
     ids = list(dict.fromkeys(message_ids))
     if name is None:
-        action, wanted = Action("forget", len(ids) > MOST_SINGLE_CHANGES), Label(None, None)
+        action, wanted = Action("forget", len(ids) > MAX_SINGLE_CHANGES), SourcedLabel(None, None)
     else:
-        action, wanted = Action("label", len(ids) > 1), Label(checked_label(name), source)
-    for page in pages(ids):
+        action, wanted = Action("label", len(ids) > 1), SourcedLabel(Label.parse(name), source)
+    for page in batched(ids):
         with account.write() as tx:
-            apply(tx, action, dict.fromkeys(page, wanted))
+            apply_labels(tx, action, dict.fromkeys(page, wanted))
     return action
 
 
-def undo(account: Account, action_id: int) -> Action:
+def undo_action(account: Account, action_id: int) -> Action:
     """Put back the labels that an action replaced, except those that were changed again since."""
     with account.read() as tx:
         if not history.can_undo(tx, action_id):
             raise NotFoundError("That action does not exist, or was undone already.")
         changes = history.changes_of(tx, action_id)
-    before = {c.message_id: Label(c.old_label, c.old_source) for c in reversed(changes)}
-    after = {c.message_id: Label(c.new_label, c.new_source) for c in changes}
-    relabels = sum(label.name is not None for label in before.values())
-    action = Action("undo", relabels > 1 or len(before) > MOST_SINGLE_CHANGES)
-    for page in pages(list(before)):
+    before = {c.message_id: SourcedLabel(c.old_label, c.old_source) for c in reversed(changes)}
+    after = {c.message_id: SourcedLabel(c.new_label, c.new_source) for c in changes}
+    relabels = sum(label_messages.name is not None for label_messages in before.values())
+    action = Action("undo", relabels > 1 or len(before) > MAX_SINGLE_CHANGES)
+    for page in batched(list(before)):
         with account.write() as tx:
             states = messages.states(tx, page)
             untouched = (key for key, state in states.items() if state[:2] == after[key])
-            apply(tx, action, {key: before[key] for key in untouched})
+            apply_labels(tx, action, {key: before[key] for key in untouched})
     with account.write() as tx:
         history.mark_undone(tx, action_id)
     return action
 
 
-def apply(
-    tx: Transaction, action: Action, wanted: Mapping[int, Label], unseen: Collection[int] = ()
+def apply_labels(
+    tx: Transaction,
+    action: Action,
+    wanted: Mapping[int, SourcedLabel],
+    unseen: Collection[int] = (),
 ) -> None:
     """Make the changes in `wanted`. Nobody has been shown a verdict for the `unseen` messages."""
     changes = _changes(tx, action, wanted, unseen)
@@ -104,10 +99,12 @@ def apply(
     if not moved:
         return
     generation = generations.live(tx)
-    vectors = vectorising.stored(tx, generation.fingerprint, (c.message_id for c in moved))
-    window = Window(tx, generation, vectors.values())
-    moves = {c.message_id: Move(vectors[c.message_id], c.old_label, c.new_label) for c in moved}
-    teach(tx, window, moves, bulk=action.bulk)
+    vectors = stored_vectors(tx, generation.fingerprint, (c.message_id for c in moved))
+    window = ModelSlice(tx, generation, vectors.values())
+    moves = {
+        c.message_id: Relabelling(vectors[c.message_id], c.old_label, c.new_label) for c in moved
+    }
+    update_model(tx, window, moves, bulk=action.bulk)
     forgotten = {key: move.vector for key, move in moves.items() if move.new is None}
     if forgotten:  # they stand under their verdicts again
         _rescore(tx, window, forgotten)
@@ -117,22 +114,22 @@ def apply(
 
 
 def _changes(
-    tx: Transaction, action: Action, wanted: Mapping[int, Label], unseen: Collection[int]
-) -> list[Change]:
+    tx: Transaction, action: Action, wanted: Mapping[int, SourcedLabel], unseen: Collection[int]
+) -> list[LabelChange]:
     changes = []
     for message_id, state in sorted(messages.states(tx, wanted).items()):
-        old, new = Label(state.label, state.label_source), wanted[message_id]
+        old, new = SourcedLabel(state.label, state.label_source), wanted[message_id]
         inferred = new.source not in (PERSON, None) and action.kind != "undo"
         if inferred and (old.source == PERSON or old.name == new.name):
             action.overruled += old.name != new.name
         elif old != new:
             said = (None, None) if message_id in unseen else (state.verdict, state.score)
-            changes.append(Change(message_id, *old, *new, *said))
+            changes.append(LabelChange(message_id, *old, *new, *said))
     return changes
 
 
-def _rescore(tx: Transaction, window: Window, vectors: Mapping[int, Vector]) -> None:
+def _rescore(tx: Transaction, window: ModelSlice, vectors: Mapping[int, Vector]) -> None:
     chosen = settings.load(tx)
-    scores = window.scorer(chosen).scores([window.local(vector) for vector in vectors.values()])
+    scores = window.scorer(chosen).scores([window.reindex(vector) for vector in vectors.values()])
     decided = verdicts.decide(scores, window.model.totals.messages, chosen)
     messages.set_verdicts(tx, zip(decided, scores.log_odds.tolist(), vectors, strict=True))

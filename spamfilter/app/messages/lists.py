@@ -12,24 +12,23 @@ from spamfilter.app.model.verdicts import labels_needed
 from spamfilter.bayes.counts import HAM, SPAM
 from spamfilter.errors import NotFoundError
 from spamfilter.store import lists, messages, timeline
-from spamfilter.store.lists import Row as Row
-from spamfilter.store.lists import Search
+from spamfilter.store.lists import MessageRow, Search
 from spamfilter.store.model import generations, training_records
-from spamfilter.store.timeline import Done as Done
+from spamfilter.store.timeline import ActionSummary
 from spamfilter.tokens import split_words
 
 LISTS = ("unsure", "spam", "ham", "labelled", "all", "mistakes")
 PAGE_SIZE = 40
-MOST_COUNTED = 1000  # search results past the page in hand
-MOST_SEARCH_TERMS = 20
+MAX_COUNTED = 1000  # search results past the page in hand
+MAX_SEARCH_TERMS = 20
 
 _IN_FIELD = re.compile(r'(?<!\S)(from|subject):\s*(?:"([^"]*)"|(\S+))', re.IGNORECASE)
 _NO_MESSAGE = "That message is not in the store. It may have been deleted."
 
 
 @dataclass(frozen=True)
-class Page:
-    rows: list[Row]
+class ListPage:
+    rows: list[MessageRow]
     start: int  # the first row's place in the list, from 0
     cursor: int  # the place asked for, moved to where there is a row
     total: int
@@ -40,12 +39,12 @@ class Page:
     scores_before: dict[int, float | None]  # of possible mistakes, before they were learned
 
 
-class Entry(NamedTuple):
-    action: Done
-    message: Row | None  # where the action touched just one
+class HistoryEntry(NamedTuple):
+    action: ActionSummary
+    message: MessageRow | None  # where the action touched just one
 
 
-def page(account: Account, name: str, query: str = "", at: int = 0, past: int = 0) -> Page:
+def page(account: Account, name: str, query: str = "", at: int = 0, past: int = 0) -> ListPage:
     """The page with place `at` on it, or the next place if the message `past` is still there."""
     wanted, start = _search(query), max(at // PAGE_SIZE * PAGE_SIZE, 0)
     with account.read() as tx:
@@ -57,7 +56,7 @@ def page(account: Account, name: str, query: str = "", at: int = 0, past: int = 
             start = min(start, _last_start(total))
             ids = lists.ids(tx, name, None, start, 2 * PAGE_SIZE) if total else []
         else:
-            found = lists.ids(tx, name, wanted, 0, start + MOST_COUNTED + 1)
+            found = lists.ids(tx, name, wanted, 0, start + MAX_COUNTED + 1)
             total = len(found)
             start = min(start, _last_start(total))
             ids = found[start:]
@@ -66,8 +65,8 @@ def page(account: Account, name: str, query: str = "", at: int = 0, past: int = 
         turned = place // PAGE_SIZE * PAGE_SIZE
         shown = ids[turned : turned + PAGE_SIZE]
         taught = training_records.of(tx, live.id, shown) if name == "mistakes" else {}
-        has_uncounted = wanted is not None and len(ids) > MOST_COUNTED
-        return Page(
+        has_uncounted = wanted is not None and len(ids) > MAX_COUNTED
+        return ListPage(
             rows=lists.rows(tx, shown),
             start=start + turned,
             cursor=start + place,
@@ -90,12 +89,12 @@ def everything_in(account: Account, name: str, query: str = "") -> list[int]:
         return lists.ids(tx, name, _search(query))
 
 
-def rows(account: Account, message_ids: Sequence[int]) -> list[Row]:
+def rows(account: Account, message_ids: Sequence[int]) -> list[MessageRow]:
     with account.read() as tx:
         return lists.rows(tx, message_ids)
 
 
-def row(account: Account, message_id: int) -> Row:
+def row(account: Account, message_id: int) -> MessageRow:
     if not (found := rows(account, [message_id])):
         raise NotFoundError(_NO_MESSAGE)
     return found[0]
@@ -109,7 +108,7 @@ def raw(account: Account, message_id: int) -> bytes:
     return found
 
 
-def count_from_sender(account: Account, message: Row) -> int:
+def count_from_sender(account: Account, message: MessageRow) -> int:
     """Mail that names no sender has none in common."""
     if not message.sender_address:
         return 1
@@ -140,13 +139,15 @@ def rescore_queue(account: Account, at: int = 0) -> None:
     reclassify.rescore(account, ids)
 
 
-def history(account: Account, up_to: int | None = None, limit: int = PAGE_SIZE) -> list[Entry]:
+def history(
+    account: Account, up_to: int | None = None, limit: int = PAGE_SIZE
+) -> list[HistoryEntry]:
     """Actions, newest first, from the action `up_to` back."""
     with account.read() as tx:
         actions = timeline.latest(tx, up_to, limit)
         singles = {done.id: done.first_message_id or 0 for done in actions if done.changed == 1}
         by_id = {found.id: found for found in lists.rows(tx, list(singles.values()))}
-    return [Entry(done, by_id.get(singles.get(done.id, 0))) for done in actions]
+    return [HistoryEntry(done, by_id.get(singles.get(done.id, 0))) for done in actions]
 
 
 def _last_start(total: int) -> int:
@@ -157,10 +158,10 @@ def _search(query: str) -> Search | None:
     query = query.replace("\0", " ")
     if not query.strip():
         return None
-    terms = _IN_FIELD.findall(query)[:MOST_SEARCH_TERMS]
+    terms = _IN_FIELD.findall(query)[:MAX_SEARCH_TERMS]
     fields = [(name.lower(), quoted or bare) for name, quoted, bare in terms]
     return Search(
-        split_words(_IN_FIELD.sub(r"\2\3", query))[:MOST_SEARCH_TERMS],
+        split_words(_IN_FIELD.sub(r"\2\3", query))[:MAX_SEARCH_TERMS],
         [text for name, text in fields if name == "from"],
         [text for name, text in fields if name == "subject"],
     )

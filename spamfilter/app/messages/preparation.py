@@ -9,12 +9,12 @@ from typing import NamedTuple
 from xxhash import xxh3_64_intdigest
 
 from spamfilter.errors import SpamFilterError
-from spamfilter.mail import MAX_MESSAGE_BYTES, Message, from_text, identity, parse
-from spamfilter.tokens import split_words, tokenize
+from spamfilter.mail import MAX_MESSAGE_BYTES, Message, from_text, identity_of, parse
+from spamfilter.tokens import Tokenizer, split_words
 
 HEADING_LENGTH = 300
 SNIPPET_LENGTH = 140
-MOST_SEARCH_WORDS = 5000
+MAX_SEARCH_WORDS = 5000
 
 
 class TokenCounts(NamedTuple):
@@ -70,25 +70,25 @@ def as_raw(message: bytes | str) -> bytes:
     raise TypeError(f"A message is bytes or str, not {type(message).__name__}.")
 
 
-def token_counts(raw: bytes, stemming: bool) -> TokenCounts:
-    return TokenCounts.of(tokenize(_parse(raw), stemming).counts)
+def token_counts(raw: bytes, tokenizer: Tokenizer) -> TokenCounts:
+    return TokenCounts.of(tokenizer.tokenize(_parse(raw)).counts)
 
 
-def summarise(raw: bytes, stemming: bool) -> tuple[Heading, TokenCounts]:
+def summarise(raw: bytes, tokenizer: Tokenizer) -> tuple[Heading, TokenCounts]:
     message = _parse(raw)
-    return _heading(raw, message), TokenCounts.of(tokenize(message, stemming).counts)
+    return _heading(raw, message), TokenCounts.of(tokenizer.tokenize(message).counts)
 
 
-def prepare(raw: bytes, stemming: bool) -> Prepared:
+def prepare(raw: bytes, tokenizer: Tokenizer) -> Prepared:
     message = _parse(raw)
-    heading, (counts, words) = _heading(raw, message), tokenize(message, stemming)
-    search_words = split_words(heading.sender) + list(dict.fromkeys(words))[:MOST_SEARCH_WORDS]
+    heading, (counts, words) = _heading(raw, message), tokenizer.tokenize(message)
+    search_words = split_words(heading.sender) + list(dict.fromkeys(words))[:MAX_SEARCH_WORDS]
     return Prepared(heading, zlib.compress(raw, 1), TokenCounts.of(counts), " ".join(search_words))
 
 
 def _heading(raw: bytes, message: Message) -> Heading:
     return Heading(
-        identity(raw),
+        identity_of(raw),
         message.arrived,
         len(raw),
         message.sender[:HEADING_LENGTH],

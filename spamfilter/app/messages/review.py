@@ -3,24 +3,24 @@
 from collections.abc import Sequence
 
 from spamfilter.app.accounts import Account
-from spamfilter.app.messages import labels
-from spamfilter.app.messages.labels import PERSON, Action, Label
-from spamfilter.app.parallel import pages
+from spamfilter.app.messages.labels import PERSON, Action, SourcedLabel, apply_labels
+from spamfilter.app.parallel import batched
 from spamfilter.store import history, lists, messages
-from spamfilter.store.history import Change
+from spamfilter.store.history import LabelChange
+from spamfilter.terms import Label
 
 
 def review(account: Account, message_ids: Sequence[int], name: str) -> Action:
     """Label as a person does, but put on record the labels that stay as they were, too."""
     action = Action(lists.REVIEW, bulk=len(message_ids) > 1)
-    wanted = Label(labels.checked_label(name), PERSON)
-    for page in pages(list(dict.fromkeys(message_ids))):
+    wanted = SourcedLabel(Label.parse(name), PERSON)
+    for page in batched(list(dict.fromkeys(message_ids))):
         with account.write() as tx:
             kept = [key for key, state in messages.states(tx, page).items() if state[:2] == wanted]
-            labels.apply(tx, action, dict.fromkeys(page, wanted))
+            apply_labels(tx, action, dict.fromkeys(page, wanted))
             if kept:
                 action.id = action.id or history.begin_action(tx, action.kind)
                 history.record(
-                    tx, action.id, [Change(key, *wanted, *wanted, None, None) for key in kept]
+                    tx, action.id, [LabelChange(key, *wanted, *wanted, None, None) for key in kept]
                 )
     return action

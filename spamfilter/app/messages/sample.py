@@ -6,10 +6,12 @@ from dataclasses import replace
 from importlib.resources import as_file, files
 
 from spamfilter.app.accounts import Account
-from spamfilter.app.messages import add, delete, labels
+from spamfilter.app.messages.add import add_mail
+from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.model import reclassify
 from spamfilter.importers import Mail, read_path
 from spamfilter.store import messages, runs
+from spamfilter.terms import Label
 
 SAMPLE = "sample"  # both the origin of its mail and the source of its labels
 
@@ -18,7 +20,7 @@ _LABEL_HEADER = re.compile(rb"^X-Sample-Label: (\w+).*\n", re.MULTILINE)
 
 def load(account: Account) -> int:
     """Store it, learn its labels and score the rest. Returns how many messages were new."""
-    done = add.add_mail(account, _mails(), origin=SAMPLE, source=SAMPLE)
+    done = add_mail(account, _mails(), origin=SAMPLE, source=SAMPLE)
     reclassify.refresh(account)
     return done.stored
 
@@ -29,7 +31,7 @@ def remove(account: Account) -> int:
         ids = messages.ids(tx, SAMPLE)
     if not ids:
         return 0
-    deleted = delete.delete(account, ids)
+    deleted = delete_messages(account, ids)
     reclassify.refresh(account)
     with account.job(), account.write() as tx:
         if not messages.count(tx):  # then every retrain on record was of the sample
@@ -42,5 +44,5 @@ def _mails() -> Iterator[Mail]:
         for mail in read_path(path):
             if isinstance(mail, Mail):
                 header = _LABEL_HEADER.search(mail.raw)
-                label = labels.checked_label(header[1].decode()) if header else None
+                label = Label.parse(header[1].decode()) if header else None
                 yield replace(mail, raw=_LABEL_HEADER.sub(b"", mail.raw), label=label)

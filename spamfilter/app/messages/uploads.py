@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import IO, Literal, NamedTuple
 
 from spamfilter.app.accounts import Account
-from spamfilter.app.messages import add
-from spamfilter.app.messages.add import Intake
+from spamfilter.app.messages.add import Intake, add_mail
 from spamfilter.app.model import reclassify
 from spamfilter.app.progress import Progress, silent
 from spamfilter.errors import SpamFilterError
@@ -22,10 +21,11 @@ from spamfilter.importers.headers import starts_with_headers
 from spamfilter.importers.limits import MAX_FOLDER_DEPTH
 from spamfilter.importers.tally import Tally
 from spamfilter.mail import from_text
+from spamfilter.terms import Label
 
 Labels = Literal["none", "spam", "ham", "own"]
 
-MOST_SKIPS_NAMED = 200
+MAX_SKIPS_NAMED = 200
 ALL_FILES = "upload"  # what several files are called together
 
 
@@ -50,14 +50,14 @@ def receive(
 ) -> Received:
     """Store the mail in the files. If it brought labels, bring the verdicts up to date."""
     skipped: list[Skipped] = []
-    tally = Tally(lambda skip: skipped.append(skip) if len(skipped) < MOST_SKIPS_NAMED else None)
+    tally = Tally(lambda skip: skipped.append(skip) if len(skipped) < MAX_SKIPS_NAMED else None)
     with tempfile.TemporaryDirectory(prefix="spamfilter-") as scratch:
         # An index may point to a data folder beside its own, which must be within `scratch` too.
         folder = Path(scratch, ALL_FILES)
         folder.mkdir()
         with closing(_entries(files, folder, labels, table)) as entries:
-            mails = tally.mails(entries, labels if labels in ("spam", "ham") else None)
-            done = add.add_mail(account, mails, origin="upload", progress=progress)
+            mails = tally.mails(entries, Label(labels) if labels in ("spam", "ham") else None)
+            done = add_mail(account, mails, origin="upload", progress=progress)
     if done.action.changed:
         reclassify.refresh(account, progress=progress)
     return Received(done, tally, skipped)

@@ -8,7 +8,7 @@ from spamfilter.app import settings
 from spamfilter.app.accounts import Account
 from spamfilter.app.model import storage
 from spamfilter.app.model.verdicts import CLASSES
-from spamfilter.app.parallel import pages
+from spamfilter.app.parallel import batched
 from spamfilter.app.progress import Progress, silent
 from spamfilter.bayes.counts import HAM, SPAM, Vector
 from spamfilter.bayes.model import TextModel
@@ -30,7 +30,7 @@ class Stats:
     retrain_due: bool
 
 
-def stats(account: Account) -> Stats:
+def account_stats(account: Account) -> Stats:
     with account.read() as tx:
         generation, chosen, stored = generations.live(tx), settings.load(tx), messages.count(tx)
     totals = storage.totals_of(generation)
@@ -39,7 +39,7 @@ def stats(account: Account) -> Stats:
     return Stats(stored, spam, ham, totals.tokens, chosen.engine, due)
 
 
-def check(account: Account, *, progress: Progress = silent) -> list[str]:
+def find_faults(account: Account, *, progress: Progress = silent) -> list[str]:
     """What is wrong, each with its remedy. It reads one snapshot, so labelling may go on."""
     with account.read() as tx:
         if damage := upkeep.damage(tx):
@@ -60,7 +60,7 @@ def check(account: Account, *, progress: Progress = silent) -> list[str]:
 
 def _recount(tx: Transaction, generation: Generation, progress: Progress) -> TextModel:
     model, labelled, done = TextModel.empty(storage.whole_size(tx)), messages.labelled(tx), 0
-    for page in pages(labelled):
+    for page in batched(labelled):
         found = vectors.of(tx, generation.fingerprint, (message.id for message in page))
         for name, label in CLASSES.items():
             model.count_all([Vector(*found[m.id]) for m in page if m.label == name], label)

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 
 from spamfilter.app import settings
 from spamfilter.app.accounts import Account
-from spamfilter.app.engines import checked_engine
 from spamfilter.app.messages.preparation import TokenCounts, token_counts
-from spamfilter.app.model import vectors as vectorising
 from spamfilter.app.model import verdicts
-from spamfilter.app.model.storage import Window, whole_scorer
+from spamfilter.app.model.storage import ModelSlice, whole_scorer
+from spamfilter.app.model.vectors import vectors_for_scoring, vectors_from_memory
 from spamfilter.app.model.verdicts import Result
 from spamfilter.app.parallel import M, parsed_batches
 from spamfilter.app.settings import Settings
@@ -19,9 +18,10 @@ from spamfilter.bayes.counts import HAM, MESSAGES, SPAM, Vector
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import generations, vocabulary
 from spamfilter.store.model.generations import Generation
-from spamfilter.tokens import field_of
+from spamfilter.terms import Engine
+from spamfilter.tokens import Tokenizer, field_of
 
-MOST_TOKENS_IN_MEMORY = 3_000_000  # about 250 MB
+MAX_TOKENS_IN_MEMORY = 3_000_000  # about 250 MB
 
 
 class TokenEvidence(NamedTuple):
@@ -54,7 +54,7 @@ class Reading:
     """Messages set against the live model, ready to be scored by any engine."""
 
     settings: Settings
-    window: Window
+    window: ModelSlice
     tokens: Sequence[TokenCounts]
     vectors: list[Vector]  # local to the window
 
@@ -83,13 +83,13 @@ class Reading:
         )
 
     def _engine(self, name: str | None) -> str:
-        return self.settings.engine if name is None else checked_engine(name)
+        return self.settings.engine if name is None else Engine.parse(name)
 
 
 def read(account: Account, raw: bytes) -> Reading:
     with account.read() as tx:
         generation = generations.live(tx)
-        return _reading(tx, generation, [token_counts(raw, generation.stemming)])
+        return _reading(tx, generation, [token_counts(raw, Tokenizer(generation.stemming))])
 
 
 def classify(account: Account, raw: bytes, engine: str | None = None) -> Result:
@@ -107,13 +107,17 @@ def classify_all(
     with account.read() as tx:
         stemming = generations.live(tx).stemming
     whole, looked_up = None, 0
-    for batch in parsed_batches(mails, partial(token_counts, stemming=stemming), workers):
+    for batch in parsed_batches(
+        mails, partial(token_counts, tokenizer=Tokenizer(stemming)), workers
+    ):
         batch_mails, tokens = zip(*batch, strict=True)
         looked_up += sum(len(message.counts) for message in tokens)
         with account.read() as tx:
             generation = generations.live(tx)
             if whole is None and generation.stemming != stemming:  # a retrain switched it
-                tokens = tuple(token_counts(mail.raw, generation.stemming) for mail in batch_mails)
+                tokens = tuple(
+                    token_counts(mail.raw, Tokenizer(generation.stemming)) for mail in batch_mails
+                )
             elif whole is None and _WholeModel.pays(tx, looked_up):
                 whole = _WholeModel(tx, generation, engine)
             if whole:
@@ -126,22 +130,20 @@ def classify_all(
 class _WholeModel:
     def __init__(self, tx: Transaction, generation: Generation, engine: str | None) -> None:
         self._settings = settings.load(tx)
-        self._scorer = whole_scorer(
-            tx, generation, self._settings, engine and checked_engine(engine)
-        )
+        self._scorer = whole_scorer(tx, generation, self._settings, engine and Engine.parse(engine))
         self._vocabulary = vocabulary.whole(tx)
 
     @staticmethod
     def pays(tx: Transaction, looked_up: int) -> bool:
         """Reading a token with all the others costs about half as much as looking it up."""
-        return vocabulary.size(tx) <= min(2 * looked_up, MOST_TOKENS_IN_MEMORY)
+        return vocabulary.size(tx) <= min(2 * looked_up, MAX_TOKENS_IN_MEMORY)
 
     def results(self, tokens: Sequence[TokenCounts]) -> list[Result]:
-        scores = self._scorer.scores(vectorising.from_memory(self._vocabulary, tokens))
+        scores = self._scorer.scores(vectors_from_memory(self._vocabulary, tokens))
         return verdicts.results(scores, self._scorer.engine.class_sizes, self._settings)
 
 
 def _reading(tx: Transaction, generation: Generation, tokens: Sequence[TokenCounts]) -> Reading:
-    vectors = vectorising.for_scoring(tx, tokens)
-    window = Window(tx, generation, vectors)
-    return Reading(settings.load(tx), window, tokens, [window.local(v) for v in vectors])
+    vectors = vectors_for_scoring(tx, tokens)
+    window = ModelSlice(tx, generation, vectors)
+    return Reading(settings.load(tx), window, tokens, [window.reindex(v) for v in vectors])

@@ -13,7 +13,7 @@ from typing import Any
 
 from spamfilter.app.accounts import Account
 from spamfilter.app.model import reclassify
-from spamfilter.app.model.reclassify import Batch, Judge, Scoring
+from spamfilter.app.model.reclassify import Batch, BatchRunner, Judge
 from spamfilter.errors import SpamFilterError
 from spamfilter.store.database import Database
 
@@ -51,7 +51,7 @@ def _score_batch(remote: _Remote, judge: Judge, message_ids: list[int]) -> Batch
 
 
 @contextmanager
-def scoring(database: Database, address: str | None) -> Iterator[Scoring]:
+def scoring(database: Database, address: str | None) -> Iterator[BatchRunner]:
     """On the cluster whose scheduler is at `address` or, with none, in this process."""
     if not address:
         yield reclassify.in_this_process

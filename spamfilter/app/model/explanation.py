@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 from spamfilter.app.accounts import Account
-from spamfilter.app.engines import ENGINES
 from spamfilter.app.model import classifier, storage
 from spamfilter.app.model.classifier import Explanation, Reading, TokenEvidence
 from spamfilter.app.model.verdicts import Result
@@ -15,13 +14,14 @@ from spamfilter.bayes.adaptive import Adaptive
 from spamfilter.bayes.counts import HAM, SPAM
 from spamfilter.bayes.scoring import Scorer
 from spamfilter.bayes.textbook import TextEngine
-from spamfilter.tokens import word_spans
+from spamfilter.terms import Engine
+from spamfilter.tokens import Tokenizer
 
 STRONGEST = 8
-MOST_TINTED_CHARACTERS = 20_000
+MAX_TINTED_CHARACTERS = 20_000
 # A word's strength is how many of these shares of the strongest word's evidence it reaches.
 _SHARES = (0.25, 0.5, 0.75)
-MOST_TINTED_WORDS = 30
+MAX_TINTED_WORDS = 30
 _GROUPS = {"subject": "Other words", "body": "Other words", "pair": "Other word pairs"}
 _LAST_GROUP = "Other tokens"
 
@@ -76,7 +76,7 @@ class Reasons:
     explanation: Explanation
 
     def by_engine(self) -> dict[str, Result]:
-        return {name: self.reading.results(name)[0] for name in ENGINES}
+        return {name: self.reading.results(name)[0] for name in Engine}
 
     @property
     def confidence(self) -> float:
@@ -128,9 +128,11 @@ class Reasons:
         """All of the subject's or the body's text, in pieces."""
         words, reached = self._telling_words, 0
         stemming = self.reading.window.generation.stemming
-        for start, end, tokens in word_spans(text[:MOST_TINTED_CHARACTERS], field, stemming):
+        for start, end, tokens in Tokenizer(stemming).word_spans(
+            text[:MAX_TINTED_CHARACTERS], field
+        ):
             found = [words[token] for token in tokens if token in words]
-            if found and start >= reached and end < MOST_TINTED_CHARACTERS:
+            if found and start >= reached and end < MAX_TINTED_CHARACTERS:
                 yield Piece(text[reached:start])
                 yield max(found, key=lambda word: word.strength)._replace(text=text[start:end])
                 reached = end
@@ -149,7 +151,7 @@ class Reasons:
         strongest = max((abs(word.evidence) for word in words), default=0.0)
         return {
             word.token: Piece("", word, strength)
-            for word in words[:MOST_TINTED_WORDS]
+            for word in words[:MAX_TINTED_WORDS]
             if (strength := sum(abs(word.evidence) >= share * strongest for share in _SHARES))
         }
 

@@ -13,8 +13,8 @@ from spamfilter.app import settings
 from spamfilter.app.accounts import Account
 from spamfilter.app.model import storage, verdicts
 from spamfilter.app.model.retrain import retrain_if_due
-from spamfilter.app.model.storage import Window
-from spamfilter.app.parallel import pages
+from spamfilter.app.model.storage import ModelSlice
+from spamfilter.app.parallel import batched
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.settings import Settings
 from spamfilter.bayes.counts import Vector
@@ -63,7 +63,7 @@ class Judge(NamedTuple):
 
 
 # Scores an account's batches of message ids, and gives the results in any order.
-Scoring = Callable[[Account, Iterable[list[int]]], Iterable[Batch]]
+BatchRunner = Callable[[Account, Iterable[list[int]]], Iterable[Batch]]
 
 
 def load_judge(account: Account) -> Judge:
@@ -76,7 +76,7 @@ def load_judge(account: Account) -> Judge:
 def score_batch(account: Account, judge: Judge, message_ids: list[int]) -> Batch:
     batch = Batch()
     with account.read() as tx:
-        for page in pages(message_ids, PAGE):
+        for page in batched(message_ids, PAGE):
             rows = messages.to_rescore(tx, judge.fingerprint, page)
             _score(batch, rows, _vectors(rows), judge)
     return batch
@@ -87,8 +87,8 @@ def in_this_process(account: Account, batches: Iterable[list[int]]) -> Iterator[
     return (score_batch(account, judge, message_ids) for message_ids in batches)
 
 
-def reclassify(
-    account: Account, *, progress: Progress = silent, scoring: Scoring = in_this_process
+def reclassify_account(
+    account: Account, *, progress: Progress = silent, scoring: BatchRunner = in_this_process
 ) -> Reclassified:
     with account.job():
         return rescore_all(account, progress, scoring)
@@ -97,17 +97,17 @@ def reclassify(
 def refresh(account: Account, *, workers: int = 1, progress: Progress = silent) -> Reclassified:
     """Bring the model, if a retrain is due, and every stored verdict up to date."""
     retrain_if_due(account, workers=workers, progress=progress)
-    return reclassify(account, progress=progress)
+    return reclassify_account(account, progress=progress)
 
 
 def rescore_all(
-    account: Account, progress: Progress = silent, scoring: Scoring = in_this_process
+    account: Account, progress: Progress = silent, scoring: BatchRunner = in_this_process
 ) -> Reclassified:
     """Reclassify, for a caller that holds the job lock."""
     with account.read() as tx:
         ids = messages.ids(tx)
     done = Reclassified()
-    for batch in scoring(account, pages(ids, BATCH)):
+    for batch in scoring(account, batched(ids, BATCH)):
         _write(account, batch)
         done.rescored += batch.rescored
         done.changes += batch.changes
@@ -121,9 +121,9 @@ def rescore(account: Account, message_ids: Iterable[int]) -> Reclassified:
         generation, chosen = generations.live(tx), settings.load(tx)
         rows = messages.to_rescore(tx, generation.fingerprint, message_ids)
         its_vectors = _vectors(rows)
-        window = Window(tx, generation, its_vectors)
+        window = ModelSlice(tx, generation, its_vectors)
     batch, judge = Batch(), Judge(generation.fingerprint, window.scorer(chosen), chosen)
-    _score(batch, rows, [window.local(vector) for vector in its_vectors], judge)
+    _score(batch, rows, [window.reindex(vector) for vector in its_vectors], judge)
     _write(account, batch)
     return Reclassified(batch.rescored, batch.changes)
 
@@ -135,7 +135,7 @@ def _vectors(rows: Sequence[Scored]) -> list[Vector]:
 def _score(batch: Batch, rows: Sequence[Scored], its_vectors: list[Vector], judge: Judge) -> None:
     if not rows:
         return
-    parts = map(judge.scorer.scores, pages(its_vectors, SLICE))
+    parts = map(judge.scorer.scores, batched(its_vectors, SLICE))
     scores = Scores(*map(np.concatenate, zip(*parts, strict=True)))
     decided = verdicts.decide(scores, judge.scorer.engine.class_sizes, judge.settings)
     for row, verdict, score in zip(rows, decided, scores.log_odds.tolist(), strict=True):

@@ -7,18 +7,17 @@ from datetime import datetime
 from functools import partial
 from typing import NamedTuple, Protocol, TypeVar
 
-from spamfilter import tokens
 from spamfilter.app import settings
 from spamfilter.app.accounts import Account
 from spamfilter.app.messages.preparation import TokenCounts, token_counts
 from spamfilter.app.model import storage
-from spamfilter.app.model import vectors as vectorising
-from spamfilter.app.model.storage import Window
-from spamfilter.app.model.update import Move, teach
+from spamfilter.app.model.storage import ModelSlice
+from spamfilter.app.model.update import Relabelling, update_model
+from spamfilter.app.model.vectors import stored_vectors, vectors_for_storing
 from spamfilter.app.model.verdicts import CLASSES
-from spamfilter.app.parallel import pages, parsed_batches
+from spamfilter.app.parallel import batched, parsed_batches
 from spamfilter.app.progress import Progress, silent
-from spamfilter.bayes.adaptive import Lesson
+from spamfilter.bayes.adaptive import PreUpdateScore
 from spamfilter.bayes.counts import HAM, SPAM, Vector
 from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.replay import interleave, replay
@@ -27,8 +26,9 @@ from spamfilter.store.database import Transaction
 from spamfilter.store.messages import Labelled
 from spamfilter.store.model import generations, training_records, vectors
 from spamfilter.store.model.generations import Generation
-from spamfilter.store.model.training_records import Taught
-from spamfilter.store.schema import now
+from spamfilter.store.model.training_records import TrainingRecord
+from spamfilter.terms import now
+from spamfilter.tokens import Tokenizer
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,9 @@ class Stored(NamedTuple):
     raw: bytes
 
 
-def retrain(account: Account, *, workers: int = 1, progress: Progress = silent) -> Retrained:
+def retrain_account(
+    account: Account, *, workers: int = 1, progress: Progress = silent
+) -> Retrained:
     with account.job():
         return rebuild(account, workers, progress)
 
@@ -87,7 +89,7 @@ def rebuild(account: Account, workers: int = 1, progress: Progress = silent) -> 
             history.last_change(tx),
         )
     order = replay_order(labelled)
-    fingerprint = tokens.fingerprint(chosen.stemming)
+    fingerprint = Tokenizer(chosen.stemming).fingerprint
     tokenised_to = _tokenise_again(account, chosen.stemming, workers, progress)
     with account.read() as tx:
         size = storage.whole_size(tx)
@@ -117,7 +119,7 @@ def replay_order(labelled: Sequence[L]) -> list[L]:
 
 def _tokenise_again(account: Account, stemming: bool, workers: int, progress: Progress) -> int:
     """Give all mail a vector for these token settings. Returns the last id that is seen to."""
-    fingerprint = tokens.fingerprint(stemming)
+    fingerprint = Tokenizer(stemming).fingerprint
     with account.read() as tx:
         lacking, last_id = vectors.lacking(tx, fingerprint), messages.last_id(tx)
 
@@ -128,15 +130,17 @@ def _tokenise_again(account: Account, stemming: bool, workers: int, progress: Pr
             yield Stored(message_id, raw or b"")
             progress("Tokenising", done + 1, len(lacking))
 
-    for batch in parsed_batches(stored_mail(), partial(token_counts, stemming=stemming), workers):
-        for page in pages(batch, 100):
+    for batch in parsed_batches(
+        stored_mail(), partial(token_counts, tokenizer=Tokenizer(stemming)), workers
+    ):
+        for page in batched(batch, 100):
             with account.write() as tx:
                 _add_vectors(tx, fingerprint, {mail.id: counts for mail, counts in page})
     return last_id
 
 
 def _add_vectors(tx: Transaction, fingerprint: str, by_message: dict[int, TokenCounts]) -> None:
-    made = vectorising.for_storing(tx, list(by_message.values()))
+    made = vectors_for_storing(tx, list(by_message.values()))
     vectors.add(tx, fingerprint, dict(zip(by_message, made, strict=True)))
 
 
@@ -144,32 +148,34 @@ def _examples(
     account: Account, fingerprint: str, order: list[Labelled], progress: Progress
 ) -> Iterator[tuple[Vector, int]]:
     done = 0
-    for page in pages(order):
+    for page in batched(order):
         with account.read() as tx:
-            found = vectorising.stored(tx, fingerprint, (message.id for message in page))
+            found = stored_vectors(tx, fingerprint, (message.id for message in page))
         for message in page:
             yield found[message.id], CLASSES[message.label]
         done += len(page)
         progress("Retraining", done, len(order))
 
 
-def _taught(order: list[Labelled], learned: list[Lesson], model: TextModel) -> dict[int, Taught]:
+def _taught(
+    order: list[Labelled], learned: list[PreUpdateScore], model: TextModel
+) -> dict[int, TrainingRecord]:
     slope, intercept = model.calibration.slope, model.calibration.intercept
     return {
-        message.id: Taught(message.label, slope * lesson.score + intercept, lesson.error)
+        message.id: TrainingRecord(message.label, slope * lesson.score + intercept, lesson.error)
         for message, lesson in zip(order, learned, strict=True)
     }
 
 
 def _write(
-    account: Account, generation: Generation, model: TextModel, taught: dict[int, Taught]
+    account: Account, generation: Generation, model: TextModel, taught: dict[int, TrainingRecord]
 ) -> None:
     with account.write() as tx:
         generations.create(tx, generation)
     for blocks in storage.learned_blocks(model):
         with account.write() as tx:
             generations.write_blocks(tx, generation.id, blocks)
-    for page in pages(list(taught), 5000):
+    for page in batched(list(taught), 5000):
         with account.write() as tx:
             training_records.save(tx, generation.id, {key: taught[key] for key in page})
 
@@ -177,32 +183,33 @@ def _write(
 def _catch_up(
     tx: Transaction,
     generation: Generation,
-    taught: dict[int, Taught],
+    taught: dict[int, TrainingRecord],
     last_change: int,
     last_id: int,
 ) -> None:
     """Take in the mail and the labels that came while the generation was built."""
     if late := vectors.lacking(tx, generation.fingerprint, after=last_id):
         counts = {
-            key: token_counts(messages.raw(tx, key) or b"", generation.stemming) for key in late
+            key: token_counts(messages.raw(tx, key) or b"", Tokenizer(generation.stemming))
+            for key in late
         }
         _add_vectors(tx, generation.fingerprint, counts)
     changed = history.changed_since(tx, last_change)
     # Labels made in bulk left no step in the live model, and call for another retrain.
     in_live = training_records.of(tx, generations.live(tx).id, changed)
     stepped = {key for key, lesson in in_live.items() if lesson.step is not None}
-    for page in pages(changed):
+    for page in batched(changed):
         states, found = (
             messages.states(tx, page),
-            vectorising.stored(tx, generation.fingerprint, page),
+            stored_vectors(tx, generation.fingerprint, page),
         )
         moves = {
-            key: Move(found[key], taught.get(key, Taught()).label, states[key].label)
+            key: Relabelling(found[key], taught.get(key, TrainingRecord()).label, states[key].label)
             for key in page
         }
         moves = {key: move for key, move in moves.items() if move.old != move.new}
         bulk = any(move.new and key not in stepped for key, move in moves.items())
-        teach(tx, Window(tx, generation, found.values()), moves, bulk=bulk)
+        update_model(tx, ModelSlice(tx, generation, found.values()), moves, bulk=bulk)
 
 
 def _clear_away(account: Account, fingerprint: str) -> None:
@@ -213,6 +220,6 @@ def _clear_away(account: Account, fingerprint: str) -> None:
         while not gone:
             with account.write() as tx:
                 gone = generations.drop_some(tx, model_id)
-    for page in pages(outdated):
+    for page in batched(outdated):
         with account.write() as tx:
             vectors.keep_only(tx, fingerprint, page)

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from spamfilter import tokens
 from spamfilter.app.settings import Settings
 from spamfilter.bayes.calibration import Calibration
 from spamfilter.bayes.counts import Totals, Vector
@@ -16,6 +15,7 @@ from spamfilter.bayes.textbook import TextEngine
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import generations, vocabulary
 from spamfilter.store.model.generations import BLOCK, BLOCKS_PER_PAGE, Blocks, Generation
+from spamfilter.tokens import Tokenizer
 
 SPECTRUM_TYPE = np.dtype("<i4")
 
@@ -23,7 +23,7 @@ SPECTRUM_TYPE = np.dtype("<i4")
 def describe(model: TextModel, settings: Settings) -> Generation:
     """The row for a model that was just built with these settings."""
     return Generation(
-        tokens.fingerprint(settings.stemming),
+        Tokenizer(settings.stemming).fingerprint,
         settings.stemming,
         settings.alpha_adaptive,
         False,
@@ -34,7 +34,7 @@ def describe(model: TextModel, settings: Settings) -> Generation:
 
 def retrain_due(generation: Generation, settings: Settings) -> bool:
     built_with = generation.fingerprint, generation.alpha
-    wanted = tokens.fingerprint(settings.stemming), settings.alpha_adaptive
+    wanted = Tokenizer(settings.stemming).fingerprint, settings.alpha_adaptive
     return generation.retrain_due or built_with != wanted
 
 
@@ -48,8 +48,10 @@ def totals_of(generation: Generation) -> Totals:
 
 
 def pack_totals(totals: Totals) -> tuple[dict[str, Any], bytes]:
-    places = np.nonzero(totals.spectrum)
-    spectrum = np.array([*places, totals.spectrum[places]], SPECTRUM_TYPE).tobytes()
+    places = np.nonzero(totals.document_frequency_histogram)
+    spectrum = np.array(
+        [*places, totals.document_frequency_histogram[places]], SPECTRUM_TYPE
+    ).tobytes()
     messages, sums = totals.messages.tolist(), totals.sums.tolist()
     return {"messages": messages, "sums": sums, "tokens": totals.tokens}, spectrum
 
@@ -64,7 +66,7 @@ def engine_of(model: TextModel, settings: Settings, name: str | None = None) -> 
     return model.engine(name, settings.alpha(name))
 
 
-class Window:
+class ModelSlice:
     """The part of a stored model that some vectors touch. One message never needs more."""
 
     def __init__(self, tx: Transaction, generation: Generation, vectors: Iterable[Vector]) -> None:
@@ -78,7 +80,7 @@ class Window:
         self.generation = generation
         self.model = model_of(generation, self._blocks)
 
-    def local(self, vector: Vector) -> Vector:
+    def reindex(self, vector: Vector) -> Vector:
         """The vector with its token ids turned into rows of `model`."""
         return Vector(vector.ids + self._offsets.take(vector.ids // BLOCK), vector.counts)
 
@@ -96,7 +98,7 @@ def whole_scorer(
     tx: Transaction, generation: Generation, settings: Settings, name: str | None = None
 ) -> Scorer:
     """A scorer indexed by token id. The system gives no memory to stretches never learned."""
-    engine = Window(tx, generation, []).scorer(settings, name)
+    engine = ModelSlice(tx, generation, []).scorer(settings, name)
     size = whole_size(tx)
     whole = Scorer(engine.engine, np.zeros((len(engine.terms), size)), np.zeros(size, bool))
     for blocks in generations.all_blocks(tx, generation.id):

@@ -11,8 +11,8 @@ from spamfilter.store import runs, track_record
 from spamfilter.store.track_record import Judged
 
 NEWEST = 10_000
-MOST_STRETCHES = 16
-SHORTEST_STRETCH = 10
+MAX_STRETCHES = 16
+MIN_STRETCH = 10
 
 
 class Stretch(NamedTuple):
@@ -41,7 +41,7 @@ def of(account: Account) -> Record | None:
         judged = track_record.judged(tx, NEWEST)
     if not judged:
         return None
-    parts = min(max(len(judged) // SHORTEST_STRETCH, 1), MOST_STRETCHES)
+    parts = min(max(len(judged) // MIN_STRETCH, 1), MAX_STRETCHES)
     edges = [len(judged) * part // parts for part in range(parts + 1)]
     return Record(_stretch(judged), [_stretch(judged[a:b]) for a, b in pairwise(edges)])
 

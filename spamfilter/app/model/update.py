@@ -3,25 +3,27 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from spamfilter.app.model.storage import Window
+from spamfilter.app.model.storage import ModelSlice
 from spamfilter.app.model.verdicts import CLASSES
 from spamfilter.bayes.core import Floats
 from spamfilter.bayes.counts import Vector
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import training_records
-from spamfilter.store.model.training_records import Taught
+from spamfilter.store.model.training_records import TrainingRecord
 
 # Past this many messages at once, taking labels away is bulk work too.
-MOST_SINGLE_CHANGES = 20
+MAX_SINGLE_CHANGES = 20
 
 
-class Move(NamedTuple):
+class Relabelling(NamedTuple):
     vector: Vector
     old: str | None
     new: str | None
 
 
-def teach(tx: Transaction, window: Window, moves: Mapping[int, Move], *, bulk: bool) -> None:
+def update_model(
+    tx: Transaction, window: ModelSlice, moves: Mapping[int, Relabelling], *, bulk: bool
+) -> None:
     """Move messages between classes, and save the model.
 
     Bulk work changes only the counts, and leaves the correction to a retrain: a run of steps for
@@ -32,7 +34,7 @@ def teach(tx: Transaction, window: Window, moves: Mapping[int, Move], *, bulk: b
     changed = {}
     only_counted: dict[str, list[Vector]] = {name: [] for name in CLASSES}
     for message_id, (stored_vector, old, new) in moves.items():
-        vector, lesson = window.local(stored_vector), taught.get(message_id, Taught())
+        vector, lesson = window.reindex(stored_vector), taught.get(message_id, TrainingRecord())
         if lesson.step is not None:
             model.shift(vector, -lesson.step)
         if old:
@@ -52,7 +54,9 @@ def teach(tx: Transaction, window: Window, moves: Mapping[int, Move], *, bulk: b
     window.save(tx)
 
 
-def _learn(window: Window, vector: Vector, lesson: Taught, label: str | None) -> Floats | None:
+def _learn(
+    window: ModelSlice, vector: Vector, lesson: TrainingRecord, label: str | None
+) -> Floats | None:
     """Step away from what the last retrain taught, and toward `label`. Returns the whole step."""
     model, alpha = window.model, window.generation.alpha
     back = None if lesson.error is None else model.step_back(vector, lesson.error, alpha)

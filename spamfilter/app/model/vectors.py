@@ -15,16 +15,18 @@ from spamfilter.bayes.counts import Vector
 from spamfilter.errors import StoreError
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import vectors, vocabulary
-from spamfilter.store.model.vocabulary import UNKNOWN, Numbers
+from spamfilter.store.model.vocabulary import UNKNOWN, Int64s
 
 
-def for_scoring(tx: Transaction, messages: Sequence[TokenCounts]) -> list[Vector]:
+def vectors_for_scoring(tx: Transaction, messages: Sequence[TokenCounts]) -> list[Vector]:
     """Tokens that are not in the vocabulary share one id that is never learned."""
     keys, places, _ = _distinct(messages)
     return _vectors(messages, vocabulary.look_up(tx, keys).take(places))
 
 
-def from_memory(whole: tuple[Numbers, Numbers], messages: Sequence[TokenCounts]) -> list[Vector]:
+def vectors_from_memory(
+    whole: tuple[Int64s, Int64s], messages: Sequence[TokenCounts]
+) -> list[Vector]:
     """As `for_scoring`, given `vocabulary.whole`."""
     (all_keys, all_ids), (keys, places, _) = whole, _distinct(messages)
     ids = np.full(len(keys), UNKNOWN)
@@ -34,7 +36,7 @@ def from_memory(whole: tuple[Numbers, Numbers], messages: Sequence[TokenCounts])
     return _vectors(messages, ids.take(places))
 
 
-def for_storing(tx: Transaction, messages: Sequence[TokenCounts]) -> list[Vector]:
+def vectors_for_storing(tx: Transaction, messages: Sequence[TokenCounts]) -> list[Vector]:
     """New tokens are numbered as they come, so that a message's own lie in few blocks."""
     keys, places, first_seen = _distinct(messages)
     ids = vocabulary.look_up(tx, keys)
@@ -47,7 +49,9 @@ def for_storing(tx: Transaction, messages: Sequence[TokenCounts]) -> list[Vector
     return _vectors(messages, ids.take(places))
 
 
-def stored(tx: Transaction, fingerprint: str, message_ids: Iterable[int]) -> dict[int, Vector]:
+def stored_vectors(
+    tx: Transaction, fingerprint: str, message_ids: Iterable[int]
+) -> dict[int, Vector]:
     """The vectors of stored messages, in the order asked for."""
     wanted = list(message_ids)
     found = vectors.of(tx, fingerprint, wanted)
@@ -56,13 +60,13 @@ def stored(tx: Transaction, fingerprint: str, message_ids: Iterable[int]) -> dic
     return {message_id: Vector(*found[message_id]) for message_id in wanted}
 
 
-def numbered(message: TokenCounts, ids: defaultdict[str, int]) -> Vector:
+def numbered_vector(message: TokenCounts, ids: defaultdict[str, int]) -> Vector:
     """With no store. `ids` must give the next number to each text that it lacks."""
     numbers = np.fromiter(map(ids.__getitem__, message.texts), np.int32, len(message.counts))
     return Vector(numbers, np.asarray(message.counts))
 
 
-def _distinct(messages: Sequence[TokenCounts]) -> tuple[Numbers, Ints, Ints]:
+def _distinct(messages: Sequence[TokenCounts]) -> tuple[Int64s, Ints, Ints]:
     """The sorted keys, the place among them of each message's tokens, and where each came first."""
     keys = np.frombuffer(b"".join(message.keys for message in messages), np.int64)
     # Sorting numbers is far quicker than sorting their places, so the places ride in the low bits.

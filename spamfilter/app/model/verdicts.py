@@ -11,7 +11,7 @@ from spamfilter.bayes.counts import HAM, SPAM
 from spamfilter.bayes.scoring import Scores
 
 CLASSES = {"ham": HAM, "spam": SPAM}
-FEWEST_LABELS = 5
+MIN_LABELS = 5
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def percentage(probability: float) -> str:
 
 def decide(scores: Scores, class_sizes: Numbers, settings: Settings) -> list[str]:
     probability = sigmoid(scores.log_odds)
-    enough = (scores.known_tokens > 0) & (class_sizes.min() >= FEWEST_LABELS)
+    enough = (scores.known_tokens > 0) & (class_sizes.min() >= MIN_LABELS)
     ham = enough & (probability <= settings.ham_cutoff)
     spam = enough & (probability >= settings.spam_cutoff)
     verdicts: list[str] = np.select([ham, spam], ["ham", "spam"], "unsure").tolist()
@@ -63,5 +63,5 @@ def results(scores: Scores, class_sizes: Numbers, settings: Settings) -> list[Re
 
 def labels_needed(spam: int, ham: int) -> str | None:
     sizes = {"spam": spam, "ham": ham}
-    lacking = [f"{FEWEST_LABELS - n} more {name}" for name, n in sizes.items() if n < FEWEST_LABELS]
+    lacking = [f"{MIN_LABELS - n} more {name}" for name, n in sizes.items() if n < MIN_LABELS]
     return f"Too little to go on: label at least {' and '.join(lacking)}." if lacking else None

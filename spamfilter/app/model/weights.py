@@ -9,18 +9,19 @@ import numpy as np
 from spamfilter.app import settings
 from spamfilter.app.accounts import Account
 from spamfilter.app.messages.preparation import TokenCounts
-from spamfilter.app.model import storage, vectors
-from spamfilter.app.model.storage import Window
+from spamfilter.app.model import storage
+from spamfilter.app.model.storage import ModelSlice
+from spamfilter.app.model.vectors import vectors_for_scoring
 from spamfilter.bayes.core import Ints
 from spamfilter.bayes.counts import HAM, MESSAGES, SPAM, Vector
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import generations, vocabulary
-from spamfilter.tokens import field_of, word_spans
+from spamfilter.tokens import Tokenizer, field_of
 
-MOST_TELLING = 12
+MAX_TOP_TOKENS = 12
 # Only a token's text says that it is a word, so this many are read to find the strongest words.
 CANDIDATES = 2000
-LONGEST_QUERY = 300
+MAX_QUERY_LENGTH = 300
 
 
 class Weight(NamedTuple):
@@ -30,16 +31,16 @@ class Weight(NamedTuple):
     log_ratio: float  # of the smoothed likelihoods, in the account's engine; positive for spam
 
 
-class Telling(NamedTuple):
+class TopTokens(NamedTuple):
     spam: list[Weight]
     ham: list[Weight]
 
 
-def most_telling(account: Account, *, words_only: bool) -> Telling:
+def top_tokens(account: Account, *, words_only: bool) -> TopTokens:
     """The strongest first. It reads the whole model, a page at a time."""
     with account.read() as tx:
         generation = generations.live(tx)
-        engine = Window(tx, generation, []).scorer(settings.load(tx)).engine
+        engine = ModelSlice(tx, generation, []).scorer(settings.load(tx)).engine
         ids, ratios = np.zeros(0, np.int64), np.zeros(0)
         for blocks in generations.all_blocks(tx, generation.id):
             ids = np.concatenate([ids, blocks.token_ids])
@@ -52,29 +53,29 @@ def most_telling(account: Account, *, words_only: bool) -> Telling:
             texts = {key: t for key, t in texts.items() if field_of(t) in ("subject", "body")}
         weights = _weights(tx, list(texts.values()), np.array(list(texts), np.int32))
     weights.sort(key=lambda weight: (-abs(weight.log_ratio), weight.token))
-    return Telling(
-        [weight for weight in weights if weight.log_ratio > 0][:MOST_TELLING],
-        [weight for weight in weights if weight.log_ratio < 0][:MOST_TELLING],
+    return TopTokens(
+        [weight for weight in weights if weight.log_ratio > 0][:MAX_TOP_TOKENS],
+        [weight for weight in weights if weight.log_ratio < 0][:MAX_TOP_TOKENS],
     )
 
 
 def look_up(account: Account, query: str) -> list[Weight]:
     """The learned tokens among: the query as typed, its words in body or subject, their pairs."""
-    typed = " ".join(query[:LONGEST_QUERY].replace("\0", " ").split())
+    typed = " ".join(query[:MAX_QUERY_LENGTH].replace("\0", " ").split())
     with account.read() as tx:
-        spans = word_spans(typed, "body", generations.live(tx).stemming)
+        spans = Tokenizer(generations.live(tx).stemming).word_spans(typed, "body")
         words = [word for _, _, its_words in spans for word in its_words]
         in_fields = (prefix + word for word in words for prefix in ("", "subject:"))
         texts = [typed, typed.lower(), *map(" ".join, pairwise(words)), *in_fields]
         wanted = TokenCounts.of(dict.fromkeys(filter(None, texts), 1))
-        weights = _weights(tx, wanted.texts, vectors.for_scoring(tx, [wanted])[0].ids)
+        weights = _weights(tx, wanted.texts, vectors_for_scoring(tx, [wanted])[0].ids)
     return [weight for weight in weights if weight.spam_messages or weight.ham_messages]
 
 
 def _weights(tx: Transaction, texts: Sequence[str], ids: Ints) -> list[Weight]:
     vector = Vector(ids, np.ones_like(ids))
-    window = Window(tx, generations.live(tx), [vector])
-    counts, _ = window.model.rows(window.local(vector).ids)
+    window = ModelSlice(tx, generations.live(tx), [vector])
+    counts, _ = window.model.rows(window.reindex(vector).ids)
     ratios = storage.engine_of(window.model, settings.load(tx)).log_ratios(counts)
     spam, ham = counts[:, MESSAGES, SPAM], counts[:, MESSAGES, HAM]
     return list(map(Weight, texts, spam.tolist(), ham.tolist(), ratios.tolist()))

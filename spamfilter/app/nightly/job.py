@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass
 from datetime import timedelta
 
 from spamfilter.app.accounts import Account, Store
-from spamfilter.app.messages import delete
+from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.model import reclassify, retrain
-from spamfilter.app.model.reclassify import Scoring, in_this_process
+from spamfilter.app.model.reclassify import BatchRunner, in_this_process
 from spamfilter.app.nightly import report, status, token_shifts
 from spamfilter.app.nightly.status import Figures
 from spamfilter.app.progress import Progress, silent
@@ -17,13 +17,13 @@ from spamfilter.errors import SpamFilterError, for_log
 from spamfilter.store import retention, runs, timeline
 from spamfilter.store.locks import lock
 from spamfilter.store.nightly import verdict_changes
-from spamfilter.store.schema import now
+from spamfilter.terms import now
 
 log = logging.getLogger(__name__)
 
 
 @dataclass
-class Outcome:
+class NightOutcome:
     account: Account
     figures: Figures
     error: str | None = None
@@ -35,16 +35,18 @@ def run(
     *,
     workers: int = 1,
     progress: Progress = silent,
-    scoring: Scoring = in_this_process,
-) -> list[Outcome]:
+    scoring: BatchRunner = in_this_process,
+) -> list[NightOutcome]:
     """For these accounts, else for all. One account's failure does not stop the others."""
     with lock(store.database, "nightly", wait=False), status.under_way(store.database):
         chosen = store.accounts() if accounts is None else accounts
         return [_night(account, workers, progress, scoring) for account in chosen]
 
 
-def _night(account: Account, workers: int, progress: Progress, scoring: Scoring) -> Outcome:
-    outcome, clock = Outcome(account, Figures()), time.monotonic()
+def _night(
+    account: Account, workers: int, progress: Progress, scoring: BatchRunner
+) -> NightOutcome:
+    outcome, clock = NightOutcome(account, Figures()), time.monotonic()
     try:
         with account.write() as tx:
             run_id = runs.begin(tx, status.KIND)
@@ -83,14 +85,14 @@ def _retrain(account: Account, figures: Figures, workers: int, progress: Progres
 
 
 def _reclassify(
-    account: Account, run_id: int, figures: Figures, progress: Progress, scoring: Scoring
+    account: Account, run_id: int, figures: Figures, progress: Progress, scoring: BatchRunner
 ) -> None:
     figures.rescored = reclassify.rescore_all(account, progress, scoring).rescored
     with account.write() as tx:
         figures.changed = verdict_changes.take(tx, run_id)
     with account.read() as tx:
-        rescues, figures.to_rescue = verdict_changes.to_rescue(tx, report.MOST_TO_RESCUE)
-        others, _ = verdict_changes.others(tx, run_id, report.MOST_CHANGES)
+        rescues, figures.to_rescue = verdict_changes.to_rescue(tx, report.MAX_TO_RESCUE)
+        others, _ = verdict_changes.others(tx, run_id, report.MAX_CHANGES)
     token_shifts.explain(account, run_id, rescues + others)
 
 
@@ -102,5 +104,5 @@ def _erase_expired(account: Account) -> int:
         last_night = runs.recent(tx, status.KIND, 2)[1:]
     # A night that ended badly may have erased its mail, but not yet the traces of it.
     if expired or any(run.error or not run.finished_at for run in last_night):
-        return delete.delete(account, expired, keep_labelled=True)
+        return delete_messages(account, expired, keep_labelled=True)
     return 0

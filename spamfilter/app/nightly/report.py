@@ -11,46 +11,46 @@ from spamfilter.app.nightly.status import Figures, Night
 from spamfilter.errors import NotFoundError
 from spamfilter.store import lists, timeline
 from spamfilter.store.database import Transaction
-from spamfilter.store.lists import Row
+from spamfilter.store.lists import MessageRow
 from spamfilter.store.model import vocabulary
 from spamfilter.store.nightly import verdict_changes
-from spamfilter.store.nightly.verdict_changes import Change
-from spamfilter.store.timeline import Done
+from spamfilter.store.nightly.verdict_changes import ReportedChange
+from spamfilter.store.timeline import ActionSummary
 
-MOST_TO_RESCUE, MOST_CHANGES, MOST_MISTAKES, MOST_ACTIONS = 100, 50, 10, 10
+MAX_TO_RESCUE, MAX_CHANGES, MAX_MISTAKES, MAX_ACTIONS = 100, 50, 10, 10
 ACTIONS_SEARCHED = 5000
 
 T = TypeVar("T")
 
 
-class Some(NamedTuple, Generic[T]):
+class Truncated(NamedTuple, Generic[T]):
     shown: list[T]
     total: int
 
 
 class Moved(NamedTuple):
-    message: Row
-    change: Change
+    message: MessageRow
+    change: ReportedChange
     tokens: list[tuple[str, float]]  # with the change in each one's evidence
 
 
-class Worse(NamedTuple):
+class Regression(NamedTuple):
     accuracy_before: float
     since: datetime
-    actions: Some[Done]  # the largest first
+    actions: Truncated[ActionSummary]  # the largest first
 
 
 @dataclass(frozen=True)
-class Report:
+class NightlyReport:
     night: Night | None  # None before the first
-    to_rescue: Some[Moved]  # as of now, whichever night is asked for
-    changes: Some[Moved]
-    mistakes: Some[Row]  # as of now
-    worse: Worse | None
+    to_rescue: Truncated[Moved]  # as of now, whichever night is asked for
+    changes: Truncated[Moved]
+    mistakes: Truncated[MessageRow]  # as of now
+    worse: Regression | None
     nights: list[Night]  # newest first
 
 
-def report(account: Account, night_id: int | None = None) -> Report:
+def build_report(account: Account, night_id: int | None = None) -> NightlyReport:
     """Of that night, else of the last that is over."""
     recent = nights.recent(account)
     if night_id is None:
@@ -58,20 +58,20 @@ def report(account: Account, night_id: int | None = None) -> Report:
     elif not (night := next((each for each in recent if each.id == night_id), None)):
         raise NotFoundError(f"There is no such night. Only the last {nights.KEPT} are kept.")
     with account.read() as tx:
-        rescues, to_rescue = verdict_changes.to_rescue(tx, MOST_TO_RESCUE)
-        others, changed = verdict_changes.others(tx, night.id, MOST_CHANGES) if night else ([], 0)
+        rescues, to_rescue = verdict_changes.to_rescue(tx, MAX_TO_RESCUE)
+        others, changed = verdict_changes.others(tx, night.id, MAX_CHANGES) if night else ([], 0)
         moved, mistakes = _moved(tx, rescues + others), lists.ids(tx, "mistakes", None)
-        return Report(
+        return NightlyReport(
             night,
-            Some(moved[: len(rescues)], to_rescue),
-            Some(moved[len(rescues) :], changed),
-            Some(lists.rows(tx, mistakes[:MOST_MISTAKES]), len(mistakes)),
+            Truncated(moved[: len(rescues)], to_rescue),
+            Truncated(moved[len(rescues) :], changed),
+            Truncated(lists.rows(tx, mistakes[:MAX_MISTAKES]), len(mistakes)),
             _worse(tx, night.figures) if night else None,
             recent,
         )
 
 
-def _moved(tx: Transaction, changes: Sequence[Change]) -> list[Moved]:
+def _moved(tx: Transaction, changes: Sequence[ReportedChange]) -> list[Moved]:
     token_ids = {token for change in changes for token, _ in change.shifts or ()}
     texts = vocabulary.texts_of(tx, token_ids) if token_ids else {}
     rows = lists.rows(tx, [change.message_id for change in changes])
@@ -81,11 +81,11 @@ def _moved(tx: Transaction, changes: Sequence[Change]) -> list[Moved]:
     ]
 
 
-def _worse(tx: Transaction, figures: Figures) -> Worse | None:
+def _worse(tx: Transaction, figures: Figures) -> Regression | None:
     if not (earlier := figures.worse_than):
         return None
     since = datetime.fromisoformat(earlier["started_at"])
     latest = timeline.latest(tx, earlier["last_action"], ACTIONS_SEARCHED)
     actions = sorted((a for a in latest if a.created_at >= since), key=lambda a: -a.changed)
     accuracy = 1 - earlier["mistakes"] / earlier["labelled"]
-    return Worse(accuracy, since, Some(actions[:MOST_ACTIONS], len(actions)))
+    return Regression(accuracy, since, Truncated(actions[:MAX_ACTIONS], len(actions)))

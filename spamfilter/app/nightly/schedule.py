@@ -10,7 +10,7 @@ from spamfilter.app.accounts import Account, Store
 from spamfilter.app.nightly import job, status
 from spamfilter.errors import BusyError
 from spamfilter.store import runs
-from spamfilter.store.schema import now
+from spamfilter.terms import now
 
 log = logging.getLogger(__name__)
 

@@ -7,17 +7,17 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from spamfilter.app.accounts import Account
-from spamfilter.app.model.verdicts import FEWEST_LABELS
+from spamfilter.app.model.verdicts import MIN_LABELS
 from spamfilter.errors import BusyError
 from spamfilter.store import runs
 from spamfilter.store.database import Database, Transaction
 from spamfilter.store.locks import lock
-from spamfilter.store.schema import now
+from spamfilter.terms import now
 
 KIND = "nightly"
 KEPT = 30
 MISSED_AFTER = timedelta(hours=26)  # a day, a change of the clocks, and an hour's grace
-FEWEST_MORE_MISTAKES = 4
+MIN_MORE_MISTAKES = 4
 STOPPED = "It was stopped before it finished. No label was lost."
 
 
@@ -40,7 +40,7 @@ class Figures:
 
 
 @dataclass(frozen=True)
-class Earlier:
+class Baseline:
     """The retrain that a night's is compared with."""
 
     labelled: int
@@ -58,7 +58,7 @@ class Night:
 
 
 @dataclass(frozen=True)
-class Trouble:
+class NightlyAlert:
     kind: str  # "failed", "missed" or "worse"
     last_night: Night | None
 
@@ -82,45 +82,45 @@ def recent(account: Account, limit: int = KEPT) -> list[Night]:
     return [_night(run, running and run is found[0]) for run in found]
 
 
-def trouble(account: Account, *, scheduled: bool) -> Trouble | None:
+def trouble(account: Account, *, scheduled: bool) -> NightlyAlert | None:
     """What every page warns of. With no schedule, no night is missed before the first."""
     last = next(iter(recent(account, 1)), None)
     if last and last.state == "failed":
-        return Trouble("failed", last)
+        return NightlyAlert("failed", last)
     if last or scheduled:
         with account.read() as tx:
             since = last.started_at if last else runs.account_made_at(tx)
         if now() - since > MISSED_AFTER and not _is_under_way(account.database):
-            return Trouble("missed", last)
-    return Trouble("worse", last) if last and _is_still_worse(account, last.figures) else None
+            return NightlyAlert("missed", last)
+    return NightlyAlert("worse", last) if last and _is_still_worse(account, last.figures) else None
 
 
-def compared_with(tx: Transaction, tonight: Figures) -> Earlier | None:
+def compared_with(tx: Transaction, tonight: Figures) -> Baseline | None:
     """The last night's retrain. On the first night, the last retrain that came out otherwise."""
     for run in runs.recent(tx, KIND, KEPT):
         if labelled := run.figures.get("labelled"):
-            return Earlier(labelled, run.figures["mistakes"], run.started_at.isoformat())
+            return Baseline(labelled, run.figures["mistakes"], run.started_at.isoformat())
     for run in runs.recent(tx, "retrain", KEPT):
         if _result(run) != (tonight.labelled, tonight.mistakes):
-            return Earlier(*_result(run), run.started_at.isoformat())
+            return Baseline(*_result(run), run.started_at.isoformat())
     return None
 
 
-def clearly_worse(tonight: Figures, earlier: Earlier) -> bool:
+def clearly_worse(tonight: Figures, earlier: Baseline) -> bool:
     """More mistakes than the earlier rate predicts, by two standard deviations."""
-    if min(earlier.labelled, tonight.labelled) < 2 * FEWEST_LABELS:
+    if min(earlier.labelled, tonight.labelled) < 2 * MIN_LABELS:
         return False
     growth = tonight.labelled / earlier.labelled
     # A rate from fewer labels predicts less surely, and one of zero is never certain.
     deviation = math.sqrt(earlier.mistakes + 1) * max(growth, math.sqrt(growth))
-    return tonight.mistakes - earlier.mistakes * growth >= max(2 * deviation, FEWEST_MORE_MISTAKES)
+    return tonight.mistakes - earlier.mistakes * growth >= max(2 * deviation, MIN_MORE_MISTAKES)
 
 
 def _is_still_worse(account: Account, figures: Figures) -> bool:
     """An undo, and the retrain that follows it, may have put things right since the night."""
     if not (was := figures.worse_than):
         return False
-    earlier = Earlier(was["labelled"], was["mistakes"], was["started_at"])
+    earlier = Baseline(was["labelled"], was["mistakes"], was["started_at"])
     with account.read() as tx:
         last = runs.recent(tx, "retrain", 1)
     return any(clearly_worse(Figures(*_result(run)), earlier) for run in last)

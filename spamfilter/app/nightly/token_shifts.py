@@ -7,31 +7,31 @@ import numpy as np
 
 from spamfilter.app.accounts import Account
 from spamfilter.app.model import reclassify
-from spamfilter.app.model import vectors as vectorising
 from spamfilter.app.model.reclassify import Judge
+from spamfilter.app.model.vectors import stored_vectors
 from spamfilter.bayes.scoring import Scorer
 from spamfilter.store.database import Transaction
 from spamfilter.store.nightly import night_terms, verdict_changes
-from spamfilter.store.nightly.verdict_changes import Change
+from spamfilter.store.nightly.verdict_changes import ReportedChange
 
-MOST_TOKENS = 5
-LEAST_SHIFT = 0.005  # which still shows in two decimals
+MAX_TOKENS = 5
+MIN_SHIFT = 0.005  # which still shows in two decimals
 
 
-def explain(account: Account, run_id: int, changes: Sequence[Change]) -> None:
+def explain(account: Account, run_id: int, changes: Sequence[ReportedChange]) -> None:
     """Note each change's tokens, and keep this model for the next night. Needs the job lock."""
     judge, found = reclassify.load_judge(account), {}
     with account.read() as tx:
         before = _last_night(tx, judge)
-        vectors = vectorising.stored(tx, judge.fingerprint, (c.message_id for c in changes))
+        vectors = stored_vectors(tx, judge.fingerprint, (c.message_id for c in changes))
     for change in changes:
         vector = vectors[change.message_id]
         shifts = judge.scorer.evidence(vector) - before.evidence(vector)
         along = shifts * np.sign(change.new_score - change.old_score)
         found[change.message_id] = [
             (int(vector.ids[place]), float(shifts[place]))
-            for place in np.argsort(-along, kind="stable")[:MOST_TOKENS]
-            if along[place] >= LEAST_SHIFT
+            for place in np.argsort(-along, kind="stable")[:MAX_TOKENS]
+            if along[place] >= MIN_SHIFT
         ]
     known = np.flatnonzero(judge.scorer.known)
     with account.write() as tx:

@@ -23,7 +23,7 @@ class Link(NamedTuple):
 
 
 @dataclass
-class Page:
+class HtmlReader:
     """What the markup of a message holds beside its visible text."""
 
     hidden: list[str] = field(default_factory=list)

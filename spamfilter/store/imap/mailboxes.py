@@ -12,7 +12,7 @@ from spamfilter.store.schema import accounts
 
 
 @dataclass(frozen=True)
-class Mailbox:
+class MailboxRecord:
     """A row of `imap_mailboxes`, where the columns are explained."""
 
     id: int
@@ -36,10 +36,10 @@ class Mailbox:
     error: str | None
 
 
-def listed(tx: Transaction) -> list[Mailbox]:
-    query = sa.select(*(imap_mailboxes.c[column.name] for column in fields(Mailbox)))
+def listed(tx: Transaction) -> list[MailboxRecord]:
+    query = sa.select(*(imap_mailboxes.c[column.name] for column in fields(MailboxRecord)))
     rows = tx.rows(query.where(tx.owns(imap_mailboxes)).order_by(imap_mailboxes.c.id))
-    return [Mailbox(*row) for row in rows]
+    return [MailboxRecord(*row) for row in rows]
 
 
 def confirmed(connection: sa.Connection) -> dict[int, str]:

@@ -12,7 +12,8 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-from spamfilter.store.schema import Moment, metadata, now, owner, part_of
+from spamfilter.store.schema import Moment, metadata, owner, part_of
+from spamfilter.terms import now
 
 imap_mailboxes = Table(
     "imap_mailboxes",

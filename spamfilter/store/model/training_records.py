@@ -13,24 +13,24 @@ from spamfilter.store.model.packing import Array
 from spamfilter.store.schema import lessons
 
 
-class Taught(NamedTuple):
+class TrainingRecord(NamedTuple):
     label: str | None = None  # in the generation's retrain
     score: float | None = None  # just before that retrain learned it
     error: float | None = None
     step: Array | None = None  # the change to the correction made for it since
 
 
-def of(tx: Transaction, model_id: int, message_ids: Iterable[int]) -> dict[int, Taught]:
-    query = sa.select(lessons.c.message_id, *(lessons.c[name] for name in Taught._fields)).where(
-        lessons.c.model_id == model_id, among(tx, lessons.c.message_id, message_ids)
-    )
+def of(tx: Transaction, model_id: int, message_ids: Iterable[int]) -> dict[int, TrainingRecord]:
+    query = sa.select(
+        lessons.c.message_id, *(lessons.c[name] for name in TrainingRecord._fields)
+    ).where(lessons.c.model_id == model_id, among(tx, lessons.c.message_id, message_ids))
     return {
-        message_id: Taught(label, score, error, _unpack(step))
+        message_id: TrainingRecord(label, score, error, _unpack(step))
         for message_id, label, score, error, step in tx.rows(query)
     }
 
 
-def save(tx: Transaction, model_id: int, by_message: Mapping[int, Taught]) -> None:
+def save(tx: Transaction, model_id: int, by_message: Mapping[int, TrainingRecord]) -> None:
     execute_many(
         tx,
         "INSERT INTO lessons (model_id, message_id, account_id, label, score, error, step)"

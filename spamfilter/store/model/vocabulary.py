@@ -14,7 +14,7 @@ from spamfilter.store.bulk import among, execute_many
 from spamfilter.store.database import Transaction
 from spamfilter.store.schema import accounts, tokens
 
-Numbers = NDArray[np.int64]
+Int64s = NDArray[np.int64]
 
 # The id of every token that is not in the vocabulary. It is never learned.
 UNKNOWN = 0
@@ -46,7 +46,7 @@ def size(tx: Transaction) -> int:
     return int(tx.execute(query).scalar_one())
 
 
-def look_up(tx: Transaction, keys: Numbers) -> Numbers:
+def look_up(tx: Transaction, keys: Int64s) -> Int64s:
     """Quickest when the keys are sorted."""
     (found,) = _numbers(tx, LOOK_UP, keys=json.dumps(keys.tolist()))
     ids = np.full(len(keys), UNKNOWN)
@@ -54,14 +54,14 @@ def look_up(tx: Transaction, keys: Numbers) -> Numbers:
     return ids
 
 
-def whole(tx: Transaction) -> tuple[Numbers, Numbers]:
+def whole(tx: Transaction) -> tuple[Int64s, Int64s]:
     """All keys, sorted, and their ids."""
     keys, ids = _numbers(tx, WHOLE)
     order = keys.argsort(kind="stable")
     return keys[order], ids[order]
 
 
-def add(tx: Transaction, keys: Numbers, texts: list[str], ranks: Numbers) -> Numbers:
+def add(tx: Transaction, keys: Int64s, texts: list[str], ranks: Int64s) -> Int64s:
     """Give new tokens the next ids, in the order of their `ranks`, which count from 0."""
     first = size(tx)
     columns = keys.tolist(), texts, (first + ranks).tolist()
@@ -100,7 +100,7 @@ def _statement(sql: str) -> sa.TextClause:
     return sa.text(sql)
 
 
-def _numbers(tx: Transaction, queries: dict[str, str], **more: str) -> list[Numbers]:
+def _numbers(tx: Transaction, queries: dict[str, str], **more: str) -> list[Int64s]:
     """Each column of a query's one row is a list of numbers, or null for none."""
     query = _statement(queries[tx.connection.dialect.name])
     row = tx.execute(query, {"account": tx.account_id, **more}).one()

@@ -19,7 +19,7 @@ _unlabelled = messages.c.label.is_(None)
 _to_rescue = sa.and_(changes.c.old_verdict == "spam", messages.c.verdict == "ham", _unlabelled)
 
 
-class Change(NamedTuple):
+class ReportedChange(NamedTuple):
     message_id: int
     old_verdict: str
     old_score: float
@@ -73,7 +73,7 @@ def save_shifts(tx: Transaction, run_id: int, message_id: int, shifts: Shifts) -
     tx.execute(changes.update().where(*row).values(shifts=shifts))
 
 
-def to_rescue(tx: Transaction, limit: int) -> tuple[list[Change], int]:
+def to_rescue(tx: Transaction, limit: int) -> tuple[list[ReportedChange], int]:
     """Unlabelled mail that was spam on any night and is ham, best first; and its number."""
     found = sa.select(changes.c.message_id).join(messages).where(tx.owns(changes), _to_rescue)
     found = found.add_columns(messages.c.score).distinct()
@@ -82,18 +82,20 @@ def to_rescue(tx: Transaction, limit: int) -> tuple[list[Change], int]:
     now = messages.c.verdict, messages.c.score, changes.c.shifts
     query = sa.select(changes.c.message_id, changes.c.old_verdict, changes.c.old_score, *now)
     query = query.join(messages).where(among(tx, changes.c.message_id, ids), _to_rescue)
-    latest = {row[0]: Change(*row) for row in tx.rows(query.order_by(changes.c.run_id))}
+    latest = {row[0]: ReportedChange(*row) for row in tx.rows(query.order_by(changes.c.run_id))}
     return [latest[key] for key in ids], _count(tx, found)
 
 
-def others(tx: Transaction, run_id: int, limit: int) -> tuple[list[Change], int]:
+def others(tx: Transaction, run_id: int, limit: int) -> tuple[list[ReportedChange], int]:
     """A night's changes but those to rescue, the riskiest first; and how many there are."""
     old, new = changes.c.old_verdict, changes.c.new_verdict
-    query = sa.select(*(changes.c[name] for name in Change._fields)).join(messages)
+    query = sa.select(*(changes.c[name] for name in ReportedChange._fields)).join(messages)
     query = query.where(tx.owns(changes), changes.c.run_id == run_id, ~_to_rescue)
     risk = sa.case(((old == "ham") & (new == "spam"), 0), (old == "spam", 1), (new == "spam", 2))
     order = risk.nulls_last(), changes.c.new_score, changes.c.message_id
-    return [Change(*row) for row in tx.rows(query.order_by(*order).limit(limit))], _count(tx, query)
+    return [ReportedChange(*row) for row in tx.rows(query.order_by(*order).limit(limit))], _count(
+        tx, query
+    )
 
 
 def _count(tx: Transaction, query: sa.Select[*tuple[Any, ...]]) -> int:

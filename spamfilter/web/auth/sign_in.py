@@ -21,7 +21,7 @@ blueprint = Blueprint("sign_in", __name__)
 
 # Browsers read "//host", "/\host" and "/<tab>/host" as another site.
 LOCAL_PATH = re.compile(r"/(?!/)[^\\\x00-\x20\x7f]*")
-LONGEST_NAME = 100
+MAX_NAME_LENGTH = 100
 
 
 @blueprint.record_once
@@ -70,7 +70,7 @@ def owner_link(app: Flask, account: Account) -> str:
 def password_is_right(name: str, password: str) -> bool:
     """Rate-limited."""
     throttle: Throttle = current_app.extensions["throttle"]
-    guesser = request.remote_addr or "", name[:LONGEST_NAME]
+    guesser = request.remote_addr or "", name[:MAX_NAME_LENGTH]
     throttle.attempt(*guesser)
     account = store().find_account(name)
     if right := credentials.password_matches(account, password):

@@ -10,7 +10,7 @@ from werkzeug.exceptions import TooManyRequests
 
 WINDOW_SECONDS = 300
 # The limit for a name is the loosest, so that one stranger cannot lock its owner out.
-MOST_FOR_PAIR, MOST_FOR_ADDRESS, MOST_FOR_NAME = 5, 20, 50
+MAX_FOR_PAIR, MAX_FOR_ADDRESS, MAX_FOR_NAME = 5, 20, 50
 
 
 class Guess(NamedTuple):
@@ -32,9 +32,9 @@ class Throttle:
                 self._guesses.popleft()
             from_address = [guess for guess in self._guesses if guess.address == address]
             for guesses, most in (
-                ([guess for guess in from_address if guess.name == name], MOST_FOR_PAIR),
-                (from_address, MOST_FOR_ADDRESS),
-                ([guess for guess in self._guesses if guess.name == name], MOST_FOR_NAME),
+                ([guess for guess in from_address if guess.name == name], MAX_FOR_PAIR),
+                (from_address, MAX_FOR_ADDRESS),
+                ([guess for guess in self._guesses if guess.name == name], MAX_FOR_NAME),
             ):
                 if len(guesses) >= most:
                     raise _refusal(guesses[0].at + WINDOW_SECONDS - now)

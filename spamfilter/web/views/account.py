@@ -52,8 +52,8 @@ def _page(**more: str) -> str:
     return render_template(
         "account.html",
         has_password=credentials.has_password(g.account),
-        shortest=credentials.SHORTEST_PASSWORD,
-        longest_name=credentials.LONGEST_TOKEN_NAME,
+        shortest=credentials.MIN_PASSWORD_LENGTH,
+        longest_name=credentials.MAX_TOKEN_NAME_LENGTH,
         tokens=credentials.tokens(g.account),
         **more,
     )

@@ -15,12 +15,12 @@ from spamfilter.errors import BusyError, SpamFilterError, StoreError
 from spamfilter.importers import TableOptions
 from spamfilter.mail import MAX_MESSAGE_BYTES, parse
 from spamfilter.web.filters import number_of
-from spamfilter.web.security import MOST_UPLOAD_PARTS, accepts
+from spamfilter.web.security import MAX_UPLOAD_PARTS, accepts
 
 blueprint = Blueprint("adding", __name__)
 
-MOST_UPLOAD_BYTES = 1 << 30
-UPLOAD_LIMITS = {"bytes": MOST_UPLOAD_BYTES, "files": MOST_UPLOAD_PARTS - 10}  # 10 for the fields
+MAX_UPLOAD_BYTES = 1 << 30
+UPLOAD_LIMITS = {"bytes": MAX_UPLOAD_BYTES, "files": MAX_UPLOAD_PARTS - 10}  # 10 for the fields
 
 _LABEL_FLAGS = re.compile(r"(?:with )?--spam(?: PATH)? or --ham(?: PATH)?")
 _TABLE_FLAGS = re.compile(r"--(text-column|label-column|spam-value|encoding)")
@@ -38,7 +38,7 @@ def page() -> str:
 
 
 @blueprint.post("/add")
-@accepts(MOST_UPLOAD_BYTES)
+@accepts(MAX_UPLOAD_BYTES)
 def upload() -> ResponseReturnValue:
     sent = request.files.getlist("files")
     files = [Upload(file.filename, file.stream) for file in sent if file.filename]

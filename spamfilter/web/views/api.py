@@ -7,12 +7,17 @@ from typing import Any
 
 from flask import Blueprint, current_app, g, request
 
-from spamfilter.app.messages import add, labels, lists
-from spamfilter.app.model import check, classifier
+from spamfilter.app.messages import lists
+from spamfilter.app.messages.add import add_mail
+from spamfilter.app.messages.labels import label_messages
+from spamfilter.app.model import classifier
+from spamfilter.app.model.check import account_stats
 from spamfilter.app.model.verdicts import probability_of
 from spamfilter.errors import SpamFilterError
 from spamfilter.importers import Mail
 from spamfilter.mail import MAX_MESSAGE_BYTES
+from spamfilter.store.lists import MessageRow
+from spamfilter.terms import Label
 from spamfilter.web.auth.sign_in import public
 from spamfilter.web.security import accepts
 from spamfilter.web.views import jobs
@@ -22,7 +27,7 @@ blueprint = Blueprint("api", __name__, url_prefix="/api/v1")
 Json = dict[str, Any]
 
 SOURCE = "request"
-MOST_PAGE_DIGITS = 7
+MAX_PAGE_DIGITS = 7
 
 
 @blueprint.post("/classify")
@@ -58,8 +63,8 @@ def messages() -> Json:
 @accepts(MAX_MESSAGE_BYTES)
 def add_message() -> tuple[Json, int]:
     name = request.args.get("label")
-    mail = Mail(SOURCE, _raw_message(), None if name is None else labels.checked_label(name))
-    done = add.add_mail(g.account, [mail], origin="api")
+    mail = Mail(SOURCE, _raw_message(), None if name is None else Label.parse(name))
+    done = add_mail(g.account, [mail], origin="api")
     if done.action.changed:
         jobs.refresh(g.account)
     return message(done.ids[0]), 201 if done.stored else 200
@@ -96,7 +101,7 @@ def job_status() -> Json:
 
 @blueprint.get("/stats")
 def stats() -> Json:
-    return asdict(check.stats(g.account))
+    return asdict(account_stats(g.account))
 
 
 @blueprint.get("/openapi.json")
@@ -125,19 +130,19 @@ def _json_body() -> object:
 
 def _page_number() -> int:
     text = request.args.get("page", "1")
-    if not (text.isdecimal() and len(text) <= MOST_PAGE_DIGITS and int(text)):
-        raise SpamFilterError(f"A page is a whole number from 1 to {10**MOST_PAGE_DIGITS - 1:,}.")
+    if not (text.isdecimal() and len(text) <= MAX_PAGE_DIGITS and int(text)):
+        raise SpamFilterError(f"A page is a whole number from 1 to {10**MAX_PAGE_DIGITS - 1:,}.")
     return int(text)
 
 
 def _relabel(message_id: int, name: str | None) -> Json:
     found = lists.row(g.account, message_id)
-    if labels.label(g.account, [found.id], name).changed:
+    if label_messages(g.account, [found.id], name).changed:
         jobs.refresh(g.account)
     return message(found.id)
 
 
-def _described(row: lists.Row) -> Json:
+def _described(row: MessageRow) -> Json:
     return {
         "id": row.id,
         "date": row.date.isoformat(timespec="seconds"),

@@ -40,7 +40,7 @@ def filter_rates() -> str:
 def veto() -> str:
     """The text is posted, so that no log keeps it."""
     text = request.form["text"] if "text" in request.form else smoothing.suggestion(g.account)
-    page = {"text": text, "most": smoothing.MOST_CHARACTERS, "classes": CLASSES}
+    page = {"text": text, "most": smoothing.MAX_CHARACTERS, "classes": CLASSES}
     try:
         comparison = smoothing.compare(g.account, text)
     except SpamFilterError as error:

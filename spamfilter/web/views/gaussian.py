@@ -13,13 +13,13 @@ from spamfilter.lab.cases import Preset
 from spamfilter.lab.columns import Sheet
 from spamfilter.lab.datasets import Choice
 from spamfilter.lab.model import Model
-from spamfilter.lab.study import MOST_SCOREBOARD_ROWS, Study
+from spamfilter.lab.study import MAX_SCOREBOARD_ROWS, Study
 from spamfilter.tables.numbers import MARKS, typed
 from spamfilter.web.security import accepts
 
 blueprint = Blueprint("gaussian", __name__, url_prefix="/gaussian")
 
-MOST_CURVES = 12
+MAX_CURVES = 12
 _USUAL_CURVES = 4
 _FORM_BYTES = 10_000  # what the upload's form adds to its file
 _PAGES = f"<any({uploads.CUSTOMERS}, {uploads.TABLE}):page>"
@@ -28,12 +28,12 @@ _PAGES = f"<any({uploads.CUSTOMERS}, {uploads.TABLE}):page>"
 @blueprint.context_processor
 def helpers() -> dict[str, object]:
     limits = {
-        "bytes": columns.MOST_BYTES,
-        "rows": columns.MOST_ROWS,
-        "columns": columns.MOST_COLUMNS,
-        "curves": MOST_CURVES,
-        "dots": plots.MOST_DOTS,
-        "scoreboard": MOST_SCOREBOARD_ROWS,
+        "bytes": columns.MAX_BYTES,
+        "rows": columns.MAX_ROWS,
+        "columns": columns.MAX_COLUMNS,
+        "curves": MAX_CURVES,
+        "dots": plots.MAX_DOTS,
+        "scoreboard": MAX_SCOREBOARD_ROWS,
     }
     return {"wording": wording, "percentage": percentage, "plots": plots, "limits": limits}
 
@@ -74,7 +74,7 @@ def table() -> str:
 
 
 @blueprint.post(f"/{_PAGES}/upload")
-@accepts(columns.MOST_BYTES + _FORM_BYTES)
+@accepts(columns.MAX_BYTES + _FORM_BYTES)
 def upload(page: str) -> Response:
     file = request.files.get("file")
     try:
@@ -116,7 +116,7 @@ def _views(
     ]
     varying_first = sorted(range(len(values)), key=lambda n: not model.spreads[n])
     usual = curves or varying_first[:_USUAL_CURVES]
-    shown = (_chosen("curve", model) or list(usual))[:MOST_CURVES]
+    shown = (_chosen("curve", model) or list(usual))[:MAX_CURVES]
     pair = [*dict.fromkeys([*_chosen("axis", model), *usual])][:2]
     return {
         "model": model,

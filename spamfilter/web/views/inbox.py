@@ -9,12 +9,14 @@ from typing import Any
 from flask import Blueprint, g, redirect, render_template, request, session
 from flask.typing import ResponseReturnValue
 
-from spamfilter.app.messages import delete as erasing
-from spamfilter.app.messages import labels, lists, review
-from spamfilter.app.messages.labels import Action
+from spamfilter.app.messages import lists, review
+from spamfilter.app.messages.delete import delete_messages
+from spamfilter.app.messages.labels import Action, label_messages, undo_action
 from spamfilter.app.model import explanation
 from spamfilter.errors import SpamFilterError
 from spamfilter.mail import Message, parse
+from spamfilter.store.lists import MessageRow
+from spamfilter.terms import Label
 from spamfilter.web.auth.sign_in import LOCAL_PATH
 from spamfilter.web.filters import number_of
 from spamfilter.web.places import Place, number, numbers
@@ -48,7 +50,7 @@ def label() -> ResponseReturnValue:
     `scope` widens it to all from the same "sender". `next` is a path to go on to.
     """
     place, name = Place.of_request(), request.form.get("label", "")
-    wanted = None if name == "none" else labels.checked_label(name)
+    wanted = None if name == "none" else Label.parse(name)
     ids, kept = _chosen(place), 0
     alone = ids[0] if len(ids) == 1 else None
     if alone and wanted and request.values.get("scope") == "sender":
@@ -56,7 +58,7 @@ def label() -> ResponseReturnValue:
     if wanted and place.list == "mistakes":
         action = review.review(g.account, ids, wanted)
     else:
-        action = labels.label(g.account, ids, wanted)
+        action = label_messages(g.account, ids, wanted)
     _follow_up(action, place)
     undoing = place._asdict() | {"action_id": action.id, "message_id": alone} if action.id else None
     url = place.url(past=alone if wanted else None, open=number("open"))
@@ -66,7 +68,7 @@ def label() -> ResponseReturnValue:
 @blueprint.post("/undo")
 def undo() -> ResponseReturnValue:
     place = Place.of_request()
-    action = labels.undo(g.account, number("action_id") or 0)
+    action = undo_action(g.account, number("action_id") or 0)
     _follow_up(action, place)
     outcome = f"Undone for {number_of(action.changed, 'message')}." if action.changed else "Undone."
     return _onward(place.url(number("message_id")), outcome)
@@ -80,12 +82,12 @@ def delete() -> ResponseReturnValue:
     if not request.form.get("confirmed"):
         shown = lists.rows(g.account, ids[: lists.PAGE_SIZE])
         return render_template("inbox/delete.html", place=place, rows=shown, total=len(ids))
-    deleted = erasing.delete(g.account, ids)
+    deleted = delete_messages(g.account, ids)
     jobs.refresh(g.account)
     return _onward(place.url(), f"Deleted {number_of(deleted, 'message')}.")
 
 
-def _inbox(opened: lists.Row | None) -> str:
+def _inbox(opened: MessageRow | None) -> str:
     """With no message named, the one at the cursor is open, though a phone shows only the list."""
     place = Place.of_request()
     page = lists.page(g.account, *place, past=number("past") or 0)
@@ -103,7 +105,7 @@ def _inbox(opened: lists.Row | None) -> str:
     )
 
 
-def _reader(row: lists.Row) -> dict[str, Any]:
+def _reader(row: MessageRow) -> dict[str, Any]:
     raw = lists.raw(g.account, row.id)
     mail, first = parse(raw), number("first") or 0
     return {

@@ -13,7 +13,8 @@ from flask.typing import ResponseReturnValue
 
 from spamfilter.app.accounts import Account
 from spamfilter.app.model import reclassify
-from spamfilter.app.model import retrain as retraining
+from spamfilter.app.model.reclassify import reclassify_account
+from spamfilter.app.model.retrain import retrain_account
 from spamfilter.app.progress import Progress
 from spamfilter.errors import SpamFilterError, for_log
 from spamfilter.web.context import wants_json
@@ -22,13 +23,13 @@ blueprint = Blueprint("jobs", __name__)
 log = logging.getLogger(__name__)
 
 # A refresh waits for a pause in the labelling, but not for ever.
-QUIET_SECONDS, LONGEST_WAIT_SECONDS = 0.5, 5.0
+QUIET_SECONDS, MAX_WAIT_SECONDS = 0.5, 5.0
 # After a refresh, the next waits this many times as long as it took.
 REST_FACTOR = 3
 
 
 @dataclass(frozen=True)
-class Status:
+class JobStatus:
     state: str = "idle"  # "waiting" or "running" while there is work
     kind: str | None = None  # "retrain" or "refresh", while there is work
     stage: str | None = None
@@ -45,7 +46,7 @@ class Status:
 
 @dataclass
 class _Queue:
-    status: Status = field(default_factory=Status)
+    status: JobStatus = field(default_factory=JobStatus)
     thread: threading.Thread | None = None
     wanted: str | None = None
     first_asked: float = 0
@@ -58,7 +59,7 @@ class _Queue:
             return 0
         quiet_at = min(
             self.last_asked + self.patience * QUIET_SECONDS,
-            self.first_asked + self.patience * LONGEST_WAIT_SECONDS,
+            self.first_asked + self.patience * MAX_WAIT_SECONDS,
         )
         return max(quiet_at, self.rested_at)
 
@@ -85,7 +86,7 @@ class Jobs:
         """
         self._ask(account, "refresh", patience)
 
-    def status(self, account: Account) -> Status:
+    def status(self, account: Account) -> JobStatus:
         with self._changed:
             queue = self._queues.get(account.id) or _Queue()
             if queue.wanted and queue.status.state == "idle":
@@ -130,7 +131,7 @@ class Jobs:
             rest = REST_FACTOR * (time.thread_time() - started) if kind == "refresh" else 0
             with self._changed:
                 before = queue.status
-                idle = Status(finished=before.finished + 1, last_retrain=before.last_retrain)
+                idle = JobStatus(finished=before.finished + 1, last_retrain=before.last_retrain)
                 queue.status, queue.rested_at = replace(idle, **outcome), time.monotonic() + rest
 
     def _next(self, queue: _Queue) -> str | None:
@@ -160,8 +161,8 @@ def _run(account: Account, kind: str, progress: Progress) -> dict[str, Any]:
     try:
         if kind == "refresh":
             return {"changed": reclassify.refresh(account, progress=progress).changed}
-        retrained = retraining.retrain(account, progress=progress)
-        done = reclassify.reclassify(account, progress=progress)
+        retrained = retrain_account(account, progress=progress)
+        done = reclassify_account(account, progress=progress)
     except _ClosingError:
         return {}
     except SpamFilterError as error:

@@ -9,13 +9,13 @@ from flask.typing import ResponseReturnValue
 from spamfilter.errors import NotFoundError, SpamFilterError
 from spamfilter.imap import mailboxes
 from spamfilter.imap.login import Login
-from spamfilter.imap.mailboxes import Mailbox, Status
+from spamfilter.imap.mailboxes import Mailbox, MailboxStatus
 
 blueprint = Blueprint("mailboxes", __name__, url_prefix="/mailboxes")
 
 
 @blueprint.app_template_global()
-def mailbox_statuses() -> list[Status]:
+def mailbox_statuses() -> list[MailboxStatus]:
     return [mailbox.status() for mailbox in mailboxes.listed(g.store, g.account)]
 
 

@@ -2,7 +2,8 @@
 
 from flask import Blueprint, current_app, g, render_template, request
 
-from spamfilter.app.model import check, track_record, weights
+from spamfilter.app.model import track_record, weights
+from spamfilter.app.model.check import account_stats
 from spamfilter.app.model.verdicts import labels_needed
 from spamfilter.web.views import jobs
 
@@ -12,7 +13,7 @@ blueprint = Blueprint("model", __name__)
 @blueprint.get("/model")
 def page() -> str:
     job = jobs.of(current_app).status(g.account)  # first, so that no figure is older than it
-    stats, words_only = check.stats(g.account), request.args.get("tokens") != "all"
+    stats, words_only = account_stats(g.account), request.args.get("tokens") != "all"
     return render_template(
         "model/page.html",
         job=job,
@@ -20,7 +21,7 @@ def page() -> str:
         labels_needed=labels_needed(stats.spam, stats.ham),
         last_retrained=track_record.last_retrained(g.account),
         record=track_record.of(g.account),
-        telling=weights.most_telling(g.account, words_only=words_only),
+        telling=weights.top_tokens(g.account, words_only=words_only),
         words_only=words_only,
     )
 
@@ -32,5 +33,5 @@ def look_up() -> str:
         "model/look_up.html",
         query=query,
         found=weights.look_up(g.account, query),
-        stats=check.stats(g.account),
+        stats=account_stats(g.account),
     )

@@ -2,8 +2,8 @@
 
 from flask import Blueprint, g, render_template, session, url_for
 
-from spamfilter.app.nightly import report as night_report
 from spamfilter.app.nightly import status
+from spamfilter.app.nightly.report import build_report
 
 blueprint = Blueprint("nightly", __name__)
 
@@ -11,7 +11,7 @@ blueprint = Blueprint("nightly", __name__)
 @blueprint.get("/nightly")
 @blueprint.get("/nightly/<int:night_id>")
 def page(night_id: int | None = None) -> str:
-    report, told = night_report.report(g.account, night_id), session.pop("told", None)
+    report, told = build_report(g.account, night_id), session.pop("told", None)
     if told and told["undo"]:
         told["undo"]["next"] = url_for("nightly.page", night_id=night_id)
     at = g.store.config.nightly_at
@@ -19,5 +19,5 @@ def page(night_id: int | None = None) -> str:
 
 
 @blueprint.app_template_global()
-def night_trouble() -> status.Trouble | None:
+def night_trouble() -> status.NightlyAlert | None:
     return status.trouble(g.account, scheduled=g.store.config.nightly_at is not None)

@@ -7,7 +7,7 @@ from flask import Blueprint, Response, abort, g, make_response, render_template,
 
 from spamfilter.app.messages import lists
 from spamfilter.mail import parse
-from spamfilter.web.filters import in_order
+from spamfilter.web.filters import strip_bidi
 from spamfilter.web.sanitize import cleaned
 
 blueprint = Blueprint("originals", __name__, url_prefix="/messages/<int:message_id>")
@@ -17,7 +17,7 @@ FRAME_POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'; "
     "frame-ancestors 'self'; sandbox allow-popups allow-popups-to-escape-sandbox"
 )
-LONGEST_FILE_NAME = 150
+MAX_FILE_NAME_LENGTH = 150
 
 
 @blueprint.get("/html")
@@ -48,8 +48,8 @@ def source(message_id: int) -> Response:
 @blueprint.app_template_filter()
 def file_name(name: str) -> str:
     """As it is both shown and saved. Padding cannot push its extension out of sight."""
-    name = " ".join(re.sub(r"[/\\]", "_", in_order(name)).split())
-    return name[-LONGEST_FILE_NAME:] or "attachment"
+    name = " ".join(re.sub(r"[/\\]", "_", strip_bidi(name)).split())
+    return name[-MAX_FILE_NAME_LENGTH:] or "attachment"
 
 
 def _download(content: bytes, name: str) -> Response:

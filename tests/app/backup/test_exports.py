@@ -9,7 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from spamfilter.app.backup import exports
-from spamfilter.app.messages import add
+from spamfilter.app.messages.add import add_mail
 from spamfilter.errors import SpamFilterError
 from spamfilter.importers import Mail
 from spamfilter.store import messages
@@ -40,31 +40,31 @@ def table(file, **options):
 
 
 def awkward_mail():
-    chance = random.Random(1)
+    rng = random.Random(1)
     for number in range(150):
-        lines = [chance.choice(STARTS), b"body %d\n" % number, *chance.choices(LINES, k=4)]
-        raw = b"".join(lines).replace(b"\n", chance.choice([b"\n", b"\r\n"]))
-        yield Mail("awkward", raw, chance.choice(["spam", "ham"]))
+        lines = [rng.choice(STARTS), b"body %d\n" % number, *rng.choices(LINES, k=4)]
+        raw = b"".join(lines).replace(b"\n", rng.choice([b"\n", b"\r\n"]))
+        yield Mail("awkward", raw, rng.choice(["spam", "ham"]))
 
 
 @pytest.mark.parametrize("form", ["mbox", "corpus"])
 def test_exported_mail_trains_back_the_same(store, account, form, tmp_path, cli):
-    add.add_mail(account, [Mail("unlabelled", message("ham", 99), None)])
+    add_mail(account, [Mail("unlabelled", message("ham", 99), None)])
     copy, folder = store.add_account("copy"), tmp_path / "out"
     assert "Wrote 24 labelled messages" in cli("export", form, folder).stdout
     assert cli("--account", "copy", "train", folder).exit_code == 0
     assert (labels(copy), scores(copy)) == (labels(account), scores(account))
     assert not any(path.stat().st_mode & 0o077 for path in [folder, *folder.rglob("*")])
 
-    add.add_mail(account, awkward_mail())
+    add_mail(account, awkward_mail())
     cli("export", form, tmp_path / "more")
     cli("--account", "copy", "train", tmp_path / "more")
     assert labels(copy) == labels(account)
 
 
 def test_verdicts_and_words_are_those_of_the_store(store, account, tmp_path, cli):
-    add.add_mail(account, [Mail("unlabelled", message("spam", 99, "unlearned"), None)])
-    add.add_mail(store.add_account("other"), [Mail("theirs", message("ham", 98), "ham")])
+    add_mail(account, [Mail("unlabelled", message("spam", 99, "unlearned"), None)])
+    add_mail(store.add_account("other"), [Mail("theirs", message("ham", 98), "ham")])
     cli("export", "verdicts", tmp_path / "verdicts.csv")
     heading, *rows = table(tmp_path / "verdicts.csv")
     last = dict(zip(heading, rows[-1], strict=True))
@@ -84,7 +84,7 @@ class TestOnOneDatabase:
         return f"sqlite:///{tmp_path}/mail.db"
 
     def test_another_program_finds_the_same_messages_in_the_mbox(self, store, tmp_path):
-        add.add_mail(store.account(), awkward_mail())
+        add_mail(store.account(), awkward_mail())
         exports.mbox(store.account(), tmp_path / "out")
         with closing(mailbox.mbox(tmp_path / "out" / "spam.mbox")) as spam:
             assert len(spam) == list(labels(store.account()).values()).count("spam")
@@ -92,7 +92,7 @@ class TestOnOneDatabase:
     def test_a_label_outweighs_how_the_old_mailbox_had_filed_it(self, store, tmp_path, cli):
         filed = b"X-GM-THRID: 1\nX-Gmail-Labels: Inbox,\n Opened\n", b"X-Mozilla-Status: 0009\n"
         raws = [head + message("spam", number) for number, head in enumerate(filed)]
-        add.add_mail(store.account(), [Mail("filed", raw, "spam") for raw in raws])
+        add_mail(store.account(), [Mail("filed", raw, "spam") for raw in raws])
         copy = store.add_account("copy")
         cli("export", "mbox", tmp_path / "out")
         cli("--account", "copy", "train", tmp_path / "out")
@@ -101,7 +101,7 @@ class TestOnOneDatabase:
     @pytest.mark.parametrize("delimiter", [",", ";", "\t"])
     def test_no_cell_is_a_formula_however_it_is_split(self, store, tmp_path, delimiter):
         raws = [f"From: {text}\nSubject: {text}\n\n{text}\n".encode() for text in FORMULAS]
-        add.add_mail(store.account(), [Mail("formula", raw, "spam") for raw in raws])
+        add_mail(store.account(), [Mail("formula", raw, "spam") for raw in raws])
         for write in (exports.words, exports.verdicts):
             write(store.account(), tmp_path / "out.csv")
             cells = [c for row in table(tmp_path / "out.csv", delimiter=delimiter) for c in row]

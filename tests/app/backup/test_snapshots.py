@@ -7,13 +7,16 @@ import sqlalchemy as sa
 
 from spamfilter.app.accounts import Store
 from spamfilter.app.backup import file_format, snapshots
-from spamfilter.app.messages import add, delete, labels
-from spamfilter.app.model import check
+from spamfilter.app.messages.add import add_mail, train_on
+from spamfilter.app.messages.delete import delete_messages
+from spamfilter.app.messages.labels import undo_action
+from spamfilter.app.model.check import find_faults
 from spamfilter.app.nightly import job
 from spamfilter.errors import SpamFilterError
 from spamfilter.importers import Mail
 from spamfilter.store import dump, messages, migrate, search
-from spamfilter.store.schema import Moment, now
+from spamfilter.store.schema import Moment
+from spamfilter.terms import now
 from tests.app.steps import id_of, learn, scores
 from tests.made_up import labelled_mail, message
 
@@ -33,7 +36,7 @@ def fresh(tmp_path):
 @pytest.fixture
 def small(home):
     with Store.open() as store:
-        add.train(store.account(), labelled_mail(6))
+        train_on(store.account(), labelled_mail(6))
         yield store
 
 
@@ -64,12 +67,12 @@ def fill_empty_tables(store):
 
 def test_a_store_goes_to_postgresql_and_back_whole(small, postgresql, file, fresh):
     first, second = small.account(), small.add_account("second")
-    add.train(second, labelled_mail(7, start=50))
+    train_on(second, labelled_mail(7, start=50))
     second.change_settings({"engine": "bernoulli"})
-    add.add_mail(first, [Mail("odd", ODD, None)])
+    add_mail(first, [Mail("odd", ODD, None)])
     action = learn(first, message("spam", 70), "ham").action
-    [last_id] = add.add_mail(first, [Mail("gone", message("ham", 71), None)]).ids
-    delete.delete(first, [last_id])
+    [last_id] = add_mail(first, [Mail("gone", message("ham", 71), None)]).ids
+    delete_messages(first, [last_id])
     job.run(small)
     fill_empty_tables(small)
     snapshots.backup(small, file)
@@ -87,10 +90,10 @@ def test_a_store_goes_to_postgresql_and_back_whole(small, postgresql, file, fres
             with account.read() as tx:
                 assert tx.rows(search.matching(tx, ["zebra"])) == [(id_of(first, ODD),)]
                 assert messages.raw(tx, id_of(first, ODD)) == ODD
-            assert labels.undo(account, action.id).forgotten == 1
+            assert undo_action(account, action.id).forgotten == 1
             assert learn(account, message("ham", 72), "ham").ids[0] > last_id
             assert store.add_account("third").id > second.id
-            assert check.check(account) == []
+            assert find_faults(account) == []
 
 
 def test_labels_made_during_a_backup_neither_wait_nor_tear_it(store, account, file, fresh):
@@ -103,12 +106,12 @@ def test_labels_made_during_a_backup_neither_wait_nor_tear_it(store, account, fi
     snapshots.restore(file, fresh)
     with Store.open(fresh) as restored:
         assert scores(restored.account()) == before != scores(account)
-        assert check.check(restored.account()) == []
+        assert find_faults(restored.account()) == []
 
 
 def test_a_backup_of_the_first_revision_is_migrated(small, database_url, file, home):
     with file.open("wb") as stream, small.database.transaction() as connection:
-        heading = file_format.Heading("0001", now().isoformat(), {"messages": 500})
+        heading = file_format.BackupHeader("0001", now().isoformat(), {"messages": 500})
         file_format.write(stream, heading, dump.pages(connection))
     assert migrate.known_revisions()[-1] != "0001"
     snapshots.restore(file, database_url)
@@ -120,9 +123,9 @@ def test_a_backup_of_the_first_revision_is_migrated(small, database_url, file, h
 
 def test_any_damage_is_refused_before_a_store_is_made(small, file, fresh, tmp_path):
     snapshots.backup(small, file)
-    whole, chance = file.read_bytes(), random.Random(1)
+    whole, rng = file.read_bytes(), random.Random(1)
     damaged = [b"", whole + b"\n", whole[:20], whole[:-1]]
-    for place in chance.sample(range(25, len(whole)), 20):
+    for place in rng.sample(range(25, len(whole)), 20):
         damaged += [whole[:place], whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :]]
     for data in damaged:
         file.write_bytes(data)
@@ -143,7 +146,7 @@ def test_a_restore_that_fails_half_way_leaves_nothing(small, database_url, file)
 
 def test_a_newer_backup_asks_for_an_upgrade(file, fresh):
     with file.open("wb") as stream:
-        file_format.write(stream, file_format.Heading("9999", "", {}), [])
+        file_format.write(stream, file_format.BackupHeader("9999", "", {}), [])
     for data in (file.read_bytes(), b"spamfilter backup 2\n"):
         file.write_bytes(data)
         with pytest.raises(SpamFilterError, match="Upgrade"):

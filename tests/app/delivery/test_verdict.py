@@ -5,7 +5,7 @@ import pytest
 
 from spamfilter.app.accounts import Store
 from spamfilter.app.delivery import verdict
-from spamfilter.app.messages import add
+from spamfilter.app.messages.add import train_on
 from spamfilter.app.model import verdicts
 from spamfilter.app.model.verdicts import Result
 from spamfilter.app.settings import Settings
@@ -38,7 +38,7 @@ def test_a_report_is_printable_ascii():
     with Store.open() as store:
         account, raw = store.account(), message("spam", 1, "выигрыш " * 30)
         account.change_settings({"engine": "multinomial"})
-        add.train(account, labelled_mail(2))
+        train_on(account, labelled_mail(2))
         verdict.tell(account, raw, "spam")
         _, report = verdict.judge_and_report(account, raw)
     assert "\\u0432" in report

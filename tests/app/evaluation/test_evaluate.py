@@ -3,10 +3,10 @@ import random
 import pytest
 
 from spamfilter import SpamFilter
-from spamfilter.app.engines import ENGINES
 from spamfilter.app.evaluation import examples, metrics, trials
 from spamfilter.app.settings import Settings
 from spamfilter.importers import Mail
+from spamfilter.terms import Engine
 from tests.command_line import run, run_json
 from tests.made_up import labelled_mail, message, write_corpus
 
@@ -32,7 +32,7 @@ def test_online_scores_are_those_of_a_real_store(monkeypatch):
         for done, mail in enumerate(mails):
             if done % 15 == 0:
                 spam_filter.retrain()
-            for engine in ENGINES:
+            for engine in Engine:
                 result = spam_filter.classify(mail.raw, engine=engine)
                 assert result.score == pytest.approx(trial.scores[engine][done], abs=1e-6)
                 assert result.verdict == trial.verdicts[engine][done]
@@ -52,7 +52,7 @@ def test_each_method_measures_every_engine_and_makes_no_store(
 ):
     results = run_json("evaluate", corpus, *options)
 
-    assert [(r["engine"], r["method"]) for r in results] == [(name, method) for name in ENGINES]
+    assert [(r["engine"], r["method"]) for r in results] == [(name, method) for name in Engine]
     for result in results:
         assert sum(sum(row.values()) for row in result["confusion"].values()) == scored
         low, high = result["intervals"]["spam_caught"]
@@ -63,8 +63,8 @@ def test_each_method_measures_every_engine_and_makes_no_store(
 
 @pytest.mark.parametrize("method", ["online", "holdout", "kfold"])
 def test_random_labels_are_not_predicted_even_when_each_message_comes_twice(tmp_path, method):
-    chance = random.Random(2)
-    rows = [f"{chance.choice(['spam', 'ham'])},word{n} other{n} shared\n" for n in range(200)]
+    rng = random.Random(2)
+    rows = [f"{rng.choice(['spam', 'ham'])},word{n} other{n} shared\n" for n in range(200)]
     copies = 1 if method == "online" else 2  # online, a second copy is fairly known
     (tmp_path / "noise.csv").write_text("label,text\n" + "".join(rows * copies))
 
@@ -104,7 +104,7 @@ def test_the_report_has_the_curves_and_shows_the_worst_mistake_as_text(corpus, t
 
 
 def test_many_folders_of_one_class_each_are_not_taken_for_arrival_order(monkeypatch):
-    monkeypatch.setattr(examples, "SHORTEST_RUN_IF_SORTED", 10)
+    monkeypatch.setattr(examples, "MIN_RUN_IF_SORTED", 10)
     labels = (["ham"] * 10 + ["spam"] * 10) * 6
     mails = [Mail("", f"\nword{n}".encode(), label) for n, label in enumerate(labels)]
 

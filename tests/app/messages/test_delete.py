@@ -2,8 +2,10 @@ import pytest
 import sqlalchemy as sa
 
 from spamfilter.app.accounts import Store
-from spamfilter.app.messages import add, delete
-from spamfilter.app.model import check, retrain
+from spamfilter.app.messages.add import add_mail, train_on
+from spamfilter.app.messages.delete import delete_messages
+from spamfilter.app.model.check import account_stats, find_faults
+from spamfilter.app.model.retrain import retrain_account
 from spamfilter.importers import Mail
 from spamfilter.store import schema, search
 from spamfilter.store.model import vocabulary
@@ -14,13 +16,13 @@ SECRET = b"From: zzsecretsender@example.org\nSubject: zzsecretsubject\n\ncash zz
 
 
 def test_delete_unlearns_and_keeps_the_tokens_that_other_mail_uses(account):
-    add.add_mail(account, [Mail("m", b"\nzzshared")])
+    add_mail(account, [Mail("m", b"\nzzshared")])
     before, raw = scores(account), SECRET + b"zzshared"
     learn(account, raw, "spam")
 
-    assert delete.delete(account, [id_of(account, raw)]) == 1
+    assert delete_messages(account, [id_of(account, raw)]) == 1
 
-    assert (scores(account), check.check(account)) == (before, [])
+    assert (scores(account), find_faults(account)) == (before, [])
     with account.read() as tx:
         texts = [text for page in vocabulary.pages(tx) for text, _ in page]
         assert {text.rpartition(":")[2] for text in texts if "zz" in text} == {"zzshared"}
@@ -32,9 +34,9 @@ def test_delete_unlearns_and_keeps_the_tokens_that_other_mail_uses(account):
 
 def test_deleting_many_ends_with_a_retrain(account):
     before = scores(account)
-    ids = add.train(account, labelled_mail(15, start=100)).ids
+    ids = train_on(account, labelled_mail(15, start=100)).ids
 
-    delete.delete(account, ids)
+    delete_messages(account, ids)
 
     assert scores(account) == before
 
@@ -48,12 +50,12 @@ def test_no_file_holds_a_deleted_word_while_another_process_has_the_store_open(h
         account = store.account()
         learn(account, SECRET, "spam")
         crowd = [message("ham", n, f"zzs{n}x zzt{n}y") for n in range(400)]
-        add.train(account, [Mail("m", raw, "ham") for raw in crowd])
+        train_on(account, [Mail("m", raw, "ham") for raw in crowd])
         account.change_settings({"stemming": stemming})
-        retrain.retrain(account)
-        assert check.stats(bystander.account()).messages == 401
+        retrain_account(account)
+        assert account_stats(bystander.account()).messages == 401
         assert traces()
 
-        delete.delete(account, [id_of(account, SECRET)])
+        delete_messages(account, [id_of(account, SECRET)])
 
         assert traces() == []

@@ -5,14 +5,17 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
 
 from spamfilter.app import parallel
-from spamfilter.app.engines import ENGINES
-from spamfilter.app.messages import add, preparation
+from spamfilter.app.messages import preparation
+from spamfilter.app.messages.add import add_mail, train_on
 from spamfilter.app.messages.preparation import TokenCounts
-from spamfilter.app.model import check, classifier, reclassify
+from spamfilter.app.model import classifier
+from spamfilter.app.model.check import find_faults
+from spamfilter.app.model.reclassify import reclassify_account
 from spamfilter.importers import Mail
 from spamfilter.mail import parse
 from spamfilter.store import messages
-from spamfilter.tokens import tokenize
+from spamfilter.terms import Engine
+from spamfilter.tokens import Tokenizer
 from tests.app.steps import learn
 from tests.made_up import labelled_mail, message
 
@@ -20,8 +23,8 @@ from tests.made_up import labelled_mail, message
 def test_stored_counts_score_as_scikit_learn_does(account):
     mails, probe = labelled_mail(), message("spam", 900, "lunch lunch unheard")
     vectorizer = DictVectorizer()
-    rows = vectorizer.fit_transform(tokenize(parse(mail.raw)).counts for mail in mails)
-    row = vectorizer.transform(tokenize(parse(probe)).counts)
+    rows = vectorizer.fit_transform(Tokenizer().tokenize(parse(mail.raw)).counts for mail in mails)
+    row = vectorizer.transform(Tokenizer().tokenize(parse(probe)).counts)
     referees = {"multinomial": MultinomialNB, "bernoulli": BernoulliNB, "complement": ComplementNB}
 
     for engine, referee in referees.items():
@@ -32,37 +35,37 @@ def test_stored_counts_score_as_scikit_learn_does(account):
 
 
 def test_an_explanation_adds_up_and_lists_unlearned_tokens(account):
-    for engine in ENGINES:
+    for engine in Engine:
         why = classifier.explain(account, message("spam", 900, "unheard unheard"), engine)
         assert why.prior + sum(token.evidence for token in why.tokens) == pytest.approx(why.score)
         assert ("unheard", "body", 2, 0.0) in [token[:4] for token in why.tokens]
 
 
 def test_too_few_labels_give_unsure_and_say_what_is_missing(empty):
-    add.train(empty, labelled_mail()[27:])
+    train_on(empty, labelled_mail()[27:])
 
-    for engine in ENGINES:
+    for engine in Engine:
         result = classifier.classify(empty, message("spam", 900), engine)
         assert (result.verdict, math.isfinite(result.score)) == ("unsure", True)
         assert "2 more ham" in result.note
 
 
 def test_a_message_with_no_known_tokens_is_unsure_however_lopsided_the_training(empty):
-    add.train(empty, labelled_mail(200)[195:])
+    train_on(empty, labelled_mail(200)[195:])
 
-    for engine in ENGINES:
+    for engine in Engine:
         for raw in (b"", b"\nunheard"):
             assert classifier.classify(empty, raw, engine).verdict == "unsure"
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", Engine)
 def test_reclassify_gives_the_scores_that_classify_does(empty, engine):
     raws = [message(label, n, f"only{n}") for n in range(100, 104) for label in ("spam", "ham")]
-    ids = add.add_mail(empty, [Mail("m", raw) for raw in raws]).ids
-    add.train(empty, labelled_mail())
+    ids = add_mail(empty, [Mail("m", raw) for raw in raws]).ids
+    train_on(empty, labelled_mail())
     empty.change_settings({"engine": engine})
 
-    first, second = reclassify.reclassify(empty), reclassify.reclassify(empty)
+    first, second = reclassify_account(empty), reclassify_account(empty)
 
     assert (first.rescored, first.changed, second.rescored, second.changed) == (68, 8, 68, 0)
     with empty.read() as tx:
@@ -81,15 +84,15 @@ def test_awkward_text_is_stored_safely(empty):
 
     why = classifier.explain(empty, raw, "multinomial")
     assert all(token.spam_messages == 1 for token in why.tokens)
-    assert check.check(empty) == []
+    assert find_faults(empty) == []
     with empty.read() as tx:
         assert messages.raw(tx, messages.ids(tx)[0]) == raw
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", Engine)
 @pytest.mark.parametrize("most_in_memory", [0, 10**6])
 def test_a_long_run_scores_as_single_messages_do(account, monkeypatch, engine, most_in_memory):
-    monkeypatch.setattr(classifier, "MOST_TOKENS_IN_MEMORY", most_in_memory)
+    monkeypatch.setattr(classifier, "MAX_TOKENS_IN_MEMORY", most_in_memory)
     monkeypatch.setattr(parallel, "BATCH_MESSAGES", 7)
     mails = [*labelled_mail(15, start=100), Mail("no tokens", b"\n"), Mail("unknown", b"\nzzz")]
 
@@ -108,4 +111,4 @@ def test_tokens_made_to_share_a_key_leave_the_counts_exact(empty, monkeypatch):
     learn(empty, b"\none two six seven", "spam")
     learn(empty, b"\nten two", "ham")
 
-    assert check.check(empty) == []
+    assert find_faults(empty) == []

@@ -1,8 +1,12 @@
 import pytest
 import sqlalchemy as sa
 
-from spamfilter.app.messages import add, labels
-from spamfilter.app.model import check, classifier, reclassify, retrain
+from spamfilter.app.messages.add import add_mail
+from spamfilter.app.messages.labels import label_messages
+from spamfilter.app.model import classifier, retrain
+from spamfilter.app.model.check import account_stats, find_faults
+from spamfilter.app.model.reclassify import reclassify_account
+from spamfilter.app.model.retrain import retrain_account
 from spamfilter.errors import StoreError
 from spamfilter.importers import Mail
 from spamfilter.store import schema
@@ -29,19 +33,19 @@ def count_rows(account, table):
 def test_a_label_made_during_a_retrain_is_kept_and_can_be_taken_back(account):
     before, raw = scores(account), message("ham", 500, "rarity")
 
-    retrain.retrain(account, progress=meanwhile(lambda: learn(account, raw, "spam")))
+    retrain_account(account, progress=meanwhile(lambda: learn(account, raw, "spam")))
 
-    assert (check.stats(account).spam, check.check(account)) == (31, [])
-    labels.label(account, [id_of(account, raw)], None)
+    assert (account_stats(account).spam, find_faults(account)) == (31, [])
+    label_messages(account, [id_of(account, raw)], None)
     assert scores(account) == before
 
 
 def test_bulk_labels_made_during_a_retrain_call_for_another(account):
     more = labelled_mail(3, start=100)
 
-    retrain.retrain(account, progress=meanwhile(lambda: add.add_mail(account, more)))
+    retrain_account(account, progress=meanwhile(lambda: add_mail(account, more)))
 
-    assert (check.stats(account).spam, check.check(account)) == (33, [])
+    assert (account_stats(account).spam, find_faults(account)) == (33, [])
     assert retrain.is_due(account)
 
 
@@ -51,18 +55,18 @@ def test_stemming_starts_at_the_retrain_and_takes_in_mail_that_came_meanwhile(ac
 
     def more_mail():
         learn(account, message("ham", 500), "ham")
-        add.add_mail(account, [Mail("m", message("spam", 500))])
+        add_mail(account, [Mail("m", message("spam", 500))])
 
     account.change_settings({"stemming": "on"})
-    labels.label(account, [id_of(account, message("ham", 3))], None)
+    label_messages(account, [id_of(account, message("ham", 3))], None)
     assert "meetings" in words()
-    assert check.check(account) == []
+    assert find_faults(account) == []
 
     retrain.retrain_if_due(account, progress=meanwhile(more_mail))
 
     assert "meet" in words()
-    assert check.check(account) == []
-    assert reclassify.reclassify(account).rescored == count_rows(account, schema.vectors) == 62
+    assert find_faults(account) == []
+    assert reclassify_account(account).rescored == count_rows(account, schema.vectors) == 62
     assert count_rows(account, schema.models) == 1
 
 
@@ -70,14 +74,14 @@ def test_check_finds_wrong_counts_and_a_retrain_mends_them(account):
     before = scores(account)
     with account.write() as tx:
         tx.execute(schema.model_blocks.delete().where(schema.model_blocks.c.block == 1))
-    assert "counts of 32 tokens differ" in check.check(account)[0]
+    assert "counts of 32 tokens differ" in find_faults(account)[0]
 
     with account.write() as tx:
         tx.execute(schema.vectors.delete().where(schema.vectors.c.message_id == 1))
-    assert "lost their tokens" in check.check(account)[0]
+    assert "lost their tokens" in find_faults(account)[0]
 
-    retrain.retrain(account)
-    assert (check.check(account), scores(account)) == ([], before)
+    retrain_account(account)
+    assert (find_faults(account), scores(account)) == ([], before)
 
 
 @pytest.mark.parametrize(
@@ -89,4 +93,4 @@ def test_a_value_that_cannot_be_unpacked_names_the_remedy(account, column, remed
         tx.execute(column.table.update().values({column: b"cut"}))
 
     with pytest.raises(StoreError, match=remedy):
-        check.check(account)
+        find_faults(account)

@@ -1,6 +1,7 @@
 from datetime import timedelta
 
-from spamfilter.app.messages import add, labels
+from spamfilter.app.messages.add import add_mail
+from spamfilter.app.messages.labels import label_messages
 from spamfilter.importers import Mail
 from spamfilter.store import schema
 from tests.made_up import message
@@ -13,12 +14,12 @@ def newsletter(number, extra=""):
 
 
 def store_unlabelled(account, *raws):
-    return add.add_mail(account, [Mail("new", raw, None) for raw in raws]).ids
+    return add_mail(account, [Mail("new", raw, None) for raw in raws]).ids
 
 
 def teach_newsletters(account):
     ids = store_unlabelled(account, *(newsletter(number) for number in range(1, 9)))
-    return labels.label(account, ids, "ham")
+    return label_messages(account, ids, "ham")
 
 
 def age(account, **span):

@@ -7,9 +7,10 @@ import sys
 import pytest
 from distributed import Client
 
-from spamfilter.app.messages import add
+from spamfilter.app.messages.add import train_on
 from spamfilter.app.model import dask as cluster
 from spamfilter.app.model import reclassify
+from spamfilter.app.model.reclassify import reclassify_account
 from spamfilter.errors import SpamFilterError
 from spamfilter.store import messages
 from tests.app.nightly.steps import store_unlabelled
@@ -74,9 +75,9 @@ def test_a_cluster_scores_as_one_process_does_even_as_its_workers_die(
     monkeypatch.setattr(reclassify, "BATCH", 5)
     monkeypatch.setattr(cluster, "BATCHES_AHEAD", 4)
     account = store.account()
-    add.train(account, labelled_mail(10))
+    train_on(account, labelled_mail(10))
     store_unlabelled(account, *(message(c, n) for c in ("ham", "spam") for n in range(100, 120)))
-    alone, expected = reclassify.reclassify(unscored(account)), verdicts(account)
+    alone, expected = reclassify_account(unscored(account)), verdicts(account)
     workers = dask.add_workers(2)
 
     for command in ("reclassify", "nightly"):
@@ -98,7 +99,7 @@ def test_a_cluster_scores_as_one_process_does_even_as_its_workers_die(
         cluster.scoring(store.database, dask.address) as scoring,
     ):
         options = {"progress": kill_the_one_with_the_model, "scoring": scoring}
-        assert reclassify.reclassify(unscored(account), **options) == alone
+        assert reclassify_account(unscored(account), **options) == alone
         assert verdicts(account) == expected
         assert {worker.poll() for worker in workers} == {None, -signal.SIGKILL}
 
@@ -107,7 +108,7 @@ def test_a_cluster_scores_as_one_process_does_even_as_its_workers_die(
         monkeypatch.setattr(cluster, "WORKER_WAIT_SECONDS", 0.1)
         monkeypatch.setattr(cluster, "POLL_SECONDS", 0.1)
         with pytest.raises(SpamFilterError, match="no workers"):
-            reclassify.reclassify(account, scoring=scoring)
+            reclassify_account(account, scoring=scoring)
 
 
 def test_a_scheduler_that_cannot_be_used_is_explained(store, cli, monkeypatch):

@@ -2,10 +2,15 @@ import json
 
 import pytest
 
-from spamfilter.app.messages import add, delete, labels
-from spamfilter.app.model import check, classifier, reclassify, retrain
+from spamfilter.app.messages import delete
+from spamfilter.app.messages.add import train_on
+from spamfilter.app.messages.delete import delete_messages
+from spamfilter.app.messages.labels import label_messages, undo_action
+from spamfilter.app.model import classifier, reclassify, retrain
+from spamfilter.app.model.check import account_stats, find_faults
+from spamfilter.app.model.reclassify import reclassify_account
 from spamfilter.app.nightly import job, status
-from spamfilter.app.nightly import report as night_report
+from spamfilter.app.nightly.report import build_report
 from spamfilter.errors import BusyError, NotFoundError
 from spamfilter.store import messages
 from spamfilter.store.nightly import schema
@@ -45,8 +50,8 @@ def test_mail_that_was_called_spam_stays_first_until_it_is_rescued(store, accoun
     assert text.index("now looks good: 1") < text.index(rescue["subject"]) < text.index("Other")
     assert rescue["subject"] not in cli("nightly").output + cli("nightly", "--json").output
 
-    labels.label(account, [wronged], "ham")
-    assert night_report.report(account).to_rescue == ([], 0)
+    label_messages(account, [wronged], "ham")
+    assert build_report(account).to_rescue == ([], 0)
 
 
 def test_a_change_names_the_tokens_whose_evidence_moved_most(store, account):
@@ -58,7 +63,7 @@ def test_a_change_names_the_tokens_whose_evidence_moved_most(store, account):
     learn(account, message("spam", 301, "gadget widget " * 5), "spam")
     night(store)
 
-    [(_, change, tokens)] = night_report.report(account).changes.shown
+    [(_, change, tokens)] = build_report(account).changes.shown
     assert (change.old_verdict, change.new_verdict) == ("ham", "spam")
     shifts = {token: now - before[token] for token, now in evidence(account, raw).items()}
     assert [shift for _, shift in tokens] == pytest.approx(sorted(shifts.values())[:-6:-1], 1e-4)
@@ -70,31 +75,31 @@ def test_a_verdict_that_changed_back_is_no_change(store, account):
     store_unlabelled(account, message("ham", 300))
     for cutoff in (1e-300, 0.2):
         account.change_settings({"ham_cutoff": cutoff})
-        assert reclassify.reclassify(account).changed == 1
+        assert reclassify_account(account).changed == 1
     assert night(store).changed == 0
 
 
 @pytest.mark.parametrize("after_a_night", [True, False])
 def test_a_bad_bulk_label_is_flagged_and_can_be_undone(store, account, after_a_night):
-    add.train(account, labelled_mail(40))
+    train_on(account, labelled_mail(40))
     if after_a_night:
         assert night(store).worse_than is None
     learn(account, message("ham", 200), "ham")
     good = store_unlabelled(account, *(message("ham", number) for number in range(0, 40, 2)))
-    bad = labels.label(account, good, "spam")
+    bad = label_messages(account, good, "spam")
     retrain.retrain_if_due(account)
     night(store)
 
-    report = night_report.report(account)
+    report = build_report(account)
     assert trouble(account) == "worse"
     assert report.worse.accuracy_before > report.night.figures.accuracy
     assert [action.changed for action in report.worse.actions.shown] == [20, 1]
     assert {row.id for row in report.mistakes.shown} & set(good)
-    assert labels.undo(account, report.worse.actions.shown[0].id).ham == bad.spam
+    assert undo_action(account, report.worse.actions.shown[0].id).ham == bad.spam
     retrain.retrain_if_due(account)
     assert trouble(account) is None
     assert night(store).worse_than is None
-    assert night_report.report(account, report.night.id).worse.actions.shown[0].undone_at
+    assert build_report(account, report.night.id).worse.actions.shown[0].undone_at
 
 
 @pytest.mark.parametrize(
@@ -109,7 +114,7 @@ def test_a_bad_bulk_label_is_flagged_and_can_be_undone(store, account, after_a_n
     ],
 )
 def test_only_a_clear_fall_in_accuracy_counts(before, after, worse):
-    assert status.clearly_worse(status.Figures(*after), status.Earlier(*before, "")) is worse
+    assert status.clearly_worse(status.Figures(*after), status.Baseline(*before, "")) is worse
 
 
 def test_any_failure_of_one_account_spares_the_others(store, account, cli, monkeypatch, caplog):
@@ -141,8 +146,8 @@ def test_one_runs_at_a_time_while_labels_go_on(store, account):
         assert (status.recent(account)[0].state, trouble(account)) == ("running", None)
 
     assert job.run(store, progress=meanwhile)[0].error is None
-    assert check.stats(account).spam == 12 + next(numbers) - 100 > 12
-    assert check.check(account) == []
+    assert account_stats(account).spam == 12 + next(numbers) - 100 > 12
+    assert find_faults(account) == []
 
 
 def test_a_night_that_was_cut_off_has_failed_and_the_next_reports_its_changes(store, account):
@@ -175,13 +180,13 @@ def test_old_nights_go_with_their_changes_except_mail_to_rescue(store, account, 
     _, rescued = store_unlabelled(account, newsletter(0), newsletter(20))
     teach_newsletters(account)
     assert night(store).to_rescue == 2
-    first = night_report.report(account).night
-    labels.label(account, [rescued], "ham")
+    first = build_report(account).night
+    label_messages(account, [rescued], "ham")
     assert night(store).to_rescue == 1
     with account.read() as tx:
         assert len(tx.rows(schema.verdict_changes.select())) == 1
     with pytest.raises(NotFoundError):
-        night_report.report(account, first.id)
+        build_report(account, first.id)
 
 
 def test_retention_erases_only_old_unlabelled_mail_and_only_when_set(store, account, cli):
@@ -205,7 +210,7 @@ def test_a_deleted_message_leaves_no_word_in_a_report_or_file(store, account, ho
     teach_newsletters(account)
     night(store)
     assert "xylophonist" in cli("report").stdout
-    delete.delete(account, ids)
+    delete_messages(account, ids)
     assert "xylophonist" not in cli("report").stdout
     assert not [file for file in home.iterdir() if b"xylophonist" in file.read_bytes()]
 
@@ -233,7 +238,7 @@ def test_reclassify_writes_only_what_changed(account, monkeypatch):
     monkeypatch.setattr(reclassify, "BATCH", 10)
     monkeypatch.setattr(reclassify, "PAGE", 4)
     monkeypatch.setattr(reclassify, "SLICE", 3)
-    assert [reclassify.reclassify(account).rescored for _ in range(2)] == [24, 24]
+    assert [reclassify_account(account).rescored for _ in range(2)] == [24, 24]
     assert written == [10, 10, 4]
     with account.read() as tx:
         stored = [state.score for _, state in sorted(messages.states(tx, range(1, 25)).items())]
