@@ -1,18 +1,23 @@
-"""Many rows or many values in one statement, the quick way for each database."""
+"""Statements over many rows or many values, the quick way for each database."""
 
 import json
 from collections.abc import Iterable, Sequence
-from typing import Any
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import sqlite
 
 from spamfilter.store.database import Transaction
+
+if TYPE_CHECKING:
+    from sqlalchemy.dialects import postgresql
 
 
 def among(
     tx: Transaction, column: sa.ColumnElement[Any], values: Iterable[int] | Iterable[str]
 ) -> sa.ColumnElement[bool]:
-    """`column IN values`, as one parameter however many there are."""
+    """Return the condition `column IN values`, with one parameter however many there are."""
     if tx.on_sqlite:
         listed = sa.func.json_each(json.dumps(list(values))).table_valued("value")
         return column.in_(sa.select(listed.c.value))
@@ -20,8 +25,42 @@ def among(
     return column == sa.any_(sa.literal(list(values), sa.ARRAY(kind)))
 
 
+def insert(tx: Transaction, table: sa.Table) -> "sqlite.Insert | postgresql.Insert":
+    """Return the database's own kind of INSERT, which can say what to do on a conflict."""
+    if tx.on_sqlite:
+        return sqlite.insert(table)
+    from sqlalchemy.dialects import postgresql  # slow to import
+
+    return postgresql.insert(table)
+
+
+def execute_rows(
+    tx: Transaction,
+    statement: sa.Insert | sa.Update,
+    names: Sequence[str],
+    rows: Iterable[tuple[Any, ...]],
+) -> None:
+    """Run an INSERT or UPDATE once for each row, without SQLAlchemy's work per row.
+
+    `names` says what a row holds: each is a column to set, or a `bindparam` that is not named
+    like a column. Values that all rows share go in the statement. Nothing is converted and no
+    default is filled in, so times and JSON need `tx.execute`.
+    """
+    if not tx.on_sqlite:
+        if parameters := [dict(zip(names, row, strict=True)) for row in rows]:
+            tx.execute(statement, parameters)
+        return
+    compiled: Any = statement.compile(tx.connection, column_keys=list(names))
+    shared = {name: value for name, value in compiled.params.items() if name not in names}
+    shared_values = tuple(shared.values())
+    order = [[*names, *shared].index(name) for name in compiled.positiontup]
+    # With one index, itemgetter would return a bare value.
+    reorder: Any = itemgetter(*order) if len(order) > 1 else tuple
+    execute_many(tx, compiled.string, (reorder(row + shared_values) for row in rows))
+
+
 def execute_many(tx: Transaction, sql: str, rows: Iterable[tuple[Any, ...]]) -> None:
-    """Run `sql`, with ? for parameters, for each row, without SQLAlchemy's per-row work."""
+    """Run SQL text, with ? for parameters, once for each row. It is for the hot paths."""
     if tx.on_sqlite:
         driver: Any = tx.connection.connection.driver_connection
         driver.executemany(sql, rows)
@@ -30,6 +69,6 @@ def execute_many(tx: Transaction, sql: str, rows: Iterable[tuple[Any, ...]]) -> 
 
 
 def fetch(tx: Transaction, sql: str, parameters: tuple[Any, ...]) -> Sequence[Any]:
-    """The rows of a query in the driver's own notation, as the driver's own tuples."""
+    """Return the rows of a query in the driver's own notation, as the driver's own tuples."""
     with tx.connection.exec_driver_sql(sql, parameters) as result:
         return result.cursor.fetchall()

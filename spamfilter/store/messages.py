@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from spamfilter.store.bulk import among, execute_many
+from spamfilter.store.bulk import among, execute_rows
 from spamfilter.store.database import Transaction
 from spamfilter.store.faults import unreadable
 from spamfilter.store.schema import contents, messages, vectors
@@ -43,14 +43,8 @@ def add(
     tx.execute(messages.insert().values(account_id=tx.account_id), rows)
     found = find(tx, (row["identity"] for row in rows))
     ids = [found[row["identity"]] for row in rows]
-    execute_many(
-        tx,
-        "INSERT INTO contents (message_id, account_id, compressed) VALUES (?, ?, ?)",
-        [
-            (message_id, tx.account_id, data)
-            for message_id, data in zip(ids, compressed, strict=True)
-        ],
-    )
+    insert = contents.insert().values(account_id=tx.account_id)
+    execute_rows(tx, insert, ("message_id", "compressed"), zip(ids, compressed, strict=True))
     return ids
 
 
@@ -99,24 +93,30 @@ def to_rescore(tx: Transaction, fingerprint: str, message_ids: Iterable[int]) ->
 
 
 def set_labels(tx: Transaction, labels: Iterable[tuple[str | None, str | None, int]]) -> None:
-    """Rows of (label, source, id)."""
-    sql = "UPDATE messages SET label = ?, label_source = ? WHERE id = ? AND account_id = ?"
-    execute_many(tx, sql, [(*row, tx.account_id) for row in labels])
+    """Store labels, given as rows of (label, source, message id)."""
+    _update_each(tx, ("label", "label_source"), labels)
 
 
 def set_verdicts(tx: Transaction, verdicts: Iterable[tuple[str, float, int]]) -> None:
-    """Rows of (verdict, score, id)."""
-    if not tx.on_sqlite:  # where a statement a row is several times slower
-        sql = (
-            "UPDATE messages SET verdict = new.verdict, score = new.score"
-            " FROM unnest(%s::text[], %s::float8[], %s::int[]) AS new (verdict, score, id)"
-            " WHERE messages.id = new.id AND account_id = %s"
-        )
-        columns = [list(column) for column in zip(*verdicts, strict=True)] or [[], [], []]
-        tx.connection.exec_driver_sql(sql, (*columns, tx.account_id))
-        return
-    sql = "UPDATE messages SET verdict = ?, score = ? WHERE id = ? AND account_id = ?"
-    execute_many(tx, sql, [(*row, tx.account_id) for row in verdicts])
+    """Store verdicts, given as rows of (verdict, score, message id)."""
+    if tx.on_sqlite:
+        _update_each(tx, ("verdict", "score"), verdicts)
+    elif columns := list(zip(*verdicts, strict=True)):
+        # On PostgreSQL, a statement for each row is several times slower than one for all.
+        names = "verdict", "score", "id"
+        arrays = [
+            sa.literal(list(column), sa.ARRAY(messages.c[name].type))
+            for name, column in zip(names, columns, strict=True)
+        ]
+        new = sa.func.unnest(*arrays).table_valued(*names).render_derived()
+        update = messages.update().where(tx.owns(messages), messages.c.id == new.c.id)
+        tx.execute(update.values(verdict=new.c.verdict, score=new.c.score))
+
+
+def _update_each(tx: Transaction, columns: Sequence[str], rows: Iterable[tuple[Any, ...]]) -> None:
+    """Set these columns from rows that hold their values and then the message's id."""
+    update = messages.update().where(messages.c.id == sa.bindparam("message"), tx.owns(messages))
+    execute_rows(tx, update, (*columns, "message"), rows)
 
 
 def remove(tx: Transaction, message_ids: Iterable[int]) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
-from spamfilter.store.bulk import among, execute_many
+from spamfilter.store.bulk import among, execute_rows, insert
 from spamfilter.store.database import Transaction
 from spamfilter.store.model.generations import CORRECTION_TYPE
 from spamfilter.store.model.packing import Array
@@ -31,16 +31,16 @@ def of(tx: Transaction, model_id: int, message_ids: Iterable[int]) -> dict[int, 
 
 
 def save(tx: Transaction, model_id: int, by_message: Mapping[int, TrainingRecord]) -> None:
-    execute_many(
-        tx,
-        "INSERT INTO lessons (model_id, message_id, account_id, label, score, error, step)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?)"
-        " ON CONFLICT (model_id, message_id) DO UPDATE SET step = excluded.step",
-        [
-            (model_id, message_id, tx.account_id, label, score, error, _pack(step))
-            for message_id, (label, score, error, step) in by_message.items()
-        ],
+    """Store training records. Of one that is stored already, only the step changes."""
+    new = insert(tx, lessons).values(model_id=model_id, account_id=tx.account_id)
+    upsert = new.on_conflict_do_update(
+        index_elements=["model_id", "message_id"], set_={"step": new.excluded.step}
     )
+    rows = [
+        (message_id, label, score, error, _pack(step))
+        for message_id, (label, score, error, step) in by_message.items()
+    ]
+    execute_rows(tx, upsert, ("message_id", *TrainingRecord._fields), rows)
 
 
 def _pack(step: Array | None) -> bytes | None:
