@@ -12,8 +12,16 @@ from spamfilter.store.database import Transaction
 from spamfilter.store.faults import unreadable
 from spamfilter.store.schema import contents, messages, vectors
 
-# A message's id, label, verdict and score, and its vector's packed ids and counts.
-Scored = tuple[int, str | None, str, float, bytes, bytes]
+
+class Scored(NamedTuple):
+    """A message's label, stored verdict and score, with its vector still packed."""
+
+    id: int
+    label: str | None
+    verdict: str
+    score: float
+    ids: bytes
+    counts: bytes
 
 
 class State(NamedTuple):
@@ -81,6 +89,15 @@ def ids(tx: Transaction, origin: str | None = None) -> list[int]:
     return list(tx.execute(query).scalars().all())
 
 
+def unlabelled_before(tx: Transaction, moment: datetime) -> list[int]:
+    """Return the ids of the unlabelled messages that were stored before a time.
+
+    Their own dates do not count, as a sender chooses them and an archive is old when it comes.
+    """
+    old = messages.c.label.is_(None), messages.c.stored_at < moment
+    return list(tx.execute(sa.select(messages.c.id).where(tx.owns(messages), *old)).scalars())
+
+
 def count(tx: Transaction) -> int:
     return int(tx.execute(sa.select(sa.func.count()).where(tx.owns(messages))).scalar_one())
 
@@ -88,8 +105,8 @@ def count(tx: Transaction) -> int:
 def to_rescore(tx: Transaction, fingerprint: str, message_ids: Iterable[int]) -> Sequence[Scored]:
     columns = messages.c.id, messages.c.label, messages.c.verdict, messages.c.score
     query = sa.select(*columns, vectors.c.ids, vectors.c.counts).join(vectors)
-    chosen = among(tx, messages.c.id, message_ids)
-    return tx.rows(query.where(tx.owns(messages), chosen, vectors.c.fingerprint == fingerprint))
+    query = query.where(tx.owns(messages), among(tx, messages.c.id, message_ids))
+    return list(map(Scored._make, tx.rows(query.where(vectors.c.fingerprint == fingerprint))))
 
 
 def set_labels(tx: Transaction, labels: Iterable[tuple[str | None, str | None, int]]) -> None:

@@ -19,7 +19,7 @@ from spamfilter.store.database import Database
 from spamfilter.store.dump import RowBatch
 from spamfilter.terms import now
 
-LIVE_ENDINGS = r"(-wal|-shm|-journal|\.\w+\.lock|\.before-migration)?"
+LIVE_ENDINGS = r"(-wal|-shm|-journal|\.[^/]+\.lock|\.before-migration)?"
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from spamfilter.app.model import verdicts
 from spamfilter.app.model.retrain import replay_order
 from spamfilter.app.settings import Settings
 from spamfilter.bayes.scoring import Scores
-from spamfilter.store import retention
+from spamfilter.store import messages
 from spamfilter.terms import now
 
 NEWEST_OF_EACH_CLASS = 1000
@@ -59,7 +59,7 @@ def expired(account: Account, settings: Settings) -> int:
     if not settings.retention_days:
         return 0
     with account.read() as tx:
-        return len(retention.unlabelled_before(tx, now() - timedelta(settings.retention_days)))
+        return len(messages.unlabelled_before(tx, now() - timedelta(settings.retention_days)))
 
 
 def _basis(settings: Settings) -> Settings:

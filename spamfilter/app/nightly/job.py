@@ -14,7 +14,7 @@ from spamfilter.app.nightly import report, status, token_shifts
 from spamfilter.app.nightly.status import Figures
 from spamfilter.app.progress import Progress, silent
 from spamfilter.errors import SpamFilterError, for_log
-from spamfilter.store import retention, runs, timeline
+from spamfilter.store import messages, runs, timeline
 from spamfilter.store.locks import lock
 from spamfilter.store.nightly import verdict_changes
 from spamfilter.terms import now
@@ -100,7 +100,7 @@ def _erase_expired(account: Account) -> int:
     if not (days := account.settings().retention_days):
         return 0
     with account.read() as tx:
-        expired = retention.unlabelled_before(tx, now() - timedelta(days=days))
+        expired = messages.unlabelled_before(tx, now() - timedelta(days=days))
         last_night = runs.recent(tx, status.KIND, 2)[1:]
     # A night that ended badly may have erased its mail, but not yet the traces of it.
     if expired or any(run.error or not run.finished_at for run in last_night):

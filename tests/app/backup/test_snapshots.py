@@ -202,6 +202,8 @@ def test_only_a_backup_is_ever_replaced(small, home, tmp_path, cli):
     for path, cause in [
         (home / "spamfilter.db", "live store"),
         (home / "spamfilter.db-wal", "live store"),
+        (home / "spamfilter.db.migration.lock", "live store"),
+        (home / "spamfilter.db.job-3.lock", "live store"),
         (tmp_path / "notes", "not a backup"),
         (tmp_path, "is a folder"),
         (tmp_path / "missing" / "file", "folder exists"),
