@@ -1,4 +1,4 @@
-"""For a WSGI server: `waitress-serve --listen 127.0.0.1:8025 wsgi:app`. It starts no scheduler."""
+"""The web app for a WSGI server, such as `waitress-serve wsgi:app`. It starts no scheduler."""
 
 from spamfilter.app.accounts import Store
 from spamfilter.web import create_app

@@ -1,4 +1,4 @@
-"""Runs on the connection, and inside the transaction, that spamfilter.store.migrate hands over."""
+"""Alembic's entry point, run inside the transaction that spamfilter.store.migrate hands over."""
 
 from alembic import context
 

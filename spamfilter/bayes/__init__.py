@@ -1,1 +1,1 @@
-"""Statistics in, log-odds out. Knows arrays; not mail, SQL or Flask."""
+"""The Naive Bayes engines, which work on arrays and know nothing of mail, SQL or Flask."""

@@ -15,7 +15,7 @@ VALUE, SQUARES = 0, 1
 
 # A token's weight in its message is MIN_WEIGHT + |log ratio|, and the mass is their sum.
 MIN_WEIGHT = 0.1
-# Unknown tokens and SPARE_MASS add no evidence, so they draw the score toward nought.
+# Unknown tokens and SPARE_MASS add no evidence, so they draw the score toward zero.
 UNKNOWN_WEIGHT = 1.0
 SPARE_MASS = 25.0
 NB_SCALE = 7.3
@@ -24,7 +24,7 @@ RATE = 1.0
 EPSILON = 2e-3
 # Steps are half their size at this many labels, or the last few labels would decide everything.
 WARM_UP = 100
-# Good mail goes on teaching until it scores well below −HAM_MARGIN.
+# Good mail counts as an error, and so moves the correction, until it scores well below −HAM_MARGIN.
 HAM_MARGIN = 4.0
 
 # The most that a score loses when nearly all labels are spam. Half is back at ENOUGH_HAM labels.
@@ -33,14 +33,14 @@ ENOUGH_HAM = 400
 
 
 class PreUpdateScore(NamedTuple):
-    """How the model saw a message just before learning it."""
+    """The score that a message had just before it was learned, and the error of that score."""
 
-    score: float  # before calibration and doubt
+    score: float  # before calibration and confidence
     error: float  # label − probability, less during the warm-up
 
 
 class Adaptive(TextEngine):
-    """docs/model.md explains each part.
+    """Length-normalised Naive Bayes with an online logistic correction (see docs/model.md).
 
     raw = NB_SCALE × Σ weight × log ratio / mass + Σ weight × correction / √mass
     score = confidence × (slope × raw + intercept)
@@ -53,29 +53,36 @@ class Adaptive(TextEngine):
         self.calibration = calibration
 
     def observed(self, counts: Numbers) -> Numbers:
+        """Return how many of each class's messages hold each token."""
         return counts[:, MESSAGES]
 
     def total(self) -> Numbers:
+        """Return each class's message counts, summed over all tokens."""
         return np.asarray(self.totals.sums[MESSAGES])
 
     @property
     def confidence(self) -> float:
-        """With much spam and little good mail, any unfamiliar good mail looks like spam."""
+        """The factor, at most 1, that shrinks scores while spam labels outnumber good ones.
+
+        With much spam and little good mail, any unfamiliar good mail looks like spam.
+        """
         ham, spam = int(self.class_sizes[HAM]), int(self.class_sizes[SPAM])
         excess = max(spam - ham, 0) / (spam + ham + 2)
         return 1 - MAX_IMBALANCE_SHRINK * excess / (1 + (ham / ENOUGH_HAM) ** 2)
 
     @property
     def prior(self) -> float:
+        """The score of a message with no tokens."""
         return self.confidence * self.calibration.intercept
 
     def terms(self, counts: Numbers, correction: Floats) -> Floats:
-        """The third row is only there to be summed into the mass."""
+        """Return three rows: each token's weighted log ratio, weighted correction and weight."""
         ratios = self._ratios(counts)
         weights = _weights(ratios) * known(counts)
         return np.stack([weights * ratios, weights * correction[:, VALUE], weights])
 
     def factors(self, sums: Floats, known_tokens: Numbers, all_tokens: Numbers) -> Floats:
+        """Return the multiplier of each row of `terms`: 0 for the weights, which are the mass."""
         mass = sums[2] + UNKNOWN_WEIGHT * (all_tokens - known_tokens) + SPARE_MASS
         factors = np.stack([NB_SCALE / mass, 1 / np.sqrt(mass), np.zeros_like(mass)])
         return np.asarray(self.confidence * self.calibration.slope * factors)
@@ -83,27 +90,28 @@ class Adaptive(TextEngine):
     def step(
         self, counts: Numbers, correction: Floats, label: int
     ) -> tuple[Floats, PreUpdateScore]:
-        """One logistic AdaGrad step for a message's tokens: the change to their correction."""
+        """Return one logistic AdaGrad step for a message's tokens, and its score before it."""
         ratios, seen = self._ratios(counts), known(counts)
         features, root_mass = _features(ratios, seen)
         score = float((features * seen) @ (NB_SCALE / root_mass * ratios + correction[:, VALUE]))
-        error = label - float(sigmoid(score + HAM_MARGIN * (label == HAM)))
+        margin = HAM_MARGIN if label == HAM else 0.0
+        error = label - float(sigmoid(score + margin))
         labels = int(self.class_sizes.sum()) + 1
-        warmed = error * labels / (labels + WARM_UP)
+        damped_error = error * labels / (labels + WARM_UP)
         change = np.empty_like(correction)
         change[:, SQUARES] = squares = np.square(error * features)
-        change[:, VALUE] = _adagrad_step(warmed, features, correction[:, SQUARES] + squares)
-        return change, PreUpdateScore(score, warmed)
+        change[:, VALUE] = _adagrad_step(damped_error, features, correction[:, SQUARES] + squares)
+        return change, PreUpdateScore(score, damped_error)
 
     def step_back(self, counts: Numbers, correction: Floats, error: float) -> Floats:
-        """The change that roughly reverses a step of which only the error is remembered."""
+        """Return the change that roughly reverses a step of which only the error was kept."""
         features, _ = _features(self._ratios(counts), known(counts))
         change = np.zeros_like(correction)
         change[:, VALUE] = _adagrad_step(-error, features, correction[:, SQUARES])
         return change
 
     def _ratios(self, counts: Numbers) -> Floats:
-        """The `log_ratios` of known tokens, in fewer passes: a retrain spends its time here."""
+        """Return the `log_ratios` of known tokens in fewer passes, as retrains spend time here."""
         ham, spam = (self.total() + self.alpha * self.outcomes()).tolist()
         odds = (counts[:, MESSAGES, SPAM] + self.alpha) / (counts[:, MESSAGES, HAM] + self.alpha)
         return np.asarray(np.log(odds * (ham / spam)))
@@ -114,7 +122,7 @@ def _weights(ratios: Floats) -> Floats:
 
 
 def _features(ratios: Floats, seen: Numbers) -> tuple[Floats, float]:
-    """Each token's weight / √mass, and √mass."""
+    """Return each token's weight / √mass, and √mass."""
     weights = np.where(seen, _weights(ratios), UNKNOWN_WEIGHT)
     root_mass = math.sqrt(weights.sum() + SPARE_MASS)
     return weights / root_mass, root_mass

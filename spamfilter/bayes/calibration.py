@@ -1,4 +1,4 @@
-"""Make scores mean what they say: slope × score + intercept."""
+"""Platt scaling, which turns raw scores into log-odds: slope × score + intercept."""
 
 from dataclasses import dataclass
 
@@ -15,12 +15,14 @@ ROUNDS = 25
 
 @dataclass(frozen=True)
 class Calibration:
+    """The slope and intercept to apply to raw scores. The defaults change nothing."""
+
     slope: float = 1.0
     intercept: float = 0.0
 
 
 def calibrate(scores: Floats, labels: Ints) -> Calibration:
-    """Logistic regression by Newton's method, as scikit-learn is too slow to import here."""
+    """Fit a logistic regression by Newton's method, as scikit-learn is too slow to import."""
     design = np.column_stack([scores, np.ones_like(scores)])
     neutral = np.array([1.0, 0.0])
     fit = neutral.copy()

@@ -15,30 +15,30 @@ EMPTY_CLASS_SIZE = 0.5
 
 
 class NaiveBayes(ABC):
-    """log P(class | x) = log P(class) + Σ log P(feature | class) − log P(x).
+    """The base of all variants, each of which supplies a likelihood. Classes are the last axis.
 
-    A variant supplies the likelihood. Classes are always the last axis.
+    log P(class | x) = log P(class) + Σ log P(feature | class) − log P(x)
     """
 
     def __init__(self, class_sizes: Numbers) -> None:
         self.class_sizes = class_sizes
 
     def log_prior(self) -> Floats:
-        """log P(class), shape (classes,)."""
+        """Return log P(class), shape (classes,)."""
         sizes = np.where(self.class_sizes > 0, self.class_sizes, EMPTY_CLASS_SIZE)
         return np.asarray(np.log(sizes / sizes.sum()))
 
     @abstractmethod
     def log_likelihood(self, features: Numbers) -> Floats:
-        """What each feature adds to each class, shape (..., features, classes)."""
+        """Return what each feature adds to each class, shape (..., features, classes)."""
 
 
 def posterior(joint: Floats) -> Floats:
-    """Class probabilities from joint log likelihoods of shape (..., classes)."""
+    """Return class probabilities from joint log likelihoods of shape (..., classes)."""
     relative = np.exp(joint - joint.max(axis=-1, keepdims=True))
     return np.asarray(relative / relative.sum(axis=-1, keepdims=True))
 
 
 def sigmoid(log_odds: Floats | float) -> Floats:
-    """The two-class posterior, without overflow at any score."""
+    """Return the probability that log-odds stand for, without overflow at any score."""
     return np.asarray(np.exp(-np.logaddexp(0.0, -log_odds)))

@@ -20,7 +20,7 @@ class Vector(NamedTuple):
 
 
 def known(counts: Numbers) -> Numbers:
-    """Which tokens have been learned in any class."""
+    """Return a mask of the tokens that have been learned in any class."""
     seen = counts[:, MESSAGES, 0] > 0
     for number in range(1, counts.shape[2]):  # much faster than any() along so short an axis
         seen |= counts[:, MESSAGES, number] > 0
@@ -29,10 +29,7 @@ def known(counts: Numbers) -> Numbers:
 
 @dataclass
 class Totals:
-    """All that a likelihood needs of the tokens that a message does not contain.
-
-    With these, one message is scored without loading the vocabulary.
-    """
+    """The sums over a vocabulary that let a message be scored from its own tokens' counts alone."""
 
     messages: Numbers  # (classes,)
     sums: Numbers  # (2, classes): the token counts, summed over all tokens
@@ -42,7 +39,7 @@ class Totals:
 
     @classmethod
     def of(cls, counts: Numbers, messages: Numbers) -> Self:
-        """Work them out from the counts of a whole vocabulary."""
+        """Return the totals of a whole vocabulary, given the number of messages in each class."""
         width = int(counts[:, MESSAGES].max(initial=0)) + 1
         histogram = np.stack(
             [np.bincount(seen.astype(np.intp), minlength=width) for seen in counts[:, MESSAGES].T]
@@ -51,15 +48,15 @@ class Totals:
         return cls(messages, counts.sum(axis=0), int(known(counts).sum()), histogram)
 
     def record(self, before: Numbers, after: Numbers, label: int, messages: int) -> None:
-        """Follow some messages' distinct tokens from their counts `before` to those `after`."""
+        """Add `messages` to a class, whose tokens' counts went from `before` to `after`."""
         self.messages[label] += messages
         for kind in (OCCURRENCES, MESSAGES):
             self.sums[kind, label] += (after[:, kind, label] - before[:, kind, label]).sum()
         self.tokens += int(np.count_nonzero(known(after)) - np.count_nonzero(known(before)))
-        if self.messages[label] >= self.document_frequency_histogram.shape[1]:
-            self.document_frequency_histogram = np.pad(
-                self.document_frequency_histogram, ((0, 0), (0, int(self.messages[label])))
-            )
-        np.subtract.at(self.document_frequency_histogram[label], before[:, MESSAGES, label], 1)
-        np.add.at(self.document_frequency_histogram[label], after[:, MESSAGES, label], 1)
-        self.document_frequency_histogram[label, 0] = 0
+        histogram = self.document_frequency_histogram
+        if self.messages[label] >= histogram.shape[1]:
+            histogram = np.pad(histogram, ((0, 0), (0, int(self.messages[label]))))
+            self.document_frequency_histogram = histogram
+        np.subtract.at(histogram[label], before[:, MESSAGES, label], 1)
+        np.add.at(histogram[label], after[:, MESSAGES, label], 1)
+        histogram[label, 0] = 0

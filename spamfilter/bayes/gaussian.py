@@ -21,7 +21,7 @@ class Moments:
 
     @classmethod
     def of(cls, rows: Floats, classes: Ints, class_count: int) -> Self:
-        """From rows of shape (n, features) and each row's class number."""
+        """Return the moments of rows of shape (n, features), given each row's class number."""
         sizes = np.bincount(classes, minlength=class_count).astype(float)
         means = np.zeros((rows.shape[1], class_count))
         squared_deviations = np.zeros_like(means)
@@ -46,19 +46,22 @@ class Moments:
 
     @property
     def variances(self) -> Floats:
-        """Per class, dividing by n; shape (features, classes)."""
+        """The variance within each class, dividing by n; shape (features, classes)."""
         return self.squared_deviations / np.maximum(self.sizes, 1)
 
     @property
     def overall_variances(self) -> Floats:
-        """Of all classes together; shape (features,)."""
+        """The variance of all classes together; shape (features,)."""
         shares = self.sizes / self.sizes.sum()
         centre = self.means @ shares
         return np.asarray((self.variances + (self.means - centre[:, None]) ** 2) @ shares)
 
 
 class Gaussian(NaiveBayes):
-    """`var_smoothing` adds that share of the largest feature's variance to every variance."""
+    """Naive Bayes with a normal density for each class and feature.
+
+    `var_smoothing` adds that share of the largest feature's variance to every variance.
+    """
 
     def __init__(self, moments: Moments, var_smoothing: float = 1e-9) -> None:
         super().__init__(moments.sizes)
@@ -67,10 +70,10 @@ class Gaussian(NaiveBayes):
         self.variances = moments.variances + self.added_variance
 
     def log_likelihood(self, features: Numbers) -> Floats:
-        """Log normal densities of rows of shape (..., features)."""
+        """Return the log normal densities of rows of shape (..., features)."""
         distance = (features[..., None] - self.means) ** 2 / self.variances
         return np.asarray(-0.5 * (np.log(2 * np.pi * self.variances) + distance))
 
     def joint(self, rows: Numbers) -> Floats:
-        """log(prior × likelihoods), shape (..., classes)."""
+        """Return log(prior × likelihoods), shape (..., classes)."""
         return np.asarray(self.log_prior() + self.log_likelihood(rows).sum(axis=-2))

@@ -25,7 +25,7 @@ STEP_GRID = 2.0**38
 
 @dataclass
 class TextModel:
-    """A vector's ids are rows of `counts` and `correction`."""
+    """The counts and corrections of some tokens. A vector's ids are their row numbers."""
 
     counts: Ints  # (tokens, 2, 2)
     correction: Floats  # (tokens, 2)
@@ -34,15 +34,18 @@ class TextModel:
 
     @classmethod
     def empty(cls, tokens: int) -> Self:
+        """Return a model that has learned nothing, with room for this many tokens."""
         counts = np.zeros((tokens, 2, 2), np.int32)
         return cls(counts, np.zeros((tokens, 2)), Totals.of(counts[:0], np.zeros(2, np.int64)))
 
     def engine(self, name: str, alpha: float) -> TextEngine:
+        """Return the named engine over this model's totals."""
         if name == Engine.ADAPTIVE:
             return self._adaptive(alpha)
         return TEXTBOOK_ENGINES[name](self.totals, alpha)
 
     def rows(self, ids: Ints) -> tuple[Ints, Floats]:
+        """Return copies of the counts and the correction of these tokens."""
         return self.counts.take(ids, axis=0), self.correction.take(ids, axis=0)
 
     def count(self, vector: Vector, label: int, sign: int = 1) -> None:
@@ -50,7 +53,7 @@ class TextModel:
         self._add(vector.ids, sign * vector.counts.astype(np.int32), sign, label, sign)
 
     def count_all(self, vectors: Sequence[Vector], label: int) -> None:
-        """As `count` for each, but quicker."""
+        """Add many messages to the counts of one class, faster than `count` would."""
         if vectors:
             ids, counts = map(np.concatenate, zip(*vectors, strict=True))
             seen_in, occurrences = np.bincount(ids), np.bincount(ids, counts).astype(np.int64)
@@ -58,18 +61,19 @@ class TextModel:
             self._add(ids, occurrences[ids], seen_in[ids], label, len(vectors))
 
     def learn(self, vector: Vector, label: int, alpha: float) -> tuple[Floats, PreUpdateScore]:
-        """Correct, then count. Returns the step, for `shift` to take back."""
+        """Correct, then count a message. Return the step taken, and the score before it."""
         vector = Vector(vector.ids.astype(np.intp), vector.counts)  # or each index would convert it
-        change, lesson = self._adaptive(alpha).step(*self.rows(vector.ids), label)
+        change, before = self._adaptive(alpha).step(*self.rows(vector.ids), label)
         step = self.shift(vector, change)
         self.count(vector, label)
-        return step, lesson
+        return step, before
 
     def step_back(self, vector: Vector, error: float, alpha: float) -> Floats:
-        """Weaken a lesson whose step was not kept."""
+        """Roughly reverse a step of which only the error was kept, and return the change made."""
         return self.shift(vector, self._adaptive(alpha).step_back(*self.rows(vector.ids), error))
 
     def shift(self, vector: Vector, change: Floats) -> Floats:
+        """Add a change to the correction of a message's tokens, and return it as rounded."""
         step = np.rint(change * STEP_GRID) / STEP_GRID
         for column, amounts in zip(self.correction.T, step.T, strict=True):
             column[vector.ids] += amounts

@@ -14,7 +14,10 @@ T = TypeVar("T")
 
 
 def interleave(ham: Sequence[T], spam: Sequence[T]) -> list[T]:
-    """Merge the classes in proportion. One after the other, the last would swamp the correction."""
+    """Merge the two classes so that each is spread evenly, and keeps its own order.
+
+    Learned one after the other, the last class would swamp the correction.
+    """
     placed = [
         ((place + 0.5) / len(members), member)
         for members in (ham, spam)
@@ -28,11 +31,12 @@ def replay(
 ) -> tuple[TextModel, list[PreUpdateScore]]:
     """Learn (vector, label) pairs whose ids are below `tokens`, then calibrate."""
     model = TextModel.empty(tokens)
-    lessons, labels = [], []
+    pre_update, labels = [], []
     for vector, label in examples:
-        lessons.append(model.learn(vector, label, alpha)[1])
+        _, before = model.learn(vector, label, alpha)
+        pre_update.append(before)
         labels.append(label)
-    scores = np.array([lesson.score for lesson in lessons])
+    scores = np.array([before.score for before in pre_update])
     # What a nearly empty model got wrong says little about the finished one.
     model.calibration = calibrate(scores[WARM_UP:], np.array(labels)[WARM_UP:])
-    return model, lessons
+    return model, pre_update

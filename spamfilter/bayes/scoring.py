@@ -1,4 +1,4 @@
-"""prior + evidence = score, for one message or for thousands at once."""
+"""Scoring as prior + evidence, for one message or for thousands at once."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ from spamfilter.bayes.textbook import TextEngine
 
 
 class Scores(NamedTuple):
+    """Each message's score, and how many of its tokens the model has learned."""
+
     log_odds: Floats  # (messages,)
     known_tokens: Numbers  # (messages,)
 
@@ -26,19 +28,22 @@ class Scorer:
 
     @classmethod
     def of(cls, engine: TextEngine, counts: Ints, correction: Floats) -> Self:
+        """Return a scorer for the tokens that have these counts and corrections."""
         return cls(engine, engine.terms(counts, correction), known(counts))
 
     def scores(self, vectors: Sequence[Vector]) -> Scores:
+        """Score one or more messages."""
         sums, factors, known_tokens = self._parts(vectors)
         return Scores(self.engine.prior + (sums * factors).sum(axis=0), known_tokens)
 
     def evidence(self, vector: Vector) -> Floats:
-        """What each of the message's tokens adds to its score."""
+        """Return what each of the message's tokens adds to its score."""
         _, factors, _ = self._parts([vector])
         evidence = (self.terms.take(vector.ids, axis=1) * factors).sum(axis=0)
         return np.asarray(evidence * vector.counts if self.engine.counts_repeats else evidence)
 
     def _parts(self, vectors: Sequence[Vector]) -> tuple[Floats, Floats, Numbers]:
+        """Return each message's summed terms, their factors, and its number of known tokens."""
         sizes = np.array([len(vector.ids) for vector in vectors])
         ids = np.concatenate([vector.ids for vector in vectors], dtype=np.intp)
         rows = [row.take(ids) for row in self.terms]
@@ -51,6 +56,7 @@ class Scorer:
 
 
 def _per_message(values: Numbers, sizes: Ints) -> Floats:
+    """Sum `values` in consecutive runs of the given sizes."""
     sums = np.zeros(len(sizes))
     filled = sizes > 0  # reduceat cannot sum an empty run
     sums[filled] = np.add.reduceat(values, (sizes.cumsum() - sizes)[filled])

@@ -10,7 +10,7 @@ from spamfilter.bayes.counts import HAM, MESSAGES, OCCURRENCES, SPAM, Totals, kn
 
 
 class TextEngine(NaiveBayes):
-    """Laplace smoothing: P(token | class) = (observed + α) / (total + α · outcomes).
+    """An engine with Laplace smoothing: P(token | class) = (observed + α) / (total + α · outcomes).
 
     With two classes, a message's score is `prior` plus, for each token in it,
     Σ over k of factors[k] × terms[k, token], times its count if `counts_repeats`.
@@ -26,93 +26,109 @@ class TextEngine(NaiveBayes):
 
     @abstractmethod
     def observed(self, counts: Numbers) -> Numbers:
-        """The numerator before smoothing, shape (tokens, classes)."""
+        """Return the numerator before smoothing, shape (tokens, classes)."""
 
     @abstractmethod
     def total(self) -> Numbers:
-        """The denominator before smoothing, shape (classes,)."""
+        """Return the denominator before smoothing, shape (classes,)."""
 
     def outcomes(self) -> int:
+        """Return the number of outcomes that smoothing is spread over: the known tokens."""
         return max(self.totals.tokens, 1)
 
     def likelihood(self, counts: Numbers) -> Floats:
+        """Return the smoothed P(token | class), shape (tokens, classes)."""
         smoothed_total = self.total() + self.alpha * self.outcomes()
         return np.asarray((self.observed(counts) + self.alpha) / smoothed_total)
 
     def log_likelihood(self, features: Numbers) -> Floats:
+        """Return what each token adds to each class, given its counts."""
         return np.log(self.likelihood(features))
 
     def baseline(self) -> Floats:
-        """The joint log likelihood of a message with no tokens, shape (classes,)."""
+        """Return the joint log likelihood of a message with no tokens, shape (classes,)."""
         return self.log_prior()
 
     @property
     def prior(self) -> float:
+        """The score of a message with no tokens."""
         baseline = self.baseline()
         return float(baseline[SPAM] - baseline[HAM])
 
     def log_ratios(self, counts: Numbers) -> Floats:
-        """Positive for spam, shape (tokens,). A token that was never learned says nothing."""
+        """Return each token's log likelihood ratio: positive for spam, 0 if never learned."""
         per_class = self.log_likelihood(counts)
         return np.asarray((per_class[:, SPAM] - per_class[:, HAM]) * known(counts))
 
     def terms(self, counts: Numbers, correction: Floats) -> Floats:
-        """Shape (k, tokens)."""
+        """Return the parts of each token's evidence, shape (k, tokens)."""
         return self.log_ratios(counts)[None]
 
     def factors(self, sums: Floats, known_tokens: Numbers, all_tokens: Numbers) -> Floats:
-        """Shape (k, messages), given each message's summed terms and its numbers of tokens."""
+        """Return the terms' multipliers, shape (k, messages), from their sums in each message."""
         return np.ones_like(sums)
 
 
 class Multinomial(TextEngine):
-    """How often the token occurs, among all occurrences in the class."""
+    """The engine that weighs a token by its share of all occurrences in the class."""
 
     def observed(self, counts: Numbers) -> Numbers:
+        """Return how often each token occurs in each class."""
         return counts[:, OCCURRENCES]
 
     def total(self) -> Numbers:
+        """Return how many occurrences each class has in all."""
         return np.asarray(self.totals.sums[OCCURRENCES])
 
 
 class Complement(TextEngine):
-    """How rare the token is in all other classes. There is no prior, so class sizes matter less."""
+    """The engine that weighs a token by its rarity in all other classes, and has no prior."""
 
     def observed(self, counts: Numbers) -> Numbers:
+        """Return how often each token occurs outside each class."""
         return _in_other_classes(counts[:, OCCURRENCES])
 
     def total(self) -> Numbers:
+        """Return how many occurrences there are outside each class."""
         return _in_other_classes(self.totals.sums[OCCURRENCES])
 
     def log_likelihood(self, features: Numbers) -> Floats:
+        """Return −log P(token | other classes)."""
         return -super().log_likelihood(features)
 
     def baseline(self) -> Floats:
+        """Return zeros, so that class sizes matter less."""
         return np.zeros(len(self.class_sizes))
 
 
 class Bernoulli(TextEngine):
-    """How many of the class's messages hold the token. Absent tokens are evidence too.
+    """The engine that weighs a token by the share of the class's messages that hold it.
 
-    The baseline takes every known token as absent; a present one swaps log(1 − p) for log p.
+    Absent tokens are evidence too. The baseline takes every known token as absent, and a present
+    one swaps its log(1 − p) for log p.
     """
 
     counts_repeats = False
 
     def observed(self, counts: Numbers) -> Numbers:
+        """Return how many of each class's messages hold each token."""
         return counts[:, MESSAGES]
 
     def total(self) -> Numbers:
+        """Return the number of messages in each class."""
         return self.class_sizes
 
     def outcomes(self) -> int:
+        """Return 2, as a token is either present or absent."""
         return 2
 
     def log_likelihood(self, features: Numbers) -> Floats:
+        """Return log p − log(1 − p): what a token adds by being present and not absent."""
         absent = self._log_absent(self.observed(features), self.class_sizes)
         return super().log_likelihood(features) - absent
 
     def baseline(self) -> Floats:
+        """Return the log prior plus log(1 − p) of every known token."""
         baseline = self.log_prior()
         for number, histogram in enumerate(self.totals.document_frequency_histogram):
             size, seen_in = self.class_sizes[number], np.flatnonzero(histogram)
