@@ -21,20 +21,19 @@ from spamfilter.errors import SpamFilterError
 
 
 def _home() -> Path:
-    chosen = os.environ.get("SPAMFILTER_HOME")
-    return (
-        Path(chosen).expanduser().absolute()
-        if chosen
-        else platformdirs.user_data_path("spamfilter")
-    )
+    if folder := os.environ.get("SPAMFILTER_HOME"):
+        return Path(folder).expanduser().absolute()
+    return platformdirs.user_data_path("spamfilter")
 
 
 def _items(value: object) -> object:
-    """A list may be typed as one text, with commas or spaces."""
+    """Split a list that was typed as one text, with commas or spaces."""
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
 class Config(BaseSettings):
+    """The settings of the whole site."""
+
     model_config = SettingsConfigDict(env_prefix="SPAMFILTER_", env_ignore_empty=True)
 
     database: str | None = None
@@ -56,10 +55,13 @@ class Config(BaseSettings):
         if typed in ("off", "never", "none", "false"):
             return None
         found = re.fullmatch(r"(\d\d?)(?:[:.](\d\d)(?::(\d\d))?)? ?([ap]m)?", typed)
-        if not found or (found[4] and int(found[1]) > 12):
+        hour, minute, second, am_or_pm = found.groups() if found else ("", "", "", "")
+        if not found or (am_or_pm and int(hour) > 12):
             raise ValueError('write a local time such as "03:00", or "off"')
-        hour = int(found[1]) % 12 + 12 * (found[4] == "pm") if found[4] else int(found[1])
-        return time(hour, int(found[2] or 0), int(found[3] or 0))
+        hours = int(hour)
+        if am_or_pm:
+            hours = hours % 12 + (12 if am_or_pm == "pm" else 0)
+        return time(hours, int(minute or 0), int(second or 0))
 
     @field_validator("public_url")
     @classmethod
@@ -80,10 +82,11 @@ class Config(BaseSettings):
 
     @property
     def home(self) -> Path:
+        """The data folder."""
         return _home()
 
     def make_home(self) -> Path:
-        """The data folder, made for its owner alone if it is new."""
+        """Return the data folder, made for its owner alone if it is new."""
         try:
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
@@ -102,10 +105,12 @@ class Config(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
+        """Tell pydantic to read arguments first, then the environment, then config.toml."""
         return init_settings, env_settings, TomlConfigSettingsSource(cls, _home() / "config.toml")
 
 
 def load_config() -> Config:
+    """Read the site's settings, or raise an error that names the wrong one."""
     file = _home() / "config.toml"
     try:
         return Config()

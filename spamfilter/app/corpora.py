@@ -20,6 +20,8 @@ _TIMEOUT_SECONDS = 30
 
 @dataclass(frozen=True)
 class PublicCorpus:
+    """A corpus in the catalog."""
+
     name: str
     title: str
     contents: str
@@ -29,9 +31,11 @@ class PublicCorpus:
     files: dict[str, str]  # address: SHA-256
 
     def folder(self, home: Path) -> Path:
+        """Return where the corpus is kept within the data folder."""
         return home / "corpora" / self.name
 
     def is_downloaded(self, home: Path) -> bool:
+        """Return whether all of its files are there and match their checksums."""
         return all(
             _matches(self.folder(home) / _file_name(address), sha256)
             for address, sha256 in self.files.items()
@@ -39,11 +43,13 @@ class PublicCorpus:
 
 
 def catalog() -> dict[str, PublicCorpus]:
+    """Return the public corpora, by name."""
     text = files("spamfilter.corpora").joinpath("catalog.toml").read_text(encoding="utf-8")
     return {name: PublicCorpus(name, **fields) for name, fields in tomllib.loads(text).items()}
 
 
 def find(name: str) -> PublicCorpus:
+    """Return the corpus of that name, in any letter case."""
     corpora = catalog()
     if name.lower() not in corpora:
         raise SpamFilterError(f"There is no corpus {name!r}. Choose from: {', '.join(corpora)}.")

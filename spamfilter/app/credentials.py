@@ -17,31 +17,30 @@ TOKEN_PREFIX = "sf_"
 HASH_METHOD = "scrypt"
 
 
-def checked_password(password: str) -> str:
+def set_password(account: Account, password: str) -> None:
+    """Set a password, which ends the account's sessions and its sign-in link. Tokens stay."""
     if not MIN_PASSWORD_LENGTH <= len(password) <= MAX_PASSWORD_LENGTH:
         raise SpamFilterError(
             f"A password has {MIN_PASSWORD_LENGTH} to {MAX_PASSWORD_LENGTH:,} characters. "
             "Choose another."
         )
-    return password
-
-
-def set_password(account: Account, password: str) -> None:
-    """It ends every session of the account, and its sign-in link. Tokens stay."""
-    hashed = generate_password_hash(_normalised(checked_password(password)), HASH_METHOD)
+    hashed = generate_password_hash(_normalised(password), HASH_METHOD)
     with account.write() as tx:
         credentials.set_password_hash(tx, hashed)
 
 
 def has_password(account: Account) -> bool:
+    """Return whether the account has a password."""
     return _password_hash(account) is not None
 
 
 def any_password(store: Store) -> bool:
+    """Return whether any account has a password."""
     return any(map(has_password, store.accounts()))
 
 
 def password_matches(account: Account | None, password: str) -> bool:
+    """Return whether this is the account's password."""
     hashed = _password_hash(account) if account else None
     if hashed is None:
         generate_password_hash("", HASH_METHOD)  # as slow as a check, so names cannot be probed
@@ -50,14 +49,14 @@ def password_matches(account: Account | None, password: str) -> bool:
 
 
 def session_basis(account: Account) -> str:
-    """A private text that changes with the password. A session lasts as long as it does."""
+    """Return a private text that changes with the password, and so ends a session."""
     with account.read() as tx:
-        login = credentials.login(tx)
-    return f"{account.id} {login.created_at.isoformat()} {login.password_hash}" if login else ""
+        record = credentials.password_record(tx)
+    return f"{account.id} {record.created_at.isoformat()} {record.password_hash}" if record else ""
 
 
 def new_token(account: Account, name: str = "") -> str:
-    """The only time that the token itself is seen."""
+    """Make and return a bearer token. It cannot be shown again."""
     if len(name) > MAX_TOKEN_NAME_LENGTH or not name.isprintable():
         raise SpamFilterError(
             f"A token's name is one line of up to {MAX_TOKEN_NAME_LENGTH} characters. "
@@ -70,11 +69,13 @@ def new_token(account: Account, name: str = "") -> str:
 
 
 def tokens(account: Account) -> list[Token]:
+    """Return the account's bearer tokens, oldest first."""
     with account.read() as tx:
         return credentials.tokens(tx)
 
 
 def revoke_token(account: Account, token_id: int) -> None:
+    """Delete one of the account's bearer tokens."""
     with account.write() as tx:
         if token_id not in (token.id for token in credentials.tokens(tx)):
             raise NotFoundError(
@@ -84,6 +85,7 @@ def revoke_token(account: Account, token_id: int) -> None:
 
 
 def token_owner(store: Store, token: str) -> Account | None:
+    """Return the account that a bearer token belongs to, if any."""
     with store.database.transaction() as connection:
         found = credentials.token_owner(connection, _digest(token))
     return Account(store.database, *found) if found else None
@@ -91,15 +93,15 @@ def token_owner(store: Store, token: str) -> Account | None:
 
 def _password_hash(account: Account) -> str | None:
     with account.read() as tx:
-        login = credentials.login(tx)
-    return login.password_hash if login else None
+        record = credentials.password_record(tx)
+    return record.password_hash if record else None
 
 
 def _normalised(password: str) -> str:
-    """Terminals and browsers may compose an accent differently."""
+    """Return the password in NFKC, as terminals and browsers may compose accents differently."""
     return unicodedata.normalize("NFKC", password)
 
 
 def _digest(token: str) -> str:
-    """A token is 256 random bits, so a fast hash is enough."""
+    """Return a token's hash. A token is 256 random bits, so a fast hash is enough."""
     return hashlib.sha256(token.encode()).hexdigest()

@@ -12,12 +12,13 @@ from spamfilter.errors import SpamFilterError
 
 
 def new_file(path: Path) -> BinaryIO:
+    """Create and open a file that only its owner can read."""
     return open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))
 
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[BinaryIO]:
-    """An older file at `path` stays as it was until the new one is complete and on the disk."""
+    """Open a draft that replaces `path` only once it is complete and on the disk."""
     with _beside(path) as (draft, target):
         with new_file(draft) as stream:
             yield stream
@@ -27,7 +28,7 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
 
 
 def key_file(path: Path, new_key: Callable[[], bytes]) -> bytes:
-    """The key that is kept at `path`, made if there is none."""
+    """Return the key that is kept at `path`, and make it first if there is none."""
     try:
         if not path.exists():
             # A link appears whole and replaces nothing, so processes that start together agree.
@@ -45,7 +46,7 @@ def key_file(path: Path, new_key: Callable[[], bytes]) -> bytes:
 
 @contextmanager
 def whole_folder(path: Path) -> Iterator[Path]:
-    """`path` must be new or empty."""
+    """Yield a draft folder whose files move to `path`, a new or empty folder, once complete."""
     with _beside(path) as (draft, target):
         if target.exists() and (not target.is_dir() or any(target.iterdir())):
             raise SpamFilterError(f"{path} exists and is not an empty folder. Give a new name.")
@@ -61,7 +62,7 @@ def whole_folder(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def _beside(path: Path) -> Iterator[tuple[Path, Path]]:
-    """A name for a draft on the same disk as `path`, and where `path` really is."""
+    """Yield a name for a draft on the same disk as `path`, and where `path` really is."""
     try:
         target = path.resolve()
         folder = tempfile.mkdtemp(".unfinished", f".{target.name[:50]}.", target.parent)

@@ -18,8 +18,11 @@ from spamfilter.errors import SpamFilterError
 
 
 class HasRaw(Protocol):
+    """Anything that carries a message."""
+
     @property
-    def raw(self) -> bytes: ...
+    def raw(self) -> bytes:
+        """The message's bytes."""
 
 
 M = TypeVar("M", bound=HasRaw)
@@ -34,17 +37,19 @@ MAX_WORKERS = 4  # one process writes to the store, and cannot keep more of them
 
 
 def all_cores() -> int:
+    """Return the default number of worker processes."""
     return min(os.cpu_count() or 1, MAX_WORKERS)
 
 
 def batched(items: list[T], size: int = BATCH_MESSAGES) -> Iterator[list[T]]:
+    """Yield the items in lists of at most `size`."""
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def parsed_batches(
     mails: Iterable[M], work: Callable[[bytes], R], workers: int = 1
 ) -> Iterator[list[tuple[M, R]]]:
-    """Each mail with `work(mail.raw)`, in order. With `workers`, `work` must pickle."""
+    """Yield batches of (mail, `work(mail.raw)`), in order. With `workers`, `work` must pickle."""
     chunks = _grouped(mails, lambda mail: len(mail.raw), CHUNK_MESSAGES, CHUNK_BYTES)
     first = list(islice(chunks, MIN_CHUNKS_FOR_WORKERS if workers > 1 else 0))
     many = len(first) == MIN_CHUNKS_FOR_WORKERS
@@ -57,14 +62,14 @@ def parsed_batches(
 
 
 def _grouped(
-    items: Iterable[T], size_of: Callable[[T], int], most: int, most_bytes: int
+    items: Iterable[T], size_of: Callable[[T], int], max_items: int, max_bytes: int
 ) -> Iterator[list[T]]:
     group: list[T] = []
     size = 0
     for item in items:
         group.append(item)
         size += size_of(item)
-        if len(group) >= most or size >= most_bytes:
+        if len(group) >= max_items or size >= max_bytes:
             yield group
             group, size = [], 0
     if group:
@@ -75,10 +80,10 @@ def _in_workers(
     chunks: Iterator[list[M]], work: Callable[[bytes], R], workers: int
 ) -> Iterator[tuple[M, R]]:
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_parser)
-    waiting: deque[tuple[list[M], int, Future[list[R]]]] = deque()
+    waiting: deque[tuple[list[M], int, Future[list[R]]]] = deque()  # chunk, bytes, results
     try:
         while True:
-            while len(waiting) < AHEAD_CHUNKS and sum(job[1] for job in waiting) < AHEAD_BYTES:
+            while len(waiting) < AHEAD_CHUNKS and sum(n for _, n, _ in waiting) < AHEAD_BYTES:
                 if not (chunk := next(chunks, None)):
                     break
                 raws = [mail.raw for mail in chunk]
@@ -101,6 +106,7 @@ def _each(work: Callable[[bytes], R], raws: list[bytes]) -> list[R]:
 
 
 def start_worker() -> None:
+    """Make this worker process ignore Ctrl-C and exit when its parent does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
     threading.Thread(target=_die_with_parent, daemon=True).start()
 

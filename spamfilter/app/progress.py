@@ -1,4 +1,4 @@
-"""How long work reports how far it has come."""
+"""The callback by which slow work reports how far it has come."""
 
 from collections.abc import Callable
 
@@ -7,4 +7,4 @@ Progress = Callable[[str, int, int | None], None]
 
 
 def silent(stage: str, done: int, total: int | None) -> None:
-    """For callers that show no progress."""
+    """Ignore a report of progress."""

@@ -1,4 +1,4 @@
-"""account add, list, password, remove and token."""
+"""The `account` commands: add, list, password, remove and token."""
 
 import sys
 
@@ -49,27 +49,27 @@ def password(name: str | None) -> None:
 
     It asks on a terminal. Otherwise the password is the first line of standard input.
     """
-    chosen = _named(name)
+    named = _named(name)
     if sys.stdin.isatty():
         typed = click.prompt("New password", hide_input=True, confirmation_prompt=True, err=True)
     else:
         typed = _piped_password()
-    credentials.set_password(chosen, typed)
-    say(f"The password of {chosen.name} is set.")
+    credentials.set_password(named, typed)
+    say(f"The password of {named.name} is set.")
 
 
 @account.command()
 @click.argument("name", metavar="ACCOUNT")
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 def remove(name: str, yes: bool) -> None:
-    """Erase an account with all of its mail, labels, model and tokens."""
+    """Delete an account with all of its mail, labels, model and tokens."""
     if not name:  # a script's unset variable must not mean the default account
         raise click.UsageError("Name the account to remove. See `spamfilter account list`.")
-    chosen = _named(name)
-    mail = counted(account_stats(chosen).messages, "message")
+    named = _named(name)
+    mail = counted(account_stats(named).messages, "message")
     if not yes:
-        click.confirm(f"Erase {name} and its {mail} for good?", abort=True, err=True)
-    removing.remove_account(chosen)
+        click.confirm(f"Delete {name} and its {mail} for good?", abort=True, err=True)
+    removing.remove_account(named)
     say(f"Removed {name} and its {mail}.")
 
 
@@ -80,19 +80,19 @@ def remove(name: str, yes: bool) -> None:
 @click.option("--revoke", type=int, metavar="ID", help="Revoke the token with this id.")
 def token(name: str | None, purpose: str, listing: bool, revoke: int | None) -> None:
     """Print a new bearer token for the API. It is shown only this once."""
-    if bool(purpose) + listing + (revoke is not None) > 1:
+    if [bool(purpose), listing, revoke is not None].count(True) > 1:
         raise click.UsageError("Give only one of --name, --list and --revoke.")
-    chosen = _named(name)
+    named = _named(name)
     if revoke is not None:
-        credentials.revoke_token(chosen, revoke)
+        credentials.revoke_token(named, revoke)
         say(f"Revoked token {revoke}.")
     elif not listing:
-        say(credentials.new_token(chosen, purpose))
-    elif tokens := credentials.tokens(chosen):
+        say(credentials.new_token(named, purpose))
+    elif tokens := credentials.tokens(named):
         rows = [(str(t.id), f"{t.created_at.astimezone():%Y-%m-%d %H:%M}", t.name) for t in tokens]
         say_table([("Id", "Made", "Name"), *rows], "><<")
     else:
-        warn(f"{chosen.name} has no tokens.")
+        warn(f"{named.name} has no tokens.")
 
 
 def _named(name: str | None) -> Account:

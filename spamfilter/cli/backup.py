@@ -1,11 +1,11 @@
-"""backup and restore."""
+"""The `backup` and `restore` commands."""
 
+from collections import Counter
 from pathlib import Path
 
 import click
 
 from spamfilter.app.backup import snapshots
-from spamfilter.app.backup.snapshots import Copied
 from spamfilter.cli.context import account_name, open_store
 from spamfilter.cli.output import counted, progress_bar, say, warn
 
@@ -34,7 +34,7 @@ def restore(file: Path) -> None:
     with progress_bar() as progress:
         copied = snapshots.restore(file, progress=progress)
     say(f"Restored {_contents(copied)}.")
-    if copied.mailboxes:
+    if copied["imap_mailboxes"]:
         warn(
             "The IMAP passwords need their key, which no backup holds. "
             "Copy imap.key from the old data folder, or enter the passwords again."
@@ -50,5 +50,5 @@ def _check_usage(file: Path) -> None:
         raise click.UsageError("A backup is a file, not a stream. Give its name.")
 
 
-def _contents(copied: Copied) -> str:
-    return f"{counted(copied.accounts, 'account')} and {counted(copied.messages, 'message')}"
+def _contents(copied: Counter[str]) -> str:
+    return f"{counted(copied['accounts'], 'account')} and {counted(copied['messages'], 'message')}"

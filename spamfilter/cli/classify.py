@@ -1,4 +1,4 @@
-"""classify and explain."""
+"""The `classify` and `explain` commands."""
 
 import sys
 from collections import Counter
@@ -11,9 +11,9 @@ from spamfilter.app.model.verdicts import Result, percentage
 from spamfilter.cli.context import open_account, workers
 from spamfilter.cli.inputs import Inputs, paths_argument, with_inputs
 from spamfilter.cli.output import counted, json_option, progress_bar, say, say_json, say_table, warn
-from spamfilter.terms import Engine
+from spamfilter.terms import Engine, Verdict
 
-STRONGEST = 8
+MAX_TOKENS_EACH_WAY = 8
 
 engine_option = click.option(
     "--engine",
@@ -49,7 +49,7 @@ def classify(inputs: Inputs, paths: tuple[str, ...], engine: str | None, as_json
     for note in filter(None, notes):
         warn(note)
     if verdicts.total() > 1 or inputs.tally.skipped:
-        shares = ", ".join(f"{verdicts[name]:,} {name}" for name in ("spam", "unsure", "ham"))
+        shares = ", ".join(f"{verdicts[name]:,} {name}" for name in reversed(Verdict))
         warn(inputs.summary(f"Classified {counted(verdicts.total(), 'message')}: {shares}"))
 
 
@@ -82,8 +82,8 @@ def _show(source: str, why: Explanation) -> None:
     say(f"{source}: {why.verdict}, {percentage(why.probability)} likely spam ({why.engine} engine)")
     if why.note:
         say(why.note)
-    for_spam = [token for token in why.tokens if token.evidence > 0][:STRONGEST]
-    for_ham = [token for token in why.tokens if token.evidence < 0][:STRONGEST]
+    for_spam = [token for token in why.tokens if token.evidence > 0][:MAX_TOKENS_EACH_WAY]
+    for_ham = [token for token in why.tokens if token.evidence < 0][:MAX_TOKENS_EACH_WAY]
     shown = for_spam + for_ham
     others = why.score - why.prior - sum(token.evidence for token in shown)
     rows = [("Evidence", "Token", "In spam", "In ham"), *map(_row, shown)]

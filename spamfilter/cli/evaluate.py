@@ -1,4 +1,4 @@
-"""evaluate."""
+"""The `evaluate` command."""
 
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from spamfilter.errors import StoreError
 @click.argument("corpus", required=False)
 @click.option(
     "--method",
+    "method_name",
     type=click.Choice(["online", "holdout", "kfold"], case_sensitive=False),
     help="How mail is divided between learning and scoring.  [default: online]",
 )
@@ -41,7 +42,7 @@ from spamfilter.errors import StoreError
 def evaluate(
     inputs: Inputs,
     corpus: str | None,
-    method: str | None,
+    method_name: str | None,
     folds: int,
     test_share: float,
     report: Path | None,
@@ -53,7 +54,7 @@ def evaluate(
     """
     from spamfilter.app.evaluation import methods, metrics  # slow to import
 
-    chosen = methods.Method(_method_name(method), folds, test_share)
+    method = methods.Method(_method_name(method_name), folds, test_share)
     if report and not report.parent.is_dir():
         raise click.BadParameter(f"make the folder {report.parent} first.", param_hint="--report")
     with progress_bar() as progress:
@@ -66,10 +67,10 @@ def evaluate(
             mails = inputs.corpora([corpus])
             mail = examples.of_corpus(mails, settings.stemming, workers(), progress)
             inputs.require_some()
-        trial = methods.run(mail, settings, chosen, progress)
+        trial = methods.run(mail, settings, method, progress)
         measured = metrics.measure(trial, progress)
         about = inputs.summary(
-            f"Scored {counted(len(trial.mail), 'message')} of {corpus or 'your own'} ({chosen})",
+            f"Scored {counted(len(trial.mail), 'message')} of {corpus or 'your own'} ({method})",
             f"ham up to {settings.ham_cutoff}, spam from {settings.spam_cutoff}",
         )
         if report:
@@ -78,7 +79,7 @@ def evaluate(
             write(report, about, trial, measured, methods.learning_curve(mail, settings, progress))
     if as_json:
         for one in measured:
-            say_json(one.as_json() | {"method": chosen.name})
+            say_json(one.as_json() | {"method": method.name})
         warn(about)
         return
     for table in (metrics.confusion_table(measured), metrics.figures_table(measured)):
@@ -89,7 +90,7 @@ def evaluate(
 
 
 def _method_name(given: str | None) -> str:
-    """--folds and --test-share each imply their method."""
+    """Return the method that was given, or that --folds or --test-share implies."""
     source_of = click.get_current_context().get_parameter_source
     implied = {"folds": "kfold", "test_share": "holdout"}
     names = {name for key, name in implied.items() if source_of(key) != ParameterSource.DEFAULT}
@@ -100,7 +101,7 @@ def _method_name(given: str | None) -> str:
 
 
 def _own_settings() -> Settings:
-    """The account's, where there is one. No store is made or migrated for a corpus's sake."""
+    """Return the account's settings, or the defaults, without making or migrating a store."""
     if account_name():
         return open_account().settings()
     try:

@@ -1,4 +1,4 @@
-"""filter. Whatever can fail, even an import, fails where the message is still passed on."""
+"""The `filter` command. Even imports happen where a failure still passes the message on."""
 
 import shutil
 import sys
@@ -59,7 +59,7 @@ def _stamped(context: click.Context, message: bytes) -> bytes:
 
 
 def _warn(text: str) -> None:
-    """A log that is closed or full is no reason to hold up mail."""
+    """Print a warning if that is possible: a closed or full log must not hold up mail."""
     if sys.stderr is None or sys.stderr.closed:
         return
     try:

@@ -15,26 +15,29 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 
 
 def printable(text: str) -> str:
-    """Mail and file names must not steer the terminal, so control characters are spelled out."""
+    """Spell out control characters, so that mail and file names cannot steer the terminal."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def say(text: str) -> None:
+    """Print a line of results."""
     _write(printable(text))
 
 
 def warn(text: str) -> None:
+    """Print a line to standard error."""
     print(printable(text), file=sys.stderr)
 
 
 def say_json(fields: Mapping[str, Any]) -> None:
+    """Print one JSON object on a line."""
     _write(json.dumps(fields))
 
 
 def say_table(rows: Sequence[Sequence[str]], align: str) -> None:
-    """`align` has a < or > for each column."""
+    """Print rows in columns. `align` has a < or > for each column."""
     from rich.cells import cell_len  # on a terminal, a Chinese character is two cells wide
 
     cells = [[printable(cell) for cell in row] for row in rows]
@@ -48,12 +51,13 @@ def say_table(rows: Sequence[Sequence[str]], align: str) -> None:
 
 
 def counted(number: int, noun: str) -> str:
+    """Return a number with its noun, such as "1 message" or "1,200 messages"."""
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
 @contextmanager
 def progress_bar(*, wanted: bool = True) -> Iterator[Progress]:
-    """Shown only on a terminal, and gone when the work ends."""
+    """Yield a callback that draws a bar, on a terminal only, until the work ends."""
     if not (wanted and sys.stderr.isatty()):
         yield silent
         return
@@ -80,7 +84,7 @@ def progress_bar(*, wanted: bool = True) -> Iterator[Progress]:
 
 
 def _write(line: str) -> None:
-    """Each line is flushed, so that a failure shows here and not as Python exits."""
+    """Write and flush a line, so that a failure shows here and not as Python exits."""
     if sys.stdout is None:
         raise SpamFilterError("Standard output is closed. Send it to a file or to /dev/null.")
     encoding = sys.stdout.encoding or "utf-8"

@@ -10,6 +10,7 @@ from spamfilter.errors import SpamFilterError
 
 
 def listen(host: str, port: int) -> socket.socket:
+    """Return a listening TCP socket, or raise an error that names the remedy."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host.strip("[]"), port), family=family)
@@ -28,7 +29,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 @contextmanager
 def listen_on_file(path: Path, mode: int) -> Iterator[socket.socket]:
-    """A Unix socket, which is removed afterwards."""
+    """Listen on a Unix socket, and delete its file afterwards."""
     with socket.socket(socket.AF_UNIX) as listener:
         try:
             if _is_abandoned(path):

@@ -24,23 +24,27 @@ class Transaction:
 
     @property
     def on_sqlite(self) -> bool:
+        """Whether the store is SQLite, and not PostgreSQL."""
         return self.connection.dialect.name == "sqlite"
 
     def execute(self, statement: sa.Executable, parameters: Any = None) -> sa.CursorResult[Any]:
+        """Run a statement."""
         return self.connection.execute(statement, parameters)
 
     def rows(self, query: sa.Executable) -> Sequence[Any]:
+        """Return all the rows of a query."""
         return self.connection.execute(query).all()
 
     def owns(self, table: sa.FromClause) -> sa.ColumnElement[bool]:
+        """Return the condition that keeps a query of this table to the account's rows."""
         return table.c.account_id == self.account_id
 
 
 class Database:
-    """Safe to share between threads. Other processes may use the same store."""
+    """A store's pool of connections. Threads may share it, and processes the store."""
 
     def __init__(self, location: str | Path, lock_timeout: float) -> None:
-        """`location` is a URL, or the path of a SQLite file. Nothing is opened yet."""
+        """Take a URL, or the path of a SQLite file, and open nothing yet."""
         self.url = _url(location)
         self.lock_timeout = lock_timeout
         self.file: Path | None = None
@@ -52,21 +56,22 @@ class Database:
 
     @property
     def name(self) -> str:
-        """For messages to people: it holds no password."""
+        """The store's name for messages to people, with no password in it."""
         return str(self.file or self.url.set(query={}))
 
     def close(self) -> None:
+        """Close the connections."""
         self.engine.dispose()
 
     @contextmanager
     def connect(self) -> Iterator[sa.Connection]:
-        """A connection on which every statement commits by itself."""
+        """Open a connection on which every statement commits by itself."""
         with explained(self.name), self.engine.connect() as connection:
             yield connection
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[sa.Connection]:
-        """A reader sees one snapshot and blocks nobody."""
+        """Open a transaction on the whole store. A reader sees one snapshot and blocks nobody."""
         if self.file:
             begin = "BEGIN IMMEDIATE" if write else "BEGIN"
         else:
@@ -77,12 +82,13 @@ class Database:
 
     @contextmanager
     def read(self, account_id: int) -> Iterator[Transaction]:
+        """Open a snapshot for an account."""
         with self.transaction() as connection:
             yield Transaction(connection, account_id)
 
     @contextmanager
     def write(self, account_id: int) -> Iterator[Transaction]:
-        """An account has one writer at a time, which keeps its counts exact."""
+        """Open a transaction as the account's only writer, which keeps its counts exact."""
         with self.transaction(write=True) as connection:
             row = sa.select(accounts.c.id).where(accounts.c.id == account_id).with_for_update()
             if connection.scalar(row) is None:

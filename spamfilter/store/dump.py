@@ -24,19 +24,24 @@ WIDE_TABLES = {
 # What an account has even if nobody ever used it.
 UNUSED_ACCOUNT_TABLES = ("accounts", "models", "model_blocks", "runs")
 
+sqlite_sequence = sa.table("sqlite_sequence", sa.column("name"), sa.column("seq"))
+
 
 class RowBatch(NamedTuple):
+    """A page of one table's rows."""
+
     table: str
     columns: list[str]
     rows: Sequence[Sequence[Any]]
 
 
 def tables() -> list[sa.TableClause]:
-    """Each after those that it refers to."""
+    """Return all tables, each after those that it refers to."""
     return [*metadata.sorted_tables, message_words]
 
 
 def pages(connection: sa.Connection) -> Generator[RowBatch, None, None]:
+    """Yield every row of the store, in pages of bounded size."""
     for table in tables():
         columns = [column.name for column in table.c]
         query = sa.select(*(_portable(connection, column) for column in table.c))
@@ -61,14 +66,15 @@ def _portable(connection: sa.Connection, column: sa.ColumnClause[Any]) -> sa.Col
 
 
 def load(connection: sa.Connection, page: RowBatch) -> None:
-    quote = connection.dialect.identifier_preparer.quote_identifier
-    target = f"{quote(page.table)} ({', '.join(map(quote, page.columns))})"
+    """Insert a page of rows."""
     if connection.dialect.name == "sqlite":
-        marks = ", ".join("?" * len(page.columns))
-        connection.exec_driver_sql(f"INSERT INTO {target} VALUES ({marks})", list(page.rows))
+        insert = sa.table(page.table, *map(sa.column, page.columns)).insert()
+        connection.exec_driver_sql(insert.compile(connection).string, list(page.rows))
         return
     import psycopg
 
+    quote = connection.dialect.identifier_preparer.quote_identifier
+    target = f"{quote(page.table)} ({', '.join(map(quote, page.columns))})"
     driver: Any = connection.connection.driver_connection
     try:
         with driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
@@ -79,13 +85,11 @@ def load(connection: sa.Connection, page: RowBatch) -> None:
 
 
 def last_ids(connection: sa.Connection) -> dict[str, int]:
-    """The highest id that each table ever gave, which a deleted row may have had."""
+    """Return the highest id that each table ever gave, which a deleted row may have had."""
     if connection.dialect.name == "sqlite":
-        rows = connection.exec_driver_sql("SELECT name, seq FROM sqlite_sequence")
-        return {row.name: row.seq for row in rows}
-    last = sa.text("SELECT pg_sequence_last_value(CAST(:sequence AS regclass))")
+        return {row.name: row.seq for row in connection.execute(sqlite_sequence.select())}
     return {
-        name: connection.scalar(last, {"sequence": sequence}) or 0
+        name: connection.scalar(sa.func.pg_sequence_last_value(sequence)) or 0
         for name, sequence in _sequences(connection).items()
     }
 
@@ -94,10 +98,10 @@ def continue_after(connection: sa.Connection, ids: Mapping[str, int]) -> None:
     """Make sure that none of these ids, nor any loaded one, is given again."""
     current = last_ids(connection)
     if connection.dialect.name == "sqlite":  # which has noted the loaded ids by itself
-        wanted = [(name, max(ids.get(name, 0), current.get(name, 0))) for name in {*ids, *current}]
-        connection.exec_driver_sql("DELETE FROM sqlite_sequence")
-        if wanted:
-            connection.exec_driver_sql("INSERT INTO sqlite_sequence VALUES (?, ?)", wanted)
+        connection.execute(sqlite_sequence.delete())
+        for name in {*ids, *current}:
+            last = max(ids.get(name, 0), current.get(name, 0))
+            connection.execute(sqlite_sequence.insert().values(name=name, seq=last))
         return
     for name, sequence in _sequences(connection).items():
         loaded = connection.scalar(sa.select(sa.func.max(metadata.tables[name].c.id))) or 0
@@ -111,14 +115,14 @@ def _sequences(connection: sa.Connection) -> dict[str, str]:
     return {name: sequence for name, sequence in zip(names, found, strict=True) if sequence}
 
 
-def note_sizes(connection: sa.Connection) -> None:
-    """Until it has counted, PostgreSQL plans its queries as for empty tables."""
+def analyze(connection: sa.Connection) -> None:
+    """Have PostgreSQL count the rows, without which it plans queries as for empty tables."""
     if connection.dialect.name != "sqlite":
         connection.exec_driver_sql(f"ANALYZE {', '.join(table.name for table in tables())}")
 
 
 def is_unused(connection: sa.Connection, default_account: str) -> bool:
-    """Whether the store holds at most a default account that nobody has touched."""
+    """Return whether the store holds at most a default account that nobody has touched."""
     for row in connection.execute(sa.select(accounts)).all():
         if row.name != default_account or row.password_hash or row.settings:
             return False
@@ -127,7 +131,7 @@ def is_unused(connection: sa.Connection, default_account: str) -> bool:
 
 
 def clear_if_unused(connection: sa.Connection, default_account: str) -> bool:
-    """False, with no change, if the store is in use."""
+    """Empty the store if it is unused, and return whether it was."""
     if connection.dialect.name != "sqlite":  # where writing already shuts out other writers
         connection.exec_driver_sql("LOCK TABLE accounts IN EXCLUSIVE MODE")
     if unused := is_unused(connection, default_account):

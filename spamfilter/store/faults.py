@@ -31,12 +31,13 @@ REMEDIES = {
 def unreadable(
     what: str, remedy: str = "Restore a backup into an empty data folder."
 ) -> StoreError:
-    """For a value that the database holds without complaint, and that cannot be unpacked."""
+    """Return the error for a stored value that cannot be unpacked."""
     return StoreError(f"{what} in the store is damaged. {remedy}")
 
 
 @contextmanager
 def explained(store_name: str) -> Iterator[None]:
+    """Turn a database's errors into a StoreError that names the remedy."""
     try:
         yield
     except (DBAPIError, sqlite3.Error) as error:

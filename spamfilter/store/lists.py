@@ -20,14 +20,13 @@ from spamfilter.store.schema import (
     models,
     standing,
 )
+from spamfilter.terms import ActionKind, Label, Verdict
 
 Condition = sa.ColumnElement[bool]
 
-REVIEW = "review"  # the kind of action by which a person settles a possible mistake
-
 
 class Search(NamedTuple):
-    """All of `words` anywhere, and each of the others as typed within its field."""
+    """A search: all of `words` anywhere, and each of the others as typed within its field."""
 
     words: Sequence[str] = ()
     senders: Sequence[str] = ()
@@ -35,6 +34,8 @@ class Search(NamedTuple):
 
 
 class MessageRow(NamedTuple):
+    """What a list shows of a message."""
+
     id: int
     sender: str
     sender_address: str
@@ -49,62 +50,66 @@ class MessageRow(NamedTuple):
 
 
 def counts(tx: Transaction) -> dict[str, int]:
-    """The length of each list but Labelled, which the model's totals give for nothing."""
-    found = {name: _count(tx, _standing_under(tx, name)) for name in ("unsure", "spam", "ham")}
+    """Return the length of each list but Labelled, whose length is in the model's totals."""
+    found = {verdict.value: _count(tx, _in_class(tx, verdict)) for verdict in Verdict}
     return found | {"all": sum(found.values()), "mistakes": _count(tx, _mistakes(tx))}
 
 
 def ids(
     tx: Transaction, name: str, wanted: Search | None, offset: int = 0, limit: int | None = None
 ) -> list[int]:
-    """A stretch of a list, in its order."""
+    """Return the ids in a part of a list, or of a search within it, in the list's order."""
     query = _ordered(tx, name)
     if wanted is not None:
         query = query.where(_one_of(search.matching(tx, wanted.words)))
-        query = query.where(*(_holds(messages.c.sender, text) for text in wanted.senders))
-        query = query.where(*(_holds(messages.c.subject, text) for text in wanted.subjects))
+        query = query.where(*(_contains(messages.c.sender, text) for text in wanted.senders))
+        query = query.where(*(_contains(messages.c.subject, text) for text in wanted.subjects))
     return list(tx.execute(query.offset(offset).limit(limit)).scalars())
 
 
 def rows(tx: Transaction, message_ids: Sequence[int]) -> list[MessageRow]:
-    """In the order asked for."""
+    """Return the rows of those of these messages that are stored, in the order asked for."""
     query = sa.select(*(messages.c[name] for name in MessageRow._fields[:-1]), message_date)
     found = tx.rows(query.where(tx.owns(messages), among(tx, messages.c.id, message_ids)))
-    by_id = {row[0]: MessageRow(*row) for row in found}
+    by_id = {row.id: MessageRow(*row) for row in found}
     return [by_id[key] for key in message_ids if key in by_id]
 
 
 def from_sender(tx: Transaction, address: str) -> list[int]:
+    """Return the ids of the messages from an address."""
     return list(tx.execute(_from_sender(tx, address)).scalars())
 
 
 def count_from_sender(tx: Transaction, address: str) -> int:
+    """Return the number of messages from an address."""
     return _count(tx, _from_sender(tx, address))
 
 
 def has_sample(tx: Transaction) -> bool:
+    """Return whether any of the sample mailbox is stored."""
     return bool(tx.rows(sa.select(messages.c.id).where(tx.owns(messages), is_sample).limit(1)))
 
 
 def _ordered(tx: Transaction, name: str) -> sa.Select[int]:
     newest = messages.c.id.desc()
-    if name == "unsure":
-        return _standing_under(tx, name).order_by(sa.func.abs(messages.c.score), newest)
-    if name == "spam":  # what a person has labelled is certain, so it comes last
+    if name == Verdict.UNSURE:
+        return _in_class(tx, name).order_by(sa.func.abs(messages.c.score), newest)
+    if name == Verdict.SPAM:  # what a person has labelled is certain, so it comes last
         order = messages.c.label.nulls_first(), messages.c.score, messages.c.id
-        return _standing_under(tx, name).order_by(*order)
+        return _in_class(tx, name).order_by(*order)
     if name == "mistakes":
         return _mistakes(tx)
     query = sa.select(messages.c.id).where(tx.owns(messages)).order_by(message_date.desc(), newest)
-    if name == "ham":
-        return query.where(_one_of(_standing_under(tx, name)))
+    if name == Verdict.HAM:
+        return query.where(_one_of(_in_class(tx, name)))
     if name == "labelled":
-        labelled = _standing_under(tx, "spam", "ham").where(messages.c.label.is_not(None))
+        labelled = _in_class(tx, *Label).where(messages.c.label.is_not(None))
         return query.where(_one_of(labelled))
     return query
 
 
-def _standing_under(tx: Transaction, *names: str) -> sa.Select[int]:
+def _in_class(tx: Transaction, *names: str) -> sa.Select[int]:
+    """Select the messages whose label, or else verdict, is one of these."""
     query = sa.select(messages.c.id).where(tx.owns(messages), standing.in_(names))
     return query.correlate(None)
 
@@ -114,7 +119,7 @@ def _from_sender(tx: Transaction, address: str) -> sa.Select[int]:
 
 
 def _mistakes(tx: Transaction) -> sa.Select[int]:
-    """Mail that scored against its label just before the last retrain learned it.
+    """Select the mail that scored against its label just before the last retrain learned it.
 
     A label that a person has reviewed is left out, for as long as it stands.
     """
@@ -122,7 +127,7 @@ def _mistakes(tx: Transaction) -> sa.Select[int]:
         label_changes.c.message_id == messages.c.id,
         label_changes.c.new_label == messages.c.label,
         actions.c.id == label_changes.c.action_id,
-        actions.c.kind == REVIEW,
+        actions.c.kind == ActionKind.REVIEW,
         actions.c.undone_at.is_(None),
     )
     live = sa.select(models.c.id).where(tx.owns(models), models.c.live).scalar_subquery()
@@ -134,13 +139,19 @@ def _mistakes(tx: Transaction) -> sa.Select[int]:
     return query.where(messages.c.label == wrong.c.label, ~reviewed).order_by(*most_doubtful)
 
 
-def _one_of(chosen: sa.Select[int]) -> Condition:
-    """The sum makes SQLite walk the list's own index, and not read and sort every chosen row."""
-    return (messages.c.id + 0).in_(chosen)
+def _one_of(id_query: sa.Select[int]) -> Condition:
+    """Return the condition that a message's id is among those that a query selects.
+
+    Adding 0 makes SQLite walk the list's own index, and not read and sort every selected row.
+    """
+    return (messages.c.id + 0).in_(id_query)
 
 
-def _holds(column: sa.Column[Any], text: str) -> Condition:
-    """SQLite folds only ASCII letters, so the usual cases of other scripts are spelled out."""
+def _contains(column: sa.Column[Any], text: str) -> Condition:
+    """Return the condition that a column contains a text, in any letter case.
+
+    SQLite folds only ASCII letters, so the usual cases of other scripts are spelled out.
+    """
     spellings = {text} if text.isascii() else {text, text.lower(), text.upper(), text.capitalize()}
     return sa.or_(*(column.icontains(each, autoescape=True) for each in sorted(spellings)))
 

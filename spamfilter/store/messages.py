@@ -25,6 +25,8 @@ class Scored(NamedTuple):
 
 
 class State(NamedTuple):
+    """A message's label and verdict."""
+
     label: str | None
     label_source: str | None
     verdict: str
@@ -32,6 +34,8 @@ class State(NamedTuple):
 
 
 class Labelled(NamedTuple):
+    """A labelled message, with what decides its place in a retrain."""
+
     id: int
     label: str
     arrived_at: datetime | None
@@ -39,6 +43,7 @@ class Labelled(NamedTuple):
 
 
 def find(tx: Transaction, identities: Iterable[str]) -> dict[str, int]:
+    """Return the ids of the stored messages that have these identities, by identity."""
     query = sa.select(messages.c.identity, messages.c.id)
     wanted = among(tx, messages.c.identity, identities)
     return dict(tx.rows(query.where(tx.owns(messages), wanted)))
@@ -47,7 +52,7 @@ def find(tx: Transaction, identities: Iterable[str]) -> dict[str, int]:
 def add(
     tx: Transaction, rows: Sequence[Mapping[str, Any]], compressed: Sequence[bytes]
 ) -> list[int]:
-    """Store new messages, each a row of `messages` with its compressed bytes. Returns their ids."""
+    """Store messages, each a row of `messages` with its compressed bytes, and return their ids."""
     tx.execute(messages.insert().values(account_id=tx.account_id), rows)
     found = find(tx, (row["identity"] for row in rows))
     ids = [found[row["identity"]] for row in rows]
@@ -57,6 +62,7 @@ def add(
 
 
 def raw(tx: Transaction, message_id: int) -> bytes | None:
+    """Return a message's original bytes, or None if it is not stored."""
     mine = sa.select(contents.c.compressed).where(tx.owns(contents))
     compressed = tx.execute(mine.where(contents.c.message_id == message_id)).scalar()
     try:
@@ -66,23 +72,27 @@ def raw(tx: Transaction, message_id: int) -> bytes | None:
 
 
 def states(tx: Transaction, ids: Iterable[int]) -> dict[int, State]:
+    """Return the labels and verdicts of these messages, by id."""
     query = sa.select(messages.c.id, *(messages.c[name] for name in State._fields))
     rows = tx.rows(query.where(tx.owns(messages), among(tx, messages.c.id, ids)))
-    return {row[0]: State(*row[1:]) for row in rows}
+    return {message_id: State(*state) for message_id, *state in rows}
 
 
 def subjects(tx: Transaction, ids: Iterable[int]) -> dict[int, str]:
+    """Return the subjects of these messages, by id."""
     query = sa.select(messages.c.id, messages.c.subject)
     return dict(tx.rows(query.where(tx.owns(messages), among(tx, messages.c.id, ids))))
 
 
 def labelled(tx: Transaction) -> list[Labelled]:
+    """Return all labelled messages, in no particular order."""
     query = sa.select(*(messages.c[name] for name in Labelled._fields))
     rows = tx.rows(query.where(tx.owns(messages), messages.c.label.is_not(None)))
     return [Labelled(*row) for row in rows]
 
 
 def ids(tx: Transaction, origin: str | None = None) -> list[int]:
+    """Return the ids of all messages, or of those with one origin, in ascending order."""
     query = sa.select(messages.c.id).where(tx.owns(messages)).order_by(messages.c.id)
     if origin:
         query = query.where(messages.c.origin == origin)
@@ -99,10 +109,12 @@ def unlabelled_before(tx: Transaction, moment: datetime) -> list[int]:
 
 
 def count(tx: Transaction) -> int:
+    """Return the number of stored messages."""
     return int(tx.execute(sa.select(sa.func.count()).where(tx.owns(messages))).scalar_one())
 
 
 def to_rescore(tx: Transaction, fingerprint: str, message_ids: Iterable[int]) -> Sequence[Scored]:
+    """Return these messages with their vectors of this fingerprint."""
     columns = messages.c.id, messages.c.label, messages.c.verdict, messages.c.score
     query = sa.select(*columns, vectors.c.ids, vectors.c.counts).join(vectors)
     query = query.where(tx.owns(messages), among(tx, messages.c.id, message_ids))
@@ -137,9 +149,10 @@ def _update_each(tx: Transaction, columns: Sequence[str], rows: Iterable[tuple[A
 
 
 def remove(tx: Transaction, message_ids: Iterable[int]) -> None:
-    """Their contents, vectors, lessons and history go with them."""
+    """Delete messages, and with them their contents, vectors, training records and history."""
     tx.execute(messages.delete().where(tx.owns(messages), among(tx, messages.c.id, message_ids)))
 
 
 def last_id(tx: Transaction) -> int:
+    """Return the highest id of a stored message, or 0."""
     return tx.execute(sa.select(sa.func.max(messages.c.id)).where(tx.owns(messages))).scalar() or 0

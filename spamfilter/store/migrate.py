@@ -14,16 +14,18 @@ from spamfilter.store.locks import lock
 
 
 def known_revisions() -> list[str]:
-    """Oldest first, from the files' names, so that a current store never imports Alembic."""
+    """Return the revisions, oldest first, from file names, so that Alembic is not imported."""
     names = (file.name for file in files("spamfilter.migrations.versions").iterdir())
     return sorted(name[:4] for name in names if name[:4].isdigit())
 
 
 def safety_copy(file: Path) -> Path:
+    """Return where a SQLite store is copied to for as long as it is being migrated."""
     return file.with_name(f"{file.name}.before-migration")
 
 
 def ensure_current(database: Database, *, migrate: bool = True) -> None:
+    """Create or migrate the store. With `migrate` off, refuse one that would need it."""
     newest = known_revisions()[-1]
     if _revision(database) == newest:
         return
@@ -48,7 +50,8 @@ def _revision(database: Database) -> str | None:
     with database.transaction() as connection:
         if not sa.inspect(connection).has_table("alembic_version"):
             return None
-        revision: str | None = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
+        version = sa.table("alembic_version", sa.column("version_num"))
+        revision: str | None = connection.scalar(version.select())
     if revision is not None and revision not in known_revisions():
         raise StoreError(
             f"The store {database.name} was written by a newer spamfilter. "
@@ -75,6 +78,7 @@ def _prepare_file(database: Database, file: Path, *, keep_copy: bool) -> None:
 
 
 def upgrade(database: Database, revision: str = "head") -> None:
+    """Run the migrations up to a revision, in one transaction."""
     from alembic import command
     from alembic.config import Config
 

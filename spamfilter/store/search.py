@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 import sqlalchemy as sa
 
-from spamfilter.store.bulk import among, execute_many
+from spamfilter.store.bulk import among, execute_rows
 from spamfilter.store.database import Transaction
 
 # Not in the schema's metadata, because each database needs its own kind of table.
@@ -20,24 +20,24 @@ _BLANK_PUNCTUATION = str.maketrans(dict.fromkeys(string.punctuation, " "))
 
 
 def add(tx: Transaction, words_by_message: Mapping[int, str]) -> None:
-    """The words hold no ASCII punctuation, and have spaces between them."""
-    sql = "INSERT INTO message_words (rowid, words) VALUES (?, ?)"
-    execute_many(tx, sql, words_by_message.items())
+    """Index each message's words, which have spaces between them and no ASCII punctuation."""
+    execute_rows(tx, message_words.insert(), ("rowid", "words"), words_by_message.items())
 
 
 def remove(tx: Transaction, message_ids: Iterable[int]) -> None:
+    """Delete messages from the index."""
     tx.execute(message_words.delete().where(among(tx, message_words.c.rowid, message_ids)))
 
 
 def matching(tx: Transaction, words: Iterable[str]) -> sa.Select[int]:
-    """The ids, of any account, of messages with all these words or words that start with them."""
+    """Select the ids, in any account, of messages with all these words, whole or as prefixes."""
     terms = " ".join(words).translate(_BLANK_PUNCTUATION).split()
     query = sa.select(message_words.c.rowid)
     if not terms:
         return query.where(sa.false())
     if tx.on_sqlite:
-        wanted = " ".join(f'"{term}"' + "*" * (len(term) >= MIN_PREFIX_LENGTH) for term in terms)
+        wanted = " ".join(f'"{t}"*' if len(t) >= MIN_PREFIX_LENGTH else f'"{t}"' for t in terms)
         return query.where(sa.literal_column("message_words").op("MATCH")(wanted))
-    wanted = " & ".join(f"'{term}'" + ":*" * (len(term) >= MIN_PREFIX_LENGTH) for term in terms)
+    wanted = " & ".join(f"'{t}':*" if len(t) >= MIN_PREFIX_LENGTH else f"'{t}'" for t in terms)
     indexed = "array_to_tsvector(array_remove(string_to_array(words, ' '), ''))"
     return query.where(sa.text(f"{indexed} @@ CAST(:wanted AS tsquery)").bindparams(wanted=wanted))

@@ -1,11 +1,12 @@
 """Template filters that put mail into words. A sender's text must not pose as other text."""
 
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 
 from flask import Blueprint
 
 from spamfilter.app.model.verdicts import percentage, probability_of
+from spamfilter.terms import now
 
 blueprint = Blueprint("display", __name__)
 
@@ -19,13 +20,13 @@ _NAME_IN_COMMENT = re.compile(r"\S+@\S+ \((.+)\)")
 
 @blueprint.app_template_filter()
 def strip_bidi(text: str) -> str:
-    """Without the characters that make "fdp.exe" read as "exe.pdf"."""
+    """Remove the characters that make "fdp.exe" read as "exe.pdf"."""
     return _STEERING.sub("", text)
 
 
 @blueprint.app_template_filter()
 def sender_name(sender: str) -> str:
-    """The name in a From header, else the address."""
+    """Return the name in a From header, else the address."""
     sender = strip_bidi(sender[:300]).strip()
     if old_style := _NAME_IN_COMMENT.fullmatch(sender):
         return old_style[1]
@@ -34,31 +35,37 @@ def sender_name(sender: str) -> str:
 
 @blueprint.app_template_filter()
 def chance_of_spam(score: float) -> str:
+    """Return a score's probability of spam as a percentage."""
     return percentage(probability_of(score))
 
 
 @blueprint.app_template_filter()
 def with_sign(number: float) -> str:
+    """Return a number with its plus or minus sign, and one more decimal if it is small."""
     digits = f"{abs(number):,.3f}" if abs(number) < 0.1 else f"{abs(number):,.2f}"
     return ("+" if number > 0 else "−" if number < 0 else "") + digits
 
 
 @blueprint.app_template_filter()
 def with_commas(number: int) -> str:
+    """Return a number with commas between its thousands."""
     return f"{number:,}"
 
 
 @blueprint.app_template_filter()
 def number_of(number: int, noun: str) -> str:
+    """Return a number with its noun, such as "1 label" or "1,200 labels"."""
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
 @blueprint.app_template_filter()
 def short_date(moment: datetime) -> str:
-    this_year = moment.year == datetime.now(UTC).year
+    """Return the day and month, and the year unless it is this one."""
+    this_year = moment.year == now().year
     return f"{moment.day} {moment:%b}" + ("" if this_year else f" {moment.year}")
 
 
 @blueprint.app_template_filter()
 def long_date(moment: datetime) -> str:
+    """Return the date and the time."""
     return f"{moment.day} {moment:%b %Y, %H:%M} UTC"

@@ -13,12 +13,15 @@ _NUMBER = re.compile(r"[0-9]{1,9}")
 
 
 class Place(NamedTuple):
+    """A list, a search within it, and a cursor."""
+
     list: str
     q: str  # a search within the list
     at: int  # the cursor, from 0
 
     @classmethod
     def of_request(cls) -> Self:
+        """Return the place that the request carries."""
         query = request.values.get("q", "").strip()[:MAX_QUERY_LENGTH]
         name = request.values.get("list") or ("all" if query else "unsure")
         if name not in lists.LISTS:
@@ -26,7 +29,7 @@ class Place(NamedTuple):
         return cls(name, query, number("at") or 0)
 
     def url(self, message_id: int | None = None, **changes: Any) -> str:
-        """Of the list, or of a message in it."""
+        """Return the address of the list, or of a message in it."""
         values = {name: value for name, value in (self._asdict() | changes).items() if value}
         if message_id:
             return url_for("inbox.message", message_id=message_id, **values)
@@ -34,6 +37,7 @@ class Place(NamedTuple):
 
 
 def numbers(name: str) -> list[int]:
+    """Return the request's values of this name, which must be whole numbers."""
     sent = request.values.getlist(name)
     if not all(map(_NUMBER.fullmatch, sent)):
         abort(400, f"The value of {name} must be a whole number. Reload the page and try again.")
@@ -41,4 +45,5 @@ def numbers(name: str) -> list[int]:
 
 
 def number(name: str) -> int | None:
+    """Return the request's first whole number of this name, if any."""
     return next(iter(numbers(name)), None)

@@ -1,4 +1,4 @@
-"""Life behind a reverse proxy. Nothing that a request says of itself is believed unasked."""
+"""Serving behind a reverse proxy. Forwarded headers count only from a trusted one."""
 
 from collections.abc import Iterable
 from ipaddress import ip_address
@@ -11,6 +11,7 @@ from spamfilter.config import Config
 
 
 def behind_proxy(app: WSGIApplication, config: Config) -> WSGIApplication:
+    """Wrap the app so that it follows `public_url` and a trusted proxy's forwarded headers."""
     public = urlsplit(config.public_url or "")
 
     def at_public_url(environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:

@@ -25,12 +25,14 @@ _HOST = re.compile(r"[a-z0-9._-]+|[0-9a-f:]+")
 
 
 class Target(NamedTuple):
+    """A link's address, and the host or recipient to show beside it."""
+
     url: str
     host: str
 
 
 def target_of(address: str) -> Target | None:
-    """Where a link leads. It is rebuilt around the host, so a browser cannot read another."""
+    """Return where a link leads, rebuilt around its host so that no browser reads another."""
     try:
         parts = urlsplit(address.strip().replace("\\", "/"))
         if parts.scheme == "mailto":
@@ -46,7 +48,7 @@ def target_of(address: str) -> Target | None:
 
 
 def cleaned(html: str) -> str:
-    """Give it `Message.html`, which is within the limits of nesting."""
+    """Return HTML that is safe to show. Give it `Message.html`, whose nesting is limited."""
     from selectolax.lexbor import LexborHTMLParser
 
     safe = nh3.clean(

@@ -31,28 +31,30 @@ HEADERS = {
 
 
 class StoreId(IntegerConverter):
-    """`<int:…>` in a route. A number too long for the store's ids is a 404, not an overflow."""
+    """A route's `<int:…>`. A number too long for the store's ids is a 404, not an overflow."""
 
     regex = r"[0-9]{1,9}"
 
 
-def accepts(most_bytes: int) -> Callable[[View], View]:
+def accepts(max_bytes: int) -> Callable[[View], View]:
     """Raise a view's size limit. The form is read before the view runs, so it cannot do so."""
 
     def mark(view: View) -> View:
-        vars(view)["most_bytes"] = most_bytes
+        vars(view)["max_bytes"] = max_bytes
         return view
 
     return mark
 
 
 def largest_request(app: Flask) -> int:
+    """Return the most bytes that any view accepts."""
     views = app.view_functions.values()
-    return max(getattr(view, "most_bytes", MAX_REQUEST_BYTES) for view in views)
+    return max(getattr(view, "max_bytes", MAX_REQUEST_BYTES) for view in views)
 
 
 def limit_size() -> None:
-    raised = view_option("most_bytes")
+    """Refuse a request that is larger than its view accepts."""
+    raised = view_option("max_bytes")
     limit = raised if isinstance(raised, int) else MAX_REQUEST_BYTES
     request.max_content_length = request.max_form_memory_size = limit
     if raised:
@@ -62,7 +64,7 @@ def limit_size() -> None:
 
 
 def check_host() -> None:
-    """Another site can point a name of its own at this server, but not an address."""
+    """Refuse an unknown host name, which another site may have pointed at this server."""
     config = store().config
     name = _host_name(f"//{request.host}")
     known = {"localhost", _host_name(config.public_url or ""), *config.allowed_hosts}
@@ -75,12 +77,13 @@ def check_host() -> None:
 
 
 def check_csrf() -> None:
-    """The API takes no cookie, so another site has nothing to ride on there."""
+    """Require a CSRF token, except in the API, which takes no cookie."""
     if request.endpoint and not is_api():
         current_app.extensions["csrf"].protect()
 
 
 def add_headers(response: Response) -> Response:
+    """Add the security headers that the view did not set itself."""
     for name, value in HEADERS.items():
         response.headers.setdefault(name, value)
     return response

@@ -63,7 +63,7 @@ def test_a_stranger_is_not_told_where_a_broken_store_is(stranger, monkeypatch):
 
 def test_a_fault_is_neither_shown_nor_quoted(app, client, api_for, account, monkeypatch, caplog):
     app.testing = False
-    monkeypatch.setattr("spamfilter.app.model.check.stats", lambda account: 1 / 0)
+    monkeypatch.setattr("spamfilter.app.model.check.Stats", lambda *_: 1 / 0)
     page, api = client.get("/model"), api_for(account).get("/api/v1/stats")
     assert (page.status_code, api.status_code) == (500, 500)
     assert api.json["error"] in text_of(page)

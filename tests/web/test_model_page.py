@@ -9,6 +9,7 @@ from spamfilter.app.model import classifier, track_record, weights
 from spamfilter.app.model.retrain import retrain_account
 from spamfilter.importers import Mail
 from spamfilter.store.model import generations
+from spamfilter.web import accuracy_chart
 from tests.made_up import WORDS, message
 from tests.web.forms import rows_of, text_of
 
@@ -70,7 +71,7 @@ class TestOnBothDatabases:
             yield opened
 
     def test_accuracy_sets_the_first_verdict_against_todays_label(self, trained, client):
-        assert track_record.of(trained) is None  # bulk mail had no verdict before its label
+        assert track_record.outcomes(trained) == []  # bulk mail had no verdict before its label
         raws = [message("spam", n) for n in (100, 101, 102, 103)] + [message("ham", 100), b"\nzz"]
         right, slip, lost, undone, missed, unsure = store_mail(trained, *raws)
         label_messages(trained, [slip, lost], "ham")
@@ -81,10 +82,10 @@ class TestOnBothDatabases:
         assert rows_of(client.get("/model"), "details")[0][1:] == ["2", "1", "1", "1"]
 
 
-def test_stretches_are_even_and_in_order(trained):
+def test_bars_are_even_and_in_order(trained):
     unknown = store_mail(trained, *(f"\nzz{n}".encode() for n in range(12)))
     known = store_mail(trained, *(message("spam", 100 + n) for n in range(13)))
     label_messages(trained, unknown, "spam")
     label_messages(trained, known, "spam")
-    record = track_record.of(trained)
-    assert [(each.unsure, each.right) for each in record.stretches] == [(12, 0), (0, 13)]
+    _, bars = accuracy_chart.total_and_bars(track_record.outcomes(trained))
+    assert [(each.unsure, each.right) for each in bars] == [(12, 0), (0, 13)]

@@ -35,7 +35,7 @@ _FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s\0-\x1f\ufeff"]*[-=+@＝＋�
 
 
 def mbox(account: Account, folder: Path, progress: Progress = silent) -> int:
-    """spam.mbox and ham.mbox, in the mboxrd form. Returns the number of messages."""
+    """Write labelled mail to spam.mbox and ham.mbox, as mboxrd. Return the number of messages."""
     with account.read() as tx, whole_folder(folder) as draft, ExitStack() as stack:
         labelled = _labelled(tx)
         names = {message.label for message in labelled}
@@ -46,7 +46,7 @@ def mbox(account: Account, folder: Path, progress: Progress = silent) -> int:
 
 
 def corpus(account: Account, folder: Path, progress: Progress = silent) -> int:
-    """A file a message in spam/ and ham/, and their index in order of arrival."""
+    """Write labelled mail to spam/ and ham/, with an index. Return the number of messages."""
     with account.read() as tx, whole_folder(folder) as draft, new_file(draft / "index") as index:
         labelled = _labelled(tx)
         for message, raw in _with_bytes(tx, labelled, progress):
@@ -60,6 +60,8 @@ def corpus(account: Account, folder: Path, progress: Progress = silent) -> int:
 
 
 def verdicts(account: Account, file: Path, progress: Progress = silent) -> int:
+    """Write a CSV row for each stored message, and return the number of rows."""
+
     def rows(tx: Transaction) -> Iterator[Sequence[object]]:
         for page in batched(messages.ids(tx)):
             for row in lists.rows(tx, page):
@@ -72,7 +74,7 @@ def verdicts(account: Account, file: Path, progress: Progress = silent) -> int:
 
 
 def words(account: Account, file: Path, progress: Progress = silent) -> int:
-    """The tokens that have been learned."""
+    """Write a CSV row for each learned token, and return the number of rows."""
 
     def rows(tx: Transaction) -> Iterator[Sequence[object]]:
         counts = np.zeros((storage.whole_size(tx), 4), np.int32)
@@ -91,6 +93,7 @@ def words(account: Account, file: Path, progress: Progress = silent) -> int:
 def _labelled(tx: Transaction) -> list[Labelled]:
     if not (labelled := messages.labelled(tx)):
         raise SpamFilterError("There is no labelled mail to export. Check --account.")
+    # Undated mail comes first.
     return sorted(labelled, key=lambda m: (m.arrived_at is not None, m.arrived_at or 0, m.id))
 
 

@@ -1,7 +1,7 @@
 """The backup file: a line that names the format, frames, and the SHA-256 of all before it.
 
 A frame is a length and that many bytes of zlib data. Inside are a length, that much JSON, and the
-rows' binary values end to end. The first frame is the heading; each other is a page of a table.
+rows' binary values end to end. The first frame is the header; each other is a page of a table.
 """
 
 import hashlib
@@ -26,12 +26,15 @@ BLOCK_BYTES = 1 << 20
 
 @dataclass(frozen=True)
 class BackupHeader:
+    """What a backup says of the store that it was made from."""
+
     revision: str  # of the schema
     made_at: str
     last_ids: dict[str, int]
 
 
-def write(stream: BinaryIO, heading: BackupHeader, pages: Iterable[RowBatch]) -> None:
+def write(stream: BinaryIO, header: BackupHeader, pages: Iterable[RowBatch]) -> None:
+    """Write a whole backup file."""
     digest = hashlib.sha256()
 
     def put(data: bytes) -> None:
@@ -39,14 +42,14 @@ def write(stream: BinaryIO, heading: BackupHeader, pages: Iterable[RowBatch]) ->
         stream.write(data)
 
     put(b"%b%d\n" % (SIGNATURE, FORMAT))
-    put(_frame(asdict(heading), []))
+    put(_frame(asdict(header), []))
     for page in pages:
         put(_page_frame(page))
     stream.write(digest.digest())
 
 
 def _page_frame(page: RowBatch) -> bytes:
-    """By column. In a binary one, each value's length stands in for it."""
+    """Return a page's frame, by column. In a binary one, each value's length stands in for it."""
     values, binary = [], []
     blobs: list[bytes] = []
     for place, column in enumerate(zip(*page.rows, strict=True)):
@@ -66,7 +69,7 @@ def _frame(fields: dict[str, Any], blobs: list[bytes], level: int = 1) -> bytes:
 
 
 class Reader:
-    """Making one checks the whole file."""
+    """A backup file whose format and checksum have been verified."""
 
     def __init__(self, stream: BinaryIO, name: str) -> None:
         self._stream, self._name = stream, name
@@ -82,16 +85,18 @@ class Reader:
         self._verify()
         stream.seek(first_line.end())
         try:
-            self.heading = BackupHeader(**self._frame()[0])
+            self.header = BackupHeader(**self._frame()[0])
         except (ValueError, TypeError, zlib.error, struct.error):
             raise self._damaged() from None
 
     def too_new(self) -> SpamFilterError:
+        """Return the error for a backup from a later release."""
         return SpamFilterError(
             f"{self._name} was written by a newer spamfilter. Upgrade this one, and try again."
         )
 
     def pages(self) -> Iterator[RowBatch]:
+        """Yield the backup's pages of rows."""
         try:
             while self._stream.tell() < self._end:
                 yield _page(*self._frame())

@@ -5,7 +5,6 @@ import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from spamfilter.app.accounts import DEFAULT_ACCOUNT, Store
@@ -22,43 +21,29 @@ from spamfilter.terms import now
 LIVE_ENDINGS = r"(-wal|-shm|-journal|\.[^/]+\.lock|\.before-migration)?"
 
 
-@dataclass(frozen=True)
-class Copied:
-    rows: Counter[str]  # by table
-
-    @property
-    def accounts(self) -> int:
-        return self.rows["accounts"]
-
-    @property
-    def messages(self) -> int:
-        return self.rows["messages"]
-
-    @property
-    def mailboxes(self) -> int:
-        return self.rows["imap_mailboxes"]
-
-    def counting(self, pages: Iterable[RowBatch], progress: Progress) -> Iterator[RowBatch]:
-        for page in pages:
-            yield page
-            self.rows[page.table] += len(page.rows)
-            progress(f"Copying {page.table}", self.rows[page.table], None)
-
-
-def backup(store: Store, path: Path, *, progress: Progress = silent) -> Copied:
-    """It reads one snapshot and takes no lock, so all other work goes on."""
-    copied = Copied(Counter())
+def backup(store: Store, path: Path, *, progress: Progress = silent) -> Counter[str]:
+    """Write one snapshot of the store, with no lock, and return each table's number of rows."""
+    copied: Counter[str] = Counter()
     with whole_file(path) as stream, store.database.transaction() as connection:
         _check_target(store, path, is_empty=dump.is_unused(connection, DEFAULT_ACCOUNT))
         revision = migrate.known_revisions()[-1]
-        heading = BackupHeader(revision, now().isoformat(), dump.last_ids(connection))
+        header = BackupHeader(revision, now().isoformat(), dump.last_ids(connection))
         with closing(dump.pages(connection)) as pages:
-            file_format.write(stream, heading, copied.counting(pages, progress))
+            file_format.write(stream, header, _counting(pages, copied, progress))
     return copied
 
 
+def _counting(
+    pages: Iterable[RowBatch], copied: Counter[str], progress: Progress
+) -> Iterator[RowBatch]:
+    for page in pages:
+        yield page
+        copied[page.table] += len(page.rows)
+        progress(f"Copying {page.table}", copied[page.table], None)
+
+
 def _check_target(store: Store, path: Path, *, is_empty: bool) -> None:
-    """Only an older backup is ever replaced."""
+    """Refuse a target that would replace anything but an older backup."""
     live = store.database.file  # its log and locks are named after it, and may be empty
     if live and re.fullmatch(re.escape(str(live.resolve())) + LIVE_ENDINGS, str(path.resolve())):
         raise SpamFilterError(f"{path} is part of the live store. Give another name.")
@@ -80,8 +65,11 @@ def _is_backup(path: Path) -> bool:
         return stream.read(len(file_format.SIGNATURE)) == file_format.SIGNATURE
 
 
-def restore(path: Path, url: str | None = None, *, progress: Progress = silent) -> Copied:
-    """Into the store at `url`, else the configured one, in one transaction."""
+def restore(path: Path, url: str | None = None, *, progress: Progress = silent) -> Counter[str]:
+    """Load a backup into the empty store at `url`, else the configured one, in one transaction.
+
+    Return each table's number of rows.
+    """
     with _opened(path) as reader, Store.open(url) as store, ExitStack() as stack:
         connection = stack.enter_context(store.database.transaction(write=True))
         if not dump.clear_if_unused(connection, DEFAULT_ACCOUNT):
@@ -89,14 +77,14 @@ def restore(path: Path, url: str | None = None, *, progress: Progress = silent) 
                 f"The store {store.database.name} is not empty, and nothing was restored. "
                 "Point SPAMFILTER_HOME at a new folder, or SPAMFILTER_DATABASE at a new database."
             )
-        last_ids, pages = reader.heading.last_ids, reader.pages()
-        if reader.heading.revision != migrate.known_revisions()[-1]:
+        last_ids, pages = reader.header.last_ids, reader.pages()
+        if reader.header.revision != migrate.known_revisions()[-1]:
             last_ids, pages = stack.enter_context(_migrated(store, reader))
-        copied = Copied(Counter())
-        for page in copied.counting(pages, progress):
+        copied: Counter[str] = Counter()
+        for page in _counting(pages, copied, progress):
             dump.load(connection, page)
         dump.continue_after(connection, last_ids)
-        dump.note_sizes(connection)
+        dump.analyze(connection)
     return copied
 
 
@@ -110,14 +98,14 @@ def _opened(path: Path) -> Iterator[Reader]:
                 f"Cannot read {path}: {error.strerror or 'it is not a file'}. "
                 "Give a file that `spamfilter backup` wrote."
             ) from error
-        if reader.heading.revision not in migrate.known_revisions():
+        if reader.header.revision not in migrate.known_revisions():
             raise reader.too_new()
         yield reader
 
 
 @contextmanager
 def _migrated(store: Store, reader: Reader) -> Iterator[tuple[dict[str, int], Iterator[RowBatch]]]:
-    """An older release's rows in today's form, by way of a scratch store at their revision."""
+    """Yield an older release's last ids and rows in today's form, by way of a scratch store."""
     folder = store.config.make_home() / "restore.unfinished"
     shutil.rmtree(folder, ignore_errors=True)  # of a restore that was killed
     with ExitStack() as stack:
@@ -125,11 +113,11 @@ def _migrated(store: Store, reader: Reader) -> Iterator[tuple[dict[str, int], It
         stack.callback(shutil.rmtree, folder)
         scratch = Database(folder / "scratch.db", store.config.lock_timeout)
         stack.callback(scratch.close)
-        migrate.upgrade(scratch, reader.heading.revision)
+        migrate.upgrade(scratch, reader.header.revision)
         with scratch.transaction(write=True) as connection:
             for page in reader.pages():
                 dump.load(connection, page)
-            dump.continue_after(connection, reader.heading.last_ids)
+            dump.continue_after(connection, reader.header.last_ids)
         migrate.upgrade(scratch)
         with scratch.transaction() as connection, closing(dump.pages(connection)) as pages:
             yield dump.last_ids(connection), pages

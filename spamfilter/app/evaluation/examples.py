@@ -30,6 +30,8 @@ MIN_RUN_IF_SORTED = 200
 
 
 class Example(NamedTuple):
+    """One labelled message and its vector."""
+
     source: str
     subject: str
     label: str
@@ -40,6 +42,8 @@ class Example(NamedTuple):
 
 @dataclass(frozen=True)
 class Examples:
+    """The mail to evaluate on."""
+
     mail: list[Example]
     tokens: int  # every id is below this
 
@@ -47,19 +51,14 @@ class Examples:
 def of_corpus(
     mails: Iterable[Mail], stemming: bool, workers: int = 1, progress: Progress = silent
 ) -> Examples:
-    """A corpus's own order stands, unless it gives one class after the other."""
+    """Return a corpus's mail in its own order, or by arrival if it is sorted by class."""
     ids: defaultdict[str, int] = defaultdict(count().__next__)
     read = []
     for batch in parsed_batches(mails, partial(summarise, tokenizer=Tokenizer(stemming)), workers):
         for mail, (heading, tokens) in batch:
-            vector = numbered_vector(tokens, ids)
-            about = (
-                mail.source,
-                heading.subject,
-                str(mail.label),
-                mail.arrived or heading.arrived_at,
-            )
-            read.append(Example(*about, heading.identity, vector))
+            about = mail.source, heading.subject, str(mail.label)
+            arrived = mail.arrived or heading.arrived_at
+            read.append(Example(*about, arrived, heading.identity, numbered_vector(tokens, ids)))
         progress("Reading", len(read), None)
     changes = sum(one.label != other.label for one, other in pairwise(read))
     by_class = changes <= max(MAX_CHANGES_IF_SORTED, len(read) / MIN_RUN_IF_SORTED)
@@ -73,17 +72,17 @@ def of_account(
     workers: int = 1,
     progress: Progress = silent,
 ) -> Examples:
-    """The account's labelled mail; with `newest`, at most that many of each class."""
+    """Return the account's labelled mail; with `newest`, at most that many of each class."""
     with account.read() as tx:
-        chosen = replay_order(messages.labelled(tx))
+        labelled = replay_order(messages.labelled(tx))
         if newest:
-            classes = ([m for m in chosen if m.label == name] for name in ("ham", "spam"))
-            chosen = [message for members in classes for message in members[-newest:]]
+            classes = ([m for m in labelled if m.label == name] for name in Label)
+            labelled = [message for members in classes for message in members[-newest:]]
         live = generations.live(tx).fingerprint
         if live != Tokenizer(stemming).fingerprint:
 
             def stored_mail() -> Iterator[Mail]:
-                for message in chosen:
+                for message in labelled:
                     raw = messages.raw(tx, message.id) or b""
                     label = Label.parse(message.label)
                     yield Mail(f"message {message.id}", raw, label, arrived=message.arrived_at)
@@ -91,12 +90,12 @@ def of_account(
             again = of_corpus(stored_mail(), stemming, workers, progress)
             return Examples(_by_arrival(again.mail), again.tokens)
         read = []
-        for page in batched(chosen):
+        for page in batched(labelled):
             vectors = stored_vectors(tx, live, (message.id for message in page))
             subjects = messages.subjects(tx, vectors)
-            read += [
-                Example(f"message {m.id}", subjects[m.id], *m[1:], vectors[m.id]) for m in page
-            ]
+            for key, label, arrived, identity in page:
+                about = f"message {key}", subjects[key], label
+                read.append(Example(*about, arrived, identity, vectors[key]))
         return _renumbered(_by_arrival(read), vocabulary.size(tx))
 
 
@@ -111,6 +110,6 @@ def _renumbered(mail: Sequence[Example], size: int) -> Examples:
 
 
 def _by_arrival(mail: Sequence[Example]) -> list[Example]:
-    """Undated mail is spread evenly among the rest."""
+    """Sort mail by arrival, and spread undated mail evenly among the rest."""
     dated = sorted((e for e in mail if e.arrived_at), key=lambda e: (e.arrived_at, e.identity))
     return interleave(dated, replay_order([e for e in mail if not e.arrived_at]))

@@ -14,6 +14,7 @@ from spamfilter.app.model.verdicts import MIN_LABELS
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.settings import Settings
 from spamfilter.errors import SpamFilterError
+from spamfilter.terms import Label
 
 SEED = 0
 CURVE_POINTS = 7
@@ -23,6 +24,8 @@ Fold = tuple[Sequence[Example], Sequence[Example]]
 
 @dataclass(frozen=True)
 class Method:
+    """A way to divide mail between learning and scoring."""
+
     name: str = "online"  # or "holdout" or "kfold"
     folds: int = 5
     test_share: float = 0.25
@@ -38,7 +41,7 @@ class Method:
 def run(
     examples: Examples, settings: Settings, method: Method, progress: Progress = silent
 ) -> Trial:
-    """Splits hold each message once, so that no copy of a scored one has been learned."""
+    """Learn and score the mail by a method. Splits hold each message once, without its copies."""
     mail = trials.distinct(examples.mail)
     _require(mail, max(MIN_LABELS, method.folds if method.name == "kfold" else 0))
     if method.name == "online":
@@ -55,7 +58,7 @@ def run(
 def learning_curve(
     examples: Examples, settings: Settings, progress: Progress = silent
 ) -> dict[int, Trial]:
-    """The same held-out mail, scored after learning ever larger random parts of the rest."""
+    """Score the same held-out mail after learning ever larger random parts of the rest."""
     training, test = _hold_out(trials.distinct(examples.mail), Method.test_share)
     shuffled = [training[i] for i in np.random.default_rng(SEED).permutation(len(training))]
     sizes = np.geomspace(min(20, len(training) // 2), len(training), CURVE_POINTS).round()
@@ -69,7 +72,7 @@ def learning_curve(
 def _hold_out(mail: Sequence[Example], share: float) -> Fold:
     training: list[Example] = []
     test: list[Example] = []
-    for label in ("ham", "spam"):
+    for label in Label:
         members = [example for example in mail if example.label == label]
         size = min(max(round(share * len(members)), 1), len(members) - 1)
         older, newer = train_test_split(members, test_size=size, shuffle=False)
@@ -78,10 +81,11 @@ def _hold_out(mail: Sequence[Example], share: float) -> Fold:
     return training, test
 
 
-def _require(mail: Sequence[Example], fewest: int) -> None:
+def _require(mail: Sequence[Example], minimum: int) -> None:
     sizes = Counter(example.label for example in mail)
-    if min(sizes["ham"], sizes["spam"]) < fewest:
+    ham, spam = sizes[Label.HAM], sizes[Label.SPAM]
+    if min(ham, spam) < minimum:
         raise SpamFilterError(
-            f"This evaluation needs at least {fewest} spam and {fewest} ham, and has "
-            f"{sizes['spam']:,} and {sizes['ham']:,}. Label more mail, or give a larger CORPUS."
+            f"This evaluation needs at least {minimum} spam and {minimum} ham, and has "
+            f"{spam:,} and {ham:,}. Label more mail, or give a larger CORPUS."
         )

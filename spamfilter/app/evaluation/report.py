@@ -18,8 +18,9 @@ from spamfilter.app.evaluation.examples import Example
 from spamfilter.app.evaluation.metrics import Measured, Outcomes
 from spamfilter.app.evaluation.trials import Trial
 from spamfilter.app.files import whole_file
+from spamfilter.terms import Label
 
-WORST = 15
+MAX_MISTAKES = 15
 MIN_IN_A_BIN = 5
 # They differ in dashes too, for readers who cannot tell the colours apart.
 STYLES = [("#0b57d0", "-"), ("#b3261e", "--"), ("#146c2e", "-."), ("#7a5900", ":")]
@@ -27,6 +28,8 @@ PLAIN_NUMBERS = FuncFormatter(lambda number, _: f"{number:,g}")
 
 
 class Mistake(NamedTuple):
+    """A message that scored against its label."""
+
     example: Example
     verdict: str
     score: float
@@ -35,18 +38,19 @@ class Mistake(NamedTuple):
 def write(
     path: Path, about: str, trial: Trial, measured: list[Measured], curve: Mapping[int, Trial]
 ) -> None:
+    """Write the page, with its tables, curves and worst mistakes."""
     templates = Environment(loader=PackageLoader("spamfilter.templates", ""), autoescape=True)
     page = templates.get_template("evaluation.html").render(
         about=about,
-        fewest_in_a_bin=MIN_IN_A_BIN,
+        min_in_a_bin=MIN_IN_A_BIN,
         engine=trial.settings.engine,
         figures=metrics.figures_table(measured),
         confusion=metrics.confusion_table(measured),
         roc=_roc(measured),
         reliability=_reliability(measured),
         learning=_learning(curve, trial.engines),
-        worst_ham=_worst(trial, "ham", sign=1),
-        worst_spam=_worst(trial, "spam", sign=-1),
+        worst_ham=_worst(trial, Label.HAM, sign=1),
+        worst_spam=_worst(trial, Label.SPAM, sign=-1),
     )
     with whole_file(path) as file:
         file.write(page.encode(errors="replace"))
@@ -56,7 +60,7 @@ def _worst(trial: Trial, label: str, sign: int) -> list[Mistake]:
     engine = trial.settings.engine
     scored = map(Mistake, trial.mail, trial.verdicts[engine], trial.scores[engine])
     wrong = [one for one in scored if one.example.label == label and sign * one.score > 0]
-    return sorted(wrong, key=lambda one: -abs(one.score))[:WORST]
+    return sorted(wrong, key=lambda one: -abs(one.score))[:MAX_MISTAKES]
 
 
 def _roc(measured: list[Measured]) -> str:
@@ -102,7 +106,8 @@ def _axes(across: str, up: str) -> Axes:
 
 def _picture(axes: Axes) -> str:
     axes.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
-    drawn, figure = BytesIO(), axes.get_figure(root=True)
+    drawn = BytesIO()
+    figure = axes.get_figure(root=True)
     assert figure
     figure.savefig(drawn, format="svg")
     return f"data:image/svg+xml;base64,{b64encode(drawn.getvalue()).decode()}"

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from spamfilter.app.accounts import Account
-from spamfilter.app.messages.labels import PERSON
 from spamfilter.app.model import reclassify, storage
 from spamfilter.app.model.verdicts import labels_needed
 from spamfilter.bayes.counts import HAM, SPAM
@@ -15,11 +14,12 @@ from spamfilter.store import lists, messages, timeline
 from spamfilter.store.lists import MessageRow, Search
 from spamfilter.store.model import generations, training_records
 from spamfilter.store.timeline import ActionSummary
+from spamfilter.terms import LabelSource
 from spamfilter.tokens import split_words
 
 LISTS = ("unsure", "spam", "ham", "labelled", "all", "mistakes")
 PAGE_SIZE = 40
-MAX_COUNTED = 1000  # search results past the page in hand
+MAX_COUNTED = 1000  # search results, from the current page's first
 MAX_SEARCH_TERMS = 20
 
 _IN_FIELD = re.compile(r'(?<!\S)(from|subject):\s*(?:"([^"]*)"|(\S+))', re.IGNORECASE)
@@ -28,6 +28,8 @@ _NO_MESSAGE = "That message is not in the store. It may have been deleted."
 
 @dataclass(frozen=True)
 class ListPage:
+    """One page of a list or of a search, with the figures shown around it."""
+
     rows: list[MessageRow]
     start: int  # the first row's place in the list, from 0
     cursor: int  # the place asked for, moved to where there is a row
@@ -40,67 +42,76 @@ class ListPage:
 
 
 class HistoryEntry(NamedTuple):
+    """An action as the History page lists it."""
+
     action: ActionSummary
     message: MessageRow | None  # where the action touched just one
 
 
 def page(account: Account, name: str, query: str = "", at: int = 0, past: int = 0) -> ListPage:
-    """The page with place `at` on it, or the next place if the message `past` is still there."""
-    wanted, start = _search(query), max(at // PAGE_SIZE * PAGE_SIZE, 0)
+    """Return the page that holds place `at`, or the next place if message `past` is still there."""
+    search = _search(query)
+    start = _page_start(at)
     with account.read() as tx:
         live = generations.live(tx)
         sizes = storage.totals_of(live).messages
         counts = lists.counts(tx) | {"labelled": int(sizes.sum())}
-        if wanted is None:
+        if search is None:
             total = counts[name]
-            start = min(start, _last_start(total))
+            start = min(start, _page_start(total - 1))
             ids = lists.ids(tx, name, None, start, 2 * PAGE_SIZE) if total else []
         else:
-            found = lists.ids(tx, name, wanted, 0, start + MAX_COUNTED + 1)
+            found = lists.ids(tx, name, search, 0, start + MAX_COUNTED + 1)
             total = len(found)
-            start = min(start, _last_start(total))
+            start = min(start, _page_start(total - 1))
             ids = found[start:]
         place = max(min(at - start, len(ids) - 1), 0)
-        place += past in ids[place : place + 1] and place + 1 < len(ids)
-        turned = place // PAGE_SIZE * PAGE_SIZE
-        shown = ids[turned : turned + PAGE_SIZE]
-        taught = training_records.of(tx, live.id, shown) if name == "mistakes" else {}
-        has_uncounted = wanted is not None and len(ids) > MAX_COUNTED
+        if place + 1 < len(ids) and ids[place] == past:
+            place += 1
+        page_offset = _page_start(place)  # that step may have page_offset the page
+        shown = ids[page_offset : page_offset + PAGE_SIZE]
+        records = training_records.of(tx, live.id, shown) if name == "mistakes" else {}
+        has_uncounted = search is not None and len(ids) > MAX_COUNTED
         return ListPage(
             rows=lists.rows(tx, shown),
-            start=start + turned,
+            start=start + page_offset,
             cursor=start + place,
-            total=total - has_uncounted,
+            total=total - 1 if has_uncounted else total,
             has_uncounted=has_uncounted,
             counts=counts,
             labels_needed=labels_needed(sizes[SPAM], sizes[HAM]),
             has_sample=lists.has_sample(tx),
-            scores_before={key: lesson.score for key, lesson in taught.items()},
+            scores_before={key: record.score for key, record in records.items()},
         )
 
 
 def size(account: Account) -> int:
+    """Return the number of stored messages."""
     with account.read() as tx:
         return messages.count(tx)
 
 
 def everything_in(account: Account, name: str, query: str = "") -> list[int]:
+    """Return the ids of all messages in a list, or in a search within it."""
     with account.read() as tx:
         return lists.ids(tx, name, _search(query))
 
 
 def rows(account: Account, message_ids: Sequence[int]) -> list[MessageRow]:
+    """Return the rows of those of these messages that are stored, in the order asked for."""
     with account.read() as tx:
         return lists.rows(tx, message_ids)
 
 
 def row(account: Account, message_id: int) -> MessageRow:
+    """Return a message's row, or raise NotFoundError."""
     if not (found := rows(account, [message_id])):
         raise NotFoundError(_NO_MESSAGE)
     return found[0]
 
 
 def raw(account: Account, message_id: int) -> bytes:
+    """Return a message's original bytes, or raise NotFoundError."""
     with account.read() as tx:
         found = messages.raw(tx, message_id)
     if found is None:
@@ -109,7 +120,7 @@ def raw(account: Account, message_id: int) -> bytes:
 
 
 def count_from_sender(account: Account, message: MessageRow) -> int:
-    """Mail that names no sender has none in common."""
+    """Return how many messages share this one's sender: 1 if it names no sender."""
     if not message.sender_address:
         return 1
     with account.read() as tx:
@@ -117,7 +128,7 @@ def count_from_sender(account: Account, message: MessageRow) -> int:
 
 
 def from_same_sender(account: Account, message_id: int, label: str) -> tuple[list[int], int]:
-    """The messages to give this label, and how many others keep the opposite one.
+    """Return the sender's messages to give this label, and how many keep the opposite one.
 
     Anybody can forge a friend's address, so what a person labelled otherwise is left alone.
     """
@@ -127,7 +138,7 @@ def from_same_sender(account: Account, message_id: int, label: str) -> tuple[lis
     ids = [
         key
         for key, state in states.items()
-        if key == message_id or state.label == label or state.label_source != PERSON
+        if key == message_id or state.label == label or state.label_source != LabelSource.PERSON
     ]
     return ids, len(states) - len(ids)
 
@@ -142,16 +153,19 @@ def rescore_queue(account: Account, at: int = 0) -> None:
 def history(
     account: Account, up_to: int | None = None, limit: int = PAGE_SIZE
 ) -> list[HistoryEntry]:
-    """Actions, newest first, from the action `up_to` back."""
+    """Return actions, newest first, from the action `up_to` back."""
     with account.read() as tx:
         actions = timeline.latest(tx, up_to, limit)
-        singles = {done.id: done.first_message_id or 0 for done in actions if done.changed == 1}
-        by_id = {found.id: found for found in lists.rows(tx, list(singles.values()))}
-    return [HistoryEntry(done, by_id.get(singles.get(done.id, 0))) for done in actions]
+        ids = [action.first_message_id or 0 for action in actions if action.changed == 1]
+        by_id: dict[int | None, MessageRow] = {found.id: found for found in lists.rows(tx, ids)}
+    return [
+        HistoryEntry(action, by_id.get(action.first_message_id) if action.changed == 1 else None)
+        for action in actions
+    ]
 
 
-def _last_start(total: int) -> int:
-    return max(total - 1, 0) // PAGE_SIZE * PAGE_SIZE
+def _page_start(place: int) -> int:
+    return max(place, 0) // PAGE_SIZE * PAGE_SIZE
 
 
 def _search(query: str) -> Search | None:

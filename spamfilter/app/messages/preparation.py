@@ -18,7 +18,7 @@ MAX_SEARCH_WORDS = 5000
 
 
 class TokenCounts(NamedTuple):
-    """Packed, as one string crosses between processes much faster than hundreds.
+    """A message's tokens, packed, as one string crosses between processes faster than hundreds.
 
     Stores find a token by its key, the XXH3 hash of its text, so that must never change.
     """
@@ -29,16 +29,19 @@ class TokenCounts(NamedTuple):
 
     @classmethod
     def of(cls, counts: dict[str, int]) -> "TokenCounts":
+        """Pack the count of each token."""
         lines = "\n".join(counts)
         keys = list(map(xxh3_64_intdigest, lines.encode().split(b"\n"))) if lines else []
-        if len(set(keys)) < len(keys):  # only by design, but a vector must not hold an id twice
-            return cls.of(dict(dict(zip(keys, counts.items(), strict=True)).values()))
+        if len(set(keys)) < len(keys):  # a crafted hash collision; a vector holds each id once
+            one_for_each_key = dict(zip(keys, counts.items(), strict=True))
+            return cls.of(dict(one_for_each_key.values()))
         # struct converts numbers several times as fast as array does.
         packed = struct.pack(f"{len(keys)}I", *counts.values())
         return cls(lines, array("I", packed), struct.pack(f"{len(keys)}Q", *keys))
 
     @property
     def texts(self) -> list[str]:
+        """The tokens, in the order of `counts`."""
         return self.lines.split("\n") if self.lines else []
 
 
@@ -55,6 +58,8 @@ class Heading(NamedTuple):
 
 
 class Prepared(NamedTuple):
+    """Everything that is stored of a message."""
+
     heading: Heading
     compressed: bytes
     tokens: TokenCounts
@@ -62,7 +67,7 @@ class Prepared(NamedTuple):
 
 
 def as_raw(message: bytes | str) -> bytes:
-    """A str is plain text, such as an SMS."""
+    """Return a message as bytes. A str is plain text, such as an SMS."""
     if isinstance(message, str):
         return from_text(message)
     if isinstance(message, bytes | bytearray | memoryview):
@@ -71,17 +76,21 @@ def as_raw(message: bytes | str) -> bytes:
 
 
 def token_counts(raw: bytes, tokenizer: Tokenizer) -> TokenCounts:
+    """Parse a message and return its tokens."""
     return TokenCounts.of(tokenizer.tokenize(_parse(raw)).counts)
 
 
 def summarise(raw: bytes, tokenizer: Tokenizer) -> tuple[Heading, TokenCounts]:
+    """Parse a message and return its heading and its tokens."""
     message = _parse(raw)
     return _heading(raw, message), TokenCounts.of(tokenizer.tokenize(message).counts)
 
 
 def prepare(raw: bytes, tokenizer: Tokenizer) -> Prepared:
+    """Parse a message and return everything that is stored of it."""
     message = _parse(raw)
-    heading, (counts, words) = _heading(raw, message), tokenizer.tokenize(message)
+    heading = _heading(raw, message)
+    counts, words = tokenizer.tokenize(message)
     search_words = split_words(heading.sender) + list(dict.fromkeys(words))[:MAX_SEARCH_WORDS]
     return Prepared(heading, zlib.compress(raw, 1), TokenCounts.of(counts), " ".join(search_words))
 

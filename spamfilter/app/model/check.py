@@ -22,6 +22,8 @@ RETRAIN = "Run `spamfilter retrain` to rebuild the model from the labelled mail.
 
 @dataclass(frozen=True)
 class Stats:
+    """An account's totals."""
+
     messages: int
     spam: int
     ham: int
@@ -31,16 +33,19 @@ class Stats:
 
 
 def account_stats(account: Account) -> Stats:
+    """Return an account's totals."""
     with account.read() as tx:
-        generation, chosen, stored = generations.live(tx), settings.load(tx), messages.count(tx)
+        generation = generations.live(tx)
+        stored = messages.count(tx)
+        account_settings = settings.load(tx)
     totals = storage.totals_of(generation)
     spam, ham = int(totals.messages[SPAM]), int(totals.messages[HAM])
-    due = storage.retrain_due(generation, chosen)
-    return Stats(stored, spam, ham, totals.tokens, chosen.engine, due)
+    due = storage.retrain_due(generation, account_settings)
+    return Stats(stored, spam, ham, totals.tokens, account_settings.engine, due)
 
 
 def find_faults(account: Account, *, progress: Progress = silent) -> list[str]:
-    """What is wrong, each with its remedy. It reads one snapshot, so labelling may go on."""
+    """Return what is wrong, each with its remedy. Labelling may go on meanwhile."""
     with account.read() as tx:
         if damage := upkeep.damage(tx):
             return [f"The store's file is damaged ({damage[0]}). Restore a backup."]
@@ -59,7 +64,9 @@ def find_faults(account: Account, *, progress: Progress = silent) -> list[str]:
 
 
 def _recount(tx: Transaction, generation: Generation, progress: Progress) -> TextModel:
-    model, labelled, done = TextModel.empty(storage.whole_size(tx)), messages.labelled(tx), 0
+    model = TextModel.empty(storage.whole_size(tx))
+    labelled = messages.labelled(tx)
+    done = 0
     for page in batched(labelled):
         found = vectors.of(tx, generation.fingerprint, (message.id for message in page))
         for name, label in CLASSES.items():

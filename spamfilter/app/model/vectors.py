@@ -19,7 +19,7 @@ from spamfilter.store.model.vocabulary import UNKNOWN, Int64s
 
 
 def vectors_for_scoring(tx: Transaction, messages: Sequence[TokenCounts]) -> list[Vector]:
-    """Tokens that are not in the vocabulary share one id that is never learned."""
+    """Return the messages' vectors. Unknown tokens share one id that is never learned."""
     keys, places, _ = _distinct(messages)
     return _vectors(messages, vocabulary.look_up(tx, keys).take(places))
 
@@ -27,8 +27,9 @@ def vectors_for_scoring(tx: Transaction, messages: Sequence[TokenCounts]) -> lis
 def vectors_from_memory(
     whole: tuple[Int64s, Int64s], messages: Sequence[TokenCounts]
 ) -> list[Vector]:
-    """As `for_scoring`, given `vocabulary.whole`."""
-    (all_keys, all_ids), (keys, places, _) = whole, _distinct(messages)
+    """Return what `vectors_for_scoring` does, from the result of `vocabulary.whole`."""
+    all_keys, all_ids = whole
+    keys, places, _ = _distinct(messages)
     ids = np.full(len(keys), UNKNOWN)
     if len(all_keys):
         nearest = all_keys.searchsorted(keys).clip(max=len(all_keys) - 1)
@@ -37,7 +38,10 @@ def vectors_from_memory(
 
 
 def vectors_for_storing(tx: Transaction, messages: Sequence[TokenCounts]) -> list[Vector]:
-    """New tokens are numbered as they come, so that a message's own lie in few blocks."""
+    """Return the messages' vectors, and add their new tokens to the vocabulary.
+
+    New tokens are numbered as they come, so that a message's own lie in few blocks.
+    """
     keys, places, first_seen = _distinct(messages)
     ids = vocabulary.look_up(tx, keys)
     if len(new := np.flatnonzero(ids == UNKNOWN)):
@@ -52,7 +56,7 @@ def vectors_for_storing(tx: Transaction, messages: Sequence[TokenCounts]) -> lis
 def stored_vectors(
     tx: Transaction, fingerprint: str, message_ids: Iterable[int]
 ) -> dict[int, Vector]:
-    """The vectors of stored messages, in the order asked for."""
+    """Return the vectors of stored messages, in the order asked for."""
     wanted = list(message_ids)
     found = vectors.of(tx, fingerprint, wanted)
     if len(found) < len(set(wanted)):
@@ -61,13 +65,13 @@ def stored_vectors(
 
 
 def numbered_vector(message: TokenCounts, ids: defaultdict[str, int]) -> Vector:
-    """With no store. `ids` must give the next number to each text that it lacks."""
+    """Return a vector with no store. `ids` must give the next number to each text it lacks."""
     numbers = np.fromiter(map(ids.__getitem__, message.texts), np.int32, len(message.counts))
     return Vector(numbers, np.asarray(message.counts))
 
 
 def _distinct(messages: Sequence[TokenCounts]) -> tuple[Int64s, Ints, Ints]:
-    """The sorted keys, the place among them of each message's tokens, and where each came first."""
+    """Return the sorted keys, each token's place among them, and where each key came first."""
     keys = np.frombuffer(b"".join(message.keys for message in messages), np.int64)
     # Sorting numbers is far quicker than sorting their places, so the places ride in the low bits.
     # That leaves np.unique next to nothing to put in order.
@@ -84,8 +88,9 @@ def _spans(messages: Sequence[TokenCounts]) -> list[int]:
 
 
 def _texts_at(messages: Sequence[TokenCounts], positions: Ints) -> list[str]:
-    """The positions ascend, and count through all the messages' tokens."""
-    starts, texts = _spans(messages), list[str]()
+    """Return the tokens at these ascending positions, which count through all the messages."""
+    starts = _spans(messages)
+    texts: list[str] = []
     its_own = np.split(positions, positions.searchsorted(starts[1:-1]))
     for message, start, wanted in zip(messages, starts, its_own, strict=False):
         if len(wanted):

@@ -26,6 +26,8 @@ CORRECTION_TYPE = np.dtype("<f8")
 
 @dataclass
 class Generation:
+    """One build of an account's model: its settings and totals, without its blocks."""
+
     fingerprint: str
     stemming: bool
     alpha: float
@@ -37,12 +39,15 @@ class Generation:
 
 
 class Blocks(NamedTuple):
+    """The counts and corrections of some blocks of token ids."""
+
     numbers: Array  # (blocks,), ascending
     counts: Array  # (blocks × BLOCK, 2, 2): occurrences then messages, each ham then spam
     correction: Array  # (blocks × BLOCK, 2)
 
     @property
     def token_ids(self) -> Array:
+        """The token id of each row of `counts` and `correction`."""
         return np.ravel(self.numbers[:, None] * BLOCK + np.arange(BLOCK))
 
 
@@ -61,6 +66,7 @@ READ_BLOCKS = {
 
 
 def live(tx: Transaction) -> Generation:
+    """Return the generation that the account classifies with."""
     row: Any = tx.execute(LIVE, {"account": tx.account_id}).first()
     if row is None:
         raise NotFoundError("This account was removed. See `spamfilter account list`.")
@@ -75,22 +81,24 @@ def create(tx: Transaction, generation: Generation) -> None:
 
 
 def update(tx: Transaction, generation: Generation) -> None:
+    """Store the fields of a generation that labelling changes."""
     row = models.update().where(tx.owns(models), models.c.id == generation.id)
     changing = ("retrain_due", "totals", "spectrum")
     tx.execute(row, {name: getattr(generation, name) for name in changing})
 
 
 def make_live(tx: Transaction, model_id: int) -> None:
+    """Make a generation the live one, and retire all others."""
     tx.execute(models.update().where(tx.owns(models)).values(live=models.c.id == model_id))
 
 
 def retired(tx: Transaction) -> list[int]:
-    """Generations that were replaced, or that a killed retrain left behind."""
+    """Return the ids of generations that were replaced, or that a killed retrain left behind."""
     return list(tx.execute(sa.select(models.c.id).where(tx.owns(models), ~models.c.live)).scalars())
 
 
 def drop_some(tx: Transaction, model_id: int) -> bool:
-    """Erase a page of a retired generation, so that no writer waits long. True once it is gone."""
+    """Delete a page of a retired generation, so no writer waits long. Return whether it is gone."""
     for table, key in ((model_blocks, "block"), (lessons, "message_id")):
         its_rows = table.c.model_id == model_id
         page = sa.select(table.c[key]).where(its_rows).limit(BLOCKS_PER_PAGE)
@@ -101,7 +109,7 @@ def drop_some(tx: Transaction, model_id: int) -> bool:
 
 
 def read_blocks(tx: Transaction, model_id: int, numbers: Array) -> Blocks:
-    """A block that was never written is all zeros."""
+    """Return the blocks with these numbers. One that was never written is all zeros."""
     wanted = numbers.tolist()
     rows = fetch(tx, READ_BLOCKS[tx.connection.dialect.name], (json.dumps(wanted), model_id))
     found = {row[0]: row for row in rows}
@@ -110,6 +118,7 @@ def read_blocks(tx: Transaction, model_id: int, numbers: Array) -> Blocks:
 
 
 def all_blocks(tx: Transaction, model_id: int) -> Iterator[Blocks]:
+    """Yield a generation's stored blocks in order, a page at a time."""
     columns = model_blocks.c.block, model_blocks.c.counts, model_blocks.c.correction
     query = sa.select(*columns).where(model_blocks.c.model_id == model_id)
     query = query.order_by(model_blocks.c.block).limit(BLOCKS_PER_PAGE)
@@ -120,6 +129,7 @@ def all_blocks(tx: Transaction, model_id: int) -> Iterator[Blocks]:
 
 
 def write_blocks(tx: Transaction, model_id: int, blocks: Blocks) -> None:
+    """Store blocks, in place of any with the same numbers."""
     counts = blocks.counts.astype(COUNT_TYPE, copy=False).reshape(-1, BLOCK * 4)
     correction = blocks.correction.astype(CORRECTION_TYPE, copy=False).reshape(-1, BLOCK * 2)
     execute_many(

@@ -14,6 +14,8 @@ from spamfilter.store.schema import lessons
 
 
 class TrainingRecord(NamedTuple):
+    """What one message did to a generation, in its retrain and since."""
+
     label: str | None = None  # in the generation's retrain
     score: float | None = None  # just before that retrain learned it
     error: float | None = None
@@ -21,6 +23,7 @@ class TrainingRecord(NamedTuple):
 
 
 def of(tx: Transaction, model_id: int, message_ids: Iterable[int]) -> dict[int, TrainingRecord]:
+    """Return the training records of those of these messages that have one, by id."""
     query = sa.select(
         lessons.c.message_id, *(lessons.c[name] for name in TrainingRecord._fields)
     ).where(lessons.c.model_id == model_id, among(tx, lessons.c.message_id, message_ids))

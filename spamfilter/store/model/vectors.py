@@ -17,7 +17,7 @@ COUNT_TYPES = {width: np.dtype(f"<u{width}") for width in (1, 2, 4)}
 
 
 def unpack(ids: bytes, counts: bytes) -> Arrays:
-    """Counts are as narrow as their largest allows; the two lengths tell how narrow."""
+    """Return a vector's ids and counts. The ratio of the two lengths gives a count's width."""
     width = ID_TYPE.itemsize * len(counts) // len(ids) if ids else 1
     if width not in COUNT_TYPES or len(ids) * width != len(counts) * ID_TYPE.itemsize:
         raise unreadable("The list of a message's tokens")
@@ -25,6 +25,7 @@ def unpack(ids: bytes, counts: bytes) -> Arrays:
 
 
 def add(tx: Transaction, fingerprint: str, by_message: Mapping[int, Arrays]) -> None:
+    """Store each message's token ids and counts, the counts as narrow as their largest allows."""
     rows = []
     for message_id, (ids, counts) in by_message.items():
         narrow = COUNT_TYPES[np.min_scalar_type(counts.max(initial=0)).itemsize]
@@ -35,6 +36,7 @@ def add(tx: Transaction, fingerprint: str, by_message: Mapping[int, Arrays]) -> 
 
 
 def of(tx: Transaction, fingerprint: str, message_ids: Iterable[int]) -> dict[int, Arrays]:
+    """Return the token ids and counts of these messages, by message id."""
     query = sa.select(vectors.c.message_id, vectors.c.ids, vectors.c.counts).where(
         tx.owns(vectors),
         vectors.c.fingerprint == fingerprint,
@@ -44,7 +46,7 @@ def of(tx: Transaction, fingerprint: str, message_ids: Iterable[int]) -> dict[in
 
 
 def all_token_ids(tx: Transaction) -> Iterator[Array]:
-    """The ids in every vector of any fingerprint, a page at a time."""
+    """Yield the token ids in every vector of any fingerprint, a page at a time."""
     query = sa.select(vectors.c.ids).where(tx.owns(vectors))
     mine = tx.execute(sa.select(messages.c.id).where(tx.owns(messages))).scalars().all()
     for start in range(0, len(mine), PAGE):
@@ -53,7 +55,7 @@ def all_token_ids(tx: Transaction) -> Iterator[Array]:
 
 
 def lacking(tx: Transaction, fingerprint: str, after: int = 0) -> list[int]:
-    """The messages, with ids above `after`, that have no vector with this fingerprint."""
+    """Return the messages, with ids above `after`, that have no vector with this fingerprint."""
     has_one = sa.exists().where(
         vectors.c.message_id == messages.c.id, vectors.c.fingerprint == fingerprint
     )
@@ -62,13 +64,14 @@ def lacking(tx: Transaction, fingerprint: str, after: int = 0) -> list[int]:
 
 
 def outdated(tx: Transaction, fingerprint: str) -> list[int]:
-    """The messages that still have a vector with another fingerprint."""
+    """Return the messages that still have a vector with another fingerprint."""
     query = sa.select(messages.c.id).join(vectors)
     other = vectors.c.fingerprint != fingerprint
     return list(tx.execute(query.where(tx.owns(messages), other)).scalars())
 
 
 def keep_only(tx: Transaction, fingerprint: str, message_ids: Iterable[int]) -> None:
-    chosen = among(tx, vectors.c.message_id, message_ids)
+    """Delete these messages' vectors of every other fingerprint."""
+    these = among(tx, vectors.c.message_id, message_ids)
     other = vectors.c.fingerprint != fingerprint
-    tx.execute(vectors.delete().where(tx.owns(vectors), chosen, other))
+    tx.execute(vectors.delete().where(tx.owns(vectors), these, other))

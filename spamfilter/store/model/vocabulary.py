@@ -41,13 +41,13 @@ ROWS_PER_INSERT = 300  # SQLite takes a third less time over them than over one 
 
 
 def size(tx: Transaction) -> int:
-    """One more than the highest id ever given."""
+    """Return one more than the highest id ever given."""
     query = sa.select(accounts.c.next_token_id).where(accounts.c.id == tx.account_id)
     return int(tx.execute(query).scalar_one())
 
 
 def look_up(tx: Transaction, keys: Int64s) -> Int64s:
-    """Quickest when the keys are sorted."""
+    """Return the id of each key, or UNKNOWN. It is quickest when the keys are sorted."""
     (found,) = _numbers(tx, LOOK_UP, keys=json.dumps(keys.tolist()))
     ids = np.full(len(keys), UNKNOWN)
     ids[found >> 32] = found & 0xFFFFFFFF
@@ -55,7 +55,7 @@ def look_up(tx: Transaction, keys: Int64s) -> Int64s:
 
 
 def whole(tx: Transaction) -> tuple[Int64s, Int64s]:
-    """All keys, sorted, and their ids."""
+    """Return all keys, sorted, and their ids."""
     keys, ids = _numbers(tx, WHOLE)
     order = keys.argsort(kind="stable")
     return keys[order], ids[order]
@@ -79,19 +79,20 @@ def add(tx: Transaction, keys: Int64s, texts: list[str], ranks: Int64s) -> Int64
 
 
 def texts_of(tx: Transaction, ids: Iterable[int]) -> dict[int, str]:
-    """One pass over the vocabulary: an index by id would double its size, for a rare need."""
+    """Return these tokens' texts, by id. It scans the vocabulary, which has no index by id."""
     wanted = among(tx, tokens.c.id, ids)
     return dict(tx.rows(sa.select(tokens.c.id, tokens.c.text).where(tx.owns(tokens), wanted)))
 
 
 def pages(tx: Transaction, page_size: int = 50_000) -> Iterator[Sequence[Any]]:
-    """All (text, id) pairs, in the order of their texts."""
+    """Yield all (text, id) pairs in the order of their texts, a page at a time."""
     query = sa.select(tokens.c.text, tokens.c.id).where(tx.owns(tokens)).order_by(tokens.c.text)
     with tx.execute(query.execution_options(yield_per=page_size)) as result:
         yield from result.partitions()
 
 
 def remove(tx: Transaction, ids: Iterable[int]) -> None:
+    """Delete tokens from the vocabulary."""
     tx.execute(tokens.delete().where(tx.owns(tokens), among(tx, tokens.c.id, ids)))
 
 
@@ -101,7 +102,7 @@ def _statement(sql: str) -> sa.TextClause:
 
 
 def _numbers(tx: Transaction, queries: dict[str, str], **more: str) -> list[Int64s]:
-    """Each column of a query's one row is a list of numbers, or null for none."""
+    """Run a query of one row, and return each column's comma-separated numbers as an array."""
     query = _statement(queries[tx.connection.dialect.name])
     row = tx.execute(query, {"account": tx.account_id, **more}).one()
     return [np.fromstring(column or "", np.int64, sep=",") for column in row]

@@ -1,4 +1,4 @@
-"""What each known token said at the end of the last night, to tell which tokens have moved."""
+"""Each known token's evidence at the end of the last night, to tell which tokens have moved."""
 
 from collections.abc import Iterator
 
@@ -15,21 +15,20 @@ TERM_TYPE = np.dtype("<f4")
 
 
 def replace(tx: Transaction, engine: str, ids: Array, terms: Array) -> None:
-    """`terms` has shape (k, all token ids); those of `ids` are kept."""
+    """Store the terms of `ids` in place of the last night's. `terms` has shape (k, all ids)."""
     tx.execute(night_terms.delete().where(tx.owns(night_terms)))
+    insert = night_terms.insert().values(account_id=tx.account_id, engine=engine)
     for part, start in enumerate(range(0, len(ids), PART_TOKENS)):
         some = ids[start : start + PART_TOKENS]
         row = {
             "ids": some.astype(ID_TYPE).tobytes(),
             "terms": terms[:, some].astype(TERM_TYPE).tobytes(),
         }
-        tx.execute(
-            night_terms.insert().values(account_id=tx.account_id, part=part, engine=engine), row
-        )
+        tx.execute(insert.values(part=part), row)
 
 
 def parts(tx: Transaction, engine: str) -> Iterator[Arrays]:
-    """Token ids with their terms, shape (k, ids). Nothing if that night used another engine."""
+    """Yield token ids with their terms, shape (k, ids), unless that night used another engine."""
     query = sa.select(night_terms.c.ids, night_terms.c.terms)
     for row in tx.execute(query.where(tx.owns(night_terms), night_terms.c.engine == engine)):
         ids = np.frombuffer(row.ids, ID_TYPE)

@@ -5,7 +5,7 @@ from sqlalchemy import JSON, Column, Double, Index, Integer, LargeBinary, Table,
 from spamfilter.store.schema import metadata, owner, part_of
 
 # Every reclassify notes the verdicts that it changes. The next night takes them for its report.
-verdict_changes = Table(
+changes = Table(
     "verdict_changes",
     metadata,
     part_of("messages", "message_id", primary_key=True),
@@ -19,7 +19,7 @@ verdict_changes = Table(
     Index("verdict_changes_by_run", "account_id", "run_id"),
 )
 
-# What each known token said at the end of the last night, in parts.
+# Each known token's evidence at the end of the last night, in parts.
 night_terms = Table(
     "night_terms",
     metadata,

@@ -21,16 +21,19 @@ LIFETIME = timedelta(days=30)
 
 
 class Cookies(SecureCookieSessionInterface):
-    """The cookie follows the request's own prefix and scheme."""
+    """Session cookies that follow the request's own prefix and scheme."""
 
     def get_cookie_path(self, app: Flask) -> str:
+        """Return the prefix under which the app is served."""
         return request.script_root or "/"
 
     def get_cookie_secure(self, app: Flask) -> bool:
+        """Return whether the request came over HTTPS."""
         return request.is_secure
 
 
 def install(app: Flask, config: Config) -> None:
+    """Set up the app's session cookie and its key."""
     app.session_interface = Cookies()
     app.config.update(
         SECRET_KEY=session_key(config.make_home()),
@@ -43,6 +46,7 @@ def install(app: Flask, config: Config) -> None:
 
 
 def session_key(home: Path) -> bytes:
+    """Return the key that signs cookies, and make it first if there is none."""
     file = home / KEY_FILE
     key = key_file(file, lambda: secrets.token_bytes(KEY_BYTES))
     if len(key) < KEY_BYTES:
@@ -51,21 +55,24 @@ def session_key(home: Path) -> bytes:
 
 
 def begin(account: Account) -> None:
+    """Sign this browser in to an account."""
     session.clear()
     session.permanent = True
     session.update(account=account.name, seal=_seal(account))
 
 
 def end() -> None:
+    """Sign this browser out."""
     session.clear()
 
 
 def signed_in() -> Account | None:
+    """Return the account that the cookie names, unless its password has changed since."""
     account = store().find_account(session["account"]) if "account" in session else None
     return account if account and hmac.compare_digest(session["seal"], _seal(account)) else None
 
 
 def _seal(account: Account) -> str:
-    """Keyed, because a cookie's holder can read it."""
+    """Return a digest that changes with the password. It is keyed, as a cookie can be read."""
     basis = credentials.session_basis(account).encode()
     return hmac.new(current_app.config["SECRET_KEY"], basis, "sha256").hexdigest()

@@ -30,12 +30,13 @@ def _set_up(state: BlueprintSetupState) -> None:
 
 
 def public(view: View) -> View:
-    """The view answers without a sign-in, so it has no `g.account`."""
+    """Mark a view that answers without a sign-in, and so has no `g.account`."""
     vars(view)["public"] = True
     return view
 
 
 def require_account() -> ResponseReturnValue | None:
+    """Set `g.account` before a view runs, or turn the request away."""
     g.store = store()
     if request.endpoint == "static" or view_option("public"):
         return None
@@ -61,14 +62,14 @@ def _bearer() -> Account:
 
 
 def owner_link(app: Flask, account: Account) -> str:
-    """A path that signs this account in, until it has a password or this process ends."""
+    """Return a path that signs this account in, until it has a password or this process ends."""
     secret = secrets.token_urlsafe(24)
     app.extensions["owner_link"] = secret, account
     return app.url_map.bind("").build("sign_in.link", {"secret": secret})
 
 
 def password_is_right(name: str, password: str) -> bool:
-    """Rate-limited."""
+    """Return whether this is the account's password, within the limit on guesses."""
     throttle: Throttle = current_app.extensions["throttle"]
     guesser = request.remote_addr or "", name[:MAX_NAME_LENGTH]
     throttle.attempt(*guesser)
@@ -81,12 +82,14 @@ def password_is_right(name: str, password: str) -> bool:
 @blueprint.get("/sign-in")
 @public
 def form() -> ResponseReturnValue:
+    """Show the sign-in form, unless the browser is signed in."""
     return _onward() if sessions.signed_in() else _page()
 
 
 @blueprint.post("/sign-in")
 @public
 def submit() -> ResponseReturnValue:
+    """Sign in with a name and a password."""
     name = request.form.get("name", "").strip() or DEFAULT_ACCOUNT
     if not password_is_right(name, request.form.get("password", "")):
         return _page("That account name or password is wrong."), 401
@@ -97,6 +100,7 @@ def submit() -> ResponseReturnValue:
 @blueprint.get("/sign-in/link")
 @public
 def link() -> ResponseReturnValue:
+    """Sign in with the link that `serve` printed."""
     secret, account = current_app.extensions.get("owner_link", ("", None))
     sent = request.args.get("secret", "")
     if account and hmac.compare_digest(sent.encode(), secret.encode()):
@@ -112,6 +116,7 @@ def link() -> ResponseReturnValue:
 
 @blueprint.post("/sign-out")
 def sign_out() -> ResponseReturnValue:
+    """Sign out."""
     sessions.end()
     return redirect(url_for("sign_in.form"), 303)
 

@@ -12,11 +12,13 @@ blueprint = Blueprint("account", __name__, url_prefix="/account")
 
 @blueprint.get("")
 def page() -> str:
+    """Show the Account page."""
     return _page()
 
 
 @blueprint.post("/password")
 def password() -> ResponseReturnValue:
+    """Set or change the password."""
     current, new, again = (request.form.get(name, "") for name in ("current", "new", "again"))
     has_one = credentials.has_password(g.account)
     if has_one and not sign_in.password_is_right(g.account.name, current):
@@ -33,18 +35,19 @@ def password() -> ResponseReturnValue:
 
 @blueprint.post("/tokens")
 def add_token() -> str:
-    """No redirect: the token would have to travel in the cookie."""
+    """Make a token and show it. With a redirect, it would have to travel in the cookie."""
     return _page(new_token=credentials.new_token(g.account, request.form.get("name", "")))
 
 
 @blueprint.post("/tokens/<int:token_id>/revoke")
 def revoke_token(token_id: int) -> ResponseReturnValue:
+    """Revoke a token."""
     credentials.revoke_token(g.account, token_id)
     return _back("The token is revoked.")
 
 
-def _back(news: str) -> ResponseReturnValue:
-    flash(news, "success")
+def _back(notice: str) -> ResponseReturnValue:
+    flash(notice, "success")
     return redirect(url_for("account.page"), 303)
 
 
@@ -52,8 +55,8 @@ def _page(**more: str) -> str:
     return render_template(
         "account.html",
         has_password=credentials.has_password(g.account),
-        shortest=credentials.MIN_PASSWORD_LENGTH,
-        longest_name=credentials.MAX_TOKEN_NAME_LENGTH,
+        min_password_length=credentials.MIN_PASSWORD_LENGTH,
+        max_name_length=credentials.MAX_TOKEN_NAME_LENGTH,
         tokens=credentials.tokens(g.account),
         **more,
     )

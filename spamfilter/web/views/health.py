@@ -1,4 +1,4 @@
-"""For monitors and container runtimes."""
+"""The health check for monitors and container runtimes."""
 
 from flask import Blueprint
 
@@ -11,5 +11,6 @@ blueprint = Blueprint("health", __name__)
 @blueprint.get("/healthz")
 @public
 def healthz() -> dict[str, str]:
+    """Report that the store can be read."""
     store().accounts()  # 503 if the store cannot be read
     return {"status": "ok"}

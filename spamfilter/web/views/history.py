@@ -10,6 +10,7 @@ blueprint = Blueprint("history", __name__)
 
 @blueprint.get("/history")
 def page() -> str:
+    """Show a page of actions, newest first."""
     entries = lists.history(g.account, number("up_to"), lists.PAGE_SIZE + 1)
     older = entries.pop().action.id if len(entries) > lists.PAGE_SIZE else None
     told = session.pop("told", None)

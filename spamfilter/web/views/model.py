@@ -5,6 +5,7 @@ from flask import Blueprint, current_app, g, render_template, request
 from spamfilter.app.model import track_record, weights
 from spamfilter.app.model.check import account_stats
 from spamfilter.app.model.verdicts import labels_needed
+from spamfilter.web import accuracy_chart
 from spamfilter.web.views import jobs
 
 blueprint = Blueprint("model", __name__)
@@ -20,7 +21,7 @@ def page() -> str:
         stats=stats,
         labels_needed=labels_needed(stats.spam, stats.ham),
         last_retrained=track_record.last_retrained(g.account),
-        record=track_record.of(g.account),
+        record=accuracy_chart.total_and_bars(track_record.outcomes(g.account)),
         telling=weights.top_tokens(g.account, words_only=words_only),
         words_only=words_only,
     )

@@ -11,7 +11,9 @@ blueprint = Blueprint("nightly", __name__)
 @blueprint.get("/nightly")
 @blueprint.get("/nightly/<int:night_id>")
 def page(night_id: int | None = None) -> str:
-    report, told = build_report(g.account, night_id), session.pop("told", None)
+    """Show the report of a night, by default the latest."""
+    report = build_report(g.account, night_id)
+    told = session.pop("told", None)
     if told and told["undo"]:
         told["undo"]["next"] = url_for("nightly.page", night_id=night_id)
     at = g.store.config.nightly_at
@@ -20,4 +22,5 @@ def page(night_id: int | None = None) -> str:
 
 @blueprint.app_template_global()
 def night_trouble() -> status.NightlyAlert | None:
+    """Return the warning about the nightly job that every page shows, if there is one."""
     return status.trouble(g.account, scheduled=g.store.config.nightly_at is not None)

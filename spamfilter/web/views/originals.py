@@ -22,6 +22,7 @@ MAX_FILE_NAME_LENGTH = 150
 
 @blueprint.get("/html")
 def html(message_id: int) -> Response:
+    """Serve a message's cleaned HTML for the sandboxed frame."""
     markup = parse(lists.raw(g.account, message_id)).html
     if markup is None:
         abort(404)
@@ -33,6 +34,7 @@ def html(message_id: int) -> Response:
 
 @blueprint.get("/attachments/<int:number>")
 def attachment(message_id: int, number: int) -> Response:
+    """Serve an attachment as a download. They count from 1."""
     attachments = parse(lists.raw(g.account, message_id)).attachments
     if not 1 <= number <= len(attachments):
         abort(404)
@@ -42,12 +44,13 @@ def attachment(message_id: int, number: int) -> Response:
 
 @blueprint.get("/source")
 def source(message_id: int) -> Response:
+    """Serve a message's original bytes as a download."""
     return _download(lists.raw(g.account, message_id), f"message-{message_id}.eml")
 
 
 @blueprint.app_template_filter()
 def file_name(name: str) -> str:
-    """As it is both shown and saved. Padding cannot push its extension out of sight."""
+    """Return an attachment's name to show and save. Padding cannot hide its extension."""
     name = " ".join(re.sub(r"[/\\]", "_", strip_bidi(name)).split())
     return name[-MAX_FILE_NAME_LENGTH:] or "attachment"
 

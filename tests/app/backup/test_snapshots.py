@@ -79,7 +79,7 @@ def test_a_store_goes_to_postgresql_and_back_whole(small, postgresql, file, fres
 
     for url in (postgresql, fresh):
         copied = snapshots.restore(file, url)
-        assert (copied.accounts, copied.messages, copied.mailboxes) == (2, 28, 1)
+        assert (copied["accounts"], copied["messages"], copied["imap_mailboxes"]) == (2, 28, 1)
         with Store.open(url) as store:
             assert every_row(store) == every_row(small)
             assert scores(store.account()) == scores(first)
@@ -111,8 +111,8 @@ def test_labels_made_during_a_backup_neither_wait_nor_tear_it(store, account, fi
 
 def test_a_backup_of_the_first_revision_is_migrated(small, database_url, file, home):
     with file.open("wb") as stream, small.database.transaction() as connection:
-        heading = file_format.BackupHeader("0001", now().isoformat(), {"messages": 500})
-        file_format.write(stream, heading, dump.pages(connection))
+        header = file_format.BackupHeader("0001", now().isoformat(), {"messages": 500})
+        file_format.write(stream, header, dump.pages(connection))
     assert migrate.known_revisions()[-1] != "0001"
     snapshots.restore(file, database_url)
     with Store.open(database_url) as store:

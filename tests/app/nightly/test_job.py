@@ -184,7 +184,7 @@ def test_old_nights_go_with_their_changes_except_mail_to_rescue(store, account, 
     label_messages(account, [rescued], "ham")
     assert night(store).to_rescue == 1
     with account.read() as tx:
-        assert len(tx.rows(schema.verdict_changes.select())) == 1
+        assert len(tx.rows(schema.changes.select())) == 1
     with pytest.raises(NotFoundError):
         build_report(account, first.id)
 
