@@ -1,10 +1,50 @@
 """Errors meant for people. Each message names the cause and the remedy."""
 
 import traceback
+from collections.abc import Mapping
+from enum import Enum, auto
+
+
+class Option(Enum):
+    """A choice that a remedy can point to. Each door has its own name for it."""
+
+    TEXT_COLUMN = auto()
+    LABEL_COLUMN = auto()
+    SPAM_VALUE = auto()
+    ENCODING = auto()
+    DECIMAL_MARK = auto()
+    LABEL = auto()  # one label for all that is read; its name includes "with" or "by"
+    LABEL_FOR_PATH = auto()  # the same, where the input was given as a corpus
+
+
+# Text for people, or its pieces in order: ("Name it with ", Option.TEXT_COLUMN, ".").
+Wording = str | Option | tuple["Wording", ...]
+
+
+def worded(text: Wording, names: Mapping[Option, str]) -> str:
+    """Return the text with a door's names for the options in it.
+
+    A tuple that holds an option which the door does not have is left out.
+    """
+    if isinstance(text, Option):
+        return names[text]
+    if not isinstance(text, tuple):
+        return str(text)
+    if any(isinstance(piece, Option) and piece not in names for piece in text):
+        return ""
+    return "".join(worded(piece, names) for piece in text)
 
 
 class SpamFilterError(Exception):
-    """Something went wrong that the user can put right."""
+    """A fault that the user can put right. It takes its text whole, or as several pieces."""
+
+    @property
+    def wording(self) -> Wording:
+        """The text, with its options still to be named by a door."""
+        return self.args[0] if len(self.args) == 1 else self.args
+
+    def __str__(self) -> str:
+        return worded(self.wording, {option: option.name for option in Option})
 
 
 class StoreError(SpamFilterError):
@@ -20,11 +60,11 @@ class BusyError(SpamFilterError):
 
 
 class Cancelled(BaseException):
-    """Ends background work between two transactions, as Ctrl-C does a command."""
+    """A request to end background work between two transactions, as Ctrl-C ends a command."""
 
 
 def for_log(fault: BaseException) -> str:
-    """An unforeseen error's own text may quote mail or a secret, so it gives its kind and place."""
+    """Return an error's text, or only its kind and place if it is unforeseen and may quote mail."""
     if isinstance(fault, SpamFilterError):
         return str(fault)
     place = "".join(traceback.format_tb(fault.__traceback__)).rstrip()

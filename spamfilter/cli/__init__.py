@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from spamfilter.cli.output import printable
-from spamfilter.errors import SpamFilterError
+from spamfilter.errors import Option, SpamFilterError, worded
 
 # Command name: "module:attribute" within this package, in the order that --help lists them.
 COMMANDS = {
@@ -37,6 +37,16 @@ COMMANDS = {
     "account": "account:account",
     "corpus": "corpus:corpus",
     "gaussian": "gaussian:gaussian",
+}
+
+FLAGS = {
+    Option.TEXT_COLUMN: "--text-column",
+    Option.LABEL_COLUMN: "--label-column",
+    Option.SPAM_VALUE: "--spam-value",
+    Option.ENCODING: "--encoding",
+    Option.DECIMAL_MARK: "on the command line, --decimal point or --decimal comma",
+    Option.LABEL: "with --spam or --ham",
+    Option.LABEL_FOR_PATH: "with --spam PATH or --ham PATH",
 }
 
 
@@ -67,7 +77,7 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except SpamFilterError as error:
-            lines = str(error).split("\n")
+            lines = worded(error.wording, FLAGS).split("\n")
             raise click.ClickException("\n".join(map(printable, lines))) from error
 
 

@@ -7,8 +7,9 @@ from typing import Any
 
 import click
 
+from spamfilter.cli import FLAGS
 from spamfilter.cli.output import counted, warn
-from spamfilter.errors import SpamFilterError
+from spamfilter.errors import SpamFilterError, worded
 from spamfilter.importers import Mail, TableOptions, read_corpus, read_path
 from spamfilter.importers.tally import Tally
 from spamfilter.terms import Label
@@ -28,7 +29,9 @@ class Inputs:
 
     def __init__(self, table: TableOptions) -> None:
         self.table = table
-        self.tally = Tally(lambda skipped: warn(f"Skipped {skipped.source}: {skipped.reason}"))
+        self.tally = Tally(
+            lambda skip: warn(f"Skipped {skip.source}: {worded(skip.reason, FLAGS)}")
+        )
 
     def paths(self, paths: Iterable[str]) -> Iterator[Mail]:
         return self.tally.mails(chain.from_iterable(read_path(path, self.table) for path in paths))
@@ -54,9 +57,8 @@ class Inputs:
 
     def summary(self, *clauses: str) -> str:
         """One line that ends the command. Empty clauses are dropped."""
-        left_out = sum(n for (_, fate), n in self.tally.folders.items() if fate.startswith("left"))
         more = (
-            f"{left_out:,} left out" if left_out else "",
+            f"{self.tally.left_out:,} left out" if self.tally.left_out else "",
             f"{counted(self.tally.skipped, 'input')} skipped" if self.tally.skipped else "",
         )
         return "; ".join(filter(None, (*clauses, *more))) + "."

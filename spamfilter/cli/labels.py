@@ -11,6 +11,7 @@ from spamfilter.app.messages.labels import label_messages
 from spamfilter.app.model import retrain
 from spamfilter.app.model.check import account_stats
 from spamfilter.app.model.verdicts import labels_needed
+from spamfilter.cli import FLAGS
 from spamfilter.cli.context import open_account, workers
 from spamfilter.cli.inputs import Inputs, paths_argument, with_inputs
 from spamfilter.cli.output import counted, progress_bar, say, say_table, warn
@@ -46,7 +47,8 @@ def train(
             raise
         # The shell turns `--spam junk/*` into one PATH and many CORPUS arguments.
         raise SpamFilterError(
-            f"{error}\n--spam and --ham take one PATH each: repeat the flag, or give the folder."
+            error.wording,
+            "\n--spam and --ham take one PATH each: repeat the flag, or give the folder.",
         ) from error
     mails = chain(from_corpora, inputs.labelled(spam, ham))
     if dry_run:
@@ -77,7 +79,7 @@ def train(
 
 
 def _show_folders(inputs: Inputs) -> None:
-    if folders := sorted(inputs.tally.folders.items()):
+    if folders := inputs.tally.by_folder(FLAGS):
         rows = [(folder, f"{number:,}", fate) for (folder, fate), number in folders]
         say_table([("Folder", "Messages", "Label"), *rows], "<><")
     inputs.require_some()

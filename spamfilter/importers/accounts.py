@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
+from spamfilter.errors import Option
 from spamfilter.importers.entries import Entry, LeftOut, Mail, Skipped
 from spamfilter.importers.file import File
 from spamfilter.importers.folder_names import LEFT_OUT, Role, decoded, role_of, role_of_name
@@ -15,7 +16,7 @@ from spamfilter.terms import Label, LabelSource
 
 FolderPath = tuple[str, ...]
 
-NO_LABEL = "Nothing says whether it is spam. Give it with --spam or --ham."
+NO_LABEL = ("Nothing says whether it is spam. Give it ", Option.LABEL, ".")
 _OWN_VERDICT = "this filter called it spam, and it never learns from its own verdicts"
 _STAMP = (
     re.compile(rb"(?im)^x-spam-checker-version:\s*spamfilter"),

@@ -8,21 +8,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from spamfilter.errors import SpamFilterError
+from spamfilter.errors import Option, SpamFilterError, Wording
 from spamfilter.importers import index
 from spamfilter.importers.accounts import NO_LABEL, AccountFolders
-from spamfilter.importers.entries import NO_OPTIONS, Entry, Skipped, TableOptions
+from spamfilter.importers.entries import Entry, Skipped
 from spamfilter.importers.file import READ_ERRORS, File, unreadable
 from spamfilter.importers.folder_names import Role
 from spamfilter.importers.kinds import MAIL_KINDS, Kind, identify, is_bookkeeping, why_not_mail
 from spamfilter.importers.messages import read_file
 from spamfilter.importers.walk import THUNDERBIRD_STORES, open_file, printable, standard_input, walk
+from spamfilter.tables.formats import NO_OPTIONS, TableOptions
 from spamfilter.terms import Label
 
 _CLASS_FOLDER = re.compile(
     r"(?i)(?:\d+_)?(?:(?P<ham>(?:(?:easy|hard)[ _-]?)?ham|no[nt]?[ _-]?spam)|spam)s?(?:[ _-]?\d+)?"
 )
-_UNLISTED = "No index lists it. Add it to one, or give it with --spam or --ham."
+_UNLISTED = ("No index lists it. Add it to one, or give it ", Option.LABEL, ".")
 
 
 @dataclass
@@ -130,14 +131,15 @@ def _note(survey: _Survey, file: File) -> None:
         survey.account.note(kind, file)
 
 
-def _why_no_labels(source: str, survey: _Survey) -> str:
+def _why_no_labels(source: str, survey: _Survey) -> Wording:
     if len(survey.tables) > 1 and not survey.has_mail:
         return f"{source} holds several tables. Give one of them: {', '.join(survey.tables[:5])}."
     if survey.problem and not survey.has_mail:
-        return f"{survey.problem.source}: {survey.problem.reason}"
+        return f"{survey.problem.source}: ", survey.problem.reason
     return (
         f"{source} brings no labels: it has no index, no spam and ham folders, and no Inbox or "
-        "Junk. Say what it is with --spam PATH or --ham PATH."
+        "Junk. ",
+        ("Say what it is ", Option.LABEL_FOR_PATH, "."),
     )
 
 
@@ -222,5 +224,5 @@ def _from_table(path: str, source: str, table: str, options: TableOptions) -> It
             try:
                 return read_table_mail(found[1], options, labelled=True)
             except READ_ERRORS as error:
-                raise SpamFilterError(f"{table}: {unreadable(table, error).reason}") from error
+                raise SpamFilterError(f"{table}: ", unreadable(table, error).reason) from error
     raise SpamFilterError(f"{table} changed while it was read. Try again.")

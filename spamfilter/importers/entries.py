@@ -1,8 +1,9 @@
-"""What the readers take and yield."""
+"""What the readers yield."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
+from spamfilter.errors import Wording
 from spamfilter.terms import Label, LabelSource
 
 
@@ -23,7 +24,7 @@ class Skipped:
     """An input that could not be read as mail. The reason names the remedy."""
 
     source: str
-    reason: str
+    reason: Wording
 
 
 @dataclass(frozen=True)
@@ -32,20 +33,7 @@ class LeftOut:
 
     source: str
     folder: str
-    reason: str
+    reason: Wording
 
 
 Entry = Mail | Skipped | LeftOut
-
-
-@dataclass(frozen=True)
-class TableOptions:
-    """What the user said about a table. A column is a name, or a number counted from 1."""
-
-    text_column: str | None = None
-    label_column: str | None = None
-    spam_value: str | None = None
-    encoding: str | None = None
-
-
-NO_OPTIONS = TableOptions()

@@ -78,7 +78,7 @@ def as_stream(blocks: Iterable[bytes]) -> IO[bytes]:
 
 def unreadable(source: str, error: Exception) -> Skipped:
     if isinstance(error, SpamFilterError):
-        return Skipped(source, str(error))
+        return Skipped(source, error.wording)
     if isinstance(error, FileNotFoundError | NotADirectoryError):
         return Skipped(source, "There is no such file or folder. Check the path.")
     if isinstance(error, PermissionError):

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from enum import Enum
 from functools import lru_cache
 
+from spamfilter.errors import Option
+
 
 class Role(Enum):
     """In order of precedence, for a message that Gmail shows under several labels."""
@@ -16,7 +18,7 @@ class Role(Enum):
     JUNK = "junk"
     SENT = "sent mail is your own writing"
     INBOX = "inbox"
-    UNCLEAR = "its name leaves open whether it is spam; give it with --spam or --ham"
+    UNCLEAR = ("its name leaves open whether it is spam; give it ", Option.LABEL)
     ARCHIVE = "archive"
     ALL = "all mail"
     OWN = "own folder"

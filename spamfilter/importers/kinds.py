@@ -8,6 +8,7 @@ from enum import Enum, auto
 from spamfilter.importers import mbox
 from spamfilter.importers.file import BLOCK_BYTES, File, as_stream
 from spamfilter.importers.headers import starts_with_headers
+from spamfilter.tables.formats import OLE_MAGIC, TABLE_SUFFIXES, WORKBOOK_SUFFIXES
 
 
 class Kind(Enum):
@@ -22,9 +23,6 @@ class Kind(Enum):
 
 
 MAIL_KINDS = (Kind.MESSAGE, Kind.MBOX, Kind.EMLX, Kind.OUTLOOK)
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-OLE_MAGIC = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
-TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json", *WORKBOOK_SUFFIXES)
 
 _DOCUMENTS = (".docx", ".pptx", ".odt", ".odp", ".epub", ".pages", ".numbers", *WORKBOOK_SUFFIXES)
 _ARCHIVE = re.compile(

@@ -1,4 +1,4 @@
-"""Limits on containers and tables. docs/importing.md states them."""
+"""Limits on archives, folders and indexes. docs/importing.md states them."""
 
 MB = 1024 * 1024
 
@@ -9,8 +9,3 @@ EXPANSION_ALLOWANCE = 64 * MB
 MAX_EXPANSION_RATIO = 200
 MAX_FOLDER_DEPTH = 64
 MAX_INDEX_BYTES = 32 * MB
-
-MAX_TABLE_BYTES = 100 * MB
-MAX_TABLE_ROWS = 1_000_000
-MAX_TABLE_CELLS = 5_000_000
-MAX_TABLE_COLUMNS = 2_000

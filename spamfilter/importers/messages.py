@@ -6,20 +6,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from spamfilter.importers import mbox
-from spamfilter.importers.entries import NO_OPTIONS, Entry, LeftOut, Mail, Skipped, TableOptions
+from spamfilter.importers.entries import Entry, LeftOut, Mail, Skipped
 from spamfilter.importers.file import READ_ERRORS, File, unreadable
-from spamfilter.importers.kinds import (
-    TABLE_SUFFIXES,
-    Kind,
-    identify,
-    in_maildir,
-    is_bookkeeping,
-    why_not_mail,
-)
+from spamfilter.importers.kinds import Kind, identify, in_maildir, is_bookkeeping, why_not_mail
 from spamfilter.importers.limits import MB
 from spamfilter.importers.walk import printable, walk
 from spamfilter.mail.headers import glance
 from spamfilter.mail.limits import MAX_MESSAGE_BYTES
+from spamfilter.tables.formats import NO_OPTIONS, TABLE_SUFFIXES, TableOptions
 
 _TOO_LARGE = (
     f"The message is over the limit of {MAX_MESSAGE_BYTES // MB} MB. "

@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from spamfilter.errors import SpamFilterError
-from spamfilter.importers.entries import Entry, Mail, Skipped, TableOptions
+from spamfilter.errors import Option, SpamFilterError
+from spamfilter.importers.entries import Entry, Mail, Skipped
 from spamfilter.importers.file import File
-from spamfilter.importers.limits import MAX_TABLE_BYTES
 from spamfilter.mail.message import from_text
 from spamfilter.tables.column_names import (
     FLAGS,
@@ -20,6 +19,8 @@ from spamfilter.tables.column_names import (
     key,
 )
 from spamfilter.tables.delimited import Cells
+from spamfilter.tables.formats import TableOptions
+from spamfilter.tables.limits import MAX_TABLE_BYTES
 from spamfilter.tables.reader import TOO_LARGE, Table, load_table
 from spamfilter.terms import Label, LabelSource
 
@@ -78,7 +79,7 @@ def _length(row: Cells) -> int:
 
 def _label_column(columns: list[_Column], options: TableOptions) -> _Column:
     if options.label_column:
-        return _named(columns, options.label_column, "--label-column")
+        return _named(columns, options.label_column, Option.LABEL_COLUMN)
     if options.spam_value:
         wanted = key(options.spam_value)
         found = [column for column in columns if wanted in map(key, column.values)]
@@ -93,13 +94,14 @@ def _label_column(columns: list[_Column], options: TableOptions) -> _Column:
         return named[0]
     if len(columns) == 1:
         raise SpamFilterError(
-            "It brings no labels: it is not a table with a label and a text column. "
-            "Say what it is with --spam PATH or --ham PATH."
+            "It brings no labels: it is not a table with a label and a text column. ",
+            ("Say what it is ", Option.LABEL_FOR_PATH, "."),
         )
     raise SpamFilterError(
-        f"It is not clear which column holds the labels. {_listing(columns)} Name it with "
-        "--label-column, and with --spam-value the value that means spam; or give the whole "
-        "table with --spam or --ham."
+        f"It is not clear which column holds the labels. {_listing(columns)} ",
+        ("Name it with ", Option.LABEL_COLUMN),
+        (", and with ", Option.SPAM_VALUE, " the value that means spam"),
+        ("; or give the whole table ", Option.LABEL, "."),
     )
 
 
@@ -111,8 +113,8 @@ def _meanings(column: _Column, spam_value: str | None) -> dict[str, Label]:
             len(counts) > 1 or not counts.keys() <= LABEL_VALUES.keys()
         ):
             raise SpamFilterError(
-                f"The column {column.name!r} never says {spam_value!r}. "
-                f"Give --spam-value one of its values: {seen}."
+                f"The column {column.name!r} never says {spam_value!r}. ",
+                ("Give ", Option.SPAM_VALUE, f" one of its values: {seen}."),
             )
         return {value: WORDS.get(value, Label.HAM) for value in counts} | {
             key(spam_value): Label.SPAM
@@ -124,8 +126,10 @@ def _meanings(column: _Column, spam_value: str | None) -> dict[str, Label]:
     reversed_flags = known is FLAGS and key(column.name) in HAM_NAMES
     if third_class or reversed_flags or column.share(known) <= 0.5:
         raise SpamFilterError(
-            f"It is not clear which value of the column {column.name!r} means spam: it has {seen}. "
-            "Say which with --spam-value, or name another column with --label-column."
+            f"It is not clear which value of the column {column.name!r} means spam: "
+            f"it has {seen}. ",
+            ("Say which with ", Option.SPAM_VALUE),
+            (", or name another column with ", Option.LABEL_COLUMN, "."),
         )
     return LABEL_VALUES
 
@@ -134,10 +138,11 @@ def _text_column(
     candidates: list[_Column], columns: list[_Column], options: TableOptions
 ) -> _Column:
     if options.text_column:
-        column = _named(columns, options.text_column, "--text-column")
+        column = _named(columns, options.text_column, Option.TEXT_COLUMN)
         if column not in candidates:
             raise SpamFilterError(
-                f"The column {column.name!r} holds the labels. Give --text-column another one."
+                f"The column {column.name!r} holds the labels. ",
+                ("Give ", Option.TEXT_COLUMN, " another one."),
             )
         return column
     candidates = [column for column in candidates if column.share(LABEL_VALUES) < 0.8]
@@ -149,12 +154,12 @@ def _text_column(
     if len(found) == 1:
         return found[0]
     raise SpamFilterError(
-        f"It is not clear which column holds the text. {_listing(columns)} "
-        "Name it with --text-column."
+        f"It is not clear which column holds the text. {_listing(columns)} ",
+        ("Name it with ", Option.TEXT_COLUMN, "."),
     )
 
 
-def _named(columns: list[_Column], wanted: str, flag: str) -> _Column:
+def _named(columns: list[_Column], wanted: str, option: Option) -> _Column:
     for matches in (
         [column for column in columns if column.name == wanted],
         [column for column in columns if key(column.name) == key(wanted)],
@@ -163,8 +168,8 @@ def _named(columns: list[_Column], wanted: str, flag: str) -> _Column:
         if matches:
             return matches[0]
     raise SpamFilterError(
-        f"It has no column {wanted!r} with anything in it. {_listing(columns)} "
-        f"Give {flag} one of these names or numbers."
+        f"It has no column {wanted!r} with anything in it. {_listing(columns)} ",
+        ("Give ", option, " one of these names or numbers."),
     )
 
 

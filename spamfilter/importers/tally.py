@@ -1,9 +1,10 @@
 """Keeping count of what a reader yields, so that every door can say what it left out."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
+from spamfilter.errors import Option, Wording, worded
 from spamfilter.importers import Entry, LeftOut, Mail, Skipped
 from spamfilter.terms import Label
 
@@ -13,9 +14,10 @@ class Tally:
     on_skip: Callable[[Skipped], None]
     read: int = 0
     skipped: int = 0
+    left_out: int = 0
     labels: Counter[str | None] = field(default_factory=Counter)
     # (folder, its label or why it was left out): messages
-    folders: Counter[tuple[str, str]] = field(default_factory=Counter)
+    folders: Counter[tuple[str, Wording]] = field(default_factory=Counter)
 
     def mails(self, entries: Iterable[Entry], label: Label | None = None) -> Iterator[Mail]:
         """The mail among the entries, with a person's `label` if one is given."""
@@ -24,7 +26,8 @@ class Tally:
                 self.skipped += 1
                 self.on_skip(entry)
             elif isinstance(entry, LeftOut):
-                self.folders[entry.folder, f"left out: {entry.reason}"] += 1
+                self.left_out += 1
+                self.folders[entry.folder, ("left out: ", entry.reason)] += 1
             else:
                 mail = replace(entry, label=label, label_source=None) if label else entry
                 self.read += 1
@@ -32,3 +35,8 @@ class Tally:
                 if mail.folder and mail.label:
                     self.folders[mail.folder, mail.label] += 1
                 yield mail
+
+    def by_folder(self, names: Mapping[Option, str]) -> list[tuple[tuple[str, str], int]]:
+        """Return the items of `folders`, sorted, with a door's names for the options."""
+        items = self.folders.items()
+        return sorted(((folder, worded(fate, names)), count) for (folder, fate), count in items)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spamfilter.bayes.core import Floats, Ints
-from spamfilter.errors import SpamFilterError
+from spamfilter.errors import Option, SpamFilterError
 from spamfilter.lab.columns import BLANKS, Column, Sheet
 from spamfilter.lab.wording import listed, quoted, rows_from
 from spamfilter.tables.numbers import LARGEST, MARKS
@@ -66,7 +66,7 @@ def dataset(sheet: Sheet, choice: Choice) -> Dataset:
     if not choice.target and target.holds_numbers and len(found.classes) > _USUAL_CLASSES:
         notes.append(
             f"The target is the last column, {quoted(target.name)}, whose {len(found.classes)} "
-            "values are each taken as a class. If it is a measurement, {another}."
+            f"values are each taken as a class. If it is a measurement, {another}."
         )
     return found
 
@@ -150,8 +150,8 @@ def _decimal_mark(sheet: Sheet, column: Column, notes: list[str]) -> str:
             return "point" if written == "comma" else "comma"
     point, comma = (values[column.codes[first]] for values in column.readings)
     raise SpamFilterError(
-        f"{cell} could be {point:g} or {comma:g}. Choose the decimal mark: "
-        "on the command line, --decimal point or --decimal comma."
+        f"{cell} could be {point:g} or {comma:g}.",
+        (" Choose the decimal mark: ", Option.DECIMAL_MARK, "."),
     )
 
 

@@ -61,7 +61,7 @@ def customer_study(sheet: Sheet) -> Study:
     try:
         data = dataset(sheet, Choice(CUSTOMER_TARGET, tuple(shipped.features)))
     except SpamFilterError as error:
-        raise SpamFilterError(f"{error} {remedy}") from error
+        raise SpamFilterError(error.wording, f" {remedy}") from error
     if len(data.classes) == len(_SHOWN_CLASSES):
         found = study(replace(data, features=_SHOWN_FEATURES, classes=_SHOWN_CLASSES), Split())
         if np.allclose(found.model.means, shipped.means):

@@ -7,8 +7,8 @@ from spamfilter.lab import examples
 from spamfilter.lab.columns import Sheet, read_sheet
 from spamfilter.lab.datasets import Choice, dataset
 from spamfilter.lab.study import Split, Study, study
-from spamfilter.store import lab_uploads
-from spamfilter.store.lab_uploads import StoredTable
+from spamfilter.store import lab
+from spamfilter.store.lab import StoredTable
 
 CUSTOMERS, TABLE = "customers", "table"
 _MAX_NAME_LENGTH = 100
@@ -25,19 +25,19 @@ def keep(account: Account, page: str, name: str, data: bytes) -> None:
     if page == CUSTOMERS:
         customer_study(sheet)
     with account.write() as tx:
-        lab_uploads.replace(tx, page, upload)
+        lab.replace(tx, page, upload)
 
 
 def remove(account: Account, page: str) -> None:
     with account.write() as tx:
-        lab_uploads.remove(tx, page)
+        lab.delete(tx, page)
     for remembering in (_sheet, customer_study, table_study):
         remembering.cache_clear()
 
 
 def sheet_of(account: Account, page: str) -> Sheet | None:
     with account.read() as tx:
-        upload = lab_uploads.find(tx, page)
+        upload = lab.find(tx, page)
     return _sheet(upload) if upload else None
 
 

@@ -2,5 +2,5 @@
 
 # So that `schema.metadata` is always whole.
 import spamfilter.store.imap.schema
-import spamfilter.store.lab_schema
+import spamfilter.store.lab
 import spamfilter.store.nightly.schema  # noqa: F401

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from spamfilter.importers.limits import MAX_TABLE_BYTES
 from spamfilter.tables.column_names import LABEL_NAMES, WORDS, key
+from spamfilter.tables.limits import MAX_TABLE_BYTES
 
 Cells = list[str]
 

@@ -8,25 +8,23 @@ from typing import TYPE_CHECKING
 
 from charset_normalizer import from_bytes
 
-from spamfilter.errors import SpamFilterError
-from spamfilter.importers.entries import TableOptions
-from spamfilter.importers.kinds import OLE_MAGIC
-from spamfilter.importers.limits import (
+from spamfilter.errors import Option, SpamFilterError
+from spamfilter.tables import delimited
+from spamfilter.tables.delimited import Cells
+from spamfilter.tables.formats import OLE_MAGIC, TableOptions
+from spamfilter.tables.header import NUMBER, find_start
+from spamfilter.tables.limits import (
     MAX_TABLE_BYTES,
     MAX_TABLE_CELLS,
     MAX_TABLE_COLUMNS,
     MAX_TABLE_ROWS,
-    MB,
 )
-from spamfilter.tables import delimited
-from spamfilter.tables.delimited import Cells
-from spamfilter.tables.header import NUMBER, find_start
 
 if TYPE_CHECKING:
     import pandas as pd
 
 TOO_LARGE = (
-    f"The table is over the limit of {MAX_TABLE_BYTES // MB} MB, {MAX_TABLE_ROWS:,} rows, "
+    f"The table is over the limit of {MAX_TABLE_BYTES >> 20} MB, {MAX_TABLE_ROWS:,} rows, "
     f"{MAX_TABLE_CELLS:,} cells or {MAX_TABLE_COLUMNS:,} columns. Split it into smaller files."
 )
 _NO_ROWS = "The table has no rows. Check that it was saved with its data."
@@ -70,7 +68,7 @@ def read_table(data: bytes, name: str, encoding: str | None = None) -> "pd.DataF
     try:
         table = load_table(data, TableOptions(encoding=encoding))
     except SpamFilterError as error:
-        raise SpamFilterError(f"{name}: {error}") from error
+        raise SpamFilterError(f"{name}: ", error.wording) from error
     if table.damaged:
         raise SpamFilterError(f"{name}: line {table.damaged[0]} is no JSON object. Correct it.")
     names = table.names()
@@ -109,20 +107,22 @@ def load_table(data: bytes, options: TableOptions) -> Table:
 
 
 def _decoded(data: bytes, encoding: str | None) -> str:
-    remedy = "such as utf-8, latin-1, cp1251 or shift_jis."
+    examples = "such as utf-8, latin-1, cp1251 or shift_jis"
     if encoding:
         try:
             text = data.decode(encoding)
         except (LookupError, ValueError) as error:
             raise SpamFilterError(
-                f"It cannot be read as {encoding!r}. Give --encoding another name, {remedy}"
+                f"It cannot be read as {encoding!r}. ",
+                ("Give ", Option.ENCODING, f" another name, {examples}."),
             ) from error
     else:
         found = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
         if found is None:
             raise SpamFilterError(
-                "It is not text in Unicode or a Western encoding. Save it as UTF-8, or name its "
-                f"encoding with --encoding, {remedy}"
+                "It is not text in Unicode or a Western encoding. Save it as UTF-8",
+                (", or name its encoding with ", Option.ENCODING, f", {examples}"),
+                ".",
             )
         text = str(found)
     if len(_CONTROL.findall(text, 0, 4096)) > max(2, min(len(text), 4096) // 20):

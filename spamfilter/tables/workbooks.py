@@ -7,12 +7,12 @@ import zipfile
 import pandas as pd
 
 from spamfilter.errors import SpamFilterError
-from spamfilter.importers.limits import MAX_TABLE_BYTES, MAX_TABLE_CELLS, MB
 from spamfilter.tables.delimited import Cells
+from spamfilter.tables.limits import MAX_TABLE_BYTES, MAX_TABLE_CELLS
 
 _CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]{1,7})(\d{1,12})["'][^<>]*(?<!/)>""")
 _TOO_LARGE = (
-    f"The workbook is over the limit of {MAX_TABLE_CELLS:,} cells or {MAX_TABLE_BYTES // MB} MB "
+    f"The workbook is over the limit of {MAX_TABLE_CELLS:,} cells or {MAX_TABLE_BYTES >> 20} MB "
     "unpacked. Copy the table alone into a new file, or split it."
 )
 

@@ -95,7 +95,7 @@ def test_mail_without_labels_is_refused_before_anything_is_read(make):
     inbox = make.file("inbox.mbox", make.mbox("b", "c"))
     texts = [make.file("a.txt", "Just text"), make.file("b.txt", "Hello, you\nBye, now\n")]
     for path in (folder, folder / "a.eml", inbox, *texts):
-        with pytest.raises(SpamFilterError, match=r"--spam .*--ham"):
+        with pytest.raises(SpamFilterError, match=r"(what it is|whole table) LABEL"):
             read_corpus(path)
 
 

@@ -1,6 +1,5 @@
 """Bringing mail in: uploads and the sample mailbox. And checking a pasted message."""
 
-import re
 from dataclasses import fields
 from typing import Any, cast, get_args
 
@@ -11,7 +10,7 @@ from flask.typing import ResponseReturnValue
 from spamfilter.app.messages import sample, uploads
 from spamfilter.app.messages.uploads import Labels, Upload
 from spamfilter.app.model import explanation
-from spamfilter.errors import BusyError, SpamFilterError, StoreError
+from spamfilter.errors import BusyError, Option, SpamFilterError, StoreError, worded
 from spamfilter.importers import TableOptions
 from spamfilter.mail import MAX_MESSAGE_BYTES, parse
 from spamfilter.web.filters import number_of
@@ -22,8 +21,13 @@ blueprint = Blueprint("adding", __name__)
 MAX_UPLOAD_BYTES = 1 << 30
 UPLOAD_LIMITS = {"bytes": MAX_UPLOAD_BYTES, "files": MAX_UPLOAD_PARTS - 10}  # 10 for the fields
 
-_LABEL_FLAGS = re.compile(r"(?:with )?--spam(?: PATH)? or --ham(?: PATH)?")
-_TABLE_FLAGS = re.compile(r"--(text-column|label-column|spam-value|encoding)")
+FORM_FIELDS = {
+    Option.TEXT_COLUMN: "the table option “text column”",
+    Option.LABEL_COLUMN: "the table option “label column”",
+    Option.SPAM_VALUE: "the table option “spam value”",
+    Option.ENCODING: "the table option “encoding”",
+    **dict.fromkeys((Option.LABEL, Option.LABEL_FOR_PATH), "by choosing “All spam” or “All ham”"),
+}
 
 
 @blueprint.record_once
@@ -61,10 +65,13 @@ def upload() -> ResponseReturnValue:
     except (BusyError, StoreError):
         raise
     except SpamFilterError as error:
-        return render_template("inbox/add.html", refusal=str(error)), 400
+        return render_template("inbox/add.html", refusal=worded(error.wording, FORM_FIELDS)), 400
     finally:
         under_way.pop(g.account.id, None)
-    return render_template("inbox/add.html", received=received), 200 if received.tally.read else 400
+    folders = received.tally.by_folder(FORM_FIELDS)
+    skipped = [(skip.source, worded(skip.reason, FORM_FIELDS)) for skip in received.skipped]
+    html = render_template("inbox/add.html", received=received, folders=folders, skipped=skipped)
+    return html, 200 if received.tally.read else 400
 
 
 @blueprint.get("/add/progress")
@@ -92,10 +99,3 @@ def remove_sample() -> ResponseReturnValue:
     removed = number_of(sample.remove(g.account), "sample message")
     flash(f"Removed {removed}, and all that was learned from them.", "success")
     return redirect(url_for("inbox.index"), 303)
-
-
-@blueprint.app_template_filter()
-def for_the_form(remedy: str) -> str:
-    """The readers name the command line's flags; the upload form has fields in their place."""
-    remedy = _LABEL_FLAGS.sub("by choosing “All spam” or “All ham”", remedy)
-    return _TABLE_FLAGS.sub(lambda flag: f"the table option “{flag[1].replace('-', ' ')}”", remedy)

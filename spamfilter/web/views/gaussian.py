@@ -7,7 +7,7 @@ from flask import Blueprint, flash, g, redirect, render_template, request, url_f
 from werkzeug import Response
 
 from spamfilter.app.model.verdicts import percentage
-from spamfilter.errors import SpamFilterError
+from spamfilter.errors import Option, SpamFilterError, worded
 from spamfilter.lab import cases, columns, datasets, examples, plots, uploads, wording
 from spamfilter.lab.cases import Preset
 from spamfilter.lab.columns import Sheet
@@ -22,6 +22,7 @@ blueprint = Blueprint("gaussian", __name__, url_prefix="/gaussian")
 MAX_CURVES = 12
 _USUAL_CURVES = 4
 _FORM_BYTES = 10_000  # what the upload's form adds to its file
+_PICKER_FIELDS = {Option.DECIMAL_MARK: "“Point” or “Comma”"}
 _PAGES = f"<any({uploads.CUSTOMERS}, {uploads.TABLE}):page>"
 
 
@@ -69,7 +70,7 @@ def table() -> str:
     try:
         study = uploads.table_study(sheet, choice)
     except SpamFilterError as error:  # other columns may do, so the page still offers them
-        return _render("table", problem=str(error), **picker)
+        return _render("table", problem=worded(error.wording, _PICKER_FIELDS), **picker)
     return _render("table", **picker, **_views(study.model, study, cases.presets(study)))
 
 
@@ -82,7 +83,7 @@ def upload(page: str) -> Response:
             raise SpamFilterError("No file came with the form. Choose one, and send it again.")
         uploads.keep(g.account, page, file.filename, file.read())
     except SpamFilterError as error:
-        flash(str(error), "error")
+        flash(worded(error.wording, {}), "error")  # the upload form has no options
         return redirect(url_for(f".{page}"), 303)
     return redirect(url_for(f".{page}", _anchor="map" if page == uploads.CUSTOMERS else None), 303)
 

@@ -3,10 +3,19 @@
 import zlib
 from typing import NamedTuple
 
-import sqlalchemy as sa
+from sqlalchemy import Column, LargeBinary, Table, Text, select
 
 from spamfilter.store.database import Transaction
-from spamfilter.store.lab_schema import lab_uploads
+from spamfilter.store.schema import metadata, owner
+
+lab_uploads = Table(
+    "lab_uploads",
+    metadata,
+    owner(primary_key=True),
+    Column("page", Text, primary_key=True),  # each page of the tab keeps one file
+    Column("name", Text, nullable=False),
+    Column("compressed", LargeBinary, nullable=False),  # the original bytes, through zlib
+)
 
 
 class StoredTable(NamedTuple):
@@ -15,16 +24,16 @@ class StoredTable(NamedTuple):
 
 
 def find(tx: Transaction, page: str) -> StoredTable | None:
-    query = sa.select(lab_uploads.c.name, lab_uploads.c.compressed)
+    query = select(lab_uploads.c.name, lab_uploads.c.compressed)
     row = tx.execute(query.where(tx.owns(lab_uploads), lab_uploads.c.page == page)).first()
     return None if row is None else StoredTable(row.name, zlib.decompress(row.compressed))
 
 
 def replace(tx: Transaction, page: str, upload: StoredTable) -> None:
-    remove(tx, page)
+    delete(tx, page)
     row = {"page": page, "name": upload.name, "compressed": zlib.compress(upload.data, 1)}
     tx.execute(lab_uploads.insert().values(account_id=tx.account_id, **row))
 
 
-def remove(tx: Transaction, page: str) -> None:
+def delete(tx: Transaction, page: str) -> None:
     tx.execute(lab_uploads.delete().where(tx.owns(lab_uploads), lab_uploads.c.page == page))

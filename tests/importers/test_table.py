@@ -1,26 +1,14 @@
-import io
 import json
 from collections import Counter
 
-import openpyxl
 import pytest
 
 from spamfilter.errors import SpamFilterError
 from spamfilter.importers import Mail, TableOptions, read_corpus, read_path
-from spamfilter.tables.reader import read_table
+from tests.tables.workbooks import workbook
 
 ROWS = [("ham", "Café at ten, then?"), ("spam", 'Win £5; say "YES" now'), ("ham", "ok")]
 CSV = 'ham,"Café at ten, then?"\nspam,"Win £5; say ""YES"" now"\nham,ok\n'
-
-
-def workbook(**sheets):
-    book, saved = openpyxl.Workbook(), io.BytesIO()
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(saved)
-    return saved.getvalue()
 
 
 def lines(pattern, spam="spam", ham="ham"):
@@ -96,31 +84,31 @@ def test_a_bad_row_is_named_even_if_it_is_the_first(rows):
     [
         (
             "subject,body,label\nBig news,Win it now,spam\n",
-            "'subject'.*'body'.*--text-column",
+            "'subject'.*'body'.*TEXT_COLUMN",
             {"text_column": "BODY"},
             ("spam", "Win it now"),
         ),
         (
             "a,b,text\n1,0,Win it now\n0,1,See you\n",
-            "1 'a'.*2 'b'.*--label-column",
+            "1 'a'.*2 'b'.*LABEL_COLUMN",
             {"label_column": "2"},
             ("ham", "Win it now"),
         ),
         (
             "label,text\nbad,Win it now\ngood,See you\n",
-            "'bad', 'good'.*--spam-value",
+            "'bad', 'good'.*SPAM_VALUE",
             {"spam_value": "Bad"},
             ("spam", "Win it now"),
         ),
         (
             "text,is_ham\nWin it now,0\nSee you,1\n",
-            "--spam-value",
+            "SPAM_VALUE",
             {"spam_value": "0"},
             ("spam", "Win it now"),
         ),
         (
             "label,text\nspam,Выиграйте миллион сейчас\nham,Увидимся завтра\n".encode("cp1251"),
-            "--encoding",
+            "ENCODING",
             {"encoding": "cp1251"},
             ("spam", "Выиграйте миллион сейчас"),
         ),
@@ -138,7 +126,7 @@ def test_what_is_ambiguous_stops_until_a_flag_settles_it(rows, content, message,
         ({"text_column": "body"}, "no column 'body'.*'text'"),
         ({"text_column": "label"}, "holds the labels"),
         ({"spam_value": "junk"}, "never says 'junk'"),
-        ({"encoding": "klingon"}, "--encoding"),
+        ({"encoding": "klingon"}, "ENCODING"),
     ],
 )
 def test_a_wrong_flag_is_explained(rows, options, message):
@@ -164,35 +152,3 @@ def test_both_sms_files_load_whole(shared_data, name, ham):
     texts = b"".join(entry.raw for entry in entries).decode()
     assert "£1.50" in texts
     assert "miss someone, the person is definitely special for u..... But if the person" in texts
-
-
-@pytest.mark.parametrize(
-    ("content", "columns"),
-    [
-        ("Age;Height\n19;1,5\n35;1,75\n", ["Age", "Height"]),
-        ("Customers, 2026;\n;\nAge ;Height;\n19;1,5;\n\n35; 1,75;\n", ["Age", "Height"]),
-        ("19;1,5\n35;1,75\n", ["column 1", "column 2"]),
-        ('x,x\n19,"1,5"\n35,"1,75"\n', ["x", "x (2)"]),
-    ],
-)
-def test_a_numeric_table_keeps_its_decimal_commas(content, columns):
-    frame = read_table(content.encode(), "a.csv")
-    assert list(frame.columns) == columns
-    assert frame.to_numpy().tolist() == [["19", "1,5"], ["35", "1,75"]]
-
-
-def test_tables_past_the_limits_and_rival_sheets_are_refused():
-    far = openpyxl.Workbook()
-    far.active["A1"] = far.active["XFD1048576"] = "x"
-    far.save(saved := io.BytesIO())
-    for data in (saved.getvalue(), b"a," * 3000):
-        with pytest.raises(SpamFilterError, match="over the limit"):
-            read_table(data, "a")
-    with pytest.raises(SpamFilterError, match="March, April"):
-        read_table(workbook(March=ROWS, April=ROWS), "a.xlsx")
-
-
-@pytest.mark.parametrize("content", [b"x1,x2,kind\n", b"Survey\n\nAge;Income\n;\n", b"label,text"])
-def test_a_header_alone_is_no_row_of_data(content):
-    with pytest.raises(SpamFilterError, match="has no rows"):
-        read_table(content, "empty.csv")

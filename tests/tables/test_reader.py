@@ -1,0 +1,42 @@
+import io
+
+import openpyxl
+import pytest
+
+from spamfilter.errors import SpamFilterError
+from spamfilter.tables.reader import read_table
+from tests.tables.workbooks import workbook
+
+ROWS = [("Age", "Height"), (19, 1.5), (35, 1.75)]
+
+
+@pytest.mark.parametrize(
+    ("content", "columns"),
+    [
+        ("Age;Height\n19;1,5\n35;1,75\n", ["Age", "Height"]),
+        ("Customers, 2026;\n;\nAge ;Height;\n19;1,5;\n\n35; 1,75;\n", ["Age", "Height"]),
+        ("19;1,5\n35;1,75\n", ["column 1", "column 2"]),
+        ('x,x\n19,"1,5"\n35,"1,75"\n', ["x", "x (2)"]),
+    ],
+)
+def test_a_numeric_table_keeps_its_decimal_commas(content, columns):
+    frame = read_table(content.encode(), "a.csv")
+    assert list(frame.columns) == columns
+    assert frame.to_numpy().tolist() == [["19", "1,5"], ["35", "1,75"]]
+
+
+def test_tables_past_the_limits_and_rival_sheets_are_refused():
+    far = openpyxl.Workbook()
+    far.active["A1"] = far.active["XFD1048576"] = "x"
+    far.save(saved := io.BytesIO())
+    for data in (saved.getvalue(), b"a," * 3000):
+        with pytest.raises(SpamFilterError, match="over the limit"):
+            read_table(data, "a")
+    with pytest.raises(SpamFilterError, match="March, April"):
+        read_table(workbook(March=ROWS, April=ROWS), "a.xlsx")
+
+
+@pytest.mark.parametrize("content", [b"x1,x2,kind\n", b"Survey\n\nAge;Income\n;\n", b"label,text"])
+def test_a_header_alone_is_no_row_of_data(content):
+    with pytest.raises(SpamFilterError, match="has no rows"):
+        read_table(content, "empty.csv")

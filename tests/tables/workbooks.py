@@ -1,0 +1,13 @@
+import io
+
+import openpyxl
+
+
+def workbook(**sheets):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(saved)
+    return saved.getvalue()

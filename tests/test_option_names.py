@@ -1,0 +1,66 @@
+"""An error carries the option, and each door words it."""
+
+import pytest
+from click.testing import CliRunner
+
+from spamfilter.cli import FLAGS, main
+from spamfilter.errors import Option
+from tests.lab.tables import text_of, upload
+from tests.web import test_adding
+from tests.web.conftest import (  # noqa: F401 (fixtures)
+    account,
+    app,
+    client,
+    client_for,
+    quick_hashes,
+    store,
+    stranger,
+)
+
+# ruff: noqa: F811
+
+CYRILLIC = "label,text\nspam,Выиграйте миллион сейчас\nham,Увидимся завтра утром\n".encode("cp1251")
+AMBIGUOUS = b"x;kind\n" + b"1,234;a\n2,345;b\n" * 4
+MAILBOX = test_adding.SEPARATOR + test_adding.HAM
+
+
+def test_the_command_line_names_every_option():
+    assert FLAGS.keys() == set(Option)
+
+
+@pytest.mark.parametrize(
+    ("command", "content", "remedy"),
+    [
+        (["train"], CYRILLIC, "UTF-8, or name its encoding with --encoding, such as"),
+        (["import"], CYRILLIC, "UTF-8, or name its encoding with --encoding, such as"),
+        (["train", "--ham", "-"], CYRILLIC, "with --encoding, such as"),
+        (["gaussian"], AMBIGUOUS, "mark: on the command line, --decimal point or --decimal comma."),
+    ],
+    ids=["error", "skipped", "error with a hint", "gaussian"],
+)
+def test_the_command_line_names_its_flags(tmp_path, command, content, remedy):
+    (path := tmp_path / "table.csv").write_bytes(content)
+    result = CliRunner().invoke(main, [*command, str(path)], env={"SPAMFILTER_HOME": str(tmp_path)})
+    assert remedy in result.stderr
+
+
+def test_the_upload_form_names_its_fields_and_leaves_the_users_text_alone(client):
+    table = b"label,--encoding,TEXT_COLUMN\nspam,Win a prize,Call us now\nham,See you,At ten then\n"
+    for labels in ("own", "none"):
+        _, summary = test_adding.upload(client, {"--spam-value.csv": table}, labels)
+        assert summary.startswith("--spam-value.csv:") or "1 --spam-value.csv It" in summary
+        assert "2 '--encoding' (such as 'Win a prize'), 3 'TEXT_COLUMN'" in summary
+        assert summary.endswith("Name it with the table option “text column”.")
+
+
+def test_a_folder_that_is_left_out_names_the_form_too(client):
+    files = {"Mail/Inbox": MAILBOX, "Mail/Maybe spam": MAILBOX}
+    _, summary = test_adding.upload(client, files, "own")
+    assert "whether it is spam; give it by choosing “All spam” or “All ham”" in summary
+
+
+def test_the_gaussian_tab_names_only_the_fields_that_it_has(client):
+    refusal = text_of(upload(client, "table", CYRILLIC), ".banners .error")
+    assert refusal.endswith("Western encoding. Save it as UTF-8.")
+    problem = text_of(upload(client, "table", AMBIGUOUS), ".notice.error")
+    assert problem.endswith("Choose the decimal mark: “Point” or “Comma”.")
