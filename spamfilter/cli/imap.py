@@ -1,4 +1,4 @@
-"""imap."""
+"""The `imap` commands."""
 
 import logging
 import os
@@ -14,11 +14,10 @@ from spamfilter.cli.context import account_name, open_store
 from spamfilter.cli.output import counted, progress_bar, say, say_table, warn
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap import mailboxes
-from spamfilter.imap import sync as syncing
 from spamfilter.imap.folders import INBOX, JUNK
 from spamfilter.imap.login import MAX_TEXT_LENGTH, Login
 from spamfilter.imap.mailboxes import Mailbox, MailboxStatus
-from spamfilter.imap.sync import Synced
+from spamfilter.imap.sync import SyncSummary, sync
 from spamfilter.imap.watcher import Watcher
 
 PASSWORD_VARIABLE = "SPAMFILTER_IMAP_PASSWORD"
@@ -91,8 +90,8 @@ def list_() -> None:
     for status in statuses:
         if status.error:
             say(f"{status.record.name}: {status.error}")
-        if status.record.obstacle:
-            say(f"{status.record.name} stays read-only. {status.record.obstacle}")
+        if status.record.read_only_reason:
+            say(f"{status.record.name} stays read-only. {status.record.read_only_reason}")
 
 
 @imap.command()
@@ -130,12 +129,12 @@ def moving(state: str, name: str | None) -> None:
     )
 
 
-@imap.command()
+@imap.command("sync")
 @name_argument
-def sync(name: str | None) -> None:
+def sync_(name: str | None) -> None:
     """Sync a mailbox, or all of them, once. The first time, it learns from the folders."""
     failed = False
-    for mailbox in (name is None and _all()) or [_named(name)]:
+    for mailbox in _named_or_all(name):
         status = mailbox.status()
         try:
             if not status.record.confirmed:
@@ -144,7 +143,7 @@ def sync(name: str | None) -> None:
                 mailbox.test()
                 _show_plan(mailbox.status())
             with progress_bar() as progress:
-                done = syncing.sync(mailbox, progress)
+                done = sync(mailbox, progress)
             say(f"{status.record.name}: {_summary(done) or 'nothing new'}.")
         except SpamFilterError as error:
             warn(f"{status.record.name}: {error}")
@@ -160,21 +159,21 @@ def watch(name: str | None) -> None:
     """Keep a mailbox, or all of them, in sync until Ctrl-C. `serve` does this too."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    chosen = (name is None and _all()) or [_named(name)]
-    for mailbox in chosen:
+    watched = _named_or_all(name)
+    for mailbox in watched:
         mailbox.ask_for_sync()
-    warn(f"Watching {', '.join(mailbox.record().name for mailbox in chosen)}.")
-    first = chosen[0]
+    warn(f"Watching {', '.join(mailbox.record().name for mailbox in watched)}.")
+    first = watched[0]
 
-    def wanted(mailbox: Mailbox) -> bool:
+    def include(mailbox: Mailbox) -> bool:
         return mailbox.id == first.id if name else mailbox.account.id == first.account.id
 
-    def report(mailbox: Mailbox, done: Synced) -> None:
+    def report(mailbox: Mailbox, done: SyncSummary) -> None:
         if summary := _summary(done):
             say(f"{mailbox.record().name}: {summary}.")
             sys.stdout.flush()
 
-    with suppress(KeyboardInterrupt), Watcher(first.store, wanted, report):
+    with suppress(KeyboardInterrupt), Watcher(first.store, include, report):
         threading.Event().wait()
 
 
@@ -186,6 +185,11 @@ def _all() -> list[Mailbox]:
 def _named(name: str | None) -> Mailbox:
     store = open_store()
     return mailboxes.named(store, store.account(account_name()), name)
+
+
+def _named_or_all(name: str | None) -> list[Mailbox]:
+    found = _all() if name is None else []
+    return found or [_named(name)]  # which says so if there is no mailbox
 
 
 def _secret(file: BinaryIO | None, token_command: str | None) -> str:
@@ -204,8 +208,8 @@ def _show_plan(status: MailboxStatus) -> None:
         for f in status.plan
     ]
     say_table([("Folder", "Messages", "To fetch", "Size", "Learned as"), *rows], "<>>><")
-    if status.record.obstacle:
-        say(f"It stays read-only. {status.record.obstacle}")
+    if status.record.read_only_reason:
+        say(f"It stays read-only. {status.record.read_only_reason}")
     sys.stdout.flush()
 
 
@@ -217,13 +221,13 @@ def _row(status: MailboxStatus) -> tuple[str, ...]:
     return record.name, f"{record.host}:{record.port}", mode, last
 
 
-def _summary(done: Synced) -> str:
+def _summary(done: SyncSummary) -> str:
     parts = {
         f"stored {counted(done.stored, 'message')}": done.stored,
         f"learned {done.spam:,} spam and {done.ham:,} ham": done.spam + done.ham,
         f"moved {done.moved[JUNK]:,} to Junk": done.moved[JUNK],
         f"moved {done.moved[INBOX]:,} to the Inbox": done.moved[INBOX],
         f"left out {done.oversize:,} over the size limit": done.oversize,
-        f"could not fetch {done.unread:,} yet": done.unread,
+        f"could not fetch {done.unfetched:,} yet": done.unfetched,
     }
     return ", ".join(text for text, number in parts.items() if number)

@@ -21,11 +21,12 @@ logging.getLogger("imapclient").setLevel(logging.ERROR)  # below that, it logs w
 
 @contextmanager
 def connect(store: Store, login: Login) -> Iterator[IMAPClient]:
+    """Yield a signed-in client, and turn the connection's faults into SpamFilterError."""
     check_allowed(store, login)
     context = _tls_context(store.config)
     secret = secrets.token_from(login.secret) if login.oauth else login.secret
     timeout = SocketTimeout(GREETING_SECONDS, ANSWER_SECONDS)
-    with explained(login):
+    try:
         client = IMAPClient(
             login.host, login.port, ssl=not login.starttls, ssl_context=context, timeout=timeout
         )
@@ -42,22 +43,16 @@ def connect(store: Store, login: Login) -> Iterator[IMAPClient]:
         finally:
             with suppress(OSError):
                 client.shutdown()
-
-
-@contextmanager
-def explained(login: Login) -> Iterator[None]:
-    try:
-        yield
     except (OSError, exceptions.IMAPClientError) as error:
-        raise SpamFilterError(_sentence(login, error)) from None
+        raise SpamFilterError(_describe(login, error)) from None
 
 
 def refused(error: Exception) -> bool:
-    """Whether the server said no, and the connection still stands."""
+    """Return whether the server said no, and the connection still stands."""
     return not isinstance(error, exceptions.IMAPClientAbortError | exceptions.ProtocolError)
 
 
-def _sentence(login: Login, error: Exception) -> str:
+def _describe(login: Login, error: Exception) -> str:
     where = login.address
     match error:
         case ssl.SSLCertVerificationError():
@@ -75,11 +70,11 @@ def _sentence(login: Login, error: Exception) -> str:
         case TimeoutError():
             return f"{where} did not answer in time. Check the port, STARTTLS and the network."
         case OSError() | exceptions.IMAPClientAbortError():
-            return f"The connection to {where} failed: {_words(error)}. Try again."
-    return f"{where} answered: {_words(error)}. Check the mailbox there, and try again."
+            return f"The connection to {where} failed: {_error_text(error)}. Try again."
+    return f"{where} answered: {_error_text(error)}. Check the mailbox there, and try again."
 
 
-def _words(error: Exception, secret: str = "") -> str:
+def _error_text(error: Exception, secret: str = "") -> str:
     text = str(getattr(error, "strerror", None) or error)
     text = text.replace(secret, "…") if secret else text
     if text.startswith(("b'", 'b"')):
@@ -122,7 +117,7 @@ def _sign_in(client: IMAPClient, login: Login, secret: str) -> None:
     except exceptions.LoginError as error:
         # The library reports a lost connection as a failed sign-in too.
         if isinstance(error.__context__, exceptions.IMAPClientAbortError):
-            raise exceptions.IMAPClientAbortError(_words(error, secret)) from None
+            raise exceptions.IMAPClientAbortError(_error_text(error, secret)) from None
         remedy = (
             "Check the user name, and that the token is for IMAP and has not expired."
             if login.oauth
@@ -131,5 +126,5 @@ def _sign_in(client: IMAPClient, login: Login, secret: str) -> None:
         kind = SpamFilterError if "[UNAVAILABLE]" in str(error) else LoginError
         raise kind(
             f"{login.address} refused to sign {login.username} in: "
-            f"{_words(error, secret)}. {remedy}"
+            f"{_error_text(error, secret)}. {remedy}"
         ) from None

@@ -1,176 +1,212 @@
 """Which mail this filter moves, and the record that keeps a move from losing or doubling any.
 
-A move is noted as begun before the server hears of it. Once both folders have been read again,
-what they hold shows how far it came, whether it ended or was cut off. An original is expunged
-only after its copy has been fetched back and recognised.
+A move is recorded as in progress before the server hears of it. Once both folders have been read
+again, what they hold shows how far it came, whether it ended or was cut off. An original is
+expunged only after its copy has been fetched back and recognised.
+
+A mailbox has two sides: Junk, and all its other synced folders.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import NamedTuple
 
 from spamfilter.app.parallel import batched
 from spamfilter.imap.folders import ALL, INBOX, JUNK
 from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.store.database import Transaction
-from spamfilter.store.imap import deliveries as imap_deliveries
-from spamfilter.store.imap import folders as imap_folders
-from spamfilter.store.imap.deliveries import Delivery
-from spamfilter.store.imap.folders import Copy, Folder
+from spamfilter.store.imap import deliveries, folders
+from spamfilter.store.imap.deliveries import CHANGED, MOVING, TO_MOVE, UNDECIDED, Delivery
+from spamfilter.store.imap.folders import Folder
+from spamfilter.terms import Label
 
-DELIVERIES_A_MOVE = 200
+MAX_DELIVERIES_PER_MOVE = 200
 
 
 class Move(NamedTuple):
+    """Mail that one command moves from a folder to Inbox or Junk."""
+
     source: Folder
     to: str  # a place
     uids: dict[str, list[int]]  # by delivery
 
     @property
     def all_uids(self) -> list[int]:
+        """The UIDs of all its deliveries, in order."""
         return sorted(uid for uids in self.uids.values() for uid in uids)
 
 
 def decide(mailbox: Mailbox) -> list[Move]:
-    """What new mail's verdicts and the owner's new labels call for."""
+    """Return the moves that new mail's verdicts and the owner's new labels call for."""
     with mailbox.write() as tx:
         record = mailbox.record_in(tx)
-        changed = [d for d in imap_deliveries.fresh_or_relabelled(tx, mailbox.id) if not d.begun]
-        undone = imap_deliveries.undone(tx, (d.message_id for d in changed if d.message_id))
-        for delivery in changed:
-            if record.moving and not record.obstacle:
-                _choose(delivery, delivery.message_id in undone)
-            delivery.fresh, delivery.label = False, delivery.own_label
-        imap_deliveries.save(tx, mailbox.id, changed)
-        return [] if record.obstacle else _possible(tx, mailbox)
+        undecided = deliveries.matching(tx, mailbox.id, UNDECIDED & ~MOVING)
+        undone = deliveries.undone(tx, (d.message_id for d in undecided if d.message_id))
+        for delivery in undecided:
+            if record.moving and not record.read_only_reason:
+                _set_target(delivery, by_undo=delivery.message_id in undone)
+            delivery.may_auto_move = False
+            delivery.handled_label = delivery.person_label
+        deliveries.save(tx, mailbox.id, undecided)
+        return [] if record.read_only_reason else _possible_moves(tx, mailbox)
 
 
-def _choose(delivery: Delivery, undone: bool) -> None:
-    if delivery.own_label == delivery.label:
-        is_spam = (delivery.own_label or delivery.standing) == "spam"
-        delivery.wanted = JUNK if is_spam else None
-    elif delivery.own_label:
-        if delivery.label is None:
+def _set_target(delivery: Delivery, *, by_undo: bool) -> None:
+    """Set where a delivery that is new, or was relabelled, is to go.
+
+    The person's label        Target                        `came_from`
+    unchanged (new mail)      Junk if it is spam, or none   stays
+    given or changed          Junk for spam, or Inbox       its side, if it had no label
+    removed by an undo        `came_from`                   cleared
+    removed in another way    none                          cleared
+    """
+    is_spam = delivery.effective_class == Label.SPAM
+    if delivery.person_label == delivery.handled_label:
+        delivery.move_target = JUNK if is_spam else None
+    elif delivery.person_label:
+        delivery.move_target = JUNK if is_spam else INBOX
+        if delivery.handled_label is None:
             delivery.came_from = JUNK if delivery.in_junk else INBOX
-        delivery.wanted = JUNK if delivery.own_label == "spam" else INBOX
+    elif by_undo:
+        delivery.move_target = delivery.came_from
+        delivery.came_from = None
     else:
-        delivery.wanted, delivery.came_from = delivery.came_from if undone else None, None
+        delivery.move_target = delivery.came_from = None
 
 
-def _possible(tx: Transaction, mailbox: Mailbox) -> list[Move]:
-    """Only between Inbox and Junk, and never to a side that has a copy already."""
-    folders = {folder.id: folder for folder in imap_folders.listed(tx, mailbox.id)}
-    deliveries = [d for d in imap_deliveries.wanted(tx, mailbox.id) if not d.begun]
-    copies = imap_folders.copies_of(tx, mailbox.id, (d.digest for d in deliveries))
+def _possible_moves(tx: Transaction, mailbox: Mailbox) -> list[Move]:
+    """Return the moves that can be made, and clear the targets of the others.
+
+    Mail moves only between Inbox and Junk, and never to a side that has a copy already.
+    """
+    by_id = {folder.id: folder for folder in folders.listed(tx, mailbox.id)}
+    to_move = deliveries.matching(tx, mailbox.id, TO_MOVE & ~MOVING)
+    copies = folders.copies_of(tx, mailbox.id, (d.digest for d in to_move))
     groups: dict[tuple[Folder, str], list[tuple[str, list[int]]]] = defaultdict(list)
-    for delivery in deliveries:
+    for delivery in to_move:
         live = [copy for copy in copies[delivery.digest] if not copy.flagged_deleted]
-        holders = [folders[copy.folder_id] for copy in live]
-        to, start = (JUNK, INBOX) if delivery.wanted == JUNK else (INBOX, JUNK)
+        holders = [by_id[copy.folder_id] for copy in live]
+        to, start = (JUNK, INBOX) if delivery.move_target == JUNK else (INBOX, JUNK)
         source = next((folder for folder in holders if folder.place == start), None)
-        if source and not any((folder.place == JUNK) == (to == JUNK) for folder in holders):
+        if source and not any(_same_side(folder.place, to) for folder in holders):
             uids = [copy.uid for copy in live if copy.folder_id == source.id]
             groups[source, to].append((delivery.digest, uids))
         else:
-            delivery.wanted = None
-    imap_deliveries.save(tx, mailbox.id, deliveries)
+            delivery.move_target = None
+    deliveries.save(tx, mailbox.id, to_move)
     return [
-        Move(source, to, dict(page))
+        Move(source, to, dict(batch))
         for (source, to), group in groups.items()
-        for page in batched(group, DELIVERIES_A_MOVE)
+        for batch in batched(group, MAX_DELIVERIES_PER_MOVE)
     ]
 
 
+def _same_side(place: str, other: str) -> bool:
+    return (place == JUNK) == (other == JUNK)
+
+
 def begin(mailbox: Mailbox, move: Move, present: Collection[int]) -> Move:
-    """Note, and return, the part of the move that still holds."""
+    """Record as in progress, and return, the part of the move that is still called for."""
     with mailbox.write() as tx:
-        deliveries = [
+        due = [
             delivery
-            for delivery in imap_deliveries.find(tx, mailbox.id, move.uids)
-            if delivery.wanted == move.to and delivery.own_label == delivery.label
+            for delivery in deliveries.find(tx, mailbox.id, move.uids)
+            if delivery.move_target == move.to and delivery.person_label == delivery.handled_label
             if all(uid in present for uid in move.uids[delivery.digest])
         ]
-        for delivery in deliveries:
-            delivery.begun = {
+        for delivery in due:
+            delivery.move_in_progress = {
                 "folder": move.source.name,
                 "uidvalidity": move.source.uidvalidity,
                 "uids": move.uids[delivery.digest],
                 "to": move.to,
             }
-        imap_deliveries.save(tx, mailbox.id, deliveries)
+        deliveries.save(tx, mailbox.id, due)
         if move.to == JUNK:
-            imap_deliveries.note_junked(tx, (delivery.identity for delivery in deliveries))
-    return move._replace(uids={d.digest: move.uids[d.digest] for d in deliveries})
+            deliveries.note_junked(tx, (delivery.identity for delivery in due))
+    return move._replace(uids={d.digest: move.uids[d.digest] for d in due})
 
 
-def accepted(mailbox: Mailbox, move: Move) -> None:
-    """The server said OK, so the move is never tried again."""
+def note_accepted(mailbox: Mailbox, move: Move) -> None:
+    """Record that the server said OK, so that the move is never tried again."""
     with mailbox.write() as tx:
-        deliveries = imap_deliveries.find(tx, mailbox.id, move.uids)
-        for delivery in deliveries:
-            delivery.wanted = None
-        imap_deliveries.save(tx, mailbox.id, deliveries)
+        moved = deliveries.find(tx, mailbox.id, move.uids)
+        for delivery in moved:
+            delivery.move_target = None
+        deliveries.save(tx, mailbox.id, moved)
 
 
-class _Progress(NamedTuple):
-    """How far a begun move came."""
+class _MoveState(NamedTuple):
+    """How far a delivery's move came, by what the folders hold now."""
 
+    delivery: Delivery
     to: str
-    originals: list[Copy]
-    returned: bool  # its folder has another copy, which the owner put there
+    originals: list[tuple[Folder, int]]  # the UIDs that are still in the source folder
+    returned: bool  # the source folder has another copy, which the owner put there
     arrived: int  # copies where it was to go
-    elsewhere: bool  # it has other copies on the side that it was to leave
+    left_behind: bool  # it has copies on the side that it was to leave
 
-    @classmethod
-    def of(
-        cls, delivery: Delivery, copies: list[Copy], folders: Mapping[int, Folder]
-    ) -> "_Progress":
-        begun = delivery.begun or {}
-        to = begun["to"]
-        in_source = [copy for copy in copies if folders[copy.folder_id].name == begun["folder"]]
-        originals = [
-            copy
-            for copy in in_source
-            if copy.uid in begun["uids"]
-            or folders[copy.folder_id].uidvalidity != begun["uidvalidity"]
+
+def _moves_in_progress(tx: Transaction, mailbox: Mailbox) -> list[_MoveState]:
+    by_id = {folder.id: folder for folder in folders.listed(tx, mailbox.id)}
+    moving = deliveries.matching(tx, mailbox.id, MOVING)
+    copies = folders.copies_of(tx, mailbox.id, (d.digest for d in moving))
+    states = []
+    for delivery in moving:
+        move = delivery.move_in_progress or {}
+        held = [(by_id[copy.folder_id], copy) for copy in copies[delivery.digest]]
+        in_source = [(folder, copy.uid) for folder, copy in held if folder.name == move["folder"]]
+        originals = [  # once the folder is renumbered, any copy in it may be an original
+            (folder, uid)
+            for folder, uid in in_source
+            if uid in move["uids"] or folder.uidvalidity != move["uidvalidity"]
         ]
-        places = [folders[copy.folder_id].place for copy in copies if not copy.flagged_deleted]
-        elsewhere = any((place == JUNK) != (to == JUNK) for place in places if place != ALL)
-        return cls(to, originals, len(in_source) > len(originals), places.count(to), elsewhere)
+        places = [folder.place for folder, copy in held if not copy.flagged_deleted]
+        to, returned = move["to"], len(in_source) > len(originals)
+        left_behind = any(place != ALL and not _same_side(place, to) for place in places)
+        states.append(_MoveState(delivery, to, originals, returned, places.count(to), left_behind))
+    return states
 
 
-def _begun(tx: Transaction, mailbox: Mailbox) -> list[tuple[Delivery, _Progress]]:
-    folders = {folder.id: folder for folder in imap_folders.listed(tx, mailbox.id)}
-    deliveries = imap_deliveries.begun(tx, mailbox.id)
-    copies = imap_folders.copies_of(tx, mailbox.id, (d.digest for d in deliveries))
-    return [(d, _Progress.of(d, copies[d.digest], folders)) for d in deliveries]
-
-
-def copied(mailbox: Mailbox) -> dict[Folder, list[int]]:
-    """The originals whose copies have arrived, and that are now to be expunged."""
+def originals_to_expunge(mailbox: Mailbox) -> dict[Folder, list[int]]:
+    """Return the UIDs of the originals whose copies have arrived."""
+    found = defaultdict(list)
     with mailbox.account.read() as tx:
-        folders = {folder.id: folder for folder in imap_folders.listed(tx, mailbox.id)}
-        found = defaultdict(list)
-        for _, progress in _begun(tx, mailbox):
-            if progress.arrived >= len(progress.originals):
-                for copy in progress.originals:
-                    found[folders[copy.folder_id]].append(copy.uid)
+        for move in _moves_in_progress(tx, mailbox):
+            if move.arrived >= len(move.originals):
+                for folder, uid in move.originals:
+                    found[folder].append(uid)
     return found
 
 
 def finish(mailbox: Mailbox) -> None:
-    """Close the begun moves so that they teach nothing. One that never happened stays wanted."""
+    """Close the moves in progress, and set `in_junk` so that none passes for the owner's.
+
+    A move happened if the server accepted it, a copy arrived, or the owner has moved one back.
+    The first row that fits applies:
+
+    What the folders show                                  The move       Its last side
+    an original, no copy, unfetched mail at the target     stays open     stays
+    an original, and the move did not happen               is made again  stays
+    it happened; no original, and not on both sides        is over        the target's
+    anything else                                          is over        unknown
+    """
     with mailbox.write() as tx:
-        folders = imap_folders.listed(tx, mailbox.id)
-        unread = {folder.place for folder in folders if imap_folders.waiting(tx, folder.id)}
-        begun = _begun(tx, mailbox)
-        for delivery, progress in begun:
-            if progress.originals and not progress.arrived and progress.to in unread:
-                continue  # its copy may be among those that could not be fetched
-            happened = not delivery.wanted or progress.arrived or progress.returned
-            if happened or not progress.originals:
-                unclear = progress.originals or (progress.arrived and progress.elsewhere)
-                delivery.in_junk = progress.to == JUNK if happened and not unclear else None
-                delivery.wanted = None
-            delivery.begun, delivery.news = None, "changed"
-        imap_deliveries.save(tx, mailbox.id, [delivery for delivery, _ in begun])
+        unfetched = {f.place for f in folders.listed(tx, mailbox.id) if folders.waiting(tx, f.id)}
+        moves = _moves_in_progress(tx, mailbox)
+        for move in moves:
+            delivery = move.delivery
+            happened = delivery.move_target is None or move.arrived or move.returned
+            on_both_sides = move.arrived and move.left_behind
+            if move.originals and not move.arrived and move.to in unfetched:
+                continue
+            if move.originals and not happened:
+                pass
+            elif happened and not move.originals and not on_both_sides:
+                delivery.move_target = None
+                delivery.in_junk = move.to == JUNK
+            else:
+                delivery.move_target = delivery.in_junk = None
+            delivery.move_in_progress = None
+            delivery.pending_event = CHANGED
+        deliveries.save(tx, mailbox.id, (move.delivery for move in moves))

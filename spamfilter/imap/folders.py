@@ -22,41 +22,50 @@ _NOT_KEPT = (Role.SENT, Role.DRAFTS, Role.TRASH, Role.JUNK)
 
 
 class ListedFolder(NamedTuple):
+    """A folder as the server lists it, with the role that its flags give it."""
+
     name: str
     path: tuple[str, ...]
     flagged: Role | None
 
     @property
     def role(self) -> Role:
-        """Only a top folder's name counts: Projects/Spam is somebody's work."""
+        """Its role by flag, else by a top folder's name: Projects/Spam is somebody's work."""
         return self.flagged or (role_of_name(self.path[0]) if len(self.path) == 1 else Role.OWN)
 
 
 @dataclass(frozen=True)
 class Layout:
+    """The folders that are synced, each with its place."""
+
     # Folder by folder, in the order to list them. Junk comes last, so that mail which is rescued
     # meanwhile is missed until the next sync, and never seen on both sides.
     places: dict[str, str]
     not_kept: list[str]  # what also lies in one of these folders does not count as archived
 
     def folder_for(self, place: str) -> str | None:
+        """Return the name of the first folder in that place, if there is one."""
         return next((name for name, its in self.places.items() if its == place), None)
 
 
 def layout_of(
-    listing: Iterable[tuple[Iterable[bytes], bytes | None, str]], chosen: Mapping[str, str]
+    listing: Iterable[tuple[Iterable[bytes], bytes | None, str]], named_folders: Mapping[str, str]
 ) -> Layout:
-    """From the answer to LIST. The owner's choice comes first, then flags, then names."""
+    """Return the layout for an answer to LIST: by the owner's choice, else flags, else names."""
     folders = _selectable(listing)
 
     def having(role: Role) -> list[ListedFolder]:
         flagged = [folder for folder in folders if folder.flagged is role]
         return flagged or [folder for folder in folders if folder.role is role]
 
-    junk = [_named(folders, chosen[JUNK])] if JUNK in chosen else having(Role.JUNK)
-    tops = [_named(folders, chosen[ARCHIVE])] if ARCHIVE in chosen else having(Role.ARCHIVE)
+    junk = [_named(folders, named_folders[JUNK])] if JUNK in named_folders else having(Role.JUNK)
+    tops = (
+        [_named(folders, named_folders[ARCHIVE])]
+        if ARCHIVE in named_folders
+        else having(Role.ARCHIVE)
+    )
     everything = [folder for folder in folders if folder.flagged is Role.ALL]
-    if everything and ARCHIVE not in chosen and not any(top.flagged for top in tops):
+    if everything and ARCHIVE not in named_folders and not any(top.flagged for top in tops):
         tops = everything[:1]
     # A top folder may hold nothing but folders, and then it is not among those listed.
     by_name = [f.path[:1] for f in folders if role_of_name(f.path[0]) is Role.ARCHIVE]
@@ -84,7 +93,7 @@ def _selectable(listing: Iterable[tuple[Iterable[bytes], bytes | None, str]]) ->
 
 
 def _is_filed_under(folder: ListedFolder, root: tuple[str, ...]) -> bool:
-    """Such as Archive/2025, but not Archive/Sent."""
+    """Return whether it is part of that archive, as Archive/2025 is and Archive/Sent is not."""
     below = folder.path[len(root) :]
     return (
         folder.path[: len(root)] == root

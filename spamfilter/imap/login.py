@@ -17,11 +17,13 @@ _ADDRESS = re.compile(
 
 
 class LoginError(SpamFilterError):
-    """Trying again at once would not help, and might get the mailbox locked."""
+    """A sign-in that is not to be tried again at once, as that might lock the mailbox."""
 
 
 @dataclass(frozen=True)
 class Login:
+    """A server, and the credentials for it."""
+
     host: str
     port: int
     starttls: bool
@@ -40,7 +42,7 @@ class Login:
         starttls: bool = False,
         oauth: bool = False,
     ) -> Self:
-        """From what a person typed. `server` may carry the port."""
+        """Return the login that a person typed. `server` may carry the port."""
         host, own_port = host_and_port(server)
         if port and own_port and port != own_port:
             raise SpamFilterError(f"Two ports are given, {own_port} and {port}. Give only one.")
@@ -56,10 +58,12 @@ class Login:
 
     @property
     def address(self) -> str:
+        """The host and port, as they are shown."""
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
 def one_line(text: str, what: str) -> str:
+    """Return typed text if it is one short line, or raise an error that calls it `what`."""
     if not text.strip():
         raise SpamFilterError(f"The {what} is empty. Enter it.")
     if len(text) > MAX_TEXT_LENGTH or re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", text):
@@ -70,6 +74,7 @@ def one_line(text: str, what: str) -> str:
 
 
 def host_and_port(text: str) -> tuple[str, int | None]:
+    """Parse a server's name or address, and its port if it has one."""
     found = _ADDRESS.fullmatch(text.strip().lower()[:MAX_TEXT_LENGTH])
     try:
         port = int(found["port"]) if found and found["port"] else None
@@ -86,7 +91,10 @@ def host_and_port(text: str) -> tuple[str, int | None]:
 
 
 def check_allowed(store: Store, login: Login) -> None:
-    """Before any look-up: else one user could make this machine call any address it can reach."""
+    """Refuse a server that the operator has not allowed, before any look-up.
+
+    Otherwise one user could make this machine call any address that it can reach.
+    """
     if not store.config.imap_hosts and len(store.accounts()) < 2:
         return
     try:

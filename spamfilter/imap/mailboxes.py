@@ -4,17 +4,20 @@ import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
 
 from spamfilter.app.accounts import DEFAULT_ACCOUNT, Account, Store
 from spamfilter.errors import NotFoundError, SpamFilterError
 from spamfilter.imap import secrets
 from spamfilter.imap.client import connect
+from spamfilter.imap.folders import ARCHIVE, JUNK
 from spamfilter.imap.login import Login, LoginError, one_line
-from spamfilter.imap.survey import Planned, Survey, survey
+from spamfilter.imap.survey import PlannedFolder, survey
 from spamfilter.store import history
 from spamfilter.store.database import Transaction
-from spamfilter.store.imap import deliveries as imap_deliveries
-from spamfilter.store.imap import folders, mailboxes
+from spamfilter.store.imap import deliveries, folders, mailboxes
+from spamfilter.store.imap.deliveries import MOVING, TO_MOVE, UNDECIDED
 from spamfilter.store.imap.mailboxes import MailboxRecord
 from spamfilter.store.locks import lock
 from spamfilter.terms import now
@@ -24,24 +27,35 @@ MAX_MAILBOXES = 20  # each has a thread and a connection while it is watched
 
 @dataclass(frozen=True)
 class MailboxStatus:
+    """What the Mailboxes page and `imap list` show of a mailbox."""
+
     record: MailboxRecord
-    plan: list[Planned]
+    plan: list[PlannedFolder]
     waiting: int  # messages still to be fetched
     error: str | None
 
     @property
     def moves_mail(self) -> bool:
-        return self.record.moving and not self.record.obstacle
+        """Whether moving is on, and the server allows it."""
+        return self.record.moving and not self.record.read_only_reason
 
     @property
     def sync_is_due(self) -> bool:
+        """Whether the owner has asked for a sync since the last one began."""
         asked, synced = self.record.asked_at, self.record.synced_at
         return self.record.confirmed and not (synced and asked and synced >= asked)
 
 
+class SyncTriggers(NamedTuple):
+    """The values whose change makes a watcher sync at once."""
+
+    asked_at: datetime | None  # when the owner last asked for a sync
+    last_label_change: int  # 0 while moving is off, as a label then moves nothing
+
+
 @dataclass(frozen=True)
 class Mailbox:
-    """A handle with no state of its own, like an Account."""
+    """A handle on one IMAP mailbox. Like an Account, it has no state of its own."""
 
     store: Store
     account: Account
@@ -49,38 +63,44 @@ class Mailbox:
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
+        """Yield a write transaction, or raise NotFoundError if the mailbox is gone."""
         with self.account.write() as tx:
             self.record_in(tx)  # it may have been removed in the middle of a sync
             yield tx
 
     def syncing(self) -> AbstractContextManager[None]:
-        """Wait until no other process syncs this mailbox."""
+        """Return the lock that lets one process at a time sync this mailbox."""
         return lock(self.store.database, f"imap-{self.id}")
 
     def record(self) -> MailboxRecord:
+        """Return its stored record."""
         with self.account.read() as tx:
             return self.record_in(tx)
 
     def record_in(self, tx: Transaction) -> MailboxRecord:
+        """Return its stored record, as this transaction sees it."""
         for record in mailboxes.listed(tx):
             if record.id == self.id:
                 return record
         raise NotFoundError("That mailbox was removed, or was never added.")
 
     def status(self) -> MailboxStatus:
+        """Return its record with its plan, backlog and last error."""
         with self.account.read() as tx:
             record, waiting = self.record_in(tx), folders.count_waiting(tx, self.id)
         readable = secrets.unseal(self.store.config, record.secret)
         error = record.error if readable else self._lost_secret(record)
-        return MailboxStatus(record, [Planned(**folder) for folder in record.plan], waiting, error)
+        plan = [PlannedFolder(**folder) for folder in record.plan]
+        return MailboxStatus(record, plan, waiting, error)
 
-    def wishes(self) -> tuple[object, object]:
-        """These change when the owner asks for a sync, and when a label may call for a move."""
+    def triggers(self) -> SyncTriggers:
+        """Return the values whose change calls for a sync."""
         with self.account.read() as tx:
             record = self.record_in(tx)
-            return record.asked_at, record.moving and history.last_change(tx)
+            return SyncTriggers(record.asked_at, history.last_change(tx) if record.moving else 0)
 
     def login(self) -> Login:
+        """Return its login, with the secret decrypted."""
         record = self.record()
         secret = secrets.unseal(self.store.config, record.secret)
         if secret is None:
@@ -89,53 +109,54 @@ class Mailbox:
 
     def test(self) -> None:
         """Connect, and bring the plan up to date."""
-        self._keep(_survey(self.store, self.login(), self.record().chosen))
+        self.change(
+            **_survey(self.store, self.login(), self.record().named_folders), asked_at=now()
+        )
 
     def change_secret(self, secret: str, *, oauth: bool = False) -> None:
-        """The old one stays unless the new one works."""
+        """Save a new password or token command, if it works."""
         record = self.record()
         login = _login(record, one_line(secret, "token command" if oauth else "password"), oauth)
-        found = _survey(self.store, login, record.chosen)
-        self._keep(found, secret=secrets.seal(self.store.config, secret), oauth=oauth, error=None)
+        found = _survey(self.store, login, record.named_folders)
+        sealed = secrets.seal(self.store.config, secret)
+        self.change(**found, asked_at=now(), secret=sealed, oauth=oauth, error=None)
 
     def ask_for_sync(self) -> None:
-        """Whoever watches the mailbox syncs it soon. It also agrees to a first sync's plan."""
+        """Have whoever watches the mailbox sync it soon, and agree to a first sync's plan."""
         self.change(confirmed=True, asked_at=now())
 
     def set_moving(self, moving: bool) -> None:
-        """Labels and verdicts from before this moment move nothing."""
+        """Turn moving on or off. Labels and verdicts from before this moment move nothing."""
         with self.write() as tx:
             record = self.record_in(tx)
-            if moving and record.obstacle:
-                raise SpamFilterError(f"{record.name} stays read-only. {record.obstacle}")
+            if moving and record.read_only_reason:
+                raise SpamFilterError(f"{record.name} stays read-only. {record.read_only_reason}")
             if moving != record.moving:
-                for query in (imap_deliveries.fresh_or_relabelled, imap_deliveries.wanted):
-                    deliveries = query(tx, self.id)
-                    for delivery in deliveries:
-                        delivery.fresh, delivery.wanted = False, None
-                        delivery.label = delivery.own_label
-                    imap_deliveries.save(tx, self.id, deliveries)
+                pending = deliveries.matching(tx, self.id, UNDECIDED | TO_MOVE)
+                for delivery in pending:
+                    delivery.may_auto_move = False
+                    delivery.move_target = None
+                    delivery.handled_label = delivery.person_label
+                deliveries.save(tx, self.id, pending)
                 mailboxes.change(tx, self.id, moving=moving)
 
     def note_fault(self, sentence: str) -> None:
-        """For its status, until a sync succeeds."""
+        """Show this error in its status until a sync succeeds."""
         with suppress(SpamFilterError):  # the fault may be the store's
             self.change(error=sentence)
 
     def change(self, **values: object) -> None:
+        """Set these columns of its record."""
         with self.write() as tx:
             mailboxes.change(tx, self.id, **values)
 
     def remove(self) -> str | None:
-        """Its stored mail and labels stay. Returns a warning if a move may be left half done."""
+        """Remove it but not its mail, and return a warning if a move may be left half done."""
         with self.write() as tx:
-            unfinished = bool(imap_deliveries.begun(tx, self.id))
+            unfinished = deliveries.matching(tx, self.id, MOVING)
             mailboxes.remove(tx, self.id)
         warning = "A move was under way. Look in Inbox and Junk for a message that is in both."
         return warning if unfinished else None
-
-    def _keep(self, found: Survey, **values: object) -> None:
-        self.change(plan=_stored(found), obstacle=found.obstacle, asked_at=now(), **values)
 
     def _lost_secret(self, record: MailboxRecord) -> str:
         account = "" if self.account.name == DEFAULT_ACCOUNT else f"--account {self.account.name} "
@@ -152,18 +173,19 @@ class Mailbox:
 
 
 def listed(store: Store, account: Account) -> list[Mailbox]:
+    """Return an account's mailboxes."""
     with account.read() as tx:
         return [Mailbox(store, account, record.id) for record in mailboxes.listed(tx)]
 
 
 def failing(account: Account) -> list[str]:
-    """The names of those whose last sync failed."""
+    """Return the names of the mailboxes whose last sync failed."""
     with account.read() as tx:
         return [record.name for record in mailboxes.listed(tx) if record.error]
 
 
 def named(store: Store, account: Account, name: str | None) -> Mailbox:
-    """An only mailbox needs no name."""
+    """Return the mailbox of that name or, for None, the only one."""
     with account.read() as tx:
         records = mailboxes.listed(tx)
     if not records:
@@ -176,7 +198,7 @@ def named(store: Store, account: Account, name: str | None) -> Mailbox:
 
 
 def to_watch(store: Store) -> list[Mailbox]:
-    """Of all accounts."""
+    """Return the mailboxes of all accounts whose first sync has been agreed to."""
     with store.database.transaction() as connection:
         owners = mailboxes.confirmed(connection)
     accounts = {account.name: account for account in store.accounts()} if owners else {}
@@ -186,21 +208,21 @@ def to_watch(store: Store) -> list[Mailbox]:
 def add(
     store: Store, account: Account, login: Login, name: str = "", junk: str = "", archive: str = ""
 ) -> Mailbox:
-    """Test the connection and keep it, read-only. Nothing is fetched before `ask_for_sync`."""
+    """Test a login and store it as a read-only mailbox. Nothing is fetched until `ask_for_sync`."""
     name = one_line(name.strip() or login.username, "mailbox's name")
-    chosen = {place: n.strip() for place, n in (("junk", junk), ("archive", archive)) if n.strip()}
+    typed = {JUNK: junk.strip(), ARCHIVE: archive.strip()}
+    named_folders = {place: folder for place, folder in typed.items() if folder}
     with account.read() as tx:
         _check_room(tx, login, name)
-    found = _survey(store, login, chosen)
+    found = _survey(store, login, named_folders)
     with account.write() as tx:
         _check_room(tx, login, name)
         mailbox_id = mailboxes.add(
             tx,
             **vars(login) | {"secret": secrets.seal(store.config, login.secret)},
             name=name,
-            chosen=chosen,
-            plan=_stored(found),
-            obstacle=found.obstacle,
+            named_folders=named_folders,
+            **found,
             confirmed=False,
             moving=False,
         )
@@ -226,10 +248,8 @@ def _login(record: MailboxRecord, secret: str, oauth: bool) -> Login:
     return Login(record.host, record.port, record.starttls, record.username, secret, oauth)
 
 
-def _survey(store: Store, login: Login, chosen: Mapping[str, str]) -> Survey:
+def _survey(store: Store, login: Login, named_folders: Mapping[str, str]) -> dict[str, object]:
+    """Connect, and return what was found as columns of the mailbox's record."""
     with connect(store, login) as client:
-        return survey(client, chosen, store.config.imap_newest)
-
-
-def _stored(found: Survey) -> list[dict[str, object]]:
-    return [folder._asdict() for folder in found.plan]
+        plan, reason = survey(client, named_folders, store.config.imap_newest)
+    return {"plan": [folder._asdict() for folder in plan], "read_only_reason": reason}

@@ -15,6 +15,7 @@ COMMAND_SECONDS = 60
 
 
 def seal(config: Config, secret: str) -> str:
+    """Encrypt a secret, making the key if there is none yet."""
     file = config.make_home() / KEY_FILE
     try:
         return Fernet(key_file(file, Fernet.generate_key)).encrypt(secret.encode()).decode()
@@ -25,7 +26,7 @@ def seal(config: Config, secret: str) -> str:
 
 
 def unseal(config: Config, sealed: str) -> str | None:
-    """None without the key that sealed it, as after a restore into another data folder."""
+    """Decrypt a secret, or return None without its key, as after a restore elsewhere."""
     try:
         return Fernet((config.home / KEY_FILE).read_bytes()).decrypt(sealed).decode()
     except (OSError, ValueError, InvalidToken):
@@ -33,7 +34,10 @@ def unseal(config: Config, sealed: str) -> str | None:
 
 
 def token_from(command: str) -> str:
-    """No shell runs it. Nothing that it prints is ever shown, as that may hold a secret."""
+    """Run a token command, without a shell, and return the access token that it prints.
+
+    Nothing that it prints is ever shown, as that may hold a secret.
+    """
     remedy = "Run it yourself to see why: it must print an access token, and nothing else."
     try:
         words = [os.path.expanduser(word) for word in shlex.split(command)]  # noqa: PTH111

@@ -2,66 +2,73 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 
 from spamfilter.app.messages.labels import Action
 from spamfilter.app.model import reclassify
 from spamfilter.app.parallel import batched
 from spamfilter.app.progress import Progress, silent
 from spamfilter.errors import SpamFilterError
-from spamfilter.imap import fetch, filter_moves, survey, user_moves
-from spamfilter.imap import uids as tracking
+from spamfilter.imap import fetch, filter_moves, survey, tracking, user_moves
 from spamfilter.imap.client import connect
 from spamfilter.imap.fetch import Fetched
 from spamfilter.imap.folders import ALL
 from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.imap.session import Session
-from spamfilter.imap.uids import AGAIN, FIRST, NEW
+from spamfilter.imap.tracking import AGAIN, FIRST, NEW
 from spamfilter.mail import MAX_MESSAGE_BYTES
+from spamfilter.store.imap import folders
 from spamfilter.store.imap.folders import Folder
+from spamfilter.terms import ActionKind, now
 
-PAGE = 250
+BATCH_SIZE = 250
 
 
 @dataclass
-class Synced:
+class SyncSummary:
+    """What one sync did."""
+
     stored: int = 0
     spam: int = 0  # labels
     ham: int = 0
     moved: Counter[str] = field(default_factory=Counter)  # by the place they went to
     oversize: int = 0
-    unread: int = 0  # the server would not give them; the next sync asks again
+    unfetched: int = 0  # the server would not give them; the next sync asks again
 
 
-def sync(mailbox: Mailbox, progress: Progress = silent) -> Synced:
+def sync(mailbox: Mailbox, progress: Progress = silent) -> SyncSummary:
+    """Connect, and sync a mailbox once."""
     with mailbox.syncing(), connect(mailbox.store, mailbox.login()) as client:
         return Sync(mailbox, Session(client), progress).run()
 
 
 class Sync:
-    """For a caller that holds `mailbox.syncing()`. It may be killed at any point."""
+    """One sync, for a caller that holds `mailbox.syncing()`. It may be killed at any point."""
 
     def __init__(self, mailbox: Mailbox, session: Session, progress: Progress) -> None:
         self.mailbox, self.session, self.progress = mailbox, session, progress
-        self.started_at, self.record = datetime.now(UTC), mailbox.record()
-        self.layout = survey.read_layout(session.client, self.record.chosen)
-        self.done = Synced()
+        self.started_at = now()
+        self.record = mailbox.record()
+        self.layout = survey.read_layout(session.client, self.record.named_folders)
+        self.summary = SyncSummary()
         self._not_kept: set[bytes] = set()  # Message-IDs
         self._looked_at: dict[str, set[int]] = defaultdict(set)
 
-    def run(self) -> Synced:
-        self.mailbox.change(obstacle=survey.obstacle(self.session.client, self.layout))
-        tracking.keep_to(self.mailbox, self.layout)
+    def run(self) -> SyncSummary:
+        """Learn from the folders, make the moves that are due, and return what was done."""
+        reason = survey.read_only_reason(self.session.client, self.layout)
+        self.mailbox.change(read_only_reason=reason)
+        tracking.unfollow_outdated(self.mailbox, self.layout)
         self._catch_up()
         if due := filter_moves.decide(self.mailbox):
             for move in due:
                 self._move(move)
             self._catch_up()
-        self.done.unread = self.mailbox.status().waiting
+        self.summary.unfetched = self.mailbox.status().waiting
         self.mailbox.change(synced_at=self.started_at, error=None)
-        return self.done
+        return self.summary
 
     def _catch_up(self) -> None:
+        """List and fetch every folder, close this filter's moves, and learn from the owner's."""
         for name in self.layout.places:
             self._list(name)
         if not self.mailbox.record().learned_at:
@@ -69,7 +76,7 @@ class Sync:
             self._fetch_waiting(first, FIRST)
             fetch.end_first_sync(self.mailbox, self.progress)
             self._count(first)
-        action = Action("move", bulk=False)
+        action = Action(ActionKind.MOVE, bulk=False)
         self._fetch_waiting(action, FIRST, AGAIN, NEW)
         self._expunge_originals()
         filter_moves.finish(self.mailbox)
@@ -79,12 +86,12 @@ class Sync:
             reclassify.refresh(self.mailbox.account, progress=self.progress)
 
     def _count(self, action: Action) -> None:
-        self.done.spam += action.spam
-        self.done.ham += action.ham
+        self.summary.spam += action.spam
+        self.summary.ham += action.ham
 
     def _list(self, name: str) -> None:
         uidvalidity = self.session.examine(name)
-        folder = next((f for f in tracking.folders(self.mailbox) if f.name == name), None)
+        folder = tracking.followed_folders(self.mailbox).get(name)
         followed = tracking.followed(self.mailbox, folder) if folder else []
         if folder is None or folder.uidvalidity != uidvalidity:
             folder = self._start(name, uidvalidity, len(followed))
@@ -94,29 +101,29 @@ class Sync:
         tracking.update(self.mailbox, folder, present, set(self.session.search("DELETED", lowest)))
 
     def _start(self, name: str, uidvalidity: int, followed: int) -> Folder:
-        """Its newest mail; after the first sync also as much as before, and all that is new."""
-        most, uids = (
-            max(self.mailbox.store.config.imap_newest, followed),
-            self.session.search("ALL"),
-        )
-        glances = survey.by_age(self.session.client, uids, most)
-        glances = [glance for glance in glances if b"\\deleted" not in glance.flags]
+        """Follow a folder's newest mail: after the first sync, as much as before and all new."""
+        limit = max(self.mailbox.store.config.imap_newest, followed)
+        uids = self.session.search("ALL")
+        infos = survey.newest_first(self.session.client, uids, limit)
+        infos = [info for info in infos if b"\\deleted" not in info.flags]
         if self.record.learned_at:
             since = fetch.new_since(self.record)
-            most = max(most, sum(glance.arrived >= since for glance in glances))
-        taken, next_uid = [glance.uid for glance in glances[:most]], max(uids, default=0) + 1
+            limit = max(limit, sum(info.arrived >= since for info in infos))
+        taken = [info.uid for info in infos[:limit]]
+        next_uid = max(uids, default=0) + 1
         place = self.layout.places[name]
         return tracking.start(self.mailbox, name, place, uidvalidity, next_uid, taken)
 
     def _fetch_waiting(self, action: Action, *reasons: str) -> None:
-        """Junk comes first, so that a first sync leaves mail that is on both sides as ham."""
-        folders = {folder.name: folder for folder in tracking.folders(self.mailbox)}
+        """Fetch the queued mail, Junk first, so that mail on both sides ends up as ham."""
+        by_name = tracking.followed_folders(self.mailbox)
         work = []
         for name in reversed(self.layout.places):
-            waiting = tracking.waiting(self.mailbox, folders[name])
+            with self.mailbox.account.read() as tx:
+                waiting = folders.waiting(tx, by_name[name].id)
             for reason in reasons:
                 uids = [uid for uid, why in waiting.items() if why == reason]
-                work += [(folders[name], page, reason) for page in batched(uids, PAGE)]
+                work += [(by_name[name], page, reason) for page in batched(uids, BATCH_SIZE)]
         fetched, total = 0, sum(len(page) for _, page, _ in work)
         for folder, page, reason in work:
             self.progress("Fetching", fetched, total)
@@ -126,25 +133,25 @@ class Sync:
 
     def _fetch(self, folder: Folder, uids: list[int], reason: str, action: Action) -> None:
         self.session.reopen(folder)
-        glances = survey.glances(self.session.client, uids)
-        oversize = [glance.uid for glance in glances if glance.size > MAX_MESSAGE_BYTES]
+        infos = survey.message_infos(self.session.client, uids)
+        oversize = [info.uid for info in infos if info.size > MAX_MESSAGE_BYTES]
         tracking.leave_out(self.mailbox, folder, oversize)
-        self.done.oversize += len(oversize)
-        if folder.place == ALL and glances:
+        self.summary.oversize += len(oversize)
+        if folder.place == ALL and infos:
             for name in self.layout.not_kept:
-                self._not_kept |= self.session.message_ids(name, glances, self._looked_at[name])
+                self._not_kept |= self.session.message_ids(name, infos, self._looked_at[name])
             self.session.reopen(folder)
-        for batch in self.session.fetch([g for g in glances if g.uid not in oversize]):
-            unfit = [copy.glance.uid for copy in batch if not self._is_fit(folder, copy)]
-            tracking.leave_out(self.mailbox, folder, unfit)
-            fit = [copy for copy in batch if copy.glance.uid not in unfit]
-            self.done.stored += fetch.take_in(self.mailbox, folder, fit, reason, action)
+        for batch in self.session.fetch([info for info in infos if info.uid not in oversize]):
+            skipped = [copy.info.uid for copy in batch if not self._is_storable(folder, copy)]
+            tracking.leave_out(self.mailbox, folder, skipped)
+            kept = [copy for copy in batch if copy.info.uid not in skipped]
+            self.summary.stored += fetch.store_batch(self.mailbox, folder, kept, reason, action)
 
-    def _is_fit(self, folder: Folder, copy: Fetched) -> bool:
+    def _is_storable(self, folder: Folder, copy: Fetched) -> bool:
         if not copy.raw.strip() or len(copy.raw) > MAX_MESSAGE_BYTES:
             return False
         return folder.place != ALL or not (
-            b"\\draft" in copy.glance.flags or fetch.field(copy.raw, "message-id") in self._not_kept
+            b"\\draft" in copy.info.flags or fetch.header(copy.raw, "message-id") in self._not_kept
         )
 
     def _move(self, move: filter_moves.Move) -> None:
@@ -153,13 +160,13 @@ class Sync:
         move = filter_moves.begin(self.mailbox, move, present)
         if move.uids:
             self.session.move_or_copy(move.all_uids, self.layout.folder_for(move.to) or "")
-            filter_moves.accepted(self.mailbox, move)
-            self.done.moved[move.to] += len(move.all_uids)
+            filter_moves.note_accepted(self.mailbox, move)
+            self.summary.moved[move.to] += len(move.all_uids)
 
     def _expunge_originals(self) -> None:
         if not self.session.client.has_capability("UIDPLUS"):
             return
-        for folder, uids in filter_moves.copied(self.mailbox).items():
+        for folder, uids in filter_moves.originals_to_expunge(self.mailbox).items():
             self.session.reopen(folder, write=True)
             self.session.expunge(uids)
             self._list(folder.name)

@@ -4,62 +4,76 @@ Mail that is nowhere in sight, as in the Trash, teaches nothing and keeps its la
 Nor does mail on both sides, until one copy goes: some clients move by copying and deleting.
 """
 
-from spamfilter.app.messages.labels import PERSON, Action, SourcedLabel, apply_labels
+from spamfilter.app.messages.labels import Action, SourcedLabel, apply_labels
 from spamfilter.app.parallel import batched
 from spamfilter.imap.folders import ALL, JUNK
 from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.store.database import Transaction
-from spamfilter.store.imap import deliveries as imap_deliveries
-from spamfilter.store.imap import folders
-from spamfilter.store.imap.deliveries import Delivery
+from spamfilter.store.imap import deliveries, folders
+from spamfilter.store.imap.deliveries import FOUND, HAS_EVENT, MOVING, Delivery
 from spamfilter.store.imap.folders import Copy
+from spamfilter.terms import Label, LabelSource
 
 
 def learn_from_moves(mailbox: Mailbox, action: Action) -> None:
-    """Call it when every folder has been listed and fetched."""
+    """Label the mail that changed sides. Every folder must have been listed and fetched."""
     with mailbox.account.read() as tx:
         places = {folder.id: folder.place for folder in folders.listed(tx, mailbox.id)}
-        digests = [d.digest for d in imap_deliveries.with_news(tx, mailbox.id) if not d.begun]
-    for page in batched(digests):
+        digests = [d.digest for d in deliveries.matching(tx, mailbox.id, HAS_EVENT & ~MOVING)]
+    for batch in batched(digests):
         with mailbox.write() as tx:
-            deliveries = imap_deliveries.find(tx, mailbox.id, page)
-            copies = folders.copies_of(tx, mailbox.id, page)
+            changed = deliveries.find(tx, mailbox.id, batch)
+            copies = folders.copies_of(tx, mailbox.id, batch)
             labels = {}
-            for delivery in deliveries:
-                sides = _sides(tx, copies[delivery.digest], places)
-                if _was_moved(delivery, sides) and delivery.message_id:
-                    delivery.label = "spam" if delivery.in_junk else "ham"
-                    labels[delivery.message_id] = SourcedLabel(delivery.label, PERSON)
-            action.bulk |= len(labels) > 1
+            for delivery in changed:
+                label = _handle_event(delivery, _places_of(tx, copies[delivery.digest], places))
+                if label and delivery.message_id:
+                    delivery.handled_label = label
+                    labels[delivery.message_id] = SourcedLabel(label, LabelSource.PERSON)
             apply_labels(tx, action, labels)
-            imap_deliveries.save(tx, mailbox.id, deliveries)
+            deliveries.save(tx, mailbox.id, changed)
 
 
-def _sides(tx: Transaction, copies: list[Copy], places: dict[int, str]) -> set[bool]:
-    """True for Junk, and False for the rest."""
+def _places_of(tx: Transaction, copies: list[Copy], places: dict[int, str]) -> set[str]:
+    """Return the places that hold these copies, less those that are flagged as deleted."""
     live = [copy for copy in copies if not copy.flagged_deleted]
-    if not any(places[copy.folder_id] == JUNK for copy in live):
-        return {False} if live else set()
+    found = {places[copy.folder_id] for copy in live}
+    if JUNK not in found:
+        return found
     # Some servers show Junk and Trash among all mail. Such a copy must not pass for a rescue
     # when Junk is emptied, so it is followed no further.
     for copy in live:
         if places[copy.folder_id] == ALL:
             folders.dequeue(tx, copy.folder_id, {copy.uid: None})
-    return {places[copy.folder_id] == JUNK for copy in live if places[copy.folder_id] != ALL}
+    return found - {ALL}
 
 
-def _was_moved(delivery: Delivery, sides: set[bool]) -> bool:
-    """It also brings the delivery up to date."""
-    before = delivery.in_junk
-    if delivery.news == "found":
-        delivery.label = delivery.own_label  # an earlier label moves nothing
-        if len(sides) == 2:
+def _handle_event(delivery: Delivery, places: set[str]) -> Label | None:
+    """Bring a delivery up to date with where it lies, and return the label that this gives it.
+
+    Where it lies                    Its last side becomes        Label
+    nowhere                          unchanged                    none
+    on both sides                    unknown, if just found       none
+    on its last side, or its first   that side                    none
+    on the other side                that side                    spam in Junk, else ham
+
+    A move by the owner also cancels any that this filter was about to make.
+    """
+    just_found = delivery.pending_event == FOUND
+    delivery.pending_event = None
+    if just_found:
+        delivery.handled_label = delivery.person_label  # an earlier label moves nothing
+    in_junk = JUNK in places
+    if not places:
+        return None
+    if in_junk and len(places) > 1:
+        if just_found:
             delivery.in_junk = None
-    delivery.news = None
-    if len(sides) != 1:
-        return False
-    (delivery.in_junk,) = sides
-    if before in (None, delivery.in_junk):
-        return False
-    delivery.fresh, delivery.wanted, delivery.came_from = False, None, None
-    return True
+        return None
+    if delivery.in_junk in (None, in_junk):
+        delivery.in_junk = in_junk
+        return None
+    delivery.in_junk = in_junk
+    delivery.may_auto_move = False
+    delivery.move_target = delivery.came_from = None
+    return Label.SPAM if in_junk else Label.HAM

@@ -1,22 +1,23 @@
-"""Keeping mailboxes in sync: a thread and a connection for each."""
+"""Keeping mailboxes in sync: a worker and a connection for each."""
 
 import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Self
 
 from imapclient import exceptions
 
 from spamfilter.app.accounts import Store
+from spamfilter.app.worker import Worker
 from spamfilter.errors import NotFoundError, SpamFilterError, StoreError, for_log
 from spamfilter.imap import mailboxes
 from spamfilter.imap.client import connect
 from spamfilter.imap.login import LoginError
-from spamfilter.imap.mailboxes import Mailbox
+from spamfilter.imap.mailboxes import Mailbox, SyncTriggers
 from spamfilter.imap.session import TICK_SECONDS, Session
-from spamfilter.imap.sync import Sync, Synced
+from spamfilter.imap.sync import Sync, SyncSummary
 
 log = logging.getLogger(__name__)
 
@@ -25,119 +26,115 @@ SCAN_SECONDS = 2.0
 STOP_SECONDS = 5.0
 MAX_SYNCS_AT_ONCE = 4  # each holds connections to the store, and a batch of mail
 
-SyncCallback = Callable[[Mailbox, Synced], None]
-
-
-class _StoppedError(Exception):
-    """Ends a sync between two batches. The next one resumes it."""
+SyncCallback = Callable[[Mailbox, SyncSummary], None]
 
 
 class Watcher:
-    """Watches while its `with` block runs, also the mailboxes that are added meanwhile."""
+    """Syncs mailboxes while its `with` block runs, also those that are added meanwhile."""
 
     def __init__(
         self,
         store: Store,
-        wanted: Callable[[Mailbox], bool] = lambda _: True,
+        include: Callable[[Mailbox], bool] = lambda _: True,
         report: SyncCallback = lambda *_: None,
     ) -> None:
-        self._store, self._wanted, self._report = store, wanted, report
-        self._stop = threading.Event()
+        self._store, self._include, self._report = store, include, report
         self._turns = threading.Semaphore(MAX_SYNCS_AT_ONCE)
-        # Daemons, as one may be waiting for a server or a lock when the program ends.
-        self._scanner = threading.Thread(target=self._scan, name="imap", daemon=True)
-        self._threads: dict[int, threading.Thread] = {}
+        self._scanner = Worker("search for mailboxes", self._scan)
+        self._workers: dict[int, Worker] = {}  # by mailbox
 
     def __enter__(self) -> Self:
         self._scanner.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stop.set()
+        self._scanner.stop()
         self._scanner.join()
+        for worker in self._workers.values():
+            worker.stop()
         deadline = time.monotonic() + STOP_SECONDS
-        for thread in self._threads.values():
-            thread.join(max(0, deadline - time.monotonic()))
+        for worker in self._workers.values():
+            worker.join(max(0, deadline - time.monotonic()))
 
-    def _scan(self) -> None:
-        while not self._stop.is_set():
-            self._threads = {key: t for key, t in self._threads.items() if t.is_alive()}
-            with suppress(SpamFilterError):  # a store that is out of reach may come back
-                for mailbox in filter(self._wanted, mailboxes.to_watch(self._store)):
-                    if mailbox.id not in self._threads:
-                        watch = _Watch(mailbox, self._stop, self._turns, self._report)
-                        thread = threading.Thread(target=watch.run, name="imap", daemon=True)
-                        self._threads[mailbox.id] = thread
-                        thread.start()
-            self._stop.wait(SCAN_SECONDS)
+    def _scan(self, _: Worker) -> float:
+        """Start a worker for each mailbox that has none."""
+        self._workers = {key: worker for key, worker in self._workers.items() if not worker.join(0)}
+        with suppress(SpamFilterError):  # a store that is out of reach may come back
+            for mailbox in filter(self._include, mailboxes.to_watch(self._store)):
+                if mailbox.id not in self._workers:
+                    watch = _Watch(mailbox, self._turns, self._report)
+                    self._workers[mailbox.id] = Worker("watch of a mailbox", watch.step).start()
+        return SCAN_SECONDS
 
 
 class _Watch:
-    def __init__(
-        self,
-        mailbox: Mailbox,
-        stop: threading.Event,
-        turns: threading.Semaphore,
-        report: SyncCallback,
-    ) -> None:
-        self.mailbox, self.stop, self.turns, self.report = mailbox, stop, turns, report
+    """What one mailbox's worker keeps between its steps: the connection, or when to retry."""
+
+    def __init__(self, mailbox: Mailbox, turns: threading.Semaphore, report: SyncCallback) -> None:
+        self.mailbox, self.turns, self.report = mailbox, turns, report
         self.name = ""
+        self.triggers = SyncTriggers(None, 0)
+        self.connection = ExitStack()
+        self.session: Session | None = None
         self.delay = FIRST_DELAY
-        self.wishes: tuple[object, object] = (None, None)
+        self.retry_at = 0.0
 
-    def run(self) -> None:
-        with suppress(NotFoundError, _StoppedError):
-            while not self.stop.is_set():
-                try:
-                    self._stay_connected()
-                except (NotFoundError, _StoppedError):
-                    raise
-                except SpamFilterError as error:
-                    log.warning("Mailbox %r: %s", self.name, error)
-                    self.mailbox.note_fault(str(error))
-                    self.delay = (
-                        DELAY_AFTER_REFUSAL if isinstance(error, LoginError) else self.delay
-                    )
-                except Exception as fault:
-                    log.error("The sync of mailbox %r failed. %s", self.name, for_log(fault))
-                    self.mailbox.note_fault("The sync failed. The server's log has the details.")
-                self._back_off()
-
-    def _stay_connected(self) -> None:
-        self.name, self.wishes = self.mailbox.record().name, self.mailbox.wishes()
-        with connect(self.mailbox.store, self.mailbox.login()) as client:
-            session = Session(client)
-            while not self.stop.is_set():
-                self.wishes = self.mailbox.wishes()
-                with self.turns, self.mailbox.syncing():
-                    self.report(self.mailbox, Sync(self.mailbox, session, self._check_stop).run())
-                self.delay = min(self.delay, self.mailbox.store.config.imap_poll_seconds)
-                try:
-                    session.wait(self._pause_until_due())
-                except (OSError, exceptions.IMAPClientError):
-                    return  # servers end idle connections; only a failure to come back is a fault
-                self.delay = FIRST_DELAY
-                self.stop.wait(TICK_SECONDS)  # a mail client's move may take several commands
-
-    def _pause_until_due(self) -> Callable[[float], bool]:
-        due = time.monotonic() + self.mailbox.store.config.imap_poll_seconds
-        return lambda seconds: (
-            self.stop.wait(seconds)
-            or time.monotonic() >= due
-            or self.mailbox.wishes() != self.wishes
-        )
-
-    def _back_off(self) -> None:
-        """The owner's call for a sync, or a new password, cuts it short. A label does not."""
-        due = time.monotonic() + self.delay
+    def step(self, worker: Worker) -> float | None:
+        """Sync once and wait for a change. Back off after a fault; end if the mailbox is gone."""
+        try:
+            if not self.session and self._is_backing_off():
+                return TICK_SECONDS
+            if self._sync_and_wait(worker):
+                return 0
+        except NotFoundError:
+            return None
+        except SpamFilterError as error:
+            log.warning("Mailbox %r: %s", self.name, error)
+            self.mailbox.note_fault(str(error))
+            if isinstance(error, LoginError):
+                self.delay = DELAY_AFTER_REFUSAL
+        except Exception as fault:
+            log.error("The sync of mailbox %r failed. %s", self.name, for_log(fault))
+            self.mailbox.note_fault("The sync failed. The server's log has the details.")
+        self.session = None
+        self.retry_at = time.monotonic() + self.delay
         self.delay = min(2 * self.delay, MAX_DELAY)
-        while not self.stop.wait(TICK_SECONDS) and time.monotonic() < due:
-            try:
-                if self.mailbox.wishes()[0] != self.wishes[0]:
-                    return
-            except StoreError:
-                continue
+        return TICK_SECONDS
 
-    def _check_stop(self, *_: object) -> None:
-        if self.stop.is_set():
-            raise _StoppedError
+    def _is_backing_off(self) -> bool:
+        """Return whether to wait on. A call for a sync, or a new password, ends the wait."""
+        if time.monotonic() >= self.retry_at:
+            return False
+        with suppress(StoreError):
+            return self.mailbox.triggers().asked_at == self.triggers.asked_at
+        return True
+
+    def _sync_and_wait(self, worker: Worker) -> bool:
+        """Sync, wait until the next sync is due, and return whether the connection is kept."""
+        mailbox = self.mailbox
+        poll_seconds = mailbox.store.config.imap_poll_seconds
+        with self.connection:
+            self.name = mailbox.record().name
+            self.triggers = mailbox.triggers()
+            self.session = self.session or Session(
+                self.connection.enter_context(connect(mailbox.store, mailbox.login()))
+            )
+            with self.turns, mailbox.syncing():
+                self.report(mailbox, Sync(mailbox, self.session, worker.raise_if_stopped).run())
+            self.delay = min(self.delay, poll_seconds)
+            due = time.monotonic() + poll_seconds
+            try:
+                self.session.wait(
+                    lambda seconds: (
+                        worker.sleep(seconds)
+                        or time.monotonic() >= due
+                        or mailbox.triggers() != self.triggers
+                    )
+                )
+            except (OSError, exceptions.IMAPClientError):
+                return False  # servers end idle connections; only a failure to come back is a fault
+            self.delay = FIRST_DELAY
+            if worker.sleep(TICK_SECONDS):  # a mail client's move may take several commands
+                return False
+            self.connection = self.connection.pop_all()  # so that this block does not close it
+        return True

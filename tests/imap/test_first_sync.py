@@ -12,7 +12,7 @@ from spamfilter.app.model.check import account_stats
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap import survey
 from spamfilter.imap import sync as syncing
-from spamfilter.imap.sync import Synced, sync
+from spamfilter.imap.sync import SyncSummary, sync
 from spamfilter.importers import Mail
 from spamfilter.store import messages
 from tests.imap.steps import HAM, SPAM, add, fill, give_label, label_of, message_id, raw, state
@@ -45,33 +45,33 @@ def test_it_shows_its_plan_then_learns_and_changes_nothing(store, account, perso
     assert totals(account) == (0, 0, 0)
     mailbox.set_moving(True)
 
-    assert sync(mailbox) == Synced(stored=14, spam=6, ham=7)
+    assert sync(mailbox) == SyncSummary(stored=14, spam=6, ham=7)
     assert state(account, "spam0")[:2] == ("spam", "folder")
     assert state(account, "spam9")[:3] == (None, None, "spam")
     assert not retrain.is_due(account)
-    assert sync(mailbox) == Synced()
+    assert sync(mailbox) == SyncSummary()
     assert person.contents() == before
 
 
 def test_only_the_newest_are_taken_but_older_mail_moved_to_junk_is_spam(person, monkeypatch):
     monkeypatch.setenv("SPAMFILTER_IMAP_NEWEST", "6")
-    monkeypatch.setattr(survey, "UIDS_AN_ANSWER", 2)
+    monkeypatch.setattr(survey, "MAX_UIDS_PER_ANSWER", 2)
     person.receive("INBOX", raw("ham7"), raw("spam7"), days_ago=50)  # added last, but oldest
     with Store.open() as store:
         mailbox, account = add(store, person), store.account()
         assert plan(mailbox)["INBOX"] == ("inbox", 8, 6)
-        assert sync(mailbox) == Synced(stored=12, spam=6, ham=6)
+        assert sync(mailbox) == SyncSummary(stored=12, spam=6, ham=6)
         with account.read() as tx:
             arrived = messages.labelled(tx)[0].arrived_at
         assert round((datetime.now(UTC) - arrived) / timedelta(days=1)) == 9
         person.move("spam7", "INBOX", "Junk")
         person.move("ham7", "INBOX", "Archive")
-        assert sync(mailbox) == Synced(stored=1, spam=1)
+        assert sync(mailbox) == SyncSummary(stored=1, spam=1)
         assert (label_of(account, "spam7"), state(account, "ham7")) == ("spam", None)
 
 
 def test_a_cut_off_first_sync_resumes_and_undoes_as_one(store, account, person, monkeypatch):
-    monkeypatch.setattr(syncing, "PAGE", 2)
+    monkeypatch.setattr(syncing, "BATCH_SIZE", 2)
     mailbox = add(store, person)
 
     def stop(stage, done, total):
@@ -82,10 +82,10 @@ def test_a_cut_off_first_sync_resumes_and_undoes_as_one(store, account, person, 
         sync(mailbox, stop)
     assert mailbox.status().waiting == 4
     person.receive("INBOX", raw("spam7"))
-    assert sync(mailbox) == Synced(stored=5, ham=4)
+    assert sync(mailbox) == SyncSummary(stored=5, ham=4)
     assert state(account, "spam7")[:3] == (None, None, "spam")
     undo_action(account, mailbox.record().first_action)
-    assert sync(mailbox) == Synced()
+    assert sync(mailbox) == SyncSummary()
     assert totals(account) == (13, 0, 0)
 
 
@@ -139,16 +139,16 @@ def test_all_mail_stands_in_for_an_archive_without_sent_mail_and_drafts(store, a
     person.receive("Drafts", raw("ham8"), days_ago=9)
     person.receive("All Mail", *map(raw, [*HAM, "ham7", "ham8", "ham9", "spam0"]), days_ago=9)
     mailbox = add(store, person)
-    assert sync(mailbox) == Synced(stored=13, spam=6, ham=7)
+    assert sync(mailbox) == SyncSummary(stored=13, spam=6, ham=7)
     assert [state(account, name) for name in ("ham7", "ham8")] == [None, None]
 
     # Where All Mail shows Junk and Trash too, emptying Junk leaves copies behind.
     person.move("ham0", "INBOX", "Junk")
-    assert sync(mailbox) == Synced(spam=1)
+    assert sync(mailbox) == SyncSummary(spam=1)
     person.move("spam1", "Junk", "All Mail")
     person.empty("Junk")
     person.copy("spam2", "Trash", "All Mail")
-    assert sync(mailbox) == Synced(ham=1)
+    assert sync(mailbox) == SyncSummary(ham=1)
     assert label_of(account, "spam1") == "ham"
 
 
@@ -160,7 +160,7 @@ def test_emptied_junk_with_no_message_id_is_not_taken_for_archived(store, new_pe
     assert sync(mailbox).spam == 7
     person.empty("Junk")
     person.receive("All Mail", nameless, days_ago=9)
-    assert sync(mailbox) == Synced()
+    assert sync(mailbox) == SyncSummary()
 
 
 def test_erased_mail_stays_away_until_it_is_imported(store, account, person, mailbox):
@@ -169,11 +169,11 @@ def test_erased_mail_stays_away_until_it_is_imported(store, account, person, mai
     delete_messages(account, [message_id(account, "ham0")])
     delete_messages(account, [message_id(account, "ham7")], keep_labelled=True)
     person.move("ham0", "INBOX", "Junk")
-    assert sync(mailbox) == Synced()
+    assert sync(mailbox) == SyncSummary()
     person.renumber()
-    assert sync(mailbox) == Synced()
+    assert sync(mailbox) == SyncSummary()
     mailbox.remove()
-    assert sync(add(store, person)) == Synced()
+    assert sync(add(store, person)) == SyncSummary()
     assert add_mail(account, [Mail("-", raw("ham7"))]).stored == 1
 
 
@@ -181,15 +181,15 @@ def test_adding_it_again_does_not_learn_what_this_filter_moved(store, account, p
     person.receive("INBOX", raw("spam7"))
     sync(moving)
     moving.remove()
-    assert sync(add(store, person)) == Synced()
+    assert sync(add(store, person)) == SyncSummary()
     assert label_of(account, "spam7") is None
 
 
 def test_oversize_mail_is_left_where_it_is(person, moving, monkeypatch):
     monkeypatch.setattr(syncing, "MAX_MESSAGE_BYTES", 2000)
     person.receive("INBOX", raw("spam7") + b"cash\n" * 500, raw("ham7"))
-    assert sync(moving) == Synced(stored=1, oversize=1)
-    assert sync(moving) == Synced()
+    assert sync(moving) == SyncSummary(stored=1, oversize=1)
+    assert sync(moving) == SyncSummary()
     assert person.contents()["spam7"] == ["INBOX"]
 
 
@@ -204,14 +204,14 @@ def test_it_works_on_postgresql(postgresql, new_person):
     person = fill(new_person("no-move"))
     with Store.open(postgresql) as store:
         mailbox, account = add(store, person), store.account()
-        assert sync(mailbox) == Synced(stored=12, spam=6, ham=6)
+        assert sync(mailbox) == SyncSummary(stored=12, spam=6, ham=6)
         mailbox.set_moving(True)
         person.receive("INBOX", raw("spam7"))
         person.move("spam0", "Junk", "Archive")
         action = give_label(account, "ham0", "spam")
-        assert sync(mailbox) == Synced(stored=1, ham=1, moved={"junk": 2})
+        assert sync(mailbox) == SyncSummary(stored=1, ham=1, moved={"junk": 2})
         undo_action(account, action.id)
-        assert sync(mailbox) == Synced(moved={"inbox": 1})
+        assert sync(mailbox) == SyncSummary(moved={"inbox": 1})
         assert mailbox.remove() is None
     junk = {name: ["Junk"] for name in [*SPAM, "spam7"]}
     assert person.contents() == {name: ["INBOX"] for name in HAM} | junk | {"spam0": ["Archive"]}

@@ -10,7 +10,7 @@ import pytest
 from imapclient import IMAPClient
 
 from spamfilter.errors import SpamFilterError
-from spamfilter.imap.sync import Synced, sync
+from spamfilter.imap.sync import SyncSummary, sync
 from tests.imap.steps import add, give_label, label_of, raw
 
 KILLED_AFTER = """
@@ -54,7 +54,7 @@ def test_a_kill_in_the_middle_of_a_move_loses_and_doubles_nothing(account, perso
     killed = subprocess.run([sys.executable, "-c", KILLED_AFTER, command])
     assert killed.returncode == -signal.SIGKILL
     assert person.contents()["spam7"] == (["Junk"] if command == "move" else ["INBOX", "Junk"])
-    assert sync(moving) == Synced()
+    assert sync(moving) == SyncSummary()
     assert person.contents() == before | {"spam7": ["Junk"], "spam8": ["Junk"]}
     assert label_of(account, "spam7") is None
 
@@ -86,7 +86,7 @@ def test_a_half_done_move_is_finished_after_renumbering_with_moving_off(account,
         sync(moving)
     moving.set_moving(False)
     person.renumber()
-    assert sync(moving) == Synced()
+    assert sync(moving) == SyncSummary()
     assert person.contents() == before | {"spam0": ["INBOX"]}
 
 
@@ -97,7 +97,7 @@ def test_an_original_is_kept_when_its_copy_has_gone(account, person, moving):
         sync(moving)
     person.flag_deleted("spam0", "INBOX")
     person.client.expunge()
-    assert sync(moving) == Synced()
+    assert sync(moving) == SyncSummary()
     assert person.contents()["spam0"] == ["Junk"]
 
 
@@ -107,7 +107,7 @@ def test_a_rescue_after_a_cut_off_move_is_respected(account, person, moving):
     with dropped("move", after=True):
         sync(moving)
     person.move("spam7", "Junk", "INBOX")
-    assert sync(moving) == Synced(ham=1)
+    assert sync(moving) == SyncSummary(ham=1)
     assert person.contents() == before
 
 
@@ -116,7 +116,7 @@ def test_archiving_before_a_cut_off_move_is_no_rescue(person, moving):
     with dropped("move", after=False):
         sync(moving)
     person.move("spam7", "INBOX", "Archive")
-    assert sync(moving) == Synced()
+    assert sync(moving) == SyncSummary()
     assert person.contents()["spam7"] == ["Archive"]
 
 
@@ -131,8 +131,8 @@ def test_a_message_that_the_server_cannot_read_holds_up_no_other(store, person, 
     mailbox = add(store, person)
     with monkeypatch.context() as patch:
         patch.setattr(IMAPClient, "fetch", fetch)
-        assert sync(mailbox) == Synced(stored=10, spam=5, ham=5, unread=2)
-    assert sync(mailbox) == Synced(stored=2)
+        assert sync(mailbox) == SyncSummary(stored=10, spam=5, ham=5, unfetched=2)
+    assert sync(mailbox) == SyncSummary(stored=2)
 
 
 @pytest.mark.parametrize("kind", ["no-move"])

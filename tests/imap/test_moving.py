@@ -4,7 +4,7 @@ from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.messages.labels import undo_action
 from spamfilter.app.nightly import job
 from spamfilter.errors import SpamFilterError
-from spamfilter.imap.sync import Synced, sync
+from spamfilter.imap.sync import SyncSummary, sync
 from tests.imap.steps import give_label, label_of, message_id, raw, state
 
 
@@ -14,10 +14,10 @@ def test_it_is_read_only_until_moving_is_turned_on_and_then_leaves_the_past(
     person.receive("INBOX", raw("spam7"))
     give_label(account, "ham0", "spam")
     before = person.contents()
-    assert sync(mailbox) == Synced(stored=1)
+    assert sync(mailbox) == SyncSummary(stored=1)
     give_label(account, "ham1", "spam")
     mailbox.set_moving(True)
-    assert sync(mailbox) == Synced()
+    assert sync(mailbox) == SyncSummary()
     assert person.contents() == before
 
 
@@ -33,8 +33,8 @@ def test_only_new_spam_moves_and_mail_flagged_as_deleted_survives(account, perso
     person.receive("Archive", raw("spam12"))
     give_label(account, "spam1", "ham")
     before = person.contents()
-    assert sync(moving) == Synced(stored=7, moved={"junk": 2, "inbox": 1})
-    assert sync(moving) == Synced()
+    assert sync(moving) == SyncSummary(stored=7, moved={"junk": 2, "inbox": 1})
+    assert sync(moving) == SyncSummary()
     moved = {"spam7": ["Junk"], "spam8": ["Junk \\Flagged"], "spam1": ["INBOX"]}
     assert person.contents() == before | moved
     assert state(account, "odd1").verdict == "unsure"
@@ -48,7 +48,7 @@ def test_with_neither_move_nor_uidplus_it_stays_read_only_and_says_why(person, m
     mailbox.change(moving=True)  # as if the server had lost them since
     person.receive("INBOX", raw("spam7"))
     before = person.contents()
-    assert sync(mailbox) == Synced(stored=1)
+    assert sync(mailbox) == SyncSummary(stored=1)
     assert person.contents() == before
 
 
@@ -60,11 +60,11 @@ def test_a_label_moves_mail_and_undo_moves_it_back(account, person, moving):
     before = person.contents()
     labels = {"spam7": "ham", "ham7": "spam", "ham0": "spam", "ham1": "spam", "ham2": "ham"}
     actions = [give_label(account, name, label) for name, label in labels.items()]
-    assert sync(moving) == Synced(moved={"junk": 2, "inbox": 1})
+    assert sync(moving) == SyncSummary(moved={"junk": 2, "inbox": 1})
     assert person.contents() == before | {"spam7": ["INBOX"], "ham7": ["Junk"], "ham0": ["Junk"]}
     for action in actions:
         undo_action(account, action.id)
-    assert sync(moving) == Synced(moved={"junk": 1, "inbox": 2})
+    assert sync(moving) == SyncSummary(moved={"junk": 1, "inbox": 2})
     assert person.contents() == before
     assert [label_of(account, name) for name in labels] == [None, None, "ham", "ham", "ham"]
 
@@ -76,12 +76,12 @@ def test_a_rescued_message_is_never_moved_back(account, person, moving):
     person.move("spam7", "Junk", "INBOX")
     person.move("spam8", "Junk", "INBOX")
     give_label(account, "spam9", "ham")
-    assert sync(moving) == Synced(ham=2, moved={"inbox": 1})
+    assert sync(moving) == SyncSummary(ham=2, moved={"inbox": 1})
     give_label(account, "spam7", None)
     give_label(account, "spam9", None)
     delete_messages(account, [message_id(account, "spam8")])
     person.renumber()
-    assert sync(moving) == Synced()
+    assert sync(moving) == SyncSummary()
     assert person.contents() == before
 
 
@@ -96,16 +96,16 @@ def test_a_verdict_that_changes_at_night_moves_nothing(account, person, moving):
     moving.set_moving(True)
     job.run(moving.store)
     assert state(account, "ham7").verdict == "spam"
-    assert sync(moving) == Synced()
+    assert sync(moving) == SyncSummary()
     assert person.contents() == before
 
 
 def test_emptying_junk_teaches_nothing_when_a_copy_was_also_archived(account, person, moving):
     person.copy("ham0", "INBOX", "Archive")
     give_label(account, "ham0", "spam")
-    assert sync(moving) == Synced(moved={"junk": 1})
+    assert sync(moving) == SyncSummary(moved={"junk": 1})
     person.empty("Junk")
-    assert sync(moving) == Synced()
+    assert sync(moving) == SyncSummary()
     assert person.contents()["ham0"] == ["Archive", "Trash"]
 
 
@@ -120,5 +120,5 @@ def test_a_copy_refused_for_quota_loses_nothing_and_is_tried_again(person, movin
     person.flag_deleted("spam0", "Junk")
     person.client.expunge()
     del before["spam0"]
-    assert sync(moving) == Synced(moved={"junk": 1})
+    assert sync(moving) == SyncSummary(moved={"junk": 1})
     assert person.contents() == before | {"spam7": ["Junk"]}

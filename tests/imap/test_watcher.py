@@ -81,14 +81,13 @@ def test_the_wait_after_a_fault_doubles_up_to_a_limit(store, person, monkeypatch
         raise watcher.SpamFilterError("Nothing answers.")
         yield
 
-    def sleep(seconds):
-        clock.now += 1
-
     monkeypatch.setattr(watcher, "connect", unreachable)
     monkeypatch.setattr(watcher, "time", SimpleNamespace(monotonic=lambda: clock.now))
     monkeypatch.setattr(watcher, "FIRST_DELAY", 1)
     monkeypatch.setattr(watcher, "MAX_DELAY", 8)
-    stop = SimpleNamespace(is_set=lambda: len(attempts) == 6, wait=sleep)
-    watcher._Watch(mailbox, stop, None, None).run()
+    watch = watcher._Watch(mailbox, None, None)
+    while clock.now < 30:
+        watch.step(None)
+        clock.now += 1
     assert attempts == [0, 1, 3, 7, 15, 23]
     assert mailbox.status().error == "Nothing answers."

@@ -32,7 +32,7 @@ def furnish(store, account):
     uploads.keep(account, uploads.TABLE, f"{MARK}.csv", f"kind,{MARK},size\n{rows}".encode())
     with account.write() as tx:
         login = {"host": "127.0.0.1", "port": 993, "starttls": False, "oauth": False}
-        state = {"chosen": {}, "plan": [], "confirmed": False, "moving": False}
+        state = {"named_folders": {}, "plan": [], "confirmed": False, "moving": False}
         secret = secrets.seal(store.config, MARK)
         mailbox = mailboxes.add(tx, name=MARK, username=MARK, secret=secret, **login, **state)
         (night,) = runs.recent(tx, "nightly", 1)

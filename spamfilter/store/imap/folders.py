@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from spamfilter.store.bulk import among, execute_many
+from spamfilter.store.bulk import among, execute_rows
 from spamfilter.store.database import Transaction
-from spamfilter.store.imap.schema import imap_copies as copies
-from spamfilter.store.imap.schema import imap_folders as folders
+from spamfilter.store.imap.schema import copies, folders
 
 
 class Folder(NamedTuple):
+    """A row of `imap_folders`: a folder that is synced."""
+
     id: int
     name: str
     place: str
@@ -21,6 +22,8 @@ class Folder(NamedTuple):
 
 
 class Copy(NamedTuple):
+    """A row of `imap_copies`: a message as it lies in one folder."""
+
     folder_id: int
     uid: int
     queue: str | None
@@ -33,28 +36,34 @@ _WAITING = sa.and_(copies.c.queue.is_not(None), ~copies.c.flagged_deleted)
 
 
 def listed(tx: Transaction, mailbox_id: int) -> list[Folder]:
+    """Return a mailbox's synced folders."""
     query = sa.select(*(folders.c[name] for name in Folder._fields)).order_by(folders.c.id)
     return [Folder(*row) for row in tx.rows(query.where(folders.c.mailbox_id == mailbox_id))]
 
 
 def add(tx: Transaction, mailbox_id: int, **values: object) -> int:
+    """Store a folder, and return its id."""
     row = folders.insert().values(account_id=tx.account_id, mailbox_id=mailbox_id, **values)
     return int(tx.execute(row.returning(folders.c.id)).scalar_one())
 
 
 def advance(tx: Transaction, folder_id: int, next_uid: int) -> None:
+    """Record that all UIDs below `next_uid` have been listed."""
     tx.execute(folders.update().where(folders.c.id == folder_id).values(next_uid=next_uid))
 
 
 def remove(tx: Transaction, folder_id: int) -> None:
+    """Delete a folder with its copies."""
     tx.execute(folders.delete().where(folders.c.id == folder_id))
 
 
 def copies_in(tx: Transaction, folder_id: int) -> list[Copy]:
+    """Return a folder's copies, in order of UID."""
     return [Copy(*row) for row in tx.rows(_COPIES.where(copies.c.folder_id == folder_id))]
 
 
 def copies_of(tx: Transaction, mailbox_id: int, digests: Iterable[str]) -> dict[str, list[Copy]]:
+    """Return the copies of these deliveries by digest, with an empty list for any other."""
     query = _COPIES.join(folders).where(folders.c.mailbox_id == mailbox_id)
     found = defaultdict(list)
     for row in tx.rows(query.where(among(tx, copies.c.delivery, digests))):
@@ -63,37 +72,40 @@ def copies_of(tx: Transaction, mailbox_id: int, digests: Iterable[str]) -> dict[
 
 
 def waiting(tx: Transaction, folder_id: int) -> dict[int, str]:
-    """Why each UID is to be fetched."""
+    """Return the UIDs that are still to be fetched, each with the reason."""
     query = sa.select(copies.c.uid, copies.c.queue).order_by(copies.c.uid)
     return dict(tx.rows(query.where(copies.c.folder_id == folder_id, _WAITING)))
 
 
 def count_waiting(tx: Transaction, mailbox_id: int) -> int:
+    """Return how many of a mailbox's copies are still to be fetched."""
     query = sa.select(sa.func.count()).select_from(copies.join(folders))
     return int(tx.execute(query.where(folders.c.mailbox_id == mailbox_id, _WAITING)).scalar_one())
 
 
 def enqueue(tx: Transaction, folder_id: int, uids: Iterable[int], reason: str) -> None:
-    execute_many(
-        tx,
-        "INSERT INTO imap_copies (folder_id, uid, account_id, queue, flagged_deleted) "
-        "VALUES (?, ?, ?, ?, FALSE)",
-        [(folder_id, uid, tx.account_id, reason) for uid in uids],
-    )
+    """Add copies that are still to be fetched."""
+    row = copies.insert().values(account_id=tx.account_id, folder_id=folder_id, queue=reason)
+    execute_rows(tx, row, ("uid", "flagged_deleted"), ((uid, False) for uid in uids))
 
 
-def dequeue(tx: Transaction, folder_id: int, deliveries: Mapping[int, str | None]) -> None:
-    """Note what each UID is a copy of; None leaves it out."""
-    sql = "UPDATE imap_copies SET queue = NULL, delivery = ? WHERE folder_id = ? AND uid = ?"
-    execute_many(tx, sql, [(digest, folder_id, uid) for uid, digest in deliveries.items()])
+def dequeue(tx: Transaction, folder_id: int, digests: Mapping[int, str | None]) -> None:
+    """Record which delivery each UID is a copy of. None leaves the copy out of the sync."""
+    copy = (copies.c.folder_id == folder_id) & (copies.c.uid == sa.bindparam("key"))
+    row = copies.update().where(copy).values(queue=None)
+    execute_rows(tx, row, ("key", "delivery"), digests.items())
 
 
-def set_flagged(tx: Transaction, folder_id: int, flagged: Mapping[int, bool]) -> None:
-    sql = "UPDATE imap_copies SET flagged_deleted = ? WHERE folder_id = ? AND uid = ?"
-    execute_many(tx, sql, [(flag, folder_id, uid) for uid, flag in flagged.items()])
+def set_flagged(
+    tx: Transaction, folder_id: int, uids: Iterable[int], flagged: Iterable[int]
+) -> None:
+    """Record which of these copies are flagged as deleted."""
+    rows = copies.update().where(copies.c.folder_id == folder_id, among(tx, copies.c.uid, uids))
+    tx.execute(rows.values(flagged_deleted=among(tx, copies.c.uid, flagged)))
 
 
 def remove_copies(tx: Transaction, folder_id: int, uids: Iterable[int]) -> None:
+    """Delete the copies with these UIDs."""
     tx.execute(
         copies.delete().where(copies.c.folder_id == folder_id, among(tx, copies.c.uid, uids))
     )

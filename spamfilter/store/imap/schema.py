@@ -1,4 +1,7 @@
-"""The tables of IMAP mailboxes. They know a message by its digest alone."""
+"""The tables of IMAP mailboxes. They know a message by its identity alone.
+
+Where a column has a `key`, the code uses that, while stores and backups carry the column's name.
+"""
 
 from sqlalchemy import (
     JSON,
@@ -15,7 +18,7 @@ from sqlalchemy import (
 from spamfilter.store.schema import Moment, metadata, owner, part_of
 from spamfilter.terms import now
 
-imap_mailboxes = Table(
+mailboxes = Table(
     "imap_mailboxes",
     metadata,
     Column("id", Integer, primary_key=True),
@@ -27,11 +30,11 @@ imap_mailboxes = Table(
     Column("username", Text, nullable=False),
     Column("oauth", Boolean, nullable=False),
     Column("secret", Text, nullable=False),  # the password or token command, encrypted
-    Column("chosen", JSON, nullable=False),  # folders that the owner named, by place
+    Column("chosen", JSON, key="named_folders", nullable=False),  # by the owner, for each place
     Column("plan", JSON, nullable=False),  # the folders, as the last connection test found them
     Column("confirmed", Boolean, nullable=False),  # its owner has seen the plan and agreed
     Column("moving", Boolean, nullable=False),
-    Column("obstacle", Text),  # why nothing can be moved on this server
+    Column("obstacle", Text, key="read_only_reason"),  # why nothing can be moved on this server
     Column("first_action", Integer),  # of the first sync, so that a resumed one undoes as one
     Column("created_at", Moment, nullable=False, default=now),
     Column("asked_at", Moment),  # when its owner last called for a sync
@@ -42,7 +45,7 @@ imap_mailboxes = Table(
     sqlite_autoincrement=True,
 )
 
-imap_folders = Table(
+folders = Table(
     "imap_folders",
     metadata,
     Column("id", Integer, primary_key=True),
@@ -56,7 +59,7 @@ imap_folders = Table(
 )
 
 # What lies in a folder. With neither `queue` nor `delivery`, a copy was left out.
-imap_copies = Table(
+copies = Table(
     "imap_copies",
     metadata,
     part_of("imap_folders", "folder_id", primary_key=True),
@@ -69,7 +72,7 @@ imap_copies = Table(
 )
 
 # One arrival of a message in a mailbox, followed from folder to folder. It outlasts its copies.
-imap_deliveries = Table(
+deliveries = Table(
     "imap_deliveries",
     metadata,
     part_of("imap_mailboxes", "mailbox_id", primary_key=True),
@@ -77,16 +80,16 @@ imap_deliveries = Table(
     owner(),
     Column("identity", Text, nullable=False),
     Column("in_junk", Boolean),  # when it was last on one side only
-    Column("news", Text),  # "found" or "changed", until its copies have been looked at
-    Column("fresh", Boolean, nullable=False),  # new mail, whose verdict may still move it
-    Column("label", Text),  # the person's label that was last seen to
-    Column("wanted", Text),  # the place to which it is to be moved
+    Column("news", Text, key="pending_event"),  # until its copies have been looked at
+    Column("fresh", Boolean, key="may_auto_move", nullable=False),  # new: its verdict may move it
+    Column("label", Text, key="handled_label"),  # the person's label that a sync last acted on
+    Column("wanted", Text, key="move_target"),  # the place to which it is to be moved
     Column("came_from", Text),  # the place from which a label moves it, for an undo
-    Column("begun", JSON(none_as_null=True)),  # a move that may be half done
+    Column("begun", JSON(none_as_null=True), key="move_in_progress"),  # it may be half done
 )
 
 # Every message that was ever synced. It outlasts the message and the mailbox.
-imap_digests = Table(
+digests = Table(
     "imap_digests",
     metadata,
     owner(primary_key=True),

@@ -16,21 +16,26 @@ blueprint = Blueprint("mailboxes", __name__, url_prefix="/mailboxes")
 
 @blueprint.app_template_global()
 def mailbox_statuses() -> list[MailboxStatus]:
+    """Return the status of each of the account's mailboxes."""
     return [mailbox.status() for mailbox in mailboxes.listed(g.store, g.account)]
 
 
 @blueprint.app_template_global()
 def failing_mailboxes() -> list[str]:
+    """Return the names of the mailboxes whose last sync failed."""
     return mailboxes.failing(g.account)
 
 
 @blueprint.get("")
 def page() -> str:
+    """Show the mailboxes, and the form that adds one."""
     return render_template("mailboxes/page.html")
 
 
 @blueprint.post("")
 def add() -> ResponseReturnValue:
+    """Test the form's login, and add the mailbox."""
+
     def typed(name: str) -> str:
         return request.form.get(name, "")
 
@@ -47,6 +52,7 @@ def add() -> ResponseReturnValue:
 
 @blueprint.post("/<int:mailbox_id>/test")
 def test(mailbox_id: int) -> ResponseReturnValue:
+    """Test a mailbox's connection."""
     with _acting_on(mailbox_id, "The connection works.") as mailbox:
         mailbox.test()
     return _back()
@@ -54,6 +60,7 @@ def test(mailbox_id: int) -> ResponseReturnValue:
 
 @blueprint.post("/<int:mailbox_id>/sync")
 def sync(mailbox_id: int) -> ResponseReturnValue:
+    """Ask for a sync."""
     with _acting_on(mailbox_id) as mailbox:
         mailbox.ask_for_sync()
     return _back()
@@ -61,6 +68,7 @@ def sync(mailbox_id: int) -> ResponseReturnValue:
 
 @blueprint.post("/<int:mailbox_id>/moving")
 def moving(mailbox_id: int) -> ResponseReturnValue:
+    """Turn moving on or off."""
     on = request.form.get("state") == "on"
     done = "From now on, new spam goes to Junk." if on else "The mailbox is read-only again."
     with _acting_on(mailbox_id, done) as mailbox:
@@ -70,6 +78,7 @@ def moving(mailbox_id: int) -> ResponseReturnValue:
 
 @blueprint.post("/<int:mailbox_id>/password")
 def password(mailbox_id: int) -> ResponseReturnValue:
+    """Test and save a new password."""
     with _acting_on(mailbox_id, "The password works, and is saved.") as mailbox:
         mailbox.change_secret(request.form.get("password", ""))
     return _back()
@@ -77,6 +86,7 @@ def password(mailbox_id: int) -> ResponseReturnValue:
 
 @blueprint.post("/<int:mailbox_id>/remove")
 def remove(mailbox_id: int) -> ResponseReturnValue:
+    """Remove a mailbox."""
     with _acting_on(mailbox_id, "Removed. Its mail and labels stay.") as mailbox:
         if warning := mailbox.remove():
             flash(warning, "warning")
@@ -85,6 +95,7 @@ def remove(mailbox_id: int) -> ResponseReturnValue:
 
 @contextmanager
 def _acting_on(mailbox_id: int, success: str | None = None) -> Iterator[Mailbox]:
+    """Yield the mailbox, then flash the error or the success."""
     try:
         yield Mailbox(g.store, g.account, mailbox_id)
     except NotFoundError:

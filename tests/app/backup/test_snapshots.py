@@ -57,7 +57,7 @@ def fill_empty_tables(store):
         for table in dump.tables():
             if table.name not in filled:
                 row = {
-                    column.name: value
+                    column.key: value
                     for column in table.c
                     for kind, value in samples.items()
                     if isinstance(column.type, kind)

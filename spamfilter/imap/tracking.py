@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterable
 from spamfilter.imap.folders import Layout
 from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.store.database import Transaction
-from spamfilter.store.imap import deliveries
-from spamfilter.store.imap import folders as imap_folders
+from spamfilter.store.imap import deliveries, folders
 from spamfilter.store.imap.folders import Folder
 
 # Why a copy is queued: for the first sync, as it has just come, or as its folder was renumbered,
@@ -14,27 +13,24 @@ from spamfilter.store.imap.folders import Folder
 FIRST, NEW, AGAIN = "first", "new", "again"
 
 
-def keep_to(mailbox: Mailbox, layout: Layout) -> None:
+def unfollow_outdated(mailbox: Mailbox, layout: Layout) -> None:
     """Stop following the folders that are gone, or have another use now."""
-    for folder in folders(mailbox):
+    for folder in followed_folders(mailbox).values():
         if layout.places.get(folder.name) != folder.place:
             with mailbox.write() as tx:
-                _drop(tx, mailbox, folder)
+                _unfollow(tx, mailbox, folder)
 
 
-def folders(mailbox: Mailbox) -> list[Folder]:
+def followed_folders(mailbox: Mailbox) -> dict[str, Folder]:
+    """Return the folders that are followed, by name."""
     with mailbox.account.read() as tx:
-        return imap_folders.listed(tx, mailbox.id)
+        return {folder.name: folder for folder in folders.listed(tx, mailbox.id)}
 
 
 def followed(mailbox: Mailbox, folder: Folder) -> list[int]:
+    """Return the UIDs that are followed in a folder."""
     with mailbox.account.read() as tx:
-        return [copy.uid for copy in imap_folders.copies_in(tx, folder.id)]
-
-
-def waiting(mailbox: Mailbox, folder: Folder) -> dict[int, str]:
-    with mailbox.account.read() as tx:
-        return imap_folders.waiting(tx, folder.id)
+        return [copy.uid for copy in folders.copies_in(tx, folder.id)]
 
 
 def start(
@@ -42,44 +38,44 @@ def start(
 ) -> Folder:
     """Follow these UIDs and all later ones, in place of any that were followed before."""
     with mailbox.write() as tx:
-        for folder in imap_folders.listed(tx, mailbox.id):
+        for folder in folders.listed(tx, mailbox.id):
             if folder.name == name:
-                _drop(tx, mailbox, folder)
-        folder_id = imap_folders.add(
+                _unfollow(tx, mailbox, folder)
+        folder_id = folders.add(
             tx, mailbox.id, name=name, place=place, uidvalidity=uidvalidity, next_uid=next_uid
         )
         reason = AGAIN if mailbox.record_in(tx).learned_at else FIRST
-        imap_folders.enqueue(tx, folder_id, uids, reason)
+        folders.enqueue(tx, folder_id, uids, reason)
     return Folder(folder_id, name, place, uidvalidity, next_uid)
 
 
 def update(
     mailbox: Mailbox, folder: Folder, present: Collection[int], flagged: Collection[int]
 ) -> None:
-    """`flagged` are those present that are flagged as deleted."""
+    """Record which UIDs a folder holds now, and which of them are flagged as deleted."""
     with mailbox.account.read() as tx:
-        copies = imap_folders.copies_in(tx, folder.id)
+        copies = folders.copies_in(tx, folder.id)
     new = [uid for uid in present if uid >= folder.next_uid]
     gone = [copy for copy in copies if copy.uid not in present]
     flipped = [copy for copy in copies if copy.flagged_deleted != (copy.uid in flagged)]
     if not (new or gone or flipped):
         return
     with mailbox.write() as tx:
-        imap_folders.enqueue(tx, folder.id, new, NEW)
-        imap_folders.advance(tx, folder.id, max(new) + 1 if new else folder.next_uid)
-        uids = [*new, *(copy.uid for copy in flipped)]
-        imap_folders.set_flagged(tx, folder.id, {uid: uid in flagged for uid in uids})
-        imap_folders.remove_copies(tx, folder.id, (copy.uid for copy in gone))
+        folders.enqueue(tx, folder.id, new, NEW)
+        folders.advance(tx, folder.id, max(new) + 1 if new else folder.next_uid)
+        folders.set_flagged(tx, folder.id, [*new, *(copy.uid for copy in flipped)], flagged)
+        folders.remove_copies(tx, folder.id, (copy.uid for copy in gone))
         deliveries.note_change(tx, mailbox.id, (copy.delivery for copy in gone + flipped))
 
 
 def leave_out(mailbox: Mailbox, folder: Folder, uids: Collection[int]) -> None:
+    """Take these UIDs off the queue without storing their mail."""
     if uids:
         with mailbox.write() as tx:
-            imap_folders.dequeue(tx, folder.id, dict.fromkeys(uids))
+            folders.dequeue(tx, folder.id, dict.fromkeys(uids))
 
 
-def _drop(tx: Transaction, mailbox: Mailbox, folder: Folder) -> None:
-    copies = imap_folders.copies_in(tx, folder.id)
+def _unfollow(tx: Transaction, mailbox: Mailbox, folder: Folder) -> None:
+    copies = folders.copies_in(tx, folder.id)
     deliveries.note_change(tx, mailbox.id, (copy.delivery for copy in copies))
-    imap_folders.remove(tx, folder.id)
+    folders.remove(tx, folder.id)
