@@ -51,7 +51,7 @@ FLAGS = {
 
 
 def _imported(module: str) -> ModuleType:
-    """Imports are most of a short command's time, and these two things take a third off it."""
+    """Import a command's module a third faster, with one BLAS thread and no garbage collection."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads spin as they start
     gc.disable()
     try:
@@ -62,10 +62,14 @@ def _imported(module: str) -> ModuleType:
 
 
 class Commands(click.Group):
+    """The group of all commands, each loaded when it is needed."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
+        """Return the commands' names."""
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """Import and return the command of that name."""
         if cmd_name not in COMMANDS:
             return None
         module, attribute = COMMANDS[cmd_name].split(":")
@@ -73,6 +77,7 @@ class Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        """Run the command, and show a SpamFilterError as a plain message."""
         gc.set_threshold(50_000)  # the default spends a tenth of bulk work on it
         try:
             return super().invoke(ctx)

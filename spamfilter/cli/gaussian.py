@@ -15,7 +15,7 @@ from spamfilter.lab.model import Calculation, Model
 from spamfilter.lab.scores import Performance
 from spamfilter.lab.study import Split, study
 from spamfilter.lab.wording import exact, quantity
-from spamfilter.tables.numbers import MARKS, typed
+from spamfilter.tables.numbers import MARKS, parse_number
 
 
 @click.command()
@@ -70,10 +70,10 @@ def gaussian(
     FILE is CSV, TSV, Excel or JSON Lines, or - for standard input. Without it, the customer
     example's built-in statistics are used: they give posteriors, but have no rows to test on.
     """
-    names = tuple(
-        filter(None, map(str.strip, next(csv.reader([features or ""], skipinitialspace=True))))
-    )
-    split, scores = Split(test_size, seed, stratify), None
+    cells = next(csv.reader([features or ""], skipinitialspace=True))
+    names = tuple(filter(None, map(str.strip, cells)))
+    split = Split(test_size, seed, stratify)
+    scores = None
     if file is None:
         if split != Split():
             raise click.UsageError("Another split needs the rows. Give a FILE.")
@@ -108,10 +108,10 @@ def _read(file: str) -> bytes:
 
 
 def _values(case: str) -> list[float]:
-    """Semicolons between the values leave the comma free for decimals."""
+    """Return a case's numbers. Semicolons between them leave the comma free for decimals."""
     texts = case.split(";" if ";" in case else ",")
     try:
-        return [typed(text, f"value {n} of {case!r}") for n, text in enumerate(texts, 1)]
+        return [parse_number(text, f"value {n} of {case!r}") for n, text in enumerate(texts, 1)]
     except SpamFilterError as error:
         raise click.BadParameter(str(error), param_hint="--predict") from error
 

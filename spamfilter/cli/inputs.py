@@ -25,7 +25,7 @@ TABLE_OPTIONS = {
 
 
 class Inputs:
-    """Reads mail, and names on standard error whatever it skips."""
+    """A command's reader of mail, which names on standard error whatever it skips."""
 
     def __init__(self, table: TableOptions) -> None:
         self.table = table
@@ -34,29 +34,31 @@ class Inputs:
         )
 
     def paths(self, paths: Iterable[str]) -> Iterator[Mail]:
+        """Return the mail in the paths, unlabelled."""
         return self.tally.mails(chain.from_iterable(read_path(path, self.table) for path in paths))
 
     def labelled(self, spam: Sequence[str], ham: Sequence[str]) -> Iterator[Mail]:
-        """Ham comes last, so that a message given as both ends as good mail."""
+        """Yield the mail with its labels. Ham is last, so a message given as both ends as ham."""
         for path in spam:
             yield from self.tally.mails(read_path(path, self.table, without=ham), Label.SPAM)
         for path in ham:
             yield from self.tally.mails(read_path(path, self.table, without=spam), Label.HAM)
 
     def corpora(self, paths: Iterable[str]) -> Iterator[Mail]:
-        """Each is opened at once, so that an ambiguous one stops the command before it begins."""
+        """Return the corpora's mail. An ambiguous corpus raises now, before any is learned."""
         readers = [iter(read_corpus(path, self.table)) for path in paths]
         opened = [chain(list(islice(reader, 1)), reader) for reader in readers]
         return self.tally.mails(chain.from_iterable(opened))
 
     def require_some(self) -> None:
+        """Fail if no message was read."""
         if not self.tally.read:
             raise SpamFilterError(
                 "No message could be read. Give a message, mailbox, folder or archive."
             )
 
     def summary(self, *clauses: str) -> str:
-        """One line that ends the command. Empty clauses are dropped."""
+        """Return the line that ends the command, from the clauses that are not empty."""
         more = (
             f"{self.tally.left_out:,} left out" if self.tally.left_out else "",
             f"{counted(self.tally.skipped, 'input')} skipped" if self.tally.skipped else "",
@@ -74,7 +76,6 @@ def with_inputs(command: Callable[..., None]) -> Callable[..., None]:
 
     decorated: Callable[..., None] = run
     for name, (metavar, text) in reversed(TABLE_OPTIONS.items()):
-        decorated = click.option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)(
-            decorated
-        )
+        flag = "--" + name.replace("_", "-")
+        decorated = click.option(flag, metavar=metavar, help=text)(decorated)
     return decorated

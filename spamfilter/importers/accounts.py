@@ -11,7 +11,7 @@ from spamfilter.importers.file import File
 from spamfilter.importers.folder_names import LEFT_OUT, Role, decoded, role_of, role_of_name
 from spamfilter.importers.kinds import Kind, in_maildir
 from spamfilter.importers.messages import read_file
-from spamfilter.mail.headers import decode_header, find_header_block, glance
+from spamfilter.mail.headers import decode_header, find_header_block, topmost_fields
 from spamfilter.terms import Label, LabelSource
 
 FolderPath = tuple[str, ...]
@@ -29,17 +29,18 @@ _MAILBOX_SUFFIX = re.compile(r"(?i)\.(sbd|mbox|imapmbox|mbx|mbs)$")
 
 @dataclass
 class AccountFolders:
-    """First `note` every file of mail, then `read` each."""
+    """The mail folders of an account. `note` every file, then `settle`, then `read` each."""
 
     name: str  # of the folder given: a Maildir may itself be the Junk folder
     folders: set[FolderPath] = field(default_factory=set)
     maildirs: set[FolderPath] = field(default_factory=set)
     has_takeout: bool = False
     sent_ids: set[bytes] = field(default_factory=set)
-    _wrapping: int = 0
-    _whole: bool = False
+    _wrapper_depth: int = 0
+    _is_whole_account: bool = False
 
     def note(self, kind: Kind, file: File) -> None:
+        """Record a file's folder, and the Message-IDs in it if it holds sent mail."""
         if _is_takeout(kind, file):
             self.has_takeout = True
         elif not file.named:
@@ -55,12 +56,15 @@ class AccountFolders:
     def settle(self) -> set[Role]:
         """End the survey, and return the roles found."""
         levels = zip(*self.folders, strict=False)
-        self._wrapping = len(list(takewhile(_only_wraps, levels)))
+        self._wrapper_depth = len(list(takewhile(_only_wraps, levels)))
         roles = {role_of(self._shown(folder)) for folder in self.folders}
-        self._whole = bool(roles & {Role.INBOX, Role.ALL} or (self.maildirs and Role.JUNK in roles))
+        self._is_whole_account = bool(
+            roles & {Role.INBOX, Role.ALL} or (self.maildirs and Role.JUNK in roles)
+        )
         return roles
 
     def read(self, kind: Kind, file: File) -> Iterator[Entry]:
+        """Yield a file's mail, labelled by its folder or its Gmail labels."""
         folder = self._shown(_folder(kind, file))
         role = role_of(folder)
         takeout = _is_takeout(kind, file) and role not in _OUTRANK_GMAIL_LABELS
@@ -74,7 +78,9 @@ class AccountFolders:
                 yield _labelled(entry, *gmail)
             elif takeout and role is Role.OWN:
                 yield Skipped(entry.source, NO_LABEL)
-            elif kind is Kind.TEXT or (role is Role.OWN and not (self._whole and folder)):
+            elif kind is Kind.TEXT or (
+                role is Role.OWN and not (self._is_whole_account and folder)
+            ):
                 yield Skipped(file.source, NO_LABEL)
                 return
             elif role is Role.ALL and _message_id(entry) in self.sent_ids:
@@ -83,8 +89,8 @@ class AccountFolders:
                 yield _labelled(entry, name, role)
 
     def _shown(self, folder: FolderPath) -> FolderPath:
-        """The folder without the directories that wrap the whole account."""
-        if inner := folder[self._wrapping :]:
+        """Return the folder without the directories that wrap the whole account."""
+        if inner := folder[self._wrapper_depth :]:
             return inner
         own = folder[-1:] or _names(self.name, maildir=True)
         role = role_of(own)
@@ -95,11 +101,11 @@ class AccountFolders:
 
 
 def _message_id(mail: Mail) -> bytes:
-    return glance(mail.raw).get("message-id", b"").strip()
+    return topmost_fields(mail.raw).get("message-id", b"").strip()
 
 
 def _only_wraps(names: tuple[str, ...]) -> bool:
-    """Whether a directory holds all the folders, and is no Inbox or Junk itself."""
+    """Return whether a directory holds all the folders, and is no Inbox or Junk itself."""
     return len(set(names)) == 1 and role_of_name(names[0]) not in (Role.INBOX, Role.JUNK)
 
 
@@ -108,23 +114,19 @@ def _labelled(mail: Mail, folder: str, role: Role) -> Mail | LeftOut:
         return LeftOut(mail.source, folder, role.value)
     if role is Role.JUNK and stamped_as_spam(mail.raw):
         return LeftOut(mail.source, folder, _OWN_VERDICT)
-    return Mail(
-        mail.source,
-        mail.raw,
-        Label.SPAM if role is Role.JUNK else Label.HAM,
-        LabelSource.FOLDER,
-        folder,
-    )
+    label = Label.SPAM if role is Role.JUNK else Label.HAM
+    return Mail(mail.source, mail.raw, label, LabelSource.FOLDER, folder)
 
 
 def stamped_as_spam(raw: bytes) -> bool:
+    """Return whether the message carries this filter's own spam verdict."""
     # Another filter further along may have put a stamp of its own on top.
     start, end, _ = find_header_block(raw)
     return all(line.search(raw[start:end]) for line in _STAMP)
 
 
 def _folder(kind: Kind, file: File) -> FolderPath:
-    """The mail folder that a file is, or lies in, from its path."""
+    """Return the mail folder that a file is, or lies in, from its path."""
     parts = file.parts
     if in_maildir(file):
         parts = parts[:-2]
@@ -137,27 +139,30 @@ def _folder(kind: Kind, file: File) -> FolderPath:
 
 
 def _names(part: str, maildir: bool) -> FolderPath:
-    """Maildir++ writes Archive/2025 as one directory, ".Archive.2025"."""
+    """Return the folder names in a directory's name. Maildir++ writes ".Archive.2025"."""
     part = _MAILBOX_SUFFIX.sub("", part)
     dotted = maildir and (part.startswith(".") or part.upper().startswith(("INBOX.", "[GMAIL].")))
     return tuple(decoded(name) for name in (part.split(".") if dotted else [part]) if name)
 
 
 def _is_takeout(kind: Kind, file: File) -> bool:
-    """Google writes its thread id first. Labels alone, which a sender can forge, beat no folder."""
+    """Return whether the file is a Gmail export.
+
+    Google writes its thread id first. Labels alone can be forged, so they never outrank a folder.
+    """
     if kind is not Kind.MBOX or in_maildir(file):
         return False
     if file.head[:1024].partition(b"\n")[2].startswith(b"X-GM-THRID:"):
         return True
-    fields = glance(file.head)
+    fields = topmost_fields(file.head)
     if "x-gmail-labels" not in fields or "x-mozilla-status" in fields:
         return False
     return file.named or role_of(_folder(kind, file)) in (Role.OWN, Role.UNCLEAR, Role.ALL)
 
 
 def _gmail_folder(raw: bytes) -> tuple[str, Role] | None:
-    """The Gmail label that decides. Gmail has no Archive: that is mail with no other place."""
-    fields = glance(raw)
+    """Return the Gmail label that decides, and its role. Mail with none is archived."""
+    fields = topmost_fields(raw)
     if fields.keys().isdisjoint(("x-gm-thrid", "x-gmail-labels")):
         return None
     value = decode_header(fields.get("x-gmail-labels", b"")[:4096])

@@ -83,7 +83,7 @@ def _blocks(stream: Any) -> Iterator[bytes]:
 
 
 class _TarMember(tarfile.TarInfo):
-    """Left alone, tarfile takes a damaged header for the end, and reads a name of any length."""
+    """A strict tar header. tarfile's own takes damage for the end, and names of any length."""
 
     @classmethod
     def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
@@ -101,7 +101,7 @@ class _TarMember(tarfile.TarInfo):
 
 
 def unpack(file: File, budget: _Budget | None = None, depth: int = 0) -> Iterator[File | Skipped]:
-    """The files in an archive, in its own order; any other file is yielded as it is."""
+    """Yield the files in an archive, in its own order, or any other file as it is."""
     kind = archive_format(file)
     if kind is None:
         yield file
@@ -129,7 +129,7 @@ def unpack(file: File, budget: _Budget | None = None, depth: int = 0) -> Iterato
 
 
 def _refuse_a_bomb(decompress: Callable[[IO[bytes]], Any], stream: IO[bytes]) -> None:
-    """Try the start first, or the allowance could yield a million tiny messages."""
+    """Refuse a stream whose start expands too far, before it yields a million tiny messages."""
     budget = _Budget(stream)
     with suppress(OSError), decompress(stream) as opened:  # damage is named in its turn
         for block in _blocks(opened):

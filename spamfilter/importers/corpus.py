@@ -65,7 +65,7 @@ def read_corpus(
 
 
 def _is_sorted_by_class(survey: _Survey, roles: set[Role]) -> bool:
-    """A folder called "spam" may be half of a corpus, or an account's Junk."""
+    """Return whether "spam" and "ham" folders are a corpus's classes, not an account's folders."""
     if len(survey.classes) == 2:
         return not (survey.has_unsorted_mail and Role.INBOX in roles)
     if survey.classes and survey.account.has_takeout:
@@ -83,7 +83,7 @@ def _from_standard_input(table: TableOptions, source: str) -> Iterator[Entry]:
 
 
 def _from_own_index(path: str, source: str) -> Iterator[Entry] | None:
-    """A folder with an index of its own needs no survey."""
+    """Return the mail that the folder's own index lists, or None if it has no index."""
     folder, index_path = Path(path), Path(path, "index")
     if folder.name == "index" and os.path.isfile(path):  # noqa: PTH113
         folder, index_path, source = folder.parent, folder, str(Path(source).parent)

@@ -19,7 +19,7 @@ READ_ERRORS = (OSError, ValueError, SpamFilterError)
 
 @dataclass(slots=True)
 class File:
-    """Readable once, and only until the walk that yielded it moves on."""
+    """An open file. It can be read once, and only until the walk that yielded it moves on."""
 
     source: str
     parts: tuple[str, ...]  # its path below the folder or archive given; the last is its name
@@ -30,21 +30,24 @@ class File:
 
     @property
     def name(self) -> str:
+        """The last part of its path."""
         return self.parts[-1]
 
     @property
     def suffix(self) -> str:
+        """Its extension in lower case, with the dot, or ""."""
         stem, _, suffix = self.name.rpartition(".")
         return f".{suffix.lower()}" if stem else ""
 
     def blocks(self) -> Iterator[bytes]:
+        """Yield the content in blocks, from the start."""
         yield self.head
         if len(self.head) == BLOCK_BYTES:
             while block := self.stream.read(BLOCK_BYTES):
                 yield block
 
     def read(self, limit: int) -> bytes | None:
-        """The whole content, or None if it is longer than `limit`."""
+        """Return the whole content, or None if it is longer than `limit`."""
         if self.size is not None and self.size > limit:
             return None
         content = io.BytesIO()
@@ -73,10 +76,12 @@ class _BlockReader(io.RawIOBase):
 
 
 def as_stream(blocks: Iterable[bytes]) -> IO[bytes]:
+    """Return a file object that reads from the blocks."""
     return io.BufferedReader(_BlockReader(blocks))
 
 
 def unreadable(source: str, error: Exception) -> Skipped:
+    """Return the entry that explains why reading failed."""
     if isinstance(error, SpamFilterError):
         return Skipped(source, error.wording)
     if isinstance(error, FileNotFoundError | NotADirectoryError):

@@ -1,4 +1,4 @@
-"""What a mail folder is for, judged by its name in the languages of the large providers."""
+"""What a mail folder is for, going by its name in the languages of the large providers."""
 
 import re
 import unicodedata
@@ -10,7 +10,10 @@ from spamfilter.errors import Option
 
 
 class Role(Enum):
-    """In order of precedence, for a message that Gmail shows under several labels."""
+    """What a folder is for, in order of precedence among a message's Gmail labels.
+
+    The value of a role in LEFT_OUT is the reason that is shown for it.
+    """
 
     TRASH = "deleted mail may be spam or not"
     DRAFTS = "drafts are your own writing"
@@ -74,7 +77,7 @@ _SUSPECT = re.compile(r"spam|junk|quarant|phish|scam|virus|unsure|suspect|suspic
 
 
 def _key(name: str) -> str:
-    """Only the letters, without case or accents: "Junk E-mail", "junk_email" and "Sent-1" match."""
+    """Return only the letters, without case or accents, so "Junk E-mail" matches "junk_email"."""
     return "".join(filter(str.isalpha, unicodedata.normalize("NFKD", name.casefold())))
 
 
@@ -85,6 +88,7 @@ def _roles() -> dict[str, Role]:
 
 @lru_cache(maxsize=4096)
 def role_of_name(name: str) -> Role:
+    """Return the role that one name stands for."""
     if role := _roles().get(_key(name)):
         return role
     if name.lower().startswith(("sent-mail", "sent-")):  # Pine and Horde: sent-mail-mar-2026
@@ -93,7 +97,7 @@ def role_of_name(name: str) -> Role:
 
 
 def role_of(folder: Sequence[str]) -> Role:
-    """A folder takes the role of the nearest name that has one, but nothing escapes the Trash."""
+    """Return the role of the innermost name that has one. All below the Trash is Trash."""
     roles = [role for name in folder if (role := role_of_name(name)) is not Role.OWN]
     for role in (Role.TRASH, Role.DRAFTS, Role.SENT, Role.OTHER):
         if role in roles:
@@ -104,7 +108,7 @@ def role_of(folder: Sequence[str]) -> Role:
 
 
 def decoded(name: str) -> str:
-    """IMAP servers keep folder names on disk in modified UTF-7: "Entw&APw-rfe"."""
+    """Decode a folder name from IMAP's modified UTF-7, such as "Entw&APw-rfe"."""
     if not name.isascii() or not re.search(r"&[A-Za-z0-9+,]*-", name):
         return name
     from imapclient import imap_utf7

@@ -16,7 +16,7 @@ _BLANK_LINE = re.compile(rb"\n\r?\n")
 
 
 def starts_with_headers(raw: bytes, at_least: int = 1) -> bool:
-    """Whether these are mail's headers, and not just text such as "Winner: call now"."""
+    """Return whether these are mail's headers, and not just text such as "Winner: call now"."""
     if at_least == 1 and _FIRST_MAIL_HEADER.match(raw):
         return True
     if not _ANY_HEADER.match(raw):

@@ -26,13 +26,15 @@ _ABSENT = "The index lists it, but it is not in the archive. Correct the index."
 
 @dataclass(frozen=True, slots=True)
 class IndexLine:
+    """One message that an index lists."""
+
     label: Label
     path: str  # from the folder or archive given
     line: str  # where the index says so, for people
 
 
 def read_index(file: File) -> list[IndexLine | Skipped] | None:
-    """The lines of an index, or None if the file is none."""
+    """Return the lines of an index, or None if the file is not one."""
     if file.name.lower() != "index":
         return None
     text = os.fsdecode(identify(file)[1].read(MAX_INDEX_BYTES) or b"")
@@ -41,7 +43,7 @@ def read_index(file: File) -> list[IndexLine | Skipped] | None:
         where = f"{file.source}, line {number}"
         if found := _LINE.fullmatch(line := line.strip()):
             path = posixpath.join(*file.parts[:-1], found[2].strip('"').replace("\\", "/"))
-            label: Label = Label.SPAM if found[1].lower() == "spam" else Label.HAM
+            label = Label.SPAM if found[1].lower() == Label.SPAM else Label.HAM
             lines.append(IndexLine(label, posixpath.normpath(path), where))
         elif line and not line.startswith("#"):
             lines.append(Skipped(where, _BAD_LINE))
@@ -49,6 +51,7 @@ def read_index(file: File) -> list[IndexLine | Skipped] | None:
 
 
 def from_folder(lines: Iterable[IndexLine | Skipped], folder: Path, source: str) -> Iterator[Entry]:
+    """Yield the listed mail from a folder on disk, in the index's order."""
     root = folder.resolve()
     # TREC keeps full/index beside data/.
     allowed = (os.path.join(root, ""), os.path.join(root.parent, "data", ""))  # noqa: PTH118
@@ -72,7 +75,10 @@ def from_folder(lines: Iterable[IndexLine | Skipped], folder: Path, source: str)
 def from_files(
     lines: list[IndexLine | Skipped], files: Iterable[File | Skipped], source: str
 ) -> Iterator[Entry]:
-    """An archive can be read only in its own order, so its messages wait in a temporary file."""
+    """Yield the listed mail from a walk, in the index's order.
+
+    An archive can be read only in its own order, so its messages wait in a temporary file.
+    """
     wanted = {line.path for line in lines if isinstance(line, IndexLine)}
     places: dict[str, tuple[str, int, int] | Entry] = {}
     with tempfile.TemporaryFile() as spool:
@@ -98,8 +104,7 @@ def from_files(
 
 
 def with_label(entry: Entry, label: Label) -> Entry:
-    return (
-        Mail(entry.source, entry.raw, label, LabelSource.CORPUS)
-        if isinstance(entry, Mail)
-        else entry
-    )
+    """Return mail with a corpus's label, or any other entry as it is."""
+    if isinstance(entry, Mail):
+        return Mail(entry.source, entry.raw, label, LabelSource.CORPUS)
+    return entry

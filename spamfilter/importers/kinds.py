@@ -1,4 +1,4 @@
-"""What a file is, judged by its first block and its name."""
+"""What a file is, going by its first block and its name."""
 
 import codecs
 import re
@@ -12,6 +12,8 @@ from spamfilter.tables.formats import OLE_MAGIC, TABLE_SUFFIXES, WORKBOOK_SUFFIX
 
 
 class Kind(Enum):
+    """What a file holds."""
+
     MESSAGE = auto()
     MBOX = auto()
     EMLX = auto()
@@ -88,12 +90,13 @@ _MARKS = {
 
 
 def archive_format(file: File) -> str | None:
+    """Return "zip", "tar", "gzip", "bzip2" or "xz", or None if the file is no archive."""
     magic = _ARCHIVE.match(file.head)
     return magic.lastgroup if magic and file.suffix not in _DOCUMENTS else None
 
 
 def is_bookkeeping(file: File) -> bool:
-    """Whether a client, server or system keeps this file beside the mail for its own use."""
+    """Return whether a client, server or system keeps this file beside the mail for itself."""
     parts = file.parts
     if _BOOKKEEPING.fullmatch(file.name):
         # A mail folder may be called "Subscriptions" or "Index".
@@ -104,11 +107,12 @@ def is_bookkeeping(file: File) -> bool:
 
 
 def in_maildir(file: File) -> bool:
+    """Return whether the file lies in a Maildir's cur or new."""
     return len(file.parts) > 1 and file.parts[-2] in ("cur", "new")
 
 
 def identify(file: File) -> tuple[Kind, File]:
-    """The file's kind, and the file without the marks that an editor left in saving it."""
+    """Return the file's kind, and the file without the marks that an editor left in it."""
     if file.suffix in TABLE_SUFFIXES and file.head and not mbox.starts_with_separator(file.head):
         return Kind.TABLE, file
     file = _without_editor_marks(file)
@@ -116,6 +120,7 @@ def identify(file: File) -> tuple[Kind, File]:
 
 
 def why_not_mail(file: File) -> str:
+    """Return what the file is instead of mail, and the remedy."""
     return next((reason for magic, reason in _NOT_MAIL if magic.match(file.head)), _BINARY)
 
 

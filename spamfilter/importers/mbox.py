@@ -26,11 +26,12 @@ _ESCAPED = re.compile(rb"\n>(?=>*From )")
 
 
 def starts_with_separator(head: bytes) -> bool:
+    """Return whether a file begins as an mbox does."""
     return _FIRST_SEPARATOR.match(head) is not None
 
 
 def split(blocks: Iterable[bytes], limit: int) -> Iterator[tuple[bytes | None, bool]]:
-    """Each message without its separator (None if over `limit`), and whether it is the last."""
+    """Yield each message without its separator (None if over `limit`), and whether it is last."""
     blocks = iter(blocks)
     buffer = bytearray(next(blocks))
     del buffer[: buffer.find(b"\n") + 1]

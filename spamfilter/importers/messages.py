@@ -11,7 +11,7 @@ from spamfilter.importers.file import READ_ERRORS, File, unreadable
 from spamfilter.importers.kinds import Kind, identify, in_maildir, is_bookkeeping, why_not_mail
 from spamfilter.importers.limits import MB
 from spamfilter.importers.walk import printable, walk
-from spamfilter.mail.headers import glance
+from spamfilter.mail.headers import topmost_fields
 from spamfilter.mail.limits import MAX_MESSAGE_BYTES
 from spamfilter.tables.formats import NO_OPTIONS, TABLE_SUFFIXES, TableOptions
 
@@ -53,7 +53,7 @@ def read_path(
 
 
 def _inside(folder: str | Path, paths: Iterable[str]) -> set[tuple[str, ...]]:
-    """The names that lead from the folder to each of the paths below it."""
+    """Return the names that lead from the folder to each of the paths below it."""
     if not os.path.isdir(folder):  # noqa: PTH112 (Path raises on some paths)
         return set()
     root = Path(folder).resolve()
@@ -64,7 +64,7 @@ def _inside(folder: str | Path, paths: Iterable[str]) -> set[tuple[str, ...]]:
 def read_file(
     file: File, table: TableOptions = NO_OPTIONS, *, any_text: bool = False, listed: bool = False
 ) -> Iterator[Entry]:
-    """The mail in one file.
+    """Yield the mail in one file.
 
     With `any_text`, text needs no headers to be a message. A `listed` file is one message.
     """
@@ -132,7 +132,7 @@ def _message(kind: Kind, file: File) -> Mail | Skipped:
 
 
 def _from_emlx(data: bytes) -> bytes:
-    """Apple's form is a byte count, the message and a property list. The count is often wrong."""
+    """Return the message between Apple's byte count, which is often wrong, and property list."""
     raw = data.partition(b"\n")[2]
     start = raw.rfind(b"<?xml")
     return raw[:start] if start >= 0 and b"<plist" in raw[start : start + 300] else raw
@@ -154,10 +154,10 @@ def _mailbox(file: File) -> Iterator[Entry]:
 
 
 def _is_expunged(raw: bytes) -> bool:
-    """Thunderbird only marks a deleted or moved message, until the folder is compacted."""
+    """Return whether Thunderbird has marked the message as deleted or moved."""
     if raw.find(b"X-Mozilla-Status", 0, 4096) < 0:
         return False
-    fields = glance(raw)
+    fields = topmost_fields(raw)
     for name, flag in _MOZILLA_DELETED.items():
         value = fields.get(name, b"").strip()
         if re.fullmatch(rb"[0-9a-fA-F]{4,8}", value) and int(value, 16) & flag:

@@ -27,6 +27,7 @@ _NOT_MAIL_CLASSES = ("ipm.contact", "ipm.appointment", "ipm.task", "ipm.stickyno
 
 
 def from_outlook(data: bytes) -> bytes:
+    """Return the MIME message for a .msg file."""
     try:
         from oxmsg import Message
     except ImportError:
@@ -63,7 +64,7 @@ def _compose(message: "Message") -> bytes:
 
 
 def _headers(message: "Message") -> list[str]:
-    """The headers that it arrived with, completed from Outlook's own fields."""
+    """Return the headers that it arrived with, completed from Outlook's own fields."""
     text = message.properties.str_prop_value
     transport = _clean(text(_TRANSPORT_HEADERS)).replace("\r\n", "\n").partition("\n\n")[0]
     kept = [

@@ -41,7 +41,7 @@ class _Column:
 
 
 def read_table_mail(file: File, options: TableOptions, labelled: bool) -> Iterator[Entry]:
-    """Whatever is ambiguous raises SpamFilterError here, before the first row is yielded."""
+    """Return the rows as messages. Whatever is ambiguous raises at once, before the first row."""
     data = file.read(MAX_TABLE_BYTES)
     if data is None:
         raise SpamFilterError(TOO_LARGE)
@@ -54,7 +54,7 @@ def read_table_mail(file: File, options: TableOptions, labelled: bool) -> Iterat
 
 
 def _columns(table: Table) -> list[_Column]:
-    """The columns in use. Those past the table's width hold only text that spilled."""
+    """Return the columns in use. Those past the table's width hold only text that spilled."""
     columns = []
     for place, name in enumerate(table.names()[: _width(table)]):
         cells = (row[place].strip() for row in table.rows.values() if place < len(row))
@@ -207,7 +207,7 @@ def _entries(
 
 
 def _rejoined(row: Cells, text: int, width: int, separator: str) -> Cells:
-    """A separator in unquoted text makes the row too long. The surplus belongs to the text."""
+    """Return the row with its surplus cells, split off at unquoted separators, back in the text."""
     end = text + 1 + max(_length(row) - width, 0)
     row = row + [""] * (width - len(row))
     return [*row[:text], separator.join(row[text:end]), *row[end:]]

@@ -11,6 +11,8 @@ from spamfilter.terms import Label
 
 @dataclass
 class Tally:
+    """The numbers of messages read, skipped and left out."""
+
     on_skip: Callable[[Skipped], None]
     read: int = 0
     skipped: int = 0
@@ -20,7 +22,7 @@ class Tally:
     folders: Counter[tuple[str, Wording]] = field(default_factory=Counter)
 
     def mails(self, entries: Iterable[Entry], label: Label | None = None) -> Iterator[Mail]:
-        """The mail among the entries, with a person's `label` if one is given."""
+        """Count the entries and yield the mail, with a person's `label` if one is given."""
         for entry in entries:
             if isinstance(entry, Skipped):
                 self.skipped += 1

@@ -19,6 +19,7 @@ _SPECIAL = "It is a pipe, socket or device, not a file. Send its content to stan
 
 
 def walk(path: str | Path, name: str | None = None) -> Iterator[File | Skipped]:
+    """Yield each file at or below a path, or in standard input for "-". `name` names the path."""
     path = os.fspath(path)
     source = printable(name or path)
     if path == "-":
@@ -32,7 +33,7 @@ def walk(path: str | Path, name: str | None = None) -> Iterator[File | Skipped]:
 
 
 def standard_input() -> IO[bytes]:
-    """Empty, if the program was started without one."""
+    """Return standard input, or an empty stream if the program was started without one."""
     return sys.stdin.buffer if sys.stdin else io.BytesIO()
 
 
@@ -57,7 +58,7 @@ def open_file(
 
 
 def printable(name: str) -> str:
-    """A file name that can be printed and stored, whatever its bytes."""
+    """Return a file name that can be printed and stored, whatever its bytes."""
     return name if name.isascii() else name.encode(errors="replace").decode()
 
 
@@ -103,7 +104,7 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
 
 
 def _is_alias(entry: os.DirEntry[str], folder: str) -> bool:
-    """A link up the tree, or to a neighbour that is read under its own name."""
+    """Return whether it links up the tree, or to a neighbour that is read under its own name."""
     if not entry.is_symlink():
         return False
     target, here = Path(entry.path).resolve(), Path(folder).resolve()

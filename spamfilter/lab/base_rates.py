@@ -18,6 +18,8 @@ MIN_PREVALENCE = 100 / _ROUND_NUMBERS[-1]
 
 
 class Tree(NamedTuple):
+    """A population counted out by its true state, then by its test result."""
+
     everyone: int
     affected: int
     unaffected: int
@@ -29,7 +31,7 @@ class Tree(NamedTuple):
 
 @dataclass(frozen=True)
 class Rates:
-    """In per cent."""
+    """How common a condition is and how well a test finds it, in per cent."""
 
     prevalence: float
     sensitivity: float
@@ -45,14 +47,14 @@ class Rates:
 
     @property
     def posterior(self) -> float:
-        """P(affected | positive)."""
+        """The probability of being affected, given a positive result."""
         test = _Test(self._class_shares)
         joint = test.log_prior() + test.log_likelihood(self._positive_rates)
         return float(posterior(joint)[0])
 
     @property
     def tree(self) -> Tree:
-        """Of the least round number that splits into whole ones; failing that, rounded."""
+        """The counts for the least round population that splits evenly; failing that, rounded."""
         shares = np.append(self._class_shares, self._class_shares * self._positive_rates)
         whole = (
             n for n in _ROUND_NUMBERS if np.abs(n * shares - (n * shares).round()).max() < 1e-6
@@ -77,13 +79,13 @@ MEDICAL_TEST = Rates(1, 99, 5)
 
 class _Test(NaiveBayes):
     def log_likelihood(self, features: Numbers) -> Floats:
-        """The feature comes as each class's rate of positive results."""
+        """Return the logarithm of each class's rate of positive results."""
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(features))
 
 
 def of_filter(account: Account) -> tuple[Rates, PreviewOutcome]:
-    """Measured on the account's labelled mail, each message scored before it is learned."""
+    """Measure the filter's rates on the labelled mail, scoring each message before learning it."""
     labelled = account_stats(account)
     if lacking := labels_needed(labelled.spam, labelled.ham):
         raise SpamFilterError(f"Your filter cannot be measured yet. {lacking}")

@@ -15,17 +15,22 @@ _MAX_CLASS_PRESETS = 4
 
 
 class Preset(NamedTuple):
+    """A named case, with a value for each feature."""
+
     name: str
     values: list[float]
 
 
 class Slider(NamedTuple):
+    """The range and step of one feature's slider."""
+
     low: float
     high: float
     step: float
 
 
 def worked_customers() -> list[Preset]:
+    """Return the customers that the textbook example works through."""
     return [
         Preset(f"Age {age:.0f}, ₹{salary:,.0f}", [age, salary])
         for age, salary in examples.WORKED_CUSTOMERS
@@ -33,24 +38,22 @@ def worked_customers() -> list[Preset]:
 
 
 def presets(study: Study) -> list[Preset]:
-    """Two telling test rows, then the first classes' means."""
+    """Return the closest call and the surest mistake in testing, then the first classes' means."""
     scores, rows = study.scores(), study.test.rows
     sureness = scores.probabilities.max(axis=1)
     found = [Preset("Closest call", rows[sureness.argmin()].tolist())]
     if (wrong := scores.predicted != scores.labels).any():
         found.append(Preset("Surest mistake", rows[(sureness * wrong).argmax()].tolist()))
     places = _places(study.model)
-    for name, means in zip(
-        study.model.classes[:_MAX_CLASS_PRESETS], study.model.means.T, strict=False
-    ):
-        values = [
-            round(mean, place + 1) for mean, place in zip(means.tolist(), places, strict=True)
-        ]
+    classes = study.model.classes[:_MAX_CLASS_PRESETS]
+    for name, means in zip(classes, study.model.means.T.tolist(), strict=False):
+        values = [round(mean, place + 1) for mean, place in zip(means, places, strict=True)]
         found.append(Preset(f"Mean of {class_name(name)}", values))
     return found
 
 
 def sliders(model: Model) -> list[Slider]:
+    """Return a slider for each feature."""
     found = []
     for feature, place in enumerate(_places(model)):
         low, high = usual_range(model, feature, 3)
@@ -59,6 +62,6 @@ def sliders(model: Model) -> list[Slider]:
 
 
 def _places(model: Model) -> list[int]:
-    """For each feature, the decimal place that cuts its range into 30 to 300 steps."""
+    """Return, for each feature, the decimal place that cuts its range into 30 to 300 steps."""
     spans = (np.ptp(usual_range(model, feature, 3)) for feature in range(len(model.features)))
     return [-math.floor(math.log10(span / 30)) if span else 0 for span in spans]

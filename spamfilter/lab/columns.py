@@ -29,7 +29,7 @@ _MIN_ROWS = 4  # two classes of two
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Row n holds `texts[codes[n]]`, so each distinct text is read only once."""
+    """One column. Row n holds `texts[codes[n]]`, so each distinct text is read only once."""
 
     name: str
     place: int  # counted from 1
@@ -38,6 +38,7 @@ class Column:
 
     @cached_property
     def readings(self) -> Readings:
+        """Its distinct texts as numbers, without their unit."""
         return readings(text.removesuffix(self.unit) for text in self.texts)
 
     @cached_property
@@ -49,10 +50,12 @@ class Column:
 
     @cached_property
     def blank(self) -> Numbers:
+        """Whether each row's cell is empty or stands for a missing value."""
         return self.rows_where(text.casefold() in _BLANKS_AMONG_NUMBERS for text in self.texts)
 
     @cached_property
     def numeric(self) -> Numbers:
+        """Whether each row's cell is a number."""
         return self.readings.is_number[self.codes]
 
     @cached_property
@@ -62,15 +65,17 @@ class Column:
 
     @property
     def is_nameless(self) -> bool:
+        """Whether the file gives it no heading."""
         return re.fullmatch(r"column \d+", self.name) is not None
 
     @property
     def holds_numbers(self) -> bool:
-        """Most of its filled cells do. The others are then faults, not a reason to pass it over."""
+        """Whether most of its filled cells are numbers. The others then count as faults."""
         return bool(self.numeric.sum() > (~self.blank).sum() / 2)
 
     @cached_property
     def is_id(self) -> bool:
+        """Whether its name or its values mark it as identifying the rows."""
         spaced = re.sub(r"(?<=[a-z])(?=I[dD]$)", " ", self.name)
         words = re.findall(r"[^\W_]+|#", spaced.casefold()) or [""]
         if _ID_WORDS & {words[0], words[-1]}:
@@ -83,14 +88,18 @@ class Column:
         return words[-1] in _SERIAL_WORDS
 
     def rows_where(self, by_text: Iterable[bool]) -> Numbers:
+        """Spread one flag for each distinct text into one for each row."""
         return np.fromiter(by_text, bool, len(self.texts))[self.codes]
 
     def cell(self, position: int | np.integer) -> str:
+        """Return the text in a row."""
         return self.texts[int(self.codes[position])]
 
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
+    """A file's columns, with notes on what was left out of it."""
+
     name: str
     columns: list[Column]
     row_numbers: Ints  # as in the file
@@ -98,7 +107,7 @@ class Sheet:
     notes: list[str]
 
     def column(self, name: str) -> Column:
-        """Letter case, spaces and punctuation do not matter, where they tell no columns apart."""
+        """Return the column of that name, ignoring case and punctuation if none matches exactly."""
         found = [column for column in self.columns if column.name == name] or [
             column for column in self.columns if name_key(column.name) == name_key(name)
         ]
@@ -109,10 +118,12 @@ class Sheet:
 
 
 def name_key(name: str) -> str:
+    """Return the name without letter case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", name.casefold())
 
 
 def read_sheet(data: bytes, name: str, encoding: str | None = None) -> Sheet:
+    """Read a table's columns, leaving out rows of units, totals and footnotes."""
     if len(data) > MAX_BYTES:
         raise _too_large(name, f"{MAX_BYTES >> 20} MB")
     from spamfilter.tables.reader import read_table
@@ -138,7 +149,7 @@ def read_sheet(data: bytes, name: str, encoding: str | None = None) -> Sheet:
         codes, texts = frame[heading].factorize()
         columns.append(Column(heading, place, list(map(str, texts.tolist())), codes))
     sheet = Sheet(name, columns, frame.index.to_numpy(), separator, notes)
-    _drop_margin(sheet)
+    _leave_out_margin(sheet)
     return sheet
 
 
@@ -147,14 +158,14 @@ def _has_digits(cells: list[str]) -> bool:
 
 
 def _is_footer(cells: list[str]) -> bool:
-    """A total begins with that word; a footnote is one piece of text on a row of its own."""
+    """Return whether the row is a total, or a footnote: one piece of text on its own."""
     filled = list(filter(None, cells))
     alone = len(filled) == 1 and bool(cells[0]) and not readings(cells[:1]).is_number[0]
     return alone or _SUMMARY.fullmatch(cells[0]) is not None
 
 
-def _drop_margin(sheet: Sheet) -> None:
-    """Beyond the header's last name there may be remarks, but no cells that were pushed there."""
+def _leave_out_margin(sheet: Sheet) -> None:
+    """Leave out remarks beyond the header's last name. Refuse cells that were pushed there."""
     named = [column for column in sheet.columns if not column.is_nameless]
     while named and (last := sheet.columns[-1]).is_nameless and last.blank.any():
         pushed = last.numeric | (

@@ -13,7 +13,7 @@ from spamfilter.bayes.core import Floats, Ints
 from spamfilter.errors import Option, SpamFilterError
 from spamfilter.lab.columns import BLANKS, Column, Sheet
 from spamfilter.lab.wording import listed, quoted, rows_from
-from spamfilter.tables.numbers import LARGEST, MARKS
+from spamfilter.tables.numbers import MARKS, MAX_MAGNITUDE
 
 MAX_CLASSES = 100
 _USUAL_CLASSES = 10
@@ -21,7 +21,7 @@ _USUAL_CLASSES = 10
 
 @dataclass(frozen=True)
 class Choice:
-    """By default the target is the last column, and the features are the other numeric ones."""
+    """The user's choice of columns: by default the last as target, other numbers as features."""
 
     target: str | None = None
     features: tuple[str, ...] = ()
@@ -30,6 +30,8 @@ class Choice:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    """Complete rows of numbers, each with its class."""
+
     target: str
     features: list[str]
     classes: list[str]  # sorted
@@ -39,6 +41,7 @@ class Dataset:
 
 
 def dataset(sheet: Sheet, choice: Choice) -> Dataset:
+    """Return the sheet's complete rows, for the choice of target and features."""
     notes = list(sheet.notes)
     target = target_of(sheet, choice)
     features = _features(sheet, target, choice, notes)
@@ -72,7 +75,10 @@ def dataset(sheet: Sheet, choice: Choice) -> Dataset:
 
 
 def target_of(sheet: Sheet, choice: Choice) -> Column:
-    """Empty or constant columns at the end are passed over, if the one before holds classes."""
+    """Return the column of classes: the one named, or else the last.
+
+    Empty or constant columns at the end are passed over, if the one before holds classes.
+    """
     if choice.target:
         return sheet.column(choice.target)
     varying = next((column for column in reversed(sheet.columns) if column.variety > 1), None)
@@ -84,6 +90,7 @@ def _looks_like_classes(column: Column) -> bool:
 
 
 def why_not_a_feature(column: Column) -> str | None:
+    """Return why the column is no feature by default, or None if it is one."""
     if column.is_id:
         return "it looks like an ID"
     if column.blank.mean() > 0.5:
@@ -93,12 +100,12 @@ def why_not_a_feature(column: Column) -> str | None:
 
 def _features(sheet: Sheet, target: Column, choice: Choice, notes: list[str]) -> list[Column]:
     if choice.features:
-        chosen = list(map(sheet.column, choice.features))
-        for column in chosen:
-            if column is target or chosen.count(column) > 1:
+        features = list(map(sheet.column, choice.features))
+        for column in features:
+            if column is target or features.count(column) > 1:
                 role = "as the target and as a feature" if column is target else "twice"
                 raise SpamFilterError(f"{quoted(column.name)} is chosen {role}. Choose it once.")
-        return chosen
+        return features
     reasons = {c: why_not_a_feature(c) for c in sheet.columns if c is not target}
     if all(reasons.values()):
         names = listed([column.name for column in sheet.columns])
@@ -111,12 +118,12 @@ def _features(sheet: Sheet, target: Column, choice: Choice, notes: list[str]) ->
 
 
 def _values(sheet: Sheet, column: Column, decimal: str | None, notes: list[str]) -> Floats:
-    """NaN where a value is missing."""
+    """Return the column's numbers, with NaN where a value is missing."""
     mark = decimal or _decimal_mark(sheet, column, notes)
     values = column.readings.values(mark)[column.codes]
     faults = {
         "is not a number": ~column.numeric & ~column.blank,
-        f"is beyond the limit of {LARGEST:g}": np.abs(values) > LARGEST,
+        f"is beyond the limit of {MAX_MAGNITUDE:g}": np.abs(values) > MAX_MAGNITUDE,
     }
     for fault, rows in faults.items():
         if rows.any():
@@ -128,7 +135,7 @@ def _values(sheet: Sheet, column: Column, decimal: str | None, notes: list[str])
 
 
 def _decimal_mark(sheet: Sheet, column: Column, notes: list[str]) -> str:
-    """1,234 and 1.234 are settled by the column's other cells, then by the file's, if at all."""
+    """Return the mark for 1,234 and 1.234, going by the column's other cells, then the file's."""
     doubtful = column.readings.is_ambiguous[column.codes]
     if not doubtful.any():
         return "point"
@@ -161,7 +168,7 @@ def _cell(sheet: Sheet, column: Column, position: int) -> str:
 
 
 def _classes(target: Column, notes: list[str]) -> tuple[list[str], Ints]:
-    """The sorted names, and each row's place among them: −1 where it has no class."""
+    """Return the sorted class names, and each row's place among them: −1 where it has none."""
     keys: list[tuple[float, str] | None]
     if target.numeric.any() and (target.numeric | target.blank).all():
         numbers = target.readings.values("point").tolist()

@@ -26,7 +26,7 @@ _SHOWN_FEATURES, _SHOWN_CLASSES = ["Age", "Salary"], ["Non-buyers", "Buyers"]
 
 @cache
 def customers() -> Model:
-    """From the shipped statistics of the training rows, under the file's own names."""
+    """Return the customer model, from the shipped statistics of its training rows."""
     shipped = json.loads((files("spamfilter.corpora") / "customers.json").read_bytes())
     sizes, means, variances = (
         np.array([entry[figure] for entry in shipped["classes"]], float).T
@@ -37,6 +37,7 @@ def customers() -> Model:
 
 
 def customers_with(target: str | None, features: Sequence[str]) -> Model:
+    """Return the customer model with only these features, or with all if none are given."""
     model = customers()
     places = {name_key(name): place for place, name in enumerate(model.features)}
     unknown = [name for name in features if name_key(name) not in places]
@@ -51,11 +52,12 @@ def customers_with(target: str | None, features: Sequence[str]) -> Model:
 
 
 def shown_customers() -> Model:
+    """Return the customer model under the names that the page shows."""
     return replace(customers(), features=_SHOWN_FEATURES, classes=_SHOWN_CLASSES)
 
 
 def customer_study(sheet: Sheet) -> Study:
-    """Refuses any other table, as the page's text is about these very rows."""
+    """Return the study of the customers' file. Refuse any other, as the page is about this one."""
     shipped = customers()
     remedy = f"This page takes {CUSTOMER_FILE}. Use “Your table” for any other."
     try:
@@ -71,6 +73,7 @@ def customer_study(sheet: Sheet) -> Study:
 
 @cache
 def cancer() -> Study:
+    """Return the study of scikit-learn's breast cancer data."""
     from sklearn.datasets import load_breast_cancer
 
     loaded = load_breast_cancer()

@@ -18,7 +18,7 @@ _MIN_SPREAD = 1e-50
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Standardised or not, it takes and gives figures in the features' own units."""
+    """A fitted Gaussian model. Standardised or not, its figures are in the features' own units."""
 
     features: list[str]
     classes: list[str]
@@ -26,67 +26,75 @@ class Model:
     standardised: bool = False
 
     def standardising(self, standardised: bool) -> "Model":
+        """Return this model with standardising on or off."""
         return replace(self, standardised=standardised)
 
     @property
     def sizes(self) -> list[int]:
+        """The number of training rows in each class."""
         return [int(size) for size in self.moments.sizes]
 
     @property
     def priors(self) -> Floats:
+        """Each class's share of the training rows."""
         return np.exp(self._core.log_prior())
 
     @property
     def means(self) -> Floats:
-        """Shape (features, classes), as has `deviations`."""
+        """The means; shape (features, classes)."""
         return self.moments.means
 
     @cached_property
     def deviations(self) -> Floats:
+        """The standard deviations; shape (features, classes)."""
         return _spread(self.moments.variances, self.means)
 
     @cached_property
     def centres(self) -> Floats:
-        """Of all classes together; shape (features,), as has `spreads`."""
+        """The means of all classes together; shape (features,)."""
         return np.asarray(self.means @ self.moments.sizes / self.moments.sizes.sum())
 
     @cached_property
     def spreads(self) -> Floats:
+        """The standard deviations of all classes together; shape (features,)."""
         return _spread(self.moments.overall_variances, self.centres)
 
     @property
     def added_variance(self) -> float:
+        """What smoothing adds to every variance."""
         return self._core.added_variance
 
     @property
     def smoothed_deviations(self) -> Floats:
+        """The standard deviations after smoothing; shape (features, classes)."""
         return np.asarray(np.sqrt(self._core.variances) * self._scale[:, None])
 
     def scaled(self, rows: Floats) -> Floats:
-        """As the core sees them: z-scores, if the model is standardised."""
+        """Return the rows as the core sees them: as z-scores, if the model is standardised."""
         return np.asarray((rows - self.centres) / self._scale) if self.standardised else rows
 
     def log_densities(self, rows: Floats) -> Floats:
-        """Shape (..., features, classes)."""
+        """Return each value's log density in each class; shape (..., features, classes)."""
         per_scaled_unit = self._core.log_likelihood(self.scaled(rows))
         return np.asarray(per_scaled_unit - np.log(self._scale)[:, None])
 
     def joint(self, rows: Floats) -> Floats:
-        """log(prior × likelihoods), shape (..., classes)."""
+        """Return log(prior × likelihoods); shape (..., classes)."""
         return np.asarray(self._core.joint(self.scaled(rows)) - np.log(self._scale).sum())
 
     def probabilities(self, rows: Floats) -> Floats:
-        """A few rows at a time, as each takes features × classes numbers."""
+        """Return the rows' posteriors, working in batches to bound memory."""
         parts = np.array_split(rows, 1 + len(rows) * self.means.size // 1_000_000)
         return np.concatenate([posterior(self.joint(part)) for part in parts])
 
     def only(self, features: Sequence[int]) -> "Model":
-        """The model of some features alone."""
+        """Return the model of some features alone."""
         sizes, kept = self.moments.sizes, list(features)
         moments = Moments(sizes, self.means[kept], self.moments.squared_deviations[kept])
         return replace(self, features=[self.features[n] for n in kept], moments=moments)
 
     def calculate(self, values: Sequence[float]) -> "Calculation":
+        """Work one case through the model."""
         if len(values) != len(self.features):
             raise SpamFilterError(
                 f"Give one value for each feature, in this order: {listed(self.features)}. "
@@ -107,7 +115,7 @@ class Model:
 
 @dataclass(frozen=True, eq=False)
 class Calculation:
-    """Odds are of the likeliest class against the next."""
+    """One case worked through a model. Odds are of the likeliest class against the next."""
 
     model: Model
     values: Floats  # (features,)
@@ -116,31 +124,38 @@ class Calculation:
 
     @property
     def posterior(self) -> Floats:
+        """Each class's probability."""
         return posterior(self.log_products)
 
     @property
     def ranking(self) -> list[int]:
+        """The classes' places, from the likeliest down."""
         return [int(place) for place in np.argsort(-self.log_products, kind="stable")]
 
     @property
     def distances(self) -> Floats:
-        """From each class's mean, in its SDs; shape (features, classes)."""
+        """The case's distance from each class's mean, in its SDs; shape (features, classes)."""
         return (self.values[:, None] - self.model.means) / self.model.smoothed_deviations
 
     @property
     def prior_log_odds(self) -> float:
+        """The prior's part of the log-odds."""
         return float(self._lead(np.log(self.model.priors)))
 
     @property
     def feature_log_odds(self) -> Floats:
+        """Each feature's part of the log-odds."""
         return self._lead(self.log_densities)
 
     @property
     def log_odds(self) -> float:
+        """The log-odds of the prior and all features together."""
         return float(self._lead(self.log_products))
 
     def favoured(self, log_odds: float) -> str:
-        return class_name(self.model.classes[self.ranking[int(log_odds < 0)]])
+        """Return the name of the class that these log-odds favour."""
+        first, second = self.ranking[:2]
+        return class_name(self.model.classes[second if log_odds < 0 else first])
 
     @property
     def sentence(self) -> str:
@@ -169,6 +184,7 @@ class Calculation:
 
 
 def fit(features: list[str], classes: list[str], rows: Floats, labels: Ints) -> Model:
+    """Return the model of these rows. Refuse them if no feature varies."""
     model = Model(features, classes, Moments.of(rows, labels, len(classes)))
     if not model.spreads.any():
         raise SpamFilterError(

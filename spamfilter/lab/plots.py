@@ -26,22 +26,28 @@ _BELL_Y = np.exp(-(_BELL_X**2) / 2)
 
 @dataclass(frozen=True)
 class Axis:
+    """A named range of values."""
+
     name: str
     low: float
     high: float
 
     def at(self, values: Floats | float) -> Floats:
+        """Return where values lie, in per cent from the low end."""
         return np.asarray(100 * (values - self.low) / (self.high - self.low))
 
     def steps(self, count: int) -> Floats:
+        """Return evenly spaced values from end to end."""
         return np.linspace(self.low, self.high, count)
 
     @property
     def label(self) -> str:
+        """Its name, with the power of ten that the ticks leave out."""
         return f"{self.name} (× {power_of_ten(self._exponent)})" if self._exponent else self.name
 
     @property
     def ticks(self) -> list[tuple[float, str]]:
+        """Each tick's position and text."""
         from matplotlib.ticker import MaxNLocator
 
         found = np.array(MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(self.low, self.high))
@@ -58,11 +64,15 @@ class Axis:
 
 
 class Shape(NamedTuple):
+    """An SVG path in a class's colour."""
+
     place: int  # of its class
     path: str
 
 
 class Dot(NamedTuple):
+    """A point in a class's colour."""
+
     place: int
     x: float
     y: float
@@ -70,6 +80,8 @@ class Dot(NamedTuple):
 
 @dataclass
 class Plot:
+    """Two axes, and what is drawn between them."""
+
     x: Axis
     y: Axis
     areas: list[Shape] = field(default_factory=list)
@@ -80,17 +92,19 @@ class Plot:
     mark: Dot | None = None  # the case, where it has one on both
 
     def path(self, xs: Floats, ys: Floats) -> str:
+        """Return the SVG path through these values."""
         # A spike would else run to coordinates that browsers refuse.
         across, down = self.x.at(xs).clip(-1e3, 1e3), (100 - self.y.at(ys)).clip(-1e3, 1e3)
         points = (f"{x:.2f},{y:.2f}" for x, y in zip(across, down, strict=True))
         return "M" + " ".join(dict.fromkeys(points))
 
     def dot(self, place: int, x: float, y: float) -> Dot:
+        """Return a class's dot at these values."""
         return Dot(place, round(float(self.x.at(x)), 2), round(float(100 - self.y.at(y)), 2))
 
 
 def curves(case: Calculation, feature: int) -> Plot:
-    """Each class's bell curve, with a dot at the density that the case takes from it."""
+    """Plot each class's bell curve, with a dot at the density that the case takes from it."""
     model, value = case.model, case.values[feature]
     means, deviations = model.means[feature], model.smoothed_deviations[feature]
     peaks = 1 / (deviations * math.sqrt(2 * math.pi))
@@ -108,7 +122,7 @@ def curves(case: Calculation, feature: int) -> Plot:
 
 
 def regions(case: Calculation, pair: Sequence[int], study: Study | None) -> Plot:
-    """Where each class wins, by these two features alone. Standardised, the axes are in SDs."""
+    """Plot where each class wins, by two features alone. Standardised, the axes are in SDs."""
     from contourpy import contour_generator
 
     model = case.model.only(pair)
@@ -116,7 +130,8 @@ def regions(case: Calculation, pair: Sequence[int], study: Study | None) -> Plot
     plot = Plot(x, y)
     xs, ys = x.steps(_GRID), y.steps(_GRID)
     joint = model.joint(np.stack(np.meshgrid(xs, ys), axis=-1))
-    winner, (second, first) = joint.argmax(axis=-1), np.sort(joint)[..., -2:].transpose(2, 0, 1)
+    winner = joint.argmax(axis=-1)
+    second, first = np.sort(joint)[..., -2:].transpose(2, 0, 1)  # the two highest at each point
     for place in np.unique(winner).tolist():
         lead = joint[..., place] - np.where(winner == place, second, first)
         contours = contour_generator(xs, ys, lead, fill_type="ChunkCombinedOffset")
@@ -134,7 +149,7 @@ def regions(case: Calculation, pair: Sequence[int], study: Study | None) -> Plot
 
 
 def along_one_feature(case: Calculation) -> Plot:
-    """In place of the regions, where there is no second feature."""
+    """Plot each class's posterior along the only feature, in place of the regions."""
     plot = Plot(_feature_axis(case, 0, 3.2), Axis("Posterior probability", -0.03, 1.03))
     xs = plot.x.steps(2 * _GRID)
     for place, shares in enumerate(case.model.probabilities(xs[:, None]).T):
@@ -145,6 +160,7 @@ def along_one_feature(case: Calculation) -> Plot:
 
 
 def roc(scores: Performance) -> Plot:
+    """Plot the ROC curves."""
     plot = Plot(Axis("False-positive rate", -0.02, 1.02), Axis("True-positive rate", -0.02, 1.02))
     for curve in scores.rocs:
         path = plot.path(curve.false_positive_rates, curve.true_positive_rates)
@@ -153,6 +169,7 @@ def roc(scores: Performance) -> Plot:
 
 
 def reliability(scores: Performance) -> Plot:
+    """Plot how often the model was right against how sure it was."""
     _, claimed, right = np.array(scores.reliability).T
     low = min(math.floor(min(claimed.min(), right.min()) * 10) / 10, 0.5) - 0.02
     plot = Plot(
@@ -164,7 +181,7 @@ def reliability(scores: Performance) -> Plot:
 
 
 def usual_range(model: Model, feature: int, reach: float) -> tuple[float, float]:
-    """`reach` SDs around every class. A feature that is well above nought starts there."""
+    """Return the range of `reach` SDs around every class, cut at 0 for a positive feature."""
     means, deviations = model.means[feature], model.smoothed_deviations[feature]
     low, high = (means - reach * deviations).min(), (means + reach * deviations).max()
     return max(low, 0.0) if (means > 1.5 * deviations).all() else low, high
@@ -173,7 +190,7 @@ def usual_range(model: Model, feature: int, reach: float) -> tuple[float, float]
 def _feature_axis(
     case: Calculation, feature: int, reach: float, study: Study | None = None
 ) -> Axis:
-    """It holds the case, and the study's rows if they are to be drawn."""
+    """Return an axis that holds the case, and the study's rows if they are to be drawn."""
     low, high = usual_range(case.model, feature, reach)
     shown = case.values[[feature]]
     if study:

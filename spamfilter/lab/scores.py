@@ -24,7 +24,7 @@ class Band(NamedTuple):
 
 
 class Roc(NamedTuple):
-    """One class against the rest."""
+    """The ROC curve of one class against the rest."""
 
     place: int
     false_positive_rates: Floats
@@ -33,6 +33,8 @@ class Roc(NamedTuple):
 
 
 class Rival(NamedTuple):
+    """One classifier's result on the scoreboard."""
+
     name: str
     confusion: list[list[int]]
     accuracy: float
@@ -40,21 +42,26 @@ class Rival(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Performance:
+    """A model's answers for the test rows, and the figures that follow from them."""
+
     labels: Ints
     probabilities: Floats  # (test rows, classes)
     train_accuracy: float
 
     @classmethod
     def of(cls, model: Model, train: Dataset, test: Dataset) -> Self:
+        """Test the model on both parts of a split."""
         recalled = model.probabilities(train.rows).argmax(axis=1) == train.labels
         return cls(test.labels, model.probabilities(test.rows), float(recalled.mean()))
 
     @cached_property
     def predicted(self) -> Ints:
+        """The likeliest class of each test row."""
         return np.asarray(self.probabilities.argmax(axis=1))
 
     @property
     def accuracy(self) -> float:
+        """The share of test rows that were classified rightly."""
         return float((self.predicted == self.labels).mean())
 
     @cached_property
@@ -64,11 +71,11 @@ class Performance:
 
     @cached_property
     def rocs(self) -> list[Roc]:
-        """Of two classes, the second's alone. A class needs test rows in it and outside it."""
+        """The ROC curve of each class with test rows in it and outside it; of two, the second's."""
         from sklearn.metrics import auc, roc_curve
 
         rocs, classes = [], self.probabilities.shape[1]
-        for place in range(classes == 2, classes):
+        for place in [1] if classes == 2 else range(classes):
             members = self.labels == place
             if members.any() and not members.all():
                 false, true, _ = roc_curve(members, self.probabilities[:, place])
@@ -77,6 +84,7 @@ class Performance:
 
     @property
     def roc_auc(self) -> float | None:
+        """The mean area under the ROC curves, if there are any."""
         return float(np.mean([roc.area for roc in self.rocs])) if self.rocs else None
 
     @property
@@ -86,7 +94,7 @@ class Performance:
 
     @cached_property
     def reliability(self) -> list[Band]:
-        """From the least sure to the most. A thin band joins the next."""
+        """The bands of confidence, from the least sure up. A thin band joins the next."""
         claimed, right = self.probabilities.max(axis=1), self.predicted == self.labels
         bands, low = [], 0.0
         for high in (*_BAND_EDGES, np.inf):
@@ -98,7 +106,7 @@ class Performance:
 
 
 def scoreboard(train: Dataset, test: Dataset) -> list[Rival]:
-    """Empty if the training rows are too few for some model."""
+    """Return five classifiers' results, or none if the training rows are too few for one."""
     from sklearn.linear_model import LogisticRegression
     from sklearn.neighbors import KNeighborsClassifier
     from sklearn.svm import SVC
@@ -119,14 +127,11 @@ def scoreboard(train: Dataset, test: Dataset) -> list[Rival]:
         for name, rival in rivals.items()
     }
     answers["Naive Bayes"] = bayes.probabilities(test.rows).argmax(axis=1)
-    return [
-        Rival(
-            name,
-            _confusion(test.labels, present[answer], len(test.classes)),
-            float((present[answer] == test.labels).mean()),
-        )
-        for name, answer in answers.items()
-    ]
+    results = []
+    for name, answer in answers.items():
+        confusion = _confusion(test.labels, present[answer], len(test.classes))
+        results.append(Rival(name, confusion, float((present[answer] == test.labels).mean())))
+    return results
 
 
 def _confusion(labels: Ints, predicted: Ints, classes: int) -> list[list[int]]:

@@ -22,12 +22,16 @@ _SUGGESTED_WORDS = 4
 
 
 class Word(NamedTuple):
+    """A word of the text, with its counts."""
+
     text: str
     repeats: int
     seen: list[int]  # occurrences in each class
 
 
 class Scoring(NamedTuple):
+    """The arithmetic for the text at one value of α."""
+
     alpha: int
     denominators: list[int]  # (classes,)
     log_prior: Floats  # (classes,)
@@ -36,7 +40,7 @@ class Scoring(NamedTuple):
 
     @property
     def spam_probability(self) -> float | None:
-        """None where both classes are vetoed, which leaves 0 ÷ 0."""
+        """The probability of spam; None where both classes are vetoed, which leaves 0 ÷ 0."""
         if np.isneginf(self.log_products).all():
             return None
         return float(posterior(self.log_products)[SPAM])
@@ -44,7 +48,7 @@ class Scoring(NamedTuple):
 
 @dataclass(frozen=True)
 class Comparison:
-    """Classes are in the core's order: ham, spam."""
+    """A text scored with and without smoothing. Classes are in the core's order: ham, spam."""
 
     words: list[Word]
     never_learned: list[str]  # the filter ignores these, and so does the sum here
@@ -61,6 +65,7 @@ class Comparison:
 
 
 def compare(account: Account, text: str) -> Comparison:
+    """Score a text with the account's counts, with and without smoothing."""
     if len(text) > MAX_CHARACTERS:
         raise SpamFilterError(f"The text is over {MAX_CHARACTERS} characters. Shorten it.")
     reading = classifier.read(account, from_text(text))
@@ -88,7 +93,7 @@ def compare(account: Account, text: str) -> Comparison:
 
 
 def suggestion(account: Account) -> str:
-    """From recent mail: spammy words that both classes have held, and one that spam has not."""
+    """Return recent spammy words that both classes have held, and one that spam has not."""
     with account.read() as tx:
         recent = replay_order(messages.labelled(tx))[-_MESSAGES_SEARCHED:]
         raws = [messages.raw(tx, message.id) or b"" for message in recent]
@@ -107,7 +112,7 @@ def suggestion(account: Account) -> str:
 
 
 def _words(reading: classifier.Reading) -> tuple[list[Word], Ints]:
-    """The body's single words, and their rows of the model's counts."""
+    """Return the body's single words, and their rows of the model's counts."""
     texts, vector = reading.tokens[0].texts, reading.vectors[0]
     places = [place for place, text in enumerate(texts) if field_of(text) == "body"]
     counts = reading.window.model.counts[vector.ids[places]]

@@ -18,7 +18,7 @@ MAX_SCOREBOARD_ROWS = 2_000
 
 @dataclass(frozen=True)
 class Split:
-    """The defaults are the customer example's."""
+    """How rows are set aside for testing. The defaults are the customer example's."""
 
     test_size: float = 0.25
     seed: int = 0
@@ -27,26 +27,30 @@ class Split:
 
 @dataclass(frozen=True, eq=False)
 class Study:
+    """The training rows, the test rows, and the model of the former."""
+
     train: Dataset
     test: Dataset
     model: Model
     notes: list[str]
 
     def scores(self, standardised: bool = False) -> Performance:
+        """Return how the model does on the test rows."""
         return self._standardised_scores if standardised else self._unscaled_scores
 
     @cached_property
     def scoreboard(self) -> list[Rival]:
         """Five models on the same standardised rows."""
-        train, test = _head(self.train), _head(self.test)
-        return scores.scoreboard(train, test)
+        return scores.scoreboard(_head(self.train), _head(self.test))
 
     @property
     def is_scoreboard_cut(self) -> bool:
+        """Whether the scoreboard uses only some of the rows."""
         return max(len(self.train.rows), len(self.test.rows)) > MAX_SCOREBOARD_ROWS
 
     @property
     def changed_by_standardising(self) -> int:
+        """The number of test rows whose predicted class standardising changes."""
         return int((self.scores(True).predicted != self.scores(False).predicted).sum())
 
     @cached_property
@@ -59,6 +63,7 @@ class Study:
 
 
 def study(data: Dataset, split: Split) -> Study:
+    """Split the rows, and fit a model to the training part."""
     from sklearn.model_selection import train_test_split
 
     try:
@@ -109,6 +114,6 @@ def _cautions(model: Model) -> list[str]:
 
 
 def _head(data: Dataset) -> Dataset:
-    """The split has shuffled the rows, so the first are a fair sample."""
+    """Return the first rows, which are a fair sample because the split shuffled them."""
     kept = slice(MAX_SCOREBOARD_ROWS)
     return replace(data, rows=data.rows[kept], labels=data.labels[kept])

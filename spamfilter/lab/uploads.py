@@ -17,10 +17,9 @@ _KEPT_IN_MEMORY = 4
 
 
 def keep(account: Account, page: str, name: str, data: bytes) -> None:
-    """A file that cannot be used is refused, and the earlier one stays."""
-    upload = StoredTable(
-        "".join(filter(str.isprintable, name))[-_MAX_NAME_LENGTH:] or "table", data
-    )
+    """Store a page's file. One that cannot be used is refused, and the earlier one stays."""
+    name = "".join(filter(str.isprintable, name))[-_MAX_NAME_LENGTH:]
+    upload = StoredTable(name or "table", data)
     sheet = _sheet(upload)
     if page == CUSTOMERS:
         customer_study(sheet)
@@ -28,14 +27,16 @@ def keep(account: Account, page: str, name: str, data: bytes) -> None:
         lab.replace(tx, page, upload)
 
 
-def remove(account: Account, page: str) -> None:
+def delete(account: Account, page: str) -> None:
+    """Delete a page's file, from the store and from memory."""
     with account.write() as tx:
         lab.delete(tx, page)
-    for remembering in (_sheet, customer_study, table_study):
-        remembering.cache_clear()
+    for cached in (_sheet, customer_study, table_study):
+        cached.cache_clear()
 
 
 def sheet_of(account: Account, page: str) -> Sheet | None:
+    """Return the columns of a page's file, or None if it has no file."""
     with account.read() as tx:
         upload = lab.find(tx, page)
     return _sheet(upload) if upload else None
@@ -43,11 +44,13 @@ def sheet_of(account: Account, page: str) -> Sheet | None:
 
 @lru_cache(_KEPT_IN_MEMORY)
 def customer_study(sheet: Sheet) -> Study:
+    """Return the study of the customers' file, from memory if it is there."""
     return examples.customer_study(sheet)
 
 
 @lru_cache(_KEPT_IN_MEMORY)
 def table_study(sheet: Sheet, choice: Choice) -> Study:
+    """Return the study of any table, from memory if it is there."""
     return study(dataset(sheet, choice), Split())
 
 

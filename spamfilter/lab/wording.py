@@ -9,7 +9,7 @@ _MAX_QUOTED = 60
 
 
 def quantity(value: float, spread: float | None = None) -> str:
-    """To three figures or, given a spread, to the place of the spread's second figure."""
+    """Format a value to three figures or, given a spread, to the spread's second figure."""
     if value == 0:
         return "0"
     if not 1e-4 <= abs(value) < 1e15:
@@ -21,11 +21,12 @@ def quantity(value: float, spread: float | None = None) -> str:
 
 
 def exact(value: float) -> str:
+    """Format a value in full."""
     return f"{value:,.12g}"
 
 
 def from_log(log: float) -> str:
-    """e to that power, to three figures, even where a float would underflow."""
+    """Format e to that power, to three figures, even where a float would underflow."""
     if log == -math.inf:
         return "0"
     if abs(log) > 1e6:
@@ -40,11 +41,12 @@ def from_log(log: float) -> str:
 
 
 def power_of_ten(exponent: int) -> str:
+    """Format a power of ten with a raised exponent."""
     return "10" + str(exponent).translate(_SUPERSCRIPT)
 
 
 def odds(log_ratio: float) -> str:
-    """For whichever side it favours."""
+    """Format log-odds as "N to 1", for whichever side they favour."""
     if abs(log_ratio) > math.log(1e6):
         return "over a million to 1"
     ratio = math.exp(abs(log_ratio))
@@ -52,19 +54,22 @@ def odds(log_ratio: float) -> str:
 
 
 def class_name(name: str) -> str:
-    """A bare 0 or 1 would be lost among the figures of a sentence."""
+    """Return a class's name for a sentence, in which a bare 0 or 1 would be lost."""
     return name if any(map(str.isalpha, name)) else f"class {name}"
 
 
 def quoted(text: str) -> str:
+    """Return the text in quotes, on one line, and cut short if it is long."""
     text = " ".join(text.split())
     return f'"{text[:_MAX_QUOTED]}…"' if len(text) > _MAX_QUOTED else f'"{text}"'
 
 
 def listed(names: Sequence[str]) -> str:
+    """Return the first names in quotes, and the number of the rest."""
     more = len(names) - _MAX_LISTED
-    return ", ".join(map(quoted, names[:_MAX_LISTED])) + (f" and {more} more" * (more > 0))
+    return ", ".join(map(quoted, names[:_MAX_LISTED])) + (f" and {more} more" if more > 0 else "")
 
 
 def rows_from(count: int, first: int) -> str:
+    """Return how many rows there are, and which is the first."""
     return f"row {first}" if count == 1 else f"{count:,} rows, first row {first}"

@@ -51,7 +51,7 @@ def _encoding(label: str) -> webencodings.Encoding:
 
 
 def declared_charset(html: bytes) -> str:
-    """The label in a page's own <meta>. One that can be read as ASCII is not UTF-16."""
+    """Return the label in a page's own <meta>. One that can be read as ASCII is not UTF-16."""
     found = _META_CHARSET.search(html, 0, 2048)
     label = found[1].decode() if found else ""
     return "" if _encoding(label).name.startswith("utf-16") else label
@@ -77,7 +77,7 @@ def decode_base64(data: bytes) -> bytes:
 
 
 def split_footer(data: bytes) -> tuple[bytes, bytes]:
-    """Part base64 from the plain text that a list server appended to it."""
+    """Separate base64 from the plain text that a list server appended to it."""
     prose = _PROSE_LINE.search(b"\n" + data)
     # Prose decodes to noise. What decodes to text is base64 with stray characters thrown in.
     if not prose or decode_base64(data)[-100:].isascii():

@@ -34,7 +34,7 @@ _STARTS_AS_MAIL = re.compile(_COMMON_FIELD)
 _GOES_ON_AS_MAIL = re.compile(rb"\n" + _COMMON_FIELD)
 _STRAY_LINES = re.compile(rb"(?:[^\r\n][^\n]{0,998}\n){1,3}?(?=%b)" % _COMMON_FIELD)
 _MAX_STRAY_RUNS = 5
-_GLANCE_BYTES = 64 * 1024
+_MAX_HEADER_SEARCH_BYTES = 64 * 1024
 
 _ENCODED_WORD = re.compile(rb"=\?([^?\s]{1,60})\?([bBqQ])\?([^?]*)\?=")
 _PARAMETER = re.compile(rb'[;\s]([\w*.-]{1,60})\s*=\s*(?:"((?:\\.|[^"\\])*)"?|([^;\n]*))')
@@ -44,7 +44,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 class HeaderBlock(NamedTuple):
-    """Offsets: the fields are raw[start:end], and the body begins at `body`.
+    """Where a header lies: the fields are raw[start:end], and the body begins at `body`.
 
     `body` equals `end` where no blank line follows the fields.
     """
@@ -82,7 +82,7 @@ def find_header_block(raw: bytes, start: int = 0, stop: int | None = None) -> He
 
 
 def _past_stray_lines(raw: bytes, end: int, stop: int) -> int:
-    """A badly folded line does not end a header that goes on to a proper blank line."""
+    """Return the header's end, past badly folded lines if it goes on to a proper blank line."""
     position = end
     for _ in range(_MAX_STRAY_RUNS):
         stray = _STRAY_LINES.match(raw, position, stop)
@@ -96,7 +96,7 @@ def _past_stray_lines(raw: bytes, end: int, stop: int) -> int:
 
 
 def read_fields(raw: bytes, block: HeaderBlock) -> tuple[list[Field], bool]:
-    """The (lower-case name, raw value) of each field, and whether a limit cut any short."""
+    """Return each field's lower-case name and raw value, and whether a limit cut any short."""
     pieces = _NEXT_FIELD.split(b"\n" + raw[block.start : block.end], MAX_FIELDS + 1)
     names, values = pieces[1::2], pieces[2::2]
     fields = [
@@ -106,13 +106,13 @@ def read_fields(raw: bytes, block: HeaderBlock) -> tuple[list[Field], bool]:
     return fields, len(names) > MAX_FIELDS or max(map(len, values), default=0) > MAX_FIELD_BYTES
 
 
-def glance(raw: bytes) -> dict[str, bytes]:
-    """The topmost field of each lower-case name, from the start of a message."""
-    return dict(reversed(read_fields(raw, find_header_block(raw[:_GLANCE_BYTES]))[0]))
+def topmost_fields(raw: bytes) -> dict[str, bytes]:
+    """Return the topmost field of each lower-case name, from the start of a message."""
+    return dict(reversed(read_fields(raw, find_header_block(raw[:_MAX_HEADER_SEARCH_BYTES]))[0]))
 
 
 def decode_header(value: bytes, charset: str = "") -> str:
-    """One line of text from a raw value. `charset` is for 8-bit bytes outside encoded words."""
+    """Decode a raw value to one line. `charset` is for 8-bit bytes outside encoded words."""
     if b"=?" in value:
         # Neighbours are joined as bytes, since senders split characters across encoded words.
         text = "".join(
@@ -141,7 +141,7 @@ def _encoded_pieces(value: bytes, charset: str) -> list[tuple[str, bytes]]:
 
 
 def parameters(value: bytes) -> dict[str, bytes]:
-    """The name=value pairs of a Content-Type or Content-Disposition; the first of a name wins."""
+    """Return the name=value pairs of a field such as Content-Type; the first of a name wins."""
     return {
         name.lower().decode(): (
             _ESCAPED.sub(rb"\1", quoted).translate(None, b"\r\n")
@@ -153,7 +153,7 @@ def parameters(value: bytes) -> dict[str, bytes]:
 
 
 def text_parameter(found: dict[str, bytes], name: str, charset: str = "") -> str:
-    """A parameter as text, with its RFC 2231 sections joined and decoded."""
+    """Return a parameter as text, with its RFC 2231 sections joined and decoded."""
     if not any(key.startswith(name) for key in found):
         return ""
     keys = [f"{name}*"] if f"{name}*" in found else []
@@ -171,7 +171,7 @@ def text_parameter(found: dict[str, bytes], name: str, charset: str = "") -> str
 
 
 def readable(raw: bytes) -> bytes:
-    """The message with an ASCII header and LF or CRLF line ends, however an editor saved it."""
+    """Return the message with an ASCII header and LF or CRLF line ends, however it was saved."""
     if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raw = decode_text(raw).encode()
     return raw if raw.find(b"\n", 0, -1) >= 0 else raw.replace(b"\r", b"\n")

@@ -15,7 +15,7 @@ _LINES_TRIMMED_SINGLY = 100_000
 
 
 def identity_of(raw: bytes) -> str:
-    """The version, a colon, and the SHA-256 of the sender's own header fields and the body."""
+    """Return the version, a colon, and the SHA-256 of the sender's own fields and the body."""
     raw = readable(raw)
     block = find_header_block(raw)
     topmost = dict(reversed(read_fields(raw, block)[0]))

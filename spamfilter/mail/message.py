@@ -31,7 +31,7 @@ class Message:
     limits_passed: list[str]
 
     def header(self, name: str) -> str:
-        """The topmost field of this name, decoded, or "" if there is none."""
+        """Return the topmost field of this name, decoded, or "" if there is none."""
         value = self._topmost.get(name.lower())
         return decode_header(value, self.charset) if value else ""
 
@@ -42,22 +42,24 @@ class Message:
 
     @cached_property
     def subject(self) -> str:
+        """The decoded Subject field."""
         return self.header("subject")
 
     @cached_property
     def sender(self) -> str:
+        """The decoded From field."""
         return self.header("from")
 
     @cached_property
     def sender_address(self) -> str:
-        """Found before decoding, so that a display name cannot pose as the address."""
+        """The From address, found before decoding so that a display name cannot pose as it."""
         value = _QUOTED_OR_COMMENT.sub(b" ", self._topmost.get("from", b""))
         addresses = _ANGLE_ADDRESS.findall(value)[-1:] or _BARE_ADDRESS.findall(value)
         return decode_header(addresses[0][:320]).lower() if addresses else ""
 
     @cached_property
     def arrived(self) -> datetime | None:
-        """In UTC: the topmost Received date, else Date, unless unreadable or in the future."""
+        """The topmost Received date, else Date, in UTC; None if unreadable or in the future."""
         received = self.header("received").rpartition(";")[2]
         return _past_date(received) or _past_date(self.header("date"))
 
@@ -84,8 +86,7 @@ def parse(raw: bytes) -> Message:
     read = page.read if html else read_without_tree
     text = "\n".join(
         read(content) if is_html else content.replace("\r\n", "\n") for content, is_html in texts
-    )
-    text = text.strip()
+    ).strip()
     if len(text) > MAX_TEXT_CHARACTERS:
         passed.add("text")
 
@@ -103,7 +104,7 @@ def parse(raw: bytes) -> Message:
 
 
 def from_text(text: str) -> bytes:
-    """Plain text, such as an SMS, as a message with no header."""
+    """Return plain text, such as an SMS, as a message with no header."""
     return b"\n" + text.encode(errors="replace")
 
 

@@ -1,4 +1,4 @@
-"""Walking the MIME tree. Parts are offsets into the message, so nothing large is copied."""
+"""The MIME tree. Parts are offsets into the message, so nothing large is copied."""
 
 import re
 from collections.abc import Iterator
@@ -37,10 +37,13 @@ class Attachment:
     _span: slice = field(repr=False)
 
     def content(self) -> bytes:
+        """Return its decoded bytes."""
         return decode_transfer(self._raw[self._span], self._encoding)
 
 
 class Text(NamedTuple):
+    """The decoded content of a part that is shown."""
+
     content: str
     is_html: bool
 
@@ -80,7 +83,7 @@ class Walk:
         self._search_left = limits.MAX_SEARCHED_BYTES
 
     def texts(self, part: Part, depth: int = 0) -> list[Text]:
-        """What a mail program shows of this part, in order."""
+        """Return what a mail program shows of this part, in order."""
         self.parts.append(part)
         if depth > limits.MAX_MIME_DEPTH:
             self.limits_passed.add("depth")
@@ -115,7 +118,7 @@ class Walk:
         return [text for texts in children for text in texts]
 
     def _sections(self, part: Part) -> Iterator[tuple[int, int]]:
-        """The stretches between delimiter lines. The closing delimiter may be missing."""
+        """Yield the spans between delimiter lines. The closing delimiter may be missing."""
         boundary = part.parameters.get("boundary", b"").strip()
         boundary = boundary or text_parameter(part.parameters, "boundary").encode()
         delimiter = b"\n--" + boundary
@@ -134,7 +137,8 @@ class Walk:
                     break
                 continue
             if start is not None:
-                yield start, max(start, found - (raw[found - 1] == ord("\r")))
+                line_end = found - 1 if raw[found - 1] == ord("\r") else found
+                yield start, max(start, line_end)
             if rest[0] == b"--":
                 return
             start = rest.end()
@@ -142,6 +146,7 @@ class Walk:
             yield start, part.stop
 
     def part_at(self, start: int, stop: int, default: str = "text/plain") -> Part:
+        """Read the header of the part in raw[start:stop]. `default` is its type if it has none."""
         block = find_header_block(self._raw, start, stop)
         fields, was_cut = read_fields(self._raw, block)
         if was_cut:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from spamfilter.errors import SpamFilterError
 from spamfilter.mail.headers import find_header_block, readable
 from spamfilter.mail.identity import identity_of
+from spamfilter.terms import Verdict
 
 REQUIRED_POINTS = 5.0
 _MAX_STARS = 50
@@ -22,6 +23,8 @@ _LINE_END = re.compile(rb"\r?\n")
 
 
 class Stamp(NamedTuple):
+    """A verdict, with the figures that its headers show."""
+
     verdict: str
     points: float
     probability: float
@@ -29,9 +32,11 @@ class Stamp(NamedTuple):
 
     @property
     def is_spam(self) -> bool:
-        return self.verdict == "spam"
+        """Whether the verdict is spam."""
+        return self.verdict == Verdict.SPAM
 
     def lines(self) -> list[str]:
+        """Return the header lines, without line ends."""
         # Rules look for "yes" in any case, so no other word here may hold it.
         status = (
             f"{'Yes' if self.is_spam else 'No'}, score={self.points:.1f} "
@@ -47,7 +52,7 @@ class Stamp(NamedTuple):
 
 
 def stamped(raw: bytes, stamp: Stamp) -> bytes:
-    """The message with these verdict headers on top, and without those that it came with."""
+    """Return the message with these verdict headers on top, and without those it came with."""
     if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise SpamFilterError("The message is in UTF-16. Save it as UTF-8 or ASCII.")
     if b"\n" not in raw and b"\r" in raw:  # its lines end in CR alone

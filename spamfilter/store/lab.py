@@ -19,21 +19,26 @@ lab_uploads = Table(
 
 
 class StoredTable(NamedTuple):
+    """An uploaded file's name and bytes."""
+
     name: str
     data: bytes
 
 
 def find(tx: Transaction, page: str) -> StoredTable | None:
+    """Return a page's file, or None if it has none."""
     query = select(lab_uploads.c.name, lab_uploads.c.compressed)
     row = tx.execute(query.where(tx.owns(lab_uploads), lab_uploads.c.page == page)).first()
     return None if row is None else StoredTable(row.name, zlib.decompress(row.compressed))
 
 
 def replace(tx: Transaction, page: str, upload: StoredTable) -> None:
+    """Store a page's file in place of any earlier one."""
     delete(tx, page)
     row = {"page": page, "name": upload.name, "compressed": zlib.compress(upload.data, 1)}
     tx.execute(lab_uploads.insert().values(account_id=tx.account_id, **row))
 
 
 def delete(tx: Transaction, page: str) -> None:
+    """Delete a page's file."""
     tx.execute(lab_uploads.delete().where(tx.owns(lab_uploads), lab_uploads.c.page == page))

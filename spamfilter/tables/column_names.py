@@ -29,12 +29,12 @@ _NOISE = re.compile(r"(?<=\d)(?:[.,]0+)?(?:e\+?0+)?$|\.$|[\s_/'\"?:]|(?<=\w)-")
 
 
 def key(cell: str) -> str:
-    """One spelling for a name or a label: "Not spam" is "notspam", and "1.0" is "1"."""
+    """Return one spelling for a name or a label: "Not spam" is "notspam", and "1.0" is "1"."""
     return _NOISE.sub("", unicodedata.normalize("NFKC", cell[:100]).strip().casefold())
 
 
 def is_prose(cell: str, words: int = 2) -> bool:
-    """Several words, or a script that needs no spaces; not a date, an address or an id."""
+    """Return whether a cell has several words, or as much in a script that needs no spaces."""
     found = [word for word in cell[:200].split() if any(map(str.isalpha, word))]
     unspaced = sum(ord(letter) in _UNSPACED for letter in cell[:50] if letter.isalpha())
     return len(found) >= words or unspaced >= 2 * words

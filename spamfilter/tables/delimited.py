@@ -13,19 +13,21 @@ from spamfilter.tables.limits import MAX_TABLE_BYTES
 Cells = list[str]
 
 # A comma also occurs in prose and in decimals, so where two separators fit, the other is meant.
-_HEAD_START = {"\t": 0.3, ";": 0.15, "|": 0.1, ",": 0.0}
+_SEPARATOR_BONUS = {"\t": 0.3, ";": 0.15, "|": 0.1, ",": 0.0}
 _SAMPLE_ROWS = 300
 _DECLARED = re.compile(r'(?i)"?sep=(.)"?[,;\t]*\r?\n')
 _NO_SEPARATOR = "\0"
 
 
 def split(text: str) -> tuple[Iterator[Cells], str]:
-    """The rows, and the separator: "" if there is only one column."""
+    """Return the rows, and the separator: "" if there is only one column."""
     csv.field_size_limit(MAX_TABLE_BYTES)
     lines = list(io.StringIO(text, newline=""))
     if declared := _DECLARED.match(text):  # Excel's own hint
         return _rows(["", *lines[1:]], declared[1]), declared[1]
-    fits = {separator: _fit(lines, separator) for separator in _HEAD_START if separator in text}
+    fits = {
+        separator: _fit(lines, separator) for separator in _SEPARATOR_BONUS if separator in text
+    }
     separator = max(fits, key=lambda candidate: fits[candidate], default="")
     if not separator or fits[separator] <= 0 or _is_list_of_texts(lines, separator):
         return _rows(lines, _NO_SEPARATOR), ""
@@ -33,7 +35,7 @@ def split(text: str) -> tuple[Iterator[Cells], str]:
 
 
 def _is_list_of_texts(lines: list[str], separator: str) -> bool:
-    """Under the lone header "text", commas are prose; unless that is a title above a table."""
+    """Return whether the file is one column of prose under a lone header such as "text"."""
     if key(lines[0]) not in ("text", "message", "body") or not "".join(lines[1:2]).strip():
         return False
     cells = set(map(key, _one_line(lines[1], separator)))
@@ -41,7 +43,7 @@ def _is_list_of_texts(lines: list[str], separator: str) -> bool:
 
 
 def _fit(lines: list[str], separator: str) -> float:
-    """High if the separator splits every row, evenly, and cuts through no quotes."""
+    """Return a score that is high if the separator splits all rows evenly and cuts no quotes."""
     rows = list(islice((row for row in _rows(lines, separator) if any(row)), _SAMPLE_ROWS))
     wide = [row for row in rows if len(row) > 1]
     # Titles may outnumber the rows of a very short table.
@@ -49,11 +51,11 @@ def _fit(lines: list[str], separator: str) -> float:
         return 0
     even = Counter(map(len, wide)).most_common(1)[0][1]
     cut = sum(any(cell.count('"') % 2 for cell in row) for row in wide)
-    return (len(wide) + even - cut) / len(rows) + _HEAD_START[separator]
+    return (len(wide) + even - cut) / len(rows) + _SEPARATOR_BONUS[separator]
 
 
 def _rows(lines: list[str], separator: str) -> Iterator[Cells]:
-    """Quoted cells may span lines, but a stray quote never swallows the rows after it."""
+    """Yield the rows. Quoted cells may span lines, but a stray quote swallows no later rows."""
     if separator == "\t" and _quotes_are_text(lines):
         yield from (_plain(line, separator) for line in lines)
         return
@@ -86,7 +88,7 @@ def _plain(line: str, separator: str) -> Cells:
 
 
 def _quotes_are_text(lines: list[str]) -> bool:
-    """Many programs write tabs with no quoting at all. Then every line is one whole row."""
+    """Return whether the tabs were written with no quoting, so that every line is one row."""
     if len({line.count("\t") for line in lines if "\t" in line}) > 1:
         return False
     try:

@@ -13,9 +13,9 @@ _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"}
 
 
 def find_start(rows: list[Cells], names: set[str]) -> tuple[int, bool]:
-    """Where among these rows, none of them empty, the table starts; and if that is a header.
+    """Return the index of the table's first row, and whether that row is a header.
 
-    A row that holds all of `names`, the columns that the user named, is the header.
+    None of the rows may be empty. One that holds all the `names` given by the user is the header.
     """
     rows = [[cell.strip() for cell in row] for row in rows[: _MAX_TITLES + _SAMPLE_ROWS]]
     for place, row in enumerate(rows[:_MAX_TITLES] if names else []):
@@ -61,7 +61,7 @@ def _start_of_one_column(rows: list[Cells]) -> tuple[int, bool]:
 
 
 def _header_votes(row: Cells, below: list[Cells]) -> float:
-    """Above zero if the cells look like names for what is below them, below zero if like data."""
+    """Return above zero if the cells look like column names, and below zero if like data."""
     if len(row) > 2 and row == [str(number) for number in range(len(row))]:
         return 1  # as pandas writes a table whose columns have no names
     votes = 0.0

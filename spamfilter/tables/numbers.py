@@ -11,13 +11,13 @@ import numpy as np
 from spamfilter.bayes.core import Floats, Numbers
 from spamfilter.errors import SpamFilterError
 
-LARGEST = 1e50  # squares of it, divided by the least variance, must not overflow
+MAX_MAGNITUDE = 1e50  # squares of it, divided by the least variance, must not overflow
 MARKS = {"point": ".", "comma": ","}
 
 _PLAIN = re.compile(r"-?\d{1,15}(?:\.(?:\d{1,2}|\d{4,20}))?", re.ASCII)
-_LONGEST = 80
+_MAX_LENGTH = 80
 _FULL_WIDTH = str.maketrans("．，－＋％（）", ".,-+%()")
-_DRESSING = re.compile(r"^'|%$|^(?:Rs\.?|INR|USD|EUR|GBP|CHF)|(?:INR|USD|EUR|GBP|CHF)$")
+_CURRENCY_OR_PERCENT = re.compile(r"^'|%$|^(?:Rs\.?|INR|USD|EUR|GBP|CHF)|(?:INR|USD|EUR|GBP|CHF)$")
 _GROUPING_SPACE = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
 
 
@@ -37,10 +37,12 @@ class Readings(NamedTuple):
 
     @property
     def is_number(self) -> Numbers:
+        """Whether each text can be read as a number at all."""
         return ~np.isnan(self.values("point"))
 
     @property
     def is_ambiguous(self) -> Numbers:
+        """Whether each text has two different readings."""
         return np.asarray(self.is_number & (self.values("point") != self.values("comma")))
 
     @property
@@ -50,17 +52,18 @@ class Readings(NamedTuple):
         return {mark for mark, other in others.items() if np.isnan(other[self.is_number]).any()}
 
     def values(self, mark: str) -> Floats:
-        """`mark` settles only what can be read both ways."""
+        """Return each text's value. `mark` settles only what can be read both ways."""
         preferred, other = self if mark == "point" else self[::-1]
         return np.where(np.isnan(preferred), other, preferred)
 
 
 def readings(texts: Iterable[str]) -> Readings:
+    """Read each text with a decimal point, and with a decimal comma."""
     return Readings(*np.fromiter(map(_both_ways, texts), (float, 2)).T)
 
 
-def typed(text: str, what: str) -> float:
-    """One number from a form or a command line."""
+def parse_number(text: str, what: str) -> float:
+    """Return the number typed in a form or on a command line. Errors call it `what`."""
     found = readings([text.strip()])
     if found.is_ambiguous[0] and "," in text:
         raise SpamFilterError(
@@ -68,15 +71,15 @@ def typed(text: str, what: str) -> float:
             "Write it with a decimal point and no thousands separator."
         )
     value = float(found.values("point")[0])
-    if not abs(value) <= LARGEST:
-        raise SpamFilterError(f"Give a number for {what}, of a size up to {LARGEST:g}.")
+    if not abs(value) <= MAX_MAGNITUDE:
+        raise SpamFilterError(f"Give a number for {what}, of a size up to {MAX_MAGNITUDE:g}.")
     return value
 
 
 def _both_ways(text: str) -> tuple[float, float]:
     if _PLAIN.fullmatch(text):  # nearly every cell, so it is worth a short cut
         return float(text), nan if "." in text else float(text)
-    if len(text) > _LONGEST:
+    if len(text) > _MAX_LENGTH:
         return nan, nan
     bare = _bare(text)
     point = float(bare.replace(",", "")) if _WITH_POINT.fullmatch(bare) else nan
@@ -85,10 +88,10 @@ def _both_ways(text: str) -> tuple[float, float]:
 
 
 def _bare(text: str) -> str:
-    """Without its currency or per cent sign, and with a plain minus."""
+    """Return the text without its currency or per cent sign, and with a plain minus."""
     text = text.translate(_FULL_WIDTH)
     text = "".join(c for c in text if unicodedata.category(c) not in ("Sc", "Cf"))
-    text = _DRESSING.sub("", " ".join(text.split())).strip()
+    text = _CURRENCY_OR_PERCENT.sub("", " ".join(text.split())).strip()
     text = _GROUPING_SPACE.sub("", text).replace("−", "-").replace("–", "-")
     if text.startswith("(") and text.endswith(")"):  # as accountants write a negative
         return "-" + text[1:-1].strip()

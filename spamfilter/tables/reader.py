@@ -45,7 +45,7 @@ class Table:
     damaged: list[int] = field(default_factory=list)  # lines that are not JSON
 
     def names(self) -> list[str]:
-        """A distinct name for every column."""
+        """Return a distinct name for every column."""
         header = [" ".join(cell.split()) for cell in self.header or []]
         width = max(len(header), max(map(len, self.rows.values()), default=0))
         names: dict[str, None] = {}
@@ -58,7 +58,7 @@ class Table:
 
 
 def read_table(data: bytes, name: str, encoding: str | None = None) -> "pd.DataFrame":
-    """A table of stripped strings, "" where a cell is empty, indexed by row number in the file.
+    """Return the table as stripped strings, indexed by row number in the file.
 
     Titles, empty rows and empty nameless columns are dropped. A column that has no name is called
     "column 3". `attrs["separator"]` is the separator of a text file, and otherwise "".
@@ -90,6 +90,7 @@ def read_table(data: bytes, name: str, encoding: str | None = None) -> "pd.DataF
 
 
 def load_table(data: bytes, options: TableOptions) -> Table:
+    """Return the header and rows of a workbook, JSON Lines or delimited text."""
     if len(data) > MAX_TABLE_BYTES:
         raise SpamFilterError(TOO_LARGE)
     if data.startswith((b"PK\x03\x04", OLE_MAGIC)):
@@ -160,7 +161,7 @@ def _check_size(rows: int, columns: int) -> None:
 
 
 def _from_json(text: str) -> Table | None:
-    """One object a line, or one array of objects; None if the text is neither."""
+    """Read one object a line, or one array of objects. Return None if the text is neither."""
     if not _JSON.match(text):
         return None
     whole = _parsed(text)

@@ -18,6 +18,7 @@ _TOO_LARGE = (
 
 
 def workbook_rows(data: bytes) -> list[Cells]:
+    """Return the rows of the workbook's table, as text."""
     try:
         if data.startswith(b"PK"):
             _check_size(data)
@@ -38,7 +39,7 @@ def workbook_rows(data: bytes) -> list[Cells]:
 
 
 def _check_size(data: bytes) -> None:
-    """A sheet is loaded as a full rectangle, so one far-off cell could take all memory."""
+    """Refuse an oversize workbook. Sheets load as rectangles, so one far-off cell may do it."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_TABLE_BYTES:
             raise SpamFilterError(_TOO_LARGE)
@@ -60,7 +61,7 @@ def _text(cell: object) -> str:
 
 
 def _only_table(sheets: dict[str, list[Cells]]) -> list[Cells]:
-    """Cover sheets and notes are passed over, but there is no guessing between two tables."""
+    """Return the one sheet that holds a table, passing over covers and notes."""
     tables = {
         name: rows
         for name, rows in sheets.items()

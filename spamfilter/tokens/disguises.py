@@ -20,11 +20,13 @@ _SIGNS = {
 
 
 def hidden_text_tokens(message: Message) -> list[str]:
+    """Return tokens for the first words that the HTML hides."""
     words = split_words(message.hidden_text[:2000])[:_MAX_HIDDEN_WORDS]
     return ["html:hidden-text", *(f"hidden:{word}" for word in words)] if words else []
 
 
 def lookalike_tokens(message: Message) -> list[str]:
+    """Return a token for each trick with letters, such as mixed scripts or invisible ones."""
     names = (attachment.name for attachment in message.attachments)
     texts = [
         text

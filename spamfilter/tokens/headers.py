@@ -30,6 +30,7 @@ _RESULT = re.compile(r"(?:^|;)\s*(spf|dkim|dmarc)\s*=\s*([a-z]{1,12})")
 
 
 def word_tokens(message: Message) -> list[str]:
+    """Return the words of the fields that name the sender and the sender's program."""
     tokens: list[str] = []
     for name in _WORD_FIELDS:
         if value := message.header(name):
@@ -43,7 +44,7 @@ def _field_tokens(name: str, value: str) -> tuple[str, ...]:
 
 
 def address_tokens(message: Message) -> list[str]:
-    """Whole addresses, so that each sender and each of the reader's aliases has a history."""
+    """Return whole addresses, so that each sender and each alias of the reader has a history."""
     recipients = f"{message.header('to')[:500]} {message.header('cc')[:500]}".lower()
     tokens = [f"to:{address}" for address in _ADDRESS.findall(recipients)[:_MAX_RECIPIENTS]]
     if sender := _ADDRESS.search(message.sender_address):
@@ -52,7 +53,7 @@ def address_tokens(message: Message) -> list[str]:
 
 
 def layout_tokens(message: Message) -> list[str]:
-    """Which fields there are, and in what order: the signature of the program that sent it."""
+    """Return which fields there are, in what order: the signature of the sending program."""
     names = [name for name, _ in message.fields if name in _LAYOUT_FIELDS][:_MAX_LAYOUT_FIELDS]
     return [
         *map("header:".__add__, names),
@@ -61,6 +62,7 @@ def layout_tokens(message: Message) -> list[str]:
 
 
 def received_tokens(message: Message) -> list[str]:
+    """Return the hosts and networks that relayed the message."""
     hops = [value[:1000] for name, value in message.fields if name == "received"][:_MAX_HOPS]
     # So that the slow search sees few words, and most of those only once.
     dotted = [word for word in b" ".join(hops).lower().split() if _DOT in word]
@@ -74,6 +76,6 @@ def _relay_tokens(word: bytes) -> tuple[str, ...]:
 
 
 def authentication_tokens(message: Message) -> list[str]:
-    """Only the topmost results were written by the reader's own server."""
+    """Return the topmost SPF, DKIM and DMARC results, which the reader's own server wrote."""
     results = _COMMENT_OR_QUOTED.sub("", message.header("authentication-results").lower())
     return [f"auth:{method}={result}" for method, result in _RESULT.findall(results)]

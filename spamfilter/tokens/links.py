@@ -25,6 +25,7 @@ _MAX_PATH_WORDS = 8
 
 
 def link_tokens(message: Message) -> list[str]:
+    """Return the links' hosts, the words of their paths, and signs of deceit in them."""
     urls = [link.url for link in message.links]
     urls += _URL_IN_TEXT.findall(message.text)[:MAX_LINKS]
     urls += ["//" + url for url in _WWW_IN_TEXT.findall(message.text)[:MAX_LINKS]]
@@ -61,7 +62,7 @@ def _plain_host(host: str) -> str:
 
 
 def host_and_parents(host: str) -> list[str]:
-    """a.example.org, example.org and org; for an IP address, it and its networks."""
+    """Return a.example.org, example.org and org; for an IP address, it and its networks."""
     labels = host[-_MAX_HOST_LENGTH:].split(".")
     if labels[-1].isdigit():
         return [".".join(labels[:count]) for count in range(min(len(labels), 4), 1, -1)]
@@ -87,7 +88,7 @@ def _registered_domain(host: str) -> str:
 
 @cache
 def _extractor() -> Callable[[str], "ExtractResult"]:
-    """Slow to import, so it waits for a link that needs it. It uses only its bundled list."""
+    """Return tldextract with only its bundled list. It is slow to import, so it loads late."""
     from tldextract import TLDExtract
 
     return TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)

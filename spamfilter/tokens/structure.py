@@ -7,6 +7,7 @@ _MAX_NAME_WORDS = 8
 
 
 def part_tokens(message: Message) -> list[str]:
+    """Return each part's type, charset and transfer encoding."""
     # Plain text has no header, and its stamped copy has only a verdict.
     if all(name.startswith("x-spam-") for name, _ in message.fields):
         return []
@@ -21,6 +22,7 @@ def part_tokens(message: Message) -> list[str]:
 
 
 def attachment_tokens(message: Message) -> list[str]:
+    """Return each attachment's type and extension, and the words of its name."""
     tokens = []
     for attachment in message.attachments:
         tokens.append(f"attachment:{attachment.content_type[:80]}")
@@ -33,4 +35,5 @@ def attachment_tokens(message: Message) -> list[str]:
 
 
 def limit_tokens(message: Message) -> list[str]:
+    """Return a token for each limit that the message went past."""
     return [f"limit:{name}" for name in message.limits_passed]

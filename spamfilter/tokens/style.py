@@ -18,6 +18,7 @@ _REPEATED_LETTER = re.compile("(?<=a)a+|(?<=A)A+")
 
 
 def pair_tokens(subject: list[str], body: list[str]) -> list[str]:
+    """Return the pairs of neighbouring words in the subject, and near the body's two ends."""
     start = body[:_PAIRED_AT_START]
     end = body[_PAIRED_AT_START - 1 :][-_PAIRED_AT_END:]
     return [
@@ -28,7 +29,7 @@ def pair_tokens(subject: list[str], body: list[str]) -> list[str]:
 
 
 def edge_tokens(subject: list[str], body: list[str]) -> list[str]:
-    """Greetings, sign-offs and "Re" say more than the same words do elsewhere."""
+    """Return the first and last words, as greetings, sign-offs and "Re" say more there."""
     return [
         *map("subject-start:".__add__, subject[:1]),
         *map("subject-end:".__add__, subject[-1:]),
@@ -38,12 +39,13 @@ def edge_tokens(subject: list[str], body: list[str]) -> list[str]:
 
 
 def capital_tokens(body: str) -> list[str]:
+    """Return the words that are written in capitals near the body's start."""
     capitals = " ".join(filter(str.isupper, body[:_STYLED_CHARACTERS].split()))
     return [f"capitals:{word}" for word in split_words(capitals) if len(word) > 2]
 
 
 def shape_tokens(subject: str, body: str) -> list[str]:
-    """The case, digits and punctuation that words lose: "WIN $500!" is A and $999!."""
+    """Return the case, digits and punctuation that words lose: "WIN $500!" is A and $999!."""
     return [*map("subject-".__add__, _shapes(subject)), *_shapes(body)]
 
 
@@ -53,7 +55,7 @@ def _shapes(text: str) -> Iterator[str]:
 
 @lru_cache(maxsize=16_384)
 def _shape(outline: str) -> str:
-    """An ordinary word has none, so text in which no word is known stays unknown."""
+    """Return a word's shape token. An ordinary word has none, so unknown text stays unknown."""
     shape = _REPEATED_LETTER.sub("", outline)
     return "" if shape in ("a", "Aa") else f"shape:{shape[:_MAX_SHAPE_LENGTH]}"
 

@@ -72,7 +72,7 @@ class Tokenizer(NamedTuple):
         return Tokenized(Counter(tokens), words)
 
     def word_spans(self, text: str, field: str) -> Iterator[tuple[int, int, list[str]]]:
-        """Each word's start and end in the text of a field, with its tokens."""
+        """Yield each word's start and end in the text of a field, with its tokens."""
         prefix = "" if field == "body" else f"{field}:"
         if field == "subject":
             text = _FILTER_TAG.sub(lambda tag: " " * len(tag[0]), text)
@@ -81,6 +81,6 @@ class Tokenizer(NamedTuple):
 
 
 def field_of(token: str) -> str:
-    """The field that a token came from: its prefix, else "pair" for two words, else "body"."""
+    """Return a token's field: its prefix, else "pair" for two words, else "body"."""
     field, colon, _ = token.partition(":")
     return field if colon else "pair" if " " in token else "body"

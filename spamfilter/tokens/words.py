@@ -63,7 +63,7 @@ def _in_a_word(character: str) -> str:
 
 
 def _kind(character: str) -> str:
-    """One letter for `stretches`: ignored, a mark, unspaced, a word's, a symbol, or a space."""
+    """Return a letter for `_STRETCH`: i (ignored), m (mark), u (unspaced), w (word), s (symbol)."""
     plain = _folded(_expanded(character))
     if not plain:
         return "i"
@@ -81,7 +81,7 @@ _STRETCH = re.compile(r"u[im]*(?=(u[im]*)?)|[wm][wim]*|s")
 
 
 def split_words(text: str) -> list[str]:
-    """The normalised words of a text, in order."""
+    """Return the normalised words of a text, in order."""
     words = _split_ascii(text) if text.isascii() else _split_by_lines(text)
     if words and max(map(len, words)) > MAX_WORD_LENGTH:
         return [word[:MAX_WORD_LENGTH] for word in words]
@@ -93,7 +93,7 @@ def _split_ascii(text: str) -> list[str]:
 
 
 def _split_by_lines(text: str) -> list[str]:
-    """Much mail has only a few lines beyond ASCII, and the others are split far faster."""
+    """Split text line by line, as most lines are ASCII, which is split far faster."""
     words: list[str] = []
     for is_ascii, lines in groupby(_expanded(text).split("\n"), str.isascii):
         words += (_split_ascii if is_ascii else _split_unicode)("\n".join(lines))
@@ -121,13 +121,13 @@ def _folded(text: str) -> str:
 
 
 def _in_pairs(run: re.Match[str]) -> str:
-    """Overlapping pairs of letters recur wherever a word does, with no dictionary."""
+    """Return a run's overlapping pairs of letters, which recur wherever a word does."""
     letters = _LETTER_WITH_MARKS.findall(run[0])
     return f" {' '.join(map(''.join, pairwise(letters))) or run[0]} "
 
 
 def stretches(text: str) -> Iterator[tuple[int, int, list[str]]]:
-    """Where in the text each word lies. A pair of unspaced letters lies on both of them."""
+    """Yield where in the text each word lies. A pair of unspaced letters lies on both."""
     pair: list[str] = []
     for stretch in _STRETCH.finditer(text.translate(_KINDS)):
         start, end = stretch.span()
@@ -138,6 +138,7 @@ def stretches(text: str) -> Iterator[tuple[int, int, list[str]]]:
 
 @lru_cache(maxsize=100_000)
 def stem(word: str) -> str:
+    """Return the word's English stem."""
     return _stemmer()(word) or word
 
 

@@ -25,6 +25,7 @@ SENTENCES = {
 
 
 def install(app: Flask) -> None:
+    """Register the handlers for every kind of failure."""
     app.register_error_handler(SpamFilterError, _explained)
     app.register_error_handler(HTTPException, _refused)
     app.register_error_handler(Exception, _unforeseen)
@@ -40,7 +41,7 @@ def _explained(error: SpamFilterError) -> Response:
 
 
 def _unforeseen(fault: Exception) -> Response:
-    """Flask's own log entry would hold the error's text, which may quote mail."""
+    """Log a bug and answer 500. Flask's own log entry would hold text that may quote mail."""
     if current_app.testing:
         raise fault
     current_app.logger.error("%s failed. %s", request.endpoint, for_log(fault))

@@ -49,7 +49,7 @@ _MARKUP = re.compile(
 
 
 def is_too_nested(*pages: str) -> bool:
-    """Whether building their trees could take more than linear time or memory. Errs toward yes."""
+    """Return whether their trees could take more than linear time or memory, erring to yes."""
     tags = sum(page.count("<") for page in pages)
     if tags > MAX_HTML_TAGS:
         return True
@@ -59,7 +59,7 @@ def is_too_nested(*pages: str) -> bool:
 
 
 def _copied_characters(html: str) -> float:
-    """At most how much a parser would copy; infinite where it could be slow in another way."""
+    """Return at most how much a parser would copy; infinity if it could be slow otherwise."""
     if "<![CDATA[" in html and re.search("(?i)<svg|<math", html):
         return inf
     names: list[str] = []
@@ -78,7 +78,8 @@ def _copied_characters(html: str) -> float:
             del weights[len(names) + 1 :]
         if name and not closing and name not in _VOID:
             names.append(name)
-            weights.append(weights[-1] + (name in _COPIED) * (_ELEMENT_WEIGHT + len(attributes)))
+            weight = _ELEMENT_WEIGHT + len(attributes) if name in _COPIED else 0
+            weights.append(weights[-1] + weight)
             if name in _COSTLY:
                 costly += 10 if name == "option" else len(attributes)
             if len(names) > MAX_HTML_DEPTH or costly > _MAX_COSTLY_CHARACTERS or name == "frameset":
@@ -88,7 +89,7 @@ def _copied_characters(html: str) -> float:
 
 
 def _may_be_markup(name: str, content: str, names: list[str]) -> bool:
-    """Whether a parser might see tags in this element's text, or end the element elsewhere."""
+    """Return whether a parser might see tags in this element's text, or end it elsewhere."""
     hides_its_end = name.lower() == "script" and "<!--" in content and "<script" in content.lower()
     return hides_its_end or not _EXCEPTIONS.isdisjoint(names)
 
@@ -98,7 +99,7 @@ def _has_too_many(attributes: str) -> bool:
 
 
 def _depth_after_closing(name: str, names: list[str]) -> int:
-    """An element counts as closed only where a parser is sure to close it, and all inside it."""
+    """Return how many elements stay open. Only those that a parser is sure to close are closed."""
     if names and names[-1] == name:
         return len(names) - 1
     closes_cells = name == "table" or name in _TABLE_PARTS
@@ -114,7 +115,7 @@ def _depth_after_closing(name: str, names: list[str]) -> int:
 
 
 def drop_tags(html: str) -> str:
-    """The text alone, with a line break for each block."""
+    """Return the text alone, with a line break for each block."""
     from html import unescape
 
     text = _MARKUP.sub(_in_place_of, html)

@@ -75,7 +75,7 @@ class HtmlReader:
 
 
 def read_without_tree(html: str) -> str:
-    """The text of HTML that is too nested to parse."""
+    """Return the text of HTML that is too nested to parse."""
     return _lines(drop_tags(html).replace("\n", _BREAK))
 
 

@@ -15,7 +15,7 @@ _HEX = re.compile(r"#?([0-9a-f]{6}|[0-9a-f]{3})")
 _NAMED_COLOURS = {"white": "ffffff", "black": "000000"}
 _PIXELS_PER = {"pt": 4 / 3, "rem": 16, "in": 96, "cm": 38, "mm": 3.8, "pc": 16, "vw": 8, "vh": 8}
 _RELATIVE = {"em": 1, "%": 0.01, "ex": 0.5}
-_SMALLEST_LEGIBLE_PIXELS = 3
+_MIN_LEGIBLE_PIXELS = 3
 _OFF_SCREEN_PIXELS = -500
 _UNKNOWN = "unknown"
 _AFFECT_THE_LOOK = frozenset(
@@ -34,17 +34,18 @@ class Look(NamedTuple):
 
     @property
     def hides_text(self) -> bool:
+        """Whether a reader cannot see text that looks like this."""
         return (
             self.removed
             or self.invisible
-            or self.pixels < _SMALLEST_LEGIBLE_PIXELS
+            or self.pixels < _MIN_LEGIBLE_PIXELS
             or self.colour == "transparent"
             or self.colour == self.background != _UNKNOWN
         )
 
 
 def read_sheet(css: str) -> dict[str, str]:
-    """The style of each ".class" and "#id" that a style sheet names.
+    """Return the style of each ".class" and "#id" that a style sheet names.
 
     Only a plain rule that has no rival is believed. Any other may make text legible.
     """
@@ -67,6 +68,7 @@ def read_sheet(css: str) -> dict[str, str]:
 def look_of(
     tag: str, attributes: dict[str, str | None], parent: Look, sheet: dict[str, str]
 ) -> Look:
+    """Return an element's look, from its parent's, its attributes and the style sheet."""
     if _AFFECT_THE_LOOK.isdisjoint(attributes) and not (parent.colour and tag == "a"):
         return parent
     removed, invisible, pixels, colour, background = parent
@@ -135,7 +137,7 @@ def _font_pixels(rules: dict[str, str], inherited: float) -> float:
 
 @lru_cache(maxsize=1024)
 def _colour(value: str) -> str:
-    """Six hex digits, "transparent", or a colour's name."""
+    """Return six hex digits, "transparent", or a colour's name."""
     value = "".join(value[:60].lower().split())
     if digits := _HEX.fullmatch(value):
         return digits[1] if len(digits[1]) == 6 else "".join(2 * digit for digit in digits[1])

@@ -38,12 +38,14 @@ def _set_up(state: BlueprintSetupState) -> None:
 
 @blueprint.get("/add")
 def page() -> str:
+    """Show the forms for uploading mail and for pasting a message."""
     return render_template("inbox/add.html")
 
 
 @blueprint.post("/add")
 @accepts(MAX_UPLOAD_BYTES)
 def upload() -> ResponseReturnValue:
+    """Store the uploaded mail, and show what was read and skipped."""
     sent = request.files.getlist("files")
     files = [Upload(file.filename, file.stream) for file in sent if file.filename]
     labels = request.form.get("labels", "none")
@@ -76,12 +78,14 @@ def upload() -> ResponseReturnValue:
 
 @blueprint.get("/add/progress")
 def progress() -> dict[str, Any]:
+    """Return how far the account's upload has come."""
     return dict(current_app.extensions["uploads"].get(g.account.id, {}))
 
 
 @blueprint.post("/check")
 @accepts(MAX_MESSAGE_BYTES)
 def check() -> str:
+    """Classify a pasted message and show the evidence, storing nothing."""
     text = request.form.get("text", "")
     raw = uploads.pasted(text)
     why = explanation.of(g.account, raw, request.form.get("engine"))
@@ -90,12 +94,14 @@ def check() -> str:
 
 @blueprint.post("/sample")
 def load_sample() -> ResponseReturnValue:
+    """Load the sample mailbox."""
     sample.load(g.account)
     return redirect(url_for("inbox.index"), 303)
 
 
 @blueprint.post("/sample/remove")
 def remove_sample() -> ResponseReturnValue:
+    """Delete the sample mailbox, and all that was learned from it."""
     removed = number_of(sample.remove(g.account), "sample message")
     flash(f"Removed {removed}, and all that was learned from them.", "success")
     return redirect(url_for("inbox.index"), 303)

@@ -8,20 +8,22 @@ from spamfilter.app.model.verdicts import CLASSES, percentage
 from spamfilter.errors import SpamFilterError
 from spamfilter.lab import base_rates, smoothing, wording
 from spamfilter.lab.base_rates import MEDICAL_TEST, Rates
-from spamfilter.tables.numbers import typed
+from spamfilter.tables.numbers import parse_number
 
 blueprint = Blueprint("explainers", __name__, url_prefix="/gaussian")
 
 
 @blueprint.context_processor
 def helpers() -> dict[str, object]:
+    """Return what the explainers' templates use to word figures."""
     return {"wording": wording, "percentage": percentage}
 
 
 @blueprint.get("/base-rates")
 def rates() -> str:
+    """Show what a positive result means at the rates in the address."""
     given = [
-        typed(request.args.get(name, str(usual)), "the " + name.replace("_", " "))
+        parse_number(request.args.get(name, str(usual)), "the " + name.replace("_", " "))
         for name, usual in asdict(MEDICAL_TEST).items()
     ]
     return render_template("lab/base_rates.html", rates=Rates(*given), mail="mail" in request.args)
@@ -29,6 +31,7 @@ def rates() -> str:
 
 @blueprint.get("/base-rates/filter")
 def filter_rates() -> str:
+    """Show what a spam verdict means at the account's own measured rates."""
     try:
         measured, outcome = base_rates.of_filter(g.account)
     except SpamFilterError as error:
@@ -38,9 +41,9 @@ def filter_rates() -> str:
 
 @blueprint.route("/smoothing", methods=["GET", "POST"])
 def veto() -> str:
-    """The text is posted, so that no log keeps it."""
+    """Show a text scored with and without smoothing. It is posted, so that no log keeps it."""
     text = request.form["text"] if "text" in request.form else smoothing.suggestion(g.account)
-    page = {"text": text, "most": smoothing.MAX_CHARACTERS, "classes": CLASSES}
+    page = {"text": text, "max_length": smoothing.MAX_CHARACTERS, "classes": CLASSES}
     try:
         comparison = smoothing.compare(g.account, text)
     except SpamFilterError as error:

@@ -14,7 +14,7 @@ from spamfilter.lab.columns import Sheet
 from spamfilter.lab.datasets import Choice
 from spamfilter.lab.model import Model
 from spamfilter.lab.study import MAX_SCOREBOARD_ROWS, Study
-from spamfilter.tables.numbers import MARKS, typed
+from spamfilter.tables.numbers import MARKS, parse_number
 from spamfilter.web.security import accepts
 
 blueprint = Blueprint("gaussian", __name__, url_prefix="/gaussian")
@@ -28,6 +28,7 @@ _PAGES = f"<any({uploads.CUSTOMERS}, {uploads.TABLE}):page>"
 
 @blueprint.context_processor
 def helpers() -> dict[str, object]:
+    """Return what the tab's templates use to word and draw figures."""
     limits = {
         "bytes": columns.MAX_BYTES,
         "rows": columns.MAX_ROWS,
@@ -41,6 +42,7 @@ def helpers() -> dict[str, object]:
 
 @blueprint.get("")
 def customers() -> str:
+    """Show the customer example, with its rows if they were uploaded."""
     sheet = uploads.sheet_of(g.account, uploads.CUSTOMERS)
     study = uploads.customer_study(sheet) if sheet else None
     model = study.model if study else examples.shown_customers()
@@ -50,6 +52,7 @@ def customers() -> str:
 
 @blueprint.get("/breast-cancer")
 def cancer() -> str:
+    """Show the breast cancer example."""
     study = examples.cancer()
     curves = [study.model.features.index(name) for name in examples.CANCER_CURVES]
     return _render("cancer", **_views(study.model, study, cases.presets(study), curves))
@@ -57,6 +60,7 @@ def cancer() -> str:
 
 @blueprint.get("/table")
 def table() -> str:
+    """Show the account's own table, or the form to upload one."""
     sheet = uploads.sheet_of(g.account, uploads.TABLE)
     if sheet is None:
         return _render("table")
@@ -77,6 +81,7 @@ def table() -> str:
 @blueprint.post(f"/{_PAGES}/upload")
 @accepts(columns.MAX_BYTES + _FORM_BYTES)
 def upload(page: str) -> Response:
+    """Store a page's file."""
     file = request.files.get("file")
     try:
         if not (file and file.filename):
@@ -90,7 +95,8 @@ def upload(page: str) -> Response:
 
 @blueprint.post(f"/{_PAGES}/remove")
 def remove(page: str) -> Response:
-    uploads.remove(g.account, page)
+    """Delete a page's file."""
+    uploads.delete(g.account, page)
     flash("The file is removed.", "success")
     return redirect(url_for(f".{page}"), 303)
 
@@ -100,7 +106,7 @@ def _render(page: str, **values: Any) -> str:
 
 
 def _choice(sheet: Sheet) -> Choice:
-    """An address may outlive its file, so names that this one lacks are passed over."""
+    """Return the columns that the address asks for, passing over names that this file lacks."""
     names, args = {column.name for column in sheet.columns}, request.args
     target = args["target"] if args.get("target") in names else None
     features = tuple(name for name in args.getlist("feature") if name in names - {target})
@@ -112,13 +118,15 @@ def _views(
 ) -> dict[str, Any]:
     model = model.standardising("standardise" in request.args)
     values = [
-        typed(request.args[f"v{n}"], name) if f"v{n}" in request.args else presets[0].values[n]
+        parse_number(request.args[f"v{n}"], name)
+        if f"v{n}" in request.args
+        else presets[0].values[n]
         for n, name in enumerate(model.features)
     ]
     varying_first = sorted(range(len(values)), key=lambda n: not model.spreads[n])
     usual = curves or varying_first[:_USUAL_CURVES]
-    shown = (_chosen("curve", model) or list(usual))[:MAX_CURVES]
-    pair = [*dict.fromkeys([*_chosen("axis", model), *usual])][:2]
+    shown = (_requested_features("curve", model) or list(usual))[:MAX_CURVES]
+    pair = [*dict.fromkeys([*_requested_features("axis", model), *usual])][:2]
     return {
         "model": model,
         "study": study,
@@ -130,6 +138,6 @@ def _views(
     }
 
 
-def _chosen(name: str, model: Model) -> list[int]:
+def _requested_features(name: str, model: Model) -> list[int]:
     places = request.args.getlist(name, type=int)
     return [place for place in dict.fromkeys(places) if 0 <= place < len(model.features)]
