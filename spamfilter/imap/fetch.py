@@ -17,7 +17,7 @@ from spamfilter.imap.tracking import FIRST, NEW
 from spamfilter.importers import Mail
 from spamfilter.importers.accounts import stamped_as_spam
 from spamfilter.mail import identity_of
-from spamfilter.mail.headers import glance
+from spamfilter.mail.headers import topmost_fields
 from spamfilter.store import history, messages
 from spamfilter.store.imap import deliveries, folders, mailboxes
 from spamfilter.store.imap.folders import Folder
@@ -49,7 +49,7 @@ class Fetched:
 
 def header(raw: bytes, name: str) -> bytes:
     """Return the topmost header field of that name, unfolded."""
-    return b" ".join(glance(raw).get(name, b"").split())
+    return b" ".join(topmost_fields(raw).get(name, b"").split())
 
 
 def new_since(record: MailboxRecord) -> datetime:
