@@ -145,6 +145,8 @@ class Sync:
             skipped = [copy.info.uid for copy in batch if not self._is_storable(folder, copy)]
             tracking.leave_out(self.mailbox, folder, skipped)
             kept = [copy for copy in batch if copy.info.uid not in skipped]
+            if reason == FIRST:  # its owner may have undone the earlier batches meanwhile
+                action.id = fetch.first_action(self.mailbox).id
             self.summary.stored += fetch.store_batch(self.mailbox, folder, kept, reason, action)
 
     def _is_storable(self, folder: Folder, copy: Fetched) -> bool:

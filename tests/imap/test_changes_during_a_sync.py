@@ -1,0 +1,59 @@
+import pytest
+
+from spamfilter.app.messages.delete import delete_messages
+from spamfilter.app.messages.labels import undo_action
+from spamfilter.imap import filter_moves
+from spamfilter.imap import sync as syncing
+from spamfilter.imap.sync import SyncSummary, sync
+from tests.imap.steps import HAM, SPAM, add, give_label, label_of, message_id
+
+
+@pytest.fixture(autouse=True)
+def small_batches(monkeypatch):
+    monkeypatch.setattr(syncing, "BATCH_SIZE", 2)
+
+
+@pytest.fixture
+def before(monkeypatch):
+    """Has the owner do something just before the sync's nth call of a function."""
+
+    def arrange(module, name, deed, nth=1):
+        real, calls = getattr(module, name), []
+
+        def call(*args, **options):
+            calls.append(args)
+            if len(calls) == nth:
+                deed()
+            return real(*args, **options)
+
+        monkeypatch.setattr(module, name, call)
+
+    return arrange
+
+
+def delete(account, *names):
+    assert delete_messages(account, [message_id(account, name) for name in names]) == len(names)
+
+
+def test_a_first_sync_that_is_undone_midway_can_be_undone_for_the_rest(
+    store, account, person, before
+):
+    mailbox = add(store, person)
+    before(syncing.Sync, "_fetch", lambda: undo_action(account, mailbox.record().first_action), 2)
+    assert sync(mailbox).stored == 12
+    assert [label_of(account, name) for name in SPAM] == [None] * 2 + ["spam"] * 4
+    undo_action(account, mailbox.record().first_action)
+    assert {label_of(account, name) for name in HAM + SPAM} == {None}
+
+
+def test_mail_that_is_deleted_or_unlabelled_just_before_its_move_stays(
+    account, person, moving, before
+):
+    give_label(account, "ham0", "spam")
+    action = give_label(account, "ham1", "spam")
+    contents = person.contents()
+    before(
+        filter_moves, "begin", lambda: (delete(account, "ham0"), undo_action(account, action.id))
+    )
+    assert sync(moving) == sync(moving) == SyncSummary()
+    assert person.contents() == contents
