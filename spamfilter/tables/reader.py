@@ -118,7 +118,9 @@ def _decoded(data: bytes, encoding: str | None) -> str:
                 ("Give ", Option.ENCODING, f" another name, {examples}."),
             ) from error
     else:
-        found = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+        matches = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+        # Its ranking by language can favour "Â£" over "£", but no text is valid UTF-8 by chance.
+        found = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
         if found is None:
             raise SpamFilterError(
                 "It is not text in Unicode or a Western encoding. Save it as UTF-8",

@@ -40,3 +40,10 @@ def test_tables_past_the_limits_and_rival_sheets_are_refused():
 def test_a_header_alone_is_no_row_of_data(content):
     with pytest.raises(SpamFilterError, match="has no rows"):
         read_table(content, "empty.csv")
+
+
+def test_valid_utf_8_is_never_taken_for_a_western_encoding(shared_data):
+    lines = (shared_data / "SMSSpamCollection").read_bytes().splitlines(keepends=True)
+    for start in range(0, len(lines), 40):
+        data = b"".join(lines[start : start + 40])
+        assert read_table(data, "a.tsv").equals(read_table(data, "a.tsv", "utf-8"))
