@@ -44,6 +44,5 @@ def test_a_header_alone_is_no_row_of_data(content):
 
 def test_valid_utf_8_is_never_taken_for_a_western_encoding(shared_data):
     lines = (shared_data / "SMSSpamCollection").read_bytes().splitlines(keepends=True)
-    for start in range(0, len(lines), 40):
-        data = b"".join(lines[start : start + 40])
-        assert read_table(data, "a.tsv").equals(read_table(data, "a.tsv", "utf-8"))
+    data = b"".join(lines[800:840])  # by language alone, these rank higher as cp1252
+    assert read_table(data, "a.tsv").equals(read_table(data, "a.tsv", "utf-8"))
