@@ -1,5 +1,6 @@
 """What the benchmarks share: the corpora, the two command lines, clocks and tables."""
 
+import hashlib
 import os
 import statistics
 import subprocess
@@ -9,27 +10,45 @@ import tempfile
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
+
+from filelock import FileLock
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-ARCHIVES = Path(os.environ.get("SPAMFILTER_BENCH_DATA", CHECKOUT.parent / "shared" / "data"))
 UNPACKED = CHECKOUT / "build" / "corpora"
 MAIL_CORPORA = ("spamassassin", "enron1", "enron2", "enron4", "enron5")
 SPAMFILTER = str(Path(sys.executable).with_name("spamfilter"))
+MISSED_TARGET = 3  # the exit status of a benchmark that worked, but was too slow or too large
+
+
+def data_folder() -> Path:
+    """Return the folder of the public corpora, for the tests and the benchmarks."""
+    if named := os.environ.get("SPAMFILTER_BENCH_DATA"):
+        return Path(named).expanduser().resolve()
+    shared = CHECKOUT.parent / "shared" / "data"
+    return shared if shared.is_dir() else CHECKOUT / "build" / "data"
+
+
+def data_file(name: str) -> Path:
+    """Return a file of the data folder, or exit if it is missing."""
+    path = data_folder() / name
+    if not path.exists():
+        sys.exit(f"{path} is missing. Run `make data`, or set SPAMFILTER_BENCH_DATA to its folder.")
+    return path
 
 
 def corpus(name: str) -> Path:
-    """The folder of one of MAIL_CORPORA, unpacked when it is first wanted."""
-    archive = ARCHIVES / f"{name.rstrip('0123456789')}.tar.xz"
-    if not (UNPACKED / name).exists():
-        if not archive.exists():
-            sys.exit(f"{archive} is missing. Set SPAMFILTER_BENCH_DATA: see docs/benchmarks.md.")
-        UNPACKED.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=UNPACKED) as draft, tarfile.open(archive) as files:
-            files.extractall(draft, filter="data")
-            for folder in Path(draft).iterdir():
-                folder.rename(UNPACKED / folder.name)
-    return UNPACKED / name
+    """Return the folder of one of MAIL_CORPORA, which is unpacked when it is first wanted."""
+    archive = data_file(f"{name.rstrip('0123456789')}.tar.xz")
+    # Named by its contents, so that another data folder's mail is never taken for this one's.
+    folder = UNPACKED / hashlib.sha256(archive.read_bytes()).hexdigest()[:16]
+    UNPACKED.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.exists():
+            with tarfile.open(archive) as files:
+                files.extractall(draft := folder.with_suffix(".partial"), filter="data")
+            draft.rename(folder)
+    return folder / name
 
 
 def index(folder: Path) -> list[tuple[str, Path]]:
@@ -73,3 +92,9 @@ def print_table(title: str, heading: Sequence[str], rows: Iterable[Sequence[obje
     print(f"\n### {title}\n")
     for row in (heading, ["---"] * len(heading), *rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+def missed_target(message: str) -> NoReturn:
+    """Exit with a status that tells a missed target from a fault."""
+    print(message, file=sys.stderr)
+    sys.exit(MISSED_TARGET)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from itertools import count
 
-from benchmarks.common import ARCHIVES, MAIL_CORPORA, corpus
+from benchmarks.common import MAIL_CORPORA, corpus, data_file
 from spamfilter.app.evaluation.examples import Example, Examples
 from spamfilter.app.messages.preparation import summarise
 from spamfilter.app.model.vectors import numbered_vector
@@ -15,7 +15,7 @@ CORPORA = (*MAIL_CORPORA, "sms")
 
 def examples(name: str) -> tuple[Examples, list[str]]:
     """In the corpus's own order, with the text of each token id."""
-    path = ARCHIVES / "SMSSpamCollection" if name == "sms" else corpus(name)
+    path = data_file("SMSSpamCollection") if name == "sms" else corpus(name)
     ids: defaultdict[str, int] = defaultdict(count().__next__)
     read = []
     for mail in read_corpus(str(path)):

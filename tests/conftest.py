@@ -1,19 +1,19 @@
 import os
 import shutil
 import tarfile
-from pathlib import Path
 
 import pytest
 from filelock import FileLock
 from jinja2 import FileSystemBytecodeCache
 
-pytest_plugins = ["tests.postgresql"]
+from benchmarks.common import data_folder
+from benchmarks.data import FILES
 
-SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+pytest_plugins = ["tests.postgresql"]
 
 
 def _missing(reason):
-    """Skip on a contributor's machine, but never let CI pass without the test."""
+    """Skip on a contributor's machine, but never let CI pass without a program."""
     if os.environ.get("SPAMFILTER_TEST_ALL"):
         pytest.fail(reason)
     pytest.skip(reason)
@@ -43,14 +43,21 @@ def need_program():
 
 
 @pytest.fixture(scope="session")
-def shared_data():
-    if not SHARED_DATA.is_dir():
-        _missing("the public corpora are not in ../shared/data")
-    return SHARED_DATA
+def need_data():
+    """need_data(name) is that file of the data folder. Without it the test skips, even in CI."""
+    folder = data_folder()
+
+    def find(name):
+        if not (folder / name).exists():
+            remedy = "run `make data`" if name in FILES else "see docs/contributing.md"
+            pytest.skip(f"{name} is not in {folder}: {remedy}")
+        return folder / name
+
+    return find
 
 
 @pytest.fixture(scope="session")
-def unpacked(shared_data, tmp_path_factory):
+def unpacked(need_data, tmp_path_factory):
     """unpacked("spamassassin") is the folder into which that archive was unpacked, once a run."""
     root = tmp_path_factory.getbasetemp()
     if os.environ.get("PYTEST_XDIST_WORKER"):
@@ -60,7 +67,7 @@ def unpacked(shared_data, tmp_path_factory):
         folder = root / f"unpacked-{name}"
         with FileLock(root / f"{name}.lock"):
             if not folder.exists():
-                with tarfile.open(shared_data / f"{name}.tar.xz") as archive:
+                with tarfile.open(need_data(f"{name}.tar.xz")) as archive:
                     archive.extractall(folder, filter="data")
         return folder
 

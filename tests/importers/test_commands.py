@@ -62,8 +62,8 @@ def test_train_shows_an_accounts_mapping_and_a_dry_run_stores_nothing(make, home
     assert (stats["messages"], stats["spam"], stats["ham"]) == (2, 1, 1)
 
 
-def test_the_archive_of_sample_formats_is_classified_but_for_its_licences(shared_data):
-    result = run("classify", "--json", shared_data / "mail-formats.tar.xz")
+def test_the_archive_of_sample_formats_is_classified_but_for_its_licences(need_data):
+    result = run("classify", "--json", need_data("mail-formats.tar.xz"))
     sources = {json.loads(line)["source"] for line in result.stdout.splitlines()}
     assert len(sources) == 195
     assert result.stderr.count("no mail headers") == result.stderr.count("Skipped") == 9

@@ -108,17 +108,17 @@ def test_a_refusal_gives_the_cause(make):
         read_corpus(make.folder({"a.csv": "ham,a b\n", "b.csv": "spam,c d\n"}))
 
 
-def test_the_spamassassin_archive_is_read_whole_in_index_order(shared_data, unpacked):
+def test_the_spamassassin_archive_is_read_whole_in_index_order(need_data, unpacked):
     folder = unpacked("spamassassin") / "spamassassin"
-    packed = list(read_corpus(shared_data / "spamassassin.tar.xz"))
+    packed = list(read_corpus(need_data("spamassassin.tar.xz")))
     lines = [f"{e.label} {e.source.partition('.xz/spamassassin/')[2]}" for e in packed]
     assert lines == (folder / "index").read_text().splitlines()
     assert Counter(entry.label for entry in packed) == {"spam": 1896, "ham": 4150}
     assert (folder / lines[-1].split()[1]).read_bytes().endswith(packed[-1].raw)
 
 
-def test_the_four_enron_sets_are_read_whole_as_a_subject_and_a_body(shared_data):
-    entries = list(read_corpus(shared_data / "enron.tar.xz"))
+def test_the_four_enron_sets_are_read_whole_as_a_subject_and_a_body(need_data):
+    entries = list(read_corpus(need_data("enron.tar.xz")))
     assert Counter(map(type, entries)) == {Mail: 22_204}
     for entry in entries[::10]:
         message, body = parse(entry.raw), entry.raw.partition(b"\n")[2].replace(b"\0", b"")

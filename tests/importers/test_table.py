@@ -146,8 +146,8 @@ def test_as_a_path_a_table_needs_and_gives_no_labels(make, content):
 
 
 @pytest.mark.parametrize(("name", "ham"), [("SMSSpamCollection", 4827), ("sms-kaggle.csv", 4825)])
-def test_both_sms_files_load_whole(shared_data, name, ham):
-    entries = list(read_corpus(shared_data / name))
+def test_both_sms_files_load_whole(need_data, name, ham):
+    entries = list(read_corpus(need_data(name)))
     assert Counter(entry.label for entry in entries) == {"spam": 747, "ham": ham}
     texts = b"".join(entry.raw for entry in entries).decode()
     assert "£1.50" in texts

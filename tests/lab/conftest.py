@@ -12,5 +12,5 @@ from tests.web.conftest import (  # noqa: F401 (fixtures)
 
 
 @pytest.fixture(params=["Social_Network_Ads.csv", "Social_Network_Ads_5col.csv"])
-def customer_file(request, shared_data):
-    return shared_data / request.param
+def customer_file(request, need_data):
+    return need_data(request.param)
