@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,14 +11,21 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 from spamfilter import SpamFilter
-from spamfilter.estimators import BernoulliNB, ComplementNB, MailTokenizer, MultinomialNB
-from tests.made_up import labelled_mail, message
+from spamfilter.estimators import (
+    AdaptiveNB,
+    BernoulliNB,
+    ComplementNB,
+    MailTokenizer,
+    MultinomialNB,
+)
+from spamfilter.mail import identity_of, parse
+from tests.made_up import labelled_mail, message, write_corpus
 
 each_engine = pytest.mark.parametrize("kind", [MultinomialNB, BernoulliNB, ComplementNB])
 RAWS, LABELS = zip(*((mail.raw, mail.label) for mail in labelled_mail(15)), strict=True)
 
 
-@each_engine
+@pytest.mark.parametrize("kind", [AdaptiveNB, MultinomialNB, BernoulliNB, ComplementNB])
 def test_it_passes_the_checks_of_scikit_learn(kind):
     check_estimator(kind(), on_skip=None)
 
@@ -48,6 +58,53 @@ def test_a_pipeline_gives_the_score_of_the_filter(kind):
     ham, spam = make_pipeline(MailTokenizer(), kind()).fit(RAWS, LABELS).predict_log_proba([raw])[0]
 
     assert spam - ham == pytest.approx(score, abs=1e-9)
+
+
+def test_the_adaptive_pipeline_gives_the_scores_of_a_retrained_store():
+    mail = labelled_mail(70)[:-15]  # past the warm-up, so that it is calibrated
+    probes = [message("spam", 500, "rare rare words"), message("ham", 501), "nothing known", ""]
+    with SpamFilter.open() as spam_filter:
+        for known in mail:
+            spam_filter.learn(known.raw, known.label)
+        spam_filter.retrain()
+        scores = [spam_filter.classify(probe).score for probe in probes]
+    mail.sort(key=lambda known: (parse(known.raw).arrived, identity_of(known.raw)))
+    raws, labels = [known.raw for known in mail], [known.label for known in mail]
+
+    exact = make_pipeline(MailTokenizer(count_unknown=True), AdaptiveNB()).fit(raws, labels)
+    plain = make_pipeline(MailTokenizer(), AdaptiveNB()).fit(raws, labels)
+
+    assert exact.decision_function(probes) == pytest.approx(scores, abs=1e-9)
+    assert plain.decision_function(probes)[0] > scores[0] + 0.01
+
+
+def test_rows_sorted_by_class_give_the_same_adaptive_model_as_mixed_ones():
+    rows, labels = MailTokenizer().fit_transform(RAWS), np.array(LABELS)
+    mixed = np.arange(30).reshape(2, 15).T.ravel()
+
+    by_class, in_turn = AdaptiveNB().fit(rows, labels), AdaptiveNB().fit(rows[mixed], labels[mixed])
+
+    assert by_class.decision_function(rows).tolist() == in_turn.decision_function(rows).tolist()
+    assert by_class.score(rows, labels) == 1
+
+
+def test_the_search_in_the_manual_runs_as_printed(tmp_path, monkeypatch, capsys):
+    page = Path(__file__).parents[1] / "docs" / "python.md"
+    (code,) = re.findall(r"```python\n([^`]*GridSearchCV[^`]*)```", page.read_text())
+    write_corpus(tmp_path / "corpus", 9)
+    monkeypatch.chdir(tmp_path)
+
+    exec(code, {})
+
+    assert "adaptivenb__alpha" in capsys.readouterr().out
+
+
+def test_only_tokens_of_no_training_message_count_as_unknown():
+    tokeniser = MailTokenizer(fields="body", min_df=2, count_unknown=True)
+
+    assert tokeniser.fit_transform(["cash now", "cash later"]).toarray().tolist() == [[0, 1]] * 2
+    assert tokeniser.transform(["cash now new new words"]).toarray().tolist() == [[2, 1]]
+    assert list(tokeniser.get_feature_names_out()) == ["(unknown tokens)", "cash"]
 
 
 def test_the_options_of_the_tokeniser_can_be_searched():
