@@ -5,10 +5,7 @@ import shutil
 import subprocess
 import sys
 
-from benchmarks.common import CHECKOUT
-
-USUAL = ["accuracy", "few_labels", "speed"]
-ALL = [*USUAL, "reclassify", "inbox", "spamd", "hostile", "large_mbox", "ablation"]
+from benchmarks.common import ALL, CHECKOUT, USUAL
 
 names = ALL if sys.argv[1:] == ["all"] else sys.argv[1:] or USUAL
 if unknown := set(names) - set(ALL):

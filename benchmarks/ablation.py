@@ -43,7 +43,7 @@ ENGINE_PARTS = {
     "Spare mass": (adaptive, "SPARE_MASS", 1e-9),
     "Margin for good mail": (adaptive, "HAM_MARGIN", 0.0),
     "Warm-up": (adaptive, "WARM_UP", 0),
-    "Doubt": (adaptive, "MAX_IMBALANCE_SHRINK", 0.0),
+    "Shrink for lopsided labels": (adaptive, "MAX_IMBALANCE_SHRINK", 0.0),
     "Calibration": (calibration, "ROUNDS", 0),
 }
 
@@ -91,11 +91,11 @@ if __name__ == "__main__":
     parser.add_argument("corpora", nargs="*", default=CORPORA)
     parser.add_argument("--only", default="", help="only the rows whose name holds this word")
     options = parser.parse_args()
-    chosen = [name for name in TOKEN_RULES | ENGINE_PARTS if options.only.lower() in name.lower()]
+    variants = [name for name in TOKEN_RULES | ENGINE_PARTS if options.only.lower() in name.lower()]
     with ProcessPoolExecutor() as pool:
-        results = list(pool.map(partial(areas, variants=chosen), options.corpora))
+        results = list(pool.map(partial(areas, variants=variants), options.corpora))
     print_table(
         "Online 1-ROCA% with one thing left out",
         ["Left out", *options.corpora, "Geometric mean, relative"],
-        [row(variant, results) for variant in (WHOLE, *chosen)],
+        [row(variant, results) for variant in (WHOLE, *variants)],
     )

@@ -1,11 +1,11 @@
 """Online accuracy beside bogofilter and a scikit-learn pipeline, on the same mail.
 
-python -m benchmarks.accuracy [CORPUS]...
+python -m benchmarks.accuracy [--warm-up N] [CORPUS]...
 """
 
+import argparse
 import statistics
 import subprocess
-import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 
@@ -19,7 +19,6 @@ from spamfilter.app.evaluation.metrics import LABELS, VERDICTS, Outcomes
 
 RETRAIN_EVERY = 500
 PIPELINE_STEP = 20  # each partial_fit works through the whole vocabulary
-WARM_UP = 1000
 
 
 def spamfilter(mail):
@@ -39,8 +38,8 @@ def bogofilter(mail):
         for done, (label, file) in enumerate(mail):
             command = ["bogofilter", "-C", "-d", folder, "-I", file]
             if done:
-                said = subprocess.run([*command, "-TT"], stdout=subprocess.PIPE)
-                yield ("spam", "ham", "unsure")[said.returncode], float(said.stdout)
+                answer = subprocess.run([*command, "-TT"], stdout=subprocess.PIPE)
+                yield ("spam", "ham", "unsure")[answer.returncode], float(answer.stdout)
             else:  # it cannot run without a word list
                 yield "unsure", 0.5
             subprocess.run([*command, "-s" if label == "spam" else "-n"], check=True)
@@ -78,13 +77,13 @@ def print_areas(outcomes, corpora):
     print_table("Online 1-ROCA%", ["Corpus", *FILTERS, "spamfilter / bogofilter"], rows)
 
 
-def print_verdicts(outcomes, corpora):
+def print_verdicts(outcomes, corpora, warm_up):
     rows = []
     for name in corpora:
         for who in FILTERS:
             whole = outcomes[who, name]
             ham, figures = whole.confusion()[0], whole.figures()
-            later = whole.at(slice(WARM_UP, None)).figures()
+            later = whole.at(slice(warm_up, None)).figures()
             rows.append(
                 [
                     name,
@@ -98,14 +97,18 @@ def print_verdicts(outcomes, corpora):
                 ]
             )
     heading = ["Corpus", "Filter", "Good mail lost", "Spam caught", "Unsure"]
-    heading += [f"After {WARM_UP:,}: {what}" for what in ("caught", "unsure", "calibration error")]
+    heading += [f"After {warm_up:,}: {what}" for what in ("caught", "unsure", "calibration error")]
     print_table("Default verdicts, online from nothing", heading, rows)
 
 
 if __name__ == "__main__":
-    folders = {name: corpus(name) for name in sys.argv[1:] or MAIL_CORPORA}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", nargs="*", default=MAIL_CORPORA)
+    parser.add_argument("--warm-up", type=int, default=1000, help="left out of the later figures")
+    options = parser.parse_args()
+    folders = {name: corpus(name) for name in options.corpora}
     with ProcessPoolExecutor() as pool:
         runs = {(w, n): pool.submit(online, w, f) for w in FILTERS for n, f in folders.items()}
     results = {key: run.result() for key, run in runs.items()}
     print_areas(results, folders)
-    print_verdicts(results, folders)
+    print_verdicts(results, folders, options.warm_up)

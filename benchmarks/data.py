@@ -16,7 +16,7 @@ from spamfilter.errors import SpamFilterError
 from spamfilter.mail import parse
 
 # Messages have numbered names, unlike the `cmds` and `Summary.txt` files beside them.
-MESSAGE_NAME = re.compile(r"(?!00000\.0+$)\d+\..+")
+MESSAGE_NAME = re.compile(r"\d+\..+")
 
 
 class CorpusFile(NamedTuple):

@@ -1,6 +1,6 @@
 """Default verdicts after a few random labels, on all the mail that was not labelled.
 
-python -m benchmarks.few_labels [--draws N] [CORPUS]...
+python -m benchmarks.few_labels [--draws N] [--more N] [CORPUS]...
 """
 
 import argparse
@@ -18,7 +18,7 @@ from spamfilter.app.settings import Settings
 from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.scoring import Scorer
 
-FIRST, MORE = 10, 200
+FIRST = 10
 SETTINGS = Settings()
 
 
@@ -28,11 +28,11 @@ def one_by_one(model, mail):
     return model
 
 
-def scenarios(ham, spam, tokens, rng):
+def scenarios(ham, spam, tokens, rng, more):
     """Each one's name, its model, and how many of the ham and of the spam it learned."""
     first = ham[:FIRST] + spam[:FIRST]
-    more_ham, more_spam = (mail[FIRST : FIRST + MORE] for mail in (ham, spam))
-    shuffled, most = rng.sample(first, len(first)), FIRST + MORE
+    more_ham, more_spam = (mail[FIRST : FIRST + more] for mail in (ham, spam))
+    shuffled, most = rng.sample(first, len(first)), FIRST + more
 
     def bulk(mail):
         return retrained(mail, tokens, SETTINGS)
@@ -44,9 +44,9 @@ def scenarios(ham, spam, tokens, rng):
         FIRST,
         FIRST,
     )
-    yield f"{MORE} more spam, one by one", one_by_one(bulk(first), more_spam), FIRST, most
-    yield f"{MORE} more spam, retrained", bulk(first + more_spam), FIRST, most
-    yield f"{MORE} more ham, one by one", one_by_one(bulk(first), more_ham), most, FIRST
+    yield f"{more} more spam, one by one", one_by_one(bulk(first), more_spam), FIRST, most
+    yield f"{more} more spam, retrained", bulk(first + more_spam), FIRST, most
+    yield f"{more} more ham, one by one", one_by_one(bulk(first), more_ham), most, FIRST
 
 
 def shares(scorer, model, mail):
@@ -58,14 +58,14 @@ def shares(scorer, model, mail):
     return decided.count("spam") / len(mail), decided.count("unsure") / len(mail)
 
 
-def rows_for(name, draws):
+def rows_for(name, draws, more):
     read, _ = examples(name)
     mail, figures = distinct(read.mail), {}
     for draw in range(draws):
         rng = random.Random(draw)
         rng.shuffle(mail)
         ham, spam = ([e for e in mail if e.label == label] for label in ("ham", "spam"))
-        for scenario, model, used_ham, used_spam in scenarios(ham, spam, read.tokens, rng):
+        for scenario, model, used_ham, used_spam in scenarios(ham, spam, read.tokens, rng, more):
             scorer = Scorer.of(engine_of(model, SETTINGS), model.counts, model.correction)
             caught, spam_unsure = shares(scorer, model, spam[used_spam:])
             lost, _ = shares(scorer, model, ham[used_ham:])
@@ -80,9 +80,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", nargs="*", default=CORPORA)
     parser.add_argument("--draws", type=int, default=20)
+    parser.add_argument("--more", type=int, default=200, help="later labels of one class")
     options = parser.parse_args()
     print_table(
         f"Default verdicts after few labels, median of {options.draws} draws",
         ["Corpus", "Labels", "Spam caught", "Spam unsure", "Good mail lost", "Lost, worst draw"],
-        (row for name in options.corpora for row in rows_for(name, options.draws)),
+        (row for name in options.corpora for row in rows_for(name, options.draws, options.more)),
     )

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
 
-from benchmarks.common import SPAMFILTER, measure, print_table
+from benchmarks.common import SPAMFILTER, measure, missed_target, print_table
 from spamfilter.importers import Mail, read_path
 from spamfilter.mail import parse
 from spamfilter.tokens import Tokenizer
@@ -145,7 +145,9 @@ def main() -> None:
     heading = ("Shape", "Seconds", "Peak MB", "Growth at ten times the size")
     print_table(f"Hostile mail of up to {options.megabytes:g} MB", heading, rows)
     if missed:
-        sys.exit(f"Over {MAX_SECONDS} s or {MAX_MEGABYTES} MB, or not linear: {', '.join(missed)}")
+        missed_target(
+            f"Over {MAX_SECONDS} s or {MAX_MEGABYTES} MB, or not linear: {', '.join(missed)}"
+        )
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from contextlib import suppress
 from itertools import cycle
 from pathlib import Path
 
-from benchmarks.common import SPAMFILTER, corpus, print_table
+from benchmarks.common import SPAMFILTER, corpus, missed_target, print_table
 from spamfilter.importers import Mail, read_corpus
 
 MB = 1024 * 1024
@@ -21,7 +21,7 @@ TARGET_MB = 500
 SEPARATOR = b"From sender@example.org Mon Mar  2 09:00:00 2026\n"
 
 
-def write_mbox(folder: Path, path: Path, size: int) -> int:
+def write_mbox(folder: Path, path: Path, size: float) -> int:
     """Repeat the corpus, with a Message-ID and a last line that make each copy a new message."""
     messages = [entry.raw for entry in read_corpus(folder) if isinstance(entry, Mail)]
     escaped = [re.sub(rb"(?m)^(?=>*From )", b">", raw) for raw in messages]
@@ -69,7 +69,7 @@ def stored_messages() -> int:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--megabytes", type=int, default=1024)
+    parser.add_argument("--megabytes", type=float, default=1024)
     size = parser.parse_args().megabytes
     folder = corpus("spamassassin")
     with tempfile.TemporaryDirectory() as scratch:
@@ -85,9 +85,11 @@ def main() -> None:
         stored = stored_messages() - before
     heading = ("Messages written", "Stored", "Seconds", "Peak MB of all processes")
     row = (f"{written:,}", f"{stored:,}", f"{seconds:.0f}", f"{peak:.0f}")
-    print_table(f"Importing an mbox of {size:,} MB", heading, [row])
-    if peak >= TARGET_MB or stored != written:
-        sys.exit(f"The import must store every message in under {TARGET_MB} MB.")
+    print_table(f"Importing an mbox of {size:,g} MB", heading, [row])
+    if stored != written:
+        sys.exit("The import must store every message.")
+    if peak >= TARGET_MB:
+        missed_target(f"The import must take under {TARGET_MB} MB.")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -147,26 +147,30 @@ def main() -> None:
     parser.add_argument("--learn", type=int, default=3000, help="messages to learn first")
     parser.add_argument("--messages", type=int, default=1500, help="other messages to check")
     parser.add_argument("--clients", type=int, default=8)
-    chosen = parser.parse_args()
+    parser.add_argument("--alone", action="store_true", help="leave SpamAssassin out")
+    options = parser.parse_args()
     mail = index(corpus("spamassassin"))
     learned, unseen = mail[::2], [file for _, file in mail[1::2]]
-    learned = learned[:: max(1, len(learned) // chosen.learn)][: chosen.learn]
-    files = unseen[:: max(1, len(unseen) // chosen.messages)][: chosen.messages]
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        ours(Path(scratch), learned) as our_server,
-        theirs(Path(scratch), chosen.clients) as their_server,
-    ):
-        measured = take_turns([our_server, their_server], files, chosen.clients)
-    runs = dict(zip(("spamfilter", "SpamAssassin"), measured, strict=True))
+    learned = learned[:: max(1, len(learned) // options.learn)][: options.learn]
+    files = unseen[:: max(1, len(unseen) // options.messages)][: options.messages]
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+        servers = {"spamfilter": stack.enter_context(ours(Path(scratch), learned))}
+        if not options.alone:
+            servers["SpamAssassin"] = stack.enter_context(theirs(Path(scratch), options.clients))
+        measured = take_turns(list(servers.values()), files, options.clients)
+    runs = dict(zip(servers, measured, strict=True))
     print_table(
-        f"spamc with {chosen.clients} clients, {len(files):,} messages ({len(learned):,} learned)",
+        f"spamc with {options.clients} clients, {len(files):,} messages ({len(learned):,} learned)",
         ("Server", "Messages/s", "p95, ms", "Server CPU a message, ms", "Failed"),
         (
             (name, f"{run.per_second:.1f}", f"{run.p95_ms:.0f}", f"{run.cpu_ms:.1f}", run.failed)
             for name, run in runs.items()
         ),
     )
+    if failed := runs["spamfilter"].failed:
+        sys.exit(f"spamfilter failed to check {failed} messages.")
+    if options.alone:
+        return
     ratio = runs["spamfilter"].per_second / runs["SpamAssassin"].per_second
     print(f"\nThroughput: {ratio:.1f} times SpamAssassin's (target: {TARGET}).")
 

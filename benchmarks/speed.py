@@ -85,9 +85,8 @@ def side_by_side(folder, scratch, rounds):
 def one_at_a_time(folder, home):
     """Of messages that the store has not seen."""
     mail = index(folder)
-    mail = [
-        (label, variant(f.read_bytes(), 99)) for label, f in mail[:: len(mail) // SINGLE_MESSAGES]
-    ]
+    stride = max(1, len(mail) // SINGLE_MESSAGES)
+    mail = [(label, variant(file.read_bytes(), 99)) for label, file in mail[::stride]]
     cold = [measure([SPAMFILTER, "classify", "-"], home=home, given=raw) for _, raw in mail[::50]]
     classifying, labelling = [], []
     with SpamFilter.open(f"sqlite:///{home}/spamfilter.db") as spam_filter:
