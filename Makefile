@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
 
-.PHONY: run install install-dev test lint bench
+.PHONY: run install install-dev test lint format data bench
 
 run: install
 	$(BIN)/spamfilter serve $(if $(PORT),--port $(PORT))
@@ -12,13 +12,20 @@ install: .venv/installed
 install-dev: .venv/installed-dev
 
 test: install-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: install-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+format: install-dev
+	$(BIN)/ruff check --fix-only --quiet .
+	$(BIN)/ruff format .
+
+data: install
+	$(BIN)/python -m benchmarks.data
 
 bench: install-dev
 	$(BIN)/python -m benchmarks $(BENCH)
