@@ -42,7 +42,7 @@ def test_a_header_alone_is_no_row_of_data(content):
         read_table(content, "empty.csv")
 
 
-def test_valid_utf_8_is_never_taken_for_a_western_encoding(shared_data):
-    lines = (shared_data / "SMSSpamCollection").read_bytes().splitlines(keepends=True)
+def test_valid_utf_8_is_never_taken_for_a_western_encoding(need_data):
+    lines = need_data("SMSSpamCollection").read_bytes().splitlines(keepends=True)
     data = b"".join(lines[800:840])  # by language alone, these rank higher as cp1252
     assert read_table(data, "a.tsv").equals(read_table(data, "a.tsv", "utf-8"))
