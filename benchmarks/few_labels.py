@@ -12,7 +12,6 @@ from benchmarks.common import print_table
 from benchmarks.labelled import CORPORA, examples
 from spamfilter.app.evaluation.trials import distinct, retrained
 from spamfilter.app.model import verdicts
-from spamfilter.app.model.storage import engine_of
 from spamfilter.app.parallel import batched
 from spamfilter.app.settings import Settings
 from spamfilter.bayes.model import TextModel
@@ -66,7 +65,9 @@ def rows_for(name, draws, more):
         rng.shuffle(mail)
         ham, spam = ([e for e in mail if e.label == label] for label in ("ham", "spam"))
         for scenario, model, used_ham, used_spam in scenarios(ham, spam, read.tokens, rng, more):
-            scorer = Scorer.of(engine_of(model, SETTINGS), model.counts, model.correction)
+            scorer = Scorer.of(
+                model.engine(SETTINGS.engine, SETTINGS.alpha), model.counts, model.correction
+            )
             caught, spam_unsure = shares(scorer, model, spam[used_spam:])
             lost, _ = shares(scorer, model, ham[used_ham:])
             figures.setdefault(scenario, []).append((caught, spam_unsure, lost))

@@ -24,8 +24,8 @@ from benchmarks.common import p95, print_table
 from spamfilter.app.accounts import Store
 from spamfilter.app.messages import lists
 from spamfilter.app.messages.add import add_mail
-from spamfilter.app.model import reclassify
 from spamfilter.app.model.check import account_stats
+from spamfilter.app.refresh import refresh
 from spamfilter.importers import Mail
 from spamfilter.web import create_app
 from spamfilter.web.auth import sign_in
@@ -64,7 +64,7 @@ def generated_mail(size):
 def fill(account, size):
     if account_stats(account).messages < size:
         add_mail(account, generated_mail(size), source="corpus")
-    reclassify.refresh(account)
+    refresh(account)
 
 
 def requests(client, account, size):

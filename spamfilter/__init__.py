@@ -1,19 +1,27 @@
 """A self-hosted spam filter that learns from your labels and shows its arithmetic."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from spamfilter.errors import SpamFilterError
 
 if TYPE_CHECKING:
+    from spamfilter.app.model.explanation import Explanation, TokenEvidence
+    from spamfilter.app.model.verdicts import Result
     from spamfilter.filter import SpamFilter
 
-__all__ = ["SpamFilter", "SpamFilterError"]
+__all__ = ["Explanation", "Result", "SpamFilter", "SpamFilterError", "TokenEvidence"]
+
+# Worker processes import this package too, and need neither NumPy nor SQLAlchemy.
+_IMPORTED_WHEN_NEEDED = {
+    "Explanation": "app.model.explanation",
+    "Result": "app.model.verdicts",
+    "SpamFilter": "filter",
+    "TokenEvidence": "app.model.explanation",
+}
 
 
 def __getattr__(name: str) -> object:
-    # Worker processes import this package too, and need neither NumPy nor SQLAlchemy.
-    if name == "SpamFilter":
-        from spamfilter.filter import SpamFilter
-
-        return SpamFilter
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _IMPORTED_WHEN_NEEDED:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_IMPORTED_WHEN_NEEDED[name]}"), name)

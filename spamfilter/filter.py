@@ -3,15 +3,12 @@
 from typing import Self
 
 from spamfilter.app.accounts import Account, Store
-from spamfilter.app.messages.add import add_mail, find_messages
-from spamfilter.app.messages.labels import label_messages
+from spamfilter.app.messages.add import add_message, forget_message
 from spamfilter.app.messages.preparation import as_raw
-from spamfilter.app.model import classifier
-from spamfilter.app.model.classifier import Explanation
-from spamfilter.app.model.retrain import retrain_account
+from spamfilter.app.model import classifier, explanation
+from spamfilter.app.model.explanation import Explanation
 from spamfilter.app.model.verdicts import Result
-from spamfilter.importers import Mail
-from spamfilter.mail import identity_of
+from spamfilter.app.refresh import refresh
 from spamfilter.terms import Label
 
 
@@ -36,6 +33,7 @@ class SpamFilter:
             raise
 
     def close(self) -> None:
+        """Close the store."""
         self._store.close()
 
     def __enter__(self) -> Self:
@@ -46,22 +44,20 @@ class SpamFilter:
 
     def learn(self, message: bytes | str, label: str) -> None:
         """Store the message and learn it as "spam" or "ham". A repeat changes nothing."""
-        mail = Mail("message", as_raw(message), Label.parse(label))
-        add_mail(self._account, [mail], origin="python")
+        add_message(self._account, as_raw(message), Label.parse(label), origin="python")
 
     def forget(self, message: bytes | str) -> None:
         """Remove the message's label, if it has one, and unlearn it."""
-        found = find_messages(self._account, [identity_of(as_raw(message))])
-        label_messages(self._account, found.values(), None)
+        forget_message(self._account, as_raw(message))
 
     def classify(self, message: bytes | str, *, engine: str | None = None) -> Result:
-        """The `verdict`, `probability` of spam, `score` (log-odds) and `note`. Stores nothing."""
+        """Return the `verdict`, `probability` of spam, `score` (log-odds) and `note`."""
         return classifier.classify(self._account, as_raw(message), engine)
 
     def explain(self, message: bytes | str, *, engine: str | None = None) -> Explanation:
-        """As `classify`, with the `prior` and the `tokens` whose evidence adds up to the score."""
-        return classifier.explain(self._account, as_raw(message), engine)
+        """Return the same as `classify`, with the `prior` and `tokens` that add up to the score."""
+        return explanation.explain(self._account, as_raw(message), engine)
 
     def retrain(self) -> None:
-        """Rebuild the model from the labelled mail. Call it after learning in bulk."""
-        retrain_account(self._account)
+        """Rebuild the model from the labelled mail, and classify the stored mail again."""
+        refresh(self._account, force_retrain=True)

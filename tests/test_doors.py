@@ -13,12 +13,13 @@ from spamfilter import SpamFilter
 from spamfilter.app import credentials
 from spamfilter.app.accounts import Store
 from spamfilter.app.messages import lists
-from spamfilter.app.messages.add import find_messages, train_on
+from spamfilter.app.messages.add import find_messages
 from spamfilter.cli import main
 from spamfilter.imap.sync import sync
 from spamfilter.mail import identity_of
 from spamfilter.web import create_app
 from spamfilter.web.views import jobs
+from tests.app.steps import train_on
 from tests.imap.dovecot import Dovecot, Person
 from tests.imap.steps import add
 from tests.made_up import labelled_mail, message

@@ -1,6 +1,8 @@
 import pytest
 
+import spamfilter
 from spamfilter import SpamFilter, SpamFilterError
+from tests.command_line import run_json
 from tests.made_up import labelled_mail, message
 
 
@@ -43,3 +45,18 @@ def test_wrong_arguments_name_the_remedy(spam_filter):
 
 def test_a_store_given_by_url_leaves_the_data_folder_alone(spam_filter, home):
     assert not home.exists()
+
+
+@pytest.mark.parametrize("empty", [b"", b"\r\n", " "])
+def test_an_empty_message_is_not_learned(empty):
+    with SpamFilter.open() as spam_filter, pytest.raises(spamfilter.SpamFilterError, match="empty"):
+        spam_filter.learn(empty, "spam")
+    assert run_json("stats")[0]["messages"] == 0
+
+
+def test_the_types_that_it_returns_are_exported():
+    with SpamFilter.open() as spam_filter:
+        result, why = spam_filter.classify("hello"), spam_filter.explain("hello")
+    assert (type(result), type(why)) == (spamfilter.Result, spamfilter.Explanation)
+    assert type(why.tokens[0]) is spamfilter.TokenEvidence
+    assert (type(result.verdict), type(why.engine)) == (str, str)

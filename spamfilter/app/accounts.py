@@ -1,22 +1,22 @@
 """Opening a store, and an account within it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Self
 
-from spamfilter.app import settings
 from spamfilter.app.model import storage
-from spamfilter.app.settings import Settings
+from spamfilter.app.settings import Settings, load_settings
 from spamfilter.bayes.model import TextModel
 from spamfilter.config import Config, load_config
-from spamfilter.errors import NotFoundError, SpamFilterError
-from spamfilter.store import accounts
+from spamfilter.errors import NotFoundError, SpamFilterError, StoreError
+from spamfilter.store import accounts, maintenance, pending
 from spamfilter.store.database import Database, Transaction
 from spamfilter.store.locks import lock
 from spamfilter.store.migrate import ensure_current
 from spamfilter.store.model import generations
+from spamfilter.store.pending import Work
 
 DEFAULT_ACCOUNT = "default"
 ACCOUNT_NAME = re.compile(r"\w[\w.@+-]{0,99}")
@@ -24,40 +24,66 @@ ACCOUNT_NAME = re.compile(r"\w[\w.@+-]{0,99}")
 
 @dataclass(frozen=True)
 class Account:
-    """A handle with no state of its own, so threads may share it and it is never out of date."""
+    """A handle on one account. It has no state, so threads may share it and it never goes stale."""
 
     database: Database
     id: int
     name: str
 
     def read(self) -> AbstractContextManager[Transaction]:
+        """Read one snapshot of the account."""
         return self.database.read(self.id)
 
     def write(self) -> AbstractContextManager[Transaction]:
+        """Write to the account, as its only writer."""
         return self.database.write(self.id)
 
     def job(self) -> AbstractContextManager[None]:
-        """Wait for the store's job lock, which retrain, reclassify and delete hold."""
-        return lock(self.database, "job")
+        """Wait for the account's job lock, which a refresh, a reclassify and its night hold."""
+        return lock(self.database, f"job-{self.id}")
+
+    def retraining(self) -> AbstractContextManager[None]:
+        """Wait for the lock that keeps deletes apart from a retrain, which is reading the mail."""
+        return lock(self.database, f"retrain-{self.id}")
 
     def settings(self) -> Settings:
+        """Return the account's settings."""
         with self.read() as tx:
-            return settings.load(tx)
+            return load_settings(tx)
 
     def change_settings(self, changes: Mapping[str, object]) -> Settings:
-        """Stored verdicts, and stemming, follow at the next `reclassifying.refresh`."""
+        """Save the changes. Stored verdicts, and stemming, follow at the next refresh."""
         with self.write() as tx:
-            return settings.change(tx, changes)
+            settings = load_settings(tx).changed(changes)
+            accounts.save_settings(tx, settings.model_dump(exclude_unset=True))
+            pending.mark(tx, Work.RECLASSIFY)
+        return settings
+
+    def delete(self) -> None:
+        """Delete the account with all that it holds, and scrub the store's files."""
+        with self.job():
+            with self.write() as tx:
+                accounts.delete(tx)
+            try:
+                maintenance.scrub(self.database)
+            except StoreError as error:
+                raise StoreError(
+                    "The account is removed, but traces of it remain in the store's files, which "
+                    "are in use or short of disk space. Once that is put right, add the account "
+                    "and remove it again."
+                ) from error
 
 
 @dataclass(frozen=True)
 class Store:
+    """An open database, with the operator's settings."""
+
     database: Database
     config: Config
 
     @classmethod
     def open(cls, url: str | None = None, *, migrate: bool = True) -> Self:
-        """The store at `url`, else the configured one. With `migrate` off, nothing is made."""
+        """Open the store at `url`, else the configured one. With `migrate` off, nothing is made."""
         config = load_config()
         location = url or config.database or config.home / "spamfilter.db"
         if migrate and not isinstance(location, str):
@@ -71,6 +97,7 @@ class Store:
         return cls(database, config)
 
     def close(self) -> None:
+        """Close the store's connections."""
         self.database.close()
 
     def __enter__(self) -> Self:
@@ -80,15 +107,17 @@ class Store:
         self.close()
 
     def accounts(self) -> list[Account]:
+        """Return all accounts, in the order of their names."""
         with self.database.transaction() as connection:
             ids = accounts.ids_by_name(connection)
         return [Account(self.database, account_id, name) for name, account_id in ids.items()]
 
     def find_account(self, name: str) -> Account | None:
+        """Return the account of exactly that name, if there is one."""
         return next((account for account in self.accounts() if account.name == name), None)
 
     def account(self, name: str | None = None) -> Account:
-        """A single user never names their account; it is made when first needed."""
+        """Return the named account, or the default one, which is made when first needed."""
         if found := self.find_account(name or DEFAULT_ACCOUNT):
             return found
         if name and name != DEFAULT_ACCOUNT:
@@ -99,6 +128,7 @@ class Store:
         return self._create(DEFAULT_ACCOUNT)
 
     def add_account(self, name: str) -> Account:
+        """Make an account with a new name."""
         if not ACCOUNT_NAME.fullmatch(name):
             raise SpamFilterError(
                 "An account's name is 1 to 100 letters, digits or . _ @ + -, "
@@ -110,11 +140,26 @@ class Store:
 
     def _create(self, name: str) -> Account:
         with lock(self.database, "migration"), self.database.transaction(write=True) as connection:
-            account_id = accounts.ids_by_name(connection).get(name)  # another process may be first
+            ids = accounts.ids_by_name(connection)
+            account_id = ids.get(name)  # another process may be first
             if account_id is None:
+                _refuse_clash(name, ids)
                 tx = accounts.create(connection, name)
                 generation = storage.describe(TextModel.empty(0), Settings())
                 generations.create(tx, generation)
                 generations.make_live(tx, generation.id)
                 account_id = tx.account_id
         return Account(self.database, account_id, name)
+
+
+def _refuse_clash(name: str, taken: Iterable[str]) -> None:
+    """Refuse a name that differs from another only in letter case, which mail servers ignore.
+
+    The default account's name is always taken, since any command may make that account.
+    """
+    for other in (*taken, DEFAULT_ACCOUNT):
+        if name not in (other, DEFAULT_ACCOUNT) and name.casefold() == other.casefold():
+            raise SpamFilterError(
+                f"{name!r} differs from the account {other!r} only in letter case, which mail "
+                "servers ignore. Choose another name."
+            )

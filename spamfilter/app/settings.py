@@ -19,6 +19,8 @@ def _alpha(default: float, engine: str) -> Any:
 
 
 class Settings(BaseModel):
+    """The settings, with their defaults and limits."""
+
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     engine: Engine = Field(default=Engine.ADAPTIVE, description=", ".join(Engine))
@@ -53,11 +55,17 @@ class Settings(BaseModel):
             raise ValueError("ham_cutoff must not be above spam_cutoff")
         return self
 
-    def alpha(self, engine: str) -> float:
-        return float(getattr(self, f"alpha_{engine}"))
+    @property
+    def alpha(self) -> float:
+        """The smoothing of the current engine."""
+        return float(getattr(self, f"alpha_{self.engine}"))
+
+    def with_engine(self, name: str | None) -> Self:
+        """Return these settings with another engine, if one is named."""
+        return self if name is None else self.model_copy(update={"engine": Engine.parse(name)})
 
     def field_named(self, name: str) -> str:
-        """The setting that a person means. `alpha` alone is the current engine's."""
+        """Return the setting that a person means. `alpha` alone is the current engine's."""
         field = name.strip().lower().replace("-", "_").replace(".", "_")
         if field == "alpha":
             return f"alpha_{self.engine}"
@@ -67,7 +75,7 @@ class Settings(BaseModel):
         return field
 
     def changed(self, changes: Mapping[str, object]) -> "Settings":
-        """A copy with these changes, whose values may be text as people type it."""
+        """Return a copy with these changes, whose values may be text as people type it."""
         values = self.model_dump(exclude_unset=True)
         for name, value in changes.items():
             values[self.field_named(name)] = _as_meant(value) if isinstance(value, str) else value
@@ -83,16 +91,14 @@ class Settings(BaseModel):
 
 
 def _as_meant(typed: str) -> str:
-    """In any letter case, with a decimal comma, or as a percentage. 1,000 is left to be refused."""
+    """Return a typed value as pydantic reads it: lower case, a decimal point, no per cent sign.
+
+    1,000 is ambiguous, so it is left to be refused.
+    """
     plain = re.sub(r"^0*,|,(?=\d{1,2}\b)", ".", typed.strip().lower())
     return re.sub(r" ?%$", "e-2", plain)
 
 
-def load(tx: Transaction) -> Settings:
+def load_settings(tx: Transaction) -> Settings:
+    """Return the account's settings."""
     return Settings.model_validate(accounts.settings(tx))
-
-
-def change(tx: Transaction, changes: Mapping[str, object]) -> Settings:
-    settings = load(tx).changed(changes)
-    accounts.save_settings(tx, settings.model_dump(exclude_unset=True))
-    return settings

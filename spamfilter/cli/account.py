@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from spamfilter.app import credentials, removing
+from spamfilter.app import credentials
 from spamfilter.app.accounts import Account
 from spamfilter.app.model.check import account_stats
 from spamfilter.cli.context import account_name, open_store
@@ -69,7 +69,7 @@ def remove(name: str, yes: bool) -> None:
     mail = counted(account_stats(named).messages, "message")
     if not yes:
         click.confirm(f"Delete {name} and its {mail} for good?", abort=True, err=True)
-    removing.remove_account(named)
+    named.delete()
     say(f"Removed {name} and its {mail}.")
 
 

@@ -6,11 +6,12 @@ from collections import Counter
 import click
 
 from spamfilter.app.model import classifier
-from spamfilter.app.model.classifier import Explanation, TokenEvidence
-from spamfilter.app.model.verdicts import Result, percentage
+from spamfilter.app.model.explanation import Explainer, Explanation, TokenEvidence
+from spamfilter.app.model.verdicts import Result
 from spamfilter.cli.context import open_account, workers
 from spamfilter.cli.inputs import Inputs, paths_argument, with_inputs
 from spamfilter.cli.output import counted, json_option, progress_bar, say, say_json, say_table, warn
+from spamfilter.formatting import percentage
 from spamfilter.terms import Engine, Verdict
 
 MAX_TOKENS_EACH_WAY = 8
@@ -66,7 +67,7 @@ def explain(inputs: Inputs, paths: tuple[str, ...], engine: str | None, as_json:
     """Score mail and show the sum: prior + evidence per token = score."""
     account = open_account()
     for place, mail in enumerate(inputs.paths(paths)):
-        explanation = classifier.explain(account, mail.raw, engine)
+        explanation = Explainer(account, mail.raw, engine).explanation
         if as_json:
             say_json({"source": mail.source} | explanation.as_json())
         else:

@@ -45,6 +45,7 @@ def _copy(context: click.Context) -> None:
 def _stamped(context: click.Context, message: bytes) -> bytes:
     from spamfilter.app.accounts import Store
     from spamfilter.app.delivery import verdict
+    from spamfilter.app.delivery.service import Recipient, account_for
     from spamfilter.cli.context import account_name
     from spamfilter.mail.verdict_headers import stamped
 
@@ -54,8 +55,8 @@ def _stamped(context: click.Context, message: bytes) -> bytes:
             "Write it as `spamfilter [--account NAME] filter < MESSAGE`."
         )
     with Store.open(migrate=False) as store:
-        account = verdict.existing_account(store, account_name())
-        return stamped(message, verdict.judge(account, message))
+        account = account_for(store, Recipient(None, account_name()))
+        return stamped(message, verdict.classify_for_delivery(account, message))
 
 
 def _warn(text: str) -> None:

@@ -10,7 +10,8 @@ from typing import BinaryIO
 
 import click
 
-from spamfilter.cli.context import account_name, open_store
+from spamfilter.app import upkeep
+from spamfilter.cli.context import account_name, open_store, workers
 from spamfilter.cli.output import counted, progress_bar, say, say_table, warn
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap import mailboxes
@@ -173,7 +174,11 @@ def watch(name: str | None) -> None:
             say(f"{mailbox.record().name}: {summary}.")
             sys.stdout.flush()
 
-    with suppress(KeyboardInterrupt), Watcher(first.store, include, report):
+    with (
+        suppress(KeyboardInterrupt),
+        upkeep.running(first.store, workers=workers()),
+        Watcher(first.store, include, report),
+    ):
         threading.Event().wait()
 
 

@@ -5,15 +5,15 @@ from itertools import chain
 import click
 
 from spamfilter.app.accounts import Account
-from spamfilter.app.messages.add import add_mail, find_messages, train_on
+from spamfilter.app.messages.add import add_mail, find_messages
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.messages.labels import label_messages
-from spamfilter.app.model import retrain
 from spamfilter.app.model.check import account_stats
 from spamfilter.app.model.verdicts import labels_needed
 from spamfilter.cli import FLAGS
 from spamfilter.cli.context import open_account, workers
 from spamfilter.cli.inputs import Inputs, paths_argument, with_inputs
+from spamfilter.cli.model import refresh_now
 from spamfilter.cli.output import counted, progress_bar, say, say_table, warn
 from spamfilter.errors import SpamFilterError
 from spamfilter.mail import identity_of
@@ -61,7 +61,8 @@ def train(
         return
     account = open_account()
     with progress_bar() as progress:
-        done = train_on(account, mails, workers=workers(), progress=progress)
+        done = add_mail(account, mails, workers=workers(), progress=progress)
+        retrained = refresh_now(account, progress).retrained
     _show_folders(inputs)
     action = done.action
     repeats = len(done.ids) - action.changed - action.overruled
@@ -70,7 +71,7 @@ def train(
             f"Learned {action.spam:,} spam and {action.ham:,} ham",
             f"{repeats:,} known already" if repeats else "",
             f"kept your own label on {action.overruled:,}" if action.overruled else "",
-            "retrained" if done.retrained else "",
+            "retrained" if retrained else "",
         )
     )
     stats = account_stats(account)
@@ -107,8 +108,7 @@ def forget(inputs: Inputs, paths: tuple[str, ...]) -> None:
     with progress_bar() as progress:
         ids, given = _stored(account, inputs, paths)
         action = label_messages(account, ids, None)
-        if action.bulk:
-            retrain.retrain_if_due(account, workers=workers(), progress=progress)
+        refresh_now(account, progress)
     unlabelled = given - action.forgotten
     forgot = f"Forgot {counted(action.forgotten, 'label')}"
     say(inputs.summary(forgot, f"{unlabelled:,} had none" if unlabelled else ""))
@@ -118,17 +118,18 @@ def forget(inputs: Inputs, paths: tuple[str, ...]) -> None:
 @paths_argument
 @with_inputs
 def delete(inputs: Inputs, paths: tuple[str, ...]) -> None:
-    """Unlearn these messages and erase them from the store. Your own files are not touched."""
+    """Unlearn these messages and delete them from the store. Your own files are not touched."""
     account = open_account()
-    with progress_bar():
+    with progress_bar() as progress:
         ids, given = _stored(account, inputs, paths)
         deleted = delete_messages(account, ids)
+        refresh_now(account, progress)
     absent = f"{given - deleted:,} not in the store" if given > deleted else ""
     say(inputs.summary(f"Deleted {counted(deleted, 'message')}", absent))
 
 
 def _stored(account: Account, inputs: Inputs, paths: tuple[str, ...]) -> tuple[list[int], int]:
-    """The ids of those that are stored, and how many distinct messages were given."""
+    """Return the ids of those that are stored, and how many distinct messages were given."""
     identities = dict.fromkeys(identity_of(mail.raw) for mail in inputs.paths(paths))
     inputs.require_some()
     return list(find_messages(account, identities).values()), len(identities)

@@ -4,12 +4,14 @@ from dataclasses import asdict
 
 import click
 
+from spamfilter.app.accounts import Account
 from spamfilter.app.model import dask
 from spamfilter.app.model.check import account_stats, find_faults
-from spamfilter.app.model.reclassify import Reclassified, reclassify_account
-from spamfilter.app.model.retrain import retrain_account
+from spamfilter.app.model.reclassify import Reclassified, reclassify_all
+from spamfilter.app.progress import Progress
+from spamfilter.app.refresh import Refreshed, refresh
 from spamfilter.cli.context import open_account, workers
-from spamfilter.cli.output import counted, json_option, progress_bar, say, say_json, say_table
+from spamfilter.cli.output import counted, json_option, progress_bar, say, say_json, say_table, warn
 from spamfilter.errors import SpamFilterError
 
 scheduler_option = click.option(
@@ -19,9 +21,10 @@ scheduler_option = click.option(
 
 @click.command()
 def retrain() -> None:
-    """Rebuild the model from the labelled mail."""
+    """Rebuild the model from the labelled mail, and score the stored mail again."""
     with progress_bar() as progress:
-        done = retrain_account(open_account(), workers=workers(), progress=progress)
+        done = refresh_now(open_account(), progress, force_retrain=True).retrained
+    assert done
     mail = f"{done.spam:,} spam and {done.ham:,} ham"
     say(f"Retrained on {mail}: {counted(done.tokens, 'token')}, in {done.seconds:.1f} s.")
 
@@ -32,15 +35,28 @@ def retrain() -> None:
 def reclassify(as_json: bool, scheduler: str | None) -> None:
     """Score all stored mail again. Labels never change."""
     account = open_account()
-    with dask.scoring(account.database, scheduler) as scoring, progress_bar() as progress:
-        done = reclassify_account(account, progress=progress, scoring=scoring)
+    with (
+        dask.batch_runner(account.database, scheduler) as runner,
+        progress_bar() as progress,
+        account.job(),
+    ):
+        done = reclassify_all(account, progress, runner)
     if as_json:
         say_json({"rescored": done.rescored, "changed": done.changed})
     else:
         say(rescoring_summary(done))
 
 
+def refresh_now(account: Account, progress: Progress, *, force_retrain: bool = False) -> Refreshed:
+    """Do the work that the command's changes call for, before it ends."""
+    done = refresh(account, force_retrain=force_retrain, workers=workers(), progress=progress)
+    if done.warning:
+        warn(done.warning)
+    return done
+
+
 def rescoring_summary(done: Reclassified) -> str:
+    """Return a sentence that says what a reclassify did."""
     return (
         f"Rescored {counted(done.rescored, 'message')}; {counted(done.changed, 'verdict')} changed."
     )

@@ -7,15 +7,22 @@ from typing import Any, TypeVar
 import click
 
 from spamfilter.app.model import dask
-from spamfilter.app.model.verdicts import percentage, probability_of
+from spamfilter.app.model.verdicts import probability_of
 from spamfilter.app.nightly import job
-from spamfilter.app.nightly.report import Moved, NightlyReport, Regression, Truncated, build_report
+from spamfilter.app.nightly.report import (
+    ChangedVerdict,
+    NightlyReport,
+    Regression,
+    Truncated,
+    build_report,
+)
 from spamfilter.app.nightly.status import Figures, Night
 from spamfilter.cli.context import account_name, open_account, open_store, workers
 from spamfilter.cli.model import scheduler_option
 from spamfilter.cli.output import counted, json_option, progress_bar, say, say_json, say_table, warn
+from spamfilter.formatting import percentage
+from spamfilter.store.history import ActionSummary
 from spamfilter.store.lists import MessageRow
-from spamfilter.store.timeline import ActionSummary
 
 T = TypeVar("T")
 
@@ -31,8 +38,8 @@ def nightly(as_json: bool, scheduler: str | None) -> None:
     """
     store = open_store()
     accounts = [store.account(account_name())] if account_name() or not store.accounts() else None
-    with dask.scoring(store.database, scheduler) as scoring, progress_bar() as progress:
-        outcomes = job.run(store, accounts, workers=workers(), progress=progress, scoring=scoring)
+    with dask.batch_runner(store.database, scheduler) as runner, progress_bar() as progress:
+        outcomes = job.run(store, accounts, workers=workers(), progress=progress, runner=runner)
     for outcome in outcomes:
         name, figures = outcome.account.name, outcome.figures
         if as_json:
@@ -94,11 +101,11 @@ def _report_lines(found: NightlyReport) -> Iterator[str]:
     yield from _section("Possible labelling mistakes", found.mistakes, _mistake_lines)
 
 
-def _section(title: str, some: Truncated[T], lines: Callable[[T], list[str]]) -> Iterator[str]:
+def _section(title: str, part: Truncated[T], lines: Callable[[T], list[str]]) -> Iterator[str]:
     yield ""
-    yield f"{title}: {some.total:,}"
-    yield from (f"  {line}" for item in some.shown for line in lines(item))
-    if more := some.total - len(some.shown):
+    yield f"{title}: {part.total:,}"
+    yield from (f"  {line}" for item in part.shown for line in lines(item))
+    if more := part.total - len(part.shown):
         yield f"  and {more:,} more"
 
 
@@ -106,7 +113,7 @@ def _heading(row: MessageRow) -> str:
     return f"{row.subject[:70] or '(no subject)'} | {row.sender[:50] or '(no sender)'}"
 
 
-def _moved_lines(moved: Moved) -> list[str]:
+def _moved_lines(moved: ChangedVerdict) -> list[str]:
     change = moved.change
     old, new = (percentage(probability_of(s)) for s in (change.old_score, change.new_score))
     tokens = ", ".join(f"{text} {shift:+.2f}" for text, shift in moved.tokens)
@@ -143,16 +150,16 @@ def _local(moment: datetime) -> str:
 def _report_json(found: NightlyReport) -> dict[str, Any]:
     return {
         "night": found.night and _night_json(found.night),
-        "to_rescue": _some_json(found.to_rescue, _moved_json),
-        "changes": _some_json(found.changes, _moved_json),
-        "possible_mistakes": _some_json(found.mistakes, _message_json),
+        "to_rescue": _part_json(found.to_rescue, _moved_json),
+        "changes": _part_json(found.changes, _moved_json),
+        "possible_mistakes": _part_json(found.mistakes, _message_json),
         "worse": found.worse and _worse_json(found.worse),
         "nights": list(map(_night_json, found.nights)),
     }
 
 
-def _some_json(some: Truncated[T], as_json: Callable[[T], dict[str, Any]]) -> dict[str, Any]:
-    return {"total": some.total, "shown": list(map(as_json, some.shown))}
+def _part_json(part: Truncated[T], as_json: Callable[[T], dict[str, Any]]) -> dict[str, Any]:
+    return {"total": part.total, "shown": list(map(as_json, part.shown))}
 
 
 def _figures_json(figures: Figures) -> dict[str, Any]:
@@ -170,7 +177,7 @@ def _message_json(row: MessageRow) -> dict[str, Any]:
     return {"id": row.id, "sender": row.sender, "subject": row.subject, "label": row.label}
 
 
-def _moved_json(moved: Moved) -> dict[str, Any]:
+def _moved_json(moved: ChangedVerdict) -> dict[str, Any]:
     names = "old_verdict", "old_score", "new_verdict", "new_score"
     tokens = [{"token": text, "shift": shift} for text, shift in moved.tokens]
     change = {name: getattr(moved.change, name) for name in names}
@@ -181,7 +188,7 @@ def _worse_json(worse: Regression) -> dict[str, Any]:
     return {
         "accuracy_before": worse.accuracy_before,
         "since": worse.since.isoformat(),
-        "actions": _some_json(worse.actions, _action_json),
+        "actions": _part_json(worse.actions, _action_json),
     }
 
 

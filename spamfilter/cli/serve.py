@@ -4,16 +4,15 @@ import logging
 import signal
 import socket
 import sys
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from ipaddress import ip_address
 
 import click
 from flask import Flask
 from waitress.server import create_server
 
-from spamfilter.app import credentials
+from spamfilter.app import credentials, upkeep
 from spamfilter.app.accounts import DEFAULT_ACCOUNT, Account, Store
-from spamfilter.app.nightly import schedule
 from spamfilter.cli.context import account_name, open_store, workers
 from spamfilter.cli.output import say
 from spamfilter.cli.sockets import listen
@@ -57,16 +56,10 @@ def serve(host: str, port: int) -> None:
             clear_untrusted_proxy_headers=False,  # web.proxy decides whom to believe
         )
         running.callback(server.close)
-        _start_background_work(running, store, app)
+        running.enter_context(upkeep.running(store, jobs.of(app), workers()))
+        running.enter_context(Watcher(store))
         _announce(app, store.config.public_url or _address(listener), owner)
         server.run()
-
-
-def _start_background_work(running: ExitStack, store: Store, app: Flask) -> None:
-    """Each is a context manager that starts its threads on entry and joins them on exit."""
-    running.enter_context(closing(jobs.of(app)))
-    running.enter_context(schedule.running(store, workers()))
-    running.enter_context(Watcher(store))
 
 
 def _address(listener: socket.socket) -> str:
@@ -77,7 +70,7 @@ def _address(listener: socket.socket) -> str:
 
 
 def _owner(store: Store) -> Account | None:
-    """Where people already sign in under other names, no default account is made."""
+    """Return the account to sign in by link. Where people have other names, none is made."""
     if account_name() or store.find_account(DEFAULT_ACCOUNT) or not credentials.any_password(store):
         return store.account(account_name())
     return None

@@ -2,10 +2,9 @@
 
 import click
 
-from spamfilter.app.model import reclassify
 from spamfilter.app.settings import Settings
-from spamfilter.cli.context import open_account, workers
-from spamfilter.cli.model import rescoring_summary
+from spamfilter.cli.context import open_account
+from spamfilter.cli.model import refresh_now, rescoring_summary
 from spamfilter.cli.output import progress_bar, say, say_table
 
 
@@ -30,7 +29,7 @@ def settings(name: str | None, value: str | None) -> None:
         return
     changed = account.change_settings({field: value})
     with progress_bar() as progress:
-        done = reclassify.refresh(account, workers=workers(), progress=progress)
+        done = refresh_now(account, progress).reclassified
     say(f"{field} is now {_shown(changed, field)}. {rescoring_summary(done)}")
 
 

@@ -14,14 +14,15 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from spamfilter.app import upkeep
 from spamfilter.app.accounts import Store
+from spamfilter.app.delivery.pool import Pool
 from spamfilter.cli.context import account_name, workers
 from spamfilter.cli.output import say, warn
 from spamfilter.cli.sockets import listen, listen_on_file
 from spamfilter.mail import MAX_MESSAGE_BYTES
 from spamfilter.spamd.server import serving
 from spamfilter.spamd.verbs import Options
-from spamfilter.spamd.workers import Workers
 
 
 def _octal(_context: click.Context, _option: click.Parameter, value: str) -> int:
@@ -68,26 +69,29 @@ def _octal(_context: click.Context, _option: click.Parameter, value: str) -> int
     default=Options.timeout,
     help="The time to send a request, to score it, and to read the reply.",
 )
-def spamd(host: str, port: int, path: Path | None, socket_mode: int, **chosen: Any) -> None:
+def spamd(host: str, port: int, path: Path | None, socket_mode: int, **flags: Any) -> None:
     """Answer spamc, Exim and other clients of SpamAssassin's daemon, until Ctrl-C.
 
-    A request's User names the account. An unknown one gets the account of --account.
+    A request's User names the account. Mail for an unknown one is scored by the account of
+    --account, or else the default one.
     """
     context = click.get_current_context()
     sources = {context.get_parameter_source(name) for name in ("host", "port")}
     if path and sources != {ParameterSource.DEFAULT}:
         raise click.UsageError("Give either --socket, or --host and --port.")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    options = Options(account=account_name(), **chosen)
-    with listen_on_file(path, socket_mode) if path else listen(host, port) as listener:
-        with Store.open() as store:
-            if options.account or not options.strict_users:
-                store.account(options.account)
-        with closing(Workers(workers())) as pool:
+    options = Options(account=account_name(), **flags)
+    with (
+        listen_on_file(path, socket_mode) if path else listen(host, port) as listener,
+        Store.open() as store,
+    ):
+        if options.account or not options.strict_users:
+            store.account(options.account)
+        with closing(Pool(workers())) as pool, upkeep.running(store, workers=workers()):
             asyncio.run(_run(listener, options, pool))
 
 
-async def _run(listener: socket.socket, options: Options, pool: Workers) -> None:
+async def _run(listener: socket.socket, options: Options, pool: Pool) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)

@@ -8,8 +8,8 @@ from functools import cached_property
 
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.labels import Action
-from spamfilter.app.model import reclassify
 from spamfilter.app.progress import Progress
+from spamfilter.app.refresh import refresh
 from spamfilter.imap.folders import ALL, ARCHIVE, JUNK
 from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.imap.survey import MessageInfo
@@ -117,7 +117,7 @@ def first_action(mailbox: Mailbox) -> Action:
     """Return the first sync's action: the same whenever it resumes, so that it undoes as one."""
     with mailbox.write() as tx:
         action_id = mailbox.record_in(tx).first_action
-        if action_id is None or not history.can_undo(tx, action_id):
+        if action_id is None or not history.undoable(tx, action_id):
             action_id = history.begin_action(tx, ActionKind.SYNC)
             mailboxes.change(tx, mailbox.id, first_action=action_id)
     return Action(ActionKind.SYNC, bulk=True, id=action_id)
@@ -125,7 +125,7 @@ def first_action(mailbox: Mailbox) -> Action:
 
 def end_first_sync(mailbox: Mailbox, progress: Progress) -> None:
     """Retrain, reclassify, and record that the first sync is over."""
-    reclassify.refresh(mailbox.account, progress=progress)
+    refresh(mailbox.account, progress=progress)
     with mailbox.write() as tx:
-        history.drop_empty_actions(tx)
+        history.delete_empty_actions(tx)
         mailboxes.change(tx, mailbox.id, learned_at=now())

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from spamfilter.app.messages.labels import Action
-from spamfilter.app.model import reclassify
 from spamfilter.app.parallel import batched
 from spamfilter.app.progress import Progress, silent
+from spamfilter.app.refresh import refresh
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap import fetch, filter_moves, survey, tracking, user_moves
 from spamfilter.imap.client import connect
@@ -83,7 +83,7 @@ class Sync:
         user_moves.learn_from_moves(self.mailbox, action)
         self._count(action)
         if action.changed:
-            reclassify.refresh(self.mailbox.account, progress=self.progress)
+            refresh(self.mailbox.account, progress=self.progress)
 
     def _count(self, action: Action) -> None:
         self.summary.spam += action.spam

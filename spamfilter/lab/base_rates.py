@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spamfilter.app.accounts import Account
-from spamfilter.app.evaluation.preview import PreviewOutcome, preview
+from spamfilter.app.evaluation.preview import PreviewOutcome, preview_settings
 from spamfilter.app.model.check import account_stats
 from spamfilter.app.model.verdicts import labels_needed
 from spamfilter.bayes.core import Floats, NaiveBayes, Numbers, posterior
@@ -89,7 +89,7 @@ def of_filter(account: Account) -> tuple[Rates, PreviewOutcome]:
     labelled = account_stats(account)
     if lacking := labels_needed(labelled.spam, labelled.ham):
         raise SpamFilterError(f"Your filter cannot be measured yet. {lacking}")
-    [outcome] = preview(account, [account.settings()])
+    [outcome] = preview_settings(account, [account.settings()])
     if not outcome.caught + outcome.lost:
         raise SpamFilterError("Your filter would have called nothing spam yet. Label more mail.")
     shares = (

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spamfilter.app.accounts import Account
-from spamfilter.app.model import classifier
+from spamfilter.app.model.classifier import LoadedMessage
 from spamfilter.app.model.retrain import replay_order
 from spamfilter.bayes.core import Floats, Ints, posterior
 from spamfilter.bayes.counts import HAM, OCCURRENCES, SPAM, known
@@ -68,14 +68,14 @@ def compare(account: Account, text: str) -> Comparison:
     """Score a text with the account's counts, with and without smoothing."""
     if len(text) > MAX_CHARACTERS:
         raise SpamFilterError(f"The text is over {MAX_CHARACTERS} characters. Shorten it.")
-    reading = classifier.read(account, from_text(text))
-    totals = reading.window.model.totals
+    loaded = LoadedMessage.of(account, from_text(text))
+    totals = loaded.model_slice.model.totals
     if not totals.sums[OCCURRENCES].all():
         raise SpamFilterError(
             "This uses your own word counts, and there are none yet for spam and ham. "
             "Label some of each in the inbox, or load the sample mailbox there."
         )
-    words, counts = _words(reading)
+    words, counts = _words(loaded)
     learned = known(counts)
     kept = [word for word in words if any(word.seen)]
     repeats = np.array([word.repeats for word in kept])[:, None]
@@ -100,7 +100,7 @@ def suggestion(account: Account) -> str:
     found = {
         word.text: word.seen
         for raw in raws
-        for word in _words(classifier.read(account, raw))[0]
+        for word in _words(LoadedMessage.of(account, raw))[0]
         if word.text.isalpha() and 3 < len(word.text) < 15
     }
     shared = [text for text, seen in found.items() if all(seen)]
@@ -111,11 +111,11 @@ def suggestion(account: Account) -> str:
     return " ".join(shared[:_SUGGESTED_WORDS] + only_ham[:1])
 
 
-def _words(reading: classifier.Reading) -> tuple[list[Word], Ints]:
+def _words(loaded: LoadedMessage) -> tuple[list[Word], Ints]:
     """Return the body's single words, and their rows of the model's counts."""
-    texts, vector = reading.tokens[0].texts, reading.vectors[0]
+    texts, vector = loaded.tokens.texts, loaded.model_slice.reindex(loaded.vector)
     places = [place for place, text in enumerate(texts) if field_of(text) == "body"]
-    counts = reading.window.model.counts[vector.ids[places]]
+    counts = loaded.model_slice.model.counts[vector.ids[places]]
     words = [
         Word(texts[place], int(vector.counts[place]), seen)
         for place, seen in zip(places, counts[:, OCCURRENCES].tolist(), strict=True)

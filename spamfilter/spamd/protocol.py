@@ -37,6 +37,8 @@ class RefusalError(Exception):
 
 @dataclass
 class Request:
+    """One request, with its message in a spool."""
+
     verb: str
     version: tuple[int, int]
     message: IO[bytes]
@@ -44,15 +46,17 @@ class Request:
     oversize: bool = False  # then `message` is whole only for ECHO_VERBS
 
     def raw(self) -> bytes:
+        """Return the message."""
         self.message.seek(0)
         return self.message.read()
 
     def is_local(self, header: str) -> bool:
-        """Set and Remove list places, and this server is the local one."""
+        """Return whether a Set or Remove header lists this server, which is the local place."""
         return "local" in self.headers.get(header, "").lower().replace(",", " ").split()
 
 
 async def read_request(reader: asyncio.StreamReader, spool: IO[bytes], max_size: int) -> Request:
+    """Read a request, or raise RefusalError."""
     found = _REQUEST_LINE.fullmatch(await _line(reader))
     if not found or found[1] not in VERBS:
         raise RefusalError(PROTOCOL, "Bad header line: expected a verb and SPAMC/1.5")
@@ -119,7 +123,7 @@ async def _chunks(reader: asyncio.StreamReader, length: int | None) -> AsyncIter
 
 
 async def _expanded(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    """A piece at a time, so that the reader can stop at its limit."""
+    """Decompress a piece at a time, so that the reader can stop at its limit."""
     stream = zlib.decompressobj()
     try:
         async for chunk in chunks:
@@ -137,7 +141,7 @@ async def _expanded(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
 
 
 def body_length(message: IO[bytes]) -> int:
-    """How much of its own copy spamc appends to the reply to HEADERS."""
+    """Return how much of its own copy spamc appends to the reply to HEADERS."""
     size, before = message.seek(0, 2), b""
     message.seek(0)
     while chunk := message.read(CHUNK_BYTES):
@@ -148,11 +152,12 @@ def body_length(message: IO[bytes]) -> int:
 
 
 def reply_head(*headers: str) -> bytes:
+    """Return the head of a successful reply."""
     return "\r\n".join(("SPAMD/1.1 0 EX_OK", *headers, "", "")).encode()
 
 
 def verdict_head(request: Request, stamp: Stamp | None, length: int) -> bytes:
-    """With no stamp, the message was not checked and passes as ham."""
+    """Return the head of a reply with a verdict. With no stamp, the message passes as ham."""
     is_spam, points = (stamp.is_spam, stamp.points) if stamp else (False, 0.0)
     spam = f"Spam: {is_spam} ; {points:.1f} / {REQUIRED_POINTS:.1f}"
     content_length = f"Content-length: {length}"

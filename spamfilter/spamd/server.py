@@ -7,10 +7,10 @@ from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
+from spamfilter.app.delivery.pool import Pool
 from spamfilter.spamd import protocol
 from spamfilter.spamd.protocol import RefusalError
 from spamfilter.spamd.verbs import Options, Reply, Verbs, log
-from spamfilter.spamd.workers import Workers
 
 SPOOL_IN_MEMORY = 1 << 19
 LINGER_SECONDS = 2
@@ -18,12 +18,10 @@ BACKLOG = 1024
 
 
 @asynccontextmanager
-async def serving(
-    listener: socket.socket, options: Options, workers: Workers
-) -> AsyncIterator[None]:
+async def serving(listener: socket.socket, options: Options, pool: Pool) -> AsyncIterator[None]:
     """Answer on `listener` meanwhile. On leaving, requests that have arrived are finished."""
     async with AsyncExitStack() as running:
-        connections = Connections(running.enter_context(closing(Verbs(options, workers))), options)
+        connections = Connections(running.enter_context(closing(Verbs(options, pool))), options)
         running.push_async_callback(connections.finish)
         server = await asyncio.start_server(
             connections.handle, sock=listener, limit=protocol.MAX_LINE_BYTES, backlog=BACKLOG
@@ -33,6 +31,8 @@ async def serving(
 
 
 class Connections:
+    """The open connections, within the limits on their number and time."""
+
     def __init__(self, verbs: Verbs, options: Options) -> None:
         self._verbs = verbs
         self._options = options
@@ -41,6 +41,7 @@ class Connections:
         self._waiting: dict[asyncio.Timeout, None] = {}
 
     async def handle(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        """Read one request, and answer it."""
         if len(self._open) >= self._options.max_connections and not self._hang_up_on_slowest():
             log.warning("A client was turned away. Raise --max-connections if this recurs.")
             writer.write(RefusalError(protocol.TRY_LATER, "Too many connections").line)
@@ -57,6 +58,7 @@ class Connections:
             writer.transport.abort()
 
     async def finish(self) -> None:
+        """Wait for the open connections, hanging up on clients that keep it waiting."""
         while self._open:
             await asyncio.wait(self._open, timeout=LINGER_SECONDS)
             while self._hang_up_on_slowest():

@@ -5,14 +5,17 @@ import logging
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
+from spamfilter.app.delivery.pool import Pool
+from spamfilter.app.delivery.service import FilterService, Recipient, UnknownUserError
+from spamfilter.app.messages.add import EmptyMessageError, add_message, forget_message
 from spamfilter.errors import NotFoundError, SpamFilterError, for_log
 from spamfilter.mail import MAX_MESSAGE_BYTES
 from spamfilter.spamd import protocol
-from spamfilter.spamd.desk import Checked, Desk, Names
+from spamfilter.spamd.bodies import Classified, classify
 from spamfilter.spamd.protocol import ECHO_VERBS, RefusalError, Request
-from spamfilter.spamd.workers import Workers
 
 log = logging.getLogger("spamfilter.spamd")
 
@@ -22,6 +25,8 @@ MAX_BYTES_TO_KEEP = 64 << 20
 
 @dataclass(frozen=True)
 class Options:
+    """The server's command-line options."""
+
     account: str | None = None
     strict_users: bool = False
     allow_tell: bool = False
@@ -32,25 +37,31 @@ class Options:
 
 
 class Reply(NamedTuple):
+    """A reply's head, and how much of the request's spool follows it."""
+
     head: bytes
     length: int = 0  # of the body, which has taken the message's place in the request's spool
 
 
 class Verbs:
-    def __init__(self, options: Options, workers: Workers) -> None:
+    """The answers to requests."""
+
+    def __init__(self, options: Options, pool: Pool) -> None:
         self._options = options
-        self._workers = workers
-        self._desk = Desk()
+        self._pool = pool
+        self._service = FilterService()
         # Writes may wait for the store's lock, so they have threads that no check needs.
         self._teller, self._keeper = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
-        self._keeping: dict[asyncio.Future[None], int] = {}  # each message's size
+        self._keeping: dict[asyncio.Future[bool], int] = {}  # each message's size
 
     def close(self) -> None:
+        """Give up the writes that are still waiting."""
         self._teller.shutdown(cancel_futures=True)
         self._keeper.shutdown(cancel_futures=True)
-        self._desk.close()
+        self._service.close()
 
     async def answer(self, request: Request) -> Reply:
+        """Return the reply to a request, or raise RefusalError."""
         match request.verb:
             case "PING":
                 return Reply(b"SPAMD/1.5 0 PONG\r\n")
@@ -58,44 +69,48 @@ class Verbs:
                 return Reply(b"")
             case "TELL":
                 return await self._tell(request)
-        return await self._check(request)
+        return await self._answer_with_verdict(request)
 
-    async def _check(self, request: Request) -> Reply:
-        checked = await self._checked(request)
+    async def _answer_with_verdict(self, request: Request) -> Reply:
+        classified = await self._classified(request)
         spool, echoed = request.message, request.verb in ECHO_VERBS
         left_out = protocol.body_length(spool) if request.verb == "HEADERS" else 0
-        if checked and self._options.keep:
+        if classified and self._options.keep:
             await self._keep(request)
-        if checked:
+        if classified:
             spool.seek(0)
-            length = spool.write(checked.text)
+            length = spool.write(classified.body)
         else:
             length = spool.seek(0, os.SEEK_END) if echoed else 0
         length -= left_out
-        return Reply(protocol.verdict_head(request, checked and checked.stamp, length), length)
+        return Reply(
+            protocol.verdict_head(request, classified and classified.stamp, length), length
+        )
 
-    async def _checked(self, request: Request) -> Checked | None:
+    async def _classified(self, request: Request) -> Classified | None:
         try:
             self._require_size(request)
             async with asyncio.timeout(self._options.timeout):
-                return await self._workers.check(self._names(request), request)
+                return await self._pool.run(
+                    partial(classify, request.verb), self._recipient(request), request.raw
+                )
         except Exception as fault:
             self._refuse_unknown_user(fault)
             _warn("A message passed through unchecked.", fault)
             return None
 
     async def _keep(self, request: Request) -> None:
-        """A busy store holds the verdict up only briefly; the message is stored when it can be."""
+        """Store the message for triage. A busy store holds the verdict up only briefly."""
         raw = request.raw()
         if sum(self._keeping.values()) > MAX_BYTES_TO_KEEP:
             log.warning("A message was not kept: too many are waiting for the store.")
             return
-        job = asyncio.wrap_future(self._keeper.submit(self._desk.keep, self._names(request), raw))
+        job = asyncio.wrap_future(self._keeper.submit(self._add, self._recipient(request), raw))
         self._keeping[job] = len(raw)
         job.add_done_callback(self._kept)
         await asyncio.wait([job], timeout=KEEP_WAIT_SECONDS)
 
-    def _kept(self, job: asyncio.Future[None]) -> None:
+    def _kept(self, job: asyncio.Future[bool]) -> None:
         del self._keeping[job]
         if not job.cancelled() and (fault := job.exception()):
             _warn("A message was not kept.", fault)
@@ -115,25 +130,35 @@ class Verbs:
 
     async def _told(self, request: Request, label: str | None) -> bool:
         def tell() -> bool:  # the message leaves its spool only when its turn comes
-            return self._desk.tell(self._names(request), request.raw(), label)
+            if label:
+                return self._add(self._recipient(request), request.raw(), label)
+            with self._service.account(self._recipient(request), to_store=True) as account:
+                return forget_message(account, request.raw()).changed > 0
 
         try:
             self._require_size(request)
             async with asyncio.timeout(self._options.timeout):
                 return await asyncio.wrap_future(self._teller.submit(tell))
         except Exception as fault:
-            self._refuse_unknown_user(fault)
             _warn("A message was not learned.", fault)
+            self._refuse_unknown_user(fault)
             raise RefusalError(protocol.TRY_LATER, "Not learned: see spamd's log") from None
 
-    def _names(self, request: Request) -> Names:
-        user, own = request.headers.get("user"), self._options.account
-        if not user:
-            return (own,)
-        return (user,) if self._options.strict_users else (user, own)
+    def _add(self, recipient: Recipient, raw: bytes, label: str | None = None) -> bool:
+        """Store a message, unless it is empty. Return whether a label changed."""
+        with self._service.account(recipient, to_store=True) as account:
+            try:
+                return add_message(account, raw, label, origin="spamd").action.changed > 0
+            except EmptyMessageError:
+                return False
+
+    def _recipient(self, request: Request) -> Recipient:
+        user = request.headers.get("user")
+        return Recipient(user, self._options.account, self._options.strict_users)
 
     def _refuse_unknown_user(self, fault: Exception) -> None:
-        if self._options.strict_users and isinstance(fault, NotFoundError):
+        refused = NotFoundError if self._options.strict_users else UnknownUserError
+        if isinstance(fault, refused):
             raise RefusalError(protocol.NO_USER, "No such user") from None
 
     def _require_size(self, request: Request) -> None:

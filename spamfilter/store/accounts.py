@@ -5,24 +5,36 @@ from typing import Any
 import sqlalchemy as sa
 
 from spamfilter.store.database import Transaction
-from spamfilter.store.schema import accounts
+from spamfilter.store.schema import accounts, messages
+from spamfilter.store.search import message_words
 
 SETTINGS = sa.select(accounts.c.settings).where(accounts.c.id == sa.bindparam("account"))
 
 
 def ids_by_name(connection: sa.Connection) -> dict[str, int]:
+    """Return every account's id, in the order of their names."""
     rows = connection.execute(sa.select(accounts.c.name, accounts.c.id).order_by(accounts.c.name))
     return {row.name: row.id for row in rows}
 
 
 def create(connection: sa.Connection, name: str) -> Transaction:
+    """Add an account, and return the transaction as its own."""
     row = accounts.insert().values(name=name, settings={}, next_token_id=1)
     return Transaction(connection, connection.execute(row.returning(accounts.c.id)).scalar_one())
 
 
+def delete(tx: Transaction) -> None:
+    """Delete the account. Every table follows by cascade, but for the search index."""
+    its_messages = sa.select(messages.c.id).where(tx.owns(messages))
+    tx.execute(message_words.delete().where(message_words.c.rowid.in_(its_messages)))
+    tx.execute(accounts.delete().where(accounts.c.id == tx.account_id))
+
+
 def settings(tx: Transaction) -> dict[str, Any]:
+    """Return the settings that were changed from their defaults."""
     return tx.execute(SETTINGS, {"account": tx.account_id}).scalar() or {}
 
 
 def save_settings(tx: Transaction, values: dict[str, Any]) -> None:
+    """Replace the stored settings."""
     tx.execute(accounts.update().where(accounts.c.id == tx.account_id).values(settings=values))

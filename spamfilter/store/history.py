@@ -1,17 +1,21 @@
 """Actions, and the label changes that each one made."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from spamfilter.store.bulk import execute_many
+from spamfilter.store.bulk import among, execute_rows
 from spamfilter.store.database import Transaction
 from spamfilter.store.schema import actions, label_changes
-from spamfilter.terms import now
+from spamfilter.terms import Label, now
 
 
 class LabelChange(NamedTuple):
+    """One message's label before and after an action, and what the filter had said of it."""
+
     message_id: int
     old_label: str | None
     old_source: str | None
@@ -21,48 +25,137 @@ class LabelChange(NamedTuple):
     score_before: float | None
 
 
-def begin_action(tx: Transaction, kind: str) -> int:
-    row = actions.insert().returning(actions.c.id)
-    return int(tx.execute(row, {"account_id": tx.account_id, "kind": kind}).scalar_one())
+class PastChange(NamedTuple):
+    """A change in a message's history, with what became of its action."""
+
+    action_id: int
+    old_label: str | None
+    old_source: str | None
+    new_label: str | None
+    new_source: str | None
+    kind: str
+    undone_at: datetime | None
+
+
+class ActionRecord(NamedTuple):
+    """What kind of action it was, and when."""
+
+    kind: str
+    created_at: datetime
+
+
+class ActionSummary(NamedTuple):
+    """An action as the history page lists it, with the numbers of labels that it changed."""
+
+    id: int
+    kind: str
+    created_at: datetime
+    undone_at: datetime | None
+    spam: int
+    ham: int
+    forgotten: int
+    first_message_id: int | None
+
+    @property
+    def changed(self) -> int:
+        """The number of messages that it touched."""
+        return self.spam + self.ham + self.forgotten
+
+
+def begin_action(tx: Transaction, kind: str, action_id: int | None = None) -> int:
+    """Record a new action and return its id. Given the id of one under way, keep it on record.
+
+    A delete removes every action that has no changes, even one that is about to make some.
+    """
+    if action_id and tx.rows(sa.select(actions.c.id).where(actions.c.id == action_id)):
+        return action_id
+    row = {"account_id": tx.account_id, "kind": kind} | ({"id": action_id} if action_id else {})
+    return int(tx.execute(actions.insert().returning(actions.c.id), row).scalar_one())
 
 
 def record(tx: Transaction, action_id: int, changes: Sequence[LabelChange]) -> None:
-    columns = ("account_id", "action_id", *LabelChange._fields)
-    marks = ", ".join("?" * len(columns))
-    sql = f"INSERT INTO label_changes ({', '.join(columns)}) VALUES ({marks})"
-    execute_many(tx, sql, [(tx.account_id, action_id, *change) for change in changes])
+    """Add changes to an action."""
+    row = label_changes.insert().values(account_id=tx.account_id, action_id=action_id)
+    execute_rows(tx, row, LabelChange._fields, changes)
 
 
-def changes_of(tx: Transaction, action_id: int) -> list[LabelChange]:
-    query = sa.select(*(label_changes.c[name] for name in LabelChange._fields))
-    query = query.where(tx.owns(label_changes), label_changes.c.action_id == action_id)
-    return [LabelChange(*row) for row in tx.rows(query.order_by(label_changes.c.id))]
-
-
-def can_undo(tx: Transaction, action_id: int) -> bool:
-    query = sa.select(actions.c.id).where(
-        tx.owns(actions), actions.c.id == action_id, actions.c.undone_at.is_(None)
-    )
-    return tx.execute(query).first() is not None
+def undoable(tx: Transaction, action_id: int) -> ActionRecord | None:
+    """Return the action, unless it does not exist or was undone."""
+    query = sa.select(actions.c.kind, actions.c.created_at).where(tx.owns(actions))
+    row = tx.execute(query.where(actions.c.id == action_id, actions.c.undone_at.is_(None))).first()
+    return None if row is None else ActionRecord(row.kind, row.created_at)
 
 
 def mark_undone(tx: Transaction, action_id: int) -> None:
+    """Note that the action was undone."""
     row = actions.update().where(tx.owns(actions), actions.c.id == action_id)
     tx.execute(row.values(undone_at=now()))
 
 
+def messages_of(tx: Transaction, action_id: int) -> list[int]:
+    """Return the ids of the messages that an action touched."""
+    return _messages(tx, label_changes.c.action_id == action_id)
+
+
+def changed_since(tx: Transaction, change_id: int) -> list[int]:
+    """Return the ids of the messages whose label changed after that change."""
+    return _messages(tx, label_changes.c.id > change_id)
+
+
+def changes_by_message(tx: Transaction, message_ids: Iterable[int]) -> dict[int, list[PastChange]]:
+    """Return each message's whole history, oldest first."""
+    of_change = "message_id", "action_id", "old_label", "old_source", "new_label", "new_source"
+    query = sa.select(*label_changes.c[of_change], actions.c.kind, actions.c.undone_at)
+    query = query.join_from(label_changes, actions).where(
+        among(tx, label_changes.c.message_id, message_ids)
+    )
+    found = defaultdict(list)
+    for message_id, *change in tx.rows(query.order_by(label_changes.c.id)):
+        found[message_id].append(PastChange(*change))
+    return found
+
+
 def last_change(tx: Transaction) -> int:
+    """Return the id of the account's newest label change, or 0."""
     query = sa.select(label_changes.c.id).where(tx.owns(label_changes))
     return tx.execute(query.order_by(label_changes.c.id.desc()).limit(1)).scalar() or 0
 
 
-def changed_since(tx: Transaction, change_id: int) -> list[int]:
-    """The messages whose label changed after that change, in order of their first change."""
-    query = sa.select(label_changes.c.message_id).order_by(label_changes.c.id)
-    later = query.where(tx.owns(label_changes), label_changes.c.id > change_id)
-    return list(dict.fromkeys(tx.execute(later).scalars()))
+def latest_labels(tx: Transaction, limit: int, since: datetime) -> list[str | None]:
+    """Return the label that each of the latest `limit` actions gave, if it came `since` then."""
+    its_changes = sa.select(label_changes.c.new_label).where(
+        label_changes.c.action_id == actions.c.id
+    )
+    query = sa.select(actions.c.created_at, its_changes.limit(1).scalar_subquery())
+    rows = tx.rows(query.where(tx.owns(actions)).order_by(actions.c.id.desc()).limit(limit))
+    return [label for created_at, label in rows if created_at >= since]
 
 
-def drop_empty_actions(tx: Transaction) -> None:
+def latest(tx: Transaction, up_to: int | None, limit: int) -> list[ActionSummary]:
+    """Return actions, newest first, from the action `up_to` back."""
+    newest = sa.select(actions).where(tx.owns(actions)).order_by(actions.c.id.desc()).limit(limit)
+    if up_to is not None:
+        newest = newest.where(actions.c.id <= up_to)
+    page, label = newest.subquery(), label_changes.c.new_label
+    heading = page.c.id, page.c.kind, page.c.created_at, page.c.undone_at
+    query = sa.select(
+        *heading,
+        sa.func.count().filter(label == Label.SPAM),
+        sa.func.count().filter(label == Label.HAM),
+        sa.func.count(label_changes.c.id).filter(label.is_(None)),
+        sa.func.min(label_changes.c.message_id),
+    ).outerjoin_from(page, label_changes, label_changes.c.action_id == page.c.id)
+    rows = tx.rows(query.group_by(*heading).order_by(page.c.id.desc()))
+    return [ActionSummary(*row) for row in rows]
+
+
+def delete_empty_actions(tx: Transaction) -> None:
+    """Remove the actions that have no changes, as when all their messages are deleted."""
     in_use = sa.exists().where(label_changes.c.action_id == actions.c.id)
     tx.execute(actions.delete().where(tx.owns(actions), ~in_use))
+
+
+def _messages(tx: Transaction, condition: sa.ColumnElement[bool]) -> list[int]:
+    """Return the messages of the changes that meet the condition, in order of their first."""
+    query = sa.select(label_changes.c.message_id).where(tx.owns(label_changes), condition)
+    return list(dict.fromkeys(tx.execute(query.order_by(label_changes.c.id)).scalars()))

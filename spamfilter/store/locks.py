@@ -15,7 +15,10 @@ POLL_SECONDS = 0.05
 
 
 def lock(database: Database, name: str, *, wait: bool = True) -> AbstractContextManager[None]:
-    """Not re-entrant. With `wait` off, a held lock raises BusyError at once."""
+    """Hold the store's lock of that name. With `wait` off, a held one raises BusyError at once.
+
+    It is not re-entrant.
+    """
     if database.file:
         store = database.file.resolve()
         return _file_lock(store.with_name(f"{store.name}.{name}.lock"), name, wait)

@@ -36,18 +36,21 @@ class Moment(TypeDecorator[datetime]):
     cache_ok = True
 
     def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        """Return the time as UTC, without its zone."""
         return None if value is None else value.astimezone(UTC).replace(tzinfo=None)
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        """Return the stored time with its zone."""
         return None if value is None else value.replace(tzinfo=UTC)
 
 
 def part_of(table: str, column: str, **options: Any) -> Column[int]:
-    """A reference to the row that this one is erased with."""
+    """Return a column that refers to the row which this one is deleted with."""
     return Column(column, ForeignKey(f"{table}.id", ondelete="CASCADE"), nullable=False, **options)
 
 
 def owner(**options: Any) -> Column[int]:
+    """Return the column that gives a row its account."""
     return part_of("accounts", "account_id", **options)
 
 
@@ -208,6 +211,15 @@ label_changes = Table(
     Column("verdict_before", Text),
     Column("score_before", Double),
     sqlite_autoincrement=True,
+)
+
+# Work that a change has left to do, and when it was last called for. See store/pending.py.
+pending_work = Table(
+    "pending_work",
+    metadata,
+    owner(primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("marked_at", Moment, nullable=False),
 )
 
 runs = Table(

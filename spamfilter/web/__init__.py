@@ -9,6 +9,7 @@ from flask import Flask
 from flask_wtf import CSRFProtect
 
 from spamfilter.app.accounts import Store
+from spamfilter.app.jobs import Jobs
 from spamfilter.web import errors, filters, proxy, security
 from spamfilter.web.auth import sessions, sign_in
 from spamfilter.web.views import (
@@ -49,12 +50,12 @@ BLUEPRINTS = [
 
 
 def create_app(store: Store) -> Flask:
-    """It starts no thread until a request asks for a job. `jobs.of(app).close()` ends those."""
+    """Return the web app. It starts no thread until a request asks for a job."""
     app = Flask(__name__, template_folder=str(files("spamfilter.templates")))
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.url_map.converters["int"] = security.StoreId
     app.extensions["store"] = store
-    app.extensions["jobs"] = jobs.Jobs()
+    app.extensions["jobs"] = Jobs()
     app.wsgi_app = proxy.behind_proxy(app.wsgi_app, store.config)  # type: ignore[assignment]
     sessions.install(app, store.config)
     errors.install(app)

@@ -5,7 +5,8 @@ from datetime import datetime
 
 from flask import Blueprint
 
-from spamfilter.app.model.verdicts import percentage, probability_of
+from spamfilter.app.model.verdicts import probability_of
+from spamfilter.formatting import percentage
 from spamfilter.terms import now
 
 blueprint = Blueprint("display", __name__)

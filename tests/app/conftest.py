@@ -2,8 +2,8 @@ import pytest
 from click.testing import CliRunner
 
 from spamfilter.app.accounts import Store
-from spamfilter.app.messages.add import train_on
 from spamfilter.cli import main
+from tests.app.steps import train_on
 from tests.made_up import labelled_mail
 
 

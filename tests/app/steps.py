@@ -1,5 +1,8 @@
-from spamfilter.app.messages.add import find_messages, train_on
-from spamfilter.app.model import classifier
+from spamfilter.app.messages.add import add_mail, find_messages
+from spamfilter.app.model import retrain
+from spamfilter.app.model.classifier import LoadedMessage
+from spamfilter.app.model.reclassify import reclassify_all
+from spamfilter.app.refresh import refresh
 from spamfilter.importers import Mail
 from spamfilter.mail import identity_of
 from spamfilter.terms import Engine
@@ -9,8 +12,27 @@ PROBES = [message("spam", 900), message("ham", 901, "rarity"), message("ham", 3)
 
 
 def scores(account):
-    readings = [classifier.read(account, raw) for raw in PROBES]
-    return [reading.results(engine)[0].score for reading in readings for engine in Engine]
+    loaded = [LoadedMessage.of(account, raw) for raw in PROBES]
+    return [each.classify(engine).score for each in loaded for engine in Engine]
+
+
+def train_on(account, mails):
+    """Store and learn; several messages end with a refresh."""
+    added = add_mail(account, mails)
+    if added.action.bulk:
+        refresh(account)
+    return added
+
+
+def retrain_account(account, **options):
+    """Retrain, and leave the verdicts stale."""
+    with account.job():
+        return retrain.rebuild(account, **options)
+
+
+def reclassify_account(account, **options):
+    with account.job():
+        return reclassify_all(account, **options)
 
 
 def learn(account, raw, label, label_source=None):

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from spamfilter.app.messages.add import train_on
+from tests.app.steps import train_on
 from tests.lab.tables import as_csv, made_up_rows
 from tests.made_up import labelled_mail
 

@@ -5,10 +5,10 @@ from click.testing import CliRunner
 from spamfilter.app import credentials
 from spamfilter.app.accounts import Store
 from spamfilter.app.messages import lists
-from spamfilter.app.messages.add import train_on
 from spamfilter.app.model.check import find_faults
 from spamfilter.cli import main
 from spamfilter.importers import Mail
+from tests.app.steps import train_on
 from tests.made_up import labelled_mail, message
 
 

@@ -10,11 +10,11 @@ import pytest
 from spamfilter.app.accounts import Store
 from spamfilter.app.delivery import verdict
 from spamfilter.app.messages import preparation
-from spamfilter.app.messages.add import train_on
 from spamfilter.app.model.check import account_stats
 from spamfilter.cli import filter as command
 from spamfilter.cli import main
 from spamfilter.mail.verdict_headers import stamped
+from tests.app.steps import learn, train_on
 from tests.made_up import labelled_mail, message
 from tests.recipes import recipe
 
@@ -66,7 +66,11 @@ def why_unchanged(run):
 def test_it_stamps_and_stores_nothing(run, database):
     with Store.open() as store:
         before = account_stats(store.account())
-        assert run(AWKWARD) == (0, stamped(AWKWARD, verdict.judge(store.account(), AWKWARD)), "")
+        assert run(AWKWARD) == (
+            0,
+            stamped(AWKWARD, verdict.classify_for_delivery(store.account(), AWKWARD)),
+            "",
+        )
         assert account_stats(store.account()) == before
 
 
@@ -77,8 +81,8 @@ def test_the_account_decides(run, database):
 
 def test_a_stamped_copy_is_the_same_message(run, database):
     with Store.open() as store:
-        assert verdict.tell(store.account(), SPAM, "spam")
-        assert not verdict.tell(store.account(), run(SPAM)[1], "spam")
+        assert learn(store.account(), SPAM, "spam").action.changed
+        assert not learn(store.account(), run(SPAM)[1], "spam").action.changed
 
 
 def test_a_missing_store_is_not_made(why_unchanged, home):
@@ -132,7 +136,7 @@ def test_oversize_mail(why_unchanged, database, monkeypatch):
 
 
 def test_a_bug_is_named_without_the_mail_that_it_quotes(why_unchanged, database, monkeypatch):
-    monkeypatch.setattr(verdict, "judge", lambda _, raw: raw.decode())
+    monkeypatch.setattr(verdict, "classify_for_delivery", lambda _, raw: raw.decode())
     warning = why_unchanged()
     assert "UnicodeDecodeError" in warning
     assert "Subject" not in warning

@@ -3,7 +3,7 @@ import stat
 import pytest
 
 from tests.command_line import run, run_json
-from tests.made_up import message
+from tests.made_up import message, write_corpus
 
 
 def totals():
@@ -83,3 +83,23 @@ def test_a_folder_inside_another_keeps_its_own_flag(corpus, outer, inner):
     result = run("train", f"--{outer}", corpus, f"--{inner}", corpus / inner)
 
     assert result.stdout == "Learned 30 spam and 30 ham; retrained.\n"
+
+
+def test_no_command_leaves_a_stored_verdict_behind(tmp_path, corpus, new_spam):
+    def stored_verdicts():
+        run("export", "verdicts", tmp_path / "verdicts.csv")
+        return (tmp_path / "verdicts.csv").read_text()
+
+    run("import", write_corpus(tmp_path / "unlabelled", 5, start=100))
+    for command in (
+        ["train", corpus],
+        ["train", "--ham", new_spam],
+        ["retrain"],
+        ["forget", corpus / "ham" / "ham1.eml"],
+        ["delete", new_spam],
+        ["forget", corpus / "spam"],
+    ):
+        run(*command)
+        before = stored_verdicts()
+        assert run_json("reclassify")[0]["changed"] == 0
+        assert stored_verdicts() == before

@@ -3,7 +3,7 @@
 import zlib
 
 from spamfilter.app.messages import lists
-from spamfilter.app.model import classifier
+from spamfilter.app.model.explanation import explain
 
 PASSWORD = "a sample password"
 PROBE = "Claim your prize before the meeting"
@@ -25,7 +25,7 @@ def _of(account):
         "found": lists.everything_in(account, "all", "invoice"),
         "counts": sorted(
             [token.token, token.spam_messages, token.ham_messages]
-            for token in classifier.explain(account, f"\n{PROBE}".encode()).tokens
+            for token in explain(account, f"\n{PROBE}".encode()).tokens
             if token.field == "body"
         ),
     }

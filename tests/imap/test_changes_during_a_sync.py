@@ -1,11 +1,13 @@
 import pytest
 
+from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.messages.labels import undo_action
-from spamfilter.imap import filter_moves
+from spamfilter.imap import fetch, filter_moves
 from spamfilter.imap import sync as syncing
 from spamfilter.imap.sync import SyncSummary, sync
-from tests.imap.steps import HAM, SPAM, add, give_label, label_of, message_id
+from spamfilter.importers import Mail
+from tests.imap.steps import HAM, SPAM, add, give_label, label_of, message_id, raw, state
 
 
 @pytest.fixture(autouse=True)
@@ -57,3 +59,26 @@ def test_mail_that_is_deleted_or_unlabelled_just_before_its_move_stays(
     )
     assert sync(moving) == sync(moving) == SyncSummary()
     assert person.contents() == contents
+
+
+@pytest.mark.parametrize(("batch", "deleted"), [(1, ["odd1"]), (2, ["spam0", "spam1"])])
+def test_a_first_sync_goes_on_after_a_delete_and_undoes_as_one(
+    store, account, person, before, batch, deleted
+):
+    add_mail(account, [Mail("-", raw("odd1"))])
+    mailbox = add(store, person)
+    before(fetch, "add_mail", lambda: delete(account, *deleted), batch)
+    assert sync(mailbox) == SyncSummary(stored=12, spam=6, ham=6)
+    assert sync(mailbox) == SyncSummary()
+    assert not any(state(account, name) for name in deleted)
+    undo_action(account, mailbox.record().first_action)
+    assert {label_of(account, name) for name in HAM + SPAM if name not in deleted} == {None}
+
+
+def test_a_later_sync_goes_on_after_a_delete_of_all_that_it_labelled(
+    account, person, mailbox, before
+):
+    person.receive("Junk", raw("spam7"), raw("spam8"), raw("spam9"), days_ago=9)
+    before(fetch, "add_mail", lambda: delete(account, "spam7", "spam8"), 2)
+    assert sync(mailbox) == SyncSummary(stored=3, spam=3)
+    assert (state(account, "spam7"), label_of(account, "spam9")) == (None, "spam")

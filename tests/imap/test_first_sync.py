@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from spamfilter.app.accounts import Store
-from spamfilter.app.messages.add import add_mail, train_on
+from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.messages.labels import undo_action
 from spamfilter.app.model import classifier, retrain
@@ -15,6 +15,7 @@ from spamfilter.imap import sync as syncing
 from spamfilter.imap.sync import SyncSummary, sync
 from spamfilter.importers import Mail
 from spamfilter.store import messages
+from tests.app.steps import train_on
 from tests.imap.steps import HAM, SPAM, add, fill, give_label, label_of, message_id, raw, state
 
 STAMP = b"X-Spam-Checker-Version: spamfilter 0.1.0\nX-Spam-Flag: YES\n"

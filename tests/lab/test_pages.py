@@ -6,10 +6,10 @@ import pytest
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.naive_bayes import MultinomialNB
 
-from spamfilter.app.messages.add import train_on
 from spamfilter.lab import base_rates, columns, smoothing
 from spamfilter.mail import parse
 from spamfilter.tokens import Tokenizer
+from tests.app.steps import train_on
 from tests.lab.tables import as_csv, made_up_rows, select, text_of, upload
 from tests.made_up import labelled_mail
 

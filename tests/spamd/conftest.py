@@ -11,10 +11,10 @@ from itertools import count
 import pytest
 
 from spamfilter.app.accounts import Store
-from spamfilter.app.messages.add import train_on
+from spamfilter.app.delivery.pool import Pool
 from spamfilter.spamd.server import serving
 from spamfilter.spamd.verbs import Options
-from spamfilter.spamd.workers import Workers
+from tests.app.steps import train_on
 from tests.made_up import labelled_mail
 from tests.spamd.client import PATIENCE
 
@@ -53,7 +53,7 @@ def run():
 
 @pytest.fixture(scope="session")
 def workers():
-    with closing(Workers(1)) as pool:
+    with closing(Pool(1)) as pool:
         yield pool
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from spamfilter.app.messages.add import train_on
 from spamfilter.app.model import classifier
+from tests.app.steps import train_on
 from tests.made_up import labelled_mail, message
 from tests.recipes import recipe
 from tests.spamd.client import PATIENCE

@@ -9,18 +9,19 @@ from types import SimpleNamespace
 
 import pytest
 
-from spamfilter.app.delivery import verdict
+from spamfilter.app.delivery import pool
+from spamfilter.app.delivery.pool import Pool
+from spamfilter.app.delivery.service import FilterService, Recipient
 from spamfilter.app.model.check import account_stats
 from spamfilter.errors import SpamFilterError
 from spamfilter.spamd import verbs
-from spamfilter.spamd import workers as worker
 from spamfilter.spamd.server import Connections
-from spamfilter.spamd.workers import Workers
 from tests.made_up import message
 from tests.spamd.client import PATIENCE, ask, connect, exchange, read_all, request
 
 SPAM = message("spam", 100)
 TEACH = ("Message-class: spam", "Set: local")
+OWNER = "User: default"
 
 
 def is_checked(port):
@@ -71,7 +72,7 @@ def test_at_the_limit_the_slowest_client_makes_room(start):
 @pytest.fixture
 def held(monkeypatch):
     """Scoring waits, as `held.reached` shows, until `held.released` is set."""
-    held, check = SimpleNamespace(reached=Event(), released=Event()), Workers.check
+    held, check = SimpleNamespace(reached=Event(), released=Event()), Pool.run
 
     async def wait_and_check(*arguments):
         held.reached.set()
@@ -79,7 +80,7 @@ def held(monkeypatch):
             await asyncio.sleep(0.01)
         return await check(*arguments)
 
-    monkeypatch.setattr(Workers, "check", wait_and_check)
+    monkeypatch.setattr(Pool, "run", wait_and_check)
     return held
 
 
@@ -102,8 +103,8 @@ def test_scoring_that_takes_too_long_lets_mail_through(start, held, monkeypatch)
 
 def test_each_of_a_crowd_gets_its_own_message_back(port):
     mail = [message("ham", number) for number in range(40)]
-    with ThreadPoolExecutor(20) as pool:
-        copies = pool.map(lambda raw: ask(port, "PROCESS", raw).body, mail)
+    with ThreadPoolExecutor(20) as threads:
+        copies = threads.map(lambda raw: ask(port, "PROCESS", raw).body, mail)
         for raw, copy in zip(mail, copies, strict=True):
             assert copy.startswith(b"X-Spam-") and copy.endswith(raw)
 
@@ -117,7 +118,7 @@ def test_a_damaged_store_lets_mail_through_until_it_is_mended(start, sql, caplog
             [f"Content-length: {len(SPAM)}", "Spam: False ; 0.0 / 5.0"],
             SPAM,
         )
-        assert ask(port, "TELL", SPAM, *TEACH).status.startswith("SPAMD/1.0 75 ")
+        assert ask(port, "TELL", SPAM, OWNER, *TEACH).status.startswith("SPAMD/1.0 75 ")
     finally:
         sql("ALTER TABLE lost RENAME TO accounts")
     assert "passed through unchecked" in caplog.text
@@ -128,7 +129,7 @@ def test_a_locked_store_refuses_teaching_but_still_checks(start, sql, monkeypatc
     monkeypatch.setenv("SPAMFILTER_LOCK_TIMEOUT", "0.05")
     port = start(allow_tell=True)
     sql("BEGIN IMMEDIATE")
-    assert ask(port, "TELL", SPAM, *TEACH).status.startswith("SPAMD/1.0 75 ")
+    assert ask(port, "TELL", SPAM, OWNER, *TEACH).status.startswith("SPAMD/1.0 75 ")
     assert is_checked(port)
 
 
@@ -145,17 +146,19 @@ def test_mail_is_kept_when_the_store_is_free_again(start, sql, account, eventual
 
 def test_a_killed_worker_is_replaced(port, workers):
     assert is_checked(port)
-    for process in list(workers._pool._processes.values()):
+    for process in list(workers._executor._processes.values()):
         process.kill()
     assert is_checked(port)
 
 
 def test_a_bug_is_logged_without_the_mail_that_it_quotes(start, caplog, monkeypatch):
-    monkeypatch.setattr(verdict, "tell", lambda _, raw, label: {}[raw])
-    assert ask(start(allow_tell=True), "TELL", SPAM, *TEACH).status.startswith("SPAMD/1.0 75 ")
-    monkeypatch.setattr(worker._desk, "check", lambda _, verb, raw: {}[raw])
-    with pytest.raises(SpamFilterError) as from_worker:
-        worker._check((None,), "CHECK", SPAM)
+    monkeypatch.setattr(verbs, "add_message", lambda _, raw, *label, origin: {}[raw])
+    assert ask(start(allow_tell=True), "TELL", SPAM, OWNER, *TEACH).status.startswith(
+        "SPAMD/1.0 75 "
+    )
+    monkeypatch.setattr(pool, "_service", service := FilterService())
+    with closing(service), pytest.raises(SpamFilterError) as from_worker:
+        pool._run(lambda _, raw: {}[raw], Recipient(None), SPAM)
     for text in (caplog.text, str(from_worker.value)):
         assert "KeyError" in text
         assert "Subject" not in text
@@ -166,3 +169,16 @@ def test_an_empty_message_is_neither_kept_nor_learned(start, account):
     assert ask(port, "CHECK", b"\n", user).status.endswith("EX_OK")
     assert ask(port, "TELL", b"\n", user, *TEACH).headers == []
     assert account_stats(account).messages == 0
+
+
+def test_a_strangers_mail_is_scored_but_never_stored_in_a_shared_store(
+    start, store, account, caplog, eventually
+):
+    port, before = start(allow_tell=True, keep=True), account_stats(store.account())
+    assert ask(port, "CHECK", SPAM, "User: stranger").headers[0].startswith("Spam: True")
+    for headers in (TEACH, ["Remove: local"]):
+        answer = ask(port, "TELL", message("spam", 1), "User: stranger", *headers)
+        assert answer.status.startswith("SPAMD/1.0 67 ")
+    eventually(lambda: "not kept. The user 'stranger' has no account" in caplog.text)
+    assert "not learned. The user 'stranger' has no account" in caplog.text
+    assert account_stats(store.account()) == before

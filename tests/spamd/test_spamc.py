@@ -7,8 +7,8 @@ import pytest
 from spamfilter.app.delivery import verdict as delivery
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.model.check import account_stats
-from spamfilter.app.model.retrain import retrain_account
 from spamfilter.mail.verdict_headers import stamped
+from tests.app.steps import learn, retrain_account
 from tests.made_up import labelled_mail, message
 from tests.spamd.client import ask
 
@@ -69,7 +69,7 @@ def test_report_if_spam_is_empty_for_ham(spamc, port):
 )
 def test_the_whole_message_comes_back_stamped(spamc, port, store, options, raw):
     ended = spamc(port, *options, message=raw)
-    assert ended.stdout == stamped(raw, delivery.judge(store.account(), raw))
+    assert ended.stdout == stamped(raw, delivery.classify_for_delivery(store.account(), raw))
 
 
 @pytest.mark.parametrize("options", [[], ["--headers"]], ids=["process", "headers"])
@@ -111,14 +111,14 @@ def test_new_labels_retrains_and_settings_are_seen_without_a_restart(spamc, port
         lambda: None,
         lambda: add_mail(account, labelled_mail(8)),
         lambda: retrain_account(account),
-        lambda: delivery.tell(account, SPAM, "ham"),
+        lambda: learn(account, SPAM, "ham"),
         lambda: account.change_settings({"engine": "multinomial"}),
     ]
     seen = set()
     for step in steps:
         step()
         copy = spamc(port, "-u", account.name, message=SPAM).stdout
-        assert copy == stamped(SPAM, delivery.judge(account, SPAM))
+        assert copy == stamped(SPAM, delivery.classify_for_delivery(account, SPAM))
         seen.add(copy)
     assert len(seen) == len(steps)
 

@@ -7,9 +7,7 @@ from spamfilter import SpamFilter
 from spamfilter.app.accounts import Store
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.model.check import account_stats, find_faults
-from spamfilter.app.model.reclassify import reclassify_account
-from spamfilter.app.model.retrain import retrain_account
-from tests.app.steps import scores
+from tests.app.steps import reclassify_account, retrain_account, scores
 from tests.made_up import labelled_mail, message
 from tests.store.mishaps import processes
 

@@ -9,12 +9,11 @@ from alembic import command
 from alembic.config import Config
 
 from spamfilter.app.accounts import Store
-from spamfilter.app.messages.add import train_on
 from spamfilter.app.model.check import find_faults
 from spamfilter.config import load_config
 from spamfilter.store import messages, migrate
 from spamfilter.store.database import Database
-from tests.app.steps import learn, scores
+from tests.app.steps import learn, scores, train_on
 from tests.made_up import labelled_mail, message, write_corpus
 from tests.store import mishaps
 from tests.store.mishaps import KILLED

@@ -8,11 +8,11 @@ from alembic.migration import MigrationContext
 
 from spamfilter import SpamFilter
 from spamfilter.app.accounts import Store
-from spamfilter.app.messages.add import train_on
-from spamfilter.app.model import classifier
+from spamfilter.app.model.explanation import explain
 from spamfilter.errors import BusyError, StoreError
 from spamfilter.store.locks import lock
 from spamfilter.store.schema import metadata
+from tests.app.steps import train_on
 from tests.made_up import labelled_mail
 
 
@@ -32,7 +32,7 @@ def test_word_counts_are_readable_in_sql(database_url):
             spam_filter.learn("zebra " * 700, "spam")
             spam_filter.learn("zebra zebra", "ham")
             spam_filter.learn("a zebra", "ham")
-        assert classifier.explain(account, b"\nzebra").tokens[0][-2:] == (1, 2)
+        assert explain(account, b"\nzebra").tokens[0][-2:] == (1, 2)
         with account.read() as tx:
             rows = tx.rows(sa.text("SELECT * FROM word_counts WHERE token = 'zebra'"))
     assert rows == [("default", "zebra", 3, 700, 2, 1)]

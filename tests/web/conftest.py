@@ -5,10 +5,10 @@ from flask_wtf.csrf import generate_csrf
 
 from spamfilter.app import credentials
 from spamfilter.app.accounts import Store
-from spamfilter.app.messages.add import train_on
 from spamfilter.web import create_app
 from spamfilter.web.auth import sessions
 from spamfilter.web.views import jobs
+from tests.app.steps import train_on
 from tests.made_up import labelled_mail
 
 
@@ -58,21 +58,21 @@ def finish_jobs(app):
     return jobs.of(app).join
 
 
+def signed_in(app, account):
+    """A client that is signed in, and sends the CSRF header with every request."""
+    client = app.test_client()
+    with app.test_request_context():
+        sessions.begin(account)
+        client.environ_base["HTTP_X_CSRFTOKEN"] = generate_csrf()
+        values = dict(session)
+    with client.session_transaction() as cookie:
+        cookie.update(values)
+    return client
+
+
 @pytest.fixture
 def client_for(app):
-    """client_for(account) is signed in, and sends the CSRF header with every request."""
-
-    def sign_in(account):
-        client = app.test_client()
-        with app.test_request_context():
-            sessions.begin(account)
-            client.environ_base["HTTP_X_CSRFTOKEN"] = generate_csrf()
-            values = dict(session)
-        with client.session_transaction() as cookie:
-            cookie.update(values)
-        return client
-
-    return sign_in
+    return lambda account: signed_in(app, account)
 
 
 @pytest.fixture

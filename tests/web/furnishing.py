@@ -6,7 +6,7 @@ import pytest
 
 from spamfilter.app import credentials
 from spamfilter.app.messages import sample
-from spamfilter.app.messages.add import add_mail, train_on
+from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.labels import label_messages
 from spamfilter.app.nightly import job
 from spamfilter.imap import secrets
@@ -14,6 +14,7 @@ from spamfilter.importers import Mail
 from spamfilter.lab import uploads
 from spamfilter.store import runs
 from spamfilter.store.imap import mailboxes
+from tests.app.steps import train_on
 from tests.made_up import labelled_mail, message
 
 MARK = "zzprivate"  # in all that the account owns

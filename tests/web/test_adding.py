@@ -7,12 +7,13 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from spamfilter.app.messages import lists, uploads
-from spamfilter.app.messages.add import add_mail, train_on
+from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.labels import label_messages
 from spamfilter.app.model import classifier
 from spamfilter.app.model.check import account_stats
-from spamfilter.app.model.verdicts import percentage
+from spamfilter.formatting import percentage
 from spamfilter.importers import Mail
+from tests.app.steps import train_on
 from tests.made_up import labelled_mail, message
 
 SPAM, HAM = message("spam", 1), message("ham", 1)

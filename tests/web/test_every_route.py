@@ -7,12 +7,11 @@ import pytest
 import sqlalchemy as sa
 from selectolax.lexbor import LexborHTMLParser
 
-from spamfilter.app import removing
-from spamfilter.app.messages.add import train_on
 from spamfilter.store.schema import accounts, messages, metadata
 from spamfilter.store.search import message_words
 from spamfilter.web import create_app
 from spamfilter.web.views import jobs
+from tests.app.steps import train_on
 from tests.made_up import labelled_mail
 from tests.web.furnishing import MARK, furnish, routes
 
@@ -142,7 +141,7 @@ def test_what_a_neighbour_sees_does_not_depend_on_the_account(
     client = visitor(neighbour)
     seen = everything_seen(client)
 
-    removing.remove_account(account)
+    account.delete()
     client.application = create_app(store)  # which has never heard of the account's jobs
 
     for url, answer in everything_seen(client).items():

@@ -3,11 +3,11 @@ from selectolax.lexbor import LexborHTMLParser
 
 from spamfilter.app.accounts import Store
 from spamfilter.app.messages import lists
-from spamfilter.app.messages.add import add_mail, train_on
+from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.labels import label_messages, undo_action
 from spamfilter.app.model.check import account_stats
-from spamfilter.app.model.retrain import retrain_account
 from spamfilter.importers import Mail
+from tests.app.steps import learn, retrain_account, train_on
 from tests.made_up import labelled_mail, message
 
 
@@ -90,7 +90,7 @@ class TestOnBothDatabases:
     @pytest.mark.parametrize("source", ["person", "folder"])
     def test_a_confirmed_label_leaves_possible_mistakes(self, account, trained, client, source):
         [odd] = add(account, message("spam", 27))
-        label_messages(account, [odd], "ham", source)
+        learn(account, message("spam", 27), "ham", source)
         retrain_account(account)
 
         page = post(client, "/label", message_id=odd, label="ham", list="mistakes")
@@ -174,7 +174,7 @@ def test_moving_on_turns_the_page(client, account):
 
 
 def test_copies_leave_the_queue_with_the_label(client, account, trained, monkeypatch):
-    monkeypatch.setattr("spamfilter.web.views.jobs.refresh", lambda *_: None)
+    monkeypatch.setattr("spamfilter.app.jobs.Jobs.refresh", lambda *_: None)
     body = " ".join(f"zork{letter}" for letter in "abcdefghijklmnopqrstuvwxyz")
     copies = add(account, *(f"Message-ID: <{n}@example.org>\n\n{body}".encode() for n in range(3)))
     assert sorted(listed(account, "unsure")) == copies
@@ -240,14 +240,3 @@ def test_bad_requests_are_refused_and_change_nothing(client, account):
     for path in ("/?at=-1", "/?engine=oracle", "/history?up_to=x"):
         assert client.get(path).status_code == 400, path
     assert lists.history(account) == []
-
-
-def test_a_large_store_waits_longer_to_reclassify_except_after_bulk(client, account, monkeypatch):
-    ids, waits = add(account, *map(letter, "abcd")), []
-    monkeypatch.setattr("spamfilter.web.views.inbox.QUICKLY_RECLASSIFIED", 2)
-    monkeypatch.setattr(
-        "spamfilter.web.views.jobs.refresh", lambda _, patience: waits.append(patience)
-    )
-    post(client, "/label", label="spam", message_id=ids[0])
-    post(client, "/label", label="spam", message_id=ids[1:])
-    assert waits == [2, 1]

@@ -5,9 +5,7 @@ import pytest
 from spamfilter.app.messages import lists
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.labels import label_messages
-from spamfilter.app.model import reclassify
 from spamfilter.app.model import retrain as retraining
-from spamfilter.app.model.retrain import retrain_account
 from spamfilter.errors import StoreError
 from spamfilter.importers import Mail
 from spamfilter.web.views import jobs
@@ -23,15 +21,15 @@ def queue(app):
 @pytest.fixture
 def paused(monkeypatch):
     """Holds a retrain at a report of progress. `paused.wait()` meets it there, then frees it."""
-    barrier, retrain = threading.Barrier(2, timeout=60), retrain_account
+    barrier, retrain = threading.Barrier(2, timeout=60), retraining.rebuild
 
-    def slowly(account, progress):
+    def slowly(account, workers, progress):
         progress("Retraining", 1200, 3400)
         barrier.wait()
         barrier.wait()
-        return retrain(account, progress=progress)
+        return retrain(account, workers, progress)
 
-    monkeypatch.setattr(retraining, "retrain_account", slowly)
+    monkeypatch.setattr(retraining, "rebuild", slowly)
     return barrier
 
 
@@ -82,7 +80,7 @@ def test_a_failure_is_shown_and_the_next_job_runs(account, client, queue, fault,
         raise fault
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(reclassify, "reclassify_account", fail)
+        patch.setattr("spamfilter.app.refresh.reclassify_all", fail)
         queue.retrain(account)
         queue.join()
     assert shown in text_of(client.get("/model"), "#job")

@@ -3,13 +3,14 @@ import math
 import pytest
 
 from spamfilter.app.accounts import Store
-from spamfilter.app.messages.add import add_mail, train_on
+from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.labels import label_messages, undo_action
-from spamfilter.app.model import classifier, track_record, weights
-from spamfilter.app.model.retrain import retrain_account
+from spamfilter.app.model import track_record, weights
+from spamfilter.app.model.explanation import explain
 from spamfilter.importers import Mail
 from spamfilter.store.model import generations
 from spamfilter.web import accuracy_chart
+from tests.app.steps import retrain_account, train_on
 from tests.made_up import WORDS, message
 from tests.web.forms import rows_of, text_of
 
@@ -45,7 +46,7 @@ def test_the_most_telling_are_the_strongest_of_all_pages_of_the_model(trained, m
 def test_a_weight_is_the_textbook_evidence(trained):
     trained.change_settings({"engine": "multinomial"})
     found = {weight.token: weight for weight in weights.look_up(trained, "cash")}
-    token = next(t for t in classifier.explain(trained, b"\ncash").tokens if t.token == "cash")
+    token = next(t for t in explain(trained, b"\ncash").tokens if t.token == "cash")
     assert found["cash"][1:3] == (token.spam_messages, 0)
     assert math.isclose(found["cash"].log_ratio, token.evidence)
 

@@ -2,12 +2,12 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from spamfilter.app.messages import lists
-from spamfilter.app.messages.add import train_on
 from spamfilter.app.messages.labels import label_messages
 from spamfilter.app.model import retrain
 from spamfilter.app.nightly import job
 from spamfilter.errors import StoreError
 from tests.app.nightly.steps import age, newsletter, store_unlabelled, teach_newsletters
+from tests.app.steps import train_on
 from tests.made_up import labelled_mail, message
 
 PAGES = ("/", "/nightly", "/model", "/settings", "/history", "/account")

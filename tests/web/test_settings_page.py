@@ -4,12 +4,13 @@ from unittest.mock import Mock
 import pytest
 
 from spamfilter.app.evaluation import examples, trials
-from spamfilter.app.evaluation.preview import preview
+from spamfilter.app.evaluation.preview import preview_settings
 from spamfilter.app.messages import lists
-from spamfilter.app.messages.add import add_mail, train_on
+from spamfilter.app.messages.add import add_mail
 from spamfilter.app.model import retrain
 from spamfilter.app.settings import Settings
 from spamfilter.importers import Mail
+from tests.app.steps import train_on
 from tests.made_up import labelled_mail, message
 from tests.web.forms import form_in, rows_of, text_of
 
@@ -59,7 +60,7 @@ def test_one_replay_serves_other_engines_and_cut_offs(trained, monkeypatch):
     replayed_alone = [trials.online(mail, each).verdicts[each.engine] for each in choices]
     monkeypatch.setattr(trials, "online", online := Mock(wraps=trials.online))
 
-    outcomes = preview(trained, choices)
+    outcomes = preview_settings(trained, choices)
 
     assert online.call_count == 1
     assert [(each.lost + each.caught, each.unsure) for each in outcomes] == [

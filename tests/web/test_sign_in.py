@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from spamfilter.app import credentials, removing
+from spamfilter.app import credentials
 from spamfilter.errors import SpamFilterError
 from spamfilter.web import create_app
 from spamfilter.web.auth import sessions, throttle
@@ -103,7 +103,7 @@ def test_a_session_outlasts_a_restart_but_not_its_password(store, account, clien
 
 
 def test_a_session_does_not_pass_to_a_new_account_of_the_same_name(store, account, client):
-    removing.remove_account(account)
+    account.delete()
     assert not is_signed_in(client)
     store.account()
     assert not is_signed_in(client)

@@ -3,10 +3,12 @@ from itertools import pairwise
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from spamfilter.app.messages.add import add_mail, train_on
-from spamfilter.app.model import classifier, explanation
+from spamfilter.app.messages.add import add_mail
+from spamfilter.app.model import classifier
 from spamfilter.importers import Mail
 from spamfilter.terms import Engine
+from spamfilter.web.why import Why
+from tests.app.steps import train_on
 from tests.made_up import labelled_mail, message
 from tests.web.forms import text_of
 
@@ -19,14 +21,14 @@ def trained(account):
 def test_every_engines_chart_and_fractions_add_up(account):
     raw = message("spam", 40, "agenda lunch unheard")
     for engine in Engine:
-        why = explanation.of(account, raw, engine)
+        why = Why(account, raw, engine)
         steps = why.steps()
         assert (steps[0].start, steps[0].end) == (0, why.explanation.prior)
         assert all(one.end == following.start for one, following in pairwise(steps))
         score = classifier.classify(account, raw, engine).score
         assert steps[-1].end == pytest.approx(score)
         assert why.by_engine()[engine].score == score
-        for working in why.workings(0, 1000):
+        for working in why.workings(why.explanation.tokens):
             for observed, alpha, total, outcomes, likelihood in (working.spam, working.ham):
                 assert (observed + alpha) / (total + alpha * outcomes) == pytest.approx(likelihood)
 
@@ -34,8 +36,8 @@ def test_every_engines_chart_and_fractions_add_up(account):
 def test_the_adaptive_parts_follow_the_documented_formula(client, account):
     train_on(account, [Mail("m", message("spam", 50 + n), "spam") for n in range(10)])
     raw = message("spam", 40, "agenda lunch unheard")
-    why = explanation.of(account, raw)
-    everything = why.workings(0, 1000)
+    why = Why(account, raw)
+    everything = why.workings(why.explanation.tokens)
     learned = [working for working in everything if working.is_learned]
     weights = [0.1 + abs(working.log_ratio) for working in learned]
     mass = sum(weights) + len(everything) - len(learned) + 25

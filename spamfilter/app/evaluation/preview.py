@@ -27,6 +27,8 @@ _AFTER_THE_REPLAY = {"engine", "retention_days", *_NO_GAP}
 
 @dataclass(frozen=True)
 class PreviewOutcome:
+    """The verdicts that some settings would have given."""
+
     ham: int
     spam: int
     lost: int  # ham called spam
@@ -34,7 +36,7 @@ class PreviewOutcome:
     unsure: int
 
 
-def preview(account: Account, alternatives: Sequence[Settings]) -> list[PreviewOutcome]:
+def preview_settings(account: Account, alternatives: Sequence[Settings]) -> list[PreviewOutcome]:
     """Replay the newest labelled mail from nothing, scoring each message before it is learned.
 
     Alternatives that differ only in their engine or their cut-offs share one replay.
@@ -54,8 +56,8 @@ def preview(account: Account, alternatives: Sequence[Settings]) -> list[PreviewO
     return [_outcome(replay(_basis(each)), each) for each in alternatives]
 
 
-def expired(account: Account, settings: Settings) -> int:
-    """How many messages their retention period would erase now."""
+def count_expired(account: Account, settings: Settings) -> int:
+    """Return how many messages the settings' retention period would delete now."""
     if not settings.retention_days:
         return 0
     with account.read() as tx:
@@ -68,12 +70,14 @@ def _basis(settings: Settings) -> Settings:
 
 def _outcome(trial: Trial, settings: Settings) -> PreviewOutcome:
     labels = [example.label for example in trial.mail]
-    had_enough = np.array([said != "unsure" for said in trial.verdicts.get(settings.engine, [])])
+    had_enough = np.array(
+        [verdict != "unsure" for verdict in trial.verdicts.get(settings.engine, [])]
+    )
     scores = Scores(np.array(trial.scores.get(settings.engine, [])), had_enough)
     sizes = np.array([labels.count("ham"), labels.count("spam")])
-    said = verdicts.decide(scores, sizes, settings)
-    pairs = Counter(zip(labels, said, strict=True))
+    decided = verdicts.decide(scores, sizes, settings)
+    pairs = Counter(zip(labels, decided, strict=True))
     ham, spam = sizes.tolist()
     return PreviewOutcome(
-        ham, spam, pairs["ham", "spam"], pairs["spam", "spam"], said.count("unsure")
+        ham, spam, pairs["ham", "spam"], pairs["spam", "spam"], decided.count("unsure")
     )

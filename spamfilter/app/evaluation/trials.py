@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from spamfilter.app.evaluation.examples import Example, Examples
-from spamfilter.app.model import verdicts
+from spamfilter.app.model.classifier import Classifier
 from spamfilter.app.model.retrain import replay_order
-from spamfilter.app.model.storage import engine_of
 from spamfilter.app.model.verdicts import CLASSES
 from spamfilter.app.parallel import batched
 from spamfilter.app.progress import Progress, silent
@@ -35,26 +34,30 @@ class Trial:
     verdicts: dict[str, list[str]] = field(default_factory=dict)
 
     def score(self, model: TextModel, mail: Sequence[Example]) -> None:
+        """Classify the mail with each engine, and add it to the trial."""
+        # Only the rows of this mail's tokens are scored, so each vector points into those.
         ids = np.concatenate([example.vector.ids for example in mail])
         ends = np.cumsum([len(example.vector.ids) for example in mail])
         places = np.split(np.arange(len(ids)), ends[:-1])
         vectors = [Vector(ids, e.vector.counts) for ids, e in zip(places, mail, strict=True)]
         rows = model.rows(ids)
         for name in self.engines:
-            scores = Scorer.of(engine_of(model, self.settings, name), *rows).scores(vectors)
-            decided = verdicts.decide(scores, model.totals.messages, self.settings)
-            self.scores.setdefault(name, []).extend(scores.log_odds.tolist())
-            self.verdicts.setdefault(name, []).extend(decided)
+            settings = self.settings.with_engine(name)
+            scorer = Scorer.of(model.engine(name, settings.alpha), *rows)
+            for verdict, score in Classifier(scorer, settings).verdicts(vectors):
+                self.verdicts.setdefault(name, []).append(verdict)
+                self.scores.setdefault(name, []).append(score)
         self.mail += mail
 
 
 def retrained(mail: Iterable[Example], tokens: int, settings: Settings) -> TextModel:
-    """The model that a store holding this mail has after a retrain."""
+    """Return the model that a store holding this mail has after a retrain."""
     ordered = ((e.vector, CLASSES[e.label]) for e in replay_order(distinct(mail)))
     return replay(ordered, tokens, settings.alpha_adaptive)[0]
 
 
 def distinct(mail: Iterable[Example]) -> list[Example]:
+    """Return the first copy of each message."""
     first: dict[str, Example] = {}
     for example in mail:
         first.setdefault(example.identity, example)
@@ -89,7 +92,7 @@ def on_splits(
     settings: Settings,
     progress: Progress = silent,
 ) -> Trial:
-    """For each (training, test) pair, retrain on the one and score the other."""
+    """Retrain on each pair's first part, and score its second."""
     trial, total = Trial(settings), sum(len(test) for _, test in splits)
     for training, test in splits:
         model = retrained(training, tokens, settings)

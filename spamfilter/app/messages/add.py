@@ -5,49 +5,48 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
 
-from spamfilter.app import settings
 from spamfilter.app.accounts import Account
-from spamfilter.app.messages.labels import PERSON, Action, SourcedLabel, apply_labels
+from spamfilter.app.messages.labels import Action, SourcedLabel, apply_labels, label_messages
 from spamfilter.app.messages.preparation import Prepared, prepare
-from spamfilter.app.model import verdicts
-from spamfilter.app.model.retrain import retrain_if_due
-from spamfilter.app.model.storage import ModelSlice
+from spamfilter.app.model.classifier import Classifier
 from spamfilter.app.model.vectors import vectors_for_storing
 from spamfilter.app.parallel import batched, parsed_batches
 from spamfilter.app.progress import Progress, silent
+from spamfilter.errors import SpamFilterError
 from spamfilter.importers import Mail
+from spamfilter.mail import identity_of
 from spamfilter.store import messages, search
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import generations, vectors
 from spamfilter.store.model.generations import Generation
-from spamfilter.terms import now
+from spamfilter.terms import ActionKind, Label, LabelSource, now
 from spamfilter.tokens import Tokenizer
 
 
+class EmptyMessageError(SpamFilterError):
+    """A message holds nothing but white space."""
+
+
 @dataclass
-class Intake:
+class Added:
+    """What adding some mail did."""
+
     action: Action
     ids: list[int] = field(default_factory=list)  # one for each mail, in order
     stored: int = 0  # the others were copies of stored mail
-    retrained: bool = False
 
 
-def train_on(
-    account: Account,
-    mails: Iterable[Mail],
-    *,
-    origin: str = "file",
-    source: str | None = None,
-    workers: int = 1,
-    progress: Progress = silent,
-) -> Intake:
-    """Store and learn. One message is an ordinary label; more end with a retrain."""
-    done = add_mail(
-        account, mails, origin=origin, source=source, workers=workers, progress=progress
-    )
-    if done.action.bulk:
-        done.retrained = retrain_if_due(account, workers=workers, progress=progress) is not None
-    return done
+def add_message(account: Account, raw: bytes, label: str | None, origin: str) -> Added:
+    """Store one message, and learn it if it has a label. Python, spamd and the API all use this."""
+    mail = Mail("message", raw, None if label is None else Label.parse(label))
+    if not raw.strip():
+        raise EmptyMessageError("The message is empty, so it was not stored. Give its raw bytes.")
+    return add_mail(account, [mail], origin=origin)
+
+
+def forget_message(account: Account, raw: bytes) -> Action:
+    """Remove the label of the stored copy of a message, if there is one, and unlearn it."""
+    return label_messages(account, find_messages(account, [identity_of(raw)]).values(), None)
 
 
 def add_mail(
@@ -59,7 +58,7 @@ def add_mail(
     action: Action | None = None,
     workers: int = 1,
     progress: Progress = silent,
-) -> Intake:
+) -> Added:
     """Store each mail with a verdict, and label those that bring a label. Each batch commits.
 
     A label's source is `source`, else the mail's own, else a person.
@@ -67,7 +66,8 @@ def add_mail(
     """
     mails = iter(mails)
     first = list(islice(mails, 2))
-    done = Intake(action or Action("train", bulk=len(first) > 1))
+    # Files bring one class after the other, which only a retrain learns well.
+    done = Added(action or Action(ActionKind.TRAIN, bulk=len(first) > 1))
     with account.read() as tx:
         stemming = generations.live(tx).stemming
     for batch in parsed_batches(
@@ -80,12 +80,14 @@ def add_mail(
                     (mail, prepare(mail.raw, Tokenizer(generation.stemming))) for mail, _ in batch
                 ]
             ids, new_ids = _store(tx, generation, batch, origin)
-            wanted = {
-                message_id: SourcedLabel(mail.label, source or mail.label_source or PERSON)
+            labels = {
+                message_id: SourcedLabel(
+                    mail.label, source or mail.label_source or LabelSource.PERSON
+                )
                 for message_id, (mail, _) in zip(ids, batch, strict=True)
                 if mail.label
             }
-            apply_labels(tx, done.action, wanted, set(new_ids) if done.action.bulk else ())
+            apply_labels(tx, done.action, labels, set(new_ids) if done.action.bulk else ())
         done.ids += ids
         done.stored += len(new_ids)
         progress("Storing", len(done.ids), None)
@@ -93,7 +95,7 @@ def add_mail(
 
 
 def find_messages(account: Account, identities: Iterable[str]) -> dict[str, int]:
-    """The ids of those that are stored, by identity."""
+    """Return the ids of the messages that are stored, by identity."""
     found = {}
     for page in batched(list(identities)):
         with account.read() as tx:
@@ -104,7 +106,7 @@ def find_messages(account: Account, identities: Iterable[str]) -> dict[str, int]
 def _store(
     tx: Transaction, generation: Generation, batch: Sequence[tuple[Mail, Prepared]], origin: str
 ) -> tuple[list[int], list[int]]:
-    """Returns every mail's id, and the new ones. Of several copies, the first is kept."""
+    """Store what is new; return every mail's id, and the new ones. Of copies, the first is kept."""
     identities = [prepared.heading.identity for _, prepared in batch]
     ids = messages.find(tx, identities)
     new: dict[str, tuple[Mail, Prepared]] = {}
@@ -121,13 +123,9 @@ def _insert(
 ) -> list[int]:
     parts = [prepared for _, prepared in new]
     new_vectors = vectors_for_storing(tx, [prepared.tokens for prepared in parts])
-    window, chosen = ModelSlice(tx, generation, new_vectors), settings.load(tx)
-    scores = window.scorer(chosen).scores([window.reindex(vector) for vector in new_vectors])
-    decided = verdicts.decide(scores, window.model.totals.messages, chosen)
+    verdicts = Classifier.for_vectors(tx, new_vectors).verdicts(new_vectors)
     stored_at, rows = now(), []
-    for (mail, prepared), verdict, score in zip(
-        new, decided, scores.log_odds.tolist(), strict=True
-    ):
+    for (mail, prepared), (verdict, score) in zip(new, verdicts, strict=True):
         row = prepared.heading._asdict()
         if mail.arrived and mail.arrived <= stored_at:
             row["arrived_at"] = mail.arrived

@@ -5,41 +5,53 @@ from collections.abc import Iterable
 import numpy as np
 
 from spamfilter.app.accounts import Account
-from spamfilter.app.messages.labels import Action, SourcedLabel, apply_labels
-from spamfilter.app.model import retrain
-from spamfilter.app.model.update import MAX_SINGLE_CHANGES
+from spamfilter.app.messages.labels import NO_LABEL, Action, apply_labels
 from spamfilter.app.parallel import batched
-from spamfilter.store import history, messages, search, upkeep
-from spamfilter.store.database import Transaction
+from spamfilter.store import history, messages, pending, search
 from spamfilter.store.model import vectors, vocabulary
+from spamfilter.store.pending import Work
+from spamfilter.terms import ActionKind
+
+TOKENS_A_COMMIT = 20_000
 
 
 def delete_messages(
     account: Account, message_ids: Iterable[int], *, keep_labelled: bool = False
 ) -> int:
-    """Unlearn and erase. Returns how many messages there were. Takes time with the store's size."""
-    ids = list(dict.fromkeys(message_ids))
-    action, deleted = Action("delete", bulk=len(ids) > MAX_SINGLE_CHANGES), 0
-    with account.job():  # a retrain must not lose the vectors that it is reading
-        for page in batched(ids):
+    """Unlearn and delete messages, and return how many. The next `refresh` removes their traces."""
+    action, deleted = Action(ActionKind.DELETE), 0
+    with account.retraining():
+        for page in batched(list(dict.fromkeys(message_ids))):
             with account.write() as tx:
                 states = messages.states(tx, page)
-                mine = [key for key, state in states.items() if not (keep_labelled and state.label)]
-                apply_labels(tx, action, dict.fromkeys(mine, SourcedLabel(None, None)))
-                search.remove(tx, mine)
-                messages.remove(tx, mine)
-            deleted += len(mine)
-        if action.bulk and action.changed:
-            retrain.rebuild(account)
-        with account.write() as tx:
-            history.drop_empty_actions(tx)
-            _drop_unused_tokens(tx)
-        upkeep.scrub(account.database)
+                ids = [key for key, state in states.items() if not (keep_labelled and state.label)]
+                apply_labels(tx, action, dict.fromkeys(ids, NO_LABEL))
+                search.remove(tx, ids)
+                messages.remove(tx, ids)
+                history.delete_empty_actions(tx)
+                pending.mark(tx, Work.DELETE_TOKENS)
+            deleted += len(ids)
     return deleted
 
 
-def _drop_unused_tokens(tx: Transaction) -> None:
-    used = np.zeros(vocabulary.size(tx), bool)
-    for ids in vectors.all_token_ids(tx):
-        used[ids] = True
-    vocabulary.remove(tx, np.flatnonzero(~used).tolist())
+def delete_unused_tokens(account: Account) -> bool:
+    """After a delete, remove the tokens that no stored message holds. Return whether it did.
+
+    The caller holds the account's job lock. All mail is read before the write lock is taken.
+    """
+    with account.read() as tx:
+        if not (marked_at := pending.marked_at(tx, Work.DELETE_TOKENS)):
+            return False
+        last_read, (keys, ids) = messages.last_id(tx), vocabulary.whole(tx)
+        is_used = np.zeros(vocabulary.size(tx), bool)
+        for used in vectors.all_token_ids(tx):
+            is_used[used] = True
+    for page in batched(np.flatnonzero(~is_used[ids]).tolist(), TOKENS_A_COMMIT):
+        with account.write() as tx:
+            for used in vectors.all_token_ids(tx, after=last_read):  # mail that came meanwhile
+                is_used[used[used < len(is_used)]] = True
+            vocabulary.remove(tx, keys[page][~is_used[ids[page]]].tolist())
+    with account.write() as tx:
+        pending.clear(tx, Work.DELETE_TOKENS, marked_at)
+        pending.mark(tx, Work.SCRUB)
+    return True

@@ -1,41 +1,42 @@
 """Labels on stored mail. A label, its history and its counts commit together."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from spamfilter.app import settings
 from spamfilter.app.accounts import Account
-from spamfilter.app.model import verdicts
+from spamfilter.app.model.classifier import Classifier
 from spamfilter.app.model.storage import ModelSlice
-from spamfilter.app.model.update import MAX_SINGLE_CHANGES, Relabelling, update_model
+from spamfilter.app.model.update import MAX_STEPS, Relabelling, update_model
 from spamfilter.app.model.vectors import stored_vectors
 from spamfilter.app.parallel import batched
-from spamfilter.bayes.counts import Vector
+from spamfilter.app.settings import load_settings
 from spamfilter.errors import NotFoundError
 from spamfilter.store import history, messages
 from spamfilter.store.database import Transaction
-from spamfilter.store.history import LabelChange
+from spamfilter.store.history import LabelChange, PastChange
 from spamfilter.store.model import generations
-from spamfilter.terms import Label
-
-PERSON = "person"  # the other sources (folder, corpus, sample) are inferred
+from spamfilter.terms import ActionKind, Label, LabelSource
 
 
 class SourcedLabel(NamedTuple):
+    """A message's label, and where it came from."""
+
     name: str | None
     source: str | None
 
 
+NO_LABEL = SourcedLabel(None, None)
+
+
 @dataclass
 class Action:
-    """One thing that a person did, however many transactions it takes. It is undone as one.
-
-    After a `bulk` action the caller retrains: see `retraining.retrain_if_due`.
-    """
+    """One thing that a person did, however many transactions it takes. It is undone as one."""
 
     kind: str
-    bulk: bool
+    # A bulk action changes only the counts, and makes a retrain due. Any action becomes one when
+    # it changes more than MAX_STEPS labels.
+    bulk: bool = False
     id: int | None = None  # None until it changes something
     spam: int = 0
     ham: int = 0
@@ -44,92 +45,115 @@ class Action:
 
     @property
     def changed(self) -> int:
+        """The number of labels that it gave, changed or removed."""
         return self.spam + self.ham + self.forgotten
 
 
 def label_messages(
-    account: Account, message_ids: Iterable[int], name: str | None, source: str = PERSON
+    account: Account, message_ids: Iterable[int], name: str | None, *, review: bool = False
 ) -> Action:
-    """Label stored messages, or with None forget them. Other accounts' ids are ignored."""
-    ids = list(dict.fromkeys(message_ids))
+    """Give stored messages a person's label, or with None forget theirs.
+
+    A `review` settles possible mistakes, so it also records the labels that stay as they were.
+    Other accounts' ids are ignored.
+    """
     if name is None:
-        action, wanted = Action("forget", len(ids) > MAX_SINGLE_CHANGES), SourcedLabel(None, None)
+        action, label = Action(ActionKind.FORGET), NO_LABEL
     else:
-        action, wanted = Action("label", len(ids) > 1), SourcedLabel(Label.parse(name), source)
-    for page in batched(ids):
+        action = Action(ActionKind.REVIEW if review else ActionKind.LABEL)
+        label = SourcedLabel(Label.parse(name), LabelSource.PERSON)
+    for page in batched(list(dict.fromkeys(message_ids))):
         with account.write() as tx:
-            apply_labels(tx, action, dict.fromkeys(page, wanted))
+            apply_labels(tx, action, dict.fromkeys(page, label))
     return action
 
 
 def undo_action(account: Account, action_id: int) -> Action:
-    """Put back the labels that an action replaced, except those that were changed again since."""
+    """Take an action back, except on the messages that a later action has labelled."""
     with account.read() as tx:
-        if not history.can_undo(tx, action_id):
+        if not (undone := history.undoable(tx, action_id)):
             raise NotFoundError("That action does not exist, or was undone already.")
-        changes = history.changes_of(tx, action_id)
-    before = {c.message_id: SourcedLabel(c.old_label, c.old_source) for c in reversed(changes)}
-    after = {c.message_id: SourcedLabel(c.new_label, c.new_source) for c in changes}
-    relabels = sum(label_messages.name is not None for label_messages in before.values())
-    action = Action("undo", relabels > 1 or len(before) > MAX_SINGLE_CHANGES)
-    for page in batched(list(before)):
+        message_ids = history.messages_of(tx, action_id)
+        # What a retrain has learned, only another can take back exactly.
+        is_in_retrain = undone.created_at < generations.live_since(tx)
+    kind = ActionKind.REDO if undone.kind == ActionKind.UNDO else ActionKind.UNDO
+    action = Action(kind, bulk=is_in_retrain)
+    for page in batched(message_ids):
         with account.write() as tx:
-            states = messages.states(tx, page)
-            untouched = (key for key, state in states.items() if state[:2] == after[key])
-            apply_labels(tx, action, {key: before[key] for key in untouched})
+            past = history.changes_by_message(tx, page)
+            restored = {key: _label_without(action_id, changes) for key, changes in past.items()}
+            apply_labels(tx, action, {key: label for key, label in restored.items() if label})
     with account.write() as tx:
         history.mark_undone(tx, action_id)
     return action
 
 
+def _label_without(action_id: int, changes: Sequence[PastChange]) -> SourcedLabel | None:
+    """Return the label that a message's history gives without that action, or None to leave it.
+
+    A change stands unless it was undone or is itself an undo. The label is that of the last change
+    that stands, so equal labels never pass for the same action.
+    """
+    standing = [
+        change
+        for change in changes
+        if change.action_id == action_id or not (change.undone_at or change.kind == ActionKind.UNDO)
+    ]
+    last = standing[-1]
+    if last.action_id != action_id or last.new_label != changes[-1].new_label:
+        return None
+    if last.kind == ActionKind.UNDO:
+        return SourcedLabel(last.old_label, last.old_source)
+    earlier = [change for change in standing if change.action_id != action_id]
+    return SourcedLabel(earlier[-1].new_label, earlier[-1].new_source) if earlier else NO_LABEL
+
+
 def apply_labels(
     tx: Transaction,
     action: Action,
-    wanted: Mapping[int, SourcedLabel],
+    labels: Mapping[int, SourcedLabel],
     unseen: Collection[int] = (),
 ) -> None:
-    """Make the changes in `wanted`. Nobody has been shown a verdict for the `unseen` messages."""
-    changes = _changes(tx, action, wanted, unseen)
+    """Give messages these labels, with their history and counts. Every label comes this way.
+
+    Nobody has been shown a verdict for the `unseen` messages, so none is recorded.
+    """
+    changes = _changes(tx, action, labels, unseen)
     if not changes:
         return
-    action.id = action.id or history.begin_action(tx, action.kind)
+    action.id = history.begin_action(tx, action.kind, action.id)
     history.record(tx, action.id, changes)
     messages.set_labels(tx, ((c.new_label, c.new_source, c.message_id) for c in changes))
-    moved = [change for change in changes if change.new_label != change.old_label]
+    moved = {c.message_id: c for c in changes if c.new_label != c.old_label}
     if not moved:
         return
-    generation = generations.live(tx)
-    vectors = stored_vectors(tx, generation.fingerprint, (c.message_id for c in moved))
-    window = ModelSlice(tx, generation, vectors.values())
-    moves = {
-        c.message_id: Relabelling(vectors[c.message_id], c.old_label, c.new_label) for c in moved
-    }
-    update_model(tx, window, moves, bulk=action.bulk)
-    forgotten = {key: move.vector for key, move in moves.items() if move.new is None}
-    if forgotten:  # they stand under their verdicts again
-        _rescore(tx, window, forgotten)
+    forgotten = [key for key, change in moved.items() if change.new_label is None]
     action.forgotten += len(forgotten)
-    action.spam += sum(change.new_label == "spam" for change in moved)
-    action.ham += sum(change.new_label == "ham" for change in moved)
+    action.spam += sum(change.new_label == Label.SPAM for change in moved.values())
+    action.ham += sum(change.new_label == Label.HAM for change in moved.values())
+    action.bulk |= action.changed > MAX_STEPS
+    generation = generations.live(tx)
+    vectors = stored_vectors(tx, generation.fingerprint, moved)
+    model_slice = ModelSlice(tx, generation, vectors.values())
+    relabelled = {k: Relabelling(vectors[k], c.old_label, c.new_label) for k, c in moved.items()}
+    update_model(tx, model_slice, relabelled, bulk=action.bulk)
+    if forgotten:  # they stand under their verdicts again
+        classifier = Classifier.of_slice(model_slice, load_settings(tx))
+        verdicts = classifier.verdicts([vectors[key] for key in forgotten])
+        messages.set_verdicts(tx, [(*v, key) for v, key in zip(verdicts, forgotten, strict=True)])
 
 
 def _changes(
-    tx: Transaction, action: Action, wanted: Mapping[int, SourcedLabel], unseen: Collection[int]
+    tx: Transaction, action: Action, labels: Mapping[int, SourcedLabel], unseen: Collection[int]
 ) -> list[LabelChange]:
-    changes = []
-    for message_id, state in sorted(messages.states(tx, wanted).items()):
-        old, new = SourcedLabel(state.label, state.label_source), wanted[message_id]
-        inferred = new.source not in (PERSON, None) and action.kind != "undo"
-        if inferred and (old.source == PERSON or old.name == new.name):
+    """Return the changes to record. An inferred label never replaces a person's."""
+    changes, restores = [], action.kind in (ActionKind.UNDO, ActionKind.REDO)
+    for message_id, state in sorted(messages.states(tx, labels).items()):
+        old, new = SourcedLabel(state.label, state.label_source), labels[message_id]
+        is_inferred = new.source not in (LabelSource.PERSON, None) and not restores
+        if is_inferred and (old.source == LabelSource.PERSON or old.name == new.name):
             action.overruled += old.name != new.name
-        elif old != new:
-            said = (None, None) if message_id in unseen else (state.verdict, state.score)
-            changes.append(LabelChange(message_id, *old, *new, *said))
+        elif old != new or action.kind == ActionKind.REVIEW:
+            previous = (None, None) if message_id in unseen else (state.verdict, state.score)
+            changes.append(LabelChange(message_id, *old, *new, *previous))
     return changes
-
-
-def _rescore(tx: Transaction, window: ModelSlice, vectors: Mapping[int, Vector]) -> None:
-    chosen = settings.load(tx)
-    scores = window.scorer(chosen).scores([window.reindex(vector) for vector in vectors.values()])
-    decided = verdicts.decide(scores, window.model.totals.messages, chosen)
-    messages.set_verdicts(tx, zip(decided, scores.log_odds.tolist(), vectors, strict=True))

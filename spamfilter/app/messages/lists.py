@@ -10,10 +10,10 @@ from spamfilter.app.model import reclassify, storage
 from spamfilter.app.model.verdicts import labels_needed
 from spamfilter.bayes.counts import HAM, SPAM
 from spamfilter.errors import NotFoundError
-from spamfilter.store import lists, messages, timeline
+from spamfilter.store import lists, messages
+from spamfilter.store.history import ActionSummary, latest
 from spamfilter.store.lists import MessageRow, Search
 from spamfilter.store.model import generations, training_records
-from spamfilter.store.timeline import ActionSummary
 from spamfilter.terms import LabelSource
 from spamfilter.tokens import split_words
 
@@ -145,9 +145,9 @@ def from_same_sender(account: Account, message_id: int, label: str) -> tuple[lis
 
 def rescore_queue(account: Account, at: int = 0) -> None:
     """Rescore the part of Unsure around a place. Copies score alike, so they stand together."""
-    with account.read() as tx:
+    with account.write() as tx:
         ids = lists.ids(tx, "unsure", None, max(at - PAGE_SIZE // 2, 0), PAGE_SIZE)
-    reclassify.rescore(account, ids)
+        reclassify.reclassify_few(tx, ids)
 
 
 def history(
@@ -155,7 +155,7 @@ def history(
 ) -> list[HistoryEntry]:
     """Return actions, newest first, from the action `up_to` back."""
     with account.read() as tx:
-        actions = timeline.latest(tx, up_to, limit)
+        actions = latest(tx, up_to, limit)
         ids = [action.first_message_id or 0 for action in actions if action.changed == 1]
         by_id: dict[int | None, MessageRow] = {found.id: found for found in lists.rows(tx, ids)}
     return [

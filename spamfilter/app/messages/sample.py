@@ -8,31 +8,31 @@ from importlib.resources import as_file, files
 from spamfilter.app.accounts import Account
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.delete import delete_messages
-from spamfilter.app.model import reclassify
+from spamfilter.app.refresh import refresh
 from spamfilter.importers import Mail, read_path
 from spamfilter.store import messages, runs
-from spamfilter.terms import Label
+from spamfilter.terms import Label, LabelSource
 
-SAMPLE = "sample"  # both the origin of its mail and the source of its labels
+SAMPLE = LabelSource.SAMPLE  # both the origin of its mail and the source of its labels
 
 _LABEL_HEADER = re.compile(rb"^X-Sample-Label: (\w+).*\n", re.MULTILINE)
 
 
 def load(account: Account) -> int:
-    """Store it, learn its labels and score the rest. Returns how many messages were new."""
+    """Store the sample, learn its labels and score the rest. Return how many messages were new."""
     done = add_mail(account, _mails(), origin=SAMPLE, source=SAMPLE)
-    reclassify.refresh(account)
+    refresh(account)
     return done.stored
 
 
 def remove(account: Account) -> int:
-    """Erase it, whatever labels it has been given since. Other mail is left as it is."""
+    """Delete the sample, whatever labels it has been given since, and return how many messages."""
     with account.read() as tx:
         ids = messages.ids(tx, SAMPLE)
     if not ids:
         return 0
     deleted = delete_messages(account, ids)
-    reclassify.refresh(account)
+    refresh(account)
     with account.job(), account.write() as tx:
         if not messages.count(tx):  # then every retrain on record was of the sample
             runs.drop_all(tx)

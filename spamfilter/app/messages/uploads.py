@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import IO, Literal, NamedTuple
 
 from spamfilter.app.accounts import Account
-from spamfilter.app.messages.add import Intake, add_mail
-from spamfilter.app.model import reclassify
+from spamfilter.app.messages.add import Added, add_mail
 from spamfilter.app.progress import Progress, silent
+from spamfilter.app.refresh import refresh
 from spamfilter.errors import SpamFilterError
 from spamfilter.importers import Entry, Skipped, TableOptions, read_corpus, read_path
 from spamfilter.importers.headers import starts_with_headers
@@ -30,13 +30,17 @@ ALL_FILES = "upload"  # what several files are called together
 
 
 class Upload(NamedTuple):
+    """One file that a browser sent."""
+
     name: str  # with its path, if it came in a folder
     content: IO[bytes]
 
 
 @dataclass(frozen=True)
 class Received:
-    done: Intake
+    """What became of an upload."""
+
+    done: Added
     tally: Tally
     skipped: list[Skipped]  # the first few
 
@@ -59,12 +63,12 @@ def receive(
             mails = tally.mails(entries, Label(labels) if labels in ("spam", "ham") else None)
             done = add_mail(account, mails, origin="upload", progress=progress)
     if done.action.changed:
-        reclassify.refresh(account, progress=progress)
+        refresh(account, progress=progress)
     return Received(done, tally, skipped)
 
 
 def pasted(text: str) -> bytes:
-    """A whole message if it starts like one, else plain text."""
+    """Return pasted text as a message: as it is if it starts like one, else as plain text."""
     raw = text.strip().encode(errors="replace")
     if not raw:
         raise SpamFilterError("There is nothing to check. Paste a message, or only its text.")
@@ -88,7 +92,7 @@ def _entries(
 
 
 def _save(file: Upload, folder: Path) -> None:
-    """Only ever a new, plain file below `folder`, whatever its name says."""
+    """Save the file as a new, plain file below `folder`, whatever its name says."""
     names = re.split(r"[/\\]", file.name.replace("\0", ""))
     parts = [name for name in names if name not in ("", ".", "..")] or ["unnamed"]
     wanted = path = folder.joinpath(*parts[-MAX_FOLDER_DEPTH:])
@@ -100,7 +104,7 @@ def _save(file: Upload, folder: Path) -> None:
 
 
 def _with_own_labels(folder: Path, paths: list[Path], table: TableOptions) -> Iterator[Entry]:
-    """Several things may make one corpus, as spam/ and ham/ do, or each be a corpus."""
+    """Read the paths as one corpus, as spam/ and ham/ make, or else as a corpus each."""
     if len(paths) > 1:
         with suppress(SpamFilterError):
             return _opened(folder, table)
@@ -108,6 +112,6 @@ def _with_own_labels(folder: Path, paths: list[Path], table: TableOptions) -> It
 
 
 def _opened(path: Path, table: TableOptions) -> Iterator[Entry]:
-    """An ambiguous corpus raises now, before anything is stored."""
+    """Start reading a corpus, so that an ambiguous one raises before anything is stored."""
     entries = iter(read_corpus(path, table, path.name))
     return chain(list(islice(entries, 1)), entries)

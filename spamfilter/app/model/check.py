@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spamfilter.app import settings
 from spamfilter.app.accounts import Account
 from spamfilter.app.model import storage
 from spamfilter.app.model.verdicts import CLASSES
 from spamfilter.app.parallel import batched
 from spamfilter.app.progress import Progress, silent
+from spamfilter.app.settings import load_settings
 from spamfilter.bayes.counts import HAM, SPAM, Vector
 from spamfilter.bayes.model import TextModel
-from spamfilter.store import messages, upkeep
+from spamfilter.store import maintenance, messages
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import generations, vectors
 from spamfilter.store.model.generations import Generation
@@ -37,17 +37,17 @@ def account_stats(account: Account) -> Stats:
     with account.read() as tx:
         generation = generations.live(tx)
         stored = messages.count(tx)
-        account_settings = settings.load(tx)
+        settings = load_settings(tx)
     totals = storage.totals_of(generation)
     spam, ham = int(totals.messages[SPAM]), int(totals.messages[HAM])
-    due = storage.retrain_due(generation, account_settings)
-    return Stats(stored, spam, ham, totals.tokens, account_settings.engine, due)
+    due = storage.retrain_due(generation, settings)
+    return Stats(stored, spam, ham, totals.tokens, settings.engine, due)
 
 
 def find_faults(account: Account, *, progress: Progress = silent) -> list[str]:
     """Return what is wrong, each with its remedy. Labelling may go on meanwhile."""
     with account.read() as tx:
-        if damage := upkeep.damage(tx):
+        if damage := maintenance.damage(tx):
             return [f"The store's file is damaged ({damage[0]}). Restore a backup."]
         generation = generations.live(tx)
         if lacking := vectors.lacking(tx, generation.fingerprint):

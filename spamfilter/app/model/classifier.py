@@ -1,149 +1,142 @@
-"""Scoring mail, with or without its evidence. Nothing here writes to the store."""
+"""From vectors to scores to verdicts, for every door and job. Nothing here writes to the store."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Self
 
-from spamfilter.app import settings
+import numpy as np
+
 from spamfilter.app.accounts import Account
 from spamfilter.app.messages.preparation import TokenCounts, token_counts
-from spamfilter.app.model import verdicts
 from spamfilter.app.model.storage import ModelSlice, whole_scorer
 from spamfilter.app.model.vectors import vectors_for_scoring, vectors_from_memory
-from spamfilter.app.model.verdicts import Result
-from spamfilter.app.parallel import M, parsed_batches
-from spamfilter.app.settings import Settings
-from spamfilter.bayes.counts import HAM, MESSAGES, SPAM, Vector
+from spamfilter.app.model.verdicts import Result, decide, labels_needed
+from spamfilter.app.parallel import M, batched, parsed_batches
+from spamfilter.app.settings import Settings, load_settings
+from spamfilter.bayes.core import sigmoid
+from spamfilter.bayes.counts import HAM, SPAM, Vector
+from spamfilter.bayes.scoring import Scorer, Scores
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import generations, vocabulary
-from spamfilter.store.model.generations import Generation
-from spamfilter.terms import Engine
-from spamfilter.tokens import Tokenizer, field_of
+from spamfilter.tokens import Tokenizer
 
 MAX_TOKENS_IN_MEMORY = 3_000_000  # about 250 MB
-
-
-class TokenEvidence(NamedTuple):
-    token: str
-    field: str
-    count: int  # type: ignore[assignment]  # the contract's name hides tuple.count
-    evidence: float  # positive for spam
-    spam_messages: int
-    ham_messages: int
+SCORED_AT_ONCE = 100  # messages, so that the arrays stay in the processor's cache
+NOTHING_KNOWN = "Nothing in this message has been learned yet."
 
 
 @dataclass(frozen=True)
-class Explanation(Result):
-    """prior + the sum of the tokens' evidence = score. The strongest tokens come first."""
+class Classifier:
+    """A model, or the slice of one that some messages need, with the settings to apply."""
 
-    engine: str
-    prior: float
-    tokens: list[TokenEvidence]
-
-    def as_json(self) -> dict[str, Any]:
-        tokens = [
-            {"token": t.token, "field": t.field, "count": t.count, "evidence": t.evidence}
-            for t in self.tokens
-        ]
-        return super().as_json() | {"prior": self.prior, "tokens": tokens}
-
-
-@dataclass(frozen=True)
-class Reading:
-    """Messages set against the live model, ready to be scored by any engine."""
-
+    scorer: Scorer
     settings: Settings
-    window: ModelSlice
-    tokens: Sequence[TokenCounts]
-    vectors: list[Vector]  # local to the window
+    model_slice: ModelSlice | None = None  # with none, token ids index the scorer directly
 
-    def results(self, engine: str | None = None) -> list[Result]:
-        scores = self.window.scorer(self.settings, self._engine(engine)).scores(self.vectors)
-        return verdicts.results(scores, self.window.model.totals.messages, self.settings)
+    @classmethod
+    def of_slice(cls, model_slice: ModelSlice, settings: Settings) -> Self:
+        """Return a classifier for the vectors that the slice was read for."""
+        model = model_slice.model
+        engine = model.engine(settings.engine, settings.alpha)
+        return cls(Scorer.of(engine, model.counts, model.correction), settings, model_slice)
 
-    def explanation(self, engine: str | None = None) -> Explanation:
-        """Of the first message."""
-        scorer, vector = self.window.scorer(self.settings, self._engine(engine)), self.vectors[0]
-        texts, seen_in = self.tokens[0].texts, self.window.model.counts[vector.ids, MESSAGES]
-        tokens = map(
-            TokenEvidence,
-            texts,
-            map(field_of, texts),
-            vector.counts.tolist(),
-            (scorer.evidence(vector) + 0.0).tolist(),  # the sum turns −0.0 into 0.0
-            seen_in[:, SPAM].tolist(),
-            seen_in[:, HAM].tolist(),
+    @classmethod
+    def for_vectors(
+        cls, tx: Transaction, vectors: Iterable[Vector], engine: str | None = None
+    ) -> Self:
+        """Read as much of the live model as these vectors need."""
+        model_slice = ModelSlice(tx, generations.live(tx), vectors)
+        return cls.of_slice(model_slice, load_settings(tx).with_engine(engine))
+
+    @classmethod
+    def whole(cls, tx: Transaction, engine: str | None = None) -> Self:
+        """Read all of the live model, which pays for thousands of messages."""
+        empty = cls.for_vectors(tx, [], engine)
+        return cls(whole_scorer(tx, empty.scorer), empty.settings)
+
+    def scores(self, vectors: Sequence[Vector]) -> Scores:
+        """Return the scores of one or more vectors."""
+        rows = list(map(self.model_slice.reindex, vectors) if self.model_slice else vectors)
+        parts = map(self.scorer.scores, batched(rows, SCORED_AT_ONCE))
+        return Scores(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def verdicts(self, vectors: Sequence[Vector]) -> list[tuple[str, float]]:
+        """Return each vector's verdict and score, which is all that the store keeps."""
+        scores = self.scores(vectors)
+        return list(zip(self._decide(scores), scores.log_odds.tolist(), strict=True))
+
+    def classify(self, vectors: Sequence[Vector]) -> list[Result]:
+        """Return each vector's whole result."""
+        scores, sizes = self.scores(vectors), self.scorer.engine.class_sizes
+        too_few = labels_needed(sizes[SPAM], sizes[HAM])
+        notes = [too_few or (None if known else NOTHING_KNOWN) for known in scores.known_tokens]
+        probabilities = sigmoid(scores.log_odds).tolist()
+        return list(
+            map(Result, self._decide(scores), probabilities, scores.log_odds.tolist(), notes)
         )
-        return Explanation(
-            **vars(self.results(engine)[0]),
-            engine=self._engine(engine),
-            prior=scorer.engine.prior,
-            tokens=sorted(tokens, key=lambda token: -abs(token.evidence)),
-        )
 
-    def _engine(self, name: str | None) -> str:
-        return self.settings.engine if name is None else Engine.parse(name)
+    def _decide(self, scores: Scores) -> list[str]:
+        return decide(scores, self.scorer.engine.class_sizes, self.settings)
 
 
-def read(account: Account, raw: bytes) -> Reading:
-    with account.read() as tx:
-        generation = generations.live(tx)
-        return _reading(tx, generation, [token_counts(raw, Tokenizer(generation.stemming))])
+@dataclass(frozen=True)
+class LoadedMessage:
+    """One message's tokens and its slice of the live model, ready for any engine."""
+
+    tokens: TokenCounts
+    vector: Vector
+    model_slice: ModelSlice
+    settings: Settings
+
+    @classmethod
+    def of(cls, account: Account, raw: bytes) -> Self:
+        """Tokenise the message, and read what the account knows of its tokens."""
+        with account.read() as tx:
+            generation = generations.live(tx)
+            tokens = token_counts(raw, Tokenizer(generation.stemming))
+            (vector,) = vectors_for_scoring(tx, [tokens])
+            return cls(tokens, vector, ModelSlice(tx, generation, [vector]), load_settings(tx))
+
+    def classifier(self, engine: str | None = None) -> Classifier:
+        """Return its classifier, with that engine or the account's."""
+        return Classifier.of_slice(self.model_slice, self.settings.with_engine(engine))
+
+    def classify(self, engine: str | None = None) -> Result:
+        """Return its result, by that engine or the account's."""
+        return self.classifier(engine).classify([self.vector])[0]
 
 
 def classify(account: Account, raw: bytes, engine: str | None = None) -> Result:
-    return read(account, raw).results(engine)[0]
-
-
-def explain(account: Account, raw: bytes, engine: str | None = None) -> Explanation:
-    return read(account, raw).explanation(engine)
+    """Return one message's result, by that engine or the account's."""
+    return LoadedMessage.of(account, raw).classify(engine)
 
 
 def classify_all(
     account: Account, mails: Iterable[M], engine: str | None = None, workers: int = 1
 ) -> Iterator[tuple[M, Result]]:
-    """In order, in batches. A long run reads the whole model once, and keeps to it."""
+    """Yield each mail with its result, in order.
+
+    A long run reads the whole model and vocabulary once, and keeps to them.
+    """
     with account.read() as tx:
-        stemming = generations.live(tx).stemming
-    whole, looked_up = None, 0
-    for batch in parsed_batches(
-        mails, partial(token_counts, tokenizer=Tokenizer(stemming)), workers
-    ):
+        tokenizer = Tokenizer(generations.live(tx).stemming)
+    all_tokens, looked_up = None, 0
+    for batch in parsed_batches(mails, partial(token_counts, tokenizer=tokenizer), workers):
         batch_mails, tokens = zip(*batch, strict=True)
         looked_up += sum(len(message.counts) for message in tokens)
-        with account.read() as tx:
-            generation = generations.live(tx)
-            if whole is None and generation.stemming != stemming:  # a retrain switched it
-                tokens = tuple(
-                    token_counts(mail.raw, Tokenizer(generation.stemming)) for mail in batch_mails
-                )
-            elif whole is None and _WholeModel.pays(tx, looked_up):
-                whole = _WholeModel(tx, generation, engine)
-            if whole:
-                found = whole.results(tokens)
-            else:
-                found = _reading(tx, generation, tokens).results(engine)
-        yield from zip(batch_mails, found, strict=True)
-
-
-class _WholeModel:
-    def __init__(self, tx: Transaction, generation: Generation, engine: str | None) -> None:
-        self._settings = settings.load(tx)
-        self._scorer = whole_scorer(tx, generation, self._settings, engine and Engine.parse(engine))
-        self._vocabulary = vocabulary.whole(tx)
-
-    @staticmethod
-    def pays(tx: Transaction, looked_up: int) -> bool:
-        """Reading a token with all the others costs about half as much as looking it up."""
-        return vocabulary.size(tx) <= min(2 * looked_up, MAX_TOKENS_IN_MEMORY)
-
-    def results(self, tokens: Sequence[TokenCounts]) -> list[Result]:
-        scores = self._scorer.scores(vectors_from_memory(self._vocabulary, tokens))
-        return verdicts.results(scores, self._scorer.engine.class_sizes, self._settings)
-
-
-def _reading(tx: Transaction, generation: Generation, tokens: Sequence[TokenCounts]) -> Reading:
-    vectors = vectors_for_scoring(tx, tokens)
-    window = ModelSlice(tx, generation, vectors)
-    return Reading(settings.load(tx), window, tokens, [window.reindex(v) for v in vectors])
+        if all_tokens is None:
+            with account.read() as tx:
+                live = Tokenizer(generations.live(tx).stemming)
+                # Reading a token with all the others costs about half as much as looking it up.
+                pays = vocabulary.size(tx) <= min(2 * looked_up, MAX_TOKENS_IN_MEMORY)
+                if live != tokenizer:  # a retrain switched it
+                    tokens = tuple(token_counts(mail.raw, live) for mail in batch_mails)
+                if pays and live == tokenizer:
+                    classifier, all_tokens = Classifier.whole(tx, engine), vocabulary.whole(tx)
+                else:
+                    vectors = vectors_for_scoring(tx, tokens)
+                    classifier = Classifier.for_vectors(tx, vectors, engine)
+        if all_tokens is not None:
+            vectors = vectors_from_memory(all_tokens, tokens)
+        yield from zip(batch_mails, classifier.classify(vectors), strict=True)

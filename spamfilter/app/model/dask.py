@@ -13,7 +13,8 @@ from typing import Any
 
 from spamfilter.app.accounts import Account
 from spamfilter.app.model import reclassify
-from spamfilter.app.model.reclassify import Batch, BatchRunner, Judge
+from spamfilter.app.model.classifier import Classifier
+from spamfilter.app.model.reclassify import Batch, BatchRunner
 from spamfilter.errors import SpamFilterError
 from spamfilter.store.database import Database
 
@@ -34,25 +35,26 @@ class _Remote:
 
     @contextmanager
     def account(self) -> Iterator[Account]:
+        """Open the account, within a worker."""
         if self.release != version("spamfilter"):
             raise SpamFilterError(f"Install spamfilter {self.release} on every Dask worker.")
         with closing(Database(self.url, self.lock_timeout)) as database:
             yield Account(database, self.account_id, "")
 
 
-def _load_judge(remote: _Remote) -> Judge:
+def _load_classifier(remote: _Remote) -> Classifier:
     with remote.account() as account:
-        return reclassify.load_judge(account)
+        return reclassify.load_classifier(account)
 
 
-def _score_batch(remote: _Remote, judge: Judge, message_ids: list[int]) -> Batch:
+def _score_batch(remote: _Remote, classifier: Classifier, message_ids: list[int]) -> Batch:
     with remote.account() as account:
-        return reclassify.score_batch(account, judge, message_ids)
+        return reclassify.score_batch(account, classifier, message_ids)
 
 
 @contextmanager
-def scoring(database: Database, address: str | None) -> Iterator[BatchRunner]:
-    """On the cluster whose scheduler is at `address` or, with none, in this process."""
+def batch_runner(database: Database, address: str | None) -> Iterator[BatchRunner]:
+    """Run batches on the cluster whose scheduler is at `address` or, with none, in this process."""
     if not address:
         yield reclassify.in_this_process
         return
@@ -87,8 +89,8 @@ def _on_cluster(client: Any, account: Account, batches: Iterable[list[int]]) -> 
     url = database.url.render_as_string(hide_password=False)
     remote = _Remote(url, database.lock_timeout, account.id, version("spamfilter"))
     try:
-        judge = client.submit(_load_judge, remote, pure=False)
-        submit = partial(client.submit, _score_batch, remote, judge, pure=False)
+        classifier = client.submit(_load_classifier, remote, pure=False)
+        submit = partial(client.submit, _score_batch, remote, classifier, pure=False)
         waiting = [submit(ids) for ids in islice(batches, BATCHES_AHEAD)]
         while waiting:
             yield _result(client, waiting.pop(0))
@@ -103,7 +105,7 @@ def _on_cluster(client: Any, account: Account, batches: Iterable[list[int]]) -> 
 
 
 def _result(client: Any, future: Any) -> Batch:
-    """Left to itself, Dask waits for ever for a worker, and this process holds the job lock."""
+    """Wait for a batch. Left to itself, Dask would wait for ever for a worker."""
     while True:
         try:
             batch: Batch = future.result(POLL_SECONDS)

@@ -7,32 +7,38 @@ from datetime import datetime
 from functools import partial
 from typing import NamedTuple, Protocol, TypeVar
 
-from spamfilter.app import settings
 from spamfilter.app.accounts import Account
 from spamfilter.app.messages.preparation import TokenCounts, token_counts
 from spamfilter.app.model import storage
 from spamfilter.app.model.storage import ModelSlice
-from spamfilter.app.model.update import Relabelling, update_model
+from spamfilter.app.model.update import MAX_STEPS, Relabelling, update_model
 from spamfilter.app.model.vectors import stored_vectors, vectors_for_storing
 from spamfilter.app.model.verdicts import CLASSES
 from spamfilter.app.parallel import batched, parsed_batches
 from spamfilter.app.progress import Progress, silent
+from spamfilter.app.settings import load_settings
 from spamfilter.bayes.adaptive import PreUpdateScore
 from spamfilter.bayes.counts import HAM, SPAM, Vector
 from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.replay import interleave, replay
-from spamfilter.store import history, messages, runs
+from spamfilter.store import history, messages, pending, runs
 from spamfilter.store.database import Transaction
 from spamfilter.store.messages import Labelled
 from spamfilter.store.model import generations, training_records, vectors
 from spamfilter.store.model.generations import Generation
 from spamfilter.store.model.training_records import TrainingRecord
-from spamfilter.terms import now
+from spamfilter.store.pending import Work
+from spamfilter.terms import Label, now
 from spamfilter.tokens import Tokenizer
+
+KIND = "retrain"  # in the record of runs
+KEPT = 30
 
 
 @dataclass(frozen=True)
 class Retrained:
+    """What a retrain learned, and how long it took."""
+
     spam: int
     ham: int
     tokens: int
@@ -40,7 +46,7 @@ class Retrained:
     seconds: float
 
 
-class Orderable(Protocol):
+class _Orderable(Protocol):
     @property
     def label(self) -> str: ...
     @property
@@ -49,85 +55,78 @@ class Orderable(Protocol):
     def identity(self) -> str: ...
 
 
-L = TypeVar("L", bound=Orderable)
+L = TypeVar("L", bound=_Orderable)
 
 
-class Stored(NamedTuple):
+class _StoredMail(NamedTuple):
     id: int
     raw: bytes
 
 
-def retrain_account(
-    account: Account, *, workers: int = 1, progress: Progress = silent
-) -> Retrained:
-    with account.job():
-        return rebuild(account, workers, progress)
-
-
 def is_due(account: Account) -> bool:
+    """Return whether bulk labels, changed settings or a new tokeniser call for a retrain."""
     with account.read() as tx:
-        return storage.retrain_due(generations.live(tx), settings.load(tx))
-
-
-def retrain_if_due(
-    account: Account, *, workers: int = 1, progress: Progress = silent
-) -> Retrained | None:
-    """Bulk labels, a changed older label, some settings and a new tokeniser make one due."""
-    if not is_due(account):
-        return None
-    with account.job():  # whoever held the lock may have done it
-        return rebuild(account, workers, progress) if is_due(account) else None
+        return storage.retrain_due(generations.live(tx), load_settings(tx))
 
 
 def rebuild(account: Account, workers: int = 1, progress: Progress = silent) -> Retrained:
-    """Retrain, for a caller that holds the job lock."""
-    started_at, clock = now(), time.monotonic()
-    with account.read() as tx:
-        chosen, labelled, last_change = (
-            settings.load(tx),
-            messages.labelled(tx),
-            history.last_change(tx),
-        )
-    order = replay_order(labelled)
-    fingerprint = Tokenizer(chosen.stemming).fingerprint
-    tokenised_to = _tokenise_again(account, chosen.stemming, workers, progress)
-    with account.read() as tx:
-        size = storage.whole_size(tx)
-    examples = _examples(account, fingerprint, order, progress)
-    model, learned = replay(examples, size, chosen.alpha_adaptive)
-    generation = storage.describe(model, chosen)
-    taught = _taught(order, learned, model)
-    _write(account, generation, model, taught)
-    spam, ham = int(model.totals.messages[SPAM]), int(model.totals.messages[HAM])
-    mistakes = sum(((t.score or 0) > 0) != (t.label == "spam") for t in taught.values())
-    done = Retrained(spam, ham, model.totals.tokens, mistakes, time.monotonic() - clock)
-    with account.write() as tx:
-        _catch_up(tx, generation, taught, last_change, tokenised_to)
-        generations.make_live(tx, generation.id)
-        runs.finish(tx, runs.begin(tx, "retrain", started_at), asdict(done))
+    """Retrain, and mark the stored verdicts stale. The caller holds the account's job lock."""
+    with account.retraining():
+        done, fingerprint = _build_and_switch(account, workers, progress)
     _clear_away(account, fingerprint)
     return done
 
 
+def _build_and_switch(account: Account, workers: int, progress: Progress) -> tuple[Retrained, str]:
+    """Return the figures of the new live generation, and its fingerprint."""
+    started_at, clock = now(), time.monotonic()
+    with account.read() as tx:
+        settings, labelled = load_settings(tx), messages.labelled(tx)
+        last_change = history.last_change(tx)
+    order = replay_order(labelled)
+    fingerprint = Tokenizer(settings.stemming).fingerprint
+    last_id = _tokenise_again(account, settings.stemming, workers, progress)
+    with account.read() as tx:
+        size = storage.whole_size(tx)
+    examples = _examples(account, fingerprint, order, progress)
+    model, scores = replay(examples, size, settings.alpha_adaptive)
+    generation = storage.describe(model, settings)
+    records = _training_records(order, scores, model)
+    _write(account, generation, model, records)
+    spam, ham = int(model.totals.messages[SPAM]), int(model.totals.messages[HAM])
+    mistakes = sum(((t.score or 0) > 0) != (t.label == Label.SPAM) for t in records.values())
+    done = Retrained(spam, ham, model.totals.tokens, mistakes, time.monotonic() - clock)
+    with account.write() as tx:
+        _catch_up(tx, generation, records, last_change, last_id)
+        generations.make_live(tx, generation.id)
+        pending.mark(tx, Work.RECLASSIFY)
+        runs.finish(tx, runs.begin(tx, KIND, started_at), asdict(done))
+        runs.keep_newest(tx, KIND, KEPT)
+    return done, fingerprint
+
+
 def replay_order(labelled: Sequence[L]) -> list[L]:
-    """It depends on the mail alone, never on the order of clicks. Undated mail comes first."""
+    """Return mail in the order to learn it: by arrival, undated first, the classes interleaved.
+
+    It depends on the mail alone, never on the order of clicks.
+    """
     by_arrival = sorted(
         labelled, key=lambda m: (m.arrived_at is not None, m.arrived_at or 0, m.identity)
     )
-    return interleave(*([m for m in by_arrival if m.label == name] for name in ("ham", "spam")))
+    return interleave(*([m for m in by_arrival if m.label == name] for name in Label))
 
 
 def _tokenise_again(account: Account, stemming: bool, workers: int, progress: Progress) -> int:
-    """Give all mail a vector for these token settings. Returns the last id that is seen to."""
+    """Give all mail a vector for these token settings, and return the last message's id."""
     fingerprint = Tokenizer(stemming).fingerprint
     with account.read() as tx:
         lacking, last_id = vectors.lacking(tx, fingerprint), messages.last_id(tx)
 
-    def stored_mail() -> Iterator[Stored]:
+    def stored_mail() -> Iterator[_StoredMail]:
         for done, message_id in enumerate(lacking):
             with account.read() as tx:
                 raw = messages.raw(tx, message_id)
-            yield Stored(message_id, raw or b"")
+            yield _StoredMail(message_id, raw or b"")
             progress("Tokenising", done + 1, len(lacking))
 
     for batch in parsed_batches(
@@ -157,33 +156,33 @@ def _examples(
         progress("Retraining", done, len(order))
 
 
-def _taught(
-    order: list[Labelled], learned: list[PreUpdateScore], model: TextModel
+def _training_records(
+    order: list[Labelled], scores: list[PreUpdateScore], model: TextModel
 ) -> dict[int, TrainingRecord]:
     slope, intercept = model.calibration.slope, model.calibration.intercept
     return {
-        message.id: TrainingRecord(message.label, slope * lesson.score + intercept, lesson.error)
-        for message, lesson in zip(order, learned, strict=True)
+        message.id: TrainingRecord(message.label, slope * before.score + intercept, before.error)
+        for message, before in zip(order, scores, strict=True)
     }
 
 
 def _write(
-    account: Account, generation: Generation, model: TextModel, taught: dict[int, TrainingRecord]
+    account: Account, generation: Generation, model: TextModel, records: dict[int, TrainingRecord]
 ) -> None:
     with account.write() as tx:
         generations.create(tx, generation)
     for blocks in storage.learned_blocks(model):
         with account.write() as tx:
             generations.write_blocks(tx, generation.id, blocks)
-    for page in batched(list(taught), 5000):
+    for page in batched(list(records), 5000):
         with account.write() as tx:
-            training_records.save(tx, generation.id, {key: taught[key] for key in page})
+            training_records.save(tx, generation.id, {key: records[key] for key in page})
 
 
 def _catch_up(
     tx: Transaction,
     generation: Generation,
-    taught: dict[int, TrainingRecord],
+    records: dict[int, TrainingRecord],
     last_change: int,
     last_id: int,
 ) -> None:
@@ -197,22 +196,25 @@ def _catch_up(
     changed = history.changed_since(tx, last_change)
     # Labels made in bulk left no step in the live model, and call for another retrain.
     in_live = training_records.of(tx, generations.live(tx).id, changed)
-    stepped = {key for key, lesson in in_live.items() if lesson.step is not None}
+    stepped = {key for key, record in in_live.items() if record.step is not None}
     for page in batched(changed):
-        states, found = (
-            messages.states(tx, page),
-            stored_vectors(tx, generation.fingerprint, page),
-        )
-        moves = {
-            key: Relabelling(found[key], taught.get(key, TrainingRecord()).label, states[key].label)
+        states = messages.states(tx, page)
+        found = stored_vectors(tx, generation.fingerprint, page)
+        changes = {
+            key: Relabelling(
+                found[key], records.get(key, TrainingRecord()).label, states[key].label
+            )
             for key in page
         }
-        moves = {key: move for key, move in moves.items() if move.old != move.new}
-        bulk = any(move.new and key not in stepped for key, move in moves.items())
-        update_model(tx, ModelSlice(tx, generation, found.values()), moves, bulk=bulk)
+        changes = {key: change for key, change in changes.items() if change.old != change.new}
+        bulk = len(changed) > MAX_STEPS or any(
+            change.new and key not in stepped for key, change in changes.items()
+        )
+        update_model(tx, ModelSlice(tx, generation, found.values()), changes, bulk=bulk)
 
 
 def _clear_away(account: Account, fingerprint: str) -> None:
+    """Delete the generations and the vectors that are no longer live."""
     with account.read() as tx:
         retired, outdated = generations.retired(tx), vectors.outdated(tx, fingerprint)
     for model_id in retired:

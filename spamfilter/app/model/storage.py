@@ -11,17 +11,16 @@ from spamfilter.bayes.calibration import Calibration
 from spamfilter.bayes.counts import Totals, Vector
 from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.scoring import Scorer
-from spamfilter.bayes.textbook import TextEngine
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import generations, vocabulary
 from spamfilter.store.model.generations import BLOCK, BLOCKS_PER_PAGE, Blocks, Generation
 from spamfilter.tokens import Tokenizer
 
-SPECTRUM_TYPE = np.dtype("<i4")
+HISTOGRAM_TYPE = np.dtype("<i4")
 
 
 def describe(model: TextModel, settings: Settings) -> Generation:
-    """The row for a model that was just built with these settings."""
+    """Return the row for a model that was just built with these settings."""
     return Generation(
         Tokenizer(settings.stemming).fingerprint,
         settings.stemming,
@@ -33,37 +32,30 @@ def describe(model: TextModel, settings: Settings) -> Generation:
 
 
 def retrain_due(generation: Generation, settings: Settings) -> bool:
+    """Return whether labels, settings or a new tokeniser call for a retrain."""
     built_with = generation.fingerprint, generation.alpha
-    wanted = Tokenizer(settings.stemming).fingerprint, settings.alpha_adaptive
-    return generation.retrain_due or built_with != wanted
+    needed = Tokenizer(settings.stemming).fingerprint, settings.alpha_adaptive
+    return generation.retrain_due or built_with != needed
 
 
 def totals_of(generation: Generation) -> Totals:
+    """Unpack a generation's totals."""
     messages = np.array(generation.totals["messages"])
-    label, seen_in, tokens = np.frombuffer(generation.spectrum, SPECTRUM_TYPE).reshape(3, -1)
-    spectrum = np.zeros((2, messages.max() + 2), np.int64)
-    spectrum[label, seen_in] = tokens
+    label, seen_in, tokens = np.frombuffer(generation.spectrum, HISTOGRAM_TYPE).reshape(3, -1)
+    histogram = np.zeros((2, messages.max() + 2), np.int64)
+    histogram[label, seen_in] = tokens
     sums = np.array(generation.totals["sums"])
-    return Totals(messages, sums, generation.totals["tokens"], spectrum)
+    return Totals(messages, sums, generation.totals["tokens"], histogram)
 
 
 def pack_totals(totals: Totals) -> tuple[dict[str, Any], bytes]:
+    """Return the totals as stored: JSON, and the histogram's places and values that are not 0."""
     places = np.nonzero(totals.document_frequency_histogram)
-    spectrum = np.array(
-        [*places, totals.document_frequency_histogram[places]], SPECTRUM_TYPE
+    histogram = np.array(
+        [*places, totals.document_frequency_histogram[places]], HISTOGRAM_TYPE
     ).tobytes()
     messages, sums = totals.messages.tolist(), totals.sums.tolist()
-    return {"messages": messages, "sums": sums, "tokens": totals.tokens}, spectrum
-
-
-def model_of(generation: Generation, blocks: Blocks) -> TextModel:
-    calibration = Calibration(**generation.calibration)
-    return TextModel(blocks.counts, blocks.correction, totals_of(generation), calibration)
-
-
-def engine_of(model: TextModel, settings: Settings, name: str | None = None) -> TextEngine:
-    name = name or settings.engine
-    return model.engine(name, settings.alpha(name))
+    return {"messages": messages, "sums": sums, "tokens": totals.tokens}, histogram
 
 
 class ModelSlice:
@@ -74,34 +66,34 @@ class ModelSlice:
         touched = np.zeros(ids.max() // BLOCK + 1, bool)
         touched[ids // BLOCK] = True
         numbers = np.flatnonzero(touched)
+        # For each block that is read: what turns its token ids into rows of the slice.
         self._offsets = np.empty(len(touched), np.intp)
         self._offsets[numbers] = (np.arange(len(numbers)) - numbers) * BLOCK
         self._blocks = generations.read_blocks(tx, generation.id, numbers)
         self.generation = generation
-        self.model = model_of(generation, self._blocks)
+        calibration = Calibration(**generation.calibration)
+        counts, correction = self._blocks.counts, self._blocks.correction
+        self.model = TextModel(counts, correction, totals_of(generation), calibration)
 
     def reindex(self, vector: Vector) -> Vector:
-        """The vector with its token ids turned into rows of `model`."""
+        """Return the vector with its token ids turned into rows of `model`."""
         return Vector(vector.ids + self._offsets.take(vector.ids // BLOCK), vector.counts)
 
-    def scorer(self, settings: Settings, engine: str | None = None) -> Scorer:
-        chosen = engine_of(self.model, settings, engine)
-        return Scorer.of(chosen, self.model.counts, self.model.correction)
-
     def save(self, tx: Transaction) -> None:
+        """Write the slice and the totals back."""
         generations.write_blocks(tx, self.generation.id, self._blocks)
         self.generation.totals, self.generation.spectrum = pack_totals(self.model.totals)
         generations.update(tx, self.generation)
 
 
-def whole_scorer(
-    tx: Transaction, generation: Generation, settings: Settings, name: str | None = None
-) -> Scorer:
-    """A scorer indexed by token id. The system gives no memory to stretches never learned."""
-    engine = ModelSlice(tx, generation, []).scorer(settings, name)
+def whole_scorer(tx: Transaction, like: Scorer) -> Scorer:
+    """Return a scorer with the same engine for the whole live model, indexed by token id.
+
+    The system gives no memory to the stretches of it that were never learned.
+    """
     size = whole_size(tx)
-    whole = Scorer(engine.engine, np.zeros((len(engine.terms), size)), np.zeros(size, bool))
-    for blocks in generations.all_blocks(tx, generation.id):
+    whole = Scorer(like.engine, np.zeros((len(like.terms), size)), np.zeros(size, bool))
+    for blocks in generations.all_blocks(tx, generations.live(tx).id):
         part = Scorer.of(whole.engine, blocks.counts, blocks.correction)
         ids = blocks.token_ids
         whole.terms[:, ids], whole.known[ids] = part.terms, part.known
@@ -109,12 +101,12 @@ def whole_scorer(
 
 
 def whole_size(tx: Transaction) -> int:
-    """Room for every token id, in whole blocks."""
+    """Return room for every token id, in whole blocks."""
     return -(-vocabulary.size(tx) // BLOCK) * BLOCK
 
 
 def learned_blocks(model: TextModel) -> Iterator[Blocks]:
-    """The blocks of a whole model that hold anything, a page at a time."""
+    """Yield the blocks of a whole model that hold anything, a page at a time."""
     counts = model.counts.reshape(-1, BLOCK, 2, 2)
     correction = model.correction.reshape(-1, BLOCK, 2)
     used = np.flatnonzero(counts.any(axis=(1, 2, 3)))

@@ -1,66 +1,88 @@
 """What a change of label does to a model."""
 
 from collections.abc import Mapping
+from datetime import timedelta
 from typing import NamedTuple
 
 from spamfilter.app.model.storage import ModelSlice
 from spamfilter.app.model.verdicts import CLASSES
 from spamfilter.bayes.core import Floats
 from spamfilter.bayes.counts import Vector
+from spamfilter.store import history, pending
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import training_records
 from spamfilter.store.model.training_records import TrainingRecord
+from spamfilter.store.pending import Work
+from spamfilter.terms import now
 
-# Past this many messages at once, taking labels away is bulk work too.
-MAX_SINGLE_CHANGES = 20
+# A longer run of steps toward one class swamps the correction, so it is left to a retrain.
+MAX_STEPS = 20
+# Labels that come one by one are such a run if they come this quickly, as from a drag to Junk.
+RUN_TIME = timedelta(minutes=1)
 
 
 class Relabelling(NamedTuple):
+    """A message's vector, with its label before and after."""
+
     vector: Vector
     old: str | None
     new: str | None
 
 
 def update_model(
-    tx: Transaction, window: ModelSlice, moves: Mapping[int, Relabelling], *, bulk: bool
+    tx: Transaction, model_slice: ModelSlice, changes: Mapping[int, Relabelling], *, bulk: bool
 ) -> None:
-    """Move messages between classes, and save the model.
+    """Move messages between classes, save the model, and mark the stored verdicts stale.
 
-    Bulk work changes only the counts, and leaves the correction to a retrain: a run of steps for
-    one class would swamp it.
+    The counts always follow exactly, and a step made since the last retrain is taken back exactly.
+    Then the correction takes a new step, or none:
+
+    | The change                                 | New step                                      |
+    |--------------------------------------------|-----------------------------------------------|
+    | is in bulk                                 | none; a retrain is due                        |
+    | restores what the last retrain learned     | none                                          |
+    | is to a message that the retrain never saw | toward the new label                          |
+    | differs from what the retrain learned      | back from that, and toward any new label      |
     """
-    model, generation = window.model, window.generation
-    taught = training_records.of(tx, generation.id, moves)
-    changed = {}
+    model, generation = model_slice.model, model_slice.generation
+    records = training_records.of(tx, generation.id, changes)
+    changed_records = {}
     only_counted: dict[str, list[Vector]] = {name: [] for name in CLASSES}
-    for message_id, (stored_vector, old, new) in moves.items():
-        vector, lesson = window.reindex(stored_vector), taught.get(message_id, TrainingRecord())
-        if lesson.step is not None:
-            model.shift(vector, -lesson.step)
+    for message_id, (stored_vector, old, new) in changes.items():
+        vector = model_slice.reindex(stored_vector)
+        record = records.get(message_id, TrainingRecord())
+        if record.step is not None:
+            model.shift(vector, -record.step)
         if old:
             model.count(vector, CLASSES[old], -1)
         step = None
-        if not bulk and new != lesson.label:
-            step = _learn(window, vector, lesson, new)
+        if not bulk and new != record.label:
+            step = _step(model_slice, vector, record, new)
         elif new:
             only_counted[new].append(vector)
-        if new != lesson.label and (bulk or lesson.label):
-            generation.retrain_due = True
-        if step is not None or lesson.step is not None:
-            changed[message_id] = lesson._replace(step=step)
+        if step is not None or record.step is not None:
+            changed_records[message_id] = record._replace(step=step)
     for name, vectors in only_counted.items():
         model.count_all(vectors, CLASSES[name])
-    training_records.save(tx, generation.id, changed)
-    window.save(tx)
+    generation.retrain_due = generation.retrain_due or bulk or _ends_a_run(tx)
+    training_records.save(tx, generation.id, changed_records)
+    model_slice.save(tx)
+    pending.mark(tx, Work.RECLASSIFY)
 
 
-def _learn(
-    window: ModelSlice, vector: Vector, lesson: TrainingRecord, label: str | None
+def _step(
+    model_slice: ModelSlice, vector: Vector, record: TrainingRecord, label: str | None
 ) -> Floats | None:
-    """Step away from what the last retrain taught, and toward `label`. Returns the whole step."""
-    model, alpha = window.model, window.generation.alpha
-    back = None if lesson.error is None else model.step_back(vector, lesson.error, alpha)
+    """Step away from what the last retrain learned, then learn `label`. Return the whole step."""
+    model, alpha = model_slice.model, model_slice.generation.alpha
+    back = None if record.error is None else model.step_back(vector, record.error, alpha)
     if label is None:
         return back
     step, _ = model.learn(vector, CLASSES[label], alpha)
     return step if back is None else back + step
+
+
+def _ends_a_run(tx: Transaction) -> bool:
+    """Return whether the latest actions, more than MAX_STEPS in RUN_TIME, all gave one label."""
+    labels = history.latest_labels(tx, MAX_STEPS + 1, since=now() - RUN_TIME)
+    return len(labels) > MAX_STEPS and len(set(labels)) == 1

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.app import settings
 from spamfilter.app.accounts import Account
 from spamfilter.app.messages.preparation import TokenCounts
-from spamfilter.app.model import storage
+from spamfilter.app.model.classifier import Classifier
 from spamfilter.app.model.storage import ModelSlice
 from spamfilter.app.model.vectors import vectors_for_scoring
+from spamfilter.app.settings import load_settings
 from spamfilter.bayes.core import Ints
 from spamfilter.bayes.counts import HAM, MESSAGES, SPAM, Vector
 from spamfilter.store.database import Transaction
@@ -25,6 +25,8 @@ MAX_QUERY_LENGTH = 300
 
 
 class Weight(NamedTuple):
+    """How often a token was seen in each class, and what that says."""
+
     token: str
     spam_messages: int
     ham_messages: int
@@ -32,15 +34,17 @@ class Weight(NamedTuple):
 
 
 class TopTokens(NamedTuple):
+    """The strongest tokens for each class."""
+
     spam: list[Weight]
     ham: list[Weight]
 
 
 def top_tokens(account: Account, *, words_only: bool) -> TopTokens:
-    """The strongest first. It reads the whole model, a page at a time."""
+    """Return the strongest tokens, strongest first. It reads the whole model, a page at a time."""
     with account.read() as tx:
         generation = generations.live(tx)
-        engine = ModelSlice(tx, generation, []).scorer(settings.load(tx)).engine
+        engine = Classifier.for_vectors(tx, []).scorer.engine
         ids, ratios = np.zeros(0, np.int64), np.zeros(0)
         for blocks in generations.all_blocks(tx, generation.id):
             ids = np.concatenate([ids, blocks.token_ids])
@@ -60,22 +64,22 @@ def top_tokens(account: Account, *, words_only: bool) -> TopTokens:
 
 
 def look_up(account: Account, query: str) -> list[Weight]:
-    """The learned tokens among: the query as typed, its words in body or subject, their pairs."""
+    """Return the learned tokens among: the query as typed, its words, and their pairs."""
     typed = " ".join(query[:MAX_QUERY_LENGTH].replace("\0", " ").split())
     with account.read() as tx:
         spans = Tokenizer(generations.live(tx).stemming).word_spans(typed, "body")
         words = [word for _, _, its_words in spans for word in its_words]
         in_fields = (prefix + word for word in words for prefix in ("", "subject:"))
         texts = [typed, typed.lower(), *map(" ".join, pairwise(words)), *in_fields]
-        wanted = TokenCounts.of(dict.fromkeys(filter(None, texts), 1))
-        weights = _weights(tx, wanted.texts, vectors_for_scoring(tx, [wanted])[0].ids)
+        tokens = TokenCounts.of(dict.fromkeys(filter(None, texts), 1))
+        weights = _weights(tx, tokens.texts, vectors_for_scoring(tx, [tokens])[0].ids)
     return [weight for weight in weights if weight.spam_messages or weight.ham_messages]
 
 
 def _weights(tx: Transaction, texts: Sequence[str], ids: Ints) -> list[Weight]:
     vector = Vector(ids, np.ones_like(ids))
-    window = ModelSlice(tx, generations.live(tx), [vector])
-    counts, _ = window.model.rows(window.reindex(vector).ids)
-    ratios = storage.engine_of(window.model, settings.load(tx)).log_ratios(counts)
+    model_slice = ModelSlice(tx, generations.live(tx), [vector])
+    counts, _ = model_slice.model.rows(model_slice.reindex(vector).ids)
+    ratios = Classifier.of_slice(model_slice, load_settings(tx)).scorer.engine.log_ratios(counts)
     spam, ham = counts[:, MESSAGES, SPAM], counts[:, MESSAGES, HAM]
     return list(map(Weight, texts, spam.tolist(), ham.tolist(), ratios.tolist()))

@@ -4,17 +4,17 @@ import logging
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from spamfilter.app.accounts import Account, Store
-from spamfilter.app.messages.delete import delete_messages
-from spamfilter.app.model import reclassify, retrain
-from spamfilter.app.model.reclassify import BatchRunner, in_this_process
+from spamfilter.app.messages.delete import delete_messages, delete_unused_tokens
+from spamfilter.app.model import retrain
+from spamfilter.app.model.reclassify import BatchRunner, in_this_process, reclassify_all
 from spamfilter.app.nightly import report, status, token_shifts
 from spamfilter.app.nightly.status import Figures
 from spamfilter.app.progress import Progress, silent
 from spamfilter.errors import SpamFilterError, for_log
-from spamfilter.store import messages, runs, timeline
+from spamfilter.store import history, maintenance, messages, runs
 from spamfilter.store.locks import lock
 from spamfilter.store.nightly import verdict_changes
 from spamfilter.terms import now
@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class NightOutcome:
+    """How one account's night went."""
+
     account: Account
     figures: Figures
     error: str | None = None
@@ -35,39 +37,67 @@ def run(
     *,
     workers: int = 1,
     progress: Progress = silent,
-    scoring: BatchRunner = in_this_process,
+    runner: BatchRunner = in_this_process,
 ) -> list[NightOutcome]:
-    """For these accounts, else for all. One account's failure does not stop the others."""
+    """Run the job now, for these accounts or for all. A second such call raises BusyError.
+
+    If a server is running the job, this waits for it, and takes its outcomes as its own.
+    """
+    asked_at = now()
     with lock(store.database, "nightly", wait=False), status.under_way(store.database):
-        chosen = store.accounts() if accounts is None else accounts
-        return [_night(account, workers, progress, scoring) for account in chosen]
+        wanted = store.accounts() if accounts is None else accounts
+        return run_under_way(store, wanted, asked_at, workers, progress, runner)
+
+
+def run_under_way(
+    store: Store,
+    accounts: Sequence[Account],
+    asked_at: datetime,
+    workers: int,
+    progress: Progress,
+    runner: BatchRunner = in_this_process,
+) -> list[NightOutcome]:
+    """Give each account a night, unless one has ended since `asked_at`; then scrub the store.
+
+    The caller holds `status.under_way`. One account's failure does not stop the others.
+    """
+    outcomes = [_night(account, asked_at, workers, progress, runner) for account in accounts]
+    if warning := maintenance.scrub_if_due(store.database, at_night=True):
+        log.warning("%s", warning)
+    return outcomes
 
 
 def _night(
-    account: Account, workers: int, progress: Progress, scoring: BatchRunner
+    account: Account, asked_at: datetime, workers: int, progress: Progress, runner: BatchRunner
 ) -> NightOutcome:
-    outcome, clock = NightOutcome(account, Figures()), time.monotonic()
+    figures, clock = Figures(), time.monotonic()
+    outcome = NightOutcome(account, figures)
     try:
         with account.write() as tx:
+            for last in runs.recent(tx, status.KIND, 1):
+                if last.finished_at and last.finished_at >= asked_at:
+                    return NightOutcome(account, Figures(**last.figures), last.error)
             run_id = runs.begin(tx, status.KIND)
             runs.keep_newest(tx, status.KIND, status.KEPT)
             verdict_changes.drop_without_run(tx)
         try:
             with account.job():
-                _retrain(account, outcome.figures, workers, progress)
-                _reclassify(account, run_id, outcome.figures, progress, scoring)
-            outcome.figures.erased = _erase_expired(account)
+                _retrain(account, figures, workers, progress)
+                _reclassify(account, run_id, figures, progress, runner)
+                figures.erased = _delete_expired(account)
+                delete_unused_tokens(account)
         except Exception as fault:
-            outcome.error = reason_for(fault)
-        outcome.figures.seconds = time.monotonic() - clock
+            outcome.error = _reason_for(fault)
+        figures.seconds = time.monotonic() - clock
         with account.write() as tx:
-            runs.finish(tx, run_id, asdict(outcome.figures), outcome.error)
+            runs.finish(tx, run_id, asdict(figures), outcome.error)
     except Exception as fault:  # the night cannot even be recorded
-        outcome.error = outcome.error or reason_for(fault)
+        outcome.error = outcome.error or _reason_for(fault)
     return outcome
 
 
-def reason_for(fault: Exception) -> str:
+def _reason_for(fault: Exception) -> str:
+    """Return a sentence for the report. An unforeseen fault is also logged."""
     if isinstance(fault, SpamFilterError):
         return str(fault)
     log.error("The nightly job failed. %s", for_log(fault))
@@ -79,30 +109,27 @@ def _retrain(account: Account, figures: Figures, workers: int, progress: Progres
     done = retrain.rebuild(account, workers, progress)
     figures.labelled, figures.mistakes = done.spam + done.ham, done.mistakes
     with account.read() as tx:
-        earlier, last_action = status.compared_with(tx, figures), timeline.latest(tx, None, 1)
-    if earlier and last_action and status.clearly_worse(figures, earlier):
-        figures.worse_than = asdict(earlier) | {"last_action": last_action[0].id}
+        baseline, last_action = status.baseline_for(tx, figures), history.latest(tx, None, 1)
+    if baseline and last_action and status.clearly_worse(figures, baseline):
+        figures.worse_than = asdict(baseline) | {"last_action": last_action[0].id}
 
 
 def _reclassify(
-    account: Account, run_id: int, figures: Figures, progress: Progress, scoring: BatchRunner
+    account: Account, run_id: int, figures: Figures, progress: Progress, runner: BatchRunner
 ) -> None:
-    figures.rescored = reclassify.rescore_all(account, progress, scoring).rescored
+    figures.rescored = reclassify_all(account, progress, runner).rescored
     with account.write() as tx:
         figures.changed = verdict_changes.take(tx, run_id)
-    with account.read() as tx:
-        rescues, figures.to_rescue = verdict_changes.to_rescue(tx, report.MAX_TO_RESCUE)
-        others, _ = verdict_changes.others(tx, run_id, report.MAX_CHANGES)
-    token_shifts.explain(account, run_id, rescues + others)
+    with account.retraining():  # so that none of these messages is deleted meanwhile
+        with account.read() as tx:
+            rescues, figures.to_rescue = verdict_changes.to_rescue(tx, report.MAX_TO_RESCUE)
+            others, _ = verdict_changes.others(tx, run_id, report.MAX_CHANGES)
+        token_shifts.record(account, run_id, rescues + others)
 
 
-def _erase_expired(account: Account) -> int:
+def _delete_expired(account: Account) -> int:
     if not (days := account.settings().retention_days):
         return 0
     with account.read() as tx:
         expired = messages.unlabelled_before(tx, now() - timedelta(days=days))
-        last_night = runs.recent(tx, status.KIND, 2)[1:]
-    # A night that ended badly may have erased its mail, but not yet the traces of it.
-    if expired or any(run.error or not run.finished_at for run in last_night):
-        return delete_messages(account, expired, keep_labelled=True)
-    return 0
+    return delete_messages(account, expired, keep_labelled=True)

@@ -6,16 +6,16 @@ from datetime import datetime
 from typing import Generic, NamedTuple, TypeVar
 
 from spamfilter.app.accounts import Account
-from spamfilter.app.nightly import status as nights
+from spamfilter.app.nightly import status
 from spamfilter.app.nightly.status import Figures, Night
 from spamfilter.errors import NotFoundError
-from spamfilter.store import lists, timeline
+from spamfilter.store import history, lists
 from spamfilter.store.database import Transaction
+from spamfilter.store.history import ActionSummary
 from spamfilter.store.lists import MessageRow
 from spamfilter.store.model import vocabulary
 from spamfilter.store.nightly import verdict_changes
 from spamfilter.store.nightly.verdict_changes import ReportedChange
-from spamfilter.store.timeline import ActionSummary
 
 MAX_TO_RESCUE, MAX_CHANGES, MAX_MISTAKES, MAX_ACTIONS = 100, 50, 10, 10
 ACTIONS_SEARCHED = 5000
@@ -24,17 +24,23 @@ T = TypeVar("T")
 
 
 class Truncated(NamedTuple, Generic[T]):
+    """The first few of a list, and its whole length."""
+
     shown: list[T]
     total: int
 
 
-class Moved(NamedTuple):
+class ChangedVerdict(NamedTuple):
+    """A message whose verdict changed, and the tokens behind that."""
+
     message: MessageRow
     change: ReportedChange
     tokens: list[tuple[str, float]]  # with the change in each one's evidence
 
 
 class Regression(NamedTuple):
+    """The retrain that a night fell short of, and the actions since."""
+
     accuracy_before: float
     since: datetime
     actions: Truncated[ActionSummary]  # the largest first
@@ -42,21 +48,23 @@ class Regression(NamedTuple):
 
 @dataclass(frozen=True)
 class NightlyReport:
+    """All that the report's page shows."""
+
     night: Night | None  # None before the first
-    to_rescue: Truncated[Moved]  # as of now, whichever night is asked for
-    changes: Truncated[Moved]
+    to_rescue: Truncated[ChangedVerdict]  # as of now, whichever night is asked for
+    changes: Truncated[ChangedVerdict]
     mistakes: Truncated[MessageRow]  # as of now
     worse: Regression | None
     nights: list[Night]  # newest first
 
 
 def build_report(account: Account, night_id: int | None = None) -> NightlyReport:
-    """Of that night, else of the last that is over."""
-    recent = nights.recent(account)
+    """Return the report of that night, else of the last that is over."""
+    recent = status.recent(account)
     if night_id is None:
         night = next((each for each in recent if each.state != "running"), None)
     elif not (night := next((each for each in recent if each.id == night_id), None)):
-        raise NotFoundError(f"There is no such night. Only the last {nights.KEPT} are kept.")
+        raise NotFoundError(f"There is no such night. Only the last {status.KEPT} are kept.")
     with account.read() as tx:
         rescues, to_rescue = verdict_changes.to_rescue(tx, MAX_TO_RESCUE)
         others, changed = verdict_changes.others(tx, night.id, MAX_CHANGES) if night else ([], 0)
@@ -66,26 +74,28 @@ def build_report(account: Account, night_id: int | None = None) -> NightlyReport
             Truncated(moved[: len(rescues)], to_rescue),
             Truncated(moved[len(rescues) :], changed),
             Truncated(lists.rows(tx, mistakes[:MAX_MISTAKES]), len(mistakes)),
-            _worse(tx, night.figures) if night else None,
+            _regression(tx, night.figures) if night else None,
             recent,
         )
 
 
-def _moved(tx: Transaction, changes: Sequence[ReportedChange]) -> list[Moved]:
+def _moved(tx: Transaction, changes: Sequence[ReportedChange]) -> list[ChangedVerdict]:
     token_ids = {token for change in changes for token, _ in change.shifts or ()}
     texts = vocabulary.texts_of(tx, token_ids) if token_ids else {}
     rows = lists.rows(tx, [change.message_id for change in changes])
     return [
-        Moved(row, change, [(texts[key], by) for key, by in change.shifts or () if key in texts])
+        ChangedVerdict(
+            row, change, [(texts[key], by) for key, by in change.shifts or () if key in texts]
+        )
         for row, change in zip(rows, changes, strict=True)
     ]
 
 
-def _worse(tx: Transaction, figures: Figures) -> Regression | None:
-    if not (earlier := figures.worse_than):
+def _regression(tx: Transaction, figures: Figures) -> Regression | None:
+    if not (baseline := figures.worse_than):
         return None
-    since = datetime.fromisoformat(earlier["started_at"])
-    latest = timeline.latest(tx, earlier["last_action"], ACTIONS_SEARCHED)
+    since = datetime.fromisoformat(baseline["started_at"])
+    latest = history.latest(tx, baseline["last_action"], ACTIONS_SEARCHED)
     actions = sorted((a for a in latest if a.created_at >= since), key=lambda a: -a.changed)
-    accuracy = 1 - earlier["mistakes"] / earlier["labelled"]
+    accuracy = 1 - baseline["mistakes"] / baseline["labelled"]
     return Regression(accuracy, since, Truncated(actions[:MAX_ACTIONS], len(actions)))

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from spamfilter.app.accounts import Account
+from spamfilter.app.model import retrain
 from spamfilter.app.model.verdicts import MIN_LABELS
 from spamfilter.errors import BusyError
 from spamfilter.store import runs
@@ -21,24 +22,6 @@ MIN_MORE_MISTAKES = 4
 STOPPED = "It was stopped before it finished. No label was lost."
 
 
-@dataclass
-class Figures:
-    """A failed night has those of the steps that it finished."""
-
-    labelled: int = 0
-    mistakes: int = 0  # labelled messages that scored on the wrong side before they were learned
-    rescored: int = 0
-    changed: int = 0  # verdicts, since the night before
-    to_rescue: int = 0
-    erased: int = 0
-    seconds: float = 0
-    worse_than: dict[str, Any] | None = None  # an Earlier, and the last action before this night
-
-    @property
-    def accuracy(self) -> float | None:
-        return 1 - self.mistakes / self.labelled if self.labelled else None
-
-
 @dataclass(frozen=True)
 class Baseline:
     """The retrain that a night's is compared with."""
@@ -47,9 +30,41 @@ class Baseline:
     mistakes: int
     started_at: str
 
+    @property
+    def since(self) -> datetime:
+        """When it began."""
+        return datetime.fromisoformat(self.started_at)
+
+
+@dataclass
+class Figures:
+    """What a night did. A failed night has the figures of the steps that it finished."""
+
+    labelled: int = 0
+    mistakes: int = 0  # labelled messages that scored on the wrong side before they were learned
+    rescored: int = 0
+    changed: int = 0  # verdicts, since the night before
+    to_rescue: int = 0
+    erased: int = 0
+    seconds: float = 0
+    worse_than: dict[str, Any] | None = None  # a Baseline, and the last action before this night
+
+    @property
+    def accuracy(self) -> float | None:
+        """The share of labelled mail that scored on the right side before it was learned."""
+        return 1 - self.mistakes / self.labelled if self.labelled else None
+
+    @property
+    def baseline(self) -> Baseline | None:
+        """The retrain that this night's was clearly worse than, if it was."""
+        was = self.worse_than
+        return Baseline(was["labelled"], was["mistakes"], was["started_at"]) if was else None
+
 
 @dataclass(frozen=True)
 class Night:
+    """One run of the job, for one account."""
+
     id: int
     started_at: datetime
     state: str  # "done", "failed" or "running"
@@ -59,17 +74,19 @@ class Night:
 
 @dataclass(frozen=True)
 class NightlyAlert:
+    """What every page warns of."""
+
     kind: str  # "failed", "missed" or "worse"
     last_night: Night | None
 
 
 def under_way(database: Database, *, wait: bool = True) -> AbstractContextManager[None]:
-    """A second lock for the job, so that a page can test it without keeping the job out."""
+    """Hold the lock that whoever runs the job holds."""
     return lock(database, "night", wait=wait)
 
 
 def recent(account: Account, limit: int = KEPT) -> list[Night]:
-    """Newest first."""
+    """Return the account's nights, newest first."""
 
     def recorded() -> list[runs.Run]:
         with account.read() as tx:
@@ -82,8 +99,8 @@ def recent(account: Account, limit: int = KEPT) -> list[Night]:
     return [_night(run, running and run is found[0]) for run in found]
 
 
-def trouble(account: Account, *, scheduled: bool) -> NightlyAlert | None:
-    """What every page warns of. With no schedule, no night is missed before the first."""
+def alert(account: Account, *, scheduled: bool) -> NightlyAlert | None:
+    """Return what to warn of, if anything. With no schedule, the first night is never missed."""
     last = next(iter(recent(account, 1)), None)
     if last and last.state == "failed":
         return NightlyAlert("failed", last)
@@ -95,40 +112,46 @@ def trouble(account: Account, *, scheduled: bool) -> NightlyAlert | None:
     return NightlyAlert("worse", last) if last and _is_still_worse(account, last.figures) else None
 
 
-def compared_with(tx: Transaction, tonight: Figures) -> Baseline | None:
-    """The last night's retrain. On the first night, the last retrain that came out otherwise."""
+def baseline_for(tx: Transaction, tonight: Figures) -> Baseline | None:
+    """Return the retrain to compare tonight's with: as a rule, the last night's.
+
+    A night that was flagged is no standard, so its own baseline stands, for up to KEPT days.
+    The first night has the last retrain that came out otherwise.
+    """
     for run in runs.recent(tx, KIND, KEPT):
+        was = Figures(**run.figures).baseline
+        if was and now() - was.since < timedelta(days=KEPT):
+            return was
         if labelled := run.figures.get("labelled"):
             return Baseline(labelled, run.figures["mistakes"], run.started_at.isoformat())
-    for run in runs.recent(tx, "retrain", KEPT):
+    for run in runs.recent(tx, retrain.KIND, KEPT):
         if _result(run) != (tonight.labelled, tonight.mistakes):
             return Baseline(*_result(run), run.started_at.isoformat())
     return None
 
 
-def clearly_worse(tonight: Figures, earlier: Baseline) -> bool:
-    """More mistakes than the earlier rate predicts, by two standard deviations."""
-    if min(earlier.labelled, tonight.labelled) < 2 * MIN_LABELS:
+def clearly_worse(tonight: Figures, baseline: Baseline) -> bool:
+    """Return whether tonight has more mistakes than the baseline predicts, by two deviations."""
+    if min(baseline.labelled, tonight.labelled) < 2 * MIN_LABELS:
         return False
-    growth = tonight.labelled / earlier.labelled
+    growth = tonight.labelled / baseline.labelled
     # A rate from fewer labels predicts less surely, and one of zero is never certain.
-    deviation = math.sqrt(earlier.mistakes + 1) * max(growth, math.sqrt(growth))
-    return tonight.mistakes - earlier.mistakes * growth >= max(2 * deviation, MIN_MORE_MISTAKES)
+    deviation = math.sqrt(baseline.mistakes + 1) * max(growth, math.sqrt(growth))
+    return tonight.mistakes - baseline.mistakes * growth >= max(2 * deviation, MIN_MORE_MISTAKES)
 
 
 def _is_still_worse(account: Account, figures: Figures) -> bool:
-    """An undo, and the retrain that follows it, may have put things right since the night."""
-    if not (was := figures.worse_than):
+    """Return whether the last retrain is worse too: an undo may have put things right."""
+    if not (baseline := figures.baseline):
         return False
-    earlier = Baseline(was["labelled"], was["mistakes"], was["started_at"])
     with account.read() as tx:
-        last = runs.recent(tx, "retrain", 1)
-    return any(clearly_worse(Figures(*_result(run)), earlier) for run in last)
+        last = runs.recent(tx, retrain.KIND, 1)
+    return any(clearly_worse(Figures(*_result(run)), baseline) for run in last)
 
 
-def _result(retrain: runs.Run) -> tuple[int, int]:
-    """Its labels and its mistakes."""
-    return retrain.figures["spam"] + retrain.figures["ham"], retrain.figures["mistakes"]
+def _result(run: runs.Run) -> tuple[int, int]:
+    """Return a retrain's numbers of labels and of mistakes."""
+    return run.figures["spam"] + run.figures["ham"], run.figures["mistakes"]
 
 
 def _night(run: runs.Run, running: bool) -> Night:

@@ -7,10 +7,11 @@ import numpy as np
 
 from spamfilter.app.accounts import Account
 from spamfilter.app.model import reclassify
-from spamfilter.app.model.reclassify import Judge
+from spamfilter.app.model.classifier import Classifier
 from spamfilter.app.model.vectors import stored_vectors
 from spamfilter.bayes.scoring import Scorer
 from spamfilter.store.database import Transaction
+from spamfilter.store.model import generations
 from spamfilter.store.nightly import night_terms, verdict_changes
 from spamfilter.store.nightly.verdict_changes import ReportedChange
 
@@ -18,32 +19,37 @@ MAX_TOKENS = 5
 MIN_SHIFT = 0.005  # which still shows in two decimals
 
 
-def explain(account: Account, run_id: int, changes: Sequence[ReportedChange]) -> None:
-    """Note each change's tokens, and keep this model for the next night. Needs the job lock."""
-    judge, found = reclassify.load_judge(account), {}
+def record(account: Account, run_id: int, changes: Sequence[ReportedChange]) -> None:
+    """Note the tokens behind each change, and keep this model's terms for the next night."""
+    classifier, found = reclassify.load_classifier(account), {}
     with account.read() as tx:
-        before = _last_night(tx, judge)
-        vectors = stored_vectors(tx, judge.fingerprint, (c.message_id for c in changes))
+        before = _last_night(tx, classifier)
+        vectors = stored_vectors(
+            tx, generations.live(tx).fingerprint, (c.message_id for c in changes)
+        )
     for change in changes:
         vector = vectors[change.message_id]
-        shifts = judge.scorer.evidence(vector) - before.evidence(vector)
+        shifts = classifier.scorer.evidence(vector) - before.evidence(vector)
         along = shifts * np.sign(change.new_score - change.old_score)
         found[change.message_id] = [
             (int(vector.ids[place]), float(shifts[place]))
             for place in np.argsort(-along, kind="stable")[:MAX_TOKENS]
             if along[place] >= MIN_SHIFT
         ]
-    known = np.flatnonzero(judge.scorer.known)
+    known = np.flatnonzero(classifier.scorer.known)
     with account.write() as tx:
         for message_id, tokens in found.items():
             verdict_changes.save_shifts(tx, run_id, message_id, tokens)
-        night_terms.replace(tx, judge.settings.engine, known, judge.scorer.terms)
+        night_terms.replace(tx, classifier.settings.engine, known, classifier.scorer.terms)
 
 
-def _last_night(tx: Transaction, judge: Judge) -> Scorer:
-    """Its terms, under this night's calibration. Before the first night, nothing was known."""
-    terms, known = np.zeros(judge.scorer.terms.shape), np.zeros(len(judge.scorer.known), bool)
-    for ids, part in night_terms.parts(tx, judge.settings.engine):
+def _last_night(tx: Transaction, classifier: Classifier) -> Scorer:
+    """Return last night's terms under this night's calibration. At first, nothing was known."""
+    terms, known = (
+        np.zeros(classifier.scorer.terms.shape),
+        np.zeros(len(classifier.scorer.known), bool),
+    )
+    for ids, part in night_terms.parts(tx, classifier.settings.engine):
         if len(part) == len(terms):  # another release's engine may have had other terms
             terms[:, ids], known[ids] = part, True
-    return replace(judge.scorer, terms=terms, known=known)
+    return replace(classifier.scorer, terms=terms, known=known)

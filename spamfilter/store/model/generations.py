@@ -6,6 +6,7 @@ A row per token would make a retrain write, and a reclassify read, millions of r
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, fields
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from spamfilter.store.database import Transaction
 from spamfilter.store.faults import unreadable
 from spamfilter.store.model.packing import Array
 from spamfilter.store.schema import lessons, model_blocks, models
+from spamfilter.terms import now
 
 BLOCK = 32
 BLOCKS_PER_PAGE = 4096
@@ -71,6 +73,12 @@ def live(tx: Transaction) -> Generation:
     if row is None:
         raise NotFoundError("This account was removed. See `spamfilter account list`.")
     return Generation(*row)
+
+
+def live_since(tx: Transaction) -> datetime:
+    """Return when the live generation was built."""
+    query = sa.select(models.c.created_at).where(tx.owns(models), models.c.live)
+    return tx.execute(query).scalar() or now()
 
 
 def create(tx: Transaction, generation: Generation) -> None:

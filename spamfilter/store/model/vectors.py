@@ -45,10 +45,11 @@ def of(tx: Transaction, fingerprint: str, message_ids: Iterable[int]) -> dict[in
     return {message_id: unpack(ids, counts) for message_id, ids, counts in tx.rows(query)}
 
 
-def all_token_ids(tx: Transaction) -> Iterator[Array]:
-    """Yield the token ids in every vector of any fingerprint, a page at a time."""
+def all_token_ids(tx: Transaction, after: int = 0) -> Iterator[Array]:
+    """Yield the ids in every vector of the messages with ids above `after`, a page at a time."""
     query = sa.select(vectors.c.ids).where(tx.owns(vectors))
-    mine = tx.execute(sa.select(messages.c.id).where(tx.owns(messages))).scalars().all()
+    later = sa.select(messages.c.id).where(tx.owns(messages), messages.c.id > after)
+    mine = tx.execute(later).scalars().all()
     for start in range(0, len(mine), PAGE):
         page = among(tx, vectors.c.message_id, mine[start : start + PAGE])
         yield np.frombuffer(b"".join(tx.execute(query.where(page)).scalars()), ID_TYPE)

@@ -9,12 +9,12 @@ from flask.typing import ResponseReturnValue
 
 from spamfilter.app.messages import sample, uploads
 from spamfilter.app.messages.uploads import Labels, Upload
-from spamfilter.app.model import explanation
 from spamfilter.errors import BusyError, Option, SpamFilterError, StoreError, worded
 from spamfilter.importers import TableOptions
 from spamfilter.mail import MAX_MESSAGE_BYTES, parse
 from spamfilter.web.filters import number_of
 from spamfilter.web.security import MAX_UPLOAD_PARTS, accepts
+from spamfilter.web.why import Why
 
 blueprint = Blueprint("adding", __name__)
 
@@ -88,7 +88,7 @@ def check() -> str:
     """Classify a pasted message and show the evidence, storing nothing."""
     text = request.form.get("text", "")
     raw = uploads.pasted(text)
-    why = explanation.of(g.account, raw, request.form.get("engine"))
+    why = Why(g.account, raw, request.form.get("engine"))
     return render_template("inbox/checked.html", text=text, mail=parse(raw), why=why)
 
 

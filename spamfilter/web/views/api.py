@@ -5,19 +5,17 @@ from dataclasses import asdict
 from importlib.resources import files
 from typing import Any
 
-from flask import Blueprint, current_app, g, request
+from flask import Blueprint, g, request
 
 from spamfilter.app.messages import lists
-from spamfilter.app.messages.add import add_mail
+from spamfilter.app.messages.add import add_message
 from spamfilter.app.messages.labels import label_messages
-from spamfilter.app.model import classifier
+from spamfilter.app.model import classifier, explanation
 from spamfilter.app.model.check import account_stats
 from spamfilter.app.model.verdicts import probability_of
 from spamfilter.errors import SpamFilterError
-from spamfilter.importers import Mail
 from spamfilter.mail import MAX_MESSAGE_BYTES
 from spamfilter.store.lists import MessageRow
-from spamfilter.terms import Label
 from spamfilter.web.auth.sign_in import public
 from spamfilter.web.security import accepts
 from spamfilter.web.views import jobs
@@ -33,6 +31,7 @@ MAX_PAGE_DIGITS = 7
 @blueprint.post("/classify")
 @accepts(MAX_MESSAGE_BYTES)
 def classify() -> Json:
+    """Score the message in the body."""
     result = classifier.classify(g.account, _raw_message(), request.args.get("engine"))
     return {"source": SOURCE} | result.as_json()
 
@@ -40,12 +39,14 @@ def classify() -> Json:
 @blueprint.post("/explain")
 @accepts(MAX_MESSAGE_BYTES)
 def explain() -> Json:
-    explanation = classifier.explain(g.account, _raw_message(), request.args.get("engine"))
-    return {"source": SOURCE} | explanation.as_json()
+    """Score the message in the body, with its evidence."""
+    why = explanation.explain(g.account, _raw_message(), request.args.get("engine"))
+    return {"source": SOURCE} | why.as_json()
 
 
 @blueprint.get("/messages")
 def messages() -> Json:
+    """List a page of stored mail."""
     name, start = request.args.get("list", "all"), (_page_number() - 1) * lists.PAGE_SIZE
     if name not in lists.LISTS:
         raise SpamFilterError(f"There is no list {name!r}. Use one of: {', '.join(lists.LISTS)}.")
@@ -61,22 +62,23 @@ def messages() -> Json:
 
 @blueprint.post("/messages")
 @accepts(MAX_MESSAGE_BYTES)
-def add_message() -> tuple[Json, int]:
-    name = request.args.get("label")
-    mail = Mail(SOURCE, _raw_message(), None if name is None else Label.parse(name))
-    done = add_mail(g.account, [mail], origin="api")
+def add() -> tuple[Json, int]:
+    """Store the message in the body, and learn it if a label is given."""
+    done = add_message(g.account, _raw_message(), request.args.get("label"), origin="api")
     if done.action.changed:
-        jobs.refresh(g.account)
+        jobs.of().refresh(g.account)
     return message(done.ids[0]), 201 if done.stored else 200
 
 
 @blueprint.get("/messages/<int:message_id>")
 def message(message_id: int) -> Json:
+    """Describe a stored message."""
     return _described(lists.row(g.account, message_id))
 
 
 @blueprint.put("/messages/<int:message_id>/label")
 def label(message_id: int) -> Json:
+    """Label a stored message."""
     match _json_body():
         case {"label": str(name)}:
             return _relabel(message_id, name)
@@ -85,34 +87,39 @@ def label(message_id: int) -> Json:
 
 @blueprint.delete("/messages/<int:message_id>/label")
 def unlabel(message_id: int) -> Json:
+    """Remove a stored message's label."""
     return _relabel(message_id, None)
 
 
 @blueprint.post("/retrain")
 def retrain() -> tuple[Json, int]:
-    jobs.of(current_app).retrain(g.account)
+    """Start a retrain."""
+    jobs.of().retrain(g.account)
     return jobs.status(), 202
 
 
 @blueprint.get("/jobs")
 def job_status() -> Json:
+    """Say how the background work stands."""
     return jobs.status()
 
 
 @blueprint.get("/stats")
 def stats() -> Json:
+    """Give the account's totals."""
     return asdict(account_stats(g.account))
 
 
 @blueprint.get("/openapi.json")
 @public
 def openapi() -> Json:
+    """Give the OpenAPI document."""
     document: Json = json.loads(files("spamfilter.web").joinpath("openapi.json").read_bytes())
     return document | {"servers": [{"url": f"{request.script_root}{blueprint.url_prefix}"}]}
 
 
 def _raw_message() -> bytes:
-    """Whatever the Content-Type says: curl calls every body a form unless told otherwise."""
+    """Return the body, whatever its Content-Type: curl calls every body a form unless told."""
     raw = request.get_data()
     if not raw.strip():
         raise SpamFilterError(
@@ -138,7 +145,7 @@ def _page_number() -> int:
 def _relabel(message_id: int, name: str | None) -> Json:
     found = lists.row(g.account, message_id)
     if label_messages(g.account, [found.id], name).changed:
-        jobs.refresh(g.account)
+        jobs.of().refresh(g.account)
     return message(found.id)
 
 

@@ -4,8 +4,9 @@ from dataclasses import asdict
 
 from flask import Blueprint, g, render_template, request
 
-from spamfilter.app.model.verdicts import CLASSES, percentage
+from spamfilter.app.model.verdicts import CLASSES
 from spamfilter.errors import SpamFilterError
+from spamfilter.formatting import percentage
 from spamfilter.lab import base_rates, smoothing, wording
 from spamfilter.lab.base_rates import MEDICAL_TEST, Rates
 from spamfilter.tables.numbers import parse_number

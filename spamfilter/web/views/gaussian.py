@@ -6,8 +6,8 @@ from typing import Any
 from flask import Blueprint, flash, g, redirect, render_template, request, url_for
 from werkzeug import Response
 
-from spamfilter.app.model.verdicts import percentage
 from spamfilter.errors import Option, SpamFilterError, worded
+from spamfilter.formatting import percentage
 from spamfilter.lab import cases, columns, datasets, examples, plots, uploads, wording
 from spamfilter.lab.cases import Preset
 from spamfilter.lab.columns import Sheet

@@ -9,10 +9,9 @@ from typing import Any
 from flask import Blueprint, g, redirect, render_template, request, session
 from flask.typing import ResponseReturnValue
 
-from spamfilter.app.messages import lists, review
+from spamfilter.app.messages import lists
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.messages.labels import Action, label_messages, undo_action
-from spamfilter.app.model import explanation
 from spamfilter.errors import SpamFilterError
 from spamfilter.mail import Message, parse
 from spamfilter.store.lists import MessageRow
@@ -22,21 +21,22 @@ from spamfilter.web.filters import number_of
 from spamfilter.web.places import Place, number, numbers
 from spamfilter.web.sanitize import target_of
 from spamfilter.web.views import jobs
+from spamfilter.web.why import Why
 
 blueprint = Blueprint("inbox", __name__)
 
 TOKENS_PER_PAGE = 100
-# Reclassifying holds up labels, so with more messages than this it waits for a longer pause.
-QUICKLY_RECLASSIFIED = 2500
 
 
 @blueprint.get("/")
 def index() -> str:
+    """Show a list."""
     return _inbox(None)
 
 
 @blueprint.get("/messages/<int:message_id>")
 def message(message_id: int) -> str:
+    """Show a list with this message open, or the message alone."""
     row = lists.row(g.account, message_id)
     if request.headers.get("X-Part") == "reader":
         return render_template("inbox/reader.html", place=Place.of_request(), **_reader(row))
@@ -45,28 +45,27 @@ def message(message_id: int) -> str:
 
 @blueprint.post("/label")
 def label() -> ResponseReturnValue:
-    """The form has `message_id` (one or more) and `label`: spam, ham or none.
+    """Label the chosen messages.
 
+    The form has `message_id` (one or more) and `label`: spam, ham or none.
     `scope` widens it to all from the same "sender". `next` is a path to go on to.
     """
     place, name = Place.of_request(), request.form.get("label", "")
-    wanted = None if name == "none" else Label.parse(name)
+    new_label = None if name == "none" else Label.parse(name)
     ids, kept = _chosen(place), 0
     alone = ids[0] if len(ids) == 1 else None
-    if alone and wanted and request.values.get("scope") == "sender":
-        ids, kept = lists.from_same_sender(g.account, alone, wanted)
-    if wanted and place.list == "mistakes":
-        action = review.review(g.account, ids, wanted)
-    else:
-        action = label_messages(g.account, ids, wanted)
+    if alone and new_label and request.values.get("scope") == "sender":
+        ids, kept = lists.from_same_sender(g.account, alone, new_label)
+    action = label_messages(g.account, ids, new_label, review=place.list == "mistakes")
     _follow_up(action, place)
     undoing = place._asdict() | {"action_id": action.id, "message_id": alone} if action.id else None
-    url = place.url(past=alone if wanted else None, open=number("open"))
-    return _onward(url, _labelled(action, wanted, kept), undoing)
+    url = place.url(past=alone if new_label else None, open=number("open"))
+    return _onward(url, _labelled(action, new_label, kept), undoing)
 
 
 @blueprint.post("/undo")
 def undo() -> ResponseReturnValue:
+    """Undo an action."""
     place = Place.of_request()
     action = undo_action(g.account, number("action_id") or 0)
     _follow_up(action, place)
@@ -76,19 +75,19 @@ def undo() -> ResponseReturnValue:
 
 @blueprint.post("/delete")
 def delete() -> ResponseReturnValue:
-    """It cannot be undone, so it asks first."""
+    """Delete the chosen messages. That cannot be undone, so it asks first."""
     place = Place.of_request()
     ids = _chosen(place)
     if not request.form.get("confirmed"):
         shown = lists.rows(g.account, ids[: lists.PAGE_SIZE])
         return render_template("inbox/delete.html", place=place, rows=shown, total=len(ids))
     deleted = delete_messages(g.account, ids)
-    jobs.refresh(g.account)
+    jobs.of().refresh(g.account, pause=0)
     return _onward(place.url(), f"Deleted {number_of(deleted, 'message')}.")
 
 
 def _inbox(opened: MessageRow | None) -> str:
-    """With no message named, the one at the cursor is open, though a phone shows only the list."""
+    """Render the inbox. With no message named, the one at the cursor is open, if there is room."""
     place = Place.of_request()
     page = lists.page(g.account, *place, past=number("past") or 0)
     at_cursor = page.rows[page.cursor - page.start] if page.rows else None
@@ -112,7 +111,7 @@ def _reader(row: MessageRow) -> dict[str, Any]:
         "row": row,
         "mail": mail,
         "hosts": _hosts(mail),
-        "why": explanation.of(g.account, raw, request.args.get("engine")),
+        "why": Why(g.account, raw, request.args.get("engine")),
         "same_sender": lists.count_from_sender(g.account, row),
         "view": request.args.get("view"),
         "token_places": range(first, first + TOKENS_PER_PAGE),
@@ -125,7 +124,7 @@ def _hosts(mail: Message) -> list[str]:
 
 
 def _chosen(place: Place) -> list[int]:
-    """`everything` is the length of the list that the person saw, when they chose all of it."""
+    """Return the ticked ids, or a whole list's: `everything` is the length that the person saw."""
     if seen := number("everything"):
         ids = lists.everything_in(g.account, place.list, place.q)
         if len(ids) != seen:
@@ -140,8 +139,7 @@ def _chosen(place: Place) -> list[int]:
 def _follow_up(action: Action, place: Place) -> None:
     if action.changed:
         lists.rescore_queue(g.account, place.at if place.list == "unsure" else 0)
-        patience = 1 if action.bulk else lists.size(g.account) / QUICKLY_RECLASSIFIED
-        jobs.refresh(g.account, max(patience, 1))
+        jobs.of().refresh(g.account)
 
 
 def _labelled(action: Action, name: str | None, kept: int) -> str:
@@ -156,7 +154,7 @@ def _labelled(action: Action, name: str | None, kept: int) -> str:
 
 
 def _onward(url: str, outcome: str, undoing: dict[str, Any] | None = None) -> ResponseReturnValue:
-    """The next page tells the outcome in a toast, with a form of the fields that undo it."""
+    """Redirect to a page that tells the outcome, with a form of the fields that undo it."""
     session["told"] = {"text": outcome, "undo": undoing}
     elsewhere = request.form.get("next", "")
     return redirect(elsewhere if LOCAL_PATH.fullmatch(elsewhere) else url, 303)

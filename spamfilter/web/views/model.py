@@ -1,6 +1,6 @@
 """The Model page: what the filter has learned, and how well it has done."""
 
-from flask import Blueprint, current_app, g, render_template, request
+from flask import Blueprint, g, render_template, request
 
 from spamfilter.app.model import track_record, weights
 from spamfilter.app.model.check import account_stats
@@ -13,7 +13,8 @@ blueprint = Blueprint("model", __name__)
 
 @blueprint.get("/model")
 def page() -> str:
-    job = jobs.of(current_app).status(g.account)  # first, so that no figure is older than it
+    """Show the Model page."""
+    job = jobs.of().status(g.account)  # first, so that no figure is older than it
     stats, words_only = account_stats(g.account), request.args.get("tokens") != "all"
     return render_template(
         "model/page.html",
@@ -29,6 +30,7 @@ def page() -> str:
 
 @blueprint.get("/model/look-up")
 def look_up() -> str:
+    """Show what the model makes of some words."""
     query = request.args.get("q", "").strip()
     return render_template(
         "model/look_up.html",

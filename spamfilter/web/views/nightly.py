@@ -23,4 +23,4 @@ def page(night_id: int | None = None) -> str:
 @blueprint.app_template_global()
 def night_trouble() -> status.NightlyAlert | None:
     """Return the warning about the nightly job that every page shows, if there is one."""
-    return status.trouble(g.account, scheduled=g.store.config.nightly_at is not None)
+    return status.alert(g.account, scheduled=g.store.config.nightly_at is not None)

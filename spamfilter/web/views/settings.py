@@ -4,7 +4,7 @@ from flask import Blueprint, flash, g, redirect, render_template, request, url_f
 from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import MultiDict
 
-from spamfilter.app.evaluation import preview as previewing
+from spamfilter.app.evaluation.preview import count_expired, preview_settings
 from spamfilter.app.settings import Settings
 from spamfilter.errors import SpamFilterError
 from spamfilter.web.views import jobs
@@ -14,11 +14,13 @@ blueprint = Blueprint("settings", __name__)
 
 @blueprint.get("/settings")
 def page() -> str:
+    """Show the settings."""
     return _page(g.account.settings().model_dump())
 
 
 @blueprint.get("/settings/preview")
 def preview() -> ResponseReturnValue:
+    """Show what the typed settings would have done."""
     current, typed = g.account.settings(), _typed(request.args)
     before = current.model_dump()
     try:
@@ -27,21 +29,22 @@ def preview() -> ResponseReturnValue:
         return _page(before | typed, error=str(error)), 400
     after = proposed.model_dump()
     changes = {name: (before[name], new) for name, new in after.items() if new != before[name]}
-    outcomes = previewing.preview(g.account, [current, proposed] if changes else [current])
-    expired = previewing.expired(g.account, proposed)
+    outcomes = preview_settings(g.account, [current, proposed] if changes else [current])
+    expired = count_expired(g.account, proposed)
     return _page(after, changes=changes, outcomes=outcomes, expired=expired)
 
 
 @blueprint.post("/settings")
 def save() -> ResponseReturnValue:
+    """Save the settings."""
     g.account.change_settings(_typed(request.form))
-    jobs.refresh(g.account)
+    jobs.of().refresh(g.account, pause=0)
     flash("The settings are saved. Stored mail is rescored in the background.", "success")
     return redirect(url_for("settings.page"), 303)
 
 
 def _typed(form: MultiDict[str, str]) -> dict[str, str]:
-    """A ticked checkbox follows the hidden field that speaks for it when it is not ticked."""
+    """Return each setting's last value: a ticked checkbox follows its own hidden field."""
     return {name: form.getlist(name)[-1] for name in Settings.model_fields if name in form}
 
 

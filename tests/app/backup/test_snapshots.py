@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from spamfilter.app.accounts import Store
 from spamfilter.app.backup import file_format, snapshots
-from spamfilter.app.messages.add import add_mail, train_on
+from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.messages.labels import undo_action
 from spamfilter.app.model.check import find_faults
@@ -17,7 +17,7 @@ from spamfilter.importers import Mail
 from spamfilter.store import dump, messages, migrate, search
 from spamfilter.store.schema import Moment
 from spamfilter.terms import now
-from tests.app.steps import id_of, learn, scores
+from tests.app.steps import id_of, learn, scores, train_on
 from tests.made_up import labelled_mail, message
 
 ODD = b"Subject: tab\there \\N back\\slash \xff\n\nnul \x00 zebra\n"

@@ -5,11 +5,12 @@ import pytest
 
 from spamfilter.app.accounts import Store
 from spamfilter.app.delivery import verdict
-from spamfilter.app.messages.add import train_on
 from spamfilter.app.model import verdicts
 from spamfilter.app.model.verdicts import Result
 from spamfilter.app.settings import Settings
 from spamfilter.bayes.scoring import Scores
+from spamfilter.spamd import bodies
+from tests.app.steps import learn, train_on
 from tests.made_up import labelled_mail, message
 
 
@@ -18,7 +19,11 @@ def test_five_points_or_more_is_exactly_spam(cutoff):
     settings, edge = Settings(spam_cutoff=cutoff), math.log(cutoff / (1 - cutoff))
     steps = [-900, -1, -0.04, -1e-12, -1e-16, 0, 1e-16, 1e-12, 0.04, 1, 900]
     scores = Scores(edge + np.array(steps), np.ones(len(steps)))
-    results = verdicts.results(scores, np.array([9, 9]), settings)
+    decided = verdicts.decide(scores, np.array([9, 9]), settings)
+    results = [
+        Result(name, verdicts.probability_of(score), score, None)
+        for name, score in zip(decided, scores.log_odds, strict=True)
+    ]
     stamps = [verdict.stamp_for(result, settings) for result in results]
     shown = [float(f"{stamp.points:.1f}") for stamp in stamps]
     assert [points >= 5 for points in shown] == [stamp.is_spam for stamp in stamps]
@@ -39,8 +44,8 @@ def test_a_report_is_printable_ascii():
         account, raw = store.account(), message("spam", 1, "выигрыш " * 30)
         account.change_settings({"engine": "multinomial"})
         train_on(account, labelled_mail(2))
-        verdict.tell(account, raw, "spam")
-        _, report = verdict.judge_and_report(account, raw)
+        learn(account, raw, "spam")
+        report = bodies.classify("REPORT", account, raw).body.decode()
     assert "\\u0432" in report
     assert "Too little to go on" in report
     assert report.isascii() and report.replace("\n", "").isprintable()

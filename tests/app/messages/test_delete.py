@@ -1,15 +1,20 @@
+from itertools import count
+
 import pytest
 import sqlalchemy as sa
 
 from spamfilter.app.accounts import Store
-from spamfilter.app.messages.add import add_mail, train_on
+from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.model.check import account_stats, find_faults
-from spamfilter.app.model.retrain import retrain_account
+from spamfilter.app.parallel import batched
+from spamfilter.app.refresh import refresh
+from spamfilter.app.worker import Worker
 from spamfilter.importers import Mail
-from spamfilter.store import schema, search
+from spamfilter.store import maintenance, messages, schema, search
 from spamfilter.store.model import vocabulary
-from tests.app.steps import id_of, learn, scores
+from tests.app.steps import id_of, learn, reclassify_account, retrain_account, scores, train_on
+from tests.command_line import run
 from tests.made_up import labelled_mail, message
 
 SECRET = b"From: zzsecretsender@example.org\nSubject: zzsecretsubject\n\ncash zzsecretwords\n"
@@ -21,6 +26,7 @@ def test_delete_unlearns_and_keeps_the_tokens_that_other_mail_uses(account):
     learn(account, raw, "spam")
 
     assert delete_messages(account, [id_of(account, raw)]) == 1
+    refresh(account)
 
     assert (scores(account), find_faults(account)) == (before, [])
     with account.read() as tx:
@@ -37,15 +43,13 @@ def test_deleting_many_ends_with_a_retrain(account):
     ids = train_on(account, labelled_mail(15, start=100)).ids
 
     delete_messages(account, ids)
+    refresh(account)
 
     assert scores(account) == before
 
 
 @pytest.mark.parametrize("stemming", [False, True])
 def test_no_file_holds_a_deleted_word_while_another_process_has_the_store_open(home, stemming):
-    def traces():
-        return [file.name for file in home.iterdir() if b"zzsecret" in file.read_bytes()]
-
     with Store.open() as store, Store.open() as bystander:
         account = store.account()
         learn(account, SECRET, "spam")
@@ -54,8 +58,63 @@ def test_no_file_holds_a_deleted_word_while_another_process_has_the_store_open(h
         account.change_settings({"stemming": stemming})
         retrain_account(account)
         assert account_stats(bystander.account()).messages == 401
-        assert traces()
+        assert traces_in(home)
 
         delete_messages(account, [id_of(account, SECRET)])
+        refresh(account)
 
-        assert traces() == []
+        assert traces_in(home) == []
+
+
+def traces_in(home):
+    return [file.name for file in home.iterdir() if b"zzsecret" in file.read_bytes()]
+
+
+def test_a_delete_waits_for_no_reclassify(account):
+    reclassify_account(account, progress=lambda *_: delete_messages(account, [1]))
+    assert (account_stats(account).messages, find_faults(account)) == (59, [])
+
+
+def test_a_token_that_new_mail_takes_up_meanwhile_is_kept(account, monkeypatch):
+    def after_new_mail(*arguments):
+        learn(account, b"\nzzsecretwords", "spam")
+        return batched(*arguments)
+
+    delete_messages(account, add_mail(account, [Mail("m", SECRET)]).ids)
+    monkeypatch.setattr("spamfilter.app.messages.delete.batched", after_new_mail)
+    refresh(account)
+
+    with account.read() as tx:
+        texts = {text for page in vocabulary.pages(tx) for text, _ in page}
+    assert ("zzsecretwords" in texts, "subject:zzsecretsubject" in texts) == (True, False)
+
+
+def test_deletes_succeed_and_leave_no_trace_while_other_mail_streams_in(home):
+    def traffic(_worker):
+        add_mail(other.account(), [Mail("m", message("ham", next(numbers)))])
+        return 0.002
+
+    numbers = count(1000)
+    with Store.open() as store, Store.open() as other:
+        train_on(store.account(), labelled_mail(5))
+        with Worker("traffic", traffic):
+            for _ in range(5):
+                run("import", "-", given=SECRET)
+                assert run("delete", "-", given=SECRET).stderr == ""
+        assert (traces_in(home), next(numbers) > 1000) == ([], True)
+
+
+@pytest.mark.parametrize("cause", ["reading the store", "other accounts"])
+def test_a_scrub_that_must_wait_is_done_by_the_night(home, monkeypatch, cause):
+    monkeypatch.setattr(maintenance, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(maintenance, "MAX_SHARED_BYTES_BY_DAY", 0)
+    with Store.open() as store:
+        run("import", "-", given=SECRET)
+        if cause == "other accounts":
+            store.add_account("other")
+        with store.account().read() as backup:
+            messages.count(backup)
+            assert cause in run("delete", "-", given=SECRET).stderr
+        assert traces_in(home)
+        run("nightly")
+        assert traces_in(home) == []

@@ -1,16 +1,18 @@
 import random
+from itertools import permutations
 
 import pytest
 
-from spamfilter.app.messages.add import add_mail, train_on
+from spamfilter.app.messages import lists
+from spamfilter.app.messages.add import add_mail
+from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.messages.labels import label_messages, undo_action
 from spamfilter.app.model import classifier, retrain
 from spamfilter.app.model.check import account_stats, find_faults
-from spamfilter.app.model.retrain import retrain_account
 from spamfilter.errors import NotFoundError
 from spamfilter.importers import Mail
 from spamfilter.terms import Engine
-from tests.app.steps import id_of, learn, scores
+from tests.app.steps import id_of, learn, retrain_account, scores, train_on
 from tests.made_up import labelled_mail, message
 
 
@@ -45,10 +47,10 @@ def test_correcting_a_fresh_label_leaves_no_trace_of_the_first(store, account):
     assert scores(account) == scores(other)
 
 
-def test_changing_an_older_label_queues_a_retrain_and_undo_is_exact(account):
+def test_changing_an_older_label_needs_no_retrain_and_undo_is_exact(account):
     before = scores(account)
     action = label_messages(account, [id_of(account, message("ham", 3))], "spam")
-    assert retrain.is_due(account)
+    assert not retrain.is_due(account)
     assert scores(account) != before
 
     undo_action(account, action.id)
@@ -126,3 +128,44 @@ def test_accounts_share_nothing(store, account):
 
     assert scores(account) == before
     assert (account_stats(other).messages, account_stats(account).messages) == (1, 60)
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_undo_goes_by_history(empty, order):
+    (key,), names = add_mail(empty, [Mail("m", message("ham", 1))]).ids, ["ham", "spam", "ham"]
+    standing = {label_messages(empty, [key], name).id: name for name in names}
+    actions = list(standing)
+    for place in order:
+        undo_action(empty, actions[place])
+        del standing[actions[place]]
+        assert lists.row(empty, key).label == [None, *standing.values()][-1]
+    assert find_faults(empty) == []
+
+
+def test_undoing_an_undo_brings_the_label_back_into_the_history(empty):
+    (key,) = add_mail(empty, [Mail("m", message("ham", 1))]).ids
+    undo = undo_action(empty, label_messages(empty, [key], "spam").id)
+    undo_action(empty, undo.id)
+    undo_action(empty, label_messages(empty, [key], "ham").id)
+    assert lists.row(empty, key).label == "spam"
+
+
+@pytest.mark.parametrize(("ticked", "is_due"), [(2, False), (20, False), (21, True)])
+def test_only_a_large_action_makes_a_retrain_due(account, ticked, is_due):
+    ids = add_mail(account, [Mail("m", message("ham", 100 + n)) for n in range(ticked)]).ids
+    label_messages(account, ids, "ham")
+    assert retrain.is_due(account) == is_due
+
+
+def test_undoing_what_a_retrain_has_learned_makes_another_due(account):
+    action = learn(account, message("ham", 500), "spam").action
+    retrain_account(account)
+    undo_action(account, action.id)
+    assert retrain.is_due(account)
+
+
+def test_an_action_outlasts_the_deletion_of_all_its_messages(empty):
+    first = learn(empty, message("ham", 1), "ham")
+    delete_messages(empty, first.ids)
+    add_mail(empty, [Mail("m", message("ham", 2), "ham")], action=first.action)
+    assert undo_action(empty, first.action.id).forgotten == 1

@@ -6,17 +6,17 @@ from sklearn.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
 
 from spamfilter.app import parallel
 from spamfilter.app.messages import preparation
-from spamfilter.app.messages.add import add_mail, train_on
+from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.preparation import TokenCounts
 from spamfilter.app.model import classifier
 from spamfilter.app.model.check import find_faults
-from spamfilter.app.model.reclassify import reclassify_account
+from spamfilter.app.model.explanation import explain
 from spamfilter.importers import Mail
 from spamfilter.mail import parse
 from spamfilter.store import messages
 from spamfilter.terms import Engine
 from spamfilter.tokens import Tokenizer
-from tests.app.steps import learn
+from tests.app.steps import learn, reclassify_account, retrain_account, train_on
 from tests.made_up import labelled_mail, message
 
 
@@ -36,7 +36,7 @@ def test_stored_counts_score_as_scikit_learn_does(account):
 
 def test_an_explanation_adds_up_and_lists_unlearned_tokens(account):
     for engine in Engine:
-        why = classifier.explain(account, message("spam", 900, "unheard unheard"), engine)
+        why = explain(account, message("spam", 900, "unheard unheard"), engine)
         assert why.prior + sum(token.evidence for token in why.tokens) == pytest.approx(why.score)
         assert ("unheard", "body", 2, 0.0) in [token[:4] for token in why.tokens]
 
@@ -62,7 +62,8 @@ def test_a_message_with_no_known_tokens_is_unsure_however_lopsided_the_training(
 def test_reclassify_gives_the_scores_that_classify_does(empty, engine):
     raws = [message(label, n, f"only{n}") for n in range(100, 104) for label in ("spam", "ham")]
     ids = add_mail(empty, [Mail("m", raw) for raw in raws]).ids
-    train_on(empty, labelled_mail())
+    add_mail(empty, labelled_mail())
+    retrain_account(empty)
     empty.change_settings({"engine": engine})
 
     first, second = reclassify_account(empty), reclassify_account(empty)
@@ -82,7 +83,7 @@ def test_awkward_text_is_stored_safely(empty):
     )
     learn(empty, raw, "spam")
 
-    why = classifier.explain(empty, raw, "multinomial")
+    why = explain(empty, raw, "multinomial")
     assert all(token.spam_messages == 1 for token in why.tokens)
     assert find_faults(empty) == []
     with empty.read() as tx:

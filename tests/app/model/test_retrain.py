@@ -3,14 +3,14 @@ import sqlalchemy as sa
 
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.labels import label_messages
-from spamfilter.app.model import classifier, retrain
+from spamfilter.app.model import retrain
 from spamfilter.app.model.check import account_stats, find_faults
-from spamfilter.app.model.reclassify import reclassify_account
-from spamfilter.app.model.retrain import retrain_account
+from spamfilter.app.model.explanation import explain
+from spamfilter.app.refresh import refresh
 from spamfilter.errors import StoreError
 from spamfilter.importers import Mail
 from spamfilter.store import schema
-from tests.app.steps import id_of, learn, scores
+from tests.app.steps import id_of, learn, reclassify_account, retrain_account, scores
 from tests.made_up import labelled_mail, message
 
 
@@ -51,7 +51,7 @@ def test_bulk_labels_made_during_a_retrain_call_for_another(account):
 
 def test_stemming_starts_at_the_retrain_and_takes_in_mail_that_came_meanwhile(account):
     def words():
-        return {token.token for token in classifier.explain(account, b"\nmeetings").tokens}
+        return {token.token for token in explain(account, b"\nmeetings").tokens}
 
     def more_mail():
         learn(account, message("ham", 500), "ham")
@@ -62,7 +62,7 @@ def test_stemming_starts_at_the_retrain_and_takes_in_mail_that_came_meanwhile(ac
     assert "meetings" in words()
     assert find_faults(account) == []
 
-    retrain.retrain_if_due(account, progress=meanwhile(more_mail))
+    refresh(account, progress=meanwhile(more_mail))
 
     assert "meet" in words()
     assert find_faults(account) == []

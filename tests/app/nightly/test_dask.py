@@ -7,13 +7,12 @@ import sys
 import pytest
 from distributed import Client
 
-from spamfilter.app.messages.add import train_on
 from spamfilter.app.model import dask as cluster
 from spamfilter.app.model import reclassify
-from spamfilter.app.model.reclassify import reclassify_account
 from spamfilter.errors import SpamFilterError
 from spamfilter.store import messages
 from tests.app.nightly.steps import store_unlabelled
+from tests.app.steps import reclassify_account, train_on
 from tests.made_up import labelled_mail, message
 from tests.postgresql import free_port
 
@@ -89,16 +88,16 @@ def test_a_cluster_scores_as_one_process_does_even_as_its_workers_die(
         if done == 5:
             holders = client.run(
                 lambda dask_worker: (
-                    any("load_judge" in key for key in dask_worker.data) and os.getpid()
+                    any("load_classifier" in key for key in dask_worker.data) and os.getpid()
                 )
             )
             os.kill(next(filter(None, holders.values())), signal.SIGKILL)
 
     with (
         Client(dask.address, timeout=120, set_as_default=False) as client,
-        cluster.scoring(store.database, dask.address) as scoring,
+        cluster.batch_runner(store.database, dask.address) as runner,
     ):
-        options = {"progress": kill_the_one_with_the_model, "scoring": scoring}
+        options = {"progress": kill_the_one_with_the_model, "runner": runner}
         assert reclassify_account(unscored(account), **options) == alone
         assert verdicts(account) == expected
         assert {worker.poll() for worker in workers} == {None, -signal.SIGKILL}
@@ -108,7 +107,7 @@ def test_a_cluster_scores_as_one_process_does_even_as_its_workers_die(
         monkeypatch.setattr(cluster, "WORKER_WAIT_SECONDS", 0.1)
         monkeypatch.setattr(cluster, "POLL_SECONDS", 0.1)
         with pytest.raises(SpamFilterError, match="no workers"):
-            reclassify_account(account, scoring=scoring)
+            reclassify_account(account, runner=runner)
 
 
 def test_a_scheduler_that_cannot_be_used_is_explained(store, cli, monkeypatch):

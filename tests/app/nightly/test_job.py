@@ -2,20 +2,19 @@ import json
 
 import pytest
 
-from spamfilter.app.messages import delete
-from spamfilter.app.messages.add import train_on
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.messages.labels import label_messages, undo_action
 from spamfilter.app.model import classifier, reclassify, retrain
 from spamfilter.app.model.check import account_stats, find_faults
-from spamfilter.app.model.reclassify import reclassify_account
+from spamfilter.app.model.explanation import explain
 from spamfilter.app.nightly import job, status
 from spamfilter.app.nightly.report import build_report
+from spamfilter.app.refresh import refresh
 from spamfilter.errors import BusyError, NotFoundError
 from spamfilter.store import messages
 from spamfilter.store.nightly import schema
 from tests.app.nightly.steps import age, newsletter, store_unlabelled, teach_newsletters
-from tests.app.steps import learn
+from tests.app.steps import learn, reclassify_account, train_on
 from tests.made_up import labelled_mail, message
 
 
@@ -26,19 +25,19 @@ def night(store):
 
 
 def trouble(account, scheduled=True):
-    found = status.trouble(account, scheduled=scheduled)
+    found = status.alert(account, scheduled=scheduled)
     return found and found.kind
 
 
 def evidence(account, raw):
-    return {row.token: row.evidence for row in classifier.explain(account, raw).tokens}
+    return {row.token: row.evidence for row in explain(account, raw).tokens}
 
 
 def test_mail_that_was_called_spam_stays_first_until_it_is_rescued(store, account, cli):
     [wronged] = store_unlabelled(account, newsletter(0))
     night(store)
     teach_newsletters(account)
-    reclassify.refresh(account)  # as the web does, long before the night
+    refresh(account)  # as the web does, long before the night
     assert (night(store).changed, night(store).changed) == (1, 0)
 
     report = json.loads(cli("report", "--json").stdout)
@@ -87,8 +86,9 @@ def test_a_bad_bulk_label_is_flagged_and_can_be_undone(store, account, after_a_n
     learn(account, message("ham", 200), "ham")
     good = store_unlabelled(account, *(message("ham", number) for number in range(0, 40, 2)))
     bad = label_messages(account, good, "spam")
-    retrain.retrain_if_due(account)
-    night(store)
+    refresh(account)
+    for _ in range(3):  # the warning lasts as long as the bad labels do
+        assert night(store).worse_than
 
     report = build_report(account)
     assert trouble(account) == "worse"
@@ -96,7 +96,7 @@ def test_a_bad_bulk_label_is_flagged_and_can_be_undone(store, account, after_a_n
     assert [action.changed for action in report.worse.actions.shown] == [20, 1]
     assert {row.id for row in report.mistakes.shown} & set(good)
     assert undo_action(account, report.worse.actions.shown[0].id).ham == bad.spam
-    retrain.retrain_if_due(account)
+    refresh(account)
     assert trouble(account) is None
     assert night(store).worse_than is None
     assert build_report(account, report.night.id).worse.actions.shown[0].undone_at
@@ -212,6 +212,7 @@ def test_a_deleted_message_leaves_no_word_in_a_report_or_file(store, account, ho
     assert "xylophonist" in cli("report").stdout
     delete_messages(account, ids)
     assert "xylophonist" not in cli("report").stdout
+    refresh(account)
     assert not [file for file in home.iterdir() if b"xylophonist" in file.read_bytes()]
 
 
@@ -221,7 +222,7 @@ def test_the_next_night_removes_the_traces_that_retention_left(store, account, h
     age(account, days=31)
     account.change_settings({"retention_days": 30})
     with monkeypatch.context() as patch:
-        patch.setattr(delete, "_drop_unused_tokens", lambda _: 1 / 0)
+        patch.setattr(job, "delete_unused_tokens", lambda _: 1 / 0)
         assert job.run(store)[0].error
     night(store)
     assert not [file for file in home.iterdir() if b"xylophonist" in file.read_bytes()]
@@ -234,10 +235,11 @@ def test_reclassify_writes_only_what_changed(account, monkeypatch):
         written.append(len(rows))
         set_verdicts(tx, rows)
 
+    account.change_settings({"engine": "bernoulli"})
     monkeypatch.setattr(messages, "set_verdicts", noting)
     monkeypatch.setattr(reclassify, "BATCH", 10)
     monkeypatch.setattr(reclassify, "PAGE", 4)
-    monkeypatch.setattr(reclassify, "SLICE", 3)
+    monkeypatch.setattr(classifier, "SCORED_AT_ONCE", 3)
     assert [reclassify_account(account).rescored for _ in range(2)] == [24, 24]
     assert written == [10, 10, 4]
     with account.read() as tx:

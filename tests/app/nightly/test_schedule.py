@@ -4,6 +4,7 @@ from datetime import UTC, datetime, time, timedelta
 
 import pytest
 
+from spamfilter.app import upkeep
 from spamfilter.app.accounts import Store
 from spamfilter.app.model import retrain
 from spamfilter.app.nightly import job, status
@@ -88,13 +89,13 @@ def test_the_thread_catches_up_and_stops_with_the_server(store, account, monkeyp
     job.run(store)
     age(account, days=2)
     monkeypatch.setattr(retrain, "rebuild", endless)
-    with night_schedule.running(store):
+    with upkeep.running(store):
         assert started.wait(60)
     assert states(account) == ["failed", "done"]
 
     monkeypatch.setenv("SPAMFILTER_NIGHTLY_AT", "off")
-    with Store.open() as unscheduled, night_schedule.running(unscheduled):
-        assert "nightly" not in [thread.name for thread in threading.enumerate()]
+    with Store.open() as unscheduled, upkeep.running(unscheduled):
+        assert "nightly job" not in [thread.name for thread in threading.enumerate()]
 
 
 def test_the_time_is_read_as_people_write_it(home):

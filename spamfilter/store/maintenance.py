@@ -1,0 +1,78 @@
+"""The database's own files: scrubbing and checking them."""
+
+import time
+from pathlib import Path
+
+from spamfilter.errors import StoreError
+from spamfilter.store import accounts, pending
+from spamfilter.store.database import Database, Transaction
+from spamfilter.store.locks import lock
+from spamfilter.store.migrate import safety_copy
+from spamfilter.store.pending import Work
+
+# A scrub holds up every writer. Up to this size it takes a fraction of a second.
+MAX_SHARED_BYTES_BY_DAY = 32 << 20
+CHECKPOINT_SECONDS = 5.0
+CHECKPOINT_TRY_SECONDS = 0.1
+
+
+def scrub_if_due(database: Database, *, at_night: bool) -> str | None:
+    """Scrub the store if a delete calls for it. Return a warning if that is left for later."""
+    with lock(database, "scrub"):
+        with database.transaction() as connection:
+            marks = pending.by_account(connection, Work.SCRUB)
+            is_shared = len(accounts.ids_by_name(connection)) > 1
+        if not marks:
+            return None
+        later = "Traces of the deleted mail stay in the store's files until the nightly job."
+        if is_shared and not at_night and _size(database.file) > MAX_SHARED_BYTES_BY_DAY:
+            return f"{later} Rewriting them now would hold up the other accounts."
+        try:
+            scrub(database)
+            with database.transaction(write=True) as connection:
+                for account_id, marked_at in marks.items():
+                    pending.clear(Transaction(connection, account_id), Work.SCRUB, marked_at)
+        except StoreError as error:
+            return f"{later} {error}"
+    return None
+
+
+def scrub(database: Database) -> None:
+    """Rewrite a SQLite file, as deleted text lingers in free space and in the log."""
+    if database.file is None:
+        return
+    safety_copy(database.file).unlink(missing_ok=True)
+    with database.transaction(write=True) as connection:
+        # FTS5 keeps deleted words until its segments are merged.
+        connection.exec_driver_sql("INSERT INTO message_words (message_words) VALUES ('optimize')")
+    with database.connect() as connection:
+        connection.exec_driver_sql("VACUUM")
+    _empty_log(database)
+
+
+def damage(tx: Transaction) -> list[str]:
+    """Return the first few faults that SQLite finds in its file."""
+    if not tx.on_sqlite:
+        return []
+    findings = tx.connection.exec_driver_sql("PRAGMA quick_check(5)").scalars()
+    return [finding for finding in findings if finding != "ok"]
+
+
+def _empty_log(database: Database) -> None:
+    """Copy the write-ahead log into the file, and cut it to nothing.
+
+    Writers wait while this waits for readers, so it makes many short tries. A try also fails at
+    once while another process is making a checkpoint of its own.
+    """
+    deadline = time.monotonic() + CHECKPOINT_SECONDS
+    with database.connect() as connection:
+        connection.detach()  # so that the pool does not hand on its short timeout
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {CHECKPOINT_TRY_SECONDS * 1000:.0f}")
+        while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+            if time.monotonic() > deadline:
+                raise StoreError("Another process is reading the store, as a backup does.")
+            time.sleep(CHECKPOINT_TRY_SECONDS)
+
+
+def _size(file: Path | None) -> int:
+    return file.stat().st_size if file else 0

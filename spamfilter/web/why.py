@@ -1,0 +1,82 @@
+"""The Why view: an explanation as the bars of a chart, and as tinted words."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from spamfilter.app.model.explanation import Explainer, TokenEvidence, Working
+from spamfilter.app.model.verdicts import Result
+from spamfilter.terms import Engine
+from spamfilter.tokens import Tokenizer
+
+STRONGEST = 8
+MAX_TINTED_CHARACTERS = 20_000
+MAX_TINTED_WORDS = 30
+# A word's strength is how many of these shares of the strongest word's evidence it reaches.
+_SHARES = (0.25, 0.5, 0.75)
+_GROUPS = {"subject": "Other words", "body": "Other words", "pair": "Other word pairs"}
+_LAST_GROUP = "Other tokens"
+
+
+class Step(NamedTuple):
+    """A bar of the chart: one stretch of the way from nought to the score."""
+
+    name: str
+    start: float
+    end: float
+    working: Working | None = None
+
+
+class Piece(NamedTuple):
+    """A stretch of text. With a token, it is a word of strength 1 to 3."""
+
+    text: str
+    token: TokenEvidence | None = None
+    strength: int = 0
+
+
+class Why(Explainer):
+    """An explanation laid out for a reader."""
+
+    def by_engine(self) -> dict[str, Result]:
+        """Return the message's result by each engine."""
+        return {engine: self.message.classify(engine) for engine in Engine}
+
+    def steps(self) -> list[Step]:
+        """Return the chart's bars: the prior, the strongest tokens, then the others by kind."""
+        steps = [Step("Prior", 0.0, self.explanation.prior)]
+        for working in self.workings(self.explanation.tokens[:STRONGEST]):
+            if evidence := working.token.evidence:
+                reached = steps[-1].end
+                steps.append(Step(working.token.token, reached, reached + evidence, working))
+        others = dict.fromkeys([*_GROUPS.values(), _LAST_GROUP], 0.0)
+        for token in self.explanation.tokens[STRONGEST:]:
+            others[_GROUPS.get(token.field, _LAST_GROUP)] += token.evidence
+        for name, evidence in others.items():
+            if evidence:
+                steps.append(Step(name, steps[-1].end, steps[-1].end + evidence))
+        return steps
+
+    def tinted(self, text: str, field: str) -> Iterator[Piece]:
+        """Yield all of the subject's or the body's text, with each strong word a piece."""
+        words, reached = self._strong_words, 0
+        tokenizer = Tokenizer(self.message.model_slice.generation.stemming)
+        for start, end, tokens in tokenizer.word_spans(text[:MAX_TINTED_CHARACTERS], field):
+            found = [words[token] for token in tokens if token in words]
+            if found and start >= reached and end < MAX_TINTED_CHARACTERS:
+                yield Piece(text[reached:start])
+                yield max(found, key=lambda word: word.strength)._replace(text=text[start:end])
+                reached = end
+        yield Piece(text[reached:])
+
+    @cached_property
+    def _strong_words(self) -> dict[str, Piece]:
+        words = [
+            t for t in self.explanation.tokens if t.field in ("subject", "body") and t.evidence
+        ]
+        strongest = max((abs(word.evidence) for word in words), default=0.0)
+        return {
+            word.token: Piece("", word, strength)
+            for word in words[:MAX_TINTED_WORDS]
+            if (strength := sum(abs(word.evidence) >= share * strongest for share in _SHARES))
+        }

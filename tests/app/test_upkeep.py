@@ -1,0 +1,134 @@
+"""What long-running servers do in the background, and how they share that work."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
+
+import pytest
+
+from spamfilter import SpamFilter
+from spamfilter.app import jobs, upkeep
+from spamfilter.app.messages import lists
+from spamfilter.app.messages.add import add_mail
+from spamfilter.app.messages.labels import label_messages
+from spamfilter.app.model import retrain
+from spamfilter.app.nightly import job, status
+from spamfilter.app.nightly.schedule import Schedule
+from spamfilter.importers import Mail
+from spamfilter.store import pending, runs
+from spamfilter.store.pending import Work
+from tests.app.nightly.steps import age
+from tests.app.steps import reclassify_account, retrain_account, scores, train_on
+from tests.made_up import labelled_mail, message
+from tests.spamd.client import ask, daemon
+
+
+@pytest.fixture(autouse=True)
+def quick(monkeypatch):
+    monkeypatch.setattr(upkeep, "POLL_SECONDS", 0.02)
+    monkeypatch.setattr(upkeep, "MIN_PAUSE_SECONDS", 0.05)
+    monkeypatch.setattr(jobs, "PAUSE_SECONDS", 0.05)
+
+
+def is_stale(account):
+    with account.read() as tx:
+        return pending.marked_at(tx, Work.RECLASSIFY) is not None
+
+
+def retrains(account):
+    with account.read() as tx:
+        return len(runs.recent(tx, retrain.KIND, 1000))
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def due_schedule(store):
+    job.run(store)
+    age(store.account(), days=2)
+    return Schedule(store, (datetime.now() + timedelta(hours=1)).time())
+
+
+def test_two_servers_refresh_another_processs_labels_once(store, empty):
+    (waiting,) = add_mail(empty, [Mail("m", message("spam", 100))]).ids
+    add_mail(empty, labelled_mail())
+
+    with upkeep.running(store), upkeep.running(store):
+        wait_until(lambda: not is_stale(empty))
+
+    assert (lists.row(empty, waiting).verdict, retrains(empty)) == ("spam", 1)
+
+
+def test_a_single_label_only_marks_the_verdicts_stale(account):
+    before = lists.row(account, 1).score
+    with SpamFilter.open() as spam_filter:
+        spam_filter.learn(message("ham", 100), "ham")
+    assert (is_stale(account), retrain.is_due(account)) == (True, False)
+    assert lists.row(account, 1).score == before
+
+
+def test_a_label_made_during_a_reclassify_leaves_the_verdicts_stale(account):
+    label_messages(account, [1], None)
+    reclassify_account(account, progress=lambda *_: label_messages(account, [2], None))
+    assert is_stale(account)
+    reclassify_account(account)
+    assert not is_stale(account)
+
+
+def test_spamd_alone_retrains_after_a_drag_to_junk(monkeypatch):
+    monkeypatch.setenv("SPAMFILTER_WORKERS", "1")
+    dragged = [Mail("m", message("spam", n), "spam") for n in range(100, 125)]
+    with SpamFilter.open() as spam_filter:
+        account, expected = spam_filter._account, spam_filter._store.add_account("expected")
+        train_on(account, labelled_mail(10))
+        train_on(expected, labelled_mail(10) + dragged)
+        with daemon("--port", 0, "--allow-tell") as (_, address):
+            port, headers = int(address.rpartition(":")[2]), ("Message-class: spam", "Set: local")
+            for mail in dragged:
+                ask(port, "TELL", mail.raw, "User: default", *headers)
+            wait_until(lambda: not is_stale(account))
+        assert scores(account) == pytest.approx(scores(expected))
+
+
+def test_a_run_from_cron_waits_for_a_servers_night_and_reports_it(store, account, cli):
+    schedule, reached, released = due_schedule(store), threading.Event(), threading.Event()
+
+    def hold(*_):
+        reached.set()
+        assert released.wait(60)
+
+    with ThreadPoolExecutor() as threads:
+        server = threads.submit(schedule.run_if_due, hold)
+        assert reached.wait(60)
+        Schedule(store, schedule._at).run_if_due()  # a second server leaves it to the first
+        threading.Timer(0.5, released.set).start()
+        from_cron = cli("nightly")
+        server.result()
+
+    assert (from_cron.exit_code, "Retrained on 60 labels" in from_cron.stdout) == (0, True)
+    assert [night.state for night in status.recent(account)] == ["done", "done"]
+
+
+def test_one_accounts_job_holds_up_no_other_account(store, account):
+    other = store.add_account("other")
+    retrain_account(account, progress=lambda *_: train_on(other, labelled_mail(5)))
+    assert (retrains(other), is_stale(other)) == (1, False)
+
+
+def test_only_the_newest_retrains_stay_on_record(account, monkeypatch):
+    monkeypatch.setattr(retrain, "KEPT", 2)
+    for _ in range(2):
+        retrain_account(account)
+    assert retrains(account) == 2
+
+
+def test_a_large_store_waits_for_a_longer_pause_except_after_bulk_labels(account, monkeypatch):
+    monkeypatch.setattr(jobs, "QUICKLY_RECLASSIFIED", 20)
+    assert jobs.pause_for(account) == 3 * jobs.PAUSE_SECONDS
+    add_mail(account, labelled_mail(2, start=100))
+    assert jobs.pause_for(account) == jobs.PAUSE_SECONDS
