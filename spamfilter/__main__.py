@@ -1,3 +1,5 @@
+"""`python -m spamfilter`."""
+
 from spamfilter.cli import main
 
 if __name__ == "__main__":

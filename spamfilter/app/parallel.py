@@ -36,7 +36,7 @@ MIN_CHUNKS_FOR_WORKERS = 4  # below this, starting them takes longer than the wo
 MAX_WORKERS = 4  # one process writes to the store, and cannot keep more of them busy
 
 
-def all_cores() -> int:
+def default_workers() -> int:
     """Return the default number of worker processes."""
     return min(os.cpu_count() or 1, MAX_WORKERS)
 

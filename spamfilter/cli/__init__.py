@@ -93,4 +93,4 @@ def main(account: str | None) -> None:
     """A spam filter that learns from your labels and shows its arithmetic.
 
     Its data is kept in the folder that SPAMFILTER_HOME names, or else in your user data folder.
-    """
+    """  # noqa: D401 - it is the text of --help

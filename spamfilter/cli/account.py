@@ -8,8 +8,9 @@ from spamfilter.app import credentials
 from spamfilter.app.accounts import Account
 from spamfilter.app.model.check import account_stats
 from spamfilter.cli.context import account_name, open_store
-from spamfilter.cli.output import counted, say, say_table, warn
+from spamfilter.cli.output import say, say_table, warn
 from spamfilter.errors import SpamFilterError
+from spamfilter.formatting import counted
 
 optional_account = click.argument("name", metavar="[ACCOUNT]", required=False)
 

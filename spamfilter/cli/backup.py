@@ -7,7 +7,8 @@ import click
 
 from spamfilter.app.backup import snapshots
 from spamfilter.cli.context import account_name, open_store
-from spamfilter.cli.output import counted, progress_bar, say, warn
+from spamfilter.cli.output import progress_bar, say, warn
+from spamfilter.formatting import counted
 
 file_argument = click.argument("file", type=click.Path(path_type=Path, readable=False))
 

@@ -10,8 +10,8 @@ from spamfilter.app.model.explanation import Explainer, Explanation, TokenEviden
 from spamfilter.app.model.verdicts import Result
 from spamfilter.cli.context import open_account, workers
 from spamfilter.cli.inputs import Inputs, paths_argument, with_inputs
-from spamfilter.cli.output import counted, json_option, progress_bar, say, say_json, say_table, warn
-from spamfilter.formatting import percentage
+from spamfilter.cli.output import json_option, progress_bar, say, say_json, say_table, warn
+from spamfilter.formatting import counted, percentage
 from spamfilter.terms import Engine, Verdict
 
 MAX_TOKENS_EACH_WAY = 8

@@ -3,7 +3,7 @@
 import click
 
 from spamfilter.app.accounts import Account, Store
-from spamfilter.app.parallel import all_cores
+from spamfilter.app.parallel import default_workers
 from spamfilter.config import load_config
 
 
@@ -25,4 +25,4 @@ def open_account() -> Account:
 
 def workers() -> int:
     """Return how many processes may parse mail."""
-    return load_config().workers or all_cores()
+    return load_config().workers or default_workers()

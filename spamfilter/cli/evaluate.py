@@ -10,8 +10,9 @@ from spamfilter.app.evaluation import examples
 from spamfilter.app.settings import Settings
 from spamfilter.cli.context import account_name, open_account, workers
 from spamfilter.cli.inputs import Inputs, with_inputs
-from spamfilter.cli.output import counted, json_option, progress_bar, say, say_json, say_table, warn
+from spamfilter.cli.output import json_option, progress_bar, say, say_json, say_table, warn
 from spamfilter.errors import StoreError
+from spamfilter.formatting import counted
 
 
 @click.command()

@@ -6,7 +6,8 @@ import click
 
 from spamfilter.app.backup import exports
 from spamfilter.cli.context import open_account
-from spamfilter.cli.output import counted, progress_bar, say
+from spamfilter.cli.output import progress_bar, say
+from spamfilter.formatting import counted
 
 FORMS = {
     "mbox": (exports.mbox, "labelled message"),

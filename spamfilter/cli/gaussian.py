@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
-from spamfilter.cli.output import counted, json_option, say, say_json, say_table, warn
+from spamfilter.cli.output import json_option, say, say_json, say_table, warn
 from spamfilter.errors import SpamFilterError
+from spamfilter.formatting import counted
 from spamfilter.lab import examples
 from spamfilter.lab.columns import MAX_BYTES, read_sheet
 from spamfilter.lab.datasets import Choice, dataset

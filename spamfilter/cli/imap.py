@@ -12,8 +12,9 @@ import click
 
 from spamfilter.app import upkeep
 from spamfilter.cli.context import account_name, open_store, workers
-from spamfilter.cli.output import counted, progress_bar, say, say_table, warn
+from spamfilter.cli.output import progress_bar, say, say_table, warn
 from spamfilter.errors import SpamFilterError
+from spamfilter.formatting import counted
 from spamfilter.imap import mailboxes
 from spamfilter.imap.folders import INBOX, JUNK
 from spamfilter.imap.login import MAX_TEXT_LENGTH, Login

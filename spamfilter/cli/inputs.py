@@ -8,8 +8,9 @@ from typing import Any
 import click
 
 from spamfilter.cli import FLAGS
-from spamfilter.cli.output import counted, warn
+from spamfilter.cli.output import warn
 from spamfilter.errors import SpamFilterError, worded
+from spamfilter.formatting import counted
 from spamfilter.importers import Mail, TableOptions, read_corpus, read_path
 from spamfilter.importers.tally import Tally
 from spamfilter.terms import Label

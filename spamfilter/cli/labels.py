@@ -14,8 +14,9 @@ from spamfilter.cli import FLAGS
 from spamfilter.cli.context import open_account, workers
 from spamfilter.cli.inputs import Inputs, paths_argument, with_inputs
 from spamfilter.cli.model import refresh_now
-from spamfilter.cli.output import counted, progress_bar, say, say_table, warn
+from spamfilter.cli.output import progress_bar, say, say_table, warn
 from spamfilter.errors import SpamFilterError
+from spamfilter.formatting import counted
 from spamfilter.mail import identity_of
 
 

@@ -11,8 +11,9 @@ from spamfilter.app.model.reclassify import Reclassified, reclassify_all
 from spamfilter.app.progress import Progress
 from spamfilter.app.refresh import Refreshed, refresh
 from spamfilter.cli.context import open_account, workers
-from spamfilter.cli.output import counted, json_option, progress_bar, say, say_json, say_table, warn
+from spamfilter.cli.output import json_option, progress_bar, say, say_json, say_table, warn
 from spamfilter.errors import SpamFilterError
+from spamfilter.formatting import counted
 
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Score on this Dask cluster, such as tcp://host:8786."

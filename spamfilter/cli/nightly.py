@@ -19,8 +19,8 @@ from spamfilter.app.nightly.report import (
 from spamfilter.app.nightly.status import Figures, Night
 from spamfilter.cli.context import account_name, open_account, open_store, workers
 from spamfilter.cli.model import scheduler_option
-from spamfilter.cli.output import counted, json_option, progress_bar, say, say_json, say_table, warn
-from spamfilter.formatting import percentage
+from spamfilter.cli.output import json_option, progress_bar, say, say_json, say_table, warn
+from spamfilter.formatting import counted, percentage
 from spamfilter.store.history import ActionSummary
 from spamfilter.store.lists import MessageRow
 

@@ -50,11 +50,6 @@ def say_table(rows: Sequence[Sequence[str]], align: str) -> None:
         say("  ".join(padded).rstrip())
 
 
-def counted(number: int, noun: str) -> str:
-    """Return a number with its noun, such as "1 message" or "1,200 messages"."""
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")
-
-
 @contextmanager
 def progress_bar(*, wanted: bool = True) -> Iterator[Progress]:
     """Yield a callback that draws a bar, on a terminal only, until the work ends."""

@@ -13,6 +13,9 @@ from spamfilter.store.database import Transaction
 if TYPE_CHECKING:
     from sqlalchemy.dialects import postgresql
 
+# Compiling a statement afresh takes as long as SQLAlchemy's work for this many rows.
+MIN_ROWS_TO_COMPILE = 50
+
 
 def among(
     tx: Transaction, column: sa.ColumnElement[Any], values: Iterable[int] | Iterable[str]
@@ -46,7 +49,8 @@ def execute_rows(
     like a column. Values that all rows share go in the statement. Nothing is converted and no
     default is filled in, so times and JSON need `tx.execute`.
     """
-    if not tx.on_sqlite:
+    rows = list(rows)
+    if not tx.on_sqlite or len(rows) < MIN_ROWS_TO_COMPILE:
         if parameters := [dict(zip(names, row, strict=True)) for row in rows]:
             tx.execute(statement, parameters)
         return

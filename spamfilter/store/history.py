@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from spamfilter.store.bulk import among, execute_rows
 from spamfilter.store.database import Transaction
-from spamfilter.store.schema import actions, label_changes
+from spamfilter.store.schema import actions, label_changes, messages
 from spamfilter.terms import Label, now
 
 
@@ -60,6 +60,14 @@ class ActionSummary(NamedTuple):
     def changed(self) -> int:
         """The number of messages that it touched."""
         return self.spam + self.ham + self.forgotten
+
+
+class FirstLabel(NamedTuple):
+    """What the filter had said of a message when it was first labelled."""
+
+    labelled_at: datetime
+    verdict: str
+    label: str  # today's, so that a corrected slip does not count against the filter
 
 
 def begin_action(tx: Transaction, kind: str, action_id: int | None = None) -> int:
@@ -147,6 +155,23 @@ def latest(tx: Transaction, up_to: int | None, limit: int) -> list[ActionSummary
     ).outerjoin_from(page, label_changes, label_changes.c.action_id == page.c.id)
     rows = tx.rows(query.group_by(*heading).order_by(page.c.id.desc()))
     return [ActionSummary(*row) for row in rows]
+
+
+def first_labels(tx: Transaction, newest: int) -> list[FirstLabel]:
+    """Return the newest first labels, oldest first. A later verdict may know the answer."""
+    earlier = label_changes.alias()
+    is_first = ~sa.exists().where(
+        earlier.c.message_id == label_changes.c.message_id, earlier.c.id < label_changes.c.id
+    )
+    query = (
+        sa.select(actions.c.created_at, label_changes.c.verdict_before, messages.c.label)
+        .join_from(label_changes, actions, actions.c.id == label_changes.c.action_id)
+        .join(messages, messages.c.id == label_changes.c.message_id)
+        .where(tx.owns(label_changes), label_changes.c.verdict_before.is_not(None))
+        .where(is_first, messages.c.label.is_not(None))
+    )
+    rows = tx.rows(query.order_by(label_changes.c.id.desc()).limit(newest))
+    return [FirstLabel(*row) for row in reversed(rows)]
 
 
 def delete_empty_actions(tx: Transaction) -> None:

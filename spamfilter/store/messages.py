@@ -148,7 +148,7 @@ def _update_each(tx: Transaction, columns: Sequence[str], rows: Iterable[tuple[A
     execute_rows(tx, update, (*columns, "message"), rows)
 
 
-def remove(tx: Transaction, message_ids: Iterable[int]) -> None:
+def delete(tx: Transaction, message_ids: Iterable[int]) -> None:
     """Delete messages, and with them their contents, vectors, training records and history."""
     tx.execute(messages.delete().where(tx.owns(messages), among(tx, messages.c.id, message_ids)))
 

@@ -41,7 +41,7 @@ def recent(tx: Transaction, kind: str, limit: int) -> list[Run]:
     return [Run(*row) for row in tx.rows(query.limit(limit))]
 
 
-def drop_all(tx: Transaction) -> None:
+def delete_all(tx: Transaction) -> None:
     """Delete the records of all the account's runs."""
     tx.execute(runs.delete().where(tx.owns(runs)))
 

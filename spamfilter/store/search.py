@@ -24,7 +24,7 @@ def add(tx: Transaction, words_by_message: Mapping[int, str]) -> None:
     execute_rows(tx, message_words.insert(), ("rowid", "words"), words_by_message.items())
 
 
-def remove(tx: Transaction, message_ids: Iterable[int]) -> None:
+def delete(tx: Transaction, message_ids: Iterable[int]) -> None:
     """Delete messages from the index."""
     tx.execute(message_words.delete().where(among(tx, message_words.c.rowid, message_ids)))
 

@@ -6,10 +6,11 @@ from datetime import datetime
 from flask import Blueprint
 
 from spamfilter.app.model.verdicts import probability_of
-from spamfilter.formatting import percentage
+from spamfilter.formatting import counted, percentage
 from spamfilter.terms import now
 
 blueprint = Blueprint("display", __name__)
+blueprint.add_app_template_filter(counted)
 
 # Marks, embeddings, overrides and isolates of direction, and controls other than white space.
 _STEERING = re.compile(
@@ -51,12 +52,6 @@ def with_sign(number: float) -> str:
 def with_commas(number: int) -> str:
     """Return a number with commas between its thousands."""
     return f"{number:,}"
-
-
-@blueprint.app_template_filter()
-def number_of(number: int, noun: str) -> str:
-    """Return a number with its noun, such as "1 label" or "1,200 labels"."""
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
 @blueprint.app_template_filter()

@@ -26,8 +26,8 @@ def delete_messages(
                 states = messages.states(tx, page)
                 ids = [key for key, state in states.items() if not (keep_labelled and state.label)]
                 apply_labels(tx, action, dict.fromkeys(ids, NO_LABEL))
-                search.remove(tx, ids)
-                messages.remove(tx, ids)
+                search.delete(tx, ids)
+                messages.delete(tx, ids)
                 history.delete_empty_actions(tx)
                 pending.mark(tx, Work.DELETE_TOKENS)
             deleted += len(ids)
@@ -50,7 +50,7 @@ def delete_unused_tokens(account: Account) -> bool:
         with account.write() as tx:
             for used in vectors.all_token_ids(tx, after=last_read):  # mail that came meanwhile
                 is_used[used[used < len(is_used)]] = True
-            vocabulary.remove(tx, keys[page][~is_used[ids[page]]].tolist())
+            vocabulary.delete(tx, keys[page][~is_used[ids[page]]].tolist())
     with account.write() as tx:
         pending.clear(tx, Work.DELETE_TOKENS, marked_at)
         pending.mark(tx, Work.SCRUB)

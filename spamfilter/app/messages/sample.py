@@ -35,7 +35,7 @@ def remove(account: Account) -> int:
     refresh(account)
     with account.job(), account.write() as tx:
         if not messages.count(tx):  # then every retrain on record was of the sample
-            runs.drop_all(tx)
+            runs.delete_all(tx)
     return deleted
 
 

@@ -125,5 +125,5 @@ def _score(
 def _write(tx: Transaction, batch: Batch) -> None:
     """Store what changed, with the note of it for the nightly report."""
     if batch.changes:
-        verdict_changes.note(tx, (change.message_id for change in batch.changes))
+        verdict_changes.record(tx, (change.message_id for change in batch.changes))
     messages.set_verdicts(tx, batch.updates)

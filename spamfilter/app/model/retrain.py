@@ -221,7 +221,7 @@ def _clear_away(account: Account, fingerprint: str) -> None:
         gone = False
         while not gone:
             with account.write() as tx:
-                gone = generations.drop_some(tx, model_id)
+                gone = generations.delete_page(tx, model_id)
     for page in batched(outdated):
         with account.write() as tx:
             vectors.keep_only(tx, fingerprint, page)

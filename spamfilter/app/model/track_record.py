@@ -4,7 +4,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from spamfilter.app.accounts import Account
-from spamfilter.store import runs, track_record
+from spamfilter.app.model import retrain
+from spamfilter.store import history, runs
 from spamfilter.terms import Verdict
 
 MAX_LABELS = 10_000
@@ -25,11 +26,11 @@ def outcomes(account: Account) -> list[Outcome]:
             Outcome(
                 row.labelled_at, "right" if row.verdict == row.label else _NOT_RIGHT[row.verdict]
             )
-            for row in track_record.judged(tx, MAX_LABELS)
+            for row in history.first_labels(tx, MAX_LABELS)
         ]
 
 
 def last_retrained(account: Account) -> datetime | None:
     """Return when the latest retrain finished, if it did."""
     with account.read() as tx:
-        return next((run.finished_at for run in runs.recent(tx, "retrain", 1)), None)
+        return next((run.finished_at for run in runs.recent(tx, retrain.KIND, 1)), None)

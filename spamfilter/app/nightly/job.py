@@ -79,7 +79,7 @@ def _night(
                     return NightOutcome(account, Figures(**last.figures), last.error)
             run_id = runs.begin(tx, status.KIND)
             runs.keep_newest(tx, status.KIND, status.KEPT)
-            verdict_changes.drop_without_run(tx)
+            verdict_changes.delete_without_run(tx)
         try:
             with account.job():
                 _retrain(account, figures, workers, progress)

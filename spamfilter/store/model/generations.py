@@ -105,7 +105,7 @@ def retired(tx: Transaction) -> list[int]:
     return list(tx.execute(sa.select(models.c.id).where(tx.owns(models), ~models.c.live)).scalars())
 
 
-def drop_some(tx: Transaction, model_id: int) -> bool:
+def delete_page(tx: Transaction, model_id: int) -> bool:
     """Delete a page of a retired generation, so no writer waits long. Return whether it is gone."""
     for table, key in ((model_blocks, "block"), (lessons, "message_id")):
         its_rows = table.c.model_id == model_id

@@ -91,7 +91,7 @@ def pages(tx: Transaction, page_size: int = 50_000) -> Iterator[Sequence[Any]]:
         yield from result.partitions()
 
 
-def remove(tx: Transaction, keys: Iterable[int]) -> None:
+def delete(tx: Transaction, keys: Iterable[int]) -> None:
     """Delete the tokens with these keys."""
     tx.execute(tokens.delete().where(tx.owns(tokens), among(tx, tokens.c.key, keys)))
 

@@ -31,7 +31,7 @@ class ReportedChange(NamedTuple):
     shifts: Shifts | None
 
 
-def note(tx: Transaction, message_ids: Iterable[int]) -> None:
+def record(tx: Transaction, message_ids: Iterable[int]) -> None:
     """Store the verdicts of unlabelled mail that are about to be replaced.
 
     If a verdict changes several times between two nights, the first is kept, unless a later one is
@@ -61,7 +61,7 @@ def take(tx: Transaction, run_id: int) -> int:
     return taken
 
 
-def drop_without_run(tx: Transaction) -> None:
+def delete_without_run(tx: Transaction) -> None:
     """Delete the changes of nights that are no longer recorded, except for mail to rescue."""
     kept = sa.select(runs.c.id).where(tx.owns(runs))
     gone = changes.c.run_id != WAITING, changes.c.run_id.not_in(kept)

@@ -10,9 +10,9 @@ from flask.typing import ResponseReturnValue
 from spamfilter.app.messages import sample, uploads
 from spamfilter.app.messages.uploads import Labels, Upload
 from spamfilter.errors import BusyError, Option, SpamFilterError, StoreError, worded
+from spamfilter.formatting import counted
 from spamfilter.importers import TableOptions
 from spamfilter.mail import MAX_MESSAGE_BYTES, parse
-from spamfilter.web.filters import number_of
 from spamfilter.web.security import MAX_UPLOAD_PARTS, accepts
 from spamfilter.web.why import Why
 
@@ -102,6 +102,6 @@ def load_sample() -> ResponseReturnValue:
 @blueprint.post("/sample/remove")
 def remove_sample() -> ResponseReturnValue:
     """Delete the sample mailbox, and all that was learned from it."""
-    removed = number_of(sample.remove(g.account), "sample message")
+    removed = counted(sample.remove(g.account), "sample message")
     flash(f"Removed {removed}, and all that was learned from them.", "success")
     return redirect(url_for("inbox.index"), 303)

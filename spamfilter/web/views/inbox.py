@@ -13,11 +13,11 @@ from spamfilter.app.messages import lists
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.messages.labels import Action, label_messages, undo_action
 from spamfilter.errors import SpamFilterError
+from spamfilter.formatting import counted
 from spamfilter.mail import Message, parse
 from spamfilter.store.lists import MessageRow
 from spamfilter.terms import Label
 from spamfilter.web.auth.sign_in import LOCAL_PATH
-from spamfilter.web.filters import number_of
 from spamfilter.web.places import Place, number, numbers
 from spamfilter.web.sanitize import target_of
 from spamfilter.web.views import jobs
@@ -69,7 +69,7 @@ def undo() -> ResponseReturnValue:
     place = Place.of_request()
     action = undo_action(g.account, number("action_id") or 0)
     _follow_up(action, place)
-    outcome = f"Undone for {number_of(action.changed, 'message')}." if action.changed else "Undone."
+    outcome = f"Undone for {counted(action.changed, 'message')}." if action.changed else "Undone."
     return _onward(place.url(number("message_id")), outcome)
 
 
@@ -83,7 +83,7 @@ def delete() -> ResponseReturnValue:
         return render_template("inbox/delete.html", place=place, rows=shown, total=len(ids))
     deleted = delete_messages(g.account, ids)
     jobs.of().refresh(g.account, pause=0)
-    return _onward(place.url(), f"Deleted {number_of(deleted, 'message')}.")
+    return _onward(place.url(), f"Deleted {counted(deleted, 'message')}.")
 
 
 def _inbox(opened: MessageRow | None) -> str:
@@ -143,7 +143,7 @@ def _follow_up(action: Action, place: Place) -> None:
 
 
 def _labelled(action: Action, name: str | None, kept: int) -> str:
-    messages = number_of(action.changed, "message")
+    messages = counted(action.changed, "message")
     if name is None:
         return f"Took the label off {messages}."
     if action.changed:
