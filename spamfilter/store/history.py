@@ -73,11 +73,16 @@ class FirstLabel(NamedTuple):
 def begin_action(tx: Transaction, kind: str, action_id: int | None = None) -> int:
     """Record a new action and return its id. Given the id of one under way, keep it on record.
 
-    A delete removes every action that has no changes, even one that is about to make some.
+    A delete removes every action that has no changes, even one that is about to make more. An
+    action that was undone meanwhile goes on as a new one, so that the rest can be undone too.
     """
-    if action_id and tx.rows(sa.select(actions.c.id).where(actions.c.id == action_id)):
-        return action_id
-    row = {"account_id": tx.account_id, "kind": kind} | ({"id": action_id} if action_id else {})
+    row: dict[str, object] = {"account_id": tx.account_id, "kind": kind}
+    if action_id:
+        found = tx.execute(sa.select(actions.c.undone_at).where(actions.c.id == action_id)).first()
+        if found is None:
+            row["id"] = action_id
+        elif found.undone_at is None:
+            return action_id
     return int(tx.execute(actions.insert().returning(actions.c.id), row).scalar_one())
 
 

@@ -1,23 +1,25 @@
 """After a kill or a full disk the store opens, is consistent, and has every label."""
 
+import json
 import random
 import subprocess
-from importlib.resources import files
+from contextlib import closing
+from pathlib import Path
 
 import pytest
-from alembic import command
-from alembic.config import Config
 
 from spamfilter.app.accounts import Store
+from spamfilter.app.backup.file_format import Reader
 from spamfilter.app.model.check import find_faults
-from spamfilter.config import load_config
-from spamfilter.store import messages, migrate
+from spamfilter.store import dump, messages, migrate
 from spamfilter.store.database import Database
 from tests.app.steps import learn, scores, train_on
+from tests.formats.contents import contents
 from tests.made_up import labelled_mail, message, write_corpus
 from tests.store import mishaps
 from tests.store.mishaps import KILLED
 
+FIRST_RELEASE = Path(__file__).parents[1] / "formats" / "0004"
 KILLS = 6
 JOBS = ["train", "retrain", "nightly"]
 
@@ -123,37 +125,44 @@ def test_a_full_disk_loses_nothing(small_disk, arguments, undisturbed):
     assert assert_whole(url, acknowledged) == pytest.approx(undisturbed[1], abs=1e-9)
 
 
-def of_the_first_format(url):
-    database, config = Database(url, lock_timeout=5), Config()
-    config.set_main_option("script_location", str(files("spamfilter.migrations")))
-    with database.transaction(write=True) as connection:
-        config.attributes["connection"] = connection
-        command.upgrade(config, "0001")
-    with Store(database, load_config()) as store:
-        return fill(store), scores(store.account())
+def of_the_first_release(url):
+    """Fill a store as that release left it, at its schema."""
+    kept = (FIRST_RELEASE / "sample.backup").open("rb")
+    with kept, closing(Database(url, lock_timeout=5)) as database:
+        backup = Reader(kept, "the kept backup")
+        migrate.upgrade(database, backup.header.revision)
+        with database.transaction(write=True) as connection:
+            for page in backup.pages():
+                dump.load(connection, page)
+
+
+def assert_migrates_whole(url):
+    with Store.open(url) as store:
+        assert contents(store) == json.loads((FIRST_RELEASE / "contents.json").read_text())
+        assert find_faults(store.account()) == []
 
 
 def test_a_killed_migration_loses_nothing(database_url, tmp_path):
     measured = f"sqlite:///{tmp_path}/measured.db"
-    of_the_first_format(measured)
+    of_the_first_release(measured)
     steps = mishaps.run(measured, "stats").steps - mishaps.run(measured, "stats").steps
-    acknowledged, right_scores = of_the_first_format(database_url)
+    of_the_first_release(database_url)
 
     for point in sorted(random.Random(1).sample(range(steps), KILLS)):
         assert mishaps.run(database_url, "stats", kill_at=point) == KILLED
 
-    assert assert_whole(database_url, acknowledged) == right_scores
+    assert_migrates_whole(database_url)
     assert not migrate.safety_copy(tmp_path / "mail.db").exists()
 
 
 def test_a_migration_without_room_leaves_the_store_as_it_was(tmp_path):
     url = f"sqlite:///{tmp_path}/mail.db"
-    acknowledged, right_scores = of_the_first_format(url)
+    of_the_first_release(url)
 
     ending = mishaps.run(url, "stats", largest_file=64 << 10)
 
     assert (ending.status, "Free some space" in ending.output) == (1, True)
-    assert assert_whole(url, acknowledged) == right_scores
+    assert_migrates_whole(url)
 
 
 def test_a_store_killed_while_it_was_made_is_made_again(database_url):

@@ -169,3 +169,10 @@ def test_an_action_outlasts_the_deletion_of_all_its_messages(empty):
     delete_messages(empty, first.ids)
     add_mail(empty, [Mail("m", message("ham", 2), "ham")], action=first.action)
     assert undo_action(empty, first.action.id).forgotten == 1
+
+
+def test_the_rest_of_an_action_that_was_undone_midway_can_be_undone_too(empty):
+    action = learn(empty, message("ham", 1), "ham").action
+    undo_action(empty, action.id)
+    add_mail(empty, [Mail("m", message("ham", 2), "ham")], action=action)
+    assert undo_action(empty, action.id).forgotten == 1
