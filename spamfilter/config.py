@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Annotated
 
 import platformdirs
+import webencodings
 from pydantic import BeforeValidator, Field, IPvAnyNetwork, ValidationError, field_validator
 from pydantic_settings import (
     BaseSettings,
+    InitSettingsSource,
     NoDecode,
     PydanticBaseSettingsSource,
     SettingsConfigDict,
-    TomlConfigSettingsSource,
 )
 
 from spamfilter.errors import SpamFilterError
@@ -24,6 +25,13 @@ def _home() -> Path:
     if folder := os.environ.get("SPAMFILTER_HOME"):
         return Path(folder).expanduser().absolute()
     return platformdirs.user_data_path("spamfilter")
+
+
+def _file_settings() -> dict[str, object]:
+    """Return what config.toml holds. Editors on Windows add a byte-order mark, or write UTF-16."""
+    file = _home() / "config.toml"
+    data = file.read_bytes() if file.is_file() else b""
+    return tomllib.loads(webencodings.decode(data, "utf-8", errors="strict")[0])
 
 
 def _items(value: object) -> object:
@@ -106,7 +114,7 @@ class Config(BaseSettings):
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         """Tell pydantic to read arguments first, then the environment, then config.toml."""
-        return init_settings, env_settings, TomlConfigSettingsSource(cls, _home() / "config.toml")
+        return init_settings, env_settings, InitSettingsSource(cls, _file_settings())
 
 
 def load_config() -> Config:
@@ -124,5 +132,7 @@ def load_config() -> Config:
             f"The setting {name!r} is wrong: {fault['msg']}. "
             f"Correct it in {file} or in SPAMFILTER_{name.upper()}."
         ) from None
+    except UnicodeDecodeError as error:
+        raise SpamFilterError(f"Cannot read {file}: it is not UTF-8. Save it as UTF-8.") from error
     except (tomllib.TOMLDecodeError, OSError, ValueError) as error:
         raise SpamFilterError(f"Cannot read {file}: {error}. Correct or remove it.") from error

@@ -1,4 +1,4 @@
-"""Zip, tar, gzip, bzip2 and xz, streamed. No member is ever written to disk under its name."""
+"""Archives and compressed files, streamed. No member is ever written to disk under its name."""
 
 import bz2
 import gzip
@@ -16,6 +16,7 @@ from dataclasses import replace
 from typing import IO, Any, Self
 
 from spamfilter.errors import SpamFilterError
+from spamfilter.importers import compression
 from spamfilter.importers.entries import Skipped
 from spamfilter.importers.file import BLOCK_BYTES, READ_ERRORS, File, as_stream, unreadable
 from spamfilter.importers.kinds import archive_format
@@ -25,8 +26,11 @@ _DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     "gzip": gzip.open,
     "bzip2": bz2.open,
     "xz": lzma.open,
+    "zstd": compression.open_zstd,
+    "lz4": compression.open_lz4,
+    "dovecot_lz4": compression.open_dovecot_lz4,
 }
-_COMPRESSED_SUFFIX = re.compile(r"(?i)(?<=.)\.(gz|bz2|xz)$")
+_COMPRESSED_SUFFIX = re.compile(r"(?i)(?<=.)\.(gz|bz2|xz|zstd?|lz4)$")
 _TRIAL_BYTES = 512 * 1024
 _TAR = re.compile(rb".{257}ustar", re.DOTALL)
 _OUTSIDE = re.compile(r"^[/\\]|^[A-Za-z]:[/\\]|(^|[/\\])\.\.([/\\]|$)")

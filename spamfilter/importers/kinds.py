@@ -27,9 +27,11 @@ class Kind(Enum):
 MAIL_KINDS = (Kind.MESSAGE, Kind.MBOX, Kind.EMLX, Kind.OUTLOOK)
 
 _DOCUMENTS = (".docx", ".pptx", ".odt", ".odp", ".epub", ".pages", ".numbers", *WORKBOOK_SUFFIXES)
+DOVECOT_LZ4 = b"Dovecot-LZ4\r*\x9b\xc5"
 _ARCHIVE = re.compile(
     rb"(?P<gzip>\x1f\x8b\x08)|(?P<bzip2>BZh[1-9]1AY&SY)|(?P<xz>\xfd7zXZ\0)"
-    rb"|(?P<zip>PK\x03\x04|PK\x05\x06)|(?P<tar>.{257}ustar(?:\0|  \0))",
+    rb"|(?P<zstd>\x28\xb5\x2f\xfd)|(?P<lz4>\x04\x22\x4d\x18)|(?P<dovecot_lz4>%b)"
+    rb"|(?P<zip>PK\x03\x04|PK\x05\x06)|(?P<tar>.{257}ustar(?:\0|  \0))" % re.escape(DOVECOT_LZ4),
     re.DOTALL,
 )
 
@@ -45,8 +47,8 @@ _NOT_MAIL = [
         "It is an Outlook Express folder (DBX). Convert it with `undbx`, and give the .eml files.",
     ),
     (
-        re.compile(rb"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd"),
-        "It is a 7z, RAR or Zstandard archive. Unpack it, and give the folder.",
+        re.compile(rb"7z\xbc\xaf|Rar!\x1a"),
+        "It is a 7z or RAR archive. Unpack it, and give the folder.",
     ),
     (
         re.compile(
@@ -90,7 +92,7 @@ _MARKS = {
 
 
 def archive_format(file: File) -> str | None:
-    """Return "zip", "tar", "gzip", "bzip2" or "xz", or None if the file is no archive."""
+    """Return the format's name, such as "zip" or "gzip", or None if the file is no archive."""
     magic = _ARCHIVE.match(file.head)
     return magic.lastgroup if magic and file.suffix not in _DOCUMENTS else None
 

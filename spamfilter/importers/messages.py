@@ -150,7 +150,8 @@ def _mailbox(file: File) -> Iterator[Entry]:
             yield LeftOut(source, file.name, _DELETED)
         else:
             # A delivery agent puts a separator on a lone message, but escapes nothing.
-            yield Mail(source, raw if alone and file.suffix != ".mbox" else mbox.unescape(raw))
+            as_it_is = alone and file.suffix != ".mbox" and not mbox.escapes_its_sender(raw)
+            yield Mail(source, raw if as_it_is else mbox.unescape(raw))
 
 
 def _is_expunged(raw: bytes) -> bool:

@@ -202,6 +202,8 @@ def _entries(
             yield Mail(where, from_text(words), meanings[key(value)], LabelSource.CORPUS)
         else:
             yield Skipped(where, f"Row {number} is labelled {_short(value)!r}. Write spam or ham.")
+    for found in table.swallowed:
+        yield Skipped(f"{source}, line {found.first_line}", found.reason)
     for number in table.damaged:
         yield Skipped(f"{source}, line {number}", "The line is no JSON object. Correct it.")
 

@@ -19,6 +19,7 @@ from spamfilter.tables.limits import (
     MAX_TABLE_COLUMNS,
     MAX_TABLE_ROWS,
 )
+from spamfilter.tables.stray_quotes import Swallowed, swallowed_rows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,6 +44,7 @@ class Table:
     rows: dict[int, Cells]  # by row number in the file
     separator: str = ""
     damaged: list[int] = field(default_factory=list)  # lines that are not JSON
+    swallowed: list[Swallowed] = field(default_factory=list)  # left out of `rows`
 
     def names(self) -> list[str]:
         """Return a distinct name for every column."""
@@ -71,6 +73,8 @@ def read_table(data: bytes, name: str, encoding: str | None = None) -> "pd.DataF
         raise SpamFilterError(f"{name}: ", error.wording) from error
     if table.damaged:
         raise SpamFilterError(f"{name}: line {table.damaged[0]} is no JSON object. Correct it.")
+    if table.swallowed:
+        raise SpamFilterError(f"{name}: {table.swallowed[0].reason}")
     names = table.names()
     cells = [
         [cell.strip() for cell in row] + [""] * (len(names) - len(row))
@@ -103,7 +107,7 @@ def load_table(data: bytes, options: TableOptions) -> Table:
             raise SpamFilterError(TOO_LARGE)
         table = _from_json(text) or _from_rows(*delimited.split(text), options)
     if not table.rows:
-        raise SpamFilterError(_NO_ROWS)
+        raise SpamFilterError(table.swallowed[0].reason if table.swallowed else _NO_ROWS)
     return table
 
 
@@ -143,7 +147,11 @@ def _from_rows(rows: Iterable[Cells], separator: str, options: TableOptions) -> 
     body = list(numbered.items())[start:]
     header = body[0][1] if has_header else None
     # Files that were joined end to end repeat their header.
-    return Table(header, {number: row for number, row in body if row != header}, separator)
+    kept = {number: row for number, row in body if row != header}
+    swallowed = list(swallowed_rows(kept, separator))
+    for found in swallowed:
+        del kept[found.row]
+    return Table(header, kept, separator, swallowed=swallowed)
 
 
 def _within_limits(rows: Iterable[tuple[int, Cells]]) -> dict[int, Cells]:

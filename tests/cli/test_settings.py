@@ -1,5 +1,6 @@
 import pytest
 
+from spamfilter.config import load_config
 from tests.command_line import run, run_json
 
 
@@ -47,3 +48,16 @@ def test_a_cutoff_may_be_typed_as_people_write_it(typed):
     run("settings", "spam-cutoff", typed)
 
     assert run("settings", "spam_cutoff").stdout == "0.975\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_config_file_may_begin_with_a_byte_order_mark(home, encoding):
+    home.mkdir()
+    (home / "config.toml").write_text("workers = 3 # café\r\n", encoding)
+    assert load_config().workers == 3
+
+
+def test_a_config_file_in_an_older_encoding_is_refused_with_the_cause(home):
+    home.mkdir()
+    (home / "config.toml").write_text("workers = 3 # café\n", "cp1252")
+    assert "Save it as UTF-8" in run("stats", status=1).stderr

@@ -1,4 +1,5 @@
 import random
+import re
 import tracemalloc
 from itertools import chain, repeat
 
@@ -14,6 +15,10 @@ from spamfilter.importers import LeftOut, Mail, mbox, read_path
         "From 1277085061787347926@xxx Tue Aug 05 08:00:23 +0000 2008",
         "From zoë@example.org  Mon Mar  2 10:00:00 2026",
         "From sender@example.org 2026-03-02 09:00:00",
+        "From - sender@example.org  Mon Mar 02 2026 09:00:00 GMT+0100",
+        "From - Mon Mar 02 2026 09:00:00 GMT+0100 (Central European Standard Time)",
+        "From sender@example.org Mo., 2. März 2026 09:00",
+        "From - 3/2/2026, 9:00:00 AM",
         "From sender@example.org",
         "From ",
     ],
@@ -84,3 +89,17 @@ def test_one_endless_line_is_passed_over_without_being_held(make):
     tracemalloc.stop()
     assert found == [None, make.message("next") + b"\n"]
     assert peak < 2_000_000
+
+
+@pytest.mark.parametrize("above", ["", "Return-Path: <sender@example.org>\n"])
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_writer_that_escapes_every_from_loses_no_sender(make, above, count):
+    raw = make.message("one", above, "Fromage\n>From: quoted\nFrom here on")
+    escaped = re.sub(rb"(?m)^(>*From)", rb">\1", raw)
+    entries = read_path(make.file("box", make.mbox(*[escaped] * count)))
+    assert [entry.raw for entry in entries] == [raw] * count
+
+
+def test_a_quoted_from_field_in_a_body_stays_quoted(make):
+    raw = make.message("one", body=">From: ann@example.org")
+    assert [entry.raw for entry in read_path(make.file("a.mbox", make.mbox(raw)))] == [raw]

@@ -152,3 +152,26 @@ def test_both_sms_files_load_whole(need_data, name, ham):
     texts = b"".join(entry.raw for entry in entries).decode()
     assert "£1.50" in texts
     assert "miss someone, the person is definitely special for u..... But if the person" in texts
+
+
+@pytest.mark.parametrize(
+    "pattern", ["{label},{text}", "{text};{label}", "{n},{text},{flag}", "{label},{text},,,"]
+)
+def test_rows_between_two_stray_quotes_are_named_with_their_line(rows, pattern):
+    texts = [f"message number {n}" for n in range(200)]
+    texts[5] = '"two\nlines"'
+    texts[29], texts[169] = '"opens here', 'closes here"'
+    table = [
+        pattern.format(n=n, text=text, label=("ham", "spam")[n % 2], flag=n % 2)
+        for n, text in enumerate(texts)
+    ]
+    *read, warning = rows("\r\n".join(table))
+    assert "opens on line 31 and closes on line 171" in warning
+    assert len(read) == 59
+    assert ("spam", "two\nlines") in read
+
+
+@pytest.mark.parametrize("text", ["Hello,\n1, 2 and 3", "Dear Ann,\nspam, again?\nYours,\nBo"])
+def test_a_text_of_several_lines_is_no_stray_quote(rows, text):
+    table = "".join(f"{n % 2},message number {n}\n" for n in range(20)) + f'1,"{text}"\n'
+    assert rows(table)[20:] == [("spam", text)]
