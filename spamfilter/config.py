@@ -19,6 +19,7 @@ from pydantic_settings import (
 )
 
 from spamfilter.errors import SpamFilterError
+from spamfilter.terms import SiteSettings
 
 
 def _home() -> Path:
@@ -51,6 +52,7 @@ class Config(BaseSettings):
     public_url: str | None = None
     allowed_hosts: Annotated[list[str], NoDecode, BeforeValidator(_items)] = []
     trusted_proxies: Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_items)] = []
+    trusted_authserv: Annotated[list[str] | None, NoDecode] = None
     imap_hosts: Annotated[list[str], NoDecode, BeforeValidator(_items)] = []
     imap_ca_file: Path | None = None
     imap_newest: int = Field(default=5000, ge=0)
@@ -87,6 +89,24 @@ class Config(BaseSettings):
         if not all(re.fullmatch(r"[\w.-]+", name) for name in names):
             raise ValueError("list whole host names, such as mail.example.org")
         return [name.encode("idna").decode() for name in names]
+
+    @field_validator("trusted_authserv", mode="before")
+    @classmethod
+    def _server_names(cls, value: object) -> object:
+        """Read a list, or one text in JSON or with commas."""
+        if not isinstance(value, str | list):
+            return value
+        typed = value if isinstance(value, str) else " ".join(map(str, value))
+        names = [name.rstrip(".") for name in re.findall(r"""[^][\s,;"']+""", typed.lower())]
+        if not all(re.fullmatch(r"(\*\.)?[\w-][\w.-]*", name) for name in names):
+            raise ValueError('list server names, such as ["mx.example.net", "*.example.org"]')
+        return [name.encode("idna").decode() for name in names]
+
+    @property
+    def site(self) -> SiteSettings:
+        """The settings that bear on scores."""
+        names = self.trusted_authserv
+        return SiteSettings(None if names is None else tuple(sorted(set(names))))
 
     @property
     def home(self) -> Path:

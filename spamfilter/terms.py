@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Self
+from typing import NamedTuple, Self
 
 from spamfilter.errors import SpamFilterError
 
@@ -40,7 +40,7 @@ class LabelSource(StrEnum):
 
 
 class ActionKind(StrEnum):
-    """What somebody did to labels, as the history lists it."""
+    """What somebody did to labels or rules, as the history lists it."""
 
     TRAIN = "train"
     LABEL = "label"
@@ -51,6 +51,31 @@ class ActionKind(StrEnum):
     REDO = "redo"  # undid an undo
     SYNC = "sync"  # the first sync of an IMAP mailbox
     MOVE = "move"  # moved mail into or out of an IMAP mailbox's Junk
+    RULE = "rule"  # changed allow or block rules
+
+
+class RuleKind(StrEnum):
+    """What a rule says of a sender."""
+
+    ALLOW = "allow"
+    BLOCK = "block"
+
+
+class Verification(StrEnum):
+    """What the trusted servers found out about a message's From address."""
+
+    VERIFIED = "verified"
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+
+
+class SiteSettings(NamedTuple):
+    """The operator's settings that bear on scores. They travel with the store's transactions."""
+
+    trusted_authserv: tuple[str, ...] | None = None  # None: detect them
+
+
+DEFAULT_SITE = SiteSettings()
 
 
 class Engine(StrEnum):

@@ -88,7 +88,7 @@ class Store:
         location = url or config.database or config.home / "spamfilter.db"
         if migrate and not isinstance(location, str):
             config.make_home()
-        database = Database(location, config.lock_timeout)
+        database = Database(location, config.lock_timeout, config.site)
         try:
             ensure_current(database, migrate=migrate)
         except BaseException:

@@ -12,6 +12,7 @@ from spamfilter.app.model import retrain
 from spamfilter.app.model.reclassify import Reclassified, reclassify_all
 from spamfilter.app.model.retrain import Retrained
 from spamfilter.app.progress import Progress, silent
+from spamfilter.app.senders.servers import mark_if_reconfigured
 from spamfilter.store import maintenance, pending
 from spamfilter.store.pending import Work
 
@@ -31,6 +32,7 @@ def refresh(
     with account.job():  # whoever held the lock may have done it all, so it is asked afterwards
         must_retrain = force_retrain or retrain.is_due(account)
         retrained = retrain.rebuild(account, workers, progress) if must_retrain else None
+        mark_if_reconfigured(account)
         with account.read() as tx:
             is_stale = pending.marked_at(tx, Work.RECLASSIFY)
         reclassified = reclassify_all(account, progress) if is_stale else Reclassified()

@@ -11,6 +11,7 @@ from datetime import datetime
 from spamfilter.app.accounts import Store
 from spamfilter.app.jobs import Jobs, pause_for
 from spamfilter.app.nightly.schedule import Schedule
+from spamfilter.app.senders.servers import mark_if_reconfigured
 from spamfilter.app.worker import Worker
 from spamfilter.store import pending
 from spamfilter.store.pending import Work
@@ -39,8 +40,13 @@ class _PendingWork:
         self._store, self._jobs = store, jobs
         self._seen: dict[int, datetime] = {}
         self._retry_at = 0.0
+        self._has_started = False
 
     def step(self, _: Worker) -> float:
+        if not self._has_started:  # settings are read once, so once is enough
+            for account in self._store.accounts():
+                mark_if_reconfigured(account)
+            self._has_started = True
         with self._store.database.transaction() as connection:
             marks = pending.by_account(connection, Work.RECLASSIFY, Work.DELETE_TOKENS)
         if time.monotonic() > self._retry_at:

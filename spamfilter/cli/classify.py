@@ -99,5 +99,7 @@ def _show(source: str, why: Explanation) -> None:
 
 
 def _row(token: TokenEvidence) -> tuple[str, str, str, str]:
+    if not token.is_token:
+        return f"{token.evidence:+.3f}", token.token, "", ""
     name = token.token if token.count == 1 else f"{token.token} (x{token.count})"
     return f"{token.evidence:+.3f}", name, f"{token.spam_messages:,}", f"{token.ham_messages:,}"

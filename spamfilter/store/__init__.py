@@ -3,4 +3,5 @@
 # So that `schema.metadata` is always whole.
 import spamfilter.store.imap.schema
 import spamfilter.store.lab
-import spamfilter.store.nightly.schema  # noqa: F401
+import spamfilter.store.nightly.schema
+import spamfilter.store.senders.schema  # noqa: F401

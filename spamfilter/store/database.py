@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from spamfilter.errors import NotFoundError, StoreError
 from spamfilter.store.faults import explained
 from spamfilter.store.schema import accounts
+from spamfilter.terms import DEFAULT_SITE, SiteSettings
 
 URL_EXAMPLES = "sqlite:////path/to/mail.db or postgresql://user@host/database"
 
@@ -21,6 +22,7 @@ class Transaction:
 
     connection: sa.Connection
     account_id: int
+    site: SiteSettings = DEFAULT_SITE
 
     @property
     def on_sqlite(self) -> bool:
@@ -43,10 +45,13 @@ class Transaction:
 class Database:
     """A store's pool of connections. Threads may share it, and processes the store."""
 
-    def __init__(self, location: str | Path, lock_timeout: float) -> None:
+    def __init__(
+        self, location: str | Path, lock_timeout: float, site: SiteSettings = DEFAULT_SITE
+    ) -> None:
         """Take a URL, or the path of a SQLite file, and open nothing yet."""
         self.url = _url(location)
         self.lock_timeout = lock_timeout
+        self.site = site
         self.file: Path | None = None
         if self.url.get_backend_name() == "sqlite":
             self.file = Path(str(self.url.database))
@@ -84,7 +89,7 @@ class Database:
     def read(self, account_id: int) -> Iterator[Transaction]:
         """Open a snapshot for an account."""
         with self.transaction() as connection:
-            yield Transaction(connection, account_id)
+            yield Transaction(connection, account_id, self.site)
 
     @contextmanager
     def write(self, account_id: int) -> Iterator[Transaction]:
@@ -93,7 +98,7 @@ class Database:
             row = sa.select(accounts.c.id).where(accounts.c.id == account_id).with_for_update()
             if connection.scalar(row) is None:
                 raise NotFoundError("This account was removed. See `spamfilter account list`.")
-            yield Transaction(connection, account_id)
+            yield Transaction(connection, account_id, self.site)
 
 
 def _url(location: str | Path) -> sa.URL:

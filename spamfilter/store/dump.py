@@ -22,7 +22,14 @@ WIDE_TABLES = {
     "message_words": 200,
 }
 # What an account has even if nobody ever used it.
-UNUSED_ACCOUNT_TABLES = ("accounts", "models", "model_blocks", "runs", "pending_work")
+UNUSED_ACCOUNT_TABLES = (
+    "accounts",
+    "models",
+    "model_blocks",
+    "runs",
+    "pending_work",
+    "trusted_servers",
+)
 
 sqlite_sequence = sa.table("sqlite_sequence", sa.column("name"), sa.column("seq"))
 

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from spamfilter.store.bulk import among, execute_rows
 from spamfilter.store.database import Transaction
 from spamfilter.store.schema import actions, label_changes, messages
+from spamfilter.store.senders.schema import rule_changes
 from spamfilter.terms import Label, now
 
 
@@ -182,7 +183,8 @@ def first_labels(tx: Transaction, newest: int) -> list[FirstLabel]:
 def delete_empty_actions(tx: Transaction) -> None:
     """Remove the actions that have no changes, as when all their messages are deleted."""
     in_use = sa.exists().where(label_changes.c.action_id == actions.c.id)
-    tx.execute(actions.delete().where(tx.owns(actions), ~in_use))
+    changed_rules = sa.exists().where(rule_changes.c.action_id == actions.c.id)
+    tx.execute(actions.delete().where(tx.owns(actions), ~changed_rules, ~in_use))
 
 
 def _messages(tx: Transaction, condition: sa.ColumnElement[bool]) -> list[int]:

@@ -25,8 +25,6 @@ _MAX_WORDS = 30
 _MAX_HOPS = 10
 _HOST = re.compile(rb"(?<![\w.-])[a-z0-9-]{1,63}(?:\.[a-z0-9-]{1,63}){1,8}")
 _DOT = ord(".")
-_COMMENT_OR_QUOTED = re.compile(r'\([^()]*\)|"[^"]*"')
-_RESULT = re.compile(r"(?:^|;)\s*(spf|dkim|dmarc)\s*=\s*([a-z]{1,12})")
 
 
 def word_tokens(message: Message) -> list[str]:
@@ -73,9 +71,3 @@ def received_tokens(message: Message) -> list[str]:
 def _relay_tokens(word: bytes) -> tuple[str, ...]:
     hosts = map(bytes.decode, _HOST.findall(word))
     return tuple(f"received:{name}" for host in hosts for name in host_and_parents(host))
-
-
-def authentication_tokens(message: Message) -> list[str]:
-    """Return the topmost SPF, DKIM and DMARC results, which the reader's own server wrote."""
-    results = _COMMENT_OR_QUOTED.sub("", message.header("authentication-results").lower())
-    return [f"auth:{method}={result}" for method, result in _RESULT.findall(results)]

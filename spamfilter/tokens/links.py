@@ -1,18 +1,14 @@
 """Tokens for where a message's links lead."""
 
 import re
-from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import islice
-from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from spamfilter.mail import Message
+from spamfilter.mail.domains import registered_domain
 from spamfilter.mail.limits import MAX_LINKS
 from spamfilter.tokens.words import split_words
-
-if TYPE_CHECKING:
-    from tldextract import ExtractResult
 
 # A search for "://" skips through text much faster than one for a choice of schemes.
 _URL_IN_TEXT = re.compile(r"""://[^\s<>"']{1,500}""")
@@ -77,18 +73,5 @@ def _names_another_domain(url: str, text: str) -> bool:
     shown, real = named[0].removeprefix("www."), _plain_host(parts[2])
     if f".{real}".endswith(f".{shown}"):
         return False
-    domain = _registered_domain(shown)
-    return bool(domain) and domain != _registered_domain(real)
-
-
-@lru_cache(maxsize=4096)
-def _registered_domain(host: str) -> str:
-    return _extractor()(host).top_domain_under_public_suffix
-
-
-@cache
-def _extractor() -> Callable[[str], "ExtractResult"]:
-    """Return tldextract with only its bundled list. It is slow to import, so it loads late."""
-    from tldextract import TLDExtract
-
-    return TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
+    domain = registered_domain(shown)
+    return bool(domain) and domain != registered_domain(real)

@@ -26,7 +26,6 @@ STAGES = (
     headers.address_tokens,
     headers.layout_tokens,
     headers.received_tokens,
-    headers.authentication_tokens,
     links.link_tokens,
     structure.part_tokens,
     structure.attachment_tokens,

@@ -43,18 +43,23 @@ class Why(Explainer):
         return {engine: self.message.classify(engine) for engine in Engine}
 
     def steps(self) -> list[Step]:
-        """Return the chart's bars: the prior, the strongest tokens, then the others by kind."""
+        """Return the chart's bars: the prior, the strongest tokens, the others, named terms."""
         steps = [Step("Prior", 0.0, self.explanation.prior)]
-        for working in self.workings(self.explanation.tokens[:STRONGEST]):
+        tokens = [token for token in self.explanation.tokens if token.is_token]
+        for working in self.workings(tokens[:STRONGEST]):
             if evidence := working.token.evidence:
                 reached = steps[-1].end
                 steps.append(Step(working.token.token, reached, reached + evidence, working))
         others = dict.fromkeys([*_GROUPS.values(), _LAST_GROUP], 0.0)
-        for token in self.explanation.tokens[STRONGEST:]:
+        for token in tokens[STRONGEST:]:
             others[_GROUPS.get(token.field, _LAST_GROUP)] += token.evidence
         for name, evidence in others.items():
             if evidence:
                 steps.append(Step(name, steps[-1].end, steps[-1].end + evidence))
+        for term in self.explanation.tokens:
+            if not term.is_token:
+                name = term.token.replace(":", ": ", 1).capitalize()
+                steps.append(Step(name, steps[-1].end, steps[-1].end + term.evidence))
         return steps
 
     def tinted(self, text: str, field: str) -> Iterator[Piece]:

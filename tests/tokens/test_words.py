@@ -62,14 +62,13 @@ def test_a_look_alike_host_is_evidence():
     assert "lookalike:international-host" in tokens(html("<a href='http://xn--e1a.example'>a</a>"))
 
 
-def test_only_the_topmost_authentication_results_count():
+def test_authentication_results_make_no_tokens_as_anybody_may_write_them():
     headers = (
         "Authentication-Results: mx.example.net; SPF=Fail (as; spf=pass is forged) smtp.helo=a;\n"
         ' dkim=none reason="; dkim=pass"; dmarc=fail\n'
         "Authentication-Results: mx.example.net; spf=pass; dkim=pass; dmarc=pass\n"
     )
-    found = {token for token in tokens(mail("Hi", headers)) if token.startswith("auth:")}
-    assert found == {"auth:spf=fail", "auth:dkim=none", "auth:dmarc=fail"}
+    assert tokens(mail("Hi", headers)) == tokens(mail("Hi"))
 
 
 @pytest.mark.parametrize(

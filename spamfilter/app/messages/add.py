@@ -12,6 +12,8 @@ from spamfilter.app.model.classifier import Classifier
 from spamfilter.app.model.vectors import vectors_for_storing
 from spamfilter.app.parallel import batched, parsed_batches
 from spamfilter.app.progress import Progress, silent
+from spamfilter.app.senders.servers import note_new_mail
+from spamfilter.app.senders.standing import standings_for_scoring
 from spamfilter.errors import SpamFilterError
 from spamfilter.importers import Mail
 from spamfilter.mail import identity_of
@@ -19,6 +21,7 @@ from spamfilter.store import messages, search
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import generations, vectors
 from spamfilter.store.model.generations import Generation
+from spamfilter.store.senders import claims
 from spamfilter.terms import ActionKind, Label, LabelSource, now
 from spamfilter.tokens import Tokenizer
 
@@ -34,6 +37,7 @@ class Added:
     action: Action
     ids: list[int] = field(default_factory=list)  # one for each mail, in order
     stored: int = 0  # the others were copies of stored mail
+    changed_servers: bool = False  # the trusted ones, so that earlier verdicts need a refresh
 
 
 def add_message(account: Account, raw: bytes, label: str | None, origin: str) -> Added:
@@ -88,6 +92,8 @@ def add_mail(
                 if mail.label
             }
             apply_labels(tx, done.action, labels, set(new_ids) if done.action.bulk else ())
+            if new_ids:
+                done.changed_servers |= note_new_mail(tx, len(new_ids))
         done.ids += ids
         done.stored += len(new_ids)
         progress("Storing", len(done.ids), None)
@@ -123,7 +129,8 @@ def _insert(
 ) -> list[int]:
     parts = [prepared for _, prepared in new]
     new_vectors = vectors_for_storing(tx, [prepared.tokens for prepared in parts])
-    verdicts = Classifier.for_vectors(tx, new_vectors).verdicts(new_vectors)
+    classifier = Classifier.for_vectors(tx, new_vectors)
+    verdicts = classifier.verdicts(new_vectors)
     stored_at, rows = now(), []
     for (mail, prepared), (verdict, score) in zip(new, verdicts, strict=True):
         row = prepared.heading._asdict()
@@ -133,4 +140,10 @@ def _insert(
     ids = messages.add(tx, rows, [prepared.compressed for prepared in parts])
     vectors.add(tx, generation.fingerprint, dict(zip(ids, new_vectors, strict=True)))
     search.add(tx, {key: prepared.search_words for key, prepared in zip(ids, parts, strict=True)})
+    # Only now, as these messages count toward whether their own domains normally verify.
+    claims.add(tx, {key: prepared.claim for key, prepared in zip(ids, parts, strict=True)})
+    senders = standings_for_scoring(tx, ids)
+    if any(sender.has_term for sender in senders):
+        verdicts = classifier.verdicts(new_vectors, senders)
+        messages.set_verdicts(tx, [(*v, key) for v, key in zip(verdicts, ids, strict=True)])
     return ids

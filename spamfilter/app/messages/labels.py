@@ -10,6 +10,8 @@ from spamfilter.app.model.storage import ModelSlice
 from spamfilter.app.model.update import MAX_STEPS, Relabelling, update_model
 from spamfilter.app.model.vectors import stored_vectors
 from spamfilter.app.parallel import batched
+from spamfilter.app.senders.rules import undo_rule_changes
+from spamfilter.app.senders.standing import standings_for_scoring
 from spamfilter.app.settings import load_settings
 from spamfilter.errors import NotFoundError
 from spamfilter.store import history, messages
@@ -42,6 +44,7 @@ class Action:
     ham: int = 0
     forgotten: int = 0
     overruled: int = 0  # inferred labels that a person's label kept out
+    rules: int = 0  # that an undo put back
 
     @property
     def changed(self) -> int:
@@ -84,6 +87,8 @@ def undo_action(account: Account, action_id: int) -> Action:
             restored = {key: _label_without(action_id, changes) for key, changes in past.items()}
             apply_labels(tx, action, {key: label for key, label in restored.items() if label})
     with account.write() as tx:
+        if not message_ids:
+            action.id, action.rules = undo_rule_changes(tx, action_id, kind)
         history.mark_undone(tx, action_id)
     return action
 
@@ -122,7 +127,7 @@ def apply_labels(
     if not changes:
         return
     action.id = history.begin_action(tx, action.kind, action.id)
-    history.record(tx, action.id, changes)
+    history.record(tx, action.id, _with_model_verdicts(tx, changes))
     messages.set_labels(tx, ((c.new_label, c.new_source, c.message_id) for c in changes))
     moved = {c.message_id: c for c in changes if c.new_label != c.old_label}
     if not moved:
@@ -139,8 +144,25 @@ def apply_labels(
     update_model(tx, model_slice, relabelled, bulk=action.bulk)
     if forgotten:  # they stand under their verdicts again
         classifier = Classifier.of_slice(model_slice, load_settings(tx))
-        verdicts = classifier.verdicts([vectors[key] for key in forgotten])
+        senders = standings_for_scoring(tx, forgotten)
+        verdicts = classifier.verdicts([vectors[key] for key in forgotten], senders)
         messages.set_verdicts(tx, [(*v, key) for v, key in zip(verdicts, forgotten, strict=True)])
+
+
+def _with_model_verdicts(tx: Transaction, changes: list[LabelChange]) -> list[LabelChange]:
+    """Take rules and trust out of what the filter had said, as accuracy is measured from it."""
+    seen = [change.message_id for change in changes if change.verdict_before]
+    senders = standings_for_scoring(tx, seen) if seen else []
+    if not (ids := [key for key, sender in zip(seen, senders, strict=False) if sender.has_term]):
+        return changes
+    vectors = list(stored_vectors(tx, generations.live(tx).fingerprint, ids).values())
+    own = dict(zip(ids, Classifier.for_vectors(tx, vectors).verdicts(vectors), strict=True))
+    return [
+        change._replace(verdict_before=said[0], score_before=said[1])
+        if (said := own.get(change.message_id))
+        else change
+        for change in changes
+    ]
 
 
 def _changes(

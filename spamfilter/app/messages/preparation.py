@@ -10,6 +10,7 @@ from xxhash import xxh3_64_intdigest
 
 from spamfilter.errors import SpamFilterError
 from spamfilter.mail import MAX_MESSAGE_BYTES, Message, from_text, identity_of, parse
+from spamfilter.mail.authentication import SenderClaim, claim_of
 from spamfilter.tokens import Tokenizer, split_words
 
 HEADING_LENGTH = 300
@@ -64,6 +65,7 @@ class Prepared(NamedTuple):
     compressed: bytes
     tokens: TokenCounts
     search_words: str
+    claim: SenderClaim
 
 
 def as_raw(message: bytes | str) -> bytes:
@@ -80,6 +82,12 @@ def token_counts(raw: bytes, tokenizer: Tokenizer) -> TokenCounts:
     return TokenCounts.of(tokenizer.tokenize(_parse(raw)).counts)
 
 
+def tokens_and_claim(raw: bytes, tokenizer: Tokenizer) -> tuple[TokenCounts, SenderClaim]:
+    """Parse a message and return all that its score depends on."""
+    message = _parse(raw)
+    return TokenCounts.of(tokenizer.tokenize(message).counts), claim_of(message)
+
+
 def summarise(raw: bytes, tokenizer: Tokenizer) -> tuple[Heading, TokenCounts]:
     """Parse a message and return its heading and its tokens."""
     message = _parse(raw)
@@ -92,7 +100,8 @@ def prepare(raw: bytes, tokenizer: Tokenizer) -> Prepared:
     heading = _heading(raw, message)
     counts, words = tokenizer.tokenize(message)
     search_words = split_words(heading.sender) + list(dict.fromkeys(words))[:MAX_SEARCH_WORDS]
-    return Prepared(heading, zlib.compress(raw, 1), TokenCounts.of(counts), " ".join(search_words))
+    compressed, tokens = zlib.compress(raw, 1), TokenCounts.of(counts)
+    return Prepared(heading, compressed, tokens, " ".join(search_words), claim_of(message))
 
 
 def _heading(raw: bytes, message: Message) -> Heading:

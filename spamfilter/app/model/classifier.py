@@ -8,17 +8,20 @@ from typing import Self
 import numpy as np
 
 from spamfilter.app.accounts import Account
-from spamfilter.app.messages.preparation import TokenCounts, token_counts
+from spamfilter.app.messages.preparation import TokenCounts, token_counts, tokens_and_claim
 from spamfilter.app.model.storage import ModelSlice, whole_scorer
 from spamfilter.app.model.vectors import vectors_for_scoring, vectors_from_memory
 from spamfilter.app.model.verdicts import Result, decide, labels_needed
 from spamfilter.app.parallel import M, batched, parsed_batches
+from spamfilter.app.senders.score_terms import ScoreTerm, SenderTerms
+from spamfilter.app.senders.standing import Standing, standings
 from spamfilter.app.settings import Settings, load_settings
 from spamfilter.bayes.core import sigmoid
 from spamfilter.bayes.counts import HAM, SPAM, Vector
 from spamfilter.bayes.scoring import Scorer, Scores
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import generations, vocabulary
+from spamfilter.terms import Verdict
 from spamfilter.tokens import Tokenizer
 
 MAX_TOKENS_IN_MEMORY = 3_000_000  # about 250 MB
@@ -28,7 +31,10 @@ NOTHING_KNOWN = "Nothing in this message has been learned yet."
 
 @dataclass(frozen=True)
 class Classifier:
-    """A model, or the slice of one that some messages need, with the settings to apply."""
+    """A model, or the slice of one that some messages need, with the settings to apply.
+
+    Methods take `senders`, one for each vector. With none, they give the model's own opinion.
+    """
 
     scorer: Scorer
     settings: Settings
@@ -61,42 +67,68 @@ class Classifier:
         parts = map(self.scorer.scores, batched(rows, SCORED_AT_ONCE))
         return Scores(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def verdicts(self, vectors: Sequence[Vector]) -> list[tuple[str, float]]:
+    def verdicts(
+        self, vectors: Sequence[Vector], senders: Sequence[Standing] = ()
+    ) -> list[tuple[str, float]]:
         """Return each vector's verdict and score, which is all that the store keeps."""
-        scores = self.scores(vectors)
-        return list(zip(self._decide(scores), scores.log_odds.tolist(), strict=True))
+        verdicts, log_odds, _ = self._decide(self.scores(vectors), senders)
+        return list(zip(verdicts, log_odds, strict=True))
 
-    def classify(self, vectors: Sequence[Vector]) -> list[Result]:
+    def classify(self, vectors: Sequence[Vector], senders: Sequence[Standing] = ()) -> list[Result]:
         """Return each vector's whole result."""
         scores, sizes = self.scores(vectors), self.scorer.engine.class_sizes
         too_few = labels_needed(sizes[SPAM], sizes[HAM])
         notes = [too_few or (None if known else NOTHING_KNOWN) for known in scores.known_tokens]
-        probabilities = sigmoid(scores.log_odds).tolist()
-        return list(
-            map(Result, self._decide(scores), probabilities, scores.log_odds.tolist(), notes)
-        )
+        verdicts, log_odds, terms = self._decide(scores, senders)
+        for place in terms:
+            if verdicts[place] != Verdict.UNSURE:
+                notes[place] = None
+        return list(map(Result, verdicts, sigmoid(np.array(log_odds)).tolist(), log_odds, notes))
 
-    def _decide(self, scores: Scores) -> list[str]:
-        return decide(scores, self.scorer.engine.class_sizes, self.settings)
+    def named_terms(self, vector: Vector, sender: Standing) -> list[ScoreTerm]:
+        """Return the parts of one message's score that are neither the prior nor a token's."""
+        return self._decide(self.scores([vector]), [sender])[2].get(0, [])
+
+    def _decide(
+        self, scores: Scores, senders: Sequence[Standing]
+    ) -> tuple[list[str], list[float], dict[int, list[ScoreTerm]]]:
+        """Add the senders' terms. Return the verdicts, the scores, and the terms by place."""
+        log_odds, terms = scores.log_odds.tolist(), {}
+        sender_terms = SenderTerms(self.settings)
+        for place, sender in enumerate(senders):
+            if sender.has_term and (term := sender_terms.term(sender, log_odds[place])):
+                terms[place] = [term]
+                log_odds[place] += term.evidence
+        if terms:
+            scores = scores._replace(log_odds=np.array(log_odds))
+        verdicts = decide(scores, self.scorer.engine.class_sizes, self.settings)
+        for place, (*_, last) in terms.items():
+            if last.verdict:
+                verdicts[place] = last.verdict.value
+        return verdicts, log_odds, terms
 
 
 @dataclass(frozen=True)
 class LoadedMessage:
-    """One message's tokens and its slice of the live model, ready for any engine."""
+    """One message's tokens, its sender and its slice of the live model, ready for any engine."""
 
     tokens: TokenCounts
     vector: Vector
     model_slice: ModelSlice
     settings: Settings
+    sender: Standing
 
     @classmethod
     def of(cls, account: Account, raw: bytes) -> Self:
-        """Tokenise the message, and read what the account knows of its tokens."""
+        """Tokenise the message, and read what the account knows of its tokens and its sender."""
         with account.read() as tx:
             generation = generations.live(tx)
-            tokens = token_counts(raw, Tokenizer(generation.stemming))
+            tokens, claim = tokens_and_claim(raw, Tokenizer(generation.stemming))
             (vector,) = vectors_for_scoring(tx, [tokens])
-            return cls(tokens, vector, ModelSlice(tx, generation, [vector]), load_settings(tx))
+            (sender,) = standings(tx, [claim])
+            return cls(
+                tokens, vector, ModelSlice(tx, generation, [vector]), load_settings(tx), sender
+            )
 
     def classifier(self, engine: str | None = None) -> Classifier:
         """Return its classifier, with that engine or the account's."""
@@ -104,7 +136,7 @@ class LoadedMessage:
 
     def classify(self, engine: str | None = None) -> Result:
         """Return its result, by that engine or the account's."""
-        return self.classifier(engine).classify([self.vector])[0]
+        return self.classifier(engine).classify([self.vector], [self.sender])[0]
 
 
 def classify(account: Account, raw: bytes, engine: str | None = None) -> Result:
@@ -122,8 +154,9 @@ def classify_all(
     with account.read() as tx:
         tokenizer = Tokenizer(generations.live(tx).stemming)
     all_tokens, looked_up = None, 0
-    for batch in parsed_batches(mails, partial(token_counts, tokenizer=tokenizer), workers):
-        batch_mails, tokens = zip(*batch, strict=True)
+    for batch in parsed_batches(mails, partial(tokens_and_claim, tokenizer=tokenizer), workers):
+        batch_mails, parsed = zip(*batch, strict=True)
+        tokens, claims = zip(*parsed, strict=True)
         looked_up += sum(len(message.counts) for message in tokens)
         if all_tokens is None:
             with account.read() as tx:
@@ -139,4 +172,6 @@ def classify_all(
                     classifier = Classifier.for_vectors(tx, vectors, engine)
         if all_tokens is not None:
             vectors = vectors_from_memory(all_tokens, tokens)
-        yield from zip(batch_mails, classifier.classify(vectors), strict=True)
+        with account.read() as tx:
+            senders = standings(tx, claims, terms_only=True)
+        yield from zip(batch_mails, classifier.classify(vectors, senders), strict=True)

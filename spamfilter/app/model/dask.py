@@ -17,6 +17,7 @@ from spamfilter.app.model.classifier import Classifier
 from spamfilter.app.model.reclassify import Batch, BatchRunner
 from spamfilter.errors import SpamFilterError
 from spamfilter.store.database import Database
+from spamfilter.terms import SiteSettings
 
 CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 60.0
@@ -30,6 +31,7 @@ class _Remote:
 
     url: str = field(repr=False)
     lock_timeout: float
+    site: SiteSettings
     account_id: int
     release: str
 
@@ -38,7 +40,7 @@ class _Remote:
         """Open the account, within a worker."""
         if self.release != version("spamfilter"):
             raise SpamFilterError(f"Install spamfilter {self.release} on every Dask worker.")
-        with closing(Database(self.url, self.lock_timeout)) as database:
+        with closing(Database(self.url, self.lock_timeout, self.site)) as database:
             yield Account(database, self.account_id, "")
 
 
@@ -87,7 +89,7 @@ def _connect(address: str) -> Any:
 def _on_cluster(client: Any, account: Account, batches: Iterable[list[int]]) -> Iterator[Batch]:
     database, batches = account.database, iter(batches)
     url = database.url.render_as_string(hide_password=False)
-    remote = _Remote(url, database.lock_timeout, account.id, version("spamfilter"))
+    remote = _Remote(url, database.lock_timeout, database.site, account.id, version("spamfilter"))
     try:
         classifier = client.submit(_load_classifier, remote, pure=False)
         submit = partial(client.submit, _score_batch, remote, classifier, pure=False)

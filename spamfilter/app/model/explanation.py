@@ -13,6 +13,8 @@ from spamfilter.bayes.counts import HAM, MESSAGES, SPAM
 from spamfilter.bayes.scoring import Scorer
 from spamfilter.tokens import field_of
 
+TERM_FIELDS = ("rule", "sender")  # of the entries that are no tokens
+
 
 class TokenEvidence(NamedTuple):
     """What one of a message's tokens adds to its score."""
@@ -23,6 +25,11 @@ class TokenEvidence(NamedTuple):
     evidence: float  # positive for spam
     spam_messages: int
     ham_messages: int
+
+    @property
+    def is_token(self) -> bool:
+        """Whether it is a token, and not a named term such as a rule's."""
+        return self.field not in TERM_FIELDS
 
 
 @dataclass(frozen=True)
@@ -89,11 +96,15 @@ class Explainer:
             seen_in[:, SPAM].tolist(),
             seen_in[:, HAM].tolist(),
         )
+        terms = [
+            TokenEvidence(term.name, field_of(term.name), 1, term.evidence, 0, 0)
+            for term in classifier.named_terms(message.vector, message.sender)
+        ]
         self.explanation = Explanation(
-            **vars(classifier.classify([message.vector])[0]),
+            **vars(classifier.classify([message.vector], [message.sender])[0]),
             engine=str(classifier.settings.engine),
             prior=self._engine.prior,
-            tokens=sorted(tokens, key=lambda token: -abs(token.evidence)),
+            tokens=sorted([*terms, *tokens], key=lambda token: -abs(token.evidence)),
         )
 
     @property
@@ -102,7 +113,8 @@ class Explainer:
         return self._engine.confidence if isinstance(self._engine, Adaptive) else 1.0
 
     def workings(self, tokens: Sequence[TokenEvidence]) -> list[Working]:
-        """Return the arithmetic of some of the explanation's tokens."""
+        """Return the arithmetic of some of the explanation's tokens. Named terms have none."""
+        tokens = [token for token in tokens if token.is_token]
         engine, model = self._engine, self._model
         uncorrected = Scorer.of(engine, model.counts, 0 * model.correction).evidence(self._rows)
         place_of = {text: place for place, text in enumerate(self.message.tokens.texts)}

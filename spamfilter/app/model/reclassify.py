@@ -11,6 +11,8 @@ from spamfilter.app.accounts import Account
 from spamfilter.app.model.classifier import Classifier
 from spamfilter.app.parallel import batched
 from spamfilter.app.progress import Progress, silent
+from spamfilter.app.senders.servers import update_servers
+from spamfilter.app.senders.standing import standings_for_scoring
 from spamfilter.bayes.counts import Vector
 from spamfilter.store import messages, pending
 from spamfilter.store.database import Transaction
@@ -83,6 +85,7 @@ def reclassify_all(
     """Bring every stored verdict up to date. The caller holds the account's job lock."""
     with account.read() as tx:
         stale, ids = pending.marked_at(tx, Work.RECLASSIFY), messages.ids(tx)
+    update_servers(account)
     done = Reclassified()
     for batch in runner(account, batched(ids, BATCH)):
         if batch.updates:
@@ -112,7 +115,10 @@ def _score(
     if not rows:
         return
     its_vectors = [Vector(*vectors.unpack(ids, counts)) for _, _, _, _, ids, counts in rows]
-    verdicts = (classifier or Classifier.for_vectors(tx, its_vectors)).verdicts(its_vectors)
+    senders = standings_for_scoring(tx, [row.id for row in rows])
+    verdicts = (classifier or Classifier.for_vectors(tx, its_vectors)).verdicts(
+        its_vectors, senders
+    )
     for row, (verdict, score) in zip(rows, verdicts, strict=True):
         message_id, label, old_verdict, old_score, _, _ = row
         if verdict != old_verdict or score != old_score:

@@ -112,7 +112,10 @@ def test_labels_made_during_a_backup_neither_wait_nor_tear_it(store, account, fi
 def test_a_backup_of_the_first_revision_is_migrated(small, database_url, file, home):
     with file.open("wb") as stream, small.database.transaction() as connection:
         header = file_format.BackupHeader("0001", now().isoformat(), {"messages": 500})
-        file_format.write(stream, header, dump.pages(connection))
+        later = ("sender_claims", "trusted_servers")
+        file_format.write(
+            stream, header, (p for p in dump.pages(connection) if p.table not in later)
+        )
     assert migrate.known_revisions()[-1] != "0001"
     snapshots.restore(file, database_url)
     with Store.open(database_url) as store:

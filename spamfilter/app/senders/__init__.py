@@ -1,0 +1,1 @@
+"""Whom the owner trusts: who really sent a message, correspondents, and rules."""

@@ -1,0 +1,63 @@
+"""Recording whom the owner wrote to. Nothing of the mail's text is kept, and nothing is learned."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+
+from spamfilter.app.accounts import Account
+from spamfilter.app.parallel import BATCH_MESSAGES
+from spamfilter.mail.domains import domain_of
+from spamfilter.mail.sent import SentMessage, read_sent
+from spamfilter.store import pending
+from spamfilter.store.database import Transaction
+from spamfilter.store.pending import Work
+from spamfilter.store.senders import correspondents
+from spamfilter.store.senders.correspondents import Correspondent
+
+
+@dataclass
+class RecordedSent:
+    """What recording some sent mail did."""
+
+    messages: int = 0
+    new_correspondents: int = 0
+
+
+def record_sent(account: Account, mail: Iterable[bytes | SentMessage]) -> RecordedSent:
+    """Record sent messages: each its raw bytes, its header alone, or what `read_sent` made of it.
+
+    A repeat changes nothing. Stored verdicts follow at the next refresh.
+    """
+    done = RecordedSent()
+    read = (read_sent(each) if isinstance(each, bytes) else each for each in mail)
+    while batch := list(islice(read, BATCH_MESSAGES)):
+        with account.write() as tx:
+            done.new_correspondents += _record(tx, batch)
+        done.messages += len(batch)
+    return done
+
+
+def count_correspondents(account: Account) -> int:
+    """Return the number of addresses that the owner wrote to."""
+    with account.read() as tx:
+        return correspondents.count(tx)
+
+
+def _record(tx: Transaction, batch: list[SentMessage]) -> int:
+    """Store what is new in the batch, and return the number of new correspondents."""
+    named = {address for sent in batch for address in (sent.author, *sent.recipients) if address}
+    old = dict.fromkeys(named, Correspondent()) | correspondents.of(tx, named)
+    new, ids = dict(old), set()
+    for author, recipients, key, sent_at in batch:
+        if author:
+            new[author] = new[author]._replace(is_own=True)
+        for address in recipients:
+            latest = max(filter(None, (new[address].written_at, sent_at)), default=None)
+            new[address] = new[address]._replace(is_recipient=True, written_at=latest)
+        if key:
+            ids |= {(key, domain_of(address)) for address in (author, *recipients)}
+    changed = {address: now for address, now in new.items() if now != old[address]}
+    correspondents.save(tx, changed)
+    if correspondents.add_sent(tx, ids) or changed:
+        pending.mark(tx, Work.RECLASSIFY)
+    return sum(now.is_recipient and not old[address].is_recipient for address, now in new.items())

@@ -1,0 +1,154 @@
+"""Where a message's sender stands with the owner: verified or not, trusted, allowed or blocked."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from spamfilter.app.senders.providers import is_provider
+from spamfilter.app.senders.servers import TrustedServers, verifying_domains
+from spamfilter.mail.authentication import SenderClaim, verification
+from spamfilter.mail.domains import normal_address
+from spamfilter.store.database import Transaction
+from spamfilter.store.senders import claims, facts
+from spamfilter.store.senders.facts import SenderFacts
+from spamfilter.terms import RuleKind, Verification
+
+MAX_DOMAIN_LABELS = 10
+
+
+class Trust(StrEnum):
+    """What ties a sender to the owner's sent mail."""
+
+    CORRESPONDENT = "correspondent"  # the owner wrote to this address
+    COLLEAGUE = "colleague"  # a verified reply, from a domain that the owner's message went to
+    REPLY = "reply"  # anybody else who names one of the owner's messages
+
+
+class Rule(NamedTuple):
+    """An allow or block rule."""
+
+    pattern: str  # an address or @domain
+    kind: str
+
+
+class Standing(NamedTuple):
+    """What is known of one message's sender. `rule` and `trust` are set only where they hold."""
+
+    address: str = ""
+    verification: Verification = Verification.UNKNOWN
+    rule: Rule | None = None
+    trust: Trust | None = None
+    is_own: bool = False  # it is one of the owner's addresses
+    trust_ended: bool = False  # by a spam label
+
+    @property
+    def is_trusted(self) -> bool:
+        """Whether the sender is verified, and allowed or trusted: such mail is never spam."""
+        if self.verification != Verification.VERIFIED:
+            return False
+        if self.rule:
+            return self.rule.kind == RuleKind.ALLOW
+        return self.trust in (Trust.CORRESPONDENT, Trust.COLLEAGUE)
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether the sender failed verification."""
+        return self.verification == Verification.FAILED
+
+    @property
+    def has_term(self) -> bool:
+        """Whether a rule or trust bears on the score."""
+        return bool(self.rule or self.trust)
+
+
+STRANGER = Standing()
+
+
+def stored_standings(tx: Transaction, message_ids: Sequence[int]) -> list[Standing]:
+    """Return the standing of each stored message's sender, in order."""
+    return standings(tx, claims.of(tx, message_ids))
+
+
+def standings_for_scoring(tx: Transaction, message_ids: Sequence[int]) -> list[Standing]:
+    """Return as much of `stored_standings` as scores need: none at all, if no term can apply."""
+    return standings(tx, claims.of(tx, message_ids), terms_only=True) if facts.exist(tx) else []
+
+
+def standings(
+    tx: Transaction, wanted: Sequence[SenderClaim], *, terms_only: bool = False
+) -> list[Standing]:
+    """Return the standing of each claim's sender, in order.
+
+    With `terms_only`, a sender who has no term is left a STRANGER, which is quicker.
+    """
+    distinct = set(wanted)
+    addresses = {typed: normal_address(typed) for typed in {claim.address for claim in distinct}}
+    patterns = {address: patterns_for(address) for address in addresses.values()}
+    known = facts.about(
+        tx,
+        set().union(*patterns.values()),
+        patterns,
+        " ".join([claim.replies_to for claim in distinct]).split(),
+    )
+    servers = TrustedServers.of(tx, known.detected_servers).names
+    rules = {
+        address: [Rule(each, known.rules[each]) for each in covering if each in known.rules]
+        for address, covering in patterns.items()
+    }
+
+    def standing(claim: SenderClaim, verified: Verification) -> Standing:
+        address = addresses[claim.address]
+        return _standing(address, claim.replies_to, verified, rules[address], known)
+
+    found = {}
+    for claim in distinct:
+        address = addresses[claim.address]
+        is_tied = address in known.recipients or (claim.replies_to and known.sent)
+        if address and (rules[address] or is_tied or not terms_only):
+            found[claim] = standing(claim, verification(claim.results, servers))
+    # Two more questions are asked only about the senders whom they could affect.
+    unknown = {
+        claim: one.address.rpartition("@")[2]
+        for claim, one in found.items()
+        if servers and one.verification == Verification.UNKNOWN and (one.has_term or not terms_only)
+    }
+    trusted = {claim.address for claim, one in found.items() if one.trust}
+    spam = facts.results_of_spam(tx, trusted) if trusted else {}
+    spam_domains = {addresses[typed].rpartition("@")[2] for typed in spam}
+    verifying = verifying_domains(tx, {*unknown.values(), *spam_domains}, servers)
+    for claim, domain in unknown.items():
+        if domain in verifying:
+            found[claim] = standing(claim, Verification.FAILED)
+    for claim, one in found.items() if spam else ():
+        if one.trust and claim.address in spam:
+            outcomes = {verification(results, servers) for results in spam[claim.address]}
+            if one.address.rpartition("@")[2] in verifying:
+                outcomes.discard(Verification.UNKNOWN)
+            if outcomes - {Verification.FAILED}:
+                found[claim] = one._replace(trust=None, trust_ended=True)
+    return [found.get(claim, STRANGER) for claim in wanted]
+
+
+def patterns_for(address: str) -> list[str]:
+    """Return the patterns that cover an address, the most specific first."""
+    labels = address.rpartition("@")[2].split(".")[-MAX_DOMAIN_LABELS:]
+    return [address, *["@" + ".".join(labels[start:]) for start in range(len(labels))]]
+
+
+def _standing(
+    address: str, replies_to: str, verified: Verification, rules: list[Rule], known: SenderFacts
+) -> Standing:
+    """Return a standing, given the rules that cover the address, the most specific first."""
+    is_own, is_verified = address in known.own_addresses, verified == Verification.VERIFIED
+    if verified == Verification.FAILED or (is_own and not is_verified):
+        # An allow rule does not even shield it from a wider block rule.
+        block = next((rule for rule in rules if rule.kind == RuleKind.BLOCK), None)
+        return Standing(address, verified, block, None, is_own)
+    trust = None
+    if address in known.recipients:
+        trust = Trust.CORRESPONDENT
+    elif named := [known.sent[key] for key in replies_to.split() if key in known.sent]:
+        domain = address.rpartition("@")[2]
+        is_colleague = is_verified and any(domain in domains for domains in named)
+        trust = Trust.COLLEAGUE if is_colleague and not is_provider(domain) else Trust.REPLY
+    return Standing(address, verified, rules[0] if rules else None, trust, is_own)

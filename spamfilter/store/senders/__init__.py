@@ -1,0 +1,1 @@
+"""Rules, correspondents, and what stored mail claims of its senders."""

@@ -1,0 +1,80 @@
+"""What each stored message claims of its sender, and the servers whose word counts."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from spamfilter.mail.authentication import SenderClaim
+from spamfilter.mail.domains import domain_of
+from spamfilter.store.bulk import among, execute_rows, insert
+from spamfilter.store.database import Transaction
+from spamfilter.store.schema import is_sample, messages
+from spamfilter.store.senders.schema import sender_claims as claims
+from spamfilter.store.senders.schema import trusted_servers
+from spamfilter.terms import Label
+
+
+class ResultCount(NamedTuple):
+    """How many of a domain's messages have the same results."""
+
+    domain: str
+    results: str
+    messages: int
+    ham: int  # labelled so
+
+
+class ServerRecord(NamedTuple):
+    """An account's row of `trusted_servers`."""
+
+    detected: str = ""
+    configured: str | None = None
+    detect_after: int = 0
+
+
+def add(tx: Transaction, by_message: Mapping[int, SenderClaim]) -> None:
+    """Store the claims of new messages."""
+    rows = ((key, domain_of(c.address), c.results, c.replies_to) for key, c in by_message.items())
+    names = "message_id", "domain", "results", "replies_to"
+    execute_rows(tx, claims.insert().values(account_id=tx.account_id), names, rows)
+
+
+def of(tx: Transaction, message_ids: Sequence[int]) -> list[SenderClaim]:
+    """Return these messages' claims, in order. A message that is not stored claims nothing."""
+    columns = messages.c.id, messages.c.sender_address, claims.c.results, claims.c.replies_to
+    query = sa.select(*columns).join(claims)
+    rows = tx.rows(query.where(tx.owns(messages), among(tx, messages.c.id, message_ids)))
+    found = {key: SenderClaim(address, results, named) for key, address, results, named in rows}
+    nothing = SenderClaim("", "", "")
+    return [found.get(key, nothing) for key in message_ids]
+
+
+def result_counts(tx: Transaction, domains: Iterable[str] | None = None) -> list[ResultCount]:
+    """Count the results of these domains' mail, or of all mail that names a sender."""
+    group = claims.c.domain, claims.c.results
+    query = sa.select(
+        *group, sa.func.count(), sa.func.count().filter(messages.c.label == Label.HAM)
+    )
+    wanted = claims.c.domain != "" if domains is None else among(tx, claims.c.domain, domains)
+    query = query.join_from(claims, messages).where(tx.owns(claims), wanted)
+    query = query.where(sa.text(f"NOT {is_sample.text}"))
+    return list(map(ResultCount._make, tx.rows(query.group_by(*group))))
+
+
+def any_results(tx: Transaction) -> bool:
+    """Return whether any stored message has an Authentication-Results header."""
+    found = sa.exists().where(tx.owns(claims), claims.c.results != "")
+    return bool(tx.execute(sa.select(found)).scalar())
+
+
+def server_record(tx: Transaction) -> ServerRecord:
+    """Return what is noted of the account's servers."""
+    query = sa.select(*trusted_servers.c[ServerRecord._fields]).where(tx.owns(trusted_servers))
+    return ServerRecord(*(tx.execute(query).first() or ()))
+
+
+def save_servers(tx: Transaction, **values: str | int | None) -> None:
+    """Change some fields of the account's ServerRecord."""
+    new = ServerRecord()._asdict() | values
+    row = insert(tx, trusted_servers).values(account_id=tx.account_id, **new)
+    tx.execute(row.on_conflict_do_update(index_elements=["account_id"], set_=values))

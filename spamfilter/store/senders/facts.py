@@ -1,0 +1,89 @@
+"""What the store holds about some senders. Every classification asks, so it is SQL text."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from spamfilter.store.database import Transaction
+from spamfilter.store.senders.schema import correspondents, sender_rules, sent_messages
+
+# {patterns} and the like stand for the values in the JSON array of that name.
+_FACTS = """
+    SELECT 'rule', pattern, kind FROM sender_rules
+    WHERE account_id = :account AND pattern IN ({patterns})
+    UNION ALL SELECT CASE WHEN is_own THEN 'own' ELSE 'other' END, address,
+        CASE WHEN is_recipient THEN 'recipient' END
+    FROM correspondents WHERE account_id = :account AND address IN ({addresses})
+    UNION ALL SELECT 'sent', key, domain FROM sent_messages
+    WHERE account_id = :account AND key IN ({keys})
+    UNION ALL SELECT 'own', lower(name), NULL FROM accounts WHERE id = :account
+    UNION ALL SELECT 'servers', detected, NULL FROM trusted_servers WHERE account_id = :account"""
+_SPAM = """
+    SELECT DISTINCT sender_address, results FROM messages
+    JOIN sender_claims ON message_id = messages.id
+    WHERE messages.account_id = :account AND label = 'spam' AND sender_address IN ({addresses})"""
+_VALUES = {
+    "sqlite": "SELECT value FROM json_each(:{})",
+    "postgresql": "SELECT json_array_elements_text(CAST(:{} AS json))",
+}
+
+
+@dataclass
+class SenderFacts:
+    """The rows that bear on some senders."""
+
+    rules: dict[str, str] = field(default_factory=dict)  # pattern: kind
+    recipients: set[str] = field(default_factory=set)
+    own_addresses: set[str] = field(default_factory=set)
+    sent: dict[str, set[str]] = field(default_factory=dict)  # a Message-ID's key: its domains
+    detected_servers: str = ""
+
+
+def about(
+    tx: Transaction, patterns: Iterable[str], addresses: Iterable[str], keys: Iterable[str]
+) -> SenderFacts:
+    """Look up rule patterns, addresses and the keys of Message-IDs, in one query."""
+    facts = SenderFacts()
+    for table, key, value in _rows(tx, _FACTS, patterns=patterns, addresses=addresses, keys=keys):
+        if table == "rule":
+            facts.rules[key] = value
+        elif table == "sent":
+            facts.sent.setdefault(key, set()).add(value)
+        elif table == "servers":
+            facts.detected_servers = key
+        else:
+            if value:
+                facts.recipients.add(key)
+            if table == "own":
+                facts.own_addresses.add(key)
+    return facts
+
+
+def results_of_spam(tx: Transaction, addresses: Iterable[str]) -> dict[str, list[str]]:
+    """Return the distinct results of the mail from each address that is labelled spam."""
+    found = defaultdict(list)
+    for address, results in _rows(tx, _SPAM, addresses=addresses):
+        found[address].append(results)
+    return found
+
+
+def exist(tx: Transaction) -> bool:
+    """Return whether the account has any rule, or any record of sent mail."""
+    tables = sender_rules, correspondents, sent_messages
+    return any(tx.rows(sa.select(*(sa.exists().where(tx.owns(table)) for table in tables)))[0])
+
+
+def _rows(tx: Transaction, sql: str, **lists: Iterable[str]) -> Any:
+    values = {name: json.dumps(list(items)) for name, items in lists.items()}
+    query = _statement(sql, tx.connection.dialect.name, *lists)
+    return tx.execute(query, {"account": tx.account_id, **values}).all()
+
+
+@cache
+def _statement(sql: str, dialect: str, *lists: str) -> sa.TextClause:
+    return sa.text(sql.format_map({name: _VALUES[dialect].format(name) for name in lists}))

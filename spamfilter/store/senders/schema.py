@@ -1,0 +1,79 @@
+"""The tables about senders."""
+
+from sqlalchemy import Boolean, Column, Index, Integer, Table, Text, text
+
+from spamfilter.store.schema import Moment, messages, metadata, owner, part_of
+
+# One row for each stored message. See mail/authentication.py.
+sender_claims = Table(
+    "sender_claims",
+    metadata,
+    part_of("messages", "message_id", primary_key=True),
+    owner(),
+    Column("domain", Text, nullable=False),
+    Column("results", Text, nullable=False),
+    Column("replies_to", Text, nullable=False),
+    Index("claims_by_domain", "account_id", "domain"),
+)
+
+# A partial index serves only a query that spells its condition the same way.
+is_spam = text("label = 'spam'")
+Index(
+    "spam_by_sender",
+    messages.c.account_id,
+    messages.c.sender_address,
+    sqlite_where=is_spam,
+    postgresql_where=is_spam,
+)
+
+# Server names stand between spaces.
+trusted_servers = Table(
+    "trusted_servers",
+    metadata,
+    owner(primary_key=True),
+    Column("detected", Text, nullable=False),
+    Column("configured", Text),  # trusted_authserv, as the stored verdicts followed it
+    Column("detect_after", Integer, nullable=False),  # this many more messages
+)
+
+sender_rules = Table(
+    "sender_rules",
+    metadata,
+    owner(primary_key=True),
+    Column("pattern", Text, primary_key=True),  # an address or @domain
+    Column("kind", Text, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+rule_changes = Table(
+    "rule_changes",
+    metadata,
+    part_of("actions", "action_id", primary_key=True),
+    Column("pattern", Text, primary_key=True),
+    owner(),
+    Column("old_kind", Text),
+    Column("new_kind", Text),
+    Index("rule_changes_by_pattern", "account_id", "pattern"),
+)
+
+# The addresses that the owner wrote to, and those that the owner wrote from.
+correspondents = Table(
+    "correspondents",
+    metadata,
+    owner(primary_key=True),
+    Column("address", Text, primary_key=True),
+    Column("is_recipient", Boolean, nullable=False),
+    Column("is_own", Boolean, nullable=False),
+    Column("written_at", Moment),  # last, if the mail had a date
+    sqlite_with_rowid=False,
+)
+
+# A row for each domain that a sent message went to or came from.
+sent_messages = Table(
+    "sent_messages",
+    metadata,
+    owner(primary_key=True),
+    Column("key", Text, primary_key=True),  # of its Message-ID
+    Column("domain", Text, primary_key=True),
+    sqlite_with_rowid=False,
+)

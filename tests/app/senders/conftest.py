@@ -1,0 +1,14 @@
+import pytest
+
+from tests.senders import SERVER
+
+
+@pytest.fixture
+def configured():
+    return f'["{SERVER}"]'
+
+
+@pytest.fixture
+def url(tmp_path, monkeypatch, configured):
+    monkeypatch.setenv("SPAMFILTER_TRUSTED_AUTHSERV", configured)
+    return f"sqlite:///{tmp_path / 'mail.db'}"

@@ -1,0 +1,170 @@
+import math
+
+import pytest
+
+from spamfilter.app.delivery.verdict import classify_for_delivery
+from spamfilter.app.messages import lists
+from spamfilter.app.messages.add import add_mail, add_message
+from spamfilter.app.messages.delete import delete_messages
+from spamfilter.app.messages.labels import label_messages, undo_action
+from spamfilter.app.model import track_record
+from spamfilter.app.model.check import account_stats
+from spamfilter.app.model.classifier import classify, classify_all
+from spamfilter.app.model.explanation import explain
+from spamfilter.app.refresh import refresh
+from spamfilter.app.senders.rules import change_rules, list_rules
+from spamfilter.app.senders.sent import record_sent
+from spamfilter.app.senders.standing import stored_standings
+from spamfilter.importers import Mail
+from spamfilter.terms import Engine
+from tests.app.steps import id_of
+from tests.senders import OWNER, received, sent
+
+CLIENT, BANK = "ann@client.example", "alerts@bank.example"
+REPLY = "References: <0@else.example>\n <1@firm.example> <2@else.example>\n"
+
+
+def terms(account, raw, engine=None):
+    tokens = explain(account, raw, engine).tokens
+    return {t.token: t.evidence for t in tokens if t.field in ("rule", "sender")}
+
+
+def store_all(account, raws):
+    return add_mail(account, [Mail("test", raw) for raw in raws]).ids
+
+
+def test_who_is_trusted_and_how_far(account):
+    record_sent(account, [sent(f"{CLIENT}, pat@gmail.com")])
+    cases = [
+        (received(CLIENT, "pass"), "unsure", ["sender:correspondent"]),
+        (received(CLIENT, "pass", "ham"), "ham", ["sender:correspondent"]),
+        (received(CLIENT), "unsure", ["sender:unverified correspondent"]),
+        (received(CLIENT, "fail", headers=REPLY), "spam", []),
+        (received(CLIENT, "fail", "ham"), "ham", []),
+        (received("bob@client.example", "pass"), "spam", []),
+        (received("bob@client.example", "pass", headers=REPLY), "unsure", ["sender:colleague"]),
+        (received("bob@client.example", headers=REPLY), "spam", ["sender:reply"]),
+        (received("eve@gmail.com", "pass", headers=REPLY), "spam", ["sender:reply"]),
+        (received("eve@evil.example", "pass", headers=REPLY), "spam", ["sender:reply"]),
+    ]
+
+    found = [(classify(account, raw).verdict, list(terms(account, raw))) for raw, _, _ in cases]
+
+    assert found == [(verdict, names) for _, verdict, names in cases]
+    assert terms(account, cases[-1][0]) == {"sender:reply": -1.0}
+    assert not terms(account, cases[0][0], "multinomial")
+
+
+def test_the_owners_own_address_earns_nothing_unless_verified(account):
+    record_sent(account, [sent(OWNER)])
+    assert not terms(account, received(OWNER, headers=REPLY))
+    assert terms(account, received(OWNER, "pass"))
+
+    change_rules(account, {"@firm.example": "allow"})
+    assert not terms(account, received(OWNER))
+    assert classify(account, received("other@firm.example")).verdict == "ham"
+
+
+def test_the_most_specific_rule_wins_and_outranks_trust(account):
+    record_sent(account, [sent(CLIENT)])
+    rules = {"@bank.example": "allow", "@ads.bank.example": "block", "me@ads.bank.example": "allow"}
+    change_rules(account, rules | {"@client.example": "block"})
+    cases = [
+        (received(BANK), "ham"),
+        (received("a@mail.bank.example", "pass"), "ham"),
+        (received(BANK, "fail"), "spam"),
+        (received("a@notbank.example"), "spam"),
+        (received(f'"{BANK}" <a@evil.example>'), "spam"),
+        (received("a@ads.bank.example", like="ham"), "spam"),
+        (received("me@ads.bank.example"), "ham"),
+        (received("me@ads.bank.example", "fail", "ham"), "spam"),
+        (received(CLIENT, "pass", "ham"), "spam"),
+    ]
+
+    for engine in Engine:
+        assert [classify(account, raw, engine).verdict for raw, _ in cases] == [v for _, v in cases]
+
+
+@pytest.mark.parametrize("labels_of_each_class", [0, 30])
+@pytest.mark.parametrize(("ham", "spam"), [(0.2, 0.99), (1e-9, 1 - 1e-9), (0.9, 0.91)])
+def test_the_sum_the_probability_the_points_and_stored_verdicts_agree(account, ham, spam):
+    account.change_settings({"ham_cutoff": ham, "spam_cutoff": spam})
+    raws = [received(BANK), received("a@evil.example", like="ham"), received(CLIENT, "pass")]
+    raws.append(received(CLIENT))
+    ids = store_all(account, raws[:2])
+    record_sent(account, [sent(CLIENT)])
+    change_rules(account, {BANK: "allow", "@evil.example": "block"})
+    refresh(account)
+    ids += store_all(account, raws[2:])
+    in_bulk = [result for _, result in classify_all(account, [Mail("test", raw) for raw in raws])]
+
+    for raw, row, result in zip(raws, lists.rows(account, ids), in_bulk, strict=True):
+        why = explain(account, raw)
+        assert why.prior + sum(token.evidence for token in why.tokens) == pytest.approx(why.score)
+        assert why.probability == pytest.approx(1 / (1 + math.exp(-why.score)))
+        assert (why.verdict == "spam") == (why.probability >= spam)
+        assert (why.verdict == "ham") == (why.probability <= ham) or why.note
+        assert (why.verdict == "spam") == (classify_for_delivery(account, raw).points >= 5)
+        assert row.verdict == result.verdict == why.verdict
+        assert (row.score, result.score) == pytest.approx((why.score, why.score))
+    assert [result.verdict for result in in_bulk[:2]] == ["ham", "spam"]
+    assert "spam" not in [result.verdict for result in in_bulk[2:]]
+
+
+def test_unverified_mail_from_a_domain_that_normally_verifies_has_failed(account):
+    change_rules(account, {BANK: "allow"})
+    store_all(account, [received(BANK, "pass", "ham") for _ in range(2)])
+    assert classify(account, received(BANK)).verdict == "ham"
+
+    ids = store_all(account, [received(BANK, "pass"), *(received(BANK) for _ in range(20))])
+
+    assert classify(account, received(BANK)).verdict == "spam"
+    assert [row.verdict for row in lists.rows(account, ids[:2])] == ["ham", "spam"]
+    with account.read() as tx:
+        real, forged = stored_standings(tx, ids[:2])
+    assert (real.is_trusted, real.has_failed) == (True, False)
+    assert (forged.is_trusted, forged.has_failed) == (False, True)
+
+
+def test_a_spam_label_ends_trust_unless_that_mail_failed(account):
+    record_sent(account, [sent(CLIENT)])
+    probe = received(CLIENT, "pass")
+    add_message(account, received(CLIENT, "fail"), "spam", "test")
+    assert terms(account, probe)
+
+    action = add_message(account, received(CLIENT), "spam", "test").action
+    record_sent(account, [sent(CLIENT)])
+    assert not terms(account, probe)
+
+    undo_action(account, action.id)
+    assert terms(account, probe)
+
+
+def test_rules_and_trust_teach_nothing_and_are_not_counted_as_accuracy(account):
+    probe = received("a@else.example")
+    before = account_stats(account), classify(account, probe)
+    record_sent(account, [sent(CLIENT)])
+    change_rules(account, {BANK: "allow"})
+    refresh(account, force_retrain=True)
+    assert (account_stats(account), classify(account, probe)) == before
+
+    (message_id,) = store_all(account, [received(BANK)])
+    label_messages(account, [message_id], "ham")
+    assert [outcome.kind for outcome in track_record.outcomes(account)] == ["lost"]
+
+    label_messages(account, [message_id], None)
+    assert lists.row(account, message_id).verdict == "ham"
+
+
+def test_undo_puts_back_only_what_no_later_change_replaced(account):
+    first = change_rules(account, {BANK: "allow", CLIENT: "allow"})
+    second = change_rules(account, {BANK: "block"})
+    assert change_rules(account, {BANK: "block"}) == (None, 0)
+    store_all(account, [raw := received(BANK)])
+    delete_messages(account, [id_of(account, raw)])  # which tidies the history
+
+    undone = undo_action(account, second.action_id)
+    assert dict(list_rules(account)) == {BANK: "allow", CLIENT: "allow"}
+    undo_action(account, undone.id)
+    undo_action(account, first.action_id)
+    assert dict(list_rules(account)) == {BANK: "block"}
