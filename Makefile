@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
 
-.PHONY: run install install-dev test lint format data bench
+.PHONY: run install install-dev test lint format data postfix bench
 
 run: install
 	$(BIN)/spamfilter serve $(if $(PORT),--port $(PORT))
@@ -26,6 +26,14 @@ format: install-dev
 
 data: install
 	$(BIN)/python -m benchmarks.data
+
+# Debian's Postfix cannot be installed beside Exim, so the tests run it from this folder.
+postfix: build/postfix
+
+build/postfix:
+	rm -rf $@.new && mkdir -p $@.new
+	cd $@.new && apt-get download -qq postfix && dpkg -x postfix_*.deb . && rm postfix_*.deb
+	mv $@.new $@
 
 bench: install-dev
 	$(BIN)/python -m benchmarks $(BENCH)

@@ -53,6 +53,7 @@ class Config(BaseSettings):
     allowed_hosts: Annotated[list[str], NoDecode, BeforeValidator(_items)] = []
     trusted_proxies: Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_items)] = []
     trusted_authserv: Annotated[list[str] | None, NoDecode] = None
+    account_domains: Annotated[list[str], NoDecode, BeforeValidator(_items)] = []
     imap_hosts: Annotated[list[str], NoDecode, BeforeValidator(_items)] = []
     imap_ca_file: Path | None = None
     imap_newest: int = Field(default=5000, ge=0)
@@ -107,6 +108,14 @@ class Config(BaseSettings):
         """The settings that bear on scores."""
         names = self.trusted_authserv
         return SiteSettings(None if names is None else tuple(sorted(set(names))))
+
+    @field_validator("account_domains")
+    @classmethod
+    def _bare_domains(cls, domains: list[str]) -> list[str]:
+        names = [name for typed in domains if (name := typed.strip("[]\"'@"))]  # JSON too
+        if not all(re.fullmatch(r"[\w.-]+", name) for name in names):
+            raise ValueError('list whole domains, such as ["example.org"]')
+        return names
 
     @property
     def home(self) -> Path:

@@ -12,7 +12,7 @@ from benchmarks.data import FILES
 pytest_plugins = ["tests.postgresql"]
 
 
-def _missing(reason):
+def missing(reason):
     """Skip on a contributor's machine, but never let CI pass without a program."""
     if os.environ.get("SPAMFILTER_TEST_ALL"):
         pytest.fail(reason)
@@ -37,7 +37,7 @@ def compiled_templates(tmp_path_factory):
 def need_program():
     def find(name):
         path = os.pathsep.join([os.environ["PATH"], "/usr/sbin"])
-        return shutil.which(name, path=path) or _missing(f"{name} is not installed")
+        return shutil.which(name, path=path) or missing(f"{name} is not installed")
 
     return find
 

@@ -23,6 +23,7 @@ from tests.app.steps import train_on
 from tests.imap.dovecot import Dovecot, Person
 from tests.imap.steps import add
 from tests.made_up import labelled_mail, message
+from tests.milter.client import MailServer
 from tests.spamd.client import ask, daemon
 
 MAIL = [
@@ -66,6 +67,14 @@ def spamd(_store):
         return [stamped_answer(ask(port, "PROCESS", raw).body) for raw in MAIL]
 
 
+def milter(_store):
+    with (
+        daemon("--port", 0, server="milter") as (_, address),
+        MailServer(int(address.removeprefix("127.0.0.1:"))) as server,
+    ):
+        return [stamped_answer(server.send(raw).added) for raw in MAIL]
+
+
 def pipe(_store):
     command = [sys.executable, "-m", "spamfilter", "filter"]
     return [stamped_answer(subprocess.check_output(command, input=raw)) for raw in MAIL]
@@ -79,7 +88,7 @@ def store(monkeypatch):
         yield opened
 
 
-@pytest.mark.parametrize("door", [command_line, web_api, spamd, pipe])
+@pytest.mark.parametrize("door", [command_line, web_api, spamd, milter, pipe])
 def test_each_door_gives_the_score_that_python_gives(store, door):
     expected = python(store)
     assert len({verdict for verdict, _ in expected}) == len(MAIL)

@@ -11,7 +11,8 @@ from spamfilter.app.settings import Settings, load_settings
 from spamfilter.bayes.model import TextModel
 from spamfilter.config import Config, load_config
 from spamfilter.errors import NotFoundError, SpamFilterError, StoreError
-from spamfilter.store import accounts, maintenance, pending
+from spamfilter.mail.recipients import canonical_recipient
+from spamfilter.store import accounts, addresses, maintenance, pending
 from spamfilter.store.database import Database, Transaction
 from spamfilter.store.locks import lock
 from spamfilter.store.migrate import ensure_current
@@ -19,7 +20,7 @@ from spamfilter.store.model import generations
 from spamfilter.store.pending import Work
 
 DEFAULT_ACCOUNT = "default"
-ACCOUNT_NAME = re.compile(r"\w[\w.@+-]{0,99}")
+ACCOUNT_NAME = re.compile(r"\w[\w.@+'-]{0,99}")
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,7 @@ class Store:
         """Make an account with a new name."""
         if not ACCOUNT_NAME.fullmatch(name):
             raise SpamFilterError(
-                "An account's name is 1 to 100 letters, digits or . _ @ + -, "
+                "An account's name is 1 to 100 letters, digits or . _ @ + ' -, "
                 "and starts with a letter or digit."
             )
         if self.find_account(name):
@@ -144,6 +145,11 @@ class Store:
             account_id = ids.get(name)  # another process may be first
             if account_id is None:
                 _refuse_clash(name, ids)
+                if holder := addresses.account_name(connection, canonical_recipient(name)):
+                    raise SpamFilterError(
+                        f"Mail for {name} belongs to the account {holder!r}. Take the address "
+                        "from there first, with `spamfilter account address remove`."
+                    )
                 tx = accounts.create(connection, name)
                 generation = storage.describe(TextModel.empty(0), Settings())
                 generations.create(tx, generation)

@@ -33,6 +33,7 @@ COMMANDS = {
     "serve": "serve:serve",
     "imap": "imap:imap",
     "spamd": "spamd:spamd",
+    "milter": "milter:milter",
     "filter": "filter:filter_",
     "account": "account:account",
     "corpus": "corpus:corpus",

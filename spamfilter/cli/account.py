@@ -1,10 +1,11 @@
-"""The `account` commands: add, list, password, remove and token."""
+"""The `account` commands: add, address, list, password, remove and token."""
 
+import shlex
 import sys
 
 import click
 
-from spamfilter.app import credentials
+from spamfilter.app import addresses, credentials
 from spamfilter.app.accounts import Account
 from spamfilter.app.model.check import account_stats
 from spamfilter.cli.context import account_name, open_store
@@ -17,7 +18,7 @@ optional_account = click.argument("name", metavar="[ACCOUNT]", required=False)
 
 @click.group()
 def account() -> None:
-    """Manage accounts, their passwords and their API tokens."""
+    """Manage accounts, their addresses, their passwords and their API tokens."""
 
 
 @account.command()
@@ -25,7 +26,8 @@ def account() -> None:
 def add(name: str) -> None:
     """Add an account, with its own mail, model and settings."""
     open_store().add_account(name)
-    say(f"Added {name}. To let it sign in, run `spamfilter account password {name}`.")
+    command = f"spamfilter account password {shlex.quote(name)}"
+    say(f"Added {name}. To let it sign in, run `{command}`.")
 
 
 @account.command("list")
@@ -94,6 +96,41 @@ def token(name: str | None, purpose: str, listing: bool, revoke: int | None) -> 
         say_table([("Id", "Made", "Name"), *rows], "><<")
     else:
         warn(f"{named.name} has no tokens.")
+
+
+@account.group()
+def address() -> None:
+    """Say which account the mail for an address belongs to."""
+
+
+@address.command("add")
+@click.argument("name", metavar="ACCOUNT")
+@click.argument("written", metavar="ADDRESS")
+def add_address(name: str, written: str) -> None:
+    """Give an account an address. Letter case and a +tag are ignored."""
+    named = _named(name)
+    say(f"Mail for {addresses.add_address(named, written)} belongs to {named.name}.")
+
+
+@address.command("remove")
+@click.argument("name", metavar="ACCOUNT")
+@click.argument("written", metavar="ADDRESS")
+def remove_address(name: str, written: str) -> None:
+    """Take an address from an account, whose mail and labels stay."""
+    named = _named(name)
+    say(f"Removed the address {addresses.remove_address(named, written)} from {named.name}.")
+
+
+@address.command("list")
+@optional_account
+def list_addresses(name: str | None) -> None:
+    """List the addresses of one account, or of all."""
+    only = _named(name).name if name or account_name() else None
+    holders = addresses.all_addresses(open_store())
+    if rows := [(holder, each) for each, holder in holders.items() if only in (None, holder)]:
+        say_table([("Account", "Address"), *rows], "<<")
+    else:
+        warn("There are no addresses. Add one with `spamfilter account address add`.")
 
 
 def _named(name: str | None) -> Account:

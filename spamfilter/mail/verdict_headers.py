@@ -14,9 +14,9 @@ from spamfilter.terms import Verdict
 REQUIRED_POINTS = 5.0
 _MAX_STARS = 50
 
-_FORGED = rb"(?im)^x-spam-((?:flag|status|level|checker-version)[ \t]*+:)"
-_FORGED_NAME = re.compile(_FORGED)
-_FORGED_FIELD = re.compile(_FORGED + rb".*+(?:\n[ \t].*+)*+\n?")
+DEFAULT_PREFIX = "X-Spam"
+_SUFFIXES = ("flag", "status", "level", "checker-version")
+_PREFIX = re.compile(r"[Xx](?:-[A-Za-z0-9]{1,20}){1,3}")
 _STRAY_LINE = re.compile(rb"\n(?![ \t]|[!-9;-~]{1,100}+[ \t]*+:|\Z)")
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _LINE_END = re.compile(rb"\r?\n")
@@ -35,8 +35,8 @@ class Stamp(NamedTuple):
         """Whether the verdict is spam."""
         return self.verdict == Verdict.SPAM
 
-    def lines(self) -> list[str]:
-        """Return the header lines, without line ends."""
+    def fields(self, prefix: str = DEFAULT_PREFIX) -> list[tuple[str, str]]:
+        """Return each header's name and value."""
         # Rules look for "yes" in any case, so no other word here may hold it.
         status = (
             f"{'Yes' if self.is_spam else 'No'}, score={self.points:.1f} "
@@ -44,35 +44,51 @@ class Stamp(NamedTuple):
             f"probability={self.probability:.6f} log-odds={self.score:z.6f}"
         )
         return [
-            f"X-Spam-Checker-Version: spamfilter {_version()}",
-            *(["X-Spam-Flag: YES"] if self.is_spam else []),
-            f"X-Spam-Level: {'*' * min(int(self.points), _MAX_STARS)}",
-            f"X-Spam-Status: {status}",
+            (f"{prefix}-Checker-Version", f"spamfilter {_version()}"),
+            *([(f"{prefix}-Flag", "YES")] if self.is_spam else []),
+            (f"{prefix}-Level", "*" * min(int(self.points), _MAX_STARS)),
+            (f"{prefix}-Status", status),
         ]
 
 
-def stamped(raw: bytes, stamp: Stamp) -> bytes:
+def header_prefix(typed: str) -> str:
+    """Return the prefix without a final hyphen, or raise an error if headers cannot have it."""
+    prefix = typed.removesuffix("-")
+    if not _PREFIX.fullmatch(prefix):
+        raise SpamFilterError(
+            "A header prefix is X- and then a few letters, digits or hyphens, such as X-Spamfilter."
+        )
+    return prefix
+
+
+def verdict_header_names(prefix: str) -> list[str]:
+    """Return, in lower case, the names that no incoming header may have."""
+    return [f"{prefix.lower()}-{suffix}" for suffix in _SUFFIXES]
+
+
+def stamped(raw: bytes, stamp: Stamp, prefix: str = DEFAULT_PREFIX) -> bytes:
     """Return the message with these verdict headers on top, and without those it came with."""
     if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise SpamFilterError("The message is in UTF-16. Save it as UTF-8 or ASCII.")
     if b"\n" not in raw and b"\r" in raw:  # its lines end in CR alone
-        return stamped(readable(raw), stamp).replace(b"\n", b"\r")
+        return stamped(readable(raw), stamp, prefix).replace(b"\n", b"\r")
     start, end, body = find_header_block(raw)
     found = _LINE_END.search(raw, start) or _LINE_END.search(raw)
     line_end = found[0] if found else b"\n"
-    ours = b"".join(line.encode() + line_end for line in stamp.lines())
+    ours = b"".join(f"{name}: {value}".encode() + line_end for name, value in stamp.fields(prefix))
     if end == start:  # text with no header must stay the body
         return b"".join((raw[:start], ours, line_end if body == end else b"", raw[start:]))
     # Delivery agents read fields down to the first blank line, even past damage.
     blank = _BLANK_LINE.search(raw, start)
     stop = blank.start() + 1 if blank else len(raw)
     header = raw[start:stop]
-    kept, forged = _FORGED_FIELD.subn(b"", header)
+    forged_name = rf"(?im)^{prefix}-((?:{'|'.join(_SUFFIXES)})[ \t]*+:)".encode()
+    kept, forged = re.subn(forged_name + rb".*+(?:\n[ \t].*+)*+\n?", b"", header)
     # In a damaged header, taking a field out can change how its neighbours are read.
     if forged and (
         _STRAY_LINE.search(header) or (not blank and identity_of(ours + kept) != identity_of(raw))
     ):
-        kept = _FORGED_NAME.sub(rb"X-Spam-Old-\1", header)
+        kept = re.sub(forged_name, rf"{prefix}-Old-\1".encode(), header)
     return b"".join((raw[:start], ours, kept, raw[stop:]))
 
 

@@ -1,8 +1,9 @@
 """The body of the reply to each verb that classifies. The pool's processes run this."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
-from spamfilter.app.accounts import Account
+from spamfilter.app.delivery.service import Destination
 from spamfilter.app.delivery.verdict import classify_for_delivery, stamp_for
 from spamfilter.app.model.explanation import Explainer, Explanation
 from spamfilter.formatting import percentage
@@ -20,17 +21,17 @@ class Classified(NamedTuple):
     body: bytes
 
 
-def classify(verb: str, account: Account, raw: bytes) -> Classified:
+def classify(verb: str, header_prefix: str, destination: Destination, raw: bytes) -> Classified:
     """Classify a message, and write the body that the verb asks for."""
     if verb in REPORT_VERBS:
-        why = Explainer(account, raw)
+        why = Explainer(destination.account, raw)
         stamp = stamp_for(why.explanation, why.message.settings)
         is_wanted = verb == "REPORT" or stamp.is_spam
         return Classified(stamp, _report(why.explanation, stamp.points) if is_wanted else b"")
-    stamp = classify_for_delivery(account, raw)
+    stamp = classify_for_delivery(destination, raw)
     if verb == "SYMBOLS":
         return Classified(stamp, f"SPAMFILTER_{stamp.verdict.upper()}".encode())
-    return Classified(stamp, stamped(raw, stamp) if verb in ECHO_VERBS else b"")
+    return Classified(stamp, stamped(raw, stamp, header_prefix) if verb in ECHO_VERBS else b"")
 
 
 def _report(why: Explanation, points: float) -> bytes:
@@ -47,5 +48,36 @@ def _report(why: Explanation, points: float) -> bytes:
         f"({points:.1f} points, {REQUIRED_POINTS:.1f} required)",
         *([why.note] if why.note else []),
         *(f"{amount:+z9.3f} {name}" for amount, name in rows),
+        "",
+        *_rule_table(why, points),
     ]
     return "".join(f"{line}\n" for line in lines).encode()
+
+
+def _rule_table(why: Explanation, points: float) -> list[str]:
+    """Return SpamAssassin's table, with a row for each field's evidence.
+
+    Postal takes all below the dashes for rows and adds them up, so the table ends the report, and
+    its last row brings the sum to the points exactly.
+    """
+    by_field: defaultdict[str, float] = defaultdict(float)
+    for token in why.tokens:
+        by_field[token.field] += token.evidence
+    rows = [
+        (round(evidence, 1), field, f"Evidence of the field {field}")
+        for field, evidence in sorted(by_field.items(), key=lambda item: -abs(item[1]))
+        if round(evidence, 1)
+    ]
+    rows.append((round(why.prior, 1), "prior", "The prior"))
+    rest = points - sum(amount for amount, _, _ in rows)
+    rows.append((rest, "cutoff", f"Puts spam, and only spam, at {REQUIRED_POINTS:.1f} or more"))
+    return [
+        f"Content analysis details:   ({points:.1f} points, {REQUIRED_POINTS:.1f} required)",
+        "",
+        f" pts {'rule name':22} description",
+        f"---- {'-' * 22} {'-' * 50}",
+        *(
+            f"{amount:z4.1f} SPAMFILTER_{name.upper().replace('-', '_'):11} {description}"
+            for amount, name, description in rows
+        ),
+    ]

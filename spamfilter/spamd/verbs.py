@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+from spamfilter.app.delivery.connections import ServerOptions, warn_of
 from spamfilter.app.delivery.pool import Pool
 from spamfilter.app.delivery.service import FilterService, Recipient, UnknownUserError
 from spamfilter.app.messages.add import EmptyMessageError, add_message, forget_message
-from spamfilter.errors import NotFoundError, SpamFilterError, for_log
-from spamfilter.mail import MAX_MESSAGE_BYTES
+from spamfilter.errors import NotFoundError, SpamFilterError
 from spamfilter.spamd import protocol
 from spamfilter.spamd.bodies import Classified, classify
 from spamfilter.spamd.protocol import ECHO_VERBS, RefusalError, Request
@@ -24,16 +24,11 @@ MAX_BYTES_TO_KEEP = 64 << 20
 
 
 @dataclass(frozen=True)
-class Options:
-    """The server's command-line options."""
+class Options(ServerOptions):
+    """spamd's command-line options."""
 
-    account: str | None = None
-    strict_users: bool = False
     allow_tell: bool = False
     keep: bool = False
-    max_size: int = MAX_MESSAGE_BYTES
-    max_connections: int = 256
-    timeout: float = 30
 
 
 class Reply(NamedTuple):
@@ -92,11 +87,13 @@ class Verbs:
             self._require_size(request)
             async with asyncio.timeout(self._options.timeout):
                 return await self._pool.run(
-                    partial(classify, request.verb), self._recipient(request), request.raw
+                    partial(classify, request.verb, self._options.header_prefix),
+                    self._recipient(request),
+                    request.raw,
                 )
         except Exception as fault:
             self._refuse_unknown_user(fault)
-            _warn("A message passed through unchecked.", fault)
+            warn_of("A message passed through unchecked.", fault)
             return None
 
     async def _keep(self, request: Request) -> None:
@@ -113,7 +110,7 @@ class Verbs:
     def _kept(self, job: asyncio.Future[bool]) -> None:
         del self._keeping[job]
         if not job.cancelled() and (fault := job.exception()):
-            _warn("A message was not kept.", fault)
+            warn_of("A message was not kept.", fault)
 
     async def _tell(self, request: Request) -> Reply:
         if not self._options.allow_tell:
@@ -132,7 +129,7 @@ class Verbs:
         def tell() -> bool:  # the message leaves its spool only when its turn comes
             if label:
                 return self._add(self._recipient(request), request.raw(), label)
-            with self._service.account(self._recipient(request), to_store=True) as account:
+            with self._service.destination(self._recipient(request), to_store=True) as (account, _):
                 return forget_message(account, request.raw()).changed > 0
 
         try:
@@ -140,21 +137,20 @@ class Verbs:
             async with asyncio.timeout(self._options.timeout):
                 return await asyncio.wrap_future(self._teller.submit(tell))
         except Exception as fault:
-            _warn("A message was not learned.", fault)
+            warn_of("A message was not learned.", fault)
             self._refuse_unknown_user(fault)
             raise RefusalError(protocol.TRY_LATER, "Not learned: see spamd's log") from None
 
     def _add(self, recipient: Recipient, raw: bytes, label: str | None = None) -> bool:
         """Store a message, unless it is empty. Return whether a label changed."""
-        with self._service.account(recipient, to_store=True) as account:
+        with self._service.destination(recipient, to_store=True) as (account, _):
             try:
                 return add_message(account, raw, label, origin="spamd").action.changed > 0
             except EmptyMessageError:
                 return False
 
     def _recipient(self, request: Request) -> Recipient:
-        user = request.headers.get("user")
-        return Recipient(user, self._options.account, self._options.strict_users)
+        return self._options.recipient(request.headers.get("user"))
 
     def _refuse_unknown_user(self, fault: Exception) -> None:
         refused = NotFoundError if self._options.strict_users else UnknownUserError
@@ -164,8 +160,3 @@ class Verbs:
     def _require_size(self, request: Request) -> None:
         if request.oversize:
             raise SpamFilterError(f"It is over --max-size, {self._options.max_size:,} bytes.")
-
-
-def _warn(outcome: str, fault: BaseException) -> None:
-    too_slow = isinstance(fault, TimeoutError)
-    log.warning("%s %s", outcome, "It took longer than --timeout." if too_slow else for_log(fault))

@@ -1,5 +1,6 @@
 """Connections and transactions, on SQLite or PostgreSQL."""
 
+import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from spamfilter.store.schema import accounts
 from spamfilter.terms import DEFAULT_SITE, SiteSettings
 
 URL_EXAMPLES = "sqlite:////path/to/mail.db or postgresql://user@host/database"
+MIN_SQLITE = (3, 35)  # the first with RETURNING
 
 
 @dataclass(frozen=True)
@@ -123,6 +125,12 @@ def _url(location: str | Path) -> sa.URL:
 
 
 def _sqlite_engine(url: sa.URL, lock_timeout: float) -> sa.Engine:
+    if sqlite3.sqlite_version_info < MIN_SQLITE:
+        raise StoreError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and the store needs 3.35 or later. "
+            "Install spamfilter with a Python that brings its own SQLite, such as one from "
+            "`uv python install`, or set SPAMFILTER_DATABASE to a PostgreSQL database."
+        )
     options = {"timeout": lock_timeout, "isolation_level": None}
     engine = sa.create_engine(url, connect_args=options, hide_parameters=True, max_overflow=-1)
 
@@ -138,16 +146,19 @@ def _sqlite_engine(url: sa.URL, lock_timeout: float) -> sa.Engine:
 
 
 def _postgresql_engine(url: sa.URL, lock_timeout: float) -> sa.Engine:
-    options = {
-        "autocommit": True,
-        "connect_timeout": 10,
-        "options": f"-c lock_timeout={round(lock_timeout * 1000)}",
-    }
+    options = {"autocommit": True, "connect_timeout": 10}
     try:
-        return sa.create_engine(
+        engine = sa.create_engine(
             url, connect_args=options, hide_parameters=True, pool_pre_ping=True, max_overflow=-1
         )
     except ImportError:
         raise StoreError(
             "PostgreSQL needs its driver. In the project's folder, run: pip install '.[postgresql]'"
         ) from None
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        # Not as a start-up parameter, which PgBouncer refuses.
+        connection.execute(f"SET lock_timeout = {round(lock_timeout * 1000)}")
+
+    return engine

@@ -66,6 +66,13 @@ accounts = Table(
     sqlite_autoincrement=True,
 )
 
+addresses = Table(
+    "addresses",
+    metadata,
+    Column("address", Text, primary_key=True),  # as `canonical_recipient` spells it
+    owner(),
+)
+
 api_tokens = Table(
     "api_tokens",
     metadata,

@@ -96,3 +96,39 @@ def test_removing_an_account_erases_its_rows_and_no_others(database_url, tmp_pat
 
         assert (all_rows(store), traces(), find_faults(stays)) == (before, [], [])
         assert lists.page(stays, "all", "from:example.org").total == 20
+
+
+def test_addresses_are_added_listed_and_removed(database_url, monkeypatch):
+    monkeypatch.setenv("SPAMFILTER_DATABASE", database_url)
+    for name, address in [("ann", "Ann+x@A.test"), ("bo", "o'brien@a.test"), ("ann", "ann@a.test")]:
+        run(f"account add {name}")
+        assert run(f"account address add {name} {address}").exit_code == 0
+    listed = run("account address list").stdout.split()
+    assert listed[2:] == ["ann", "ann@a.test", "bo", "o'brien@a.test"]
+    assert run("account address list bo").stdout.split()[2:] == listed[4:]
+
+    run("account address remove ann ANN@a.test")
+    run("account remove bo --yes")
+
+    assert "no addresses" in run("account address list").stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("address add ann ann", "not an address"),
+        ("address add ann @a.test", "not an address"),
+        ("address add ann a@a.test,b@a.test", "not an address"),
+        ("address add cy cy@a.test", "no account 'cy'"),
+        ("address add bo@a.test ANN+x@a.test", "belongs to the account 'ann'"),
+        ("address add ann Bo@a.test", "name of another account"),
+        ("address remove bo@a.test ann@a.test", "has no address"),
+        ("add Ann@a.test", "belongs to the account 'ann'"),
+    ],
+)
+def test_an_address_has_one_account(command, words):
+    for step in ("add ann", "add bo@a.test", "address add ann ann@a.test"):
+        run(f"account {step}")
+    result = run(f"account {command}")
+    assert (result.exit_code, words in result.stderr) == (1, True)
+    assert run("account address list").stdout.split()[2:] == ["ann", "ann@a.test"]

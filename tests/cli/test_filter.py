@@ -9,6 +9,7 @@ import pytest
 
 from spamfilter.app.accounts import Store
 from spamfilter.app.delivery import verdict
+from spamfilter.app.delivery.service import Destination
 from spamfilter.app.messages import preparation
 from spamfilter.app.model.check import account_stats
 from spamfilter.cli import filter as command
@@ -68,7 +69,7 @@ def test_it_stamps_and_stores_nothing(run, database):
         before = account_stats(store.account())
         assert run(AWKWARD) == (
             0,
-            stamped(AWKWARD, verdict.classify_for_delivery(store.account(), AWKWARD)),
+            stamped(AWKWARD, verdict.classify_for_delivery(Destination(store.account()), AWKWARD)),
             "",
         )
         assert account_stats(store.account()) == before
@@ -77,6 +78,13 @@ def test_it_stamps_and_stores_nothing(run, database):
 def test_the_account_decides(run, database):
     assert b"verdict=spam" in run(SPAM)[1]
     assert b"verdict=unsure" in run(SPAM, "--account", "bo", "filter")[1]
+
+
+def test_a_header_prefix_and_a_wrong_one(run, why_unchanged, database):
+    _, copy, _ = run(AWKWARD, "filter", "--header-prefix", "X-Mine-")
+    assert b"X-Mine-Flag: YES" in copy and copy.endswith(AWKWARD)
+    for wrong in (["--header-prefix"], ["--header-prefix", "X-A: b"]):
+        assert "such as X-Spamfilter" in why_unchanged("filter", *wrong)
 
 
 def test_a_stamped_copy_is_the_same_message(run, database):

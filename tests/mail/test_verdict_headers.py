@@ -19,7 +19,7 @@ FORGED = [
 
 
 def lines(stamp, line_end=b"\n"):
-    return b"".join(line.encode() + line_end for line in stamp.lines())
+    return b"".join(f"{name}: {value}".encode() + line_end for name, value in stamp.fields())
 
 
 def reading(raw):
@@ -27,7 +27,7 @@ def reading(raw):
 
 
 def test_the_headers_that_rules_read():
-    version, *others = SPAM.lines()
+    version, *others = lines(SPAM).decode().splitlines()
     assert re.fullmatch(r"X-Spam-Checker-Version: spamfilter \S+", version)
     assert others == [
         "X-Spam-Flag: YES",
@@ -112,7 +112,7 @@ def test_a_stamped_copy_reads_as_its_original_and_can_be_stamped_again():
         assert reading(copy) == reading(raw), raw
         again = stamped(copy, UNSURE)
         assert reading(again) == reading(raw), raw
-        assert len(re.findall(rb"(?i)x-spam-(?!old-)", again)) == len(UNSURE.lines()), raw
+        assert len(re.findall(rb"(?i)x-spam-(?!old-)", again)) == len(UNSURE.fields()), raw
 
 
 def test_real_mail_keeps_its_bytes_and_its_reading(unpacked):
@@ -121,3 +121,10 @@ def test_real_mail_keeps_its_bytes_and_its_reading(unpacked):
         copy = stamped(raw, SPAM)
         assert reading(copy) == reading(raw), file
         assert copy.endswith(raw.partition(b"\n\n")[2]), file
+
+
+def test_a_prefix_of_its_own_leaves_another_filters_headers_alone():
+    theirs = b"".join(FORGED) + b"Subject: lunch\n\nat noon\n"
+    copy = stamped(b"x-spamfilter-FLAG: YES\n" + theirs, UNSURE, "X-Spamfilter")
+    assert copy == lines(UNSURE).replace(b"X-Spam-", b"X-Spamfilter-") + theirs
+    assert reading(copy) == reading(theirs)

@@ -45,9 +45,9 @@ def ask(port, *arguments, **options):
 
 
 @contextmanager
-def daemon(*arguments):
-    """`spamfilter spamd` as a process. Yields it, and the address that it announced."""
-    command = [sys.executable, "-m", "spamfilter", "spamd", *map(str, arguments)]
+def daemon(*arguments, server="spamd"):
+    """A server as a process. Yields it, and the address that it announced."""
+    command = [sys.executable, "-m", "spamfilter", server, *map(str, arguments)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield process, process.stdout.readline().removeprefix("Listening on ").strip()

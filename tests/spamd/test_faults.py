@@ -10,12 +10,12 @@ from types import SimpleNamespace
 import pytest
 
 from spamfilter.app.delivery import pool
+from spamfilter.app.delivery.connections import Connections
 from spamfilter.app.delivery.pool import Pool
 from spamfilter.app.delivery.service import FilterService, Recipient
 from spamfilter.app.model.check import account_stats
 from spamfilter.errors import SpamFilterError
 from spamfilter.spamd import verbs
-from spamfilter.spamd.server import Connections
 from tests.made_up import message
 from tests.spamd.client import PATIENCE, ask, connect, exchange, read_all, request
 

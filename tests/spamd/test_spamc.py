@@ -5,10 +5,11 @@ import re
 import pytest
 
 from spamfilter.app.delivery import verdict as delivery
+from spamfilter.app.delivery.service import Destination
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.model.check import account_stats
 from spamfilter.mail.verdict_headers import stamped
-from tests.app.steps import learn, retrain_account
+from tests.app.steps import learn, retrain_account, train_on
 from tests.made_up import labelled_mail, message
 from tests.spamd.client import ask
 
@@ -41,11 +42,31 @@ def test_symbols_name_the_verdict(spamc, port):
 
 
 def test_report_shows_a_sum(spamc, port):
-    _, headline, *rows = spamc(port, "-R", message=HAM).stdout.decode().splitlines()
+    report = spamc(port, "-R", message=HAM).stdout.decode()
+    _, headline, *rows = report.partition("\n\n")[0].splitlines()
     *parts, score = (float(row.split()[0]) for row in rows)
     assert headline.startswith("spamfilter: ham")
     assert len(parts) > 5
     assert sum(parts) == pytest.approx(score, abs=0.01)
+
+
+@pytest.mark.parametrize("labels", [30, 4, 0])
+@pytest.mark.parametrize("raw", [SPAM, HAM], ids=["spam", "ham"])
+def test_report_ends_in_a_rule_table_that_adds_up_to_the_points(spamc, port, account, raw, labels):
+    """Postal and Mailpit go by this table, and Postal fails on any other line below the dashes."""
+    train_on(account, labelled_mail(labels))
+    report = spamc(port, "-u", account.name, "-R", message=raw).stdout.decode()
+    above, table = re.split(r"(?m)^---.*\n", report)
+    rows = [re.fullmatch(r"([- ]?[\d.]+) (\w+) +(\w.*)", row) for row in table.splitlines()]
+    assert "\nContent analysis details" in above
+    assert sum(float(row[1]) for row in rows) == pytest.approx(float(report.partition("/")[0]))
+    assert ("SPAMFILTER_BODY" in table) or labels < 30
+
+
+def test_a_header_prefix_leaves_the_usual_headers_alone(spamc, start):
+    raw = b"X-Spam-Flag: YES\n" + HAM
+    copy = spamc(start(header_prefix="X-Mine"), message=raw).stdout
+    assert copy.startswith(b"X-Mine-Checker-Version:") and copy.endswith(raw)
 
 
 def test_report_if_spam_is_empty_for_ham(spamc, port):
@@ -69,7 +90,9 @@ def test_report_if_spam_is_empty_for_ham(spamc, port):
 )
 def test_the_whole_message_comes_back_stamped(spamc, port, store, options, raw):
     ended = spamc(port, *options, message=raw)
-    assert ended.stdout == stamped(raw, delivery.classify_for_delivery(store.account(), raw))
+    assert ended.stdout == stamped(
+        raw, delivery.classify_for_delivery(Destination(store.account()), raw)
+    )
 
 
 @pytest.mark.parametrize("options", [[], ["--headers"]], ids=["process", "headers"])
@@ -118,7 +141,7 @@ def test_new_labels_retrains_and_settings_are_seen_without_a_restart(spamc, port
     for step in steps:
         step()
         copy = spamc(port, "-u", account.name, message=SPAM).stdout
-        assert copy == stamped(SPAM, delivery.classify_for_delivery(account, SPAM))
+        assert copy == stamped(SPAM, delivery.classify_for_delivery(Destination(account), SPAM))
         seen.add(copy)
     assert len(seen) == len(steps)
 

@@ -100,3 +100,10 @@ def test_errors_do_not_show_the_password(postgresql):
         Store.open(url)
 
     assert "hunter2" not in str(raised.value)
+
+
+def test_an_old_sqlite_is_refused_with_the_remedy(home, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(StoreError, match=r"3\.35 or later.*PostgreSQL"):
+        Store.open()
+    assert not (home / "spamfilter.db").exists()

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from typing import TypeVar
 
-from spamfilter.app.accounts import Account
-from spamfilter.app.delivery.service import FilterService, Recipient
+from spamfilter.app.delivery.service import Destination, FilterService, Recipient
 from spamfilter.app.parallel import start_worker
 from spamfilter.errors import SpamFilterError, for_log
 
@@ -16,10 +15,10 @@ R = TypeVar("R")
 _service = FilterService()  # each process's own
 
 
-def _run(work: Callable[[Account, bytes], R], recipient: Recipient, raw: bytes) -> R:
+def _run(work: Callable[[Destination, bytes], R], recipient: Recipient, raw: bytes) -> R:
     try:
-        with _service.account(recipient) as account:
-            return work(account, raw)
+        with _service.destination(recipient) as destination:
+            return work(destination, raw)
     except SpamFilterError:
         raise
     except Exception as fault:  # its place is known only in this process
@@ -45,9 +44,12 @@ class Pool:
         await asyncio.gather(*waits)
 
     async def run(
-        self, work: Callable[[Account, bytes], R], recipient: Recipient, load: Callable[[], bytes]
+        self,
+        work: Callable[[Destination, bytes], R],
+        recipient: Recipient,
+        load: Callable[[], bytes],
     ) -> R:
-        """Return `work(the recipient's account, load())`. `work` must pickle."""
+        """Return `work(the recipient's destination, load())`. `work` must pickle."""
         async with self._in_memory:
             for _ in range(2):  # a process may have died of another message, or while idle
                 executor = self._executor

@@ -1,12 +1,21 @@
 """The store as a mail server uses it: whose account a message meets, and what may be stored."""
 
+import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import NamedTuple
 
-from spamfilter.app.accounts import DEFAULT_ACCOUNT, Account, Store
-from spamfilter.errors import NotFoundError, StoreError
+from spamfilter.app.accounts import ACCOUNT_NAME, DEFAULT_ACCOUNT, Account, Store
+from spamfilter.errors import NotFoundError, SpamFilterError, StoreError
+from spamfilter.mail.recipients import canonical_domain, canonical_recipient, is_address
+from spamfilter.store import addresses
+
+log = logging.getLogger(__name__)
+
+# Where a mail server accepts every address, senders decide how many recipients there are.
+MAX_ACCOUNTS_BY_DELIVERY = 5_000
 
 
 class UnknownUserError(NotFoundError):
@@ -14,40 +23,90 @@ class UnknownUserError(NotFoundError):
 
 
 class Recipient(NamedTuple):
-    """The user whom a mail server names, and what to do if they have no account."""
+    """The user or address that a mail server names, and what to do if it has no account."""
 
     user: str | None
     fallback: str | None = None  # the account that the operator chose; else the default one
     strict: bool = False  # a user who is named must have an account
 
 
-def account_for(store: Store, recipient: Recipient, *, to_store: bool = False) -> Account:
-    """Return the user's account, or else the fallback. Delivery never makes an account.
+class Destination(NamedTuple):
+    """The account that a recipient's mail meets."""
+
+    account: Account
+    is_fallback: bool = False  # it only stands in, for a recipient who has no account
+
+
+def destination_of(store: Store, recipient: Recipient, *, to_store: bool = False) -> Destination:
+    """Return the recipient's own account, or else the fallback.
 
     The fallback scores anybody's mail. It stores and learns it only if the operator chose it or it
     is the only account, since otherwise a stranger's mail would land in its owner's inbox.
     """
     accounts, user = store.accounts(), recipient.user
-    if user and (account := _named(accounts, user)):
-        return account
+    if user and (account := _own(store, accounts, user) or _made(store, accounts, user)):
+        return Destination(account)
     unknown = f"The user {user[:100]!r} has no account." if user else "The request names no user."
     if user and recipient.strict:
         raise UnknownUserError(unknown)
-    if to_store and not recipient.fallback and len(accounts) > 1:
+    is_shared = not recipient.fallback and len(accounts) > 1
+    if to_store and is_shared:
         raise UnknownUserError(
             f"{unknown} With several accounts, such mail is only scored. "
-            "Add the user's account, or start the server with --account."
+            "Add the user's account or address, or start the server with --account."
         )
     name = recipient.fallback or DEFAULT_ACCOUNT
-    if account := _named(accounts, name):
+    if not (account := _named(accounts, name)):
+        raise NotFoundError(f"There is no account {name!r}. See `spamfilter account list`.")
+    if user and is_shared:
+        _warn_once(f"{unknown} The fallback scores their mail. See `spamfilter account address`.")
+    return Destination(account, is_fallback=True)
+
+
+def _own(store: Store, accounts: list[Account], user: str) -> Account | None:
+    """Return the account that has the user as its name or as one of its addresses.
+
+    No domain is ever dropped or guessed, as alice@a and alice@b may be different people.
+    """
+    if account := _named(accounts, user):
         return account
-    raise NotFoundError(f"There is no account {name!r}. See `spamfilter account list`.")
+    canonical = canonical_recipient(user)
+    if is_address(canonical):
+        with store.database.transaction() as connection:
+            if name := addresses.account_name(connection, canonical):
+                return _named(accounts, name)
+    return _named(accounts, canonical) if canonical != user.lower() else None
 
 
 def _named(accounts: list[Account], name: str) -> Account | None:
     """Return the account of exactly that name, or the only one that differs in letter case."""
     alike = [account for account in accounts if account.name.casefold() == name.casefold()]
     return alike[0] if len(alike) == 1 else next((a for a in alike if a.name == name), None)
+
+
+def _made(store: Store, accounts: list[Account], user: str) -> Account | None:
+    """Make an account that is named after the user's address, if its domain is listed for that."""
+    address = canonical_recipient(user)
+    is_listed = address.partition("@")[2] in map(canonical_domain, store.config.account_domains)
+    if not (is_listed and ACCOUNT_NAME.fullmatch(address)):
+        return None
+    if len(accounts) >= MAX_ACCOUNTS_BY_DELIVERY:
+        _warn_once(
+            f"Delivery makes no accounts beyond {MAX_ACCOUNTS_BY_DELIVERY:,}. "
+            "Remove unused ones, or add new ones with `spamfilter account add`."
+        )
+        return None
+    try:
+        return store.add_account(address)
+    except StoreError:
+        raise
+    except SpamFilterError:  # another process was first
+        return _own(store, store.accounts(), user)
+
+
+@lru_cache(maxsize=1000)
+def _warn_once(text: str) -> None:
+    log.warning("%s", text)
 
 
 class FilterService:
@@ -58,12 +117,12 @@ class FilterService:
         self._lock = threading.Lock()
 
     @contextmanager
-    def account(self, recipient: Recipient, *, to_store: bool = False) -> Iterator[Account]:
-        """Use the recipient's account."""
+    def destination(self, recipient: Recipient, *, to_store: bool = False) -> Iterator[Destination]:
+        """Use the recipient's account, or the fallback."""
         with self._lock:
             store = self._store = self._store or Store.open(migrate=False)
         try:
-            yield account_for(store, recipient, to_store=to_store)
+            yield destination_of(store, recipient, to_store=to_store)
         except StoreError:
             self.close()  # the next request opens it afresh, and so finds a restored one
             raise

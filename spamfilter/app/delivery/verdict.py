@@ -1,8 +1,9 @@
 """A verdict in the terms that mail servers know: points, of which five make spam."""
 
 import math
+from collections.abc import Iterable
 
-from spamfilter.app.accounts import Account
+from spamfilter.app.delivery.service import Destination
 from spamfilter.app.model.classifier import LoadedMessage
 from spamfilter.app.model.verdicts import Result
 from spamfilter.app.settings import Settings
@@ -10,9 +11,9 @@ from spamfilter.mail.verdict_headers import REQUIRED_POINTS, Stamp
 from spamfilter.terms import Verdict
 
 
-def classify_for_delivery(account: Account, raw: bytes) -> Stamp:
+def classify_for_delivery(destination: Destination, raw: bytes) -> Stamp:
     """Return what a message's verdict headers should say."""
-    message = LoadedMessage.of(account, raw)
+    message = LoadedMessage.of(destination.account, raw)
     return stamp_for(message.classify(), message.settings)
 
 
@@ -26,3 +27,9 @@ def stamp_for(result: Result, settings: Settings) -> Stamp:
     else:
         points = min(points, REQUIRED_POINTS - 0.1)
     return Stamp(result.verdict, points, result.probability, result.score)
+
+
+def mildest(stamps: Iterable[Stamp]) -> Stamp:
+    """Return ham before unsure before spam, and among equals the one with the fewest points."""
+    order: list[str] = [Verdict.HAM, Verdict.UNSURE, Verdict.SPAM]
+    return min(stamps, key=lambda stamp: (order.index(stamp.verdict), stamp.points, stamp.score))

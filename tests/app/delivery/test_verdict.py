@@ -5,10 +5,12 @@ import pytest
 
 from spamfilter.app.accounts import Store
 from spamfilter.app.delivery import verdict
+from spamfilter.app.delivery.service import Destination
 from spamfilter.app.model import verdicts
 from spamfilter.app.model.verdicts import Result
 from spamfilter.app.settings import Settings
 from spamfilter.bayes.scoring import Scores
+from spamfilter.mail.verdict_headers import Stamp
 from spamfilter.spamd import bodies
 from tests.app.steps import learn, train_on
 from tests.made_up import labelled_mail, message
@@ -45,7 +47,13 @@ def test_a_report_is_printable_ascii():
         account.change_settings({"engine": "multinomial"})
         train_on(account, labelled_mail(2))
         learn(account, raw, "spam")
-        report = bodies.classify("REPORT", account, raw).body.decode()
+        report = bodies.classify("REPORT", "X-Spam", Destination(account), raw).body.decode()
     assert "\\u0432" in report
     assert "Too little to go on" in report
     assert report.isascii() and report.replace("\n", "").isprintable()
+
+
+def test_the_mildest_goes_by_the_verdict_before_the_points():
+    ham, unsure, spam = Stamp("ham", 4, 0, 0), Stamp("unsure", 1, 0, 0), Stamp("spam", 5, 1, 9)
+    assert verdict.mildest([spam, unsure, ham]) == ham
+    assert verdict.mildest([spam._replace(points=7), spam]) == spam

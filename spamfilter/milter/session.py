@@ -1,0 +1,124 @@
+"""What each command answers. No answer rejects, defers or discards a message."""
+
+import asyncio
+import re
+from collections import Counter
+from typing import IO
+
+from spamfilter.app.delivery.connections import ServerOptions, warn_of
+from spamfilter.app.delivery.pool import Pool
+from spamfilter.app.delivery.verdict import classify_for_delivery, mildest
+from spamfilter.errors import SpamFilterError
+from spamfilter.mail.verdict_headers import Stamp, verdict_header_names
+from spamfilter.milter import protocol
+
+MAX_RECIPIENTS = 1_000  # as in Postfix
+MAX_RECIPIENT_BYTES = 1_000
+MAX_DELETED = 100  # of each name, since the mail server reads the header again for every one
+
+_LINE_END = re.compile(rb"\r?\n")
+
+
+class Session:
+    """One connection, which may carry several messages, one after the other."""
+
+    def __init__(self, options: ServerOptions, pool: Pool, spool: IO[bytes]) -> None:
+        self._options, self._pool, self._spool = options, pool, spool
+        self._verdict_names = verdict_header_names(options.header_prefix)
+        self._actions = 0
+        self._has_leading_space = self._has_failed = False
+        self._begin_message()
+
+    async def answer(self, command: bytes, data: bytes) -> bytes:
+        """Return the reply to a command, which for some is empty."""
+        match command:
+            case protocol.NEGOTIATE:
+                reply, self._actions, self._has_leading_space = protocol.negotiated(data)
+                return reply
+            case protocol.MACROS:
+                return b""
+            case protocol.ABORT | protocol.QUIT_AND_REUSE:
+                self._begin_message()
+                return b""
+            case protocol.MAIL:
+                self._begin_message()
+        if self._has_failed:
+            return protocol.ACCEPT
+        try:
+            return await self._take(command, data)
+        except Exception as fault:
+            warn_of("A message passed through unchecked.", fault)
+            self._has_failed = True
+            return protocol.ACCEPT
+
+    def _begin_message(self) -> None:
+        self._recipients: set[str] = set()
+        self._forged: Counter[str] = Counter()
+        self._is_in_body = self._has_failed = False
+        self._spool.seek(0)
+        self._spool.truncate()
+
+    async def _take(self, command: bytes, data: bytes) -> bytes:
+        """Note a part of the message. At its end, return the changes to its header."""
+        match command:
+            case protocol.RECIPIENT:
+                address = data.partition(b"\0")[0][:MAX_RECIPIENT_BYTES]
+                self._recipients.add(address.decode(errors="replace").strip("<>"))
+                if len(self._recipients) > MAX_RECIPIENTS:
+                    raise SpamFilterError(f"It has over {MAX_RECIPIENTS:,} recipients.")
+            case protocol.HEADER:
+                self._add_header(data)
+            case protocol.BODY:
+                self._add_body(data)
+            case protocol.END_OF_MESSAGE:
+                self._add_body(data)
+                changes = self._changes(await self._classified())
+                self._begin_message()
+                return changes + protocol.CONTINUE
+        return protocol.CONTINUE
+
+    def _add_header(self, data: bytes) -> None:
+        name, _, value = data.removesuffix(b"\0").partition(b"\0")
+        if (lower := name.decode("latin-1").strip().lower()) in self._verdict_names:
+            self._forged[lower] += 1
+        colon = b":" if self._has_leading_space else b": "
+        # The body comes with the line ends of SMTP, but a folded header comes with LF.
+        self._write(name + colon + _LINE_END.sub(b"\r\n", value) + b"\r\n")
+
+    def _add_body(self, data: bytes) -> None:
+        self._write(data if self._is_in_body else b"\r\n" + data)
+        self._is_in_body = True
+
+    def _write(self, data: bytes) -> None:
+        if self._spool.tell() + len(data) > self._options.max_size:
+            raise SpamFilterError(f"It is over --max-size, {self._options.max_size:,} bytes.")
+        self._spool.write(data)
+
+    def _raw(self) -> bytes:
+        self._spool.seek(0)
+        return self._spool.read()
+
+    async def _classified(self) -> Stamp:
+        """Return the mildest of the recipients' verdicts, as they all get the same copy."""
+        recipients = map(self._options.recipient, self._recipients or [None])
+        async with asyncio.timeout(self._options.timeout):
+            # One at a time, so that a message for many does not keep all others waiting.
+            return mildest(
+                [await self._pool.run(classify_for_delivery, to, self._raw) for to in recipients]
+            )
+
+    def _changes(self, stamp: Stamp) -> bytes:
+        if self._actions != protocol.MAY_ADD_HEADERS | protocol.MAY_CHANGE_HEADERS:
+            raise SpamFilterError("The mail server does not let milters add and change headers.")
+        # The last goes first, so that the others keep their numbers.
+        deletions = [
+            protocol.delete_header(name, place)
+            for name, count in self._forged.items()
+            for place in range(min(count, MAX_DELETED), 0, -1)
+        ]
+        space = " " if self._has_leading_space else ""
+        insertions = [
+            protocol.insert_header(name, space + value)
+            for name, value in reversed(stamp.fields(self._options.header_prefix))
+        ]
+        return b"".join(deletions + insertions)
