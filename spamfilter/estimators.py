@@ -18,7 +18,7 @@ from spamfilter.app.settings import Settings
 from spamfilter.bayes import textbook
 from spamfilter.bayes.core import Floats, Numbers
 from spamfilter.bayes.counts import HAM, MESSAGES, OCCURRENCES, SPAM, Totals, Vector, known
-from spamfilter.bayes.replay import interleave, replay
+from spamfilter.bayes.replay import interleave, train
 from spamfilter.bayes.scoring import Scorer
 from spamfilter.terms import Engine
 from spamfilter.tokens import Tokenizer, field_of
@@ -58,10 +58,16 @@ class _CountsNB(ClassifierMixin, BaseEstimator):
 
 
 class AdaptiveNB(_CountsNB):
-    """The default engine, for two classes. Spam must be the later one, such as 1 or "spam"."""
+    """The default engine, for two classes. Spam must be the later one, such as 1 or "spam".
 
-    def __init__(self, alpha: float = Settings().alpha_adaptive) -> None:
+    With `leave_out_doubtful`, the labels count as made in bulk. `doubtful_` marks those left out.
+    """
+
+    def __init__(
+        self, alpha: float = Settings().alpha_adaptive, leave_out_doubtful: bool = True
+    ) -> None:
         self.alpha = alpha
+        self.leave_out_doubtful = leave_out_doubtful
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn the rows as a retrain does: each class in its own order, the two mixed evenly."""
@@ -72,9 +78,17 @@ class AdaptiveNB(_CountsNB):
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("y has only one class. Give examples of both good mail and spam.")
-        examples = list(zip(_vectors(X > 0), labels.tolist(), strict=True))
-        ham, spam = ([pair for pair in examples if pair[1] == label] for label in (HAM, SPAM))
-        model, _ = replay(interleave(ham, spam), self.n_features_in_, self.alpha)
+        order = np.array(interleave(*(np.flatnonzero(labels == c).tolist() for c in (HAM, SPAM))))
+        vectors = _vectors(X > 0)
+        model, _, doubtful = train(
+            lambda places: [vectors[row] for row in order[places]],
+            labels[order],
+            np.full(len(order), bool(self.leave_out_doubtful)),
+            self.n_features_in_,
+            self.alpha,
+        )
+        self.doubtful_ = np.zeros(len(order), bool)
+        self.doubtful_[order[list(doubtful)]] = True
         engine = model.engine(Engine.ADAPTIVE, self.alpha)
         self.scorer_ = Scorer.of(engine, model.counts, model.correction)
         return self

@@ -78,6 +78,18 @@ def test_the_adaptive_pipeline_gives_the_scores_of_a_retrained_store():
     assert plain.decision_function(probes)[0] > scores[0] + 0.01
 
 
+def test_the_adaptive_engine_leaves_out_doubtful_labels_unless_told_not_to():
+    mail = labelled_mail(30)
+    rows = MailTokenizer().fit_transform([*(known.raw for known in mail), message("spam", 500)])
+    labels = [*(known.label for known in mail), "ham"]
+
+    fitted, clean = AdaptiveNB().fit(rows, labels), AdaptiveNB().fit(rows[:60], labels[:60])
+
+    assert np.flatnonzero(fitted.doubtful_).tolist() == [60]
+    assert fitted.decision_function(rows) == pytest.approx(clean.decision_function(rows), abs=0.05)
+    assert not AdaptiveNB(leave_out_doubtful=False).fit(rows, labels).doubtful_.any()
+
+
 def test_rows_sorted_by_class_give_the_same_adaptive_model_as_mixed_ones():
     rows, labels = MailTokenizer().fit_transform(RAWS), np.array(LABELS)
     mixed = np.arange(30).reshape(2, 15).T.ravel()

@@ -7,7 +7,7 @@ import numpy as np
 
 from spamfilter.bayes.calibration import Calibration
 from spamfilter.bayes.core import Floats, Numbers, sigmoid
-from spamfilter.bayes.counts import HAM, MESSAGES, SPAM, Totals, known
+from spamfilter.bayes.counts import HAM, LEFT_OUT, MESSAGES, SPAM, Totals
 from spamfilter.bayes.textbook import TextEngine
 
 # The correction has shape (tokens, 2): its value, and the squared gradients that slow its steps.
@@ -50,15 +50,31 @@ class Adaptive(TextEngine):
 
     def __init__(self, totals: Totals, alpha: float, calibration: Calibration) -> None:
         super().__init__(totals, alpha)
+        self.class_sizes = totals.messages - totals.left_out
         self.calibration = calibration
+
+    def seen_in(self, counts: Numbers) -> Numbers:
+        """Return how many messages of each class hold each token, without those left out."""
+        if not self.totals.left_out.any():  # as all through a retrain, which this speeds up
+            return counts[:, MESSAGES]
+        return np.asarray(counts[:, MESSAGES] - counts[:, LEFT_OUT])
+
+    def known(self, counts: Numbers) -> Numbers:
+        """Return a mask of the tokens that some message holds which is not left out."""
+        ham, spam = self.seen_in(counts).T
+        return np.asarray(ham + spam > 0)
 
     def observed(self, counts: Numbers) -> Numbers:
         """Return how many of each class's messages hold each token."""
-        return counts[:, MESSAGES]
+        return self.seen_in(counts)
 
     def total(self) -> Numbers:
         """Return each class's message counts, summed over all tokens."""
-        return np.asarray(self.totals.sums[MESSAGES])
+        return np.asarray(self.totals.sums[MESSAGES] - self.totals.sums[LEFT_OUT])
+
+    def outcomes(self) -> int:
+        """Return the number of tokens that this engine knows."""
+        return max(self.totals.tokens - self.totals.left_out_tokens, 1)
 
     @property
     def confidence(self) -> float:
@@ -78,7 +94,7 @@ class Adaptive(TextEngine):
     def terms(self, counts: Numbers, correction: Floats) -> Floats:
         """Return three rows: each token's weighted log ratio, weighted correction and weight."""
         ratios = self._ratios(counts)
-        weights = _weights(ratios) * known(counts)
+        weights = _weights(ratios) * self.known(counts)
         return np.stack([weights * ratios, weights * correction[:, VALUE], weights])
 
     def factors(self, sums: Floats, known_tokens: Numbers, all_tokens: Numbers) -> Floats:
@@ -91,7 +107,7 @@ class Adaptive(TextEngine):
         self, counts: Numbers, correction: Floats, label: int
     ) -> tuple[Floats, PreUpdateScore]:
         """Return one logistic AdaGrad step for a message's tokens, and its score before it."""
-        ratios, seen = self._ratios(counts), known(counts)
+        ratios, seen = self._ratios(counts), self.known(counts)
         features, root_mass = _features(ratios, seen)
         score = float((features * seen) @ (NB_SCALE / root_mass * ratios + correction[:, VALUE]))
         margin = HAM_MARGIN if label == HAM else 0.0
@@ -105,7 +121,7 @@ class Adaptive(TextEngine):
 
     def step_back(self, counts: Numbers, correction: Floats, error: float) -> Floats:
         """Return the change that roughly reverses a step of which only the error was kept."""
-        features, _ = _features(self._ratios(counts), known(counts))
+        features, _ = _features(self._ratios(counts), self.known(counts))
         change = np.zeros_like(correction)
         change[:, VALUE] = _adagrad_step(-error, features, correction[:, SQUARES])
         return change
@@ -113,7 +129,8 @@ class Adaptive(TextEngine):
     def _ratios(self, counts: Numbers) -> Floats:
         """Return the `log_ratios` of known tokens in fewer passes, as retrains spend time here."""
         ham, spam = (self.total() + self.alpha * self.outcomes()).tolist()
-        odds = (counts[:, MESSAGES, SPAM] + self.alpha) / (counts[:, MESSAGES, HAM] + self.alpha)
+        seen_in = self.seen_in(counts)
+        odds = (seen_in[:, SPAM] + self.alpha) / (seen_in[:, HAM] + self.alpha)
         return np.asarray(np.log(odds * (ham / spam)))
 
 

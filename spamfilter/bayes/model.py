@@ -9,7 +9,7 @@ import numpy as np
 from spamfilter.bayes.adaptive import Adaptive, PreUpdateScore
 from spamfilter.bayes.calibration import Calibration
 from spamfilter.bayes.core import Floats, Ints
-from spamfilter.bayes.counts import MESSAGES, OCCURRENCES, Totals, Vector
+from spamfilter.bayes.counts import LEFT_OUT, MESSAGES, OCCURRENCES, Totals, Vector, no_counts
 from spamfilter.bayes.textbook import Bernoulli, Complement, Multinomial, TextEngine
 from spamfilter.terms import Engine
 
@@ -27,7 +27,7 @@ STEP_GRID = 2.0**38
 class TextModel:
     """The counts and corrections of some tokens. A vector's ids are their row numbers."""
 
-    counts: Ints  # (tokens, 2, 2)
+    counts: Ints  # (tokens, 3, 2)
     correction: Floats  # (tokens, 2)
     totals: Totals
     calibration: Calibration = field(default_factory=Calibration)
@@ -35,7 +35,7 @@ class TextModel:
     @classmethod
     def empty(cls, tokens: int) -> Self:
         """Return a model that has learned nothing, with room for this many tokens."""
-        counts = np.zeros((tokens, 2, 2), np.int32)
+        counts = no_counts(tokens)
         return cls(counts, np.zeros((tokens, 2)), Totals.of(counts[:0], np.zeros(2, np.int64)))
 
     def engine(self, name: str, alpha: float) -> TextEngine:
@@ -48,17 +48,21 @@ class TextModel:
         """Return copies of the counts and the correction of these tokens."""
         return self.counts.take(ids, axis=0), self.correction.take(ids, axis=0)
 
-    def count(self, vector: Vector, label: int, sign: int = 1) -> None:
-        """Add a message to its class's counts or, with sign −1, take it out."""
-        self._add(vector.ids, sign * vector.counts.astype(np.int32), sign, label, sign)
+    def count(self, vector: Vector, label: int, sign: int = 1, *, left_out: bool = False) -> None:
+        """Add a message to its class's counts or, with sign −1, take it out.
+
+        Only the textbook engines count a message that is `left_out`.
+        """
+        self._add(vector.ids, sign * vector.counts.astype(np.int32), sign, label, sign, left_out)
 
     def count_all(self, vectors: Sequence[Vector], label: int) -> None:
         """Add many messages to the counts of one class, faster than `count` would."""
         if vectors:
-            ids, counts = map(np.concatenate, zip(*vectors, strict=True))
+            ids = np.concatenate([vector.ids for vector in vectors])
+            counts = np.concatenate([vector.counts for vector in vectors])
             seen_in, occurrences = np.bincount(ids), np.bincount(ids, counts).astype(np.int64)
             ids = np.flatnonzero(seen_in)
-            self._add(ids, occurrences[ids], seen_in[ids], label, len(vectors))
+            self._add(ids, occurrences[ids], seen_in[ids], label, len(vectors), left_out=False)
 
     def learn(self, vector: Vector, label: int, alpha: float) -> tuple[Floats, PreUpdateScore]:
         """Correct, then count a message. Return the step taken, and the score before it."""
@@ -80,14 +84,23 @@ class TextModel:
         return step
 
     def _add(
-        self, ids: Ints, occurrences: Ints, seen_in: Ints | int, label: int, messages: int
+        self,
+        ids: Ints,
+        occurrences: Ints,
+        seen_in: Ints | int,
+        label: int,
+        messages: int,
+        left_out: bool,
     ) -> None:
         before = self.counts.take(ids, axis=0)
         after = before.copy()
-        for kind, amounts in ((OCCURRENCES, occurrences), (MESSAGES, seen_in)):
+        changes = {OCCURRENCES: occurrences, MESSAGES: seen_in}
+        if left_out:
+            changes[LEFT_OUT] = seen_in
+        for kind, amounts in changes.items():
             after[:, kind, label] += amounts
             self.counts[:, kind, label][ids] = after[:, kind, label]
-        self.totals.record(before, after, label, messages)
+        self.totals.record(before, after, label, messages, left_out)
 
     def _adaptive(self, alpha: float) -> Adaptive:
         return Adaptive(self.totals, alpha, self.calibration)

@@ -1,16 +1,28 @@
 """Build a model from labelled messages, one at a time, in an order that does not mislead it."""
 
-from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from spamfilter.bayes.adaptive import WARM_UP, PreUpdateScore
 from spamfilter.bayes.calibration import calibrate
+from spamfilter.bayes.core import Ints, Numbers
 from spamfilter.bayes.counts import Vector
+from spamfilter.bayes.doubts import PAGE, VectorReader, find_doubtful
 from spamfilter.bayes.model import TextModel
 
 T = TypeVar("T")
+
+MAX_NOT_IN_BULK = 20  # one action on more messages than this makes its labels in bulk
+
+
+class Trained(NamedTuple):
+    """A model built from nothing. The keys are the messages' places in the order of learning."""
+
+    model: TextModel
+    learned: dict[int, PreUpdateScore]
+    doubtful: dict[int, float]  # left out, each with the score that the other labels give it
 
 
 def interleave(ham: Sequence[T], spam: Sequence[T]) -> list[T]:
@@ -24,6 +36,33 @@ def interleave(ham: Sequence[T], spam: Sequence[T]) -> list[T]:
         for place, member in enumerate(members)
     ]
     return [member for _, member in sorted(placed, key=lambda pair: pair[0])]
+
+
+def train(
+    read: VectorReader,
+    labels: Ints,
+    in_bulk: Numbers,
+    tokens: int,
+    alpha: float,
+    on_page: Callable[[int], None] = lambda done: None,
+) -> Trained:
+    """Find the doubtful labels, replay the others in order, and count the doubtful as left out.
+
+    Vectors are read a page at a time. `on_page` is told how many messages have been replayed.
+    """
+    doubtful = find_doubtful(read, labels, in_bulk, tokens, alpha)
+    trusted = [place for place in range(len(labels)) if place not in doubtful]
+
+    def examples(places: list[int], already: int) -> Iterator[tuple[Vector, int]]:
+        for start in range(0, len(places), PAGE):
+            page = places[start : start + PAGE]
+            yield from zip(read(page), labels[page].tolist(), strict=True)
+            on_page(already + start + len(page))
+
+    model, scores = replay(examples(trusted, 0), tokens, alpha)
+    for vector, label in examples(list(doubtful), len(trusted)):
+        model.count(vector, label, left_out=True)
+    return Trained(model, dict(zip(trusted, scores, strict=True)), doubtful)
 
 
 def replay(

@@ -7,7 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from spamfilter.bayes.core import Floats, Ints, Numbers
-from spamfilter.bayes.counts import Vector, known
+from spamfilter.bayes.counts import Vector
+from spamfilter.bayes.runs import run_sums
 from spamfilter.bayes.textbook import TextEngine
 
 
@@ -29,7 +30,7 @@ class Scorer:
     @classmethod
     def of(cls, engine: TextEngine, counts: Ints, correction: Floats) -> Self:
         """Return a scorer for the tokens that have these counts and corrections."""
-        return cls(engine, engine.terms(counts, correction), known(counts))
+        return cls(engine, engine.terms(counts, correction), engine.known(counts))
 
     def scores(self, vectors: Sequence[Vector]) -> Scores:
         """Score one or more messages."""
@@ -50,14 +51,6 @@ class Scorer:
         if self.engine.counts_repeats:
             counts = np.concatenate([vector.counts for vector in vectors])
             rows = [row * counts for row in rows]
-        sums = np.stack([_per_message(row, sizes) for row in rows])
-        known_tokens = _per_message(self.known.take(ids), sizes)
+        sums = np.stack([run_sums(row, sizes) for row in rows])
+        known_tokens = run_sums(self.known.take(ids), sizes)
         return sums, self.engine.factors(sums, known_tokens, sizes), known_tokens
-
-
-def _per_message(values: Numbers, sizes: Ints) -> Floats:
-    """Sum `values` in consecutive runs of the given sizes."""
-    sums = np.zeros(len(sizes))
-    filled = sizes > 0  # reduceat cannot sum an empty run
-    sums[filled] = np.add.reduceat(values, (sizes.cumsum() - sizes)[filled])
-    return sums

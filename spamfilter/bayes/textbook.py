@@ -36,6 +36,14 @@ class TextEngine(NaiveBayes):
         """Return the number of outcomes that smoothing is spread over: the known tokens."""
         return max(self.totals.tokens, 1)
 
+    def known(self, counts: Numbers) -> Numbers:
+        """Return a mask of the tokens that this engine has learned."""
+        return known(counts)
+
+    def seen_in(self, counts: Numbers) -> Numbers:
+        """Return how many of the messages that this engine counts hold each token, by class."""
+        return counts[:, MESSAGES]
+
     def likelihood(self, counts: Numbers) -> Floats:
         """Return the smoothed P(token | class), shape (tokens, classes)."""
         smoothed_total = self.total() + self.alpha * self.outcomes()
@@ -58,7 +66,7 @@ class TextEngine(NaiveBayes):
     def log_ratios(self, counts: Numbers) -> Floats:
         """Return each token's log likelihood ratio: positive for spam, 0 if never learned."""
         per_class = self.log_likelihood(counts)
-        return np.asarray((per_class[:, SPAM] - per_class[:, HAM]) * known(counts))
+        return np.asarray((per_class[:, SPAM] - per_class[:, HAM]) * self.known(counts))
 
     def terms(self, counts: Numbers, correction: Floats) -> Floats:
         """Return the parts of each token's evidence, shape (k, tokens)."""

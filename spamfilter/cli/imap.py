@@ -231,6 +231,7 @@ def _summary(done: SyncSummary) -> str:
     parts = {
         f"stored {counted(done.stored, 'message')}": done.stored,
         f"learned {done.spam:,} spam and {done.ham:,} ham": done.spam + done.ham,
+        f"left out {counted(done.left_out, 'doubtful label')} for review": done.left_out,
         f"moved {done.moved[JUNK]:,} to Junk": done.moved[JUNK],
         f"moved {done.moved[INBOX]:,} to the Inbox": done.moved[INBOX],
         f"left out {done.oversize:,} over the size limit": done.oversize,

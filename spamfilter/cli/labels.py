@@ -9,7 +9,7 @@ from spamfilter.app.messages.add import add_mail, find_messages
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.messages.labels import label_messages
 from spamfilter.app.model.check import account_stats
-from spamfilter.app.model.verdicts import labels_needed
+from spamfilter.app.model.verdicts import labels_needed, left_out_note
 from spamfilter.cli import FLAGS
 from spamfilter.cli.context import open_account, workers
 from spamfilter.cli.inputs import Inputs, paths_argument, with_inputs
@@ -66,16 +66,19 @@ def train(
         retrained = refresh_now(account, progress).retrained
     _show_folders(inputs)
     action = done.action
-    repeats = len(done.ids) - action.changed - action.overruled
+    repeats = len(done.ids) - action.changed - action.overruled - action.confirmed
     say(
         inputs.summary(
             f"Learned {action.spam:,} spam and {action.ham:,} ham",
+            f"confirmed {action.confirmed:,}" if action.confirmed else "",
             f"{repeats:,} known already" if repeats else "",
             f"kept your own label on {action.overruled:,}" if action.overruled else "",
             "retrained" if retrained else "",
         )
     )
     stats = account_stats(account)
+    if retrained and (note := left_out_note(stats.left_out)):
+        say(note)
     if note := labels_needed(stats.spam, stats.ham):
         warn(note)
 

@@ -8,6 +8,7 @@ from spamfilter.app.accounts import Account
 from spamfilter.app.model import dask
 from spamfilter.app.model.check import account_stats, find_faults
 from spamfilter.app.model.reclassify import Reclassified, reclassify_all
+from spamfilter.app.model.verdicts import left_out_note
 from spamfilter.app.progress import Progress
 from spamfilter.app.refresh import Refreshed, refresh
 from spamfilter.cli.context import open_account, workers
@@ -28,6 +29,8 @@ def retrain() -> None:
     assert done
     mail = f"{done.spam:,} spam and {done.ham:,} ham"
     say(f"Retrained on {mail}: {counted(done.tokens, 'token')}, in {done.seconds:.1f} s.")
+    if note := left_out_note(done.left_out):
+        say(note)
 
 
 @click.command()
@@ -76,6 +79,7 @@ def stats(as_json: bool) -> None:
         ("Messages", f"{totals.messages:,}"),
         ("Labelled spam", f"{totals.spam:,}"),
         ("Labelled ham", f"{totals.ham:,}"),
+        ("Doubtful labels", f"{totals.left_out:,}"),
         ("Tokens", f"{totals.tokens:,}"),
         ("Engine", totals.engine),
     ]

@@ -77,8 +77,9 @@ def report(as_json: bool, night: int | None) -> None:
 def _summary(figures: Figures) -> str:
     accuracy = "" if figures.accuracy is None else f" ({figures.accuracy:.2%} right)"
     erased = f", erased {figures.erased:,}" if figures.erased else ""
+    left_out = f", left out {figures.left_out:,} as doubtful" if figures.left_out else ""
     return (
-        f"Retrained on {counted(figures.labelled, 'label')}{accuracy}, "
+        f"Retrained on {counted(figures.labelled, 'label')}{accuracy}{left_out}, "
         f"rescored {counted(figures.rescored, 'message')}{erased}; "
         f"{counted(figures.changed, 'verdict')} changed; {figures.seconds:.1f} s."
     )

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from spamfilter.app.messages.labels import Action
+from spamfilter.app.model.check import account_stats
 from spamfilter.app.parallel import batched
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.refresh import refresh
@@ -30,6 +31,7 @@ class SyncSummary:
     stored: int = 0
     spam: int = 0  # labels
     ham: int = 0
+    left_out: int = 0  # doubtful labels, after a first sync
     moved: Counter[str] = field(default_factory=Counter)  # by the place they went to
     oversize: int = 0
     unfetched: int = 0  # the server would not give them; the next sync asks again
@@ -76,6 +78,7 @@ class Sync:
             self._fetch_waiting(first, FIRST)
             fetch.end_first_sync(self.mailbox, self.progress)
             self._count(first)
+            self.summary.left_out = account_stats(self.mailbox.account).left_out
         action = Action(ActionKind.MOVE, bulk=False)
         self._fetch_waiting(action, FIRST, AGAIN, NEW)
         self._expunge_originals()

@@ -11,7 +11,19 @@ from spamfilter.store.bulk import among, execute_rows
 from spamfilter.store.database import Transaction
 from spamfilter.store.schema import actions, label_changes, messages
 from spamfilter.store.senders.schema import rule_changes
-from spamfilter.terms import Label, now
+from spamfilter.terms import ActionKind, Label, now
+
+# Whether a message's label was made in bulk. It came from the last action that stands, undos apart.
+label_in_bulk = sa.func.coalesce(
+    sa.select(actions.c.in_bulk)
+    .join_from(label_changes, actions)
+    .where(label_changes.c.message_id == messages.c.id)
+    .where(actions.c.undone_at.is_(None), actions.c.kind != ActionKind.UNDO)
+    .order_by(label_changes.c.id.desc())
+    .limit(1)
+    .scalar_subquery(),
+    sa.false(),
+)
 
 
 class LabelChange(NamedTuple):
@@ -36,6 +48,7 @@ class PastChange(NamedTuple):
     new_source: str | None
     kind: str
     undone_at: datetime | None
+    in_bulk: bool
 
 
 class ActionRecord(NamedTuple):
@@ -43,6 +56,7 @@ class ActionRecord(NamedTuple):
 
     kind: str
     created_at: datetime
+    in_bulk: bool
 
 
 class ActionSummary(NamedTuple):
@@ -95,15 +109,28 @@ def record(tx: Transaction, action_id: int, changes: Sequence[LabelChange]) -> N
 
 def undoable(tx: Transaction, action_id: int) -> ActionRecord | None:
     """Return the action, unless it does not exist or was undone."""
-    query = sa.select(actions.c.kind, actions.c.created_at).where(tx.owns(actions))
+    query = sa.select(*actions.c[ActionRecord._fields]).where(tx.owns(actions))
     row = tx.execute(query.where(actions.c.id == action_id, actions.c.undone_at.is_(None))).first()
-    return None if row is None else ActionRecord(row.kind, row.created_at)
+    return None if row is None else ActionRecord._make(row)
 
 
 def mark_undone(tx: Transaction, action_id: int) -> None:
     """Note that the action was undone."""
     row = actions.update().where(tx.owns(actions), actions.c.id == action_id)
     tx.execute(row.values(undone_at=now()))
+
+
+def mark_in_bulk(tx: Transaction, action_id: int) -> None:
+    """Note that the action's labels were made in bulk. Deleting its messages does not end that."""
+    tx.execute(
+        actions.update().where(tx.owns(actions), actions.c.id == action_id).values(in_bulk=True)
+    )
+
+
+def count_changes(tx: Transaction, action_id: int) -> int:
+    """Return the number of changes that an action has made."""
+    query = sa.select(sa.func.count()).where(label_changes.c.action_id == action_id)
+    return int(tx.execute(query).scalar_one())
 
 
 def messages_of(tx: Transaction, action_id: int) -> list[int]:
@@ -119,7 +146,7 @@ def changed_since(tx: Transaction, change_id: int) -> list[int]:
 def changes_by_message(tx: Transaction, message_ids: Iterable[int]) -> dict[int, list[PastChange]]:
     """Return each message's whole history, oldest first."""
     of_change = "message_id", "action_id", "old_label", "old_source", "new_label", "new_source"
-    query = sa.select(*label_changes.c[of_change], actions.c.kind, actions.c.undone_at)
+    query = sa.select(*label_changes.c[of_change], *actions.c["kind", "undone_at", "in_bulk"])
     query = query.join_from(label_changes, actions).where(
         among(tx, label_changes.c.message_id, message_ids)
     )

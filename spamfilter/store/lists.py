@@ -50,7 +50,7 @@ class MessageRow(NamedTuple):
 
 
 def counts(tx: Transaction) -> dict[str, int]:
-    """Return the length of each list but Labelled, whose length is in the model's totals."""
+    """Return each list's length. Those of Labelled and Doubtful are in the model's totals."""
     found = {verdict.value: _count(tx, _in_class(tx, verdict)) for verdict in Verdict}
     return found | {"all": sum(found.values()), "mistakes": _count(tx, _mistakes(tx))}
 
@@ -97,6 +97,8 @@ def _ordered(tx: Transaction, name: str) -> sa.Select[int]:
     if name == Verdict.SPAM:  # what a person has labelled is certain, so it comes last
         order = messages.c.label.nulls_first(), messages.c.score, messages.c.id
         return _in_class(tx, name).order_by(*order)
+    if name == "doubtful":
+        return _against_label(tx, lessons.c.left_out)
     if name == "mistakes":
         return _mistakes(tx)
     query = sa.select(messages.c.id).where(tx.owns(messages)).order_by(message_date.desc(), newest)
@@ -130,13 +132,18 @@ def _mistakes(tx: Transaction) -> sa.Select[int]:
         actions.c.kind == ActionKind.REVIEW,
         actions.c.undone_at.is_(None),
     )
+    return _against_label(tx).where(~reviewed)
+
+
+def _against_label(tx: Transaction, *conditions: Condition) -> sa.Select[int]:
+    """Select the mail that the last retrain scored against its label, the furthest first."""
     live = sa.select(models.c.id).where(tx.owns(models), models.c.live).scalar_subquery()
     query = sa.select(lessons).where(tx.owns(lessons), lessons.c.model_id == live, is_mistake)
-    wrong = query.subquery()
+    wrong = query.where(*conditions).subquery()
     # The sum keeps SQLite from starting at the account's messages and looking up each lesson.
     query = sa.select(messages.c.id).join(wrong, wrong.c.message_id + 0 == messages.c.id)
     most_doubtful = sa.func.abs(wrong.c.score).desc(), messages.c.id.desc()
-    return query.where(messages.c.label == wrong.c.label, ~reviewed).order_by(*most_doubtful)
+    return query.where(messages.c.label == wrong.c.label).order_by(*most_doubtful)
 
 
 def _one_of(id_query: sa.Select[int]) -> Condition:

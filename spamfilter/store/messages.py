@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from spamfilter.store.bulk import among, execute_rows
 from spamfilter.store.database import Transaction
 from spamfilter.store.faults import unreadable
+from spamfilter.store.history import label_in_bulk
 from spamfilter.store.schema import contents, messages, vectors
 
 
@@ -31,6 +32,7 @@ class State(NamedTuple):
     label_source: str | None
     verdict: str
     score: float
+    in_bulk: bool
 
 
 class Labelled(NamedTuple):
@@ -40,6 +42,7 @@ class Labelled(NamedTuple):
     label: str
     arrived_at: datetime | None
     identity: str
+    in_bulk: bool
 
 
 def find(tx: Transaction, identities: Iterable[str]) -> dict[str, int]:
@@ -73,7 +76,7 @@ def raw(tx: Transaction, message_id: int) -> bytes | None:
 
 def states(tx: Transaction, ids: Iterable[int]) -> dict[int, State]:
     """Return the labels and verdicts of these messages, by id."""
-    query = sa.select(messages.c.id, *(messages.c[name] for name in State._fields))
+    query = sa.select(messages.c.id, *messages.c[State._fields[:-1]], label_in_bulk)
     rows = tx.rows(query.where(tx.owns(messages), among(tx, messages.c.id, ids)))
     return {message_id: State(*state) for message_id, *state in rows}
 
@@ -86,7 +89,7 @@ def subjects(tx: Transaction, ids: Iterable[int]) -> dict[int, str]:
 
 def labelled(tx: Transaction) -> list[Labelled]:
     """Return all labelled messages, in no particular order."""
-    query = sa.select(*(messages.c[name] for name in Labelled._fields))
+    query = sa.select(*messages.c[Labelled._fields[:-1]], label_in_bulk)
     rows = tx.rows(query.where(tx.owns(messages), messages.c.label.is_not(None)))
     return [Labelled(*row) for row in rows]
 

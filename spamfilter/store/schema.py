@@ -20,6 +20,7 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     UniqueConstraint,
+    false,
     func,
     text,
 )
@@ -52,6 +53,11 @@ def part_of(table: str, column: str, **options: Any) -> Column[int]:
 def owner(**options: Any) -> Column[int]:
     """Return the column that gives a row its account."""
     return part_of("accounts", "account_id", **options)
+
+
+def flag(name: str) -> Column[bool]:
+    """Return a column that is false unless it is set."""
+    return Column(name, Boolean, nullable=False, server_default=false())
 
 
 accounts = Table(
@@ -145,6 +151,7 @@ vectors = Table(
     owner(),
     Column("ids", LargeBinary, nullable=False),
     Column("counts", LargeBinary, nullable=False),
+    Column("layout", LargeBinary),  # null in vectors of tokeniser 2
 )
 
 # One row a generation. An account has one live model, and another while a retrain builds it.
@@ -174,6 +181,7 @@ model_blocks = Table(
     owner(),
     Column("counts", LargeBinary, nullable=False),
     Column("correction", LargeBinary, nullable=False),
+    Column("left_out", LargeBinary),  # the counts of messages that are left out; null if all are 0
 )
 
 # What a message taught a generation: `label`, `score` and `error` in its retrain, `step` since.
@@ -187,6 +195,8 @@ lessons = Table(
     Column("score", Double),
     Column("error", Double),
     Column("step", LargeBinary),
+    flag("doubtful"),  # in its retrain
+    flag("left_out"),  # still
 )
 is_mistake = text("(score > 0) <> (label = 'spam')")
 Index("mistakes", lessons.c.model_id, sqlite_where=is_mistake, postgresql_where=is_mistake)
@@ -200,6 +210,7 @@ actions = Table(
     Column("kind", Text, nullable=False),
     Column("created_at", Moment, nullable=False, default=now),
     Column("undone_at", Moment),
+    flag("in_bulk"),
     sqlite_autoincrement=True,
 )
 

@@ -17,7 +17,15 @@ from tests.web.furnishing import MARK, furnish, routes
 
 PUBLIC = {"static", "health.healthz", "api.openapi"}
 PUBLIC |= {"sign_in.form", "sign_in.submit", "sign_in.link"}
-SEARCHES = ["list=all", "list=labelled", "list=mistakes", "q=zzpriv", "q=cash", "tokens=all"]
+SEARCHES = [
+    "list=all",
+    "list=labelled",
+    "list=doubtful",
+    "list=mistakes",
+    "q=zzpriv",
+    "q=cash",
+    "tokens=all",
+]
 
 
 @pytest.fixture(autouse=True)

@@ -74,7 +74,7 @@ class TestOnBothDatabases:
         assert (pages["all"].total, pages["labelled"].total) == (20, 12)
         assert not pages["all"].has_sample
 
-    def test_a_doubted_label_stands_and_is_a_possible_mistake(self, account, trained):
+    def test_an_odd_label_stands_and_is_a_possible_mistake(self, account, trained):
         [wrong] = add(account, message("spam", 27))
         label_messages(account, [wrong], "ham")
         assert wrong in listed(account, "ham")
@@ -102,6 +102,20 @@ class TestOnBothDatabases:
         post(client, "/undo", **fields(page.css_first("#toast form")))
         assert odd in listed(account, "mistakes")
         assert lists.row(account, odd).label_source == source
+
+    def test_doubtful_labels_are_confirmed_or_corrected_in_their_list(self, account, client):
+        wrong = [Mail("test", message("spam", number), "ham") for number in (500, 501)]
+        one, other = train_on(account, wrong + labelled_mail(30)).ids[:2]
+        page = html(client.get("/?list=doubtful"))
+        assert page.css_first("#list-doubtful .count").text() == "2"
+        assert "By the other labels" in page.css_first(".snippet").text()
+
+        page = post(client, "/label", message_id=one, label="ham", list="doubtful")
+        assert "Confirmed as ham." in page.css_first("#toast").text()
+        assert listed(account, "doubtful") == [other]
+        post(client, "/label", message_id=other, label="spam", list="doubtful")
+        retrain_account(account)
+        assert (listed(account, "doubtful"), labels(account, [one, other])) == ([], ["ham", "spam"])
 
     def test_search_finds_senders_subjects_and_words(self, account):
         rates, lunch, greeting = add(

@@ -16,6 +16,7 @@ from spamfilter.app.model import storage
 from spamfilter.app.model.verdicts import probability_of
 from spamfilter.app.parallel import batched
 from spamfilter.app.progress import Progress, silent
+from spamfilter.bayes.counts import MESSAGES, OCCURRENCES
 from spamfilter.errors import SpamFilterError
 from spamfilter.importers.headers import starts_with_headers
 from spamfilter.mail.headers import find_header_block, readable
@@ -79,7 +80,7 @@ def words(account: Account, file: Path, progress: Progress = silent) -> int:
     def rows(tx: Transaction) -> Iterator[Sequence[object]]:
         counts = np.zeros((storage.whole_size(tx), 4), np.int32)
         for blocks in generations.all_blocks(tx, generations.live(tx).id):
-            counts[blocks.token_ids] = blocks.counts.reshape(-1, 4)
+            counts[blocks.token_ids] = blocks.counts[:, [OCCURRENCES, MESSAGES]].reshape(-1, 4)
         for page in vocabulary.pages(tx):
             texts, ids = zip(*page, strict=True)
             for text, its_counts in zip(texts, counts[list(ids)].tolist(), strict=True):

@@ -38,6 +38,7 @@ class Example(NamedTuple):
     arrived_at: datetime | None
     identity: str
     vector: Vector
+    in_bulk: bool = False  # so a retrain may find its label doubtful
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,8 @@ def of_corpus(
         for mail, (heading, tokens) in batch:
             about = mail.source, heading.subject, str(mail.label)
             arrived = mail.arrived or heading.arrived_at
-            read.append(Example(*about, arrived, heading.identity, numbered_vector(tokens, ids)))
+            vector = numbered_vector(tokens, ids)
+            read.append(Example(*about, arrived, heading.identity, vector, in_bulk=True))
         progress("Reading", len(read), None)
     changes = sum(one.label != other.label for one, other in pairwise(read))
     by_class = changes <= max(MAX_CHANGES_IF_SORTED, len(read) / MIN_RUN_IF_SORTED)
@@ -88,14 +90,16 @@ def of_account(
                     yield Mail(f"message {message.id}", raw, label, arrived=message.arrived_at)
 
             again = of_corpus(stored_mail(), stemming, workers, progress)
-            return Examples(_by_arrival(again.mail), again.tokens)
+            single = {message.identity for message in labelled if not message.in_bulk}
+            mail = [e._replace(in_bulk=e.identity not in single) for e in again.mail]
+            return Examples(_by_arrival(mail), again.tokens)
         read = []
         for page in batched(labelled):
             vectors = stored_vectors(tx, live, (message.id for message in page))
             subjects = messages.subjects(tx, vectors)
-            for key, label, arrived, identity in page:
+            for key, label, arrived, identity, in_bulk in page:
                 about = f"message {key}", subjects[key], label
-                read.append(Example(*about, arrived, identity, vectors[key]))
+                read.append(Example(*about, arrived, identity, vectors[key], in_bulk))
         return _renumbered(_by_arrival(read), vocabulary.size(tx))
 
 

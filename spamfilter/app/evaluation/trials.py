@@ -14,7 +14,7 @@ from spamfilter.app.progress import Progress, silent
 from spamfilter.app.settings import Settings
 from spamfilter.bayes.counts import Vector
 from spamfilter.bayes.model import TextModel
-from spamfilter.bayes.replay import replay
+from spamfilter.bayes.replay import train
 from spamfilter.bayes.scoring import Scorer
 from spamfilter.terms import Engine
 
@@ -52,8 +52,14 @@ class Trial:
 
 def retrained(mail: Iterable[Example], tokens: int, settings: Settings) -> TextModel:
     """Return the model that a store holding this mail has after a retrain."""
-    ordered = ((e.vector, CLASSES[e.label]) for e in replay_order(distinct(mail)))
-    return replay(ordered, tokens, settings.alpha_adaptive)[0]
+    order = replay_order(distinct(mail))
+    labels = np.array([CLASSES[example.label] for example in order], np.intp)
+    in_bulk = np.array([example.in_bulk for example in order], bool)
+
+    def read(places: list[int]) -> list[Vector]:
+        return [order[place].vector for place in places]
+
+    return train(read, labels, in_bulk, tokens, settings.alpha_adaptive).model
 
 
 def distinct(mail: Iterable[Example]) -> list[Example]:

@@ -7,17 +7,18 @@ from typing import NamedTuple
 from spamfilter.app.accounts import Account
 from spamfilter.app.model.classifier import Classifier
 from spamfilter.app.model.storage import ModelSlice
-from spamfilter.app.model.update import MAX_STEPS, Relabelling, update_model
+from spamfilter.app.model.update import MAX_STEPS, Relabelling, is_left_out, update_model
 from spamfilter.app.model.vectors import stored_vectors
 from spamfilter.app.parallel import batched
 from spamfilter.app.senders.rules import undo_rule_changes
 from spamfilter.app.senders.standing import standings_for_scoring
 from spamfilter.app.settings import load_settings
+from spamfilter.bayes.replay import MAX_NOT_IN_BULK
 from spamfilter.errors import NotFoundError
 from spamfilter.store import history, messages
 from spamfilter.store.database import Transaction
 from spamfilter.store.history import LabelChange, PastChange
-from spamfilter.store.model import generations
+from spamfilter.store.model import generations, training_records
 from spamfilter.terms import ActionKind, Label, LabelSource
 
 
@@ -26,9 +27,12 @@ class SourcedLabel(NamedTuple):
 
     name: str | None
     source: str | None
+    in_bulk: bool | None = None  # None: as the action that gives it is
 
 
 NO_LABEL = SourcedLabel(None, None)
+# A review is a person's word on each message, and a sync gathers moves that were made one by one.
+_MAY_BE_IN_BULK = (ActionKind.TRAIN, ActionKind.LABEL, ActionKind.SYNC)
 
 
 @dataclass
@@ -45,6 +49,11 @@ class Action:
     forgotten: int = 0
     overruled: int = 0  # inferred labels that a person's label kept out
     rules: int = 0  # that an undo put back
+    confirmed: int = 0  # labels that were left out, and now count
+    size: int = 0  # the messages that it was on, whether or not their labels changed
+    # Its labels were made in bulk, so a retrain may find them doubtful. An undo or a redo is as
+    # the action that it takes back.
+    in_bulk: bool = False
 
     @property
     def changed(self) -> int:
@@ -80,7 +89,7 @@ def undo_action(account: Account, action_id: int) -> Action:
         # What a retrain has learned, only another can take back exactly.
         is_in_retrain = undone.created_at < generations.live_since(tx)
     kind = ActionKind.REDO if undone.kind == ActionKind.UNDO else ActionKind.UNDO
-    action = Action(kind, bulk=is_in_retrain)
+    action = Action(kind, bulk=is_in_retrain, in_bulk=undone.in_bulk)
     for page in batched(message_ids):
         with account.write() as tx:
             past = history.changes_by_message(tx, page)
@@ -108,9 +117,11 @@ def _label_without(action_id: int, changes: Sequence[PastChange]) -> SourcedLabe
     if last.action_id != action_id or last.new_label != changes[-1].new_label:
         return None
     if last.kind == ActionKind.UNDO:
-        return SourcedLabel(last.old_label, last.old_source)
+        return SourcedLabel(last.old_label, last.old_source, last.in_bulk)
     earlier = [change for change in standing if change.action_id != action_id]
-    return SourcedLabel(earlier[-1].new_label, earlier[-1].new_source) if earlier else NO_LABEL
+    if not earlier:
+        return NO_LABEL
+    return SourcedLabel(earlier[-1].new_label, earlier[-1].new_source, earlier[-1].in_bulk)
 
 
 def apply_labels(
@@ -123,24 +134,41 @@ def apply_labels(
 
     Nobody has been shown a verdict for the `unseen` messages, so none is recorded.
     """
-    changes = _changes(tx, action, labels, unseen)
-    if not changes:
+    _note_size(tx, action, len(labels))
+    in_bulk = {
+        key: action.in_bulk if label.in_bulk is None else label.in_bulk
+        for key, label in labels.items()
+    }
+    changes = _changes(tx, action, labels, in_bulk, unseen)
+    if changes:
+        action.id = history.begin_action(tx, action.kind, action.id)
+    if action.id and action.in_bulk:
+        history.mark_in_bulk(tx, action.id)
+    if not (action.id and changes):
         return
-    action.id = history.begin_action(tx, action.kind, action.id)
     history.record(tx, action.id, _with_model_verdicts(tx, changes))
     messages.set_labels(tx, ((c.new_label, c.new_source, c.message_id) for c in changes))
+    generation = generations.live(tx)
     moved = {c.message_id: c for c in changes if c.new_label != c.old_label}
-    if not moved:
-        return
     forgotten = [key for key, change in moved.items() if change.new_label is None]
     action.forgotten += len(forgotten)
     action.spam += sum(change.new_label == Label.SPAM for change in moved.values())
     action.ham += sum(change.new_label == Label.HAM for change in moved.values())
-    action.bulk |= action.changed > MAX_STEPS
-    generation = generations.live(tx)
+    # A label that stays as it is changes the model only if it starts or ceases to be left out.
+    if same := {c.message_id: c for c in changes if c.message_id not in moved}:
+        for key, record in training_records.of(tx, generation.id, same).items():
+            if record.left_out != is_left_out(record, same[key].new_label, in_bulk[key]):
+                moved[key] = same[key]
+                action.confirmed += record.left_out
+    if not moved:
+        return
+    action.bulk |= action.changed + action.confirmed > MAX_STEPS
     vectors = stored_vectors(tx, generation.fingerprint, moved)
     model_slice = ModelSlice(tx, generation, vectors.values())
-    relabelled = {k: Relabelling(vectors[k], c.old_label, c.new_label) for k, c in moved.items()}
+    relabelled = {
+        key: Relabelling(vectors[key], change.old_label, change.new_label, in_bulk[key])
+        for key, change in moved.items()
+    }
     update_model(tx, model_slice, relabelled, bulk=action.bulk)
     if forgotten:  # they stand under their verdicts again
         classifier = Classifier.of_slice(model_slice, load_settings(tx))
@@ -165,17 +193,34 @@ def _with_model_verdicts(tx: Transaction, changes: list[LabelChange]) -> list[La
     ]
 
 
+def _note_size(tx: Transaction, action: Action, more: int) -> None:
+    """Count more messages toward the action's size, and decide whether it is now in bulk."""
+    if action.kind in _MAY_BE_IN_BULK:
+        if action.id and not action.size:  # a first sync that goes on after a break
+            action.size = history.count_changes(tx, action.id)
+        action.size += more
+        action.in_bulk = action.size > MAX_NOT_IN_BULK
+
+
 def _changes(
-    tx: Transaction, action: Action, labels: Mapping[int, SourcedLabel], unseen: Collection[int]
+    tx: Transaction,
+    action: Action,
+    labels: Mapping[int, SourcedLabel],
+    in_bulk: Mapping[int, bool],
+    unseen: Collection[int],
 ) -> list[LabelChange]:
-    """Return the changes to record. An inferred label never replaces a person's."""
+    """Return the changes to record. An inferred label never replaces a person's.
+
+    The same label again is recorded if it confirms one that was made in bulk, or undoes that.
+    """
     changes, restores = [], action.kind in (ActionKind.UNDO, ActionKind.REDO)
-    for message_id, state in sorted(messages.states(tx, labels).items()):
-        old, new = SourcedLabel(state.label, state.label_source), labels[message_id]
+    for key, state in sorted(messages.states(tx, labels).items()):
+        old, new = (state.label, state.label_source), labels[key]
         is_inferred = new.source not in (LabelSource.PERSON, None) and not restores
-        if is_inferred and (old.source == LabelSource.PERSON or old.name == new.name):
-            action.overruled += old.name != new.name
-        elif old != new or action.kind == ActionKind.REVIEW:
-            previous = (None, None) if message_id in unseen else (state.verdict, state.score)
-            changes.append(LabelChange(message_id, *old, *new, *previous))
+        confirms = new.name and state.in_bulk != in_bulk[key] and (state.in_bulk or restores)
+        if is_inferred and (state.label_source == LabelSource.PERSON or state.label == new.name):
+            action.overruled += state.label != new.name
+        elif old != (new.name, new.source) or confirms or action.kind == ActionKind.REVIEW:
+            previous = (None, None) if key in unseen else (state.verdict, state.score)
+            changes.append(LabelChange(key, *old, new.name, new.source, *previous))
     return changes

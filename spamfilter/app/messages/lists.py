@@ -17,7 +17,8 @@ from spamfilter.store.model import generations, training_records
 from spamfilter.terms import LabelSource
 from spamfilter.tokens import split_words
 
-LISTS = ("unsure", "spam", "ham", "labelled", "all", "mistakes")
+LISTS = ("unsure", "spam", "ham", "labelled", "all", "doubtful", "mistakes")
+REVIEW_LISTS = ("doubtful", "mistakes")
 PAGE_SIZE = 40
 MAX_COUNTED = 1000  # search results, from the current page's first
 MAX_SEARCH_TERMS = 20
@@ -38,7 +39,7 @@ class ListPage:
     counts: dict[str, int]
     labels_needed: str | None
     has_sample: bool
-    scores_before: dict[int, float | None]  # of possible mistakes, before they were learned
+    scores_before: dict[int, float | None]  # of labels to review, as the last retrain saw them
 
 
 class HistoryEntry(NamedTuple):
@@ -54,8 +55,12 @@ def page(account: Account, name: str, query: str = "", at: int = 0, past: int = 
     start = _page_start(at)
     with account.read() as tx:
         live = generations.live(tx)
-        sizes = storage.totals_of(live).messages
-        counts = lists.counts(tx) | {"labelled": int(sizes.sum())}
+        totals = storage.totals_of(live)
+        sizes = totals.messages
+        counts = lists.counts(tx) | {
+            "labelled": int(sizes.sum()),
+            "doubtful": int(totals.left_out.sum()),
+        }
         if search is None:
             total = counts[name]
             start = min(start, _page_start(total - 1))
@@ -68,9 +73,9 @@ def page(account: Account, name: str, query: str = "", at: int = 0, past: int = 
         place = max(min(at - start, len(ids) - 1), 0)
         if place + 1 < len(ids) and ids[place] == past:
             place += 1
-        page_offset = _page_start(place)  # that step may have page_offset the page
+        page_offset = _page_start(place)  # that step may have turned the page
         shown = ids[page_offset : page_offset + PAGE_SIZE]
-        records = training_records.of(tx, live.id, shown) if name == "mistakes" else {}
+        records = training_records.of(tx, live.id, shown) if name in REVIEW_LISTS else {}
         has_uncounted = search is not None and len(ids) > MAX_COUNTED
         return ListPage(
             rows=lists.rows(tx, shown),

@@ -43,6 +43,7 @@ class Received:
     done: Added
     tally: Tally
     skipped: list[Skipped]  # the first few
+    left_out: int  # doubtful labels, if the upload led to a retrain
 
 
 def receive(
@@ -62,9 +63,9 @@ def receive(
         with closing(_entries(files, folder, labels, table)) as entries:
             mails = tally.mails(entries, Label(labels) if labels in ("spam", "ham") else None)
             done = add_mail(account, mails, origin="upload", progress=progress)
-    if done.action.changed:
-        refresh(account, progress=progress)
-    return Received(done, tally, skipped)
+    learned = done.action.changed or done.action.confirmed
+    retrained = refresh(account, progress=progress).retrained if learned else None
+    return Received(done, tally, skipped, retrained.left_out if retrained else 0)
 
 
 def pasted(text: str) -> bytes:

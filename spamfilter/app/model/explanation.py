@@ -9,7 +9,7 @@ from spamfilter.app.accounts import Account
 from spamfilter.app.model.classifier import LoadedMessage
 from spamfilter.app.model.verdicts import Result
 from spamfilter.bayes.adaptive import Adaptive
-from spamfilter.bayes.counts import HAM, MESSAGES, SPAM
+from spamfilter.bayes.counts import HAM, SPAM
 from spamfilter.bayes.scoring import Scorer
 from spamfilter.tokens import field_of
 
@@ -86,7 +86,7 @@ class Explainer:
         classifier = message.classifier(engine)
         self._engine, self._model = classifier.scorer.engine, message.model_slice.model
         self._rows = rows = message.model_slice.reindex(message.vector)
-        texts, seen_in = message.tokens.texts, self._model.counts[rows.ids, MESSAGES]
+        texts, seen_in = message.tokens.texts, self._engine.seen_in(self._model.counts[rows.ids])
         tokens = map(
             TokenEvidence,
             texts,

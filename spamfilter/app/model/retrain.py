@@ -7,20 +7,21 @@ from datetime import datetime
 from functools import partial
 from typing import NamedTuple, Protocol, TypeVar
 
+import numpy as np
+
 from spamfilter.app.accounts import Account
 from spamfilter.app.messages.preparation import TokenCounts, token_counts
 from spamfilter.app.model import storage
 from spamfilter.app.model.storage import ModelSlice
-from spamfilter.app.model.update import MAX_STEPS, Relabelling, update_model
+from spamfilter.app.model.update import MAX_STEPS, Relabelling, is_left_out, update_model
 from spamfilter.app.model.vectors import stored_vectors, vectors_for_storing
 from spamfilter.app.model.verdicts import CLASSES
 from spamfilter.app.parallel import batched, parsed_batches
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.settings import load_settings
-from spamfilter.bayes.adaptive import PreUpdateScore
 from spamfilter.bayes.counts import HAM, SPAM, Vector
 from spamfilter.bayes.model import TextModel
-from spamfilter.bayes.replay import interleave, replay
+from spamfilter.bayes.replay import Trained, interleave, train
 from spamfilter.store import history, messages, pending, runs
 from spamfilter.store.database import Transaction
 from spamfilter.store.messages import Labelled
@@ -44,6 +45,7 @@ class Retrained:
     tokens: int
     mistakes: int  # labelled messages that scored on the wrong side just before they were learned
     seconds: float
+    left_out: int  # doubtful labels, which all the figures above include
 
 
 class _Orderable(Protocol):
@@ -88,14 +90,15 @@ def _build_and_switch(account: Account, workers: int, progress: Progress) -> tup
     last_id = _tokenise_again(account, settings.stemming, workers, progress)
     with account.read() as tx:
         size = storage.whole_size(tx)
-    examples = _examples(account, fingerprint, order, progress)
-    model, scores = replay(examples, size, settings.alpha_adaptive)
+    trained = _train(account, fingerprint, order, size, settings.alpha_adaptive, progress)
+    model = trained.model
     generation = storage.describe(model, settings)
-    records = _training_records(order, scores, model)
+    records = _training_records(order, trained)
     _write(account, generation, model, records)
     spam, ham = int(model.totals.messages[SPAM]), int(model.totals.messages[HAM])
     mistakes = sum(((t.score or 0) > 0) != (t.label == Label.SPAM) for t in records.values())
-    done = Retrained(spam, ham, model.totals.tokens, mistakes, time.monotonic() - clock)
+    seconds = time.monotonic() - clock
+    done = Retrained(spam, ham, model.totals.tokens, mistakes, seconds, len(trained.doubtful))
     with account.write() as tx:
         _catch_up(tx, generation, records, last_change, last_id)
         generations.make_live(tx, generation.id)
@@ -143,27 +146,36 @@ def _add_vectors(tx: Transaction, fingerprint: str, by_message: dict[int, TokenC
     vectors.add(tx, fingerprint, dict(zip(by_message, made, strict=True)))
 
 
-def _examples(
-    account: Account, fingerprint: str, order: list[Labelled], progress: Progress
-) -> Iterator[tuple[Vector, int]]:
-    done = 0
-    for page in batched(order):
+def _train(
+    account: Account,
+    fingerprint: str,
+    order: list[Labelled],
+    size: int,
+    alpha: float,
+    progress: Progress,
+) -> Trained:
+    def read(places: list[int]) -> list[Vector]:
         with account.read() as tx:
-            found = stored_vectors(tx, fingerprint, (message.id for message in page))
-        for message in page:
-            yield found[message.id], CLASSES[message.label]
-        done += len(page)
-        progress("Retraining", done, len(order))
+            return list(stored_vectors(tx, fingerprint, (order[at].id for at in places)).values())
+
+    labels = np.array([CLASSES[message.label] for message in order], np.intp)
+    in_bulk = np.array([message.in_bulk for message in order], bool)
+    return train(
+        read, labels, in_bulk, size, alpha, lambda done: progress("Retraining", done, len(order))
+    )
 
 
-def _training_records(
-    order: list[Labelled], scores: list[PreUpdateScore], model: TextModel
-) -> dict[int, TrainingRecord]:
-    slope, intercept = model.calibration.slope, model.calibration.intercept
-    return {
-        message.id: TrainingRecord(message.label, slope * before.score + intercept, before.error)
-        for message, before in zip(order, scores, strict=True)
+def _training_records(order: list[Labelled], trained: Trained) -> dict[int, TrainingRecord]:
+    slope, intercept = trained.model.calibration.slope, trained.model.calibration.intercept
+    records = {
+        order[at].id: TrainingRecord(
+            order[at].label, slope * before.score + intercept, before.error
+        )
+        for at, before in trained.learned.items()
     }
+    for at, score in trained.doubtful.items():
+        records[order[at].id] = TrainingRecord(order[at].label, score, doubtful=True, left_out=True)
+    return records
 
 
 def _write(
@@ -200,13 +212,12 @@ def _catch_up(
     for page in batched(changed):
         states = messages.states(tx, page)
         found = stored_vectors(tx, generation.fingerprint, page)
-        changes = {
-            key: Relabelling(
-                found[key], records.get(key, TrainingRecord()).label, states[key].label
-            )
-            for key in page
-        }
-        changes = {key: change for key, change in changes.items() if change.old != change.new}
+        changes = {}
+        for key in page:
+            record, state = records.get(key, TrainingRecord()), states[key]
+            left_out = is_left_out(record, state.label, state.in_bulk)
+            if (state.label, left_out) != (record.label, record.left_out):
+                changes[key] = Relabelling(found[key], record.label, state.label, state.in_bulk)
         bulk = len(changed) > MAX_STEPS or any(
             change.new and key not in stepped for key, change in changes.items()
         )

@@ -17,6 +17,7 @@ from spamfilter.store.model.generations import BLOCK, BLOCKS_PER_PAGE, Blocks, G
 from spamfilter.tokens import Tokenizer
 
 HISTOGRAM_TYPE = np.dtype("<i4")
+NONE_LEFT_OUT: dict[str, Any] = {"messages": [0, 0], "sums": [0, 0], "tokens": 0}
 
 
 def describe(model: TextModel, settings: Settings) -> Generation:
@@ -41,11 +42,15 @@ def retrain_due(generation: Generation, settings: Settings) -> bool:
 def totals_of(generation: Generation) -> Totals:
     """Unpack a generation's totals."""
     messages = np.array(generation.totals["messages"])
-    label, seen_in, tokens = np.frombuffer(generation.spectrum, HISTOGRAM_TYPE).reshape(3, -1)
+    label, seen_in, number = np.frombuffer(generation.spectrum, HISTOGRAM_TYPE).reshape(3, -1)
     histogram = np.zeros((2, messages.max() + 2), np.int64)
-    histogram[label, seen_in] = tokens
-    sums = np.array(generation.totals["sums"])
-    return Totals(messages, sums, generation.totals["tokens"], histogram)
+    histogram[label, seen_in] = number
+    left_out = generation.totals.get("left_out", NONE_LEFT_OUT)
+    sums = np.array([*generation.totals["sums"], left_out["sums"]])
+    tokens = generation.totals["tokens"]
+    return Totals(
+        messages, sums, tokens, histogram, np.array(left_out["messages"]), left_out["tokens"]
+    )
 
 
 def pack_totals(totals: Totals) -> tuple[dict[str, Any], bytes]:
@@ -54,8 +59,14 @@ def pack_totals(totals: Totals) -> tuple[dict[str, Any], bytes]:
     histogram = np.array(
         [*places, totals.document_frequency_histogram[places]], HISTOGRAM_TYPE
     ).tobytes()
-    messages, sums = totals.messages.tolist(), totals.sums.tolist()
-    return {"messages": messages, "sums": sums, "tokens": totals.tokens}, histogram
+    *sums, left_out_sums = totals.sums.tolist()
+    packed = {"messages": totals.messages.tolist(), "sums": sums, "tokens": totals.tokens}
+    left_out = {
+        "messages": totals.left_out.tolist(),
+        "sums": left_out_sums,
+        "tokens": totals.left_out_tokens,
+    }
+    return packed if left_out == NONE_LEFT_OUT else packed | {"left_out": left_out}, histogram
 
 
 class ModelSlice:
@@ -107,9 +118,9 @@ def whole_size(tx: Transaction) -> int:
 
 def learned_blocks(model: TextModel) -> Iterator[Blocks]:
     """Yield the blocks of a whole model that hold anything, a page at a time."""
-    counts = model.counts.reshape(-1, BLOCK, 2, 2)
+    counts = model.counts.reshape(-1, BLOCK, 3, 2)
     correction = model.correction.reshape(-1, BLOCK, 2)
     used = np.flatnonzero(counts.any(axis=(1, 2, 3)))
     for start in range(0, len(used), BLOCKS_PER_PAGE):
         page = used[start : start + BLOCKS_PER_PAGE]
-        yield Blocks(page, counts[page].reshape(-1, 2, 2), correction[page].reshape(-1, 2))
+        yield Blocks(page, counts[page].reshape(-1, 3, 2), correction[page].reshape(-1, 2))

@@ -27,6 +27,12 @@ class Relabelling(NamedTuple):
     vector: Vector
     old: str | None
     new: str | None
+    in_bulk: bool  # the new label
+
+
+def is_left_out(record: TrainingRecord, label: str | None, in_bulk: bool) -> bool:
+    """Return whether a message's label is one that the retrain doubted, and is not confirmed."""
+    return record.doubtful and in_bulk and label == record.label
 
 
 def update_model(
@@ -39,29 +45,32 @@ def update_model(
 
     | The change                                 | New step                                      |
     |--------------------------------------------|-----------------------------------------------|
+    | restores a doubtful label, unconfirmed     | none; it is left out again                    |
     | is in bulk                                 | none; a retrain is due                        |
     | restores what the last retrain learned     | none                                          |
-    | is to a message that the retrain never saw | toward the new label                          |
+    | is to a message that it never learned      | toward the new label                          |
     | differs from what the retrain learned      | back from that, and toward any new label      |
     """
     model, generation = model_slice.model, model_slice.generation
     records = training_records.of(tx, generation.id, changes)
     changed_records = {}
     only_counted: dict[str, list[Vector]] = {name: [] for name in CLASSES}
-    for message_id, (stored_vector, old, new) in changes.items():
+    for message_id, (stored_vector, old, new, in_bulk) in changes.items():
         vector = model_slice.reindex(stored_vector)
         record = records.get(message_id, TrainingRecord())
         if record.step is not None:
             model.shift(vector, -record.step)
         if old:
-            model.count(vector, CLASSES[old], -1)
-        step = None
-        if not bulk and new != record.label:
+            model.count(vector, CLASSES[old], -1, left_out=record.left_out)
+        step, left_out = None, is_left_out(record, new, in_bulk)
+        if new and left_out:
+            model.count(vector, CLASSES[new], left_out=True)
+        elif not bulk and (new != record.label or record.doubtful):
             step = _step(model_slice, vector, record, new)
         elif new:
             only_counted[new].append(vector)
-        if step is not None or record.step is not None:
-            changed_records[message_id] = record._replace(step=step)
+        if step is not None or record.step is not None or record.doubtful:
+            changed_records[message_id] = record._replace(step=step, left_out=left_out)
     for name, vectors in only_counted.items():
         model.count_all(vectors, CLASSES[name])
     generation.retrain_due = generation.retrain_due or bulk or _ends_a_run(tx)

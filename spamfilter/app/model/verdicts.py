@@ -9,6 +9,7 @@ from spamfilter.app.settings import Settings
 from spamfilter.bayes.core import Numbers, sigmoid
 from spamfilter.bayes.counts import HAM, SPAM
 from spamfilter.bayes.scoring import Scores
+from spamfilter.formatting import counted
 from spamfilter.terms import Label, Verdict
 
 CLASSES: dict[str, int] = {Label.HAM: HAM, Label.SPAM: SPAM}
@@ -43,6 +44,14 @@ def decide(scores: Scores, class_sizes: Numbers, settings: Settings) -> list[str
     spam = enough & (probability >= settings.spam_cutoff)
     verdicts: list[str] = np.select([ham, spam], [Verdict.HAM, Verdict.SPAM], "unsure").tolist()
     return verdicts
+
+
+def left_out_note(left_out: int) -> str | None:
+    """Return a sentence that says how many doubtful labels are left out, if any are."""
+    if not left_out:
+        return None
+    labels = counted(left_out, "doubtful label")
+    return f"Left out {labels}, to review in the inbox (`spamfilter serve`)."
 
 
 def labels_needed(spam: int, ham: int) -> str | None:

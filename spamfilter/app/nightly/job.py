@@ -108,6 +108,7 @@ def _reason_for(fault: Exception) -> str:
 def _retrain(account: Account, figures: Figures, workers: int, progress: Progress) -> None:
     done = retrain.rebuild(account, workers, progress)
     figures.labelled, figures.mistakes = done.spam + done.ham, done.mistakes
+    figures.left_out = done.left_out
     with account.read() as tx:
         baseline, last_action = status.baseline_for(tx, figures), history.latest(tx, None, 1)
     if baseline and last_action and status.clearly_worse(figures, baseline):

@@ -42,6 +42,7 @@ class Figures:
 
     labelled: int = 0
     mistakes: int = 0  # labelled messages that scored on the wrong side before they were learned
+    left_out: int = 0  # doubtful labels
     rescored: int = 0
     changed: int = 0  # verdicts, since the night before
     to_rescue: int = 0

@@ -44,7 +44,7 @@ class Blocks(NamedTuple):
     """The counts and corrections of some blocks of token ids."""
 
     numbers: Array  # (blocks,), ascending
-    counts: Array  # (blocks × BLOCK, 2, 2): occurrences then messages, each ham then spam
+    counts: Array  # (blocks × BLOCK, 3, 2): occurrences, messages, left out; each ham then spam
     correction: Array  # (blocks × BLOCK, 2)
 
     @property
@@ -59,10 +59,10 @@ LIVE = sa.select(*(models.c[field.name] for field in fields(Generation))).where(
 )
 READ_BLOCKS = {
     "sqlite": """
-        SELECT block, counts, correction FROM json_each(?)
+        SELECT block, counts, correction, left_out FROM json_each(?)
         CROSS JOIN model_blocks ON model_id = ? AND block = value""",
     "postgresql": """
-        SELECT block, counts, correction FROM model_blocks
+        SELECT block, counts, correction, left_out FROM model_blocks
         WHERE block = ANY(translate(%s, '[]', '{}')::integer[]) AND model_id = %s""",
 }
 
@@ -122,12 +122,12 @@ def read_blocks(tx: Transaction, model_id: int, numbers: Array) -> Blocks:
     rows = fetch(tx, READ_BLOCKS[tx.connection.dialect.name], (json.dumps(wanted), model_id))
     found = {row[0]: row for row in rows}
     zeros = bytes(BLOCK * 4 * COUNT_TYPE.itemsize), bytes(BLOCK * 2 * CORRECTION_TYPE.itemsize)
-    return _unpack([found.get(number) or (number, *zeros) for number in wanted])
+    return _unpack([found.get(number) or (number, *zeros, None) for number in wanted])
 
 
 def all_blocks(tx: Transaction, model_id: int) -> Iterator[Blocks]:
     """Yield a generation's stored blocks in order, a page at a time."""
-    columns = model_blocks.c.block, model_blocks.c.counts, model_blocks.c.correction
+    columns = model_blocks.c["block", "counts", "correction", "left_out"]
     query = sa.select(*columns).where(model_blocks.c.model_id == model_id)
     query = query.order_by(model_blocks.c.block).limit(BLOCKS_PER_PAGE)
     last = -1
@@ -138,27 +138,45 @@ def all_blocks(tx: Transaction, model_id: int) -> Iterator[Blocks]:
 
 def write_blocks(tx: Transaction, model_id: int, blocks: Blocks) -> None:
     """Store blocks, in place of any with the same numbers."""
-    counts = blocks.counts.astype(COUNT_TYPE, copy=False).reshape(-1, BLOCK * 4)
+    # The view word_counts reads the first two kinds of count, so the third has its own column.
+    counts = blocks.counts[:, :2].astype(COUNT_TYPE).reshape(-1, BLOCK * 4)
+    left_out = blocks.counts[:, 2].astype(COUNT_TYPE).reshape(-1, BLOCK * 2)
     correction = blocks.correction.astype(CORRECTION_TYPE, copy=False).reshape(-1, BLOCK * 2)
+    packed_left_out = {
+        at: left_out[at].tobytes() for at in np.flatnonzero(left_out.any(axis=1)).tolist()
+    }
     execute_many(
         tx,
-        "INSERT INTO model_blocks (model_id, block, account_id, counts, correction)"
-        " VALUES (?, ?, ?, ?, ?) ON CONFLICT (model_id, block)"
-        " DO UPDATE SET counts = excluded.counts, correction = excluded.correction",
+        "INSERT INTO model_blocks (model_id, block, account_id, counts, correction, left_out)"
+        " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (model_id, block) DO UPDATE SET"
+        " counts = excluded.counts, correction = excluded.correction, left_out = excluded.left_out",
         [
-            (model_id, number, tx.account_id, counts[place].tobytes(), correction[place].tobytes())
+            (
+                model_id,
+                number,
+                tx.account_id,
+                counts[place].tobytes(),
+                correction[place].tobytes(),
+                packed_left_out.get(place),
+            )
             for place, number in enumerate(blocks.numbers.tolist())
         ],
     )
 
 
 def _unpack(rows: Sequence[Sequence[Any]]) -> Blocks:
-    numbers, counts, correction = zip(*rows, strict=True) if rows else ((), (), ())
-    tokens = len(numbers) * BLOCK
+    numbers, counted, correction, left_out = zip(*rows, strict=True) if rows else ((),) * 4
+    tokens, none = len(numbers) * BLOCK, bytes(BLOCK * 2 * COUNT_TYPE.itemsize)
+    counts = np.zeros((tokens, 3, 2), COUNT_TYPE)
+    # A token's two classes are copied as one 64-bit number, which is several times faster.
+    kinds = counts.view(np.int64).reshape(tokens, 3).T
     try:
+        kinds[0], kinds[1] = np.frombuffer(b"".join(counted), np.int64).reshape(tokens, 2).T
+        if any(left_out):
+            kinds[2] = np.frombuffer(b"".join(block or none for block in left_out), np.int64)
         return Blocks(
             np.array(numbers, np.int64),
-            np.frombuffer(bytearray().join(counts), COUNT_TYPE).reshape(tokens, 2, 2),
+            counts,
             np.frombuffer(bytearray().join(correction), CORRECTION_TYPE).reshape(tokens, 2),
         )
     except ValueError:

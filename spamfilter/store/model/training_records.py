@@ -17,9 +17,13 @@ class TrainingRecord(NamedTuple):
     """What one message did to a generation, in its retrain and since."""
 
     label: str | None = None  # in the generation's retrain
-    score: float | None = None  # just before that retrain learned it
+    score: float | None = (
+        None  # just before that retrain learned it; if doubtful, by the other labels
+    )
     error: float | None = None
     step: Array | None = None  # the change to the correction made for it since
+    doubtful: bool = False  # that retrain left its label out
+    left_out: bool = False  # and nobody has confirmed or changed the label since
 
 
 def of(tx: Transaction, model_id: int, message_ids: Iterable[int]) -> dict[int, TrainingRecord]:
@@ -28,20 +32,27 @@ def of(tx: Transaction, model_id: int, message_ids: Iterable[int]) -> dict[int, 
         lessons.c.message_id, *(lessons.c[name] for name in TrainingRecord._fields)
     ).where(lessons.c.model_id == model_id, among(tx, lessons.c.message_id, message_ids))
     return {
-        message_id: TrainingRecord(label, score, error, _unpack(step))
-        for message_id, label, score, error, step in tx.rows(query)
+        message_id: TrainingRecord(label, score, error, _unpack(step), doubtful, left_out)
+        for message_id, label, score, error, step, doubtful, left_out in tx.rows(query)
     }
 
 
+def left_out(tx: Transaction, model_id: int) -> set[int]:
+    """Return the ids of the messages whose labels the generation leaves out."""
+    query = sa.select(lessons.c.message_id).where(lessons.c.model_id == model_id)
+    return set(tx.execute(query.where(lessons.c.left_out)).scalars())
+
+
 def save(tx: Transaction, model_id: int, by_message: Mapping[int, TrainingRecord]) -> None:
-    """Store training records. Of one that is stored already, only the step changes."""
+    """Store training records. Of one that is stored already, only `step` and `left_out` change."""
     new = insert(tx, lessons).values(model_id=model_id, account_id=tx.account_id)
     upsert = new.on_conflict_do_update(
-        index_elements=["model_id", "message_id"], set_={"step": new.excluded.step}
+        index_elements=["model_id", "message_id"],
+        set_={"step": new.excluded.step, "left_out": new.excluded.left_out},
     )
     rows = [
-        (message_id, label, score, error, _pack(step))
-        for message_id, (label, score, error, step) in by_message.items()
+        (message_id, label, score, error, _pack(step), doubtful, left_out)
+        for message_id, (label, score, error, step, doubtful, left_out) in by_message.items()
     ]
     execute_rows(tx, upsert, ("message_id", *TrainingRecord._fields), rows)
 

@@ -144,7 +144,8 @@ def _page_number() -> int:
 
 def _relabel(message_id: int, name: str | None) -> Json:
     found = lists.row(g.account, message_id)
-    if label_messages(g.account, [found.id], name).changed:
+    action = label_messages(g.account, [found.id], name)
+    if action.changed or action.confirmed:
         jobs.of().refresh(g.account)
     return message(found.id)
 

@@ -56,7 +56,7 @@ def label() -> ResponseReturnValue:
     alone = ids[0] if len(ids) == 1 else None
     if alone and new_label and request.values.get("scope") == "sender":
         ids, kept = lists.from_same_sender(g.account, alone, new_label)
-    action = label_messages(g.account, ids, new_label, review=place.list == "mistakes")
+    action = label_messages(g.account, ids, new_label, review=place.list in lists.REVIEW_LISTS)
     _follow_up(action, place)
     undoing = place._asdict() | {"action_id": action.id, "message_id": alone} if action.id else None
     url = place.url(past=alone if new_label else None, open=number("open"))
@@ -137,7 +137,7 @@ def _chosen(place: Place) -> list[int]:
 
 
 def _follow_up(action: Action, place: Place) -> None:
-    if action.changed:
+    if action.changed or action.confirmed:
         lists.rescore_queue(g.account, place.at if place.list == "unsure" else 0)
         jobs.of().refresh(g.account)
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from flask import Blueprint, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from spamfilter.app.model.check import account_stats
 from spamfilter.errors import NotFoundError, SpamFilterError
 from spamfilter.imap import mailboxes
 from spamfilter.imap.login import Login
@@ -24,6 +25,12 @@ def mailbox_statuses() -> list[MailboxStatus]:
 def failing_mailboxes() -> list[str]:
     """Return the names of the mailboxes whose last sync failed."""
     return mailboxes.failing(g.account)
+
+
+@blueprint.app_template_global()
+def doubtful_labels() -> int:
+    """Return how many labels the model leaves out."""
+    return account_stats(g.account).left_out
 
 
 @blueprint.get("")
