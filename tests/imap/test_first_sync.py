@@ -54,13 +54,13 @@ def test_it_shows_its_plan_then_learns_and_changes_nothing(store, account, perso
     assert person.contents() == before
 
 
-def test_spam_that_lay_in_the_inbox_is_left_out(store, account, person, client_for):
+def test_spam_that_lay_in_the_inbox_is_left_out(store, account, person, client):
     person.receive("INBOX", raw("spam99"), *(raw(f"ham{number}") for number in range(10, 40)))
     person.receive("Junk", *(raw(f"spam{number}") for number in range(10, 24)))
 
     assert sync(add(store, person)).left_out == 1
     assert state(account, "spam99")[:2] == ("ham", "folder")
-    assert "leaves out 1 doubtful label" in client_for(account).get("/mailboxes").text
+    assert "leaves out 1 doubtful label" in client.get("/mailboxes").text
 
 
 def test_only_the_newest_are_taken_but_older_mail_moved_to_junk_is_spam(person, monkeypatch):

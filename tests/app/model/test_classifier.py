@@ -73,7 +73,7 @@ def test_reclassify_gives_the_scores_that_classify_does(empty, engine):
         stored = messages.states(tx, ids)
     for message_id, raw in zip(ids, raws, strict=True):
         result = classifier.classify(empty, raw)
-        assert stored[message_id][2:] == (result.verdict, pytest.approx(result.score, abs=1e-9))
+        assert stored[message_id][2:4] == (result.verdict, pytest.approx(result.score, abs=1e-9))
 
 
 def test_awkward_text_is_stored_safely(empty):
