@@ -60,6 +60,14 @@ class RuleKind(StrEnum):
     ALLOW = "allow"
     BLOCK = "block"
 
+    @classmethod
+    def parse(cls, name: str) -> Self:
+        """Return the kind of that name, in any letter case."""
+        try:
+            return cls(name.strip().lower())
+        except ValueError:
+            raise SpamFilterError(f'A rule is "allow" or "block", not {name[:30]!r}.') from None
+
 
 class Verification(StrEnum):
     """What the trusted servers found out about a message's From address."""

@@ -23,6 +23,7 @@ COMMANDS = {
     "reclassify": "model:reclassify",
     "nightly": "nightly:nightly",
     "report": "nightly:report",
+    "senders": "senders:senders",
     "settings": "settings:settings",
     "evaluate": "evaluate:evaluate",
     "stats": "model:stats",

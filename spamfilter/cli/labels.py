@@ -10,6 +10,7 @@ from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.messages.labels import label_messages
 from spamfilter.app.model.check import account_stats
 from spamfilter.app.model.verdicts import labels_needed, left_out_note
+from spamfilter.app.senders.sent import record_sent
 from spamfilter.cli import FLAGS
 from spamfilter.cli.context import open_account, workers
 from spamfilter.cli.inputs import Inputs, paths_argument, with_inputs
@@ -18,12 +19,14 @@ from spamfilter.cli.output import progress_bar, say, say_table, warn
 from spamfilter.errors import SpamFilterError
 from spamfilter.formatting import counted
 from spamfilter.mail import identity_of
+from spamfilter.mail.sent import read_sent
 
 
 @click.command()
 @click.argument("corpora", metavar="[CORPUS]...", nargs=-1)
 @click.option("--spam", metavar="PATH", multiple=True, help="Mail to learn as spam. Repeatable.")
 @click.option("--ham", metavar="PATH", multiple=True, help="Mail to learn as good. Repeatable.")
+@click.option("--sent", metavar="PATH", multiple=True, help="Mail that you wrote. Repeatable.")
 @click.option("--dry-run", is_flag=True, help="Show what would be learned, and store nothing.")
 @with_inputs
 def train(
@@ -31,38 +34,46 @@ def train(
     corpora: tuple[str, ...],
     spam: tuple[str, ...],
     ham: tuple[str, ...],
+    sent: tuple[str, ...],
     dry_run: bool,
 ) -> None:
     """Store mail, label it and learn from it.
 
     A PATH is a message, mailbox, folder or archive, or - for standard input. A CORPUS brings its
     own labels: a whole account (Takeout, Thunderbird, Maildir), a folder with an index file or
-    with spam/ and ham/ inside, or a table.
+    with spam/ and ham/ inside, or a table. Of sent mail only the addresses, dates and
+    Message-IDs are kept, so that the people you write to are trusted.
     """
-    if not (corpora or spam or ham):
-        raise click.UsageError("Give a CORPUS, or mail with --spam PATH or --ham PATH.")
+    if not (corpora or spam or ham or sent):
+        raise click.UsageError(
+            "Give a CORPUS, or mail with --spam PATH, --ham PATH or --sent PATH."
+        )
     try:
         from_corpora = inputs.corpora(corpora)
     except SpamFilterError as error:
-        if not (spam or ham):
+        if not (spam or ham or sent):
             raise
         # The shell turns `--spam junk/*` into one PATH and many CORPUS arguments.
         raise SpamFilterError(
             error.wording,
-            "\n--spam and --ham take one PATH each: repeat the flag, or give the folder.",
+            "\n--sent, --spam and --ham take one PATH each: repeat the flag, or give the folder.",
         ) from error
     mails = chain(from_corpora, inputs.labelled(spam, ham))
+    inputs.tally.sent += [read_sent(mail.raw) for mail in inputs.paths(sent)]
     if dry_run:
         with progress_bar() as progress:
             for read, _ in enumerate(mails, 1):
                 progress("Reading", read, None)
         _show_folders(inputs)
         labels = inputs.tally.labels
-        say(inputs.summary(f"Would learn {labels['spam']:,} spam and {labels['ham']:,} ham"))
+        learned = f"Would learn {labels['spam']:,} spam and {labels['ham']:,} ham"
+        noted = counted(len(inputs.tally.sent), "sent message")
+        say(inputs.summary(learned, f"would note {noted}" if inputs.tally.sent else ""))
         return
     account = open_account()
     with progress_bar() as progress:
         done = add_mail(account, mails, workers=workers(), progress=progress)
+        recorded = record_sent(account, inputs.tally.sent)
         retrained = refresh_now(account, progress).retrained
     _show_folders(inputs)
     action = done.action
@@ -73,6 +84,10 @@ def train(
             f"confirmed {action.confirmed:,}" if action.confirmed else "",
             f"{repeats:,} known already" if repeats else "",
             f"kept your own label on {action.overruled:,}" if action.overruled else "",
+            f"noted {counted(recorded.messages, 'sent message')}, with "
+            f"{counted(recorded.new_correspondents, 'new correspondent')}"
+            if recorded.messages
+            else "",
             "retrained" if retrained else "",
         )
     )
@@ -95,8 +110,11 @@ def _show_folders(inputs: Inputs) -> None:
 @with_inputs
 def import_(inputs: Inputs, paths: tuple[str, ...]) -> None:
     """Store mail unlabelled, with a verdict, for triage in the inbox."""
+    account = open_account()
     with progress_bar() as progress:
-        done = add_mail(open_account(), inputs.paths(paths), workers=workers(), progress=progress)
+        done = add_mail(account, inputs.paths(paths), workers=workers(), progress=progress)
+        if done.changed_servers:
+            refresh_now(account, progress)
     inputs.require_some()
     copies = len(done.ids) - done.stored
     imported = f"Imported {counted(done.stored, 'message')}"

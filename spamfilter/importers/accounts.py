@@ -12,6 +12,7 @@ from spamfilter.importers.folder_names import LEFT_OUT, Role, decoded, role_of, 
 from spamfilter.importers.kinds import Kind, in_maildir
 from spamfilter.importers.messages import read_file
 from spamfilter.mail.headers import decode_header, find_header_block, topmost_fields
+from spamfilter.mail.sent import read_sent
 from spamfilter.terms import Label, LabelSource
 
 FolderPath = tuple[str, ...]
@@ -111,7 +112,8 @@ def _only_wraps(names: tuple[str, ...]) -> bool:
 
 def _labelled(mail: Mail, folder: str, role: Role) -> Mail | LeftOut:
     if role in LEFT_OUT:
-        return LeftOut(mail.source, folder, role.value)
+        sent = read_sent(mail.raw) if role is Role.SENT else None
+        return LeftOut(mail.source, folder, role.value, sent)
     if role is Role.JUNK and stamped_as_spam(mail.raw):
         return LeftOut(mail.source, folder, _OWN_VERDICT)
     label = Label.SPAM if role is Role.JUNK else Label.HAM

@@ -1,9 +1,10 @@
 """What the readers yield."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from spamfilter.errors import Wording
+from spamfilter.mail.sent import SentMessage
 from spamfilter.terms import Label, LabelSource
 
 
@@ -34,6 +35,7 @@ class LeftOut:
     source: str
     folder: str
     reason: Wording
+    sent: SentMessage | None = field(default=None, compare=False)  # what is kept of sent mail
 
 
 Entry = Mail | Skipped | LeftOut

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from spamfilter.errors import Option, Wording, worded
 from spamfilter.importers import Entry, LeftOut, Mail, Skipped
+from spamfilter.mail.sent import SentMessage
 from spamfilter.terms import Label
 
 
@@ -20,6 +21,7 @@ class Tally:
     labels: Counter[str | None] = field(default_factory=Counter)
     # (folder, its label or why it was left out): messages
     folders: Counter[tuple[str, Wording]] = field(default_factory=Counter)
+    sent: list[SentMessage] = field(default_factory=list)  # from an account's Sent folder
 
     def mails(self, entries: Iterable[Entry], label: Label | None = None) -> Iterator[Mail]:
         """Count the entries and yield the mail, with a person's `label` if one is given."""
@@ -30,6 +32,8 @@ class Tally:
             elif isinstance(entry, LeftOut):
                 self.left_out += 1
                 self.folders[entry.folder, ("left out: ", entry.reason)] += 1
+                if entry.sent:
+                    self.sent.append(entry.sent)
             else:
                 mail = replace(entry, label=label, label_source=None) if label else entry
                 self.read += 1

@@ -40,6 +40,12 @@ def same_organisation(one: str, other: str) -> bool:
     return not _extractor()(one).suffix
 
 
+def has_known_suffix(domain: str) -> bool:
+    """Return whether a domain ends in a public suffix, or in one that is reserved for local use."""
+    reserved = ("example", "test", "invalid", "local", "internal")
+    return domain.rpartition(".")[2] in reserved or bool(_extractor()(domain).suffix)
+
+
 @lru_cache(maxsize=4096)
 def registered_domain(host: str) -> str:
     """Return example.co.uk for www.example.co.uk, or "" if the host is under no public suffix."""

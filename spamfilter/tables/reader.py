@@ -102,7 +102,7 @@ def load_table(data: bytes, options: TableOptions) -> Table:
 
         table = _from_rows(workbook_rows(data), "", options)
     else:
-        text = _CODE_FENCE.sub("", _decoded(data, options.encoding))
+        text = _CODE_FENCE.sub("", decoded(data, options.encoding))
         if max(text.count("\n"), text.count("\r")) > MAX_TABLE_CELLS:
             raise SpamFilterError(TOO_LARGE)
         table = _from_json(text) or _from_rows(*delimited.split(text), options)
@@ -111,7 +111,8 @@ def load_table(data: bytes, options: TableOptions) -> Table:
     return table
 
 
-def _decoded(data: bytes, encoding: str | None) -> str:
+def decoded(data: bytes, encoding: str | None) -> str:
+    """Return a text file's text, in the named encoding or else Unicode or a Western one."""
     examples = "such as utf-8, latin-1, cp1251 or shift_jis"
     if encoding:
         try:

@@ -26,6 +26,7 @@ from spamfilter.web.views import (
     model,
     nightly,
     originals,
+    senders,
     settings,
 )
 
@@ -37,6 +38,7 @@ BLUEPRINTS = [
     originals.blueprint,
     add.blueprint,
     mailboxes.blueprint,
+    senders.blueprint,
     history.blueprint,
     jobs.blueprint,
     model.blueprint,

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from spamfilter.app.accounts import Account
 from spamfilter.app.model.explanation import Explainer, TokenEvidence, Working
 from spamfilter.app.model.verdicts import Result
+from spamfilter.app.senders.sent import last_written
 from spamfilter.terms import Engine
 from spamfilter.tokens import Tokenizer
 
@@ -37,6 +39,11 @@ class Piece(NamedTuple):
 
 class Why(Explainer):
     """An explanation laid out for a reader."""
+
+    def __init__(self, account: Account, raw: bytes, engine: str | None = None) -> None:
+        super().__init__(account, raw, engine)
+        sender = self.message.sender
+        self.written_at = last_written(account, sender.address) if sender.trust else None
 
     def by_engine(self) -> dict[str, Result]:
         """Return the message's result by each engine."""

@@ -18,6 +18,7 @@ TINY = {
     "spamd": "--learn 20 --messages 10 --clients 2 --alone",
     "hostile": "--megabytes 0.05 --only ligatures",
     "large_mbox": "--megabytes 0.05",
+    "senders": "--rules 20 --correspondents 20 --rounds 1",
     "ablation": "spamassassin",
 }
 

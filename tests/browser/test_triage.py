@@ -48,6 +48,14 @@ def notes(account):
     return lists.everything_in(account, "all")
 
 
+def test_one_key_blocks_or_allows_the_open_sender_and_another_undoes_it(page, notes):
+    page.goto(f"/messages/{notes[0]}?list=all")
+
+    for key, words in (("b", "Blocked by"), ("a", "Allowed by"), ("u", "Blocked by")):
+        press(page, key)
+        expect(page.locator(".sender-notes")).to_contain_text(words)
+
+
 def test_a_new_user_uploads_labels_undoes_and_retrains(page, app, account, tmp_path, axe):
     app.wsgi_app = DispatcherMiddleware(NotFound(), {"/mail": app.wsgi_app})
     missing = []

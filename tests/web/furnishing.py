@@ -9,6 +9,8 @@ from spamfilter.app.messages import sample
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.labels import label_messages
 from spamfilter.app.nightly import job
+from spamfilter.app.senders.rules import change_rules
+from spamfilter.app.senders.sent import record_sent
 from spamfilter.imap import secrets
 from spamfilter.importers import Mail
 from spamfilter.lab import uploads
@@ -16,6 +18,7 @@ from spamfilter.store import runs
 from spamfilter.store.imap import mailboxes
 from tests.app.steps import train_on
 from tests.made_up import labelled_mail, message
+from tests.senders import sent
 
 MARK = "zzprivate"  # in all that the account owns
 
@@ -26,6 +29,8 @@ def furnish(store, account):
     first, second, *_ = add_mail(account, [Mail("m", _with_every_part()), *waiting]).ids
     train_on(account, [Mail("m", _marked(m.raw), m.label) for m in labelled_mail(8)])
     add_mail(account, [Mail("m", _marked(b"\nsample"), "ham")], origin=sample.SAMPLE)
+    change_rules(account, {f"@{MARK}.example": "block", "@bank.example": "allow"})
+    record_sent(account, [sent("spam1@example.org")])
     job.run(store, [account])
     action = label_messages(account, [second], "spam")
     credentials.new_token(account, MARK)
@@ -45,6 +50,7 @@ def furnish(store, account):
         "number": 1,
         "night_id": night.id,
         "page": uploads.TABLE,
+        "pattern": "@bank.example",
         "token_id": credentials.tokens(account)[0].id,
     }
 

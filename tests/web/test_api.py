@@ -57,6 +57,21 @@ def api(app, api_for, account):
     return call
 
 
+def test_rules_are_set_listed_and_removed(api, finish_jobs):
+    stored = api("POST", "/messages", data=SPAM).json["id"]
+    rule = {"pattern": "@example.org", "kind": "block"}
+
+    assert api("PUT", "/senders/@Example.org", json={"kind": "block"}).json == rule
+    finish_jobs()
+
+    assert api("GET", f"/messages/{stored}").json["verdict"] == "spam"
+    assert api("POST", "/explain", data=SPAM).json["tokens"][0]["field"] == "rule"
+    assert api("GET", "/senders").json["rules"] == [rule]
+    assert api("PUT", "/senders/nobody", json={"kind": "block"}).status_code == 400
+    assert api("PUT", "/senders/a@b.example", json={"kind": "maybe"}).status_code == 400
+    assert [api("DELETE", "/senders/@example.org").status_code for _ in "12"] == [200, 404]
+
+
 def test_the_document_names_exactly_the_routes(app, stranger):
     served = stranger.get("/api/v1/openapi.json").json
     routes = {

@@ -48,7 +48,7 @@ class Action:
     ham: int = 0
     forgotten: int = 0
     overruled: int = 0  # inferred labels that a person's label kept out
-    rules: int = 0  # that an undo put back
+    rules: int = 0  # that it changed
     confirmed: int = 0  # labels that were left out, and now count
     size: int = 0  # the messages that it was on, whether or not their labels changed
     # Its labels were made in bulk, so a retrain may find them doubtful. An undo or a redo is as

@@ -14,6 +14,7 @@ from spamfilter.store import lists, messages
 from spamfilter.store.history import ActionSummary, latest
 from spamfilter.store.lists import MessageRow, Search
 from spamfilter.store.model import generations, training_records
+from spamfilter.store.senders.rules import RuleChange, first_changes
 from spamfilter.terms import LabelSource
 from spamfilter.tokens import split_words
 
@@ -47,6 +48,8 @@ class HistoryEntry(NamedTuple):
 
     action: ActionSummary
     message: MessageRow | None  # where the action touched just one
+    rule: RuleChange | None = None  # the first of those that it changed
+    rules: int = 0
 
 
 def page(account: Account, name: str, query: str = "", at: int = 0, past: int = 0) -> ListPage:
@@ -163,8 +166,13 @@ def history(
         actions = latest(tx, up_to, limit)
         ids = [action.first_message_id or 0 for action in actions if action.changed == 1]
         by_id: dict[int | None, MessageRow] = {found.id: found for found in lists.rows(tx, ids)}
+        rules = first_changes(tx, (action.id for action in actions))
     return [
-        HistoryEntry(action, by_id.get(action.first_message_id) if action.changed == 1 else None)
+        HistoryEntry(
+            action,
+            by_id.get(action.first_message_id) if action.changed == 1 else None,
+            *rules.get(action.id, (None, 0)),
+        )
         for action in actions
     ]
 

@@ -15,6 +15,7 @@ from spamfilter.app.accounts import Account
 from spamfilter.app.messages.add import Added, add_mail
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.refresh import refresh
+from spamfilter.app.senders.sent import record_sent
 from spamfilter.errors import SpamFilterError
 from spamfilter.importers import Entry, Skipped, TableOptions, read_corpus, read_path
 from spamfilter.importers.headers import starts_with_headers
@@ -63,8 +64,9 @@ def receive(
         with closing(_entries(files, folder, labels, table)) as entries:
             mails = tally.mails(entries, Label(labels) if labels in ("spam", "ham") else None)
             done = add_mail(account, mails, origin="upload", progress=progress)
-    learned = done.action.changed or done.action.confirmed
-    retrained = refresh(account, progress=progress).retrained if learned else None
+    record_sent(account, tally.sent)
+    changed = done.action.changed or done.action.confirmed or done.changed_servers or tally.sent
+    retrained = refresh(account, progress=progress).retrained if changed else None
     return Received(done, tally, skipped, retrained.left_out if retrained else 0)
 
 

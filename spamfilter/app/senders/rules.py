@@ -30,7 +30,7 @@ def list_rules(account: Account) -> list[Rule]:
 def change_rules(account: Account, kinds: Mapping[str, str | None]) -> ChangedRules:
     """Give each pattern its kind of rule, or with None remove its rule, as one action.
 
-    Patterns are as `importers.sender_lists` spells them. Verdicts follow at the next refresh.
+    Patterns are as `importers.sender_patterns` spells them. Verdicts follow at the next refresh.
     """
     with account.write() as tx:
         return _change(tx, ActionKind.RULE, kinds)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import islice
 
 from spamfilter.app.accounts import Account
@@ -35,6 +36,12 @@ def record_sent(account: Account, mail: Iterable[bytes | SentMessage]) -> Record
             done.new_correspondents += _record(tx, batch)
         done.messages += len(batch)
     return done
+
+
+def last_written(account: Account, address: str) -> datetime | None:
+    """Return when the owner last wrote to an address, if that is known."""
+    with account.read() as tx:
+        return correspondents.of(tx, [address]).get(address, Correspondent()).written_at
 
 
 def count_correspondents(account: Account) -> int:

@@ -91,6 +91,11 @@ function label(name) {
   if (button && (ticked().length || readerIsShown())) return press(button);
 }
 
+function rule(kind) {
+  const button = byId("decide")?.querySelector(`button[name=rule][value=${kind}]`);
+  if (button && readerIsShown()) return press(button);
+}
+
 function undo() {
   const form = undoForms.pop();
   if (form) return post(form.action, new FormData(form));
@@ -156,6 +161,8 @@ const STEPS = {
   k: () => move(-1),
   s: () => label("spam"),
   h: () => label("ham"),
+  a: () => rule("allow"),
+  b: () => rule("block"),
   u: undo,
   x: () => openRow()?.querySelector("input").click(),
   Escape: () => tickAll(false),
@@ -201,7 +208,7 @@ document.addEventListener("submit", (event) => {
     inTurn(() => visit(url));
   } else if (form.closest("#toast")) {
     inTurn(() => form.isConnected && undo());
-  } else if (form.matches("[data-swap]") && event.submitter.name === "label") {
+  } else if (form.matches("[data-swap]") && ["label", "rule"].includes(event.submitter.name)) {
     // A double click labels one message: by its second turn, the form is gone.
     inTurn(() => form.isConnected && press(event.submitter));
   } else return;

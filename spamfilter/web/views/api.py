@@ -13,9 +13,14 @@ from spamfilter.app.messages.labels import label_messages
 from spamfilter.app.model import classifier, explanation
 from spamfilter.app.model.check import account_stats
 from spamfilter.app.model.verdicts import probability_of
-from spamfilter.errors import SpamFilterError
+from spamfilter.app.senders.rules import change_rules, list_rules
+from spamfilter.app.senders.sent import count_correspondents
+from spamfilter.app.senders.servers import trusted_servers
+from spamfilter.errors import NotFoundError, SpamFilterError
+from spamfilter.importers.sender_patterns import parse_pattern
 from spamfilter.mail import MAX_MESSAGE_BYTES
 from spamfilter.store.lists import MessageRow
+from spamfilter.terms import RuleKind
 from spamfilter.web.auth.sign_in import public
 from spamfilter.web.security import accepts
 from spamfilter.web.views import jobs
@@ -91,6 +96,31 @@ def unlabel(message_id: int) -> Json:
     return _relabel(message_id, None)
 
 
+@blueprint.get("/senders")
+def senders() -> Json:
+    """List the rules, and say whom the filter trusts."""
+    return {
+        "rules": [rule._asdict() for rule in list_rules(g.account)],
+        "correspondents": count_correspondents(g.account),
+        "trusted_servers": trusted_servers(g.account).names,
+    }
+
+
+@blueprint.put("/senders/<path:pattern>")
+def set_rule(pattern: str) -> Json:
+    """Allow or block an address or @domain."""
+    match _json_body():
+        case {"kind": str(name)}:
+            return _change_rule(parse_pattern(pattern), RuleKind.parse(name))
+    raise SpamFilterError('Send the JSON {"kind": "allow"} or {"kind": "block"}.')
+
+
+@blueprint.delete("/senders/<path:pattern>")
+def remove_rule(pattern: str) -> Json:
+    """Remove a rule."""
+    return _change_rule(parse_pattern(pattern), None)
+
+
 @blueprint.post("/retrain")
 def retrain() -> tuple[Json, int]:
     """Start a retrain."""
@@ -148,6 +178,14 @@ def _relabel(message_id: int, name: str | None) -> Json:
     if action.changed or action.confirmed:
         jobs.of().refresh(g.account)
     return message(found.id)
+
+
+def _change_rule(pattern: str, kind: RuleKind | None) -> Json:
+    if change_rules(g.account, {pattern: kind}).changed:
+        jobs.of().refresh(g.account)
+    elif kind is None:
+        raise NotFoundError("There is no such rule. GET /senders lists them.")
+    return {"pattern": pattern, "kind": kind}
 
 
 def _described(row: MessageRow) -> Json:

@@ -1,4 +1,4 @@
-"""The page that lists every change of labels."""
+"""The page that lists every change of labels and rules."""
 
 from flask import Blueprint, g, render_template, session
 

@@ -12,11 +12,13 @@ from flask.typing import ResponseReturnValue
 from spamfilter.app.messages import lists
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.messages.labels import Action, label_messages, undo_action
+from spamfilter.app.senders.rules import change_rules
 from spamfilter.errors import SpamFilterError
 from spamfilter.formatting import counted
+from spamfilter.importers.sender_patterns import pattern_in
 from spamfilter.mail import Message, parse
 from spamfilter.store.lists import MessageRow
-from spamfilter.terms import Label
+from spamfilter.terms import ActionKind, Label, RuleKind
 from spamfilter.web.auth.sign_in import LOCAL_PATH
 from spamfilter.web.places import Place, number, numbers
 from spamfilter.web.sanitize import target_of
@@ -61,6 +63,23 @@ def label() -> ResponseReturnValue:
     undoing = place._asdict() | {"action_id": action.id, "message_id": alone} if action.id else None
     url = place.url(past=alone if new_label else None, open=number("open"))
     return _onward(url, _labelled(action, new_label, kept), undoing)
+
+
+@blueprint.post("/rule")
+def rule() -> ResponseReturnValue:
+    """Allow or block the open message's sender. The form has `message_id` and `rule`."""
+    place, kind = Place.of_request(), RuleKind.parse(request.form.get("rule", ""))
+    row = lists.row(g.account, number("message_id") or 0)
+    # The sender wrote this address, and must not turn it into a rule for a whole domain.
+    pattern = pattern_in(row.sender_address)
+    if not pattern or pattern.startswith("@"):
+        return _onward(place.url(row.id), "This message has no address that a rule could name.")
+    action = Action(ActionKind.RULE)
+    action.id, action.rules = change_rules(g.account, {pattern: kind})
+    _follow_up(action, place)
+    undoing = place._asdict() | {"action_id": action.id, "message_id": row.id}
+    outcome = f"{kind.capitalize()}ed {pattern}{'.' if action.id else ' already.'}"
+    return _onward(place.url(row.id), outcome, undoing if action.id else None)
 
 
 @blueprint.post("/undo")
@@ -137,7 +156,7 @@ def _chosen(place: Place) -> list[int]:
 
 
 def _follow_up(action: Action, place: Place) -> None:
-    if action.changed or action.confirmed:
+    if action.changed or action.confirmed or action.rules:
         lists.rescore_queue(g.account, place.at if place.list == "unsure" else 0)
         jobs.of().refresh(g.account)
 

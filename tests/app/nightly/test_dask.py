@@ -9,16 +9,19 @@ from distributed import Client
 
 from spamfilter.app.model import dask as cluster
 from spamfilter.app.model import reclassify
+from spamfilter.app.senders.rules import change_rules
 from spamfilter.errors import SpamFilterError
 from spamfilter.store import messages
 from tests.app.nightly.steps import store_unlabelled
 from tests.app.steps import reclassify_account, train_on
 from tests.made_up import labelled_mail, message
 from tests.postgresql import free_port
+from tests.senders import SERVER, received
 
 
 @pytest.fixture
-def url(postgresql):
+def url(postgresql, monkeypatch):
+    monkeypatch.setenv("SPAMFILTER_TRUSTED_AUTHSERV", SERVER)
     return postgresql
 
 
@@ -75,9 +78,16 @@ def test_a_cluster_scores_as_one_process_does_even_as_its_workers_die(
     monkeypatch.setattr(cluster, "BATCHES_AHEAD", 4)
     account = store.account()
     train_on(account, labelled_mail(10))
-    store_unlabelled(account, *(message(c, n) for c in ("ham", "spam") for n in range(100, 120)))
+    store_unlabelled(account, *(message(c, n) for c in ("ham", "spam") for n in range(100, 119)))
+    store_unlabelled(
+        account, received("a@bank.example", "pass"), received("a@bank.example", "fail")
+    )
+    change_rules(account, {"@bank.example": "allow"})
     alone, expected = reclassify_account(unscored(account)), verdicts(account)
-    workers = dask.add_workers(2)
+    assert [expected[key].verdict for key in sorted(expected)[-2:]] == ["ham", "spam"]
+    with monkeypatch.context() as patch:  # workers must not need the setting themselves
+        patch.delenv("SPAMFILTER_TRUSTED_AUTHSERV")
+        workers = dask.add_workers(2)
 
     for command in ("reclassify", "nightly"):
         unscored(account)

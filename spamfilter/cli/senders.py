@@ -1,0 +1,160 @@
+"""The `senders` commands: allow, block, import, remove, list and status."""
+
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+
+import click
+
+from spamfilter.app.senders.rules import change_rules, list_rules
+from spamfilter.app.senders.sent import count_correspondents
+from spamfilter.app.senders.servers import trusted_servers
+from spamfilter.cli.context import open_account
+from spamfilter.cli.model import refresh_now, rescoring_summary
+from spamfilter.cli.output import json_option, progress_bar, say, say_json, warn
+from spamfilter.errors import SpamFilterError
+from spamfilter.formatting import counted
+from spamfilter.importers.sender_lists import MAX_LIST_BYTES, read_sender_list
+from spamfilter.importers.sender_patterns import parse_pattern
+from spamfilter.importers.walk import standard_input
+from spamfilter.terms import RuleKind
+
+senders_argument = click.argument(
+    "given", metavar="ADDRESS|@DOMAIN|FILE...", nargs=-1, required=True
+)
+encoding_option = click.option(
+    "--encoding", metavar="NAME", help="A file's character encoding, such as cp1250."
+)
+
+
+@click.group()
+def senders() -> None:
+    """Allow and block senders, and see whom the filter trusts."""
+
+
+@senders.command()
+@senders_argument
+@encoding_option
+def allow(given: tuple[str, ...], encoding: str | None) -> None:
+    """Call these senders' mail ham, unless it fails verification.
+
+    A FILE, or - for standard input, is a list, a CSV file or vCards.
+    """
+    _add(given, RuleKind.ALLOW, encoding)
+
+
+@senders.command()
+@senders_argument
+@encoding_option
+def block(given: tuple[str, ...], encoding: str | None) -> None:
+    """Call these senders' mail spam. Nothing is deleted.
+
+    A FILE, or - for standard input, is a list, a CSV file or vCards.
+    """
+    _add(given, RuleKind.BLOCK, encoding)
+
+
+@senders.command("import")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@encoding_option
+def import_(files: tuple[str, ...], encoding: str | None) -> None:
+    """Load rules that say their own kind, such as SpamAssassin's.
+
+    For a plain list, use `senders allow FILE` or `senders block FILE`.
+    """
+    _add(files, None, encoding)
+
+
+@senders.command()
+@click.argument("given", metavar="ADDRESS|@DOMAIN...", nargs=-1, required=True)
+def remove(given: tuple[str, ...]) -> None:
+    """Remove the rules for these senders."""
+    patterns = dict.fromkeys(map(parse_pattern, given))
+    known = dict(list_rules(open_account()))
+    if missing := [pattern for pattern in patterns if pattern not in known]:
+        raise SpamFilterError(
+            f"There is no rule for {missing[0]}, so nothing changed. See `spamfilter senders list`."
+        )
+    _change(patterns, f"Removed {counted(len(patterns), 'rule')}.")
+
+
+@senders.command("list")
+@json_option
+def list_(as_json: bool) -> None:
+    """List the rules."""
+    rules = list_rules(open_account())
+    for rule in rules:
+        if as_json:
+            say_json(rule._asdict())
+        else:
+            say(f"{rule.kind}  {rule.pattern}")
+    if not (rules or as_json):
+        warn("There are no rules. Add one with `spamfilter senders allow` or `block`.")
+
+
+@senders.command()
+def status() -> None:
+    """Show the number of correspondents, and whose Authentication-Results count."""
+    account = open_account()
+    servers = trusted_servers(account)
+    source = "from trusted_authserv" if servers.is_configured else "detected in the stored mail"
+    say(f"Rules: {len(list_rules(account)):,}")
+    say(f"Correspondents: {count_correspondents(account):,}")
+    say(f"Trusted servers: {', '.join(servers.names) or 'none'} ({source})")
+    if not servers.names:
+        warn("No sender can be verified. Name your mail server in the setting trusted_authserv.")
+
+
+def _add(given: tuple[str, ...], kind: RuleKind | None, encoding: str | None) -> None:
+    """Add rules from arguments and files. With no `kind`, every argument is a file."""
+    kinds: dict[str, RuleKind] = {}
+    unread = 0
+    for argument in given:
+        if kind and not _is_file(argument):
+            kinds[parse_pattern(argument)] = kind
+            continue
+        try:
+            found = read_sender_list(_read(argument), kind, encoding)
+        except SpamFilterError as error:
+            raise SpamFilterError(f"{argument}: ", error.wording) from error
+        for line in found.unread:
+            warn(f"{argument}, line {line.number}: {line.text!r}. {line.reason}")
+        kinds |= found.kinds
+        unread += len(found.unread)
+    if not kinds:
+        hint = (
+            "" if kind else " For a plain list, use `senders allow FILE` or `senders block FILE`."
+        )
+        raise SpamFilterError(f"No rule could be read. Give a list of addresses or @domains.{hint}")
+    totals = Counter(kinds.values())
+    clauses = [f"{totals[each]:,} {each}ed" for each in RuleKind if totals[each]]
+    clauses += [f"{unread:,} not understood"] if unread else []
+    _change(kinds, f"Senders: {', '.join(clauses)}.")
+
+
+def _is_file(argument: str) -> bool:
+    """Return whether an argument means a file, even a missing one, rather than a sender."""
+    if argument == "-" or ("@" not in argument and ("/" in argument or argument.endswith(".cf"))):
+        return True
+    try:
+        return ("@" not in argument or "/" in argument) and Path(argument).is_file()
+    except OSError:
+        return False
+
+
+def _read(path: str) -> bytes:
+    if path == "-":
+        return standard_input().read(MAX_LIST_BYTES + 1)
+    try:
+        with Path(path).open("rb") as stream:
+            return stream.read(MAX_LIST_BYTES + 1)
+    except OSError as error:
+        raise SpamFilterError(f"It cannot be read: {error.strerror}. Check the path.") from error
+
+
+def _change(kinds: Mapping[str, RuleKind | None], summary: str) -> None:
+    account = open_account()
+    change_rules(account, kinds)
+    with progress_bar() as progress:
+        done = refresh_now(account, progress).reclassified
+    say(f"{summary} {rescoring_summary(done)}" if done.rescored else summary)

@@ -1,0 +1,189 @@
+"""Rules from a list, a table, vCards or SpamAssassin's settings. Nothing is guessed."""
+
+import quopri
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from spamfilter.errors import SpamFilterError
+from spamfilter.importers.sender_patterns import REMEDY, pattern_in
+from spamfilter.tables import delimited
+from spamfilter.tables.formats import OLE_MAGIC
+from spamfilter.tables.reader import decoded
+from spamfilter.terms import RuleKind
+
+MAX_LIST_BYTES = 20 << 20
+MAX_RULES = 100_000  # in one list
+SHOWN_LENGTH = 100
+
+_NO_KIND = "Nothing says whether to allow or block it. Choose one for the whole list."
+_BOTH_KINDS = "The list both allows and blocks it, so it is allowed. Remove one of the two."
+_WILDCARD = "A wildcard can only stand for a whole domain, as in *@example.org."
+
+_KINDS = {
+    RuleKind.ALLOW: re.compile(r"allow(ed)?|(allow|white|welcome)[ -]?list(ed)?(_from)?|safe|ok"),
+    RuleKind.BLOCK: re.compile(r"block(ed)?|(block|black|deny)[ -]?list(ed)?(_from)?|deny|reject"),
+}
+_LINE_END = re.compile(r"\r\n?|\n")
+_COMMENT = re.compile(r"^\s*(?:#|//|; ).*|\s#.*")
+_BULLET = re.compile(r"^\s*(?:[-*•]|\d{1,6}[.)])\s+")
+_QUOTED_NAME = re.compile(r'"[^"<>]*"\s?(?=<)')
+_BRACKETS = re.compile(r"\([^()@]*\)")
+_BETWEEN_ITEMS = re.compile(r"[,;\t|()]|:::|: | - |(?<=>)")
+_BEGINS_CARD = re.compile(r"\s*begin:vcard", re.IGNORECASE)
+_CARD_EMAIL = re.compile(r'(?:[\w-]+\.)?email(;(?:"[^"]*"|[^:"])*+)?:(.*)', re.IGNORECASE)
+_SENDER_COLUMN = re.compile(
+    r"(?:(?:primary|secondary|home|work|other|sender|from|adresse) )?"
+    r"(?:e ?mails?|mail|courriel|address|senders?|domains?|pattern|from)"
+    r"(?: (?:\d|address(?:es)?|adresse|value|or|domain))*"
+)
+_KIND_COLUMN = re.compile(r"kind|rule|action|list|policy")
+_DOMAIN_COLUMN = re.compile(r"domain|sender|pattern|^address$")
+
+
+class UnreadLine(NamedTuple):
+    """A line that was not understood, or not all of it."""
+
+    number: int
+    text: str
+    reason: str
+
+
+@dataclass
+class SenderList:
+    """The rules in a list, and the lines that gave none."""
+
+    default_kind: RuleKind | None
+    kinds: dict[str, RuleKind] = field(default_factory=dict)  # by pattern
+    unread: list[UnreadLine] = field(default_factory=list)
+
+    def add(self, number: int, words: Iterable[str], kind: RuleKind | None = None) -> None:
+        """Add a rule for each word of a line, or name the word."""
+        kind = kind or self.default_kind
+        for word in words:
+            if not (pattern := pattern_in(word)):
+                self.refuse(number, word, _WILDCARD if "*" in word or "?" in word else REMEDY)
+            elif not kind:
+                self.refuse(number, word, _NO_KIND)
+            elif self.kinds.setdefault(pattern, kind) != kind:
+                self.kinds[pattern] = RuleKind.ALLOW
+                self.refuse(number, word, _BOTH_KINDS)
+
+    def refuse(self, number: int, text: str, reason: str = REMEDY) -> None:
+        """Name a line as not understood."""
+        self.unread.append(UnreadLine(number, text.strip()[:SHOWN_LENGTH], reason))
+
+
+def read_sender_list(
+    data: bytes | str, kind: RuleKind | None, encoding: str | None = None
+) -> SenderList:
+    """Read a file or pasted text. `kind` is for the lines that do not say theirs."""
+    if len(data) > MAX_LIST_BYTES:
+        raise SpamFilterError(f"The list is over {MAX_LIST_BYTES >> 20} MB. Split it.")
+    if isinstance(data, bytes) and data.startswith((b"PK\x03\x04", OLE_MAGIC)):
+        from spamfilter.tables.workbooks import workbook_rows
+
+        data = "\n".join("\t".join(" ".join(c.split()) for c in r) for r in workbook_rows(data))
+    text = data if isinstance(data, str) else decoded(data, encoding)
+    lines, found = _LINE_END.split(text), SenderList(kind)
+    if len(lines) + text.count("@") > 10 * MAX_RULES:
+        raise SpamFilterError(f"The list has over {MAX_RULES:,} senders. Split it.")
+    if any(map(_BEGINS_CARD.match, lines)):
+        _read_cards(lines, found)
+    elif not _read_table(text, found):
+        for number, line in enumerate(lines, 1):
+            _read_line(number, line, found)
+    if len(found.kinds) > MAX_RULES:
+        raise SpamFilterError(f"The list has over {MAX_RULES:,} senders. Split it.")
+    return found
+
+
+def _read_cards(lines: list[str], found: SenderList) -> None:
+    """Take the EMAIL properties of vCards. Contacts are allowed, unless the caller says block."""
+    properties: list[tuple[int, list[str]]] = []
+    for number, line in enumerate(lines, 1):
+        if properties and line.startswith((" ", "\t")) and not _CARD_EMAIL.match(line.strip()):
+            properties[-1][1].append(line[1:])  # a folded line
+        elif line.strip():
+            properties.append((number, [line]))
+    for number, pieces in properties:
+        if (email := _CARD_EMAIL.match("".join(pieces).strip())) and (value := email[2]):
+            if "quoted-printable" in (email[1] or "").lower():
+                value = quopri.decodestring(value.encode()).decode(errors="replace")
+            if "@" in value.strip()[1:]:
+                found.add(number, _items(value), found.default_kind or RuleKind.ALLOW)
+            else:
+                found.refuse(number, value)
+
+
+def _read_table(text: str, found: SenderList) -> bool:
+    """Read the columns that a header names as senders. Return False if there is no such header."""
+    rows = list(delimited.split(text)[0])
+    start = None
+    for place, row in enumerate(rows):
+        if any("@" in cell for cell in row):
+            break
+        if any(_SENDER_COLUMN.fullmatch(_column_name(cell)) for cell in row):
+            start = place
+    if start is None:
+        return False
+    names = list(map(_column_name, rows[start]))
+    senders = [place for place, name in enumerate(names) if _SENDER_COLUMN.fullmatch(name)]
+    kinds = [place for place, name in enumerate(names) if _KIND_COLUMN.fullmatch(name)]
+    for number, row in enumerate(rows, 1):
+        line = ", ".join(filter(str.strip, row))
+        if not _COMMENT.sub("", line) or list(map(_column_name, row)) == names:
+            continue
+        if len(names) == 1 or number <= start:
+            _read_line(number, line, found)
+            continue
+        cells = dict(enumerate(map(str.strip, row)))
+        words = [
+            item
+            for place in senders
+            for item in _items(cells.get(place, ""))
+            if "@" in item or (_DOMAIN_COLUMN.search(names[place]) and pattern_in(item))
+        ]
+        said = cells.get(kinds[0], "") if kinds else ""
+        if not words:
+            found.refuse(number, line)
+        elif said and not _kind(said):
+            found.refuse(number, line, f"Write allow or block in place of {said[:30]!r}.")
+        else:
+            found.add(number, words, _kind(said))
+    return True
+
+
+def _read_line(number: int, line: str, found: SenderList) -> None:
+    """Read senders, with names beside them or with a word that says their kind."""
+    items = _items(_BULLET.sub("", _COMMENT.sub("", line)))
+    words = [word for item in items for word in ([item] if "<" in item else item.split())]
+    if not words:
+        return None
+    # Among other names, Block may be a surname.
+    if (kind := _kind(words[0])) and words[0].lower().endswith("_from") and words[1:]:
+        return found.add(number, words[1:], kind)
+    for said, others in ((words[0], words[1:]), (words[-1], words[:-1]), ("", words)):
+        if others and (_kind(said) or not said) and all(map(pattern_in, others)):
+            return found.add(number, others, _kind(said))
+    if senders := [item for item in items if "@" in item]:
+        kinds = set(filter(None, map(_kind, items)))
+        if kinds - {found.default_kind}:
+            return found.refuse(number, line, "Put a header above the columns: sender, action.")
+        return found.add(number, senders)
+    return found.refuse(number, line)
+
+
+def _items(text: str) -> list[str]:
+    """Split text at commas and the like, and leave out remarks in brackets."""
+    text = _BRACKETS.sub(" ", _QUOTED_NAME.sub("", text))
+    return [item for piece in _BETWEEN_ITEMS.split(text) if (item := piece.strip(' "\xa0'))]
+
+
+def _kind(word: str) -> RuleKind | None:
+    return next((kind for kind, words in _KINDS.items() if words.fullmatch(word.lower())), None)
+
+
+def _column_name(cell: str) -> str:
+    return " ".join(re.findall(r"[^\W\d_]+|\d+", cell[:100].lower()))

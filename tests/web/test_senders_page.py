@@ -1,0 +1,77 @@
+import io
+
+import pytest
+
+from spamfilter.app.messages import lists
+from spamfilter.app.messages.add import add_message
+from spamfilter.app.senders.rules import change_rules, list_rules
+from spamfilter.app.senders.sent import record_sent
+from tests.senders import SERVER, received, sent
+from tests.web.forms import form_in, rows_of, text_of
+
+
+@pytest.fixture
+def home(home, monkeypatch):
+    monkeypatch.setenv("SPAMFILTER_TRUSTED_AUTHSERV", SERVER)
+    return home
+
+
+def stored(account, raw):
+    return add_message(account, raw, None, "test").ids[0]
+
+
+def test_rules_are_pasted_uploaded_removed_and_undone(client, account):
+    file = io.BytesIO(b"blacklist_from *@evil.example"), "user_prefs"
+
+    page = client.post("/senders", data={"kind": "allow", "text": "a@b.example\n<i>", "file": file})
+
+    assert rows_of(page, "#rules") == [
+        ["a@b.example", "Allow", "Remove"],
+        ["@evil.example", "Block", "Remove"],
+    ]
+    assert "Line 2: <i>" in text_of(page) and SERVER in text_of(page, "#trust")
+    assert len(rows_of(client.get("/senders?q=EVIL"), "#rules")) == 1
+    assert client.post("/senders", data={"kind": "block", "text": "nobody"}).status_code == 400
+    client.post("/senders/remove", data={"pattern": "a@b.example"})
+    history = client.get("/history")
+    assert "Rule removed a@b.example" in text_of(history)
+    action, fields = form_in(history, ".history form")
+    client.post(action, data=fields)
+    assert len(list_rules(account)) == 2
+
+
+def test_the_open_messages_sender_is_blocked_and_that_is_undone(client, account, finish_jobs):
+    message_id = stored(account, received("a@evil.example"))
+
+    page = client.post(
+        "/rule", data={"message_id": message_id, "rule": "block"}, follow_redirects=True
+    )
+    finish_jobs()
+
+    assert "Blocked by your rule for a@evil.example" in text_of(page, "#reader")
+    assert "Rule: block a@evil.example" in text_of(page, "#why")
+    assert client.get(f"/messages/{message_id}?view=tokens").status_code == 200
+    assert lists.row(account, message_id).verdict == "spam"
+    action, fields = form_in(page, "#toast form")
+    client.post(action, data=fields)
+    finish_jobs()
+    assert lists.row(account, message_id).verdict == "unsure"
+
+
+@pytest.mark.parametrize("address", ["*@gmail.com", "<gmail.com>", "<@gmail.com>"])
+def test_a_sender_cannot_widen_a_rule_to_a_domain(client, account, address):
+    client.post("/rule", data={"message_id": stored(account, received(address)), "rule": "block"})
+
+    assert list_rules(account) == []
+
+
+def test_the_message_view_says_it_in_words(client, account):
+    record_sent(account, [sent("ann@client.example")])
+    change_rules(account, {"@bank.example": "allow"})
+
+    for raw, words in (
+        (received("ann@client.example", "pass"), "You wrote to this sender on 3 May"),
+        (received("a@bank.example"), "Allowed by your rule"),
+        (received("a@bank.example", "fail"), "Claims to be bank.example , but failed verification"),
+    ):
+        assert words in text_of(client.get(f"/messages/{stored(account, raw)}"), ".sender-notes")
