@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from spamfilter.app.delivery.verdict import classify_for_delivery
+from spamfilter.app.delivery.verdict import stamp_for
 from spamfilter.app.messages import lists
 from spamfilter.app.messages.add import add_mail, add_message
 from spamfilter.app.messages.delete import delete_messages
@@ -104,7 +104,7 @@ def test_the_sum_the_probability_the_points_and_stored_verdicts_agree(account, h
         assert why.probability == pytest.approx(1 / (1 + math.exp(-why.score)))
         assert (why.verdict == "spam") == (why.probability >= spam)
         assert (why.verdict == "ham") == (why.probability <= ham) or why.note
-        assert (why.verdict == "spam") == (classify_for_delivery(account, raw).points >= 5)
+        assert (why.verdict == "spam") == (stamp_for(why, account.settings()).points >= 5)
         assert row.verdict == result.verdict == why.verdict
         assert (row.score, result.score) == pytest.approx((why.score, why.score))
     assert [result.verdict for result in in_bulk[:2]] == ["ham", "spam"]
