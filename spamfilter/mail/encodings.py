@@ -9,6 +9,7 @@ import webencodings
 
 # Labels that mail programs read and browsers do not, or read more widely than Python does.
 _MAIL_CODECS = {
+    "cp874": "cp874",
     "cp932": "cp932",
     "cp949": "cp949",
     "gb2312": "gb18030",
@@ -30,31 +31,43 @@ _MAX_PADDED_RUNS = 10_000
 _PROSE_LINE = re.compile(
     rb"\n(?![^\n]{0,30}?[A-Za-z0-9+/]{24})[^\n]{0,80}?(?:[^A-Za-z0-9+/=\s]|[a-z] [a-z])"
 )
+_UUENCODE = ("uuencode", "x-uuencode", "x-uue")
+_UUENCODED_LINE = re.compile(rb"^[!-M][ -`]{2,62}(?=\r?$)", re.MULTILINE)
 _PADDED_SOFT_BREAK = re.compile(rb"=[ \t]+\r?\n")
 
 
 def decode_text(data: bytes, label: str = "") -> str:
-    """Read bytes under a charset label; as UTF-8 if the label is missing or unknown."""
-    text: str = webencodings.decode(data, _encoding(label))[0]
+    """Read bytes under a charset label, or as `charset_of` has it."""
+    text: str = webencodings.decode(data, _encoding(charset_of(data, label)) or "utf-8")[0]
     if not text.isascii():
         text = _SURROGATE.sub("\ufffd", text)
     return text.replace("\0", "")
 
 
+def charset_of(data: bytes, label: str) -> str:
+    """Return the label if it is known, or else the charset that Firefox's detector finds."""
+    if _encoding(label) or (data.isascii() and b"\x1b" not in data):  # ISO 2022 has escapes
+        return label
+    from chardetng_py import detect
+
+    return str(detect(data, allow_utf8=True)).lower()
+
+
 @lru_cache(maxsize=256)
-def _encoding(label: str) -> webencodings.Encoding:
+def _encoding(label: str) -> webencodings.Encoding | None:
     if codec := _MAIL_CODECS.get(label.lower()):
         return webencodings.Encoding(codec, codecs.lookup(codec))
     found = webencodings.lookup(label)
     # Under a few labels browsers show nothing at all, but mail programs show the ASCII.
-    return found if found and found.name != "replacement" else webencodings.UTF8
+    return webencodings.UTF8 if found and found.name == "replacement" else found
 
 
 def declared_charset(html: bytes) -> str:
     """Return the label in a page's own <meta>. One that can be read as ASCII is not UTF-16."""
     found = _META_CHARSET.search(html, 0, 2048)
     label = found[1].decode() if found else ""
-    return "" if _encoding(label).name.startswith("utf-16") else label
+    encoding = _encoding(label)
+    return "" if encoding and encoding.name.startswith("utf-16") else label
 
 
 def decode_transfer(data: bytes, encoding: str) -> bytes:
@@ -63,7 +76,15 @@ def decode_transfer(data: bytes, encoding: str) -> bytes:
         return decode_base64(data)
     if encoding == "quoted-printable":
         return binascii.a2b_qp(_PADDED_SOFT_BREAK.sub(b"=\n", data))
+    if encoding in _UUENCODE:
+        return b"".join(map(_decode_uu_line, _UUENCODED_LINE.findall(data)))
     return data
+
+
+def _decode_uu_line(line: bytes) -> bytes:
+    """Decode as many characters as the first one announces. Some programs add more."""
+    length = (line[0] - 32) % 64
+    return binascii.a2b_uu(line[: 1 + (length * 4 + 2) // 3].ljust(2 + length * 2, b"`"))
 
 
 def decode_base64(data: bytes) -> bytes:

@@ -173,5 +173,5 @@ def text_parameter(found: dict[str, bytes], name: str, charset: str = "") -> str
 def readable(raw: bytes) -> bytes:
     """Return the message with an ASCII header and LF or CRLF line ends, however it was saved."""
     if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raw = decode_text(raw).encode()
+        raw = decode_text(raw, "utf-16").encode()
     return raw if raw.find(b"\n", 0, -1) >= 0 else raw.replace(b"\r", b"\n")

@@ -11,12 +11,21 @@ MAX_PARTS = 500
 MAX_MIME_DEPTH = 20
 # Each level of nesting searches its content for boundaries once more.
 MAX_SEARCHED_BYTES = 4 * MAX_MESSAGE_BYTES
+# Forwards in base64, and signed content, are copied to be read.
+MAX_EMBEDDED_BYTES = MAX_MESSAGE_BYTES
+MAX_SIGNATURES = 5
+MAX_SIGNED_PIECES = 50_000
+MAX_WRAPPERS = 3
 
 # Text and HTML as they are sent, before decoding; then the text that is left of them.
 MAX_SOURCE_BYTES = 2_000_000
 MAX_TEXT_CHARACTERS = 200_000
+MAX_CALENDAR_CHARACTERS = 100_000
 
 MAX_HTML_DEPTH = 400
 MAX_HTML_TAGS = 20_000
-MAX_STYLE_SHEET_CHARACTERS = 100_000
+# Style sheets, and the distinct style attributes.
+MAX_CSS_CHARACTERS = 200_000
+MAX_SELECTOR_STEPS = 400_000  # each takes about a microsecond
+MAX_CSS_VARIABLES = 100
 MAX_LINKS = 500

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 
+from spamfilter.mail.body import Attachment, BodyReader, Text
+from spamfilter.mail.direction import in_reading_order
 from spamfilter.mail.headers import Field, decode_header, readable
 from spamfilter.mail.html.complexity import is_too_nested
 from spamfilter.mail.html.text import HtmlReader, Link, read_without_tree
 from spamfilter.mail.limits import MAX_TEXT_CHARACTERS
-from spamfilter.mail.mime import Attachment, Part, Text, Walk
+from spamfilter.mail.mime import Part
 
 _QUOTED_OR_COMMENT = re.compile(rb'"[^"]*"|\([^()]*\)')
 _ANGLE_ADDRESS = re.compile(rb"<([^<>]*)>")
@@ -42,8 +44,8 @@ class Message:
 
     @cached_property
     def subject(self) -> str:
-        """The decoded Subject field."""
-        return self.header("subject")
+        """The decoded Subject field, as it is read."""
+        return in_reading_order(self.header("subject"))
 
     @cached_property
     def sender(self) -> str:
@@ -70,11 +72,10 @@ class Message:
 
 def parse(raw: bytes) -> Message:
     """Read any bytes as a message. Damage and excess cost only the part that they touch."""
-    raw = readable(raw)
-    walk = Walk(raw)
-    root = walk.part_at(0, len(raw))
-    texts = walk.texts(root)
-    passed = walk.limits_passed
+    body = BodyReader()
+    root = body.root(readable(raw))
+    texts = body.message_texts(root)
+    passed = body.limits_passed
 
     page = HtmlReader()
     html = _as_one_page(texts)
@@ -85,20 +86,23 @@ def parse(raw: bytes) -> Message:
         passed.add("html")
     read = page.read if html else read_without_tree
     text = "\n".join(
-        read(content) if is_html else content.replace("\r\n", "\n") for content, is_html in texts
+        body.take_inline_files(read(content)) if is_html else content.replace("\r\n", "\n")
+        for content, is_html in texts
     ).strip()
+    if page.too_much_style:
+        passed.add("css")
     if len(text) > MAX_TEXT_CHARACTERS:
         passed.add("text")
 
     return Message(
         fields=root.fields,
-        charset=walk.header_charset,
-        text=text[:MAX_TEXT_CHARACTERS],
+        charset=body.header_charset,
+        text=in_reading_order(text[:MAX_TEXT_CHARACTERS]),
         html=html,
         hidden_text=" ".join(page.hidden).strip()[:MAX_TEXT_CHARACTERS],
         links=page.links,
-        parts=walk.parts,
-        attachments=walk.attachments,
+        parts=body.parts,
+        attachments=body.attachments,
         limits_passed=sorted(passed),
     )
 

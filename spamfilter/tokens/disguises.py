@@ -3,11 +3,11 @@
 import re
 
 from spamfilter.mail import Message
-from spamfilter.tokens.words import MIXED_SCRIPTS, split_words
+from spamfilter.tokens.lookalikes import mixes_scripts
+from spamfilter.tokens.words import split_words
 
 _MAX_HIDDEN_WORDS = 50
 _SIGNS = {
-    "lookalike:mixed-scripts": MIXED_SCRIPTS,
     "lookalike:styled-letters": re.compile(
         r"[\u1d00-\u1d22\u24b6-\u24e9\uff21-\uff3a\uff41-\uff5a\U0001d400-\U0001d6a3"
         r"\U0001f130-\U0001f189]"
@@ -33,4 +33,5 @@ def lookalike_tokens(message: Message) -> list[str]:
         for text in (message.subject, message.sender, message.text, *names)
         if not text.isascii()
     ]
-    return [token for text in texts for token, sign in _SIGNS.items() if sign.search(text)]
+    tokens = [token for text in texts for token, sign in _SIGNS.items() if sign.search(text)]
+    return tokens + ["lookalike:mixed-scripts" for text in texts if mixes_scripts(text)]

@@ -5,6 +5,7 @@ from functools import lru_cache
 from itertools import chain, pairwise
 
 from spamfilter.mail import Message
+from spamfilter.mail.direction import in_reading_order
 from spamfilter.tokens.links import host_and_parents
 from spamfilter.tokens.words import split_words
 
@@ -38,7 +39,7 @@ def word_tokens(message: Message) -> list[str]:
 
 @lru_cache(maxsize=4096)
 def _field_tokens(name: str, value: str) -> tuple[str, ...]:
-    return tuple(f"{name}:{word}" for word in split_words(value)[:_MAX_WORDS])
+    return tuple(f"{name}:{word}" for word in split_words(in_reading_order(value))[:_MAX_WORDS])
 
 
 def address_tokens(message: Message) -> list[str]:

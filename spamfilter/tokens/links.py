@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from spamfilter.mail import Message
 from spamfilter.mail.domains import registered_domain
 from spamfilter.mail.limits import MAX_LINKS
+from spamfilter.tokens.redirects import redirect_targets
 from spamfilter.tokens.words import split_words
 
 # A search for "://" skips through text much faster than one for a choice of schemes.
@@ -16,6 +17,11 @@ _WWW_IN_TEXT = re.compile(r"""www\.(?<![\w/.]www\.)[^\s<>"']{1,500}""")
 _URL = re.compile(r"(?:[a-z]{0,10}:)?[/\\]{2,}([^/\\?#]*@)?([\w.%-]+)(:\d)?([^\n]*)", re.IGNORECASE)
 _NAMED_HOST = re.compile(r"(?<![\w.@-])(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24}(?![\w@-])")
 _NUMERIC_HOST = re.compile(r"[\d.]+|0x[\da-fx.]+")
+# Browsers pass over these, and read "http:example.org" as a whole address.
+_IGNORED_IN_URL = re.compile(r"[\t\r\n]")
+_FEW_SLASHES = re.compile(r"(?i)https?:[/\\]?(?=\w)")
+_BARE_HOST = re.compile(r"((?:[\w-]{1,63}\.){1,8}[\w-]{1,24})(?::\d+)?(?:[/\\?#]|\Z)")
+_MAX_URL_LENGTH = 1000
 _MAX_HOST_LENGTH = 80
 _MAX_PATH_WORDS = 8
 
@@ -27,17 +33,42 @@ def link_tokens(message: Message) -> list[str]:
     urls += ["//" + url for url in _WWW_IN_TEXT.findall(message.text)[:MAX_LINKS]]
     tokens: list[str] = []
     for url in islice(urls, MAX_LINKS):
-        tokens += _url_tokens(url[:500])
-    if any(_names_another_domain(link.url[:500], link.text) for link in message.links):
+        tokens += _url_tokens(url[:_MAX_URL_LENGTH])
+    if any(_names_another_domain(link.url[:_MAX_URL_LENGTH], link.text) for link in message.links):
         tokens.append("link:names-another-domain")
     return tokens
 
 
 @lru_cache(maxsize=4096)
 def _url_tokens(url: str) -> tuple[str, ...]:
-    parts = _URL.match(url.strip())
-    if not parts:
-        return ()
+    hops = _hops(url)
+    tokens = [token for hop in hops for token in _hop_tokens(hop)]
+    return (*tokens, "link:redirect") if len(hops) > 1 else tuple(tokens)
+
+
+def _hops(url: str) -> list[re.Match[str]]:
+    """Return the parts of the address, and of each one that it says it will lead on to."""
+    if not (first := _URL.match(_absolute(url))):
+        return []
+    return [first, *filter(None, map(_URL.match, redirect_targets(first[4])))]
+
+
+def _absolute(url: str) -> str:
+    """Return the address as mail programs follow it, who take "example.org/a" for a site."""
+    url = _IGNORED_IN_URL.sub("", url).strip()
+    if scheme := _FEW_SLASHES.match(url):
+        return f"//{url[scheme.end() :]}"
+    bare = _BARE_HOST.match(url)
+    return f"//{url}" if bare and _is_host(bare[1].lower()) else url
+
+
+def _is_host(name: str) -> bool:
+    """Return whether it is a host's name, and not a file's such as "index.html"."""
+    is_address = name.count(".") == 3 and _NUMERIC_HOST.fullmatch(name)
+    return bool(name.startswith("www.") or is_address or registered_domain(name))
+
+
+def _hop_tokens(parts: re.Match[str]) -> tuple[str, ...]:
     user, host, port, path = parts.groups()
     signs = {
         "link:user-name": user,
@@ -48,7 +79,7 @@ def _url_tokens(url: str) -> tuple[str, ...]:
     }
     return (
         *(f"url:{name}" for name in host_and_parents(_plain_host(host))),
-        *(f"path:{word}" for word in split_words(path)[:_MAX_PATH_WORDS]),
+        *(f"path:{word}" for word in split_words(path[:500])[:_MAX_PATH_WORDS]),
         *(token for token, present in signs.items() if present),
     )
 
@@ -67,11 +98,10 @@ def host_and_parents(host: str) -> list[str]:
 
 def _names_another_domain(url: str, text: str) -> bool:
     named = "." in text and _NAMED_HOST.search(text.lower())
-    parts = named and _URL.match(url.strip())
-    if not named or not parts:
+    if not named:
         return False
-    shown, real = named[0].removeprefix("www."), _plain_host(parts[2])
-    if f".{real}".endswith(f".{shown}"):
+    shown, hosts = named[0].removeprefix("www."), [_plain_host(hop[2]) for hop in _hops(url)]
+    if not hosts or any(f".{host}".endswith(f".{shown}") for host in hosts):
         return False
     domain = registered_domain(shown)
-    return bool(domain) and domain != registered_domain(real)
+    return bool(domain) and domain not in map(registered_domain, hosts)

@@ -1,6 +1,5 @@
 """The stages that turn a message into tokens."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
@@ -8,18 +7,11 @@ from typing import NamedTuple
 
 from spamfilter.mail import Message
 from spamfilter.tokens import disguises, headers, links, structure, style
+from spamfilter.tokens.subject_tags import without_tags
 from spamfilter.tokens.words import split_words, stem, stretches
 
 # Raise this with any change to the tokens of any message, so that stores know to retrain.
-_VERSION = 2
-
-_VERDICT = r"(?:(?:possible|probable|probably|suspected|likely) )?(?:spam|junk)"
-_SCORE = r"(?:score|[-\d.,:=/?!%() ]){0,24}"
-_FILTER_TAG = re.compile(
-    rf"(?:[\[{{(<]|(?:[*+#] ?){{2,10}})[* ]{{0,10}}{_VERDICT}{_SCORE}(?:[*+# ]{{0,20}}[\]}})>*+#])"
-    rf"|^{_VERDICT} ?: ",
-    re.IGNORECASE,
-)
+_VERSION = 3
 
 STAGES = (
     headers.word_tokens,
@@ -54,7 +46,7 @@ class Tokenizer(NamedTuple):
 
     def tokenize(self, message: Message) -> Tokenized:
         """Return the message's tokens, with their counts."""
-        subject_text = _FILTER_TAG.sub(" ", message.subject)
+        subject_text = without_tags(message.subject)
         subject, body = split_words(subject_text), split_words(message.text)
         words = subject + body
         if self.stemming:
@@ -74,7 +66,7 @@ class Tokenizer(NamedTuple):
         """Yield each word's start and end in the text of a field, with its tokens."""
         prefix = "" if field == "body" else f"{field}:"
         if field == "subject":
-            text = _FILTER_TAG.sub(lambda tag: " " * len(tag[0]), text)
+            text = without_tags(text)
         for start, end, words in stretches(text):
             yield start, end, [prefix + (stem(word) if self.stemming else word) for word in words]
 

@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 from itertools import groupby, pairwise
 
 from spamfilter.mail.limits import MAX_TEXT_CHARACTERS
+from spamfilter.tokens.lookalikes import may_hold_lookalikes, unmasked, unstyled
 
 MAX_WORD_LENGTH = 40
 # One ligature can stand for a phrase of 18 letters.
@@ -17,22 +18,17 @@ _NO_PART_OF_A_WORD = re.compile(
     r"[\u0300-\u036f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u20d0-\u20ff\ufe00-\ufe0f"
     r"\U000e0100-\U000e01ef]"
 )
-# Styles that Unicode's own normalisation leaves alone.
-_STYLED_NAME = re.compile(
-    r"(?:LATIN LETTER SMALL CAPITAL|NEGATIVE (?:CIRCLED|SQUARED) LATIN CAPITAL LETTER) ([A-Z])"
-)
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: spaces do not set their words apart.
 _UNSPACED = re.compile(
     r"[\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3041-\u30ff\u3400-\u9fff"
     r"\uac00-\ud7a3\U00020000-\U000323af]+"
 )
 _LETTER_WITH_MARKS = re.compile(r".\W*")
+_WORD = re.compile(r"[^\W_]+")
 _LONG_RUN = re.compile(r"[^\x00-\x7f]{200}")
 
-MIXED_SCRIPTS = re.compile(r"[\u0370-\u052f](?:(?<=[a-zA-Z].)|(?=[a-zA-Z]))")
-_TO_LATIN = str.maketrans(
-    "авекмнорстухѕіјһԁԛԝӏαβεζηικμνορτυχ", "abekmhopctyxsijhdqwlabezhikmvoptux"
-)
+# They look like a c, which normalising would spoil. The Cyrillic letter stands in for them.
+_LUNATE_SIGMAS = str.maketrans("\u03f2\u03f9", "\u0441\u0421")
 _MAX_TABLE_SIZE = 50_000
 
 
@@ -53,8 +49,8 @@ def _in_a_word(character: str) -> str:
     category = unicodedata.category(character)
     if category == "Cf" or _NO_PART_OF_A_WORD.match(character):
         return ""
-    if styled := _STYLED_NAME.fullmatch(unicodedata.name(character, "")):
-        return styled[1].lower()
+    if plain := unstyled(character):
+        return plain
     if category[0] in "LMN":
         return character
     if category in ("Sc", "So") and not character.isascii() and character != "\ufffd":
@@ -75,6 +71,7 @@ def _kind(character: str) -> str:
 
 
 _WORD_CHARACTERS = CharacterTable(_in_a_word)
+_VISIBLE_CHARACTERS = CharacterTable(lambda character: _in_a_word(character) and character)
 _ASCII_WORD_CHARACTERS = bytes(ord(_in_a_word(chr(code).lower())) for code in range(128)).ljust(256)
 _KINDS = CharacterTable(_kind)
 _STRETCH = re.compile(r"u[im]*(?=(u[im]*)?)|[wm][wim]*|s")
@@ -101,16 +98,17 @@ def _split_by_lines(text: str) -> list[str]:
 
 
 def _split_unicode(text: str) -> list[str]:
-    text = _folded(text)
-    words = _UNSPACED.sub(_in_pairs, text).split()
-    if MIXED_SCRIPTS.search(text):
-        return [word.translate(_TO_LATIN) if MIXED_SCRIPTS.search(word) else word for word in words]
-    return words
+    if may_hold_lookalikes(text):
+        # Before case folding, as a capital may look like another letter than its small form.
+        spaced = _UNSPACED.sub(" \\g<0> ", text.translate(_VISIBLE_CHARACTERS))
+        text = _WORD.sub(lambda word: unmasked(word[0]), spaced)
+    return _UNSPACED.sub(_in_pairs, _folded(text)).split()
 
 
 def _expanded(text: str) -> str:
     if unicodedata.is_normalized("NFKC", text):
         return text
+    text = text.translate(_LUNATE_SIGMAS) if "\u03f2" in text or "\u03f9" in text else text
     # Sorting a run of marks takes quadratic time, so a joiner breaks up long ones.
     text = unicodedata.normalize("NFKC", _LONG_RUN.sub("\\g<0>\u034f", text))
     return text[:_MAX_EXPANDED_CHARACTERS]

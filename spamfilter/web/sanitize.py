@@ -8,9 +8,9 @@ import nh3
 
 from spamfilter.web.filters import strip_bidi
 
-_TAGS = """a abbr address b bdi big blockquote br caption center cite code col colgroup dd del div
-    dl dt em font h1 h2 h3 h4 h5 h6 hr i img ins li ol p pre q s small span strike strong sub sup
-    table tbody td tfoot th thead tr tt u ul"""
+_TAGS = """a abbr address b bdi bdo big blockquote br caption center cite code col colgroup dd del
+    div dl dt em font h1 h2 h3 h4 h5 h6 hr i img ins li ol p pre q s small span strike strong sub
+    sup table tbody td tfoot th thead tr tt u ul"""
 _ATTRIBUTES = """align bgcolor border cellpadding cellspacing color colspan dir face height rowspan
     size style valign width"""
 # None of these can place, clip or fade an element, so none can cover a link's host.

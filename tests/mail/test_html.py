@@ -52,7 +52,7 @@ def test_hidden_text_is_no_body_text_but_evidence_of_its_own(opening):
         "<div style='visibility:hidden'><p style='visibility:visible'>",
         "<table bgcolor=navy><tr><td><font color=white>",
         "<div style='background:url(a.png)'><p style='color:#fff'>",
-        "<div class=dark><p style='color:#fff'>",
+        "<style>.dark {background:#111}</style><div class=dark><p style='color:#fff'>",
         "<body bgcolor=black text=white>",
         "<div style='height:0'>",
         "<div style='opacity:0.8'>",

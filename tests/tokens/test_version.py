@@ -12,6 +12,8 @@ from spamfilter.tokens import Tokenizer
 DIGESTS = {
     "2": "5173db87b83a7af6ac7c414183feec85819a249d9b9c3b0f5d79b6d7ad07cf3f",
     "2+stem": "764316ac769f8a26891c0c22f7c911c76dc92ec98bb81b9fce581f8704c9ee0c",
+    "3": "5173db87b83a7af6ac7c414183feec85819a249d9b9c3b0f5d79b6d7ad07cf3f",
+    "3+stem": "764316ac769f8a26891c0c22f7c911c76dc92ec98bb81b9fce581f8704c9ee0c",
 }
 
 

@@ -1,148 +1,168 @@
-"""Whether an element's style and attributes hide its text."""
+"""Whether an element's style hides its text. In doubt, it does not."""
 
 import re
-from collections import Counter
 from functools import lru_cache
 from typing import NamedTuple
 
-_DECLARATION = re.compile(r"(?:^|;)\s*([a-z-]+)\s*:([^;!]*)")
-_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.DOTALL)
-_BRACE = re.compile(r"([{}])")
-_CLASS_OR_ID = re.compile(r"[.#][\w-]+")
-_LENGTH = re.compile(r"(-?(?:\d{1,9}(?:\.\d{0,9})?|\.\d{1,9}))\s*([a-z%]*)")
-_RGB = re.compile(r"rgba?\((\d{1,3}),(\d{1,3}),(\d{1,3})(?:,([\d.]+))?\)")
-_HEX = re.compile(r"#?([0-9a-f]{6}|[0-9a-f]{3})")
-_NAMED_COLOURS = {"white": "ffffff", "black": "000000"}
-_PIXELS_PER = {"pt": 4 / 3, "rem": 16, "in": 96, "cm": 38, "mm": 3.8, "pc": 16, "vw": 8, "vh": 8}
-_RELATIVE = {"em": 1, "%": 0.01, "ex": 0.5}
-_MIN_LEGIBLE_PIXELS = 3
-_OFF_SCREEN_PIXELS = -500
-_UNKNOWN = "unknown"
-_AFFECT_THE_LOOK = frozenset(
-    ("style", "class", "id", "hidden", "bgcolor", "background", "color", "size")
+from spamfilter.mail.html.boxes import Box, box_of, is_displaced
+from spamfilter.mail.html.cascade import Style, TooMuchStyleError
+from spamfilter.mail.html.colours import (
+    BLACK,
+    TRANSPARENT,
+    WHITE,
+    Colour,
+    contrast,
+    css_colour,
+    painted_over,
 )
+from spamfilter.mail.html.declarations import UNKNOWN
+from spamfilter.mail.html.lengths import pixels
+from spamfilter.mail.limits import MAX_CSS_VARIABLES
+
+_MIN_LEGIBLE_PIXELS = 3
+_MIN_CONTRAST = 0.075  # #ededed on white has less, and #eaeaea more
+_USUAL_PIXELS = 16
+_RELATIVE_SIZES = {"smaller": "0.83em", "larger": "1.2em", "inherit": "1em", "unset": "1em"}
+_AS_IF_NOT_SET = ("inherit", "unset", "currentcolor")
+_VARIABLE = re.compile(r"var\(\s*(--[^\s,()]+)\s*(?:,\s*(.*?)\s*)?\)")
+_FADE = re.compile(r"opacity\(([^()]*)\)")
+_STANDARD_DOCTYPE = re.compile(
+    r"""\s*<!doctype\s+html\s*(?:>|public[^>]*(?:xhtml|["']http))""", re.I
+)
+_BACKDROP = re.compile(r"<img|<svg|<video|background|bgcolor|border|shadow", re.IGNORECASE)
+_DARK_SCHEME = re.compile(r"""<meta[^<>]{0,50}color-scheme[^<>]{0,30}=["']?(?:only )?dark""", re.I)
 
 
 class Look(NamedTuple):
-    """What an element hands down to its children. They can undo all but `removed`."""
+    """What an element hands down to its children. A colour that is None is unknown."""
 
-    removed: bool = False
+    quirks: bool  # the page has no doctype, so browsers follow their old rules
+    has_backdrop: bool  # the page has something that text could be laid over
+    colour: Colour | None = BLACK
+    background: Colour | None = WHITE
+    page_colour: Colour | None = BLACK
+    link_colour: Colour | None = Colour(0, 0, 0.93)
+    fill: str = "currentcolor"
+    has_shadow: bool = False
+    has_stroke: bool = False
+    shows_background: bool = False  # through its letters
+    opacity: float = 1
+    font_size: float = _USUAL_PIXELS
+    root_font_size: float = _USUAL_PIXELS
     invisible: bool = False
-    pixels: float = 16
-    colour: str = ""
-    background: str = "ffffff"
+    removed: bool = False
+    box: Box = Box()
+    right_to_left: bool = False
+    variables: Style = ()
 
     @property
     def hides_text(self) -> bool:
         """Whether a reader cannot see text that looks like this."""
-        return (
-            self.removed
-            or self.invisible
-            or self.pixels < _MIN_LEGIBLE_PIXELS
-            or self.colour == "transparent"
-            or self.colour == self.background != _UNKNOWN
-        )
+        if self.removed or self.invisible or self.box.is_out_of_sight:
+            return True
+        if self.font_size * self.box.scale < _MIN_LEGIBLE_PIXELS:
+            return True
+        ink = self.colour if self.fill in _AS_IF_NOT_SET else css_colour(self.fill)
+        if self.has_shadow or self.has_stroke or self.shows_background:
+            ink = None
+        return self.opacity * contrast(ink, self.background) < _MIN_CONTRAST
 
 
-def read_sheet(css: str) -> dict[str, str]:
-    """Return the style of each ".class" and "#id" that a style sheet names.
-
-    Only a plain rule that has no rival is believed. Any other may make text legible.
-    """
-    pieces = _BRACE.split(_COMMENT.sub("", css))
-    mentions: Counter[str] = Counter()
-    plain = {}
-    depth = 0
-    for before, brace, after in zip(pieces[::2], pieces[1::2], pieces[2::2], strict=False):
-        if brace == "{":
-            mentions.update(_CLASS_OR_ID.findall(before))
-            if not depth:
-                plain.update(dict.fromkeys(map(str.strip, before.split(",")), after[:500]))
-        depth += 1 if brace == "{" else -1
-    return {
-        name: plain[name] if count == 1 and name in plain else "font-size:medium"
-        for name, count in mentions.items()
-    }
+def look_of_page(html: str) -> Look:
+    """Return the look of a page's text before any style."""
+    look = Look(not _STANDARD_DOCTYPE.match(html), bool(_BACKDROP.search(html)))
+    is_dark = "color-scheme" in html and _DARK_SCHEME.search(html)
+    return look._replace(colour=None, background=None) if is_dark else look
 
 
-def look_of(
-    tag: str, attributes: dict[str, str | None], parent: Look, sheet: dict[str, str]
-) -> Look:
-    """Return an element's look, from its parent's, its attributes and the style sheet."""
-    if _AFFECT_THE_LOOK.isdisjoint(attributes) and not (parent.colour and tag == "a"):
-        return parent
-    removed, invisible, pixels, colour, background = parent
-    if value := attributes.get("bgcolor"):
-        background = _colour(value)
-    # A picture or a style sheet may give any background, and good mail must not go unread.
-    if attributes.get("background") or (
-        not value and ("class" in attributes or "id" in attributes)
-    ):
-        background = _UNKNOWN
-    if tag == "font":
-        colour = _colour(value) if (value := attributes.get("color")) else colour
-        pixels = 16 if attributes.get("size") else pixels
-    elif tag == "a":
-        colour = ""
-    look = Look(removed or "hidden" in attributes, invisible, pixels, colour, background)
-    style = (attributes.get("style") or "")[:2000]
-    if sheet and ("class" in attributes or "id" in attributes):
-        names = [f".{name}" for name in (attributes.get("class") or "")[:200].split()[:4]]
-        names.append(f"#{attributes.get('id')}")
-        style = ";".join([*(sheet[name] for name in names if name in sheet), style])
-    return _styled(style, look) if style else look
+@lru_cache(maxsize=4096)
+def look_of(tag: str, own: Style, parent: Look) -> tuple[Look, bool]:
+    """Return an element's look, from its own style and its parent's, and whether it hides text."""
+    style, look = dict(own), parent
+    if declared := {name: value for name, value in own if name.startswith("--")}:
+        look = look._replace(variables=tuple((dict(look.variables) | declared).items()))
+        if len(look.variables) > MAX_CSS_VARIABLES:
+            raise TooMuchStyleError
+    for name, value in own:
+        if value.startswith("var("):
+            style[name] = _resolved(value, dict(look.variables))
+    if style.get("display") == "none":
+        return look._replace(removed=True), True
+    if "all" in style or style.get("animation", "none") != "none":
+        # Any of its properties may be something else than it says.
+        style = dict.fromkeys(("color", "font-size", "visibility", "background-image"), UNKNOWN)
+    if "-table" in style and look.quirks:
+        # Browsers start afresh in a table of such a page, but a webmail's own page may not.
+        style.setdefault("font-size", "medium")
+        look = look if look.colour == look.page_colour else look._replace(colour=None)
+    look = _painted(tag, style, _sized(tag, style, look))
+    return look, look.hides_text
 
 
-@lru_cache(maxsize=1024)
-def _styled(style: str, look: Look) -> Look:
-    declarations = _DECLARATION.findall(_COMMENT.sub("", style).lower())
-    rules = {name: value.strip() for name, value in declarations}
-    if _is_removed(rules):
-        return look._replace(removed=True)
-    if "visibility" in rules:
-        look = look._replace(invisible=rules["visibility"] in ("hidden", "collapse"))
-    if "font-size" in rules or "font" in rules:
-        look = look._replace(pixels=_font_pixels(rules, look.pixels))
-    if rules.get("color", "inherit") != "inherit":
-        look = look._replace(colour=_colour(rules["color"]))
-    for name in ("background", "background-color", "background-image"):
-        if rules.get(name, "none") not in ("none", "transparent"):
-            look = look._replace(background=_colour(rules[name]))
-    return look
+def _resolved(value: str, variables: dict[str, str]) -> str:
+    for _ in range(5):  # a variable may name another
+        if not (found := _VARIABLE.fullmatch(value)):
+            return value
+        value = variables.get(found[1]) or found[2] or UNKNOWN
+    return UNKNOWN
 
 
-def _is_removed(rules: dict[str, str]) -> bool:
-    def at_most(limit: float, *names: str) -> bool:
-        lengths = (_LENGTH.match(rules[name]) for name in names if name in rules)
-        return any(length and float(length[1]) <= limit for length in lengths)
-
-    return (
-        rules.get("display") == "none"
-        or at_most(0.05, "opacity")
-        or at_most(_OFF_SCREEN_PIXELS, "left", "top", "text-indent", "margin-left")
-        or (rules.get("overflow") == "hidden" and at_most(0, "height", "max-height", "width"))
+def _sized(tag: str, style: dict[str, str], look: Look) -> Look:
+    size = look.font_size
+    if value := style.get("font-size"):
+        found = pixels(_RELATIVE_SIZES.get(value, value), size, look.root_font_size, size)
+        size = _USUAL_PIXELS if found is None else found
+    visibility = style.get("visibility", "inherit")
+    direction = style.get("direction")
+    return look._replace(
+        font_size=size,
+        root_font_size=size if tag == "html" else look.root_font_size,
+        invisible=visibility in ("hidden", "collapse")
+        or (look.invisible and visibility in _AS_IF_NOT_SET),
+        box=box_of(tag, style, look.box, size),
+        right_to_left=direction == "rtl" if direction else look.right_to_left,
     )
 
 
-def _font_pixels(rules: dict[str, str], inherited: float) -> float:
-    size = rules.get("font-size") or rules.get("font", "")
-    length = _LENGTH.match(size)
-    if not length:
-        return inherited if size == "inherit" else 16
-    number, unit = float(length[1]), length[2]
-    if unit in _RELATIVE:
-        return number * _RELATIVE[unit] * inherited
-    return number * _PIXELS_PER.get(unit, 1)
+def _painted(tag: str, style: dict[str, str], look: Look) -> Look:
+    def is_set(name: str, otherwise: bool = False) -> bool:
+        return style[name] not in ("none", "normal", "0") if name in style else otherwise
+
+    colour, value = look.colour, style.get("color", "inherit")
+    if value not in _AS_IF_NOT_SET:
+        colour = look.link_colour if value == "linktext" else css_colour(value)
+    background = None if look.has_backdrop and is_displaced(style) else look.background
+    if value := style.get("background-color", ""):
+        own = colour if value == "currentcolor" else css_colour(value)
+        own = TRANSPARENT if value in ("inherit", "initial", "unset") else own
+        background = painted_over(own, background)
+        if background != look.background and (look.invisible or _may_spill(style)):
+            background = None
+    fade = _FADE.fullmatch(style.get("filter", ""))
+    if is_set("background-image") or "inset" in style.get("box-shadow", ""):
+        background = None
+    is_dark = style.get("color-scheme", "") in ("dark", "only dark", UNKNOWN)
+    if is_dark or is_set("mix-blend-mode") or (is_set("filter") and not fade):
+        colour = background = None
+    opacity = look.opacity
+    for value in filter(None, (style.get("opacity"), fade and fade[1])):
+        share = pixels(value, whole=1)
+        opacity *= 1 if share is None else min(max(share, 0), 1)
+    return look._replace(
+        colour=colour,
+        background=background,
+        page_colour=colour if tag == "body" else look.page_colour,
+        link_colour=css_colour(link) if (link := style.get("-link-color")) else look.link_colour,
+        fill=style.get("-webkit-text-fill-color", look.fill),
+        has_shadow=is_set("text-shadow", look.has_shadow),
+        has_stroke=is_set("-webkit-text-stroke", look.has_stroke),
+        shows_background=look.shows_background or style.get("background-clip") in ("text", UNKNOWN),
+        opacity=opacity,
+    )
 
 
-@lru_cache(maxsize=1024)
-def _colour(value: str) -> str:
-    """Return six hex digits, "transparent", or a colour's name."""
-    value = "".join(value[:60].lower().split())
-    if digits := _HEX.fullmatch(value):
-        return digits[1] if len(digits[1]) == 6 else "".join(2 * digit for digit in digits[1])
-    if rgb := _RGB.fullmatch(value):
-        if rgb[4] and not rgb[4].strip("0."):
-            return "transparent"
-        return "".join(f"{int(channel):02x}" for channel in rgb.groups()[:3])
-    return _NAMED_COLOURS.get(value, value) if value.isalpha() else _UNKNOWN
+def _may_spill(style: dict[str, str]) -> bool:
+    """Return whether the element's text may lie outside its own background."""
+    sizes = (pixels(style[name]) for name in ("height", "max-height", "width") if name in style)
+    is_small = any(size is not None and size < _USUAL_PIXELS for size in sizes)
+    return is_small or style.get("display") == "contents"

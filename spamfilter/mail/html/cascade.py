@@ -1,0 +1,218 @@
+"""Each element's style: from the browser's defaults, its attributes, style sheets and `style`."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from spamfilter.mail.html import declarations
+from spamfilter.mail.html.colours import from_attribute
+from spamfilter.mail.html.declarations import UNKNOWN, Declaration
+from spamfilter.mail.html.selectors import Selector, Specificity, picked, read_selectors
+from spamfilter.mail.limits import MAX_CSS_CHARACTERS, MAX_SELECTOR_STEPS
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+Style = tuple[tuple[str, str], ...]  # each property with its value; of two, the later counts
+
+_OWN_LOOK = (("color", UNKNOWN), ("background-color", UNKNOWN), ("font-size", UNKNOWN))
+_DEFAULTS: dict[str, Style] = {
+    **dict.fromkeys(("button", "select", "textarea", "mark", "svg"), _OWN_LOOK),
+    "datalist": (("display", "none"),),
+    "bdo": (("unicode-bidi", "bidi-override"),),
+    "table": (("-table", "yes"),),
+}
+_STYLED_TAGS = frozenset((*_DEFAULTS, "a", "dialog"))
+_STYLING_ATTRIBUTES = frozenset(
+    ("style", "hidden", "bgcolor", "background", "color", "size", "text", "link", "dir")
+)
+_WITH_BGCOLOR = frozenset(("body", "table", "thead", "tbody", "tfoot", "tr", "td", "th", "marquee"))
+# Every screen is this wide.
+_EVERY_SCREEN = re.compile(r"(?:only)?(?:all|screen)?(?:(?:and)?\(min-width:1?\d?\d(?:px)?\))?")
+_NO_SCREEN = re.compile(r"(?:only)?(?:print|speech)(?:and.*)?|not(?:all|screen)")
+_CONDITIONAL = ("supports", "layer", "container", "scope")
+_EVERY_ELEMENT = Selector(((" ", "*"),), (999, 0, 0), exact=False)
+_MAX_CACHED_SHEET_CHARACTERS = 20_000
+
+
+class TooMuchStyleError(Exception):
+    """A message's CSS is past the limits."""
+
+
+class Allowance:
+    """How much more CSS one message may have parsed and matched."""
+
+    def __init__(self) -> None:
+        self._characters, self._steps = MAX_CSS_CHARACTERS, MAX_SELECTOR_STEPS
+
+    def spend(self, steps: int = 0, characters: int = 0) -> None:
+        """Count work that is about to be done, or raise if there is too much."""
+        self._steps -= steps
+        self._characters -= characters
+        if self._steps < 0 or self._characters < 0:
+            raise TooMuchStyleError
+
+
+class _Rule(NamedTuple):
+    selectors: list[Selector]
+    declarations: tuple[Declaration, ...]
+    certain: bool  # it applies on every screen
+
+
+class _Match(NamedTuple):
+    specificity: Specificity
+    declarations: tuple[Declaration, ...]
+    certain: bool
+
+
+class Cascade:
+    """The styles of one page's elements."""
+
+    def __init__(
+        self, tree: "LexborHTMLParser", html: str, quirks: bool, allowance: Allowance
+    ) -> None:
+        self._tree, self._quirks, self._allowance = tree, quirks, allowance
+        self._inline: dict[str, tuple[Declaration, ...]] = {}
+        self._found: dict[str, list[LexborNode] | None] = {}
+        self._matches: dict[int, list[_Match]] = defaultdict(list)
+        if sheets := tree.tags("style"):
+            self._tags, self._length = html.count("<"), len(html)
+            for sheet in sheets:
+                self._apply(sheet)
+
+    def style_of(self, node: "LexborNode", tag: str, attributes: dict[str, str | None]) -> Style:
+        """Return the properties that are set on the element itself."""
+        matches = self._matches.get(node.mem_id) if self._matches else None
+        if not matches and tag not in _STYLED_TAGS and _STYLING_ATTRIBUTES.isdisjoint(attributes):
+            return ()
+        hints, style = _hints(tag, attributes), attributes.get("style")
+        if style:
+            if style not in self._inline:
+                self._allowance.spend(characters=len(style))
+                self._inline[style] = declarations.of_attribute(style, self._quirks)
+            self._allowance.spend(len(self._inline[style]) // 4)
+            inline = _Match((1000, 0, 0), self._inline[style], True)
+            matches = [*matches, inline] if matches else [inline]
+        return _cascaded(hints, matches) if matches else hints
+
+    def _apply(self, sheet: "LexborNode") -> None:
+        css, attributes = sheet.text(), sheet.attributes
+        applies = _media_applies(attributes.get("media") or "")
+        if applies is False:
+            return
+        certain = bool(applies) and (attributes.get("type") or "text/css").lower() == "text/css"
+        self._allowance.spend(characters=len(css))
+        read = _sheet_rules if len(css) < _MAX_CACHED_SHEET_CHARACTERS else _sheet_rules.__wrapped__
+        for rule in read(css, self._quirks):
+            picks = [picked(one, self._find, self._allowance.spend) for one in rule.selectors]
+            # Browsers drop a whole rule for one selector that they cannot read.
+            is_sure = certain and rule.certain and all(map(self._is_exact, rule.selectors))
+            for selector, elements in zip(rule.selectors, picks, strict=True):
+                self._allowance.spend(len(elements) * (1 + len(rule.declarations)))
+                for element in elements:
+                    match = _Match(selector.specificity, rule.declarations, is_sure)
+                    self._matches[element].append(match)
+
+    def _find(self, compound: str) -> list["LexborNode"]:
+        nodes = self._look_up(compound) or []
+        self._allowance.spend(len(nodes) // 4)
+        return nodes
+
+    def _is_exact(self, selector: Selector) -> bool:
+        return selector.exact and all(self._look_up(c) is not None for _, c in selector.steps)
+
+    def _look_up(self, compound: str) -> list["LexborNode"] | None:
+        """Return a compound's elements, or None if it is not valid."""
+        from selectolax.lexbor import SelectolaxError
+
+        if compound not in self._found:
+            # The library does about 100 things in one step. It counts siblings anew each time.
+            scans = (self._tags + self._length // 20) * (1 + len(compound) // 10)
+            counts = compound.lower().count(":nth-") + compound.lower().count("-of-type")
+            self._allowance.spend((scans + counts * self._tags**2 // 2) // 100)
+            try:
+                self._found[compound] = self._tree.css(compound)
+            except SelectolaxError:
+                self._found[compound] = None
+        return self._found[compound]
+
+
+def _hints(tag: str, attributes: dict[str, str | None]) -> Style:
+    """Return what the tag and HTML's own attributes say, as CSS."""
+    hints = list(_DEFAULTS.get(tag, ()))
+
+    def colour(attribute: str, name: str) -> None:
+        if value := from_attribute((attributes.get(attribute) or "")[:200]):
+            hints.append((name, value))
+
+    if tag == "font":
+        colour("color", "color")
+        if attributes.get("size"):
+            hints.append(("font-size", "medium"))
+    elif tag == "a" and "href" in attributes:
+        hints.append(("color", "linktext"))
+    elif tag in _WITH_BGCOLOR:
+        colour("bgcolor", "background-color")
+        if attributes.get("background"):
+            hints.append(("background-image", UNKNOWN))
+        if tag == "body":
+            colour("text", "color")
+            colour("link", "-link-color")
+    if "hidden" in attributes or (tag == "dialog" and "open" not in attributes):
+        hints.append(("display", "none"))
+    if "dir" in attributes:
+        hints.append(("direction", (attributes["dir"] or "")[:4].lower()))
+    return tuple(hints)
+
+
+def _cascaded(hints: Style, matches: list[_Match]) -> Style:
+    """Return the winning values. Where a rule that may not apply would win, it is unknown."""
+    style = dict(hints)
+    matches = sorted(matches, key=itemgetter(0))
+    for important in (False, True):
+        for _, found, certain in matches:
+            for name, value, is_important in found:
+                if is_important == important:
+                    if name == "all":
+                        style.clear()
+                    style[name] = value if certain or style.get(name) == value else UNKNOWN
+    return tuple(style.items())
+
+
+@lru_cache(maxsize=64)
+def _sheet_rules(css: str, quirks: bool) -> list[_Rule]:
+    from tinycss2 import parse_stylesheet
+
+    return list(_rules(parse_stylesheet(css, skip_comments=True), quirks, certain=True))
+
+
+def _rules(
+    nodes: Iterable[Any], quirks: bool, certain: bool, nested: bool = False
+) -> Iterator[_Rule]:
+    from tinycss2 import parse_blocks_contents, parse_rule_list, serialize
+
+    for node in nodes:
+        is_style_rule = node.type == "qualified-rule"
+        if is_style_rule or (nested and node.type == "at-rule" and node.content):
+            inside = parse_blocks_contents(node.content)
+            if found := declarations.of_block(inside, quirks):
+                # What a rule inside a rule picks is not worked out.
+                selectors = [_EVERY_ELEMENT] if nested else read_selectors(node.prelude)
+                yield _Rule(selectors, found, certain)
+            yield from _rules(inside, quirks, certain, nested=True)
+        elif node.type == "at-rule" and node.content:
+            is_media = node.lower_at_keyword == "media"
+            applies = _media_applies(serialize(node.prelude)) if is_media else None
+            if applies is not False and (is_media or node.lower_at_keyword in _CONDITIONAL):
+                yield from _rules(parse_rule_list(node.content), quirks, certain and bool(applies))
+
+
+def _media_applies(media: str) -> bool | None:
+    """Return whether a media query holds on a screen, or None if that depends on the screen."""
+    queries = "".join(media.lower().split()).split(",")
+    if any(map(_EVERY_SCREEN.fullmatch, queries)):
+        return True
+    return False if all(map(_NO_SCREEN.fullmatch, queries)) else None

@@ -1,0 +1,136 @@
+"""Which elements a CSS selector picks, in linear time.
+
+The HTML library matches each compound, such as "p.note:first-child". Its own search across
+combinators takes exponential time on "p * * * * *", so those are followed here.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from spamfilter.mail.html.lengths import split_at_commas
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborNode
+
+Specificity = tuple[int, int, int]  # ids; classes, attributes and pseudo-classes; tags
+
+# States that no element is in when a message opens, and content that is not the element's own.
+_NEVER = frozenset(
+    """hover active focus focus-within focus-visible visited target before after selection marker
+    placeholder backdrop""".split()  # noqa: SIM905
+)
+_UNDERSTOOD = frozenset(
+    """link any-link root empty checked disabled enabled first-child last-child only-child
+    first-of-type last-of-type only-of-type nth-child nth-last-child nth-of-type nth-last-of-type
+    not is where""".split()  # noqa: SIM905
+)
+
+
+class Selector(NamedTuple):
+    """Compounds, each after its combinator. One that is not `exact` picks too many elements."""
+
+    steps: tuple[tuple[str, str], ...]
+    specificity: Specificity
+    exact: bool
+
+
+def read_selectors(prelude: list[Any]) -> list[Selector]:
+    """Return the selectors before a rule's block, without those that never pick any text."""
+    return [selector for tokens in split_at_commas(prelude) if (selector := _selector(tokens))]
+
+
+def _selector(tokens: list[Any]) -> Selector | None:
+    steps: list[tuple[str, str]] = []
+    combinator, exact, after_colon = " ", True, False
+    for token in tokens:
+        if token.type == "whitespace" or token in (">", "+", "~"):
+            combinator = token.value.strip() or combinator or " "
+            continue
+        if combinator:
+            steps.append((combinator, ""))
+            combinator = ""
+        text = token.serialize()
+        if text == ":":
+            after_colon = True
+            continue
+        if after_colon:
+            name = text.partition("(")[0].lower()
+            if name in _NEVER:
+                return None
+            understood = name in _UNDERSTOOD and _is_simple(token)
+            text, exact, after_colon = f":{text}" * understood, exact and understood, False
+        steps[-1] = steps[-1][0], steps[-1][1] + text
+    whole = tuple((before, compound or "*") for before, compound in steps)
+    exact = exact and bool(steps) and not (combinator.strip() or steps[0][0].strip())
+    return Selector(whole, _specificity(tokens), exact)
+
+
+def _is_simple(token: Any) -> bool:
+    """Return whether a pseudo-class holds no combinator, and no other one with arguments."""
+    if token.type != "function":
+        return True
+    arguments = ["".join(t.serialize() for t in run) for run in split_at_commas(token.arguments)]
+    if token.lower_name.startswith("nth-"):
+        return "of" not in "".join(arguments).lower()
+    return not any(sign in argument.strip() for argument in arguments for sign in " \t\n>+~(")
+
+
+def _specificity(tokens: list[Any]) -> Specificity:
+    counts = [0, 0, 0]
+    for before, token in zip([None, *tokens], tokens, strict=False):
+        if token.type == "hash":
+            counts[0] += 1
+        elif token.type == "function" and token.lower_name in ("not", "is"):
+            highest = max(map(_specificity, split_at_commas(token.arguments)))
+            counts = [mine + its for mine, its in zip(counts, highest, strict=True)]
+        elif token.type == "function":
+            counts[1] += token.lower_name != "where"
+        elif token.type in ("ident", "[] block"):
+            counts[1 if token.type == "[] block" or before in (".", ":") else 2] += 1
+    return counts[0], counts[1], counts[2]
+
+
+def picked(
+    selector: Selector, find: Callable[[str], list["LexborNode"]], spend: Callable[[int], None]
+) -> set[int]:
+    """Return the `mem_id` of each element picked. `find` gives a compound's elements."""
+    found: set[int] | None = None
+    for combinator, compound in selector.steps:
+        nodes = find(compound)
+        if found is None:
+            found = {node.mem_id for node in nodes}
+        else:
+            found = set(_related(nodes, combinator, found, spend))
+        if not found:
+            break
+    return found or set()
+
+
+def _related(
+    nodes: list["LexborNode"], combinator: str, earlier: set[int], spend: Callable[[int], None]
+) -> Iterator[int]:
+    """Yield the nodes whose parent, ancestor or earlier sibling is one of `earlier`."""
+    step = _parent if combinator in " >" else _element_before
+    # Whether a walk that reaches this element finds one, so that no stretch is walked twice.
+    leads_to_one = dict.fromkeys(earlier, True)
+    for node in nodes:
+        passed, other = [], step(node)
+        while combinator in " ~" and other is not None and other.mem_id not in leads_to_one:
+            passed.append(other.mem_id)
+            other = step(other)
+        spend(1 + len(passed))
+        is_related = other is not None and leads_to_one.get(other.mem_id, False)
+        leads_to_one.update(dict.fromkeys(passed, is_related))
+        if is_related:
+            yield node.mem_id
+
+
+def _parent(node: "LexborNode") -> "LexborNode | None":
+    return node.parent
+
+
+def _element_before(node: "LexborNode") -> "LexborNode | None":
+    other = node.prev
+    while other is not None and (other.tag or "-")[0] == "-":  # text or a comment
+        other = other.prev
+    return other
