@@ -71,8 +71,9 @@ def without_inline_files(text: str) -> tuple[str, list[InlineFile]]:
         files.append(InlineFile(name, "application/octet-stream", "uuencode", lines.encode()))
         return ""
 
-    if "-----BEGIN " in text:
+    # A search is quickest for text that ends in a rare letter.
+    if "-----B" in text:
         text = _ARMOUR.sub(take_armour, _CLEAR_SIGNED.sub("", text), MAX_PARTS)
-    if "begin " in text:
+    if "\nbeg" in text or text.startswith("begin "):
         text = _UUENCODED.sub(take_uuencoded, text, MAX_PARTS)
     return text, files

@@ -16,7 +16,7 @@ _TARGET = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-_SIGNS = ("http", "=//", "ahr0c", "/amp/", "domain=", "=www.")  # far quicker than the pattern
+_SIGN = re.compile(r"http|=//|ahr0c|/amp/|domain=|=www")  # far quicker than the whole pattern
 _FROM_PROOFPOINT = str.maketrans("-_", "%/")
 _FROM_URL_SAFE = str.maketrans("-_", "+/")
 
@@ -31,7 +31,7 @@ def redirect_targets(path: str) -> list[str]:
 
 
 def _target(path: str) -> str:
-    if not any(map(path.lower().__contains__, _SIGNS)) or not (found := _TARGET.search(path)):
+    if not _SIGN.search(path.lower()) or not (found := _TARGET.search(path)):
         return ""
     if found["plain"]:
         return found["plain"].partition("__;")[0]  # where Proofpoint's third format ends it

@@ -17,7 +17,7 @@ _NOUN = (
     r"(?:[ :-]{1,3}(?:e-?mail|mail|message|sender|external|detected|suspected|alert|warning)){0,2}"
 )
 _SCORE = r"(?:score|level|low|medium|high|[-\d.,:=/?!%() ]){0,24}"
-_NAME = r"(?:[\w.]{1,20}[ :_-]{1,2})?"  # the provider's, or "possible" in any language
+_NAME = r"(?:[\w.]{1,20}[ :_]{1,2})?"  # the provider's, or "possible" in any language
 _TAG = re.compile(
     rf"""(?: [\[{{<【] | (?:[*+#!?][ ]?){{2,10}} ) [*+#! ]{{0,10}}
          (?: {_NAME}(?-x:{_LIKELY}{_SPAM}) | (?-x:{_WARNING}) ) {_NOUN}{_SCORE}

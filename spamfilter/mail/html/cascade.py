@@ -25,11 +25,19 @@ _DEFAULTS: dict[str, Style] = {
     "bdo": (("unicode-bidi", "bidi-override"),),
     "table": (("-table", "yes"),),
 }
-_STYLED_TAGS = frozenset((*_DEFAULTS, "a", "dialog"))
-_STYLING_ATTRIBUTES = frozenset(
-    ("style", "hidden", "bgcolor", "background", "color", "size", "text", "link", "dir")
-)
-_WITH_BGCOLOR = frozenset(("body", "table", "thead", "tbody", "tfoot", "tr", "td", "th", "marquee"))
+_WITH_BACKGROUND = ("body", "table", "thead", "tbody", "tfoot", "tr", "td", "th", "marquee")
+# An attribute's property, the tags on which it counts (or all), and the value if that is fixed.
+_HINTS = {
+    "bgcolor": ("background-color", _WITH_BACKGROUND, ""),
+    "background": ("background-image", _WITH_BACKGROUND, UNKNOWN),
+    "color": ("color", ("font",), ""),
+    "size": ("font-size", ("font",), "medium"),
+    "text": ("color", ("body",), ""),
+    "link": ("-link-color", ("body",), ""),
+    "href": ("color", ("a",), "linktext"),
+    "hidden": ("display", (), "none"),
+    "dir": ("direction", (), ""),
+}
 # Every screen is this wide.
 _EVERY_SCREEN = re.compile(r"(?:only)?(?:all|screen)?(?:(?:and)?\(min-width:1?\d?\d(?:px)?\))?")
 _NO_SCREEN = re.compile(r"(?:only)?(?:print|speech)(?:and.*)?|not(?:all|screen)")
@@ -86,8 +94,8 @@ class Cascade:
     def style_of(self, node: "LexborNode", tag: str, attributes: dict[str, str | None]) -> Style:
         """Return the properties that are set on the element itself."""
         matches = self._matches.get(node.mem_id) if self._matches else None
-        if not matches and tag not in _STYLED_TAGS and _STYLING_ATTRIBUTES.isdisjoint(attributes):
-            return ()
+        if not (attributes or matches or tag == "dialog"):
+            return _DEFAULTS.get(tag, ())
         hints, style = _hints(tag, attributes), attributes.get("style")
         if style:
             if style not in self._inline:
@@ -142,30 +150,22 @@ class Cascade:
 
 def _hints(tag: str, attributes: dict[str, str | None]) -> Style:
     """Return what the tag and HTML's own attributes say, as CSS."""
-    hints = list(_DEFAULTS.get(tag, ()))
+    hints = _DEFAULTS.get(tag, ())
+    for name, value in attributes.items():
+        if name in _HINTS:
+            hints += _hint(tag, name, (value or "")[:200] if name != "href" else "")
+    if tag == "dialog" and "open" not in attributes:
+        hints += (("display", "none"),)
+    return hints
 
-    def colour(attribute: str, name: str) -> None:
-        if value := from_attribute((attributes.get(attribute) or "")[:200]):
-            hints.append((name, value))
 
-    if tag == "font":
-        colour("color", "color")
-        if attributes.get("size"):
-            hints.append(("font-size", "medium"))
-    elif tag == "a" and "href" in attributes:
-        hints.append(("color", "linktext"))
-    elif tag in _WITH_BGCOLOR:
-        colour("bgcolor", "background-color")
-        if attributes.get("background"):
-            hints.append(("background-image", UNKNOWN))
-        if tag == "body":
-            colour("text", "color")
-            colour("link", "-link-color")
-    if "hidden" in attributes or (tag == "dialog" and "open" not in attributes):
-        hints.append(("display", "none"))
-    if "dir" in attributes:
-        hints.append(("direction", (attributes["dir"] or "")[:4].lower()))
-    return tuple(hints)
+@lru_cache(maxsize=4096)
+def _hint(tag: str, attribute: str, value: str) -> Style:
+    name, tags, fixed = _HINTS[attribute]
+    if tags and tag not in tags:
+        return ()
+    value = fixed or (value.lower() if attribute == "dir" else from_attribute(value))
+    return ((name, value),) if value else ()
 
 
 def _cascaded(hints: Style, matches: list[_Match]) -> Style:
