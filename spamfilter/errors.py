@@ -13,6 +13,7 @@ class Option(Enum):
     SPAM_VALUE = auto()
     ENCODING = auto()
     DECIMAL_MARK = auto()
+    ATTACHED = auto()
     LABEL = auto()  # one label for all that is read; its name includes "with" or "by"
     LABEL_FOR_PATH = auto()  # the same, where the input was given as a corpus
 

@@ -31,7 +31,7 @@ def hostile_html(origin):
 def hostile_message(origin):
     mail = EmailMessage()
     mail["From"] = "=?utf-8?q?=E2=80=AEknaB_=3Cb=3E?= <thief@example.net>"
-    mail["Subject"] = f"\u202e{PAYLOAD}"
+    mail["Subject"] = f"\u202e{PAYLOAD[::-1]}"
     mail.set_content(hostile_html(origin), subtype="html")
     mail.add_attachment(b"MZ", "application", "pdf", filename="invoice\u202efdp.exe")
     mail.add_attachment(f"<script>{SCRIPT}</script>", subtype="html", filename="../page.html")

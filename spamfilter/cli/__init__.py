@@ -47,6 +47,7 @@ FLAGS = {
     Option.SPAM_VALUE: "--spam-value",
     Option.ENCODING: "--encoding",
     Option.DECIMAL_MARK: "on the command line, --decimal point or --decimal comma",
+    Option.ATTACHED: "--attached",
     Option.LABEL: "with --spam or --ham",
     Option.LABEL_FOR_PATH: "with --spam PATH or --ham PATH",
 }

@@ -28,10 +28,10 @@ TABLE_OPTIONS = {
 class Inputs:
     """A command's reader of mail, which names on standard error whatever it skips."""
 
-    def __init__(self, table: TableOptions) -> None:
+    def __init__(self, table: TableOptions, attached: bool) -> None:
         self.table = table
         self.tally = Tally(
-            lambda skip: warn(f"Skipped {skip.source}: {worded(skip.reason, FLAGS)}")
+            lambda skip: warn(f"Skipped {skip.source}: {worded(skip.reason, FLAGS)}"), attached
         )
 
     def paths(self, paths: Iterable[str]) -> Iterator[Mail]:
@@ -68,15 +68,16 @@ class Inputs:
 
 
 def with_inputs(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the table options to a command, and pass it `inputs` in their place."""
+    """Add the options for reading mail to a command, and pass it `inputs` in their place."""
 
     @wraps(command)
     def run(**arguments: Any) -> None:
         table = TableOptions(**{name: arguments.pop(name) for name in TABLE_OPTIONS})
-        command(inputs=Inputs(table), **arguments)
+        command(inputs=Inputs(table, arguments.pop("attached")), **arguments)
 
     decorated: Callable[..., None] = run
     for name, (metavar, text) in reversed(TABLE_OPTIONS.items()):
         flag = "--" + name.replace("_", "-")
         decorated = click.option(flag, metavar=metavar, help=text)(decorated)
-    return decorated
+    text = "Read the messages attached to each message, in its place."
+    return click.option("--attached", is_flag=True, help=text)(decorated)

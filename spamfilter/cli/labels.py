@@ -8,6 +8,7 @@ from spamfilter.app.accounts import Account
 from spamfilter.app.messages.add import add_mail, find_messages
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.messages.labels import label_messages
+from spamfilter.app.messages.wrappers import identities_of
 from spamfilter.app.model.check import account_stats
 from spamfilter.app.model.verdicts import labels_needed, left_out_note
 from spamfilter.app.senders.sent import record_sent
@@ -18,7 +19,6 @@ from spamfilter.cli.model import refresh_now
 from spamfilter.cli.output import progress_bar, say, say_table, warn
 from spamfilter.errors import SpamFilterError
 from spamfilter.formatting import counted
-from spamfilter.mail import identity_of
 from spamfilter.mail.sent import read_sent
 
 
@@ -152,6 +152,8 @@ def delete(inputs: Inputs, paths: tuple[str, ...]) -> None:
 
 def _stored(account: Account, inputs: Inputs, paths: tuple[str, ...]) -> tuple[list[int], int]:
     """Return the ids of those that are stored, and how many distinct messages were given."""
-    identities = dict.fromkeys(identity_of(mail.raw) for mail in inputs.paths(paths))
+    given = dict.fromkeys(identities_of(mail.raw) for mail in inputs.paths(paths))
     inputs.require_some()
-    return list(find_messages(account, identities).values()), len(identities)
+    ids = list(find_messages(account, chain.from_iterable(given)).values())
+    # A wrapper and its original are one message, unless both are stored.
+    return ids, max(len({identities[-1] for identities in given}), len(ids))

@@ -104,7 +104,7 @@ def store_batch(
             Mail(folder.name, copy.raw, label, LabelSource.FOLDER, arrived=copy.info.arrived)
         )
         synced.append(copy.identity)
-    stored = add_mail(mailbox.account, mails, origin="imap", action=action).stored
+    stored = add_mail(mailbox.account, mails, origin="imap", action=action, unwrap=False).stored
     with mailbox.write() as tx:
         deliveries.note_synced(tx, synced)
         deliveries.add(tx, mailbox.id, rows)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from spamfilter.errors import Option, Wording, worded
 from spamfilter.importers import Entry, LeftOut, Mail, Skipped
+from spamfilter.importers.attached import attached_to
 from spamfilter.mail.sent import SentMessage
 from spamfilter.terms import Label
 
@@ -15,6 +16,7 @@ class Tally:
     """The numbers of messages read, skipped and left out."""
 
     on_skip: Callable[[Skipped], None]
+    attached: bool = False  # take the messages attached to each message, in its place
     read: int = 0
     skipped: int = 0
     left_out: int = 0
@@ -25,7 +27,7 @@ class Tally:
 
     def mails(self, entries: Iterable[Entry], label: Label | None = None) -> Iterator[Mail]:
         """Count the entries and yield the mail, with a person's `label` if one is given."""
-        for entry in entries:
+        for entry in attached_to(entries) if self.attached else entries:
             if isinstance(entry, Skipped):
                 self.skipped += 1
                 self.on_skip(entry)

@@ -32,6 +32,7 @@ _PROSE_LINE = re.compile(
     rb"\n(?![^\n]{0,30}?[A-Za-z0-9+/]{24})[^\n]{0,80}?(?:[^A-Za-z0-9+/=\s]|[a-z] [a-z])"
 )
 _UUENCODE = ("uuencode", "x-uuencode", "x-uue")
+TRANSFER_ENCODINGS = ("base64", "quoted-printable", *_UUENCODE)
 _UUENCODED_LINE = re.compile(rb"^[!-M][ -`]{2,62}(?=\r?$)", re.MULTILINE)
 _PADDED_SOFT_BREAK = re.compile(rb"=[ \t]+\r?\n")
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from spamfilter.mail import limits
-from spamfilter.mail.encodings import decode_transfer
+from spamfilter.mail.encodings import TRANSFER_ENCODINGS, decode_transfer
 from spamfilter.mail.headers import (
     Field,
     find_header_block,
@@ -48,7 +48,7 @@ class Part(NamedTuple):
         """Whether its body must be decoded. Some programs say base64 of a message that is not."""
         if self.encoding == "base64" and self.content_type in EMBEDDED_MESSAGES:
             return b":" not in self.raw[self.start : min(self.stop, self.start + 80)]
-        return self.encoding in ("base64", "quoted-printable")
+        return self.encoding in TRANSFER_ENCODINGS
 
     def content(self) -> bytes:
         """Return its body's decoded bytes."""

@@ -10,8 +10,12 @@ from spamfilter.app import credentials
 from spamfilter.app.accounts import Store
 from spamfilter.app.messages import lists
 from spamfilter.app.messages.labels import undo_action
+from spamfilter.mail import identity_of
+from spamfilter.store import messages
 from spamfilter.store.migrate import known_revisions
-from tests.command_line import run
+from spamfilter.store.model import generations
+from spamfilter.tokens import Tokenizer
+from tests.command_line import run, run_json
 from tests.formats.contents import PASSWORD, contents
 
 FORMATS = sorted(Path(__file__).parent.glob("[0-9]*"))
@@ -47,3 +51,31 @@ def test_a_kept_backup_restores(kept, database_url, monkeypatch):
     run("restore", kept / "sample.backup")
 
     assert_whole_and_usable(kept)
+
+
+def test_a_store_of_the_first_release_scores_at_once_and_is_tokenised_again_at_night(home):
+    home.mkdir()
+    (home / "spamfilter.db").write_bytes(
+        lzma.decompress((FORMATS[0] / "sample.db.xz").read_bytes())
+    )
+
+    def state():
+        with Store.open() as store, store.account().read() as tx:
+            ids = messages.ids(tx)
+            identities = [identity_of(messages.raw(tx, key)) for key in ids]
+            assert messages.find(tx, identities) == dict(zip(identities, ids, strict=True))
+            spam = next(m.id for m in messages.labelled(tx) if m.label == "spam")
+            return generations.live(tx).fingerprint, identities, messages.raw(tx, spam)
+
+    fingerprint, identities, spam = state()
+    assert fingerprint.startswith("2")
+    assert run_json("classify", "-", given=spam)[0]["score"] > 0
+    run("import", "-", given=b"Subject: new\n\nmail")
+    run("check")
+
+    run("nightly")
+
+    assert state()[0] == fingerprint.replace("2", Tokenizer().fingerprint)
+    assert set(identities) < set(state()[1])
+    assert run_json("classify", "-", given=spam)[0]["score"] > 0
+    run("check")

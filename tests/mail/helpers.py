@@ -31,3 +31,14 @@ def tokens(raw, stemming=False):
 
 def words(raw, fields=("subject", "body")):
     return {token: count for token, count in tokens(raw).items() if field_of(token) in fields}
+
+
+def forwarded(raw, headers="Content-Type: message/rfc822\n"):
+    return f"{headers}\n".encode() + raw
+
+
+def wrapped(raw, report="Content analysis details: bayes", kind="message/rfc822"):
+    """The message inside SpamAssassin's report."""
+    headers = f"Content-Type: {kind}; x-spam-type=original\nContent-Disposition: attachment\n"
+    boundary = f"report{len(raw)}"
+    return multipart(mail(report), forwarded(raw, headers), boundary=boundary)

@@ -7,10 +7,12 @@ from click.testing import CliRunner
 
 from spamfilter.cli import main
 from spamfilter.importers import read_path
+from spamfilter.importers.attached import attached_to
 from spamfilter.mail import identity_of
 from tests.mail.helpers import CASES, tokens, words
 
 STATED = json.loads((CASES / "cases.json").read_text())
+ATTACHED = [case["file"] for case in STATED if "--attached" in case.get("options", ())]
 
 
 def cases(relation):
@@ -19,7 +21,8 @@ def cases(relation):
 
 
 def read(name):
-    (entry,) = read_path(CASES / name)
+    entries = read_path(CASES / name)
+    (entry,) = attached_to(entries) if name in ATTACHED else entries
     return entry.raw
 
 
@@ -42,6 +45,21 @@ def test_it_loses_no_word(name, expected):
 @cases("shares_body_words_with")
 def test_it_shares_words(name, expected):
     assert words(read(name), ["body"]).keys() & words(read(expected), ["body"]).keys()
+
+
+@cases("has_tokens")
+def test_it_has_these_tokens(name, expected):
+    assert tokens(read(name)).keys() >= set(expected)
+
+
+@cases("lacks_tokens")
+def test_it_lacks_these_tokens(name, expected):
+    assert tokens(read(name)).keys().isdisjoint(expected)
+
+
+@cases("max_body_words")
+def test_it_has_few_words(name, expected):
+    assert len(words(read(name), ["body"])) <= expected
 
 
 @cases("messages")

@@ -1,7 +1,11 @@
+from base64 import urlsafe_b64encode
+from urllib.parse import quote
+
 import pytest
 
 from spamfilter.mail import parse
 from tests.mail.helpers import html, mail, multipart, tokens, words
+from tests.mail.html_tricks import HIDDEN, VISIBLE
 
 
 @pytest.mark.parametrize(
@@ -106,3 +110,73 @@ def test_where_a_link_leads_is_evidence(raw):
 def test_plain_parts_stay_text_in_the_page_for_display():
     assert parse(multipart(html("<p>a"), mail("<b>&"))).html == "<p>a\n<pre>&lt;b>&amp;</pre>"
     assert parse(mail("<b>")).html is None
+
+
+@pytest.mark.parametrize(("pages", "is_read"), [(HIDDEN, False), (VISIBLE, True)])
+def test_each_way_to_hide_text_and_each_that_only_seems_to(pages, is_read):
+    """tests/browser checks the same pages against Chromium."""
+    assert [page for page in pages if ("WORD" in parse(html(page)).text) != is_read] == []
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "a <bdo dir=RTL>naol <b>pa</b>ehc</bdo> b",
+        "a <span style='direction:rtl;unicode-bidi:bidi-override'>naol paehc</span> b",
+        "<style>i{unicode-bidi:isolate-override}</style>a <u dir=rtl><i>naol paehc</i></u> b",
+        "a <bdo dir=rtl>paehc<br>naol</bdo> b",
+        "a <bdo dir=rtl>naol <bdo dir=ltr>cheap</bdo></bdo> b",
+        "a &#x202e;naol paehc&#x202c; b",
+        "<p>a &#x202e;paehc<p>loan b",
+        "<p dir=rtl>a cheap loan b",
+        "<bdo dir=rtl><p>a cheap loan b</p></bdo>",
+    ],
+)
+def test_words_are_read_in_the_order_that_they_are_shown(markup):
+    assert list(words(html(markup))) == ["a", "cheap", "loan", "b"]
+
+
+TARGET = "https://prize.example.org/win"
+ESCAPED = quote(TARGET, safe="")
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        f"https://go.example.com/url?sa=D&q={TARGET}&usg=1",
+        f"https://go.example.com/?url={ESCAPED.lower()}&data=05",
+        "https://go.example.com/L0/https:%2F%2Fprize.example.org%2Fwin/1/0",
+        f"https://go.example.com/r/*{TARGET}",
+        f"https://go.example.com/#{TARGET}",
+        f"https://go.example.com/v3/__{TARGET}__;!!a$",
+        "https://go.example.com/v2/url?u=https-3A__prize.example.org_win&d=1",
+        "https://go.example.com/amp/s/prize.example.org/win",
+        "https://go.example.com/s/abc?domain=prize.example.org/win",
+        f"https://go.example.com/ck/a?u=a1{urlsafe_b64encode(TARGET.encode()).decode()}&b=1",
+        f"https://go.example.com/?u={quote(f'https://a.example.net/?q={ESCAPED}&b=1', safe='')}",
+        f"https://go.example.com/?u={quote(ESCAPED)}",
+    ],
+)
+def test_the_target_inside_a_redirector_is_where_the_link_leads(url):
+    honest, false = (html(f'<a href="{url}">{text}</a>') for text in ("example.org", "bank.com"))
+    expected = {"url:go.example.com", "url:prize.example.org", "path:win", "link:redirect"}
+    assert expected <= tokens(honest).keys() & tokens(mail(url)).keys()
+    assert "link:names-another-domain" in tokens(false).keys() - tokens(honest).keys()
+
+
+@pytest.mark.parametrize(
+    ("href", "hosts"),
+    [
+        ("example.org", {"url:example.org", "url:org"}),
+        ("Example.org:8080?a", {"url:example.org", "url:org"}),
+        ("https:example.org/a", {"url:example.org", "url:org"}),
+        ("ht\ntp://exam\tple.org", {"url:example.org", "url:org"}),
+        ("192.0.2.1/a", {"url:192.0.2.1", "url:192.0.2", "url:192.0"}),
+        *[
+            (href, set())
+            for href in ("index.html", "img/a.gif", "#top", "tel:1.2", "a@example.org")
+        ],
+    ],
+)
+def test_an_href_needs_no_scheme_to_name_a_host(href, hosts):
+    assert {t for t in tokens(html(f'<a href="{href}">a</a>')) if t.startswith("url:")} == hosts

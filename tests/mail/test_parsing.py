@@ -206,3 +206,27 @@ def test_a_display_name_cannot_pose_as_the_address(sender):
 def test_arrival_is_the_topmost_received_else_the_date_and_never_in_the_future(received, date, day):
     headers = f"Received: {received}\nReceived: by b; 1 Mar 2020 00:00 GMT\nDate: {date}\n"
     assert parse(mail(headers=headers)).arrived == (day and datetime(2020, 3, day, tzinfo=UTC))
+
+
+@pytest.mark.parametrize("label", ["", "; charset=unknown-8bit"])
+@pytest.mark.parametrize(
+    ("codec", "text"),
+    [
+        ("cp1252", "Für Geschäftskunden gibt es größere Beträge – ohne Prüfung"),
+        ("cp1250", "Zażółć gęślą jaźń, pożyczka bez zaświadczeń"),
+        ("koi8_r", "Получите дешёвый кредит сегодня без справок"),
+        ("cp1253", "Πάρτε φθηνό δάνειο σήμερα χωρίς εγγύηση"),
+        ("cp874", "สมัครเงินกู้วันนี้ไม่ต้องมีผู้ค้ำประกัน"),
+        ("gb18030", "请尽快领取发票和代金券，我们公司提供优惠"),
+        ("big5", "請盡快領取發票和代金券，我們公司提供優惠"),
+        ("cp932", "来週の会議の資料を送ります"),
+        ("iso2022_jp", "来週の会議の資料を送ります"),
+        ("cp949", "저금리 대출을 지금 바로 받으세요"),
+        ("utf-8", "£5"),
+    ],
+)
+def test_text_with_no_known_charset_is_detected(codec, text, label):
+    data = text.encode(codec)
+    message = parse(b"Subject: %b\n" % data + mail(data, content_type=f"text/plain{label}"))
+    assert (message.subject, message.text) == (text, text)
+    assert parse(b"Subject: %b\n\nHello" % data).subject == text

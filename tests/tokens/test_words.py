@@ -38,6 +38,12 @@ def test_marks_stay_with_their_letters():
         ("🅲🅷🅴🅰🅿", "styled-letters"),
         ("ᴄʜᴇᴀᴘ", "styled-letters"),
         ("\u0441h\u0435\u0430\u0440", "mixed-scripts"),
+        ("\u0421\u041d\u0395A\u03a1", "mixed-scripts"),  # Cyrillic and Greek capitals
+        ("c\u0570eap", "mixed-scripts"),  # Armenian
+        ("\u13df\u13bbEA\u13e2", "mixed-scripts"),  # Cherokee
+        ("CH\ua4f0\ua4eeP", "mixed-scripts"),  # Lisu
+        ("\u03f2\u200bhe\u0251p", "mixed-scripts"),  # a lunate sigma, a phonetic alpha
+        ("\u202epaehc\u202c", "reversed-text"),
     ],
 )
 def test_a_disguise_hides_no_word_and_is_evidence(disguised, sign):
@@ -82,6 +88,18 @@ def test_authentication_results_make_no_tokens_as_anybody_may_write_them():
         "[SPAM 7.5] [Possible Spam] Re: offer",
         "*** SPAM (score: 12.1) *** Re: offer",
         "SPAM: Re: offer",
+        "*** GMX Spamverdacht *** Re: offer",
+        "[Spam-Verdacht] Re: offer",
+        "[Norton AntiSpam] Re: offer",
+        "[SUSPECTED SPAM][EXTERNAL] Re: offer",
+        "[BULK] Re: offer",
+        "***UNCHECKED*** Re: offer",
+        "{Disarmed} Re: offer",
+        "[Courrier indésirable] Re: offer",
+        "[СПАМ] Re: offer",
+        "【迷惑メール】Re: offer",
+        "SPAM-LOW: Re: offer",
+        "Re: offer (spam)",
         "=?utf-8?q?=5BSPAM=5D?= Re: offer",
     ],
 )
@@ -89,8 +107,18 @@ def test_a_filters_tag_in_the_subject_is_not_evidence(tagged):
     assert tokens(mail("Hi", f"Subject: {tagged}\n")) == tokens(mail("Hi", "Subject: Re: offer\n"))
 
 
-def test_a_subject_about_spam_keeps_the_word():
-    assert "subject:spam" in words(mail("Hi", "Subject: [ops] Spam report for May\n"))
+@pytest.mark.parametrize(
+    "subject",
+    [
+        "[ops] Spam report",
+        "[camram-spam] news",
+        "Hi (not spam)",
+        "[cheap pills now spam]",
+        "Spam!!",
+    ],
+)
+def test_a_subject_about_spam_keeps_the_word(subject):
+    assert "subject:spam" in words(mail("Hi", f"Subject: {subject}\n"))
 
 
 @pytest.mark.parametrize(
@@ -145,3 +173,19 @@ def test_ligatures_cannot_grow_a_text_without_bound(ligature):
 def test_a_line_has_the_same_words_whatever_script_is_beside_it():
     line = "".join(map(chr, range(128))).replace("\n", "")
     assert split_words(f"{line}\nZoë\n{line}") == split_words(f"{line} Zoë {line}")
+
+
+def test_small_capitals_as_text_generators_write_them():
+    assert split_words("ǫᴜɪᴄᴋ ғᴏx ᴊᴜᴍᴘs ᴏꜰꜰ") == ["quick", "fox", "jumps", "off"]
+
+
+@pytest.mark.parametrize(
+    "text", ["ılık kız", "łódź søn", "người ơi", "știință", "сорок ok", "ғасыр ok", "וgoogle"]
+)
+def test_the_letters_of_a_language_are_left_as_they_are(text):
+    assert split_words(text) == text.split()
+    assert "lookalike:mixed-scripts" not in tokens(mail(text))
+
+
+def test_an_override_does_not_turn_round_a_script_that_is_read_from_the_right():
+    assert list(words(mail("\u202eשלום עולם\u202c"))) == ["שלום", "עולם"]

@@ -15,6 +15,7 @@ from spamfilter.formatting import percentage
 from spamfilter.importers import Mail
 from tests.app.steps import train_on
 from tests.made_up import labelled_mail, message
+from tests.mail.helpers import forwarded, mail, multipart
 
 SPAM, HAM = message("spam", 1), message("ham", 1)
 SEPARATOR = b"From desk@example.org Mon Mar  3 09:00:00 2025\n"
@@ -182,3 +183,12 @@ def test_removing_the_sample_leaves_no_trace(client, account, home):
     stored = b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file())
     assert b"casino" in stored
     assert b"wheelbarrow" not in stored
+
+
+def test_an_upload_can_be_read_for_its_attached_messages(client, account):
+    files = {"report.eml": multipart(mail("Block"), forwarded(SPAM)), "bare.eml": HAM}
+    status, summary = upload(client, files, "spam", attached="on")
+
+    assert (status, totals(account)) == (200, (1, 1, 0))
+    assert lists.raw(account, 1) == SPAM
+    assert "give it without “Read the attached messages”" in summary

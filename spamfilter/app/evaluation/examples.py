@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from itertools import count, pairwise
@@ -19,6 +19,7 @@ from spamfilter.app.progress import Progress, silent
 from spamfilter.bayes.counts import Vector
 from spamfilter.bayes.replay import interleave
 from spamfilter.importers import Mail
+from spamfilter.mail import original_of
 from spamfilter.store import messages
 from spamfilter.store.model import generations, vocabulary
 from spamfilter.terms import Label
@@ -55,6 +56,7 @@ def of_corpus(
     """Return a corpus's mail in its own order, or by arrival if it is sorted by class."""
     ids: defaultdict[str, int] = defaultdict(count().__next__)
     read = []
+    mails = (replace(mail, raw=original_of(mail.raw)) for mail in mails)
     for batch in parsed_batches(mails, partial(summarise, tokenizer=Tokenizer(stemming)), workers):
         for mail, (heading, tokens) in batch:
             about = mail.source, heading.subject, str(mail.label)

@@ -8,6 +8,7 @@ from itertools import chain, islice
 from spamfilter.app.accounts import Account
 from spamfilter.app.messages.labels import Action, SourcedLabel, apply_labels, label_messages
 from spamfilter.app.messages.preparation import Prepared, prepare
+from spamfilter.app.messages.wrappers import identities_of, unwrapped
 from spamfilter.app.model.classifier import Classifier
 from spamfilter.app.model.vectors import vectors_for_storing
 from spamfilter.app.parallel import batched, parsed_batches
@@ -16,7 +17,6 @@ from spamfilter.app.senders.servers import note_new_mail
 from spamfilter.app.senders.standing import standings_for_scoring
 from spamfilter.errors import SpamFilterError
 from spamfilter.importers import Mail
-from spamfilter.mail import identity_of
 from spamfilter.store import messages, search
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import generations, vectors
@@ -50,7 +50,7 @@ def add_message(account: Account, raw: bytes, label: str | None, origin: str) ->
 
 def forget_message(account: Account, raw: bytes) -> Action:
     """Remove the label of the stored copy of a message, if there is one, and unlearn it."""
-    return label_messages(account, find_messages(account, [identity_of(raw)]).values(), None)
+    return label_messages(account, find_messages(account, identities_of(raw)).values(), None)
 
 
 def add_mail(
@@ -62,13 +62,15 @@ def add_mail(
     action: Action | None = None,
     workers: int = 1,
     progress: Progress = silent,
+    unwrap: bool = True,
 ) -> Added:
     """Store each mail with a verdict, and label those that bring a label. Each batch commits.
 
     A label's source is `source`, else the mail's own, else a person.
     Pass the same `action` to several calls to have them undone as one.
+    With `unwrap`, mail in another filter's wrapper is stored as its original.
     """
-    mails = iter(mails)
+    mails = unwrapped(account, mails) if unwrap else iter(mails)
     first = list(islice(mails, 2))
     # Files bring one class after the other, which only a retrain learns well.
     done = Added(action or Action(ActionKind.TRAIN, bulk=len(first) > 1))

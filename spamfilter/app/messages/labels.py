@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from spamfilter.app.accounts import Account
+from spamfilter.app.messages.wrappers import tokenise_originals
 from spamfilter.app.model.classifier import Classifier
 from spamfilter.app.model.storage import ModelSlice
 from spamfilter.app.model.update import MAX_STEPS, Relabelling, is_left_out, update_model
@@ -163,6 +164,8 @@ def apply_labels(
     if not moved:
         return
     action.bulk |= action.changed + action.confirmed > MAX_STEPS
+    first = (key for key, change in moved.items() if not (change.old_label or key in unseen))
+    tokenise_originals(tx, generation, first)
     vectors = stored_vectors(tx, generation.fingerprint, moved)
     model_slice = ModelSlice(tx, generation, vectors.values())
     relabelled = {

@@ -53,10 +53,13 @@ def receive(
     labels: Labels,
     table: TableOptions,
     progress: Progress = silent,
+    attached: bool = False,
 ) -> Received:
     """Store the mail in the files. If it brought labels, bring the verdicts up to date."""
     skipped: list[Skipped] = []
-    tally = Tally(lambda skip: skipped.append(skip) if len(skipped) < MAX_SKIPS_NAMED else None)
+    tally = Tally(
+        lambda skip: skipped.append(skip) if len(skipped) < MAX_SKIPS_NAMED else None, attached
+    )
     with tempfile.TemporaryDirectory(prefix="spamfilter-") as scratch:
         # An index may point to a data folder beside its own, which must be within `scratch` too.
         folder = Path(scratch, ALL_FILES)

@@ -11,6 +11,7 @@ import numpy as np
 
 from spamfilter.app.accounts import Account
 from spamfilter.app.messages.preparation import TokenCounts, token_counts
+from spamfilter.app.messages.wrappers import raw_to_tokenise
 from spamfilter.app.model import storage
 from spamfilter.app.model.storage import ModelSlice
 from spamfilter.app.model.update import MAX_STEPS, Relabelling, is_left_out, update_model
@@ -128,8 +129,8 @@ def _tokenise_again(account: Account, stemming: bool, workers: int, progress: Pr
     def stored_mail() -> Iterator[_StoredMail]:
         for done, message_id in enumerate(lacking):
             with account.read() as tx:
-                raw = messages.raw(tx, message_id)
-            yield _StoredMail(message_id, raw or b"")
+                raw = raw_to_tokenise(tx, message_id)
+            yield _StoredMail(message_id, raw)
             progress("Tokenising", done + 1, len(lacking))
 
     for batch in parsed_batches(
@@ -201,7 +202,7 @@ def _catch_up(
     """Take in the mail and the labels that came while the generation was built."""
     if late := vectors.lacking(tx, generation.fingerprint, after=last_id):
         counts = {
-            key: token_counts(messages.raw(tx, key) or b"", Tokenizer(generation.stemming))
+            key: token_counts(raw_to_tokenise(tx, key), Tokenizer(generation.stemming))
             for key in late
         }
         _add_vectors(tx, generation.fingerprint, counts)

@@ -35,6 +35,13 @@ def add(tx: Transaction, fingerprint: str, by_message: Mapping[int, Arrays]) -> 
     execute_many(tx, f"INSERT INTO vectors ({columns}) VALUES (?, ?, ?, ?, ?)", rows)
 
 
+def replace(tx: Transaction, fingerprint: str, message_id: int, vector: Arrays) -> None:
+    """Store another vector in place of a message's."""
+    its_own = vectors.c.message_id == message_id, vectors.c.fingerprint == fingerprint
+    tx.execute(vectors.delete().where(tx.owns(vectors), *its_own))
+    add(tx, fingerprint, {message_id: vector})
+
+
 def of(tx: Transaction, fingerprint: str, message_ids: Iterable[int]) -> dict[int, Arrays]:
     """Return the token ids and counts of these messages, by message id."""
     query = sa.select(vectors.c.message_id, vectors.c.ids, vectors.c.counts).where(

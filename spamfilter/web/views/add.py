@@ -26,6 +26,7 @@ FORM_FIELDS = {
     Option.LABEL_COLUMN: "the table option “label column”",
     Option.SPAM_VALUE: "the table option “spam value”",
     Option.ENCODING: "the table option “encoding”",
+    Option.ATTACHED: "“Read the attached messages”",
     **dict.fromkeys((Option.LABEL, Option.LABEL_FOR_PATH), "by choosing “All spam” or “All ham”"),
 }
 
@@ -63,7 +64,8 @@ def upload() -> ResponseReturnValue:
             raise SpamFilterError("No file was chosen. Choose a message, mailbox or folder.")
         if labels not in get_args(Labels):
             raise SpamFilterError("Choose how the mail is to be labelled.")
-        received = uploads.receive(g.account, files, cast(Labels, labels), table, report)
+        attached = bool(request.form.get("attached"))
+        received = uploads.receive(g.account, files, cast(Labels, labels), table, report, attached)
     except (BusyError, StoreError):
         raise
     except SpamFilterError as error:
