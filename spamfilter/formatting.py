@@ -1,4 +1,11 @@
-"""Figures as people read them, on a page or in a terminal."""
+"""Figures and text as people read them, on a page, in a terminal or in a spreadsheet."""
+
+import re
+
+# Marks, embeddings, overrides and isolates of direction, and controls other than white space.
+_STEERING = re.compile(
+    r"[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"
+)
 
 
 def percentage(probability: float) -> str:
@@ -11,3 +18,8 @@ def percentage(probability: float) -> str:
 def counted(number: int, noun: str) -> str:
     """Return a number with its noun, such as "1 message" or "1,200 messages"."""
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def strip_bidi(text: str) -> str:
+    """Remove the characters that make "fdp.exe" read as "exe.pdf"."""
+    return _STEERING.sub("", text)

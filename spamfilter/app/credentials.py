@@ -1,20 +1,32 @@
-"""Passwords and bearer tokens. The store holds only their hashes."""
+"""Passwords, sessions and bearer tokens. The store holds only their hashes."""
 
 import hashlib
 import secrets
 import unicodedata
+from datetime import timedelta
+from typing import NamedTuple
 
 from werkzeug.security import check_password_hash, generate_password_hash
 
 from spamfilter.app.accounts import Account, Store
 from spamfilter.errors import NotFoundError, SpamFilterError
 from spamfilter.store import credentials
-from spamfilter.store.credentials import Token
+from spamfilter.store.credentials import BrowserSession, Token
+from spamfilter.terms import now
 
 MIN_PASSWORD_LENGTH, MAX_PASSWORD_LENGTH = 8, 1000
 MAX_TOKEN_NAME_LENGTH = 100
 TOKEN_PREFIX = "sf_"
 HASH_METHOD = "scrypt"
+SESSION_LIFETIME = timedelta(days=30)
+MAX_SESSIONS = 100  # of one account; a new one ends the oldest
+
+
+class SignedIn(NamedTuple):
+    """A live session, and whose it is."""
+
+    session_id: int
+    account: Account
 
 
 def set_password(account: Account, password: str) -> None:
@@ -27,6 +39,7 @@ def set_password(account: Account, password: str) -> None:
     hashed = generate_password_hash(_normalised(password), HASH_METHOD)
     with account.write() as tx:
         credentials.set_password_hash(tx, hashed)
+        credentials.remove_sessions(tx)
 
 
 def has_password(account: Account) -> bool:
@@ -48,11 +61,42 @@ def password_matches(account: Account | None, password: str) -> bool:
     return check_password_hash(hashed, _normalised(password))
 
 
-def session_basis(account: Account) -> str:
-    """Return a private text that changes with the password, and so ends a session."""
+def begin_session(account: Account, browser: str, address: str) -> str:
+    """Begin a session, and return the secret that its cookie holds."""
+    secret = secrets.token_urlsafe(32)
+    with account.write() as tx:
+        live = credentials.sessions_since(tx, now() - SESSION_LIFETIME)
+        credentials.remove_sessions(tx, keep=(each.id for each in live[: MAX_SESSIONS - 1]))
+        credentials.add_session(tx, _digest(secret), browser, address)
+    return secret
+
+
+def find_session(store: Store, secret: str) -> SignedIn | None:
+    """Return the session that has this secret, unless it has ended."""
+    with store.database.transaction() as connection:
+        found = credentials.find_session(connection, _digest(secret), now() - SESSION_LIFETIME)
+    if found is None:
+        return None
+    session_id, account_id, name = found
+    return SignedIn(session_id, Account(store.database, account_id, name))
+
+
+def sessions(account: Account) -> list[BrowserSession]:
+    """Return the account's live sessions, newest first."""
     with account.read() as tx:
-        record = credentials.password_record(tx)
-    return f"{account.id} {record.created_at.isoformat()} {record.password_hash}" if record else ""
+        return credentials.sessions_since(tx, now() - SESSION_LIFETIME)
+
+
+def end_session(account: Account, session_id: int) -> None:
+    """End one of the account's sessions, unless it has ended."""
+    with account.write() as tx:
+        credentials.remove_session(tx, session_id)
+
+
+def end_all_sessions(account: Account) -> None:
+    """End all of the account's sessions. Its bearer tokens stay."""
+    with account.write() as tx:
+        credentials.remove_sessions(tx)
 
 
 def new_token(account: Account, name: str = "") -> str:
@@ -93,8 +137,7 @@ def token_owner(store: Store, token: str) -> Account | None:
 
 def _password_hash(account: Account) -> str | None:
     with account.read() as tx:
-        record = credentials.password_record(tx)
-    return record.password_hash if record else None
+        return credentials.password_hash(tx)
 
 
 def _normalised(password: str) -> str:
@@ -103,5 +146,5 @@ def _normalised(password: str) -> str:
 
 
 def _digest(token: str) -> str:
-    """Return a token's hash. A token is 256 random bits, so a fast hash is enough."""
+    """Return a token's or a session's hash. Each is 256 random bits, so a fast hash is enough."""
     return hashlib.sha256(token.encode()).hexdigest()

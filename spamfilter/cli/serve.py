@@ -9,7 +9,6 @@ from ipaddress import ip_address
 
 import click
 from flask import Flask
-from waitress.server import create_server
 
 from spamfilter.app import credentials, upkeep
 from spamfilter.app.accounts import DEFAULT_ACCOUNT, Account, Store
@@ -17,15 +16,13 @@ from spamfilter.cli.context import account_name, open_store, workers
 from spamfilter.cli.output import say
 from spamfilter.cli.sockets import listen
 from spamfilter.imap.watcher import Watcher
-from spamfilter.web import create_app, security
+from spamfilter.web import create_app
 from spamfilter.web.auth import sign_in
+from spamfilter.web.server import WebServer
 from spamfilter.web.views import jobs
 
-THREADS = 8
 # A request gives up the interpreter at every query, and waits this long for a job to hand it back.
 SWITCH_SECONDS = 0.0005
-# Waitress refuses in plain text, so its limit lies above the app's own.
-SPARE_BYTES = 1 << 20
 
 
 @click.command()
@@ -47,14 +44,7 @@ def serve(host: str, port: int) -> None:
         listener = running.enter_context(listen(host, port))
         store = open_store()
         app, owner = create_app(store), _owner(store)
-        server = create_server(
-            app,
-            sockets=[listener],
-            threads=THREADS,
-            ident="spamfilter",
-            max_request_body_size=security.largest_request(app) + SPARE_BYTES,
-            clear_untrusted_proxy_headers=False,  # web.proxy decides whom to believe
-        )
+        server = WebServer(app, listener)
         running.callback(server.close)
         running.enter_context(upkeep.running(store, jobs.of(app), workers()))
         running.enter_context(Watcher(store))

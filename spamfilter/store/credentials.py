@@ -1,18 +1,21 @@
-"""Password hashes and bearer tokens' digests."""
+"""Password hashes, and the digests of bearer tokens and sessions."""
 
+from collections.abc import Iterable
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from spamfilter.store.database import Transaction
-from spamfilter.store.schema import accounts, api_tokens
+from spamfilter.store.schema import accounts, api_tokens, sessions
 
 
-class PasswordRecord(NamedTuple):
-    """An account's password hash, if it has one, and when the account was made."""
+class BrowserSession(NamedTuple):
+    """What is shown of a session."""
 
-    password_hash: str | None
+    id: int
+    browser: str
+    address: str
     created_at: datetime
 
 
@@ -24,11 +27,10 @@ class Token(NamedTuple):
     created_at: datetime
 
 
-def password_record(tx: Transaction) -> PasswordRecord | None:
-    """Return the account's password record, or None once the account is deleted."""
-    query = sa.select(accounts.c.password_hash, accounts.c.created_at)
-    row = tx.execute(query.where(accounts.c.id == tx.account_id)).first()
-    return None if row is None else PasswordRecord(row.password_hash, row.created_at)
+def password_hash(tx: Transaction) -> str | None:
+    """Return the hash of the account's password, if it has one."""
+    query = sa.select(accounts.c.password_hash).where(accounts.c.id == tx.account_id)
+    return tx.execute(query).scalar()
 
 
 def set_password_hash(tx: Transaction, password_hash: str) -> None:
@@ -58,3 +60,36 @@ def token_owner(connection: sa.Connection, digest: str) -> tuple[int, str] | Non
     query = sa.select(accounts.c.id, accounts.c.name).join(api_tokens)
     row = connection.execute(query.where(api_tokens.c.digest == digest)).first()
     return None if row is None else (row.id, row.name)
+
+
+def add_session(tx: Transaction, digest: str, browser: str, address: str) -> None:
+    """Store a session's digest, with where it began."""
+    row = sessions.insert().values(account_id=tx.account_id)
+    tx.execute(row, {"digest": digest, "browser": browser, "address": address})
+
+
+def sessions_since(tx: Transaction, moment: datetime) -> list[BrowserSession]:
+    """Return the account's sessions that began after a time, newest first."""
+    query = sa.select(*sessions.c[BrowserSession._fields]).order_by(sessions.c.id.desc())
+    rows = tx.rows(query.where(tx.owns(sessions), sessions.c.created_at > moment))
+    return [BrowserSession(*row) for row in rows]
+
+
+def remove_session(tx: Transaction, session_id: int) -> None:
+    """Delete a session, if the account has it."""
+    tx.execute(sessions.delete().where(tx.owns(sessions), sessions.c.id == session_id))
+
+
+def remove_sessions(tx: Transaction, keep: Iterable[int] = ()) -> None:
+    """Delete all the account's sessions but those with these ids."""
+    tx.execute(sessions.delete().where(tx.owns(sessions), sessions.c.id.not_in(list(keep))))
+
+
+def find_session(
+    connection: sa.Connection, digest: str, since: datetime
+) -> tuple[int, int, str] | None:
+    """Return a session's id, and its account's id and name, if it began after a time."""
+    query = sa.select(sessions.c.id, accounts.c.id, accounts.c.name).join_from(sessions, accounts)
+    query = query.where(sessions.c.digest == digest, sessions.c.created_at > since)
+    row: Any = connection.execute(query).first()
+    return None if row is None else tuple(row)

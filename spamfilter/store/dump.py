@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from spamfilter.store.schema import accounts, metadata
+from spamfilter.store.schema import accounts, metadata, sessions
 from spamfilter.store.search import message_words
 
 PAGE_ROWS, PAGE_BYTES = 20_000, 4_000_000
@@ -43,8 +43,11 @@ class RowBatch(NamedTuple):
 
 
 def tables() -> list[sa.TableClause]:
-    """Return all tables, each after those that it refers to."""
-    return [*metadata.sorted_tables, message_words]
+    """Return the tables to copy, each after those that it refers to.
+
+    Sessions are left out, or a restore would bring back those that were ended since.
+    """
+    return [*(table for table in metadata.sorted_tables if table is not sessions), message_words]
 
 
 def pages(connection: sa.Connection) -> Generator[RowBatch, None, None]:

@@ -90,6 +90,19 @@ api_tokens = Table(
     sqlite_autoincrement=True,
 )
 
+# The browsers that are signed in.
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    owner(),
+    Column("digest", Text, nullable=False, unique=True),  # of the secret in the cookie
+    Column("browser", Text, nullable=False),
+    Column("address", Text, nullable=False),
+    Column("created_at", Moment, nullable=False, default=now),
+    sqlite_autoincrement=True,
+)
+
 # Every token of every stored message. Ids are dense, start at 1 and are never used again.
 tokens = Table(
     "tokens",

@@ -10,7 +10,7 @@ from flask_wtf import CSRFProtect
 
 from spamfilter.app.accounts import Store
 from spamfilter.app.jobs import Jobs
-from spamfilter.web import errors, filters, proxy, security
+from spamfilter.web import errors, filters, proxy, repeats, security
 from spamfilter.web.auth import sessions, sign_in
 from spamfilter.web.views import (
     account,
@@ -72,6 +72,7 @@ def create_app(store: Store) -> Flask:
     CSRFProtect(app)
     app.before_request(security.check_csrf)
     app.after_request(security.add_headers)
+    repeats.install(app)
 
     for blueprint in BLUEPRINTS:
         app.register_blueprint(blueprint)

@@ -1,6 +1,18 @@
 """Every failure as a page or as JSON, with a sentence that names the remedy."""
 
-from flask import Flask, Response, current_app, g, jsonify, make_response, render_template, request
+from pathlib import PurePosixPath
+
+from flask import (
+    Flask,
+    Response,
+    current_app,
+    g,
+    jsonify,
+    make_response,
+    redirect,
+    render_template,
+    request,
+)
 from flask_wtf.csrf import CSRFError
 from werkzeug.exceptions import HTTPException, default_exceptions
 
@@ -20,7 +32,8 @@ TITLES = {
 SENTENCES = {
     404: "There is nothing at this address. Check it, or start again from the inbox.",
     405: "This address does not take that kind of request. Check the method.",
-    500: "The fault is in spamfilter itself. Try again; the server's log has the details.",
+    500: "The fault is in spamfilter itself, or its store is damaged. Try again, and run "
+    "`spamfilter check`; the server's log has the details.",
 }
 
 
@@ -50,16 +63,27 @@ def _unforeseen(fault: Exception) -> Response:
 
 def _refused(error: HTTPException) -> Response:
     status, sentence = error.code or 500, error.description or ""
+    if status == 405 and request.method == "GET" and not wants_json():
+        # A form's address, opened from the address bar or the browser's history.
+        return make_response(redirect(request.script_root + _page_above(request.path), 303))
     if isinstance(error, CSRFError):
         sentence = "This form is out of date, or came from another site. Reload it and try again."
     elif status == 413:
-        limit = (request.max_content_length or 0) / 2**20
-        sentence = f"The request is over the limit of {limit:,.0f} MB. Send less at a time."
+        limit = request.max_content_length or 0
+        size = f"{limit / 2**20:,.0f} MB" if limit >= 2**20 else f"{limit >> 10} kB"
+        sentence = f"The request is over the limit of {size}. Send less at a time."
     elif status in SENTENCES and sentence == default_exceptions[status].description:
         sentence = SENTENCES[status]
     response = _answer(status, sentence)
     response.headers.extend(pair for pair in error.get_headers() if pair[0] != "Content-Type")
     return response
+
+
+def _page_above(path: str) -> str:
+    """Return the nearest page whose path this one begins with, or else the inbox."""
+    routes = current_app.url_map.bind("")
+    pages = (str(above) for above in PurePosixPath(path).parents if above.name)
+    return next((page for page in pages if routes.test(page, "GET")), "/")
 
 
 def _answer(status: int, sentence: str) -> Response:

@@ -6,24 +6,15 @@ from datetime import datetime
 from flask import Blueprint
 
 from spamfilter.app.model.verdicts import probability_of
-from spamfilter.formatting import counted, percentage
+from spamfilter.formatting import counted, percentage, strip_bidi
 from spamfilter.terms import now
 
 blueprint = Blueprint("display", __name__)
 blueprint.add_app_template_filter(counted)
+blueprint.add_app_template_filter(strip_bidi)
 
-# Marks, embeddings, overrides and isolates of direction, and controls other than white space.
-_STEERING = re.compile(
-    r"[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"
-)
 _ANGLE_ADDRESS = re.compile(r"<[^<>]*>\s*$")
 _NAME_IN_COMMENT = re.compile(r"\S+@\S+ \((.+)\)")
-
-
-@blueprint.app_template_filter()
-def strip_bidi(text: str) -> str:
-    """Remove the characters that make "fdp.exe" read as "exe.pdf"."""
-    return _STEERING.sub("", text)
 
 
 @blueprint.app_template_filter()

@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 import nh3
 
-from spamfilter.web.filters import strip_bidi
+from spamfilter.formatting import strip_bidi
 
 _TAGS = """a abbr address b bdi bdo big blockquote br caption center cite code col colgroup dd del
     div dl dt em font h1 h2 h3 h4 h5 h6 hr i img ins li ol p pre q s small span strike strong sub

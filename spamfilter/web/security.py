@@ -1,19 +1,23 @@
 """The checks before every view, and the headers after it."""
 
+import io
 from collections.abc import Callable
 from ipaddress import ip_address
-from typing import TypeVar
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from flask import Flask, Response, abort, current_app, request
+from flask import Flask, Response, abort, current_app, g, request
 from werkzeug.routing import IntegerConverter
+from werkzeug.test import run_wsgi_app
 
 from spamfilter.web.context import is_api, store, view_option
 
 View = TypeVar("View", bound=Callable[..., object])
 
 MAX_REQUEST_BYTES = 1 << 20
+MAX_PUBLIC_BYTES = 32 << 10  # with no sign-in
 MAX_UPLOAD_PARTS = 100_000
+ASKS_FOR_LIMIT = "spamfilter.asks_for_limit"  # in the WSGI environment, where no client can put it
 
 # A view that sets one of these itself keeps its own.
 HEADERS = {
@@ -46,21 +50,39 @@ def accepts(max_bytes: int) -> Callable[[View], View]:
     return mark
 
 
-def largest_request(app: Flask) -> int:
-    """Return the most bytes that any view accepts."""
-    views = app.view_functions.values()
-    return max(getattr(view, "max_bytes", MAX_REQUEST_BYTES) for view in views)
+def read_only(view: View) -> View:
+    """Mark a view that takes a POST and writes nothing, so that it never queues behind writers."""
+    vars(view)["read_only"] = True
+    return view
 
 
-def limit_size() -> None:
+def read_only_paths(app: Flask) -> tuple[str, ...]:
+    """Return the paths of the views that are marked `read_only`."""
+    marked = {name for name, view in app.view_functions.items() if hasattr(view, "read_only")}
+    return tuple(rule.rule for rule in app.url_map.iter_rules() if rule.endpoint in marked)
+
+
+def body_limit(app: Flask, environ: dict[str, Any]) -> int:
+    """Return the most bytes that a request with these headers may bring; 0 if it is refused.
+
+    The request goes through the app's own checks as far as `limit_size`, and no view runs.
+    """
+    environ = environ | {ASKS_FOR_LIMIT: True, "wsgi.input": io.BytesIO()}
+    _, _, headers = run_wsgi_app(app, environ, buffered=True)
+    return int(headers.get("X-Limit", 0))
+
+
+def limit_size() -> Response | None:
     """Refuse a request that is larger than its view accepts."""
     raised = view_option("max_bytes")
-    limit = raised if isinstance(raised, int) else MAX_REQUEST_BYTES
+    usual = MAX_REQUEST_BYTES if "account" in g else MAX_PUBLIC_BYTES
+    limit = raised if isinstance(raised, int) else usual
     request.max_content_length = request.max_form_memory_size = limit
     if raised:
         request.max_form_parts = MAX_UPLOAD_PARTS
     if (request.content_length or 0) > limit:
         abort(413)
+    return Response(headers={"X-Limit": str(limit)}) if ASKS_FOR_LIMIT in request.environ else None
 
 
 def check_host() -> None:

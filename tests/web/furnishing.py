@@ -34,6 +34,7 @@ def furnish(store, account):
     job.run(store, [account])
     action = label_messages(account, [second], "spam")
     credentials.new_token(account, MARK)
+    credentials.begin_session(account, MARK, MARK)
     rows = "".join(f"{n % 2},{n + n % 2 * 9},{n * 7 % 5}\n" for n in range(20))
     uploads.keep(account, uploads.TABLE, f"{MARK}.csv", f"kind,{MARK},size\n{rows}".encode())
     with account.write() as tx:
@@ -51,6 +52,7 @@ def furnish(store, account):
         "night_id": night.id,
         "page": uploads.TABLE,
         "pattern": "@bank.example",
+        "session_id": credentials.sessions(account)[0].id,
         "token_id": credentials.tokens(account)[0].id,
     }
 

@@ -32,11 +32,16 @@ def test_a_change_needs_the_current_password_and_a_sound_new_one(account, client
 
 
 def test_a_token_is_shown_once_and_can_be_revoked(store, account, client):
-    token = text_of(client.post("/account/tokens", data={"name": "<b>phone"}), ".secret")
+    made = client.post("/account/tokens", data={"name": "<b>phone"})
+    with client.session_transaction() as cookie:
+        carried = repr(cookie)
+    token = text_of(client.get(made.location), ".secret")
+    assert token not in carried
     assert credentials.token_owner(store, token) == account
     page = client.get("/account")
     assert (token in page.text, rows_of(page, ".tokens")[0][0]) == (False, "<b>phone")
 
-    client.post(form_in(page, "form[action$=revoke]")[0])
+    for _ in range(2):
+        assert client.post(form_in(page, "form[action$=revoke]")[0]).location == "/account"
 
     assert credentials.token_owner(store, token) is None

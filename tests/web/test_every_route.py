@@ -7,6 +7,7 @@ import pytest
 import sqlalchemy as sa
 from selectolax.lexbor import LexborHTMLParser
 
+from spamfilter.app.accounts import Store
 from spamfilter.store.schema import accounts, messages, metadata
 from spamfilter.store.search import message_words
 from spamfilter.web import create_app
@@ -28,8 +29,18 @@ SEARCHES = [
 ]
 
 
+on_both_databases = pytest.mark.parametrize("store", ["sqlite", "postgresql"], indirect=True)
+
+
+@pytest.fixture
+def store(request):
+    on_postgresql = getattr(request, "param", None) == "postgresql"
+    with Store.open(request.getfixturevalue("postgresql") if on_postgresql else None) as opened:
+        yield opened
+
+
 @pytest.fixture(autouse=True)
-def no_connections(monkeypatch):
+def no_connections(store, monkeypatch):
     def refuse(*_, **__):
         pytest.fail("a route tried to reach a server")
 
@@ -134,6 +145,7 @@ def test_the_owner_reaches_every_page_and_all_links_keep_a_path_prefix(account, 
             assert re.findall(r"""=["'](/(?!spam/)[^"']*)""", answer.text) == [], url
 
 
+@on_both_databases
 def test_what_a_neighbour_sees_does_not_depend_on_the_account(
     app, store, account, neighbour, visitor, walk
 ):
@@ -143,8 +155,8 @@ def test_what_a_neighbour_sees_does_not_depend_on_the_account(
         answers = {url: client.get(url) for url in [*urls, "/model/look-up?q=cash"]}
         for url in ("/api/v1/classify", "/api/v1/explain"):
             answers[url] = client.post(url, data=f"\n{MARK} cash meeting")
-        csrf_token = re.compile(rb"[\w-]{40,}\.[\w-]{6,}\.[\w-]{27}")  # it holds the time
-        return {url: (a.status_code, csrf_token.sub(b"", a.data)) for url, a in answers.items()}
+        varying = re.compile(rb'name="(csrf_token|form_id)" value="[^"]*"')
+        return {url: (a.status_code, varying.sub(b"", a.data)) for url, a in answers.items()}
 
     client = visitor(neighbour)
     seen = everything_seen(client)
@@ -156,14 +168,15 @@ def test_what_a_neighbour_sees_does_not_depend_on_the_account(
         assert seen[url] == answer, url
 
 
+@on_both_databases
 def test_a_neighbour_changes_nothing_by_any_route_or_by_the_owners_own_forms(
     app, account, neighbour, client, visitor, arguments, walk
 ):
     def attempt(method, url, **body):
-        if url.endswith("/sign-out"):
-            answer = visitor(neighbour).open(url, method=method, **body)
-        else:
-            answer = theirs.open(url, method=method, **body)
+        nonlocal theirs
+        answer = theirs.open(url, method=method, **body)
+        if url.startswith("/sign-out"):
+            theirs = visitor(neighbour)
         assert answer.status_code not in (401, 405) or url == "/sign-in", url
         assert "came from another site" not in answer.text, url  # it reached the view
         assert MARK not in answer.text or MARK in repr(body), url
@@ -175,7 +188,7 @@ def test_a_neighbour_changes_nothing_by_any_route_or_by_the_owners_own_forms(
     ]
     before = all_that_is_owned(app, account)
 
-    for url, fields in {repr(form): form for form in forms}.values():
+    for url, fields in {repr([url, {**f, "form_id": 0}]): (url, f) for url, f in forms}.values():
         attempt("POST", url, data=fields)
     for _, method, url in walk:
         if method != "GET":
@@ -186,3 +199,30 @@ def test_a_neighbour_changes_nothing_by_any_route_or_by_the_owners_own_forms(
     assert all_that_is_owned(app, account) == before
     client.post("/label", data=arguments | {"label": "ham"})  # the owner's same request does
     assert all_that_is_owned(app, account)[0] != before[0]
+
+
+def test_no_form_acts_again_when_it_is_sent_again(app, account, visitor, walk, monkeypatch):
+    def no_such_host(*_, **__):
+        raise socket.gaierror
+
+    monkeypatch.setattr(socket, "getaddrinfo", no_such_host)  # the owner's forms test a mailbox
+    client = visitor(account)
+    answers = (client.get(url) for url in [*pages(walk), "/?list=all"])
+    forms = {
+        (url, repr({**fields, "form_id": None})): fields
+        for page in answers
+        if page.mimetype == "text/html"
+        for url, fields in posted_forms(page)
+    }
+    assert len(forms) > 10
+    for (url, _), fields in forms.items():
+        assert "form_id" in fields, f"The form for {url} must call hidden_fields()."
+        if url.startswith("/sign-out"):
+            continue
+        first = client.post(url, data=fields)
+        jobs.of(app).join()
+        after_first = all_that_is_owned(app, account)
+        second = client.post(url, data=fields)
+        jobs.of(app).join()
+        assert (second.status_code, second.location) == (first.status_code, first.location), url
+        assert all_that_is_owned(app, account) == after_first, url

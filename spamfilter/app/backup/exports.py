@@ -18,6 +18,7 @@ from spamfilter.app.parallel import batched
 from spamfilter.app.progress import Progress, silent
 from spamfilter.bayes.counts import MESSAGES, OCCURRENCES
 from spamfilter.errors import SpamFilterError
+from spamfilter.formatting import strip_bidi
 from spamfilter.importers.headers import starts_with_headers
 from spamfilter.mail.headers import find_header_block, readable
 from spamfilter.store import lists, messages
@@ -128,8 +129,13 @@ def _write_table(
         table = csv.writer(text)
         table.writerow(columns.split())
         for written, row in enumerate(rows, 1):
-            table.writerow([_FORMULA.sub("'", c) if isinstance(c, str) else c for c in row])
+            table.writerow([_as_text(cell) if isinstance(cell, str) else cell for cell in row])
             if written % 1000 == 0:
                 progress("Exporting", written, None)
         text.detach()
     return written
+
+
+def _as_text(cell: str) -> str:
+    """Return a cell that a spreadsheet shows as it reads, and never runs."""
+    return _FORMULA.sub("'", strip_bidi(cell))

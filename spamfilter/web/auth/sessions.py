@@ -1,11 +1,13 @@
-"""The signed cookie that says who is signed in."""
+"""Who is signed in: a signed cookie holds the secret of a session that the store knows."""
 
+import base64
 import hmac
 import secrets
-from datetime import timedelta
+from contextlib import suppress
 from pathlib import Path
 
-from flask import Flask, current_app, request, session
+from cryptography.fernet import Fernet, InvalidToken
+from flask import Flask, current_app, g, request, session
 from flask.sessions import SecureCookieSessionInterface
 
 from spamfilter.app import credentials
@@ -17,7 +19,13 @@ from spamfilter.web.context import store
 
 KEY_FILE = "session.key"
 KEY_BYTES = 32
-LIFETIME = timedelta(days=30)
+HELD_SECONDS = 60
+# The first that a User-Agent holds is the true one: Edge also names Chrome, and Chrome Safari.
+BROWSERS = {"Edg": "Edge", "OPR/": "Opera", "Firefox/": "Firefox", "FxiOS/": "Firefox"}
+BROWSERS |= {"Chrome/": "Chrome", "CriOS/": "Chrome", "Safari/": "Safari"}
+SYSTEMS = {"Android": "Android", "iPhone": "iPhone", "iPad": "iPad", "Windows": "Windows"}
+SYSTEMS |= {"Mac OS": "macOS", "CrOS": "ChromeOS", "Linux": "Linux"}
+MAX_ADDRESS_LENGTH = 45
 
 
 class Cookies(SecureCookieSessionInterface):
@@ -39,7 +47,7 @@ def install(app: Flask, config: Config) -> None:
         SECRET_KEY=session_key(config.make_home()),
         SESSION_COOKIE_NAME="spamfilter_session",
         SESSION_COOKIE_SAMESITE="Lax",
-        PERMANENT_SESSION_LIFETIME=LIFETIME,
+        PERMANENT_SESSION_LIFETIME=credentials.SESSION_LIFETIME,
         # Else a slow answer could bring back the cookie that a sign-out just removed.
         SESSION_REFRESH_EACH_REQUEST=False,
     )
@@ -55,24 +63,49 @@ def session_key(home: Path) -> bytes:
 
 
 def begin(account: Account) -> None:
-    """Sign this browser in to an account."""
-    session.clear()
+    """Sign this browser in to an account, in place of any session that it had."""
+    end()
+    address = (request.remote_addr or "")[:MAX_ADDRESS_LENGTH]
+    secret = credentials.begin_session(account, _browser_name(), address)
     session.permanent = True
-    session.update(account=account.name, seal=_seal(account))
+    session["secret"] = secret
 
 
 def end() -> None:
-    """Sign this browser out."""
+    """End this browser's session, for every copy of its cookie too."""
+    if account := signed_in():
+        credentials.end_session(account, g.session_id)
     session.clear()
 
 
 def signed_in() -> Account | None:
-    """Return the account that the cookie names, unless its password has changed since."""
-    account = store().find_account(session["account"]) if "account" in session else None
-    return account if account and hmac.compare_digest(session["seal"], _seal(account)) else None
+    """Return the account of the cookie's session, if that is live, and set `g.session_id`."""
+    found = credentials.find_session(store(), session["secret"]) if "secret" in session else None
+    if found is None:
+        return None
+    g.session_id = found.session_id
+    return found.account
 
 
-def _seal(account: Account) -> str:
-    """Return a digest that changes with the password. It is keyed, as a cookie can be read."""
-    basis = credentials.session_basis(account).encode()
-    return hmac.new(current_app.config["SECRET_KEY"], basis, "sha256").hexdigest()
+def hold(text: str) -> None:
+    """Keep a private text for the page after a redirect. It is encrypted, as cookies are not."""
+    session["held"] = _cipher().encrypt(text.encode()).decode()
+
+
+def take_held() -> str | None:
+    """Return the text that was held a moment ago, once."""
+    with suppress(KeyError, InvalidToken):
+        return _cipher().decrypt(session.pop("held"), HELD_SECONDS).decode()
+    return None
+
+
+def _cipher() -> Fernet:
+    key = hmac.digest(current_app.config["SECRET_KEY"], b"held", "sha256")
+    return Fernet(base64.urlsafe_b64encode(key))
+
+
+def _browser_name() -> str:
+    """Return a name such as "Firefox on Linux"."""
+    sent = request.user_agent.string
+    browser = next((name for mark, name in BROWSERS.items() if mark in sent), "Unknown browser")
+    return next((f"{browser} on {name}" for mark, name in SYSTEMS.items() if mark in sent), browser)

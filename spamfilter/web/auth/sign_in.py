@@ -103,9 +103,10 @@ def link() -> ResponseReturnValue:
     """Sign in with the link that `serve` printed."""
     secret, account = current_app.extensions.get("owner_link", ("", None))
     sent = request.args.get("secret", "")
-    if account and hmac.compare_digest(sent.encode(), secret.encode()):
+    is_right = account and hmac.compare_digest(sent.encode(), secret.encode())
+    if is_right and not credentials.has_password(account):
         sessions.begin(account)
-        # Checked last, so that a password set this instant cannot seal the session.
+        # Asked again, as a password that was set just before the session began did not end it.
         if not credentials.has_password(account):
             return _onward()
         sessions.end()
@@ -119,6 +120,13 @@ def sign_out() -> ResponseReturnValue:
     """Sign out."""
     sessions.end()
     return redirect(url_for("sign_in.form"), 303)
+
+
+@blueprint.post("/sign-out-everywhere")
+def sign_out_everywhere() -> ResponseReturnValue:
+    """End all of the account's sessions, this one too."""
+    credentials.end_all_sessions(g.account)
+    return sign_out()
 
 
 def _page(error: str | None = None) -> str:

@@ -75,6 +75,7 @@ function send() {
   }
   const fields = new FormData(form);
   fields.delete("files");
+  fields.delete("form_id"); // this form stays for the next upload, and its button guards it
   for (const [path, file] of files) fields.append("files", file, path);
   const request = new XMLHttpRequest(); // fetch cannot tell how much has been sent
   request.open("POST", form.action);

@@ -1,10 +1,12 @@
-"""The Account page: one's own password and API tokens."""
+"""The Account page: one's own password, sessions and API tokens."""
+
+from contextlib import suppress
 
 from flask import Blueprint, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from spamfilter.app import credentials
-from spamfilter.errors import SpamFilterError
+from spamfilter.errors import NotFoundError, SpamFilterError
 from spamfilter.web.auth import sessions, sign_in
 
 blueprint = Blueprint("account", __name__, url_prefix="/account")
@@ -13,7 +15,7 @@ blueprint = Blueprint("account", __name__, url_prefix="/account")
 @blueprint.get("")
 def page() -> str:
     """Show the Account page."""
-    return _page()
+    return _page(new_token=sessions.take_held())
 
 
 @blueprint.post("/password")
@@ -34,16 +36,25 @@ def password() -> ResponseReturnValue:
 
 
 @blueprint.post("/tokens")
-def add_token() -> str:
-    """Make a token and show it. With a redirect, it would have to travel in the cookie."""
-    return _page(new_token=credentials.new_token(g.account, request.form.get("name", "")))
+def add_token() -> ResponseReturnValue:
+    """Make a token, which the next page shows."""
+    sessions.hold(credentials.new_token(g.account, request.form.get("name", "")))
+    return redirect(url_for("account.page"), 303)
 
 
 @blueprint.post("/tokens/<int:token_id>/revoke")
 def revoke_token(token_id: int) -> ResponseReturnValue:
-    """Revoke a token."""
-    credentials.revoke_token(g.account, token_id)
+    """Revoke a token, unless it is gone already."""
+    with suppress(NotFoundError):
+        credentials.revoke_token(g.account, token_id)
     return _back("The token is revoked.")
+
+
+@blueprint.post("/sessions/<int:session_id>/end")
+def end_session(session_id: int) -> ResponseReturnValue:
+    """Sign another browser out."""
+    credentials.end_session(g.account, session_id)
+    return _back("That browser is signed out.")
 
 
 def _back(notice: str) -> ResponseReturnValue:
@@ -51,12 +62,13 @@ def _back(notice: str) -> ResponseReturnValue:
     return redirect(url_for("account.page"), 303)
 
 
-def _page(**more: str) -> str:
+def _page(**more: str | None) -> str:
     return render_template(
         "account.html",
         has_password=credentials.has_password(g.account),
         min_password_length=credentials.MIN_PASSWORD_LENGTH,
         max_name_length=credentials.MAX_TOKEN_NAME_LENGTH,
         tokens=credentials.tokens(g.account),
+        sessions=credentials.sessions(g.account),
         **more,
     )

@@ -13,7 +13,7 @@ from spamfilter.errors import BusyError, Option, SpamFilterError, StoreError, wo
 from spamfilter.formatting import counted
 from spamfilter.importers import TableOptions
 from spamfilter.mail import MAX_MESSAGE_BYTES, parse
-from spamfilter.web.security import MAX_UPLOAD_PARTS, accepts
+from spamfilter.web.security import MAX_UPLOAD_PARTS, accepts, read_only
 from spamfilter.web.why import Why
 
 blueprint = Blueprint("adding", __name__)
@@ -85,6 +85,7 @@ def progress() -> dict[str, Any]:
 
 
 @blueprint.post("/check")
+@read_only
 @accepts(MAX_MESSAGE_BYTES)
 def check() -> str:
     """Classify a pasted message and show the evidence, storing nothing."""

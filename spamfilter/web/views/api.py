@@ -22,7 +22,7 @@ from spamfilter.mail import MAX_MESSAGE_BYTES
 from spamfilter.store.lists import MessageRow
 from spamfilter.terms import RuleKind
 from spamfilter.web.auth.sign_in import public
-from spamfilter.web.security import accepts
+from spamfilter.web.security import accepts, read_only
 from spamfilter.web.views import jobs
 
 blueprint = Blueprint("api", __name__, url_prefix="/api/v1")
@@ -34,6 +34,7 @@ MAX_PAGE_DIGITS = 7
 
 
 @blueprint.post("/classify")
+@read_only
 @accepts(MAX_MESSAGE_BYTES)
 def classify() -> Json:
     """Score the message in the body."""
@@ -42,6 +43,7 @@ def classify() -> Json:
 
 
 @blueprint.post("/explain")
+@read_only
 @accepts(MAX_MESSAGE_BYTES)
 def explain() -> Json:
     """Score the message in the body, with its evidence."""

@@ -19,6 +19,7 @@ from spamfilter.importers.sender_patterns import pattern_in
 from spamfilter.mail import Message, parse
 from spamfilter.store.lists import MessageRow
 from spamfilter.terms import ActionKind, Label, RuleKind
+from spamfilter.web import repeats
 from spamfilter.web.auth.sign_in import LOCAL_PATH
 from spamfilter.web.places import Place, number, numbers
 from spamfilter.web.sanitize import target_of
@@ -98,6 +99,7 @@ def delete() -> ResponseReturnValue:
     place = Place.of_request()
     ids = _chosen(place)
     if not request.form.get("confirmed"):
+        repeats.allow()
         shown = lists.rows(g.account, ids[: lists.PAGE_SIZE])
         return render_template("inbox/delete.html", place=place, rows=shown, total=len(ids))
     deleted = delete_messages(g.account, ids)

@@ -6,8 +6,8 @@ import re
 from flask import Blueprint, Response, abort, g, make_response, render_template, send_file
 
 from spamfilter.app.messages import lists
+from spamfilter.formatting import strip_bidi
 from spamfilter.mail import parse
-from spamfilter.web.filters import strip_bidi
 from spamfilter.web.sanitize import cleaned
 
 blueprint = Blueprint("originals", __name__, url_prefix="/messages/<int:message_id>")

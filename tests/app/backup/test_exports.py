@@ -109,6 +109,12 @@ class TestOnOneDatabase:
             assert not [text for text in texts if re.match(r"[\s\ufeff]*[-=+@＝]", text)]
         assert "'=1+1" in table(tmp_path / "out.csv")[1]
 
+    def test_no_cell_changes_direction_or_hides_a_formula_so(self, store, tmp_path):
+        raw = "From: a\u2067b\nSubject: \u202e=fdp.exe\n\nx\u202ey\n".encode()
+        add_mail(store.account(), [Mail("override", raw, "spam")])
+        exports.verdicts(store.account(), tmp_path / "out.csv")
+        assert table(tmp_path / "out.csv")[1][2:4] == ["ab", "'=fdp.exe"]
+
     def test_nothing_else_is_replaced(self, account, tmp_path, cli):
         for form, path in [("words", "mail.db"), ("verdicts", "."), ("mbox", "."), ("corpus", ".")]:
             result = cli("export", form, tmp_path / path)
