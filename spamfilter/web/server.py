@@ -7,7 +7,7 @@ for a new one, and gives requests that write their own workers, as they may wait
 
 import socket
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 from flask import Flask
 from waitress.channel import HTTPChannel
@@ -31,6 +31,8 @@ MAX_DISCARDED_BYTES = 128 << 20
 class _Request(HTTPRequestParser):
     """A request that ends early if the app would refuse its body."""
 
+    headers: dict[str, str]
+
     def __init__(self, channel: "_Connection") -> None:
         super().__init__(channel.adj)
         self._channel = channel
@@ -44,7 +46,7 @@ class _Request(HTTPRequestParser):
         if size <= security.MAX_PUBLIC_BYTES and not self.chunked:
             return consumed
         if self._limit is None:
-            environ = WSGITask(self._channel, self).get_environment()
+            environ = WSGITask(self._channel, cast(Any, self)).get_environment()
             self._limit = security.body_limit(self._channel.app, dict(environ))
         # A chunked body's size includes its framing. The app holds it to the exact limit.
         if self._limit and size <= self._limit + (self._limit // 8 if self.chunked else 0):
@@ -92,7 +94,7 @@ class WebServer(TcpWSGIServer):
     """Serves the app on a listening socket, from `run` until Ctrl-C."""
 
     channel_class = _Connection
-    active_channels: dict[int, _Connection]
+    active_channels: Any  # each _Connection, by its file number
 
     def __init__(self, app: Flask, listener: socket.socket) -> None:
         self._room = _room_for_connections()
