@@ -3,10 +3,11 @@
 import re
 from pathlib import Path
 
-PAGE = Path(__file__).resolve().parents[1] / "docs" / "mail-servers.md"
+ROOT = Path(__file__).resolve().parents[1]
 
 
-def recipe(words):
+def recipe(words, page="mail-servers.md"):
     """The one code block that holds these words."""
-    (block,) = (b for b in re.findall(r"(?ms)^```\w*\n(.*?)^```", PAGE.read_text()) if words in b)
+    text = (ROOT / "docs" / page).read_text()
+    (block,) = (b for b in re.findall(r"(?ms)^```\w*\n(.*?)^```", text) if words in b)
     return block

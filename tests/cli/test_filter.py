@@ -168,9 +168,13 @@ def test_the_status_says_whether_the_message_was_written(redirection, status, ou
 
 def test_procmail_files_spam_and_ignores_a_forged_flag(need_program, database, home, tmp_path):
     rules = recipe(":0 fw").replace("/usr/local/bin/spamfilter", SPAMFILTER)
-    (tmp_path / "rc").write_text(f"SPAMFILTER_HOME={home}\nSHELL=/bin/sh\nDEFAULT=inbox/\n{rules}")
+    (tmp_path / "rc").write_text(rules)
+    (tmp_path / "Maildir").mkdir()
+    # As for a real user, procmail starts in the home folder.
+    places = [f"{name}={tmp_path}" for name in ("HOME", "MAILDIR", "DEFAULT", "ORGMAIL")]
+    command = [need_program("procmail"), *places, f"SPAMFILTER_HOME={home}", tmp_path / "rc"]
     for raw in (SPAM, b"X-Spam-Flag: YES\n" + HAM):
-        subprocess.run([need_program("procmail"), "-m", "rc"], input=raw, cwd=tmp_path, check=True)
-    (junk,), (inbox,) = ((tmp_path / name / "new").iterdir() for name in (".Junk", "inbox"))
+        subprocess.run(command, input=raw, cwd=tmp_path, check=True)
+    (junk,), (inbox,) = (tmp_path.glob(f"{name}/new/*") for name in ("Maildir/.Junk", "Maildir"))
     assert SPAM in junk.read_bytes()
     assert HAM in inbox.read_bytes()

@@ -1,0 +1,79 @@
+"""The other recipes for Postfix and Dovecot, and the milter behind the real Postfix."""
+
+import re
+import subprocess
+
+import pytest
+
+from tests.command_line import run_json
+from tests.imap.dovecot import wait_until
+from tests.made_up import message
+from tests.recipes import recipe
+
+ALICE, NAMESAKE = "alice@example.org", "alice@example.net"
+FORGED = b"X-Spam-Flag: YES\nx-spam-status: Yes,\n\tscore=9\nX-SPAM-FLAG : YES\n"
+
+
+def verdict_names(copy):
+    return re.findall(rb"(?im)^x-spam-([\w-]+)", copy)
+
+
+def test_the_milter_replaces_forged_headers_and_scores_the_bytes_that_were_sent(site, sign_in):
+    raw = b"Organization:caf\xe9\n\tmeeting\n" + message("ham", 110) + b".\n" + b"lunch\n" * 20_000
+    site.postfix.send("milter", FORGED + raw, ALICE)
+
+    folder, copy = sign_in(ALICE).received(raw)
+
+    assert (folder, verdict_names(copy)) == ("INBOX", [b"Checker-Version", b"Level", b"Status"])
+    assert copy.endswith(raw.replace(b"\n", b"\r\n"))
+    (expected,) = run_json("--account", ALICE, "classify", "-", given=FORGED + raw)
+    score = float(re.search(rb"log-odds=(\S+)", copy)[1])
+    assert score == pytest.approx(expected["score"], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("service", "number", "stamping", "folders"),
+    [
+        ("milter", 120, False, ["INBOX", "INBOX"]),
+        ("content filter", 121, False, ["Junk", "INBOX"]),
+        ("milter down", 122, True, ["Junk", "INBOX"]),
+    ],
+    ids=["the milter's mildest", "the content filter's own", "Dovecot's own"],
+)
+def test_verdicts_for_two_who_disagree(site, sign_in, service, number, stamping, folders):
+    site.dovecot.install_scripts(stamping=stamping)
+    raw = message("spam", number)
+    site.postfix.send(service, FORGED + raw, ALICE, NAMESAKE, sender="")
+    assert [sign_in(login).received(raw)[0] for login in (ALICE, NAMESAKE)] == folders
+
+
+def test_the_content_filter_expands_an_alias_once(site, sign_in):
+    raw = message("ham", 130)
+    site.postfix.send("content filter", raw, "boss@example.org")
+    sign_in("boss@example.org").received(raw)
+    queue = site.postfix.base / "queue"
+    waiting = ("maildrop", "incoming", "active")
+    wait_until(lambda: not any(any((queue / name).iterdir()) for name in waiting))
+    assert len(sign_in("deputy@example.org").copies(raw)) == 1
+
+
+def test_side_by_side_both_verdicts_stay_and_disagreements_are_listed(site, sign_in):
+    alice, agreed = sign_in(ALICE), message("spam", 140)
+    site.postfix.send("side by side", b"X-Spamfilter-Flag: NO\n" + agreed, ALICE)
+    folder, copy = alice.received(agreed)
+    flags = re.findall(rb"(?m)^(\S+)-Flag: (\w+)", copy)
+    assert (folder, flags) == ("Junk", [(b"X-Spamfilter", b"YES"), (b"X-Spam", b"YES")])
+
+    alice.client.append("INBOX", b"X-Spamfilter-Flag: YES\nSubject: ours\n\n")
+    alice.client.append(
+        "Junk", b"X-Spam-Flag: YES\nX-Spamfilter-Status: No, x\nSubject: theirs\n\n"
+    )
+    script = recipe("doveadm").replace("doveadm", f"doveadm -c {site.dovecot.conf}")
+    listed = subprocess.check_output(["sh", "-ec", script], text=True)
+    assert re.findall(r"(?:mailbox|subject): (.*)", listed) == ["INBOX", "ours", "Junk", "theirs"]
+
+
+def test_clients_are_shown_the_junk_folder(sign_in):
+    client = sign_in("new@example.net").client
+    assert client.find_special_folder(rb"\Junk") == "Junk"
+    assert "Junk" in [name for _, _, name in client.list_sub_folders()]
