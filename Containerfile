@@ -1,5 +1,5 @@
 # The web inbox by default; compose.yaml also runs spamd and the milter from this image.
-ARG BASE=debian:13-slim
+ARG BASE=debian:12-slim
 
 FROM $BASE AS python
 RUN apt-get update \

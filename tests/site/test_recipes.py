@@ -1,7 +1,9 @@
 """The other recipes for Postfix and Dovecot, and the milter behind the real Postfix."""
 
 import re
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import pytest
 
@@ -45,6 +47,18 @@ def test_verdicts_for_two_who_disagree(site, sign_in, service, number, stamping,
     raw = message("spam", number)
     site.postfix.send(service, FORGED + raw, ALICE, NAMESAKE, sender="")
     assert [sign_in(login).received(raw)[0] for login in (ALICE, NAMESAKE)] == folders
+
+
+def test_the_milter_lets_mail_through_a_damaged_store(site, sign_in):
+    raw, file = message("spam", 125), site.base / "home/spamfilter.db"
+    with closing(sqlite3.connect(file, timeout=60, isolation_level=None)) as store:
+        store.execute("ALTER TABLE accounts RENAME TO lost")
+        try:
+            site.postfix.send("milter", raw, ALICE)
+        finally:
+            store.execute("ALTER TABLE lost RENAME TO accounts")
+    folder, copy = sign_in(ALICE).received(raw)
+    assert (folder, verdict_names(copy)) == ("INBOX", [])
 
 
 def test_the_content_filter_expands_an_alias_once(site, sign_in):

@@ -36,3 +36,7 @@ def test_mail_is_filed_for_the_right_person_whose_moves_teach_their_account(site
     assert labels(newcomer.login) == (0, 0)
 
     run("nightly")
+
+    second = message("spam", 102)
+    site.postfix.send("milter", second, alice.login)
+    assert alice.received(second)[0] == "Junk"

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from spamfilter.app import accounts
@@ -73,7 +75,7 @@ def test_the_fallback_is_logged_once_and_never_for_a_single_user(store, empty, c
 
 def test_delivery_makes_accounts_for_listed_domains_up_to_a_limit(store, empty, monkeypatch):
     add_address(empty, "info@a.test")
-    monkeypatch.setenv("SPAMFILTER_ACCOUNT_DOMAINS", "@A.test, b.test")
+    monkeypatch.setenv("SPAMFILTER_ACCOUNT_DOMAINS", '["@A.test", "b.test"]')
     monkeypatch.setattr(service, "MAX_ACCOUNTS_BY_DELIVERY", 3)
     users = ["New+x@a.test", "new@a.test", "info@a.test", "a/b@a.test", "new@sub.a.test", "new"]
     with accounts.Store.open() as site:
@@ -81,3 +83,10 @@ def test_delivery_makes_accounts_for_listed_domains_up_to_a_limit(store, empty, 
         assert found == ["new@a.test"] * 2 + ["default"] * 4
         assert account_for(site, Recipient("new@b.test", strict=True)).name == "new@b.test"
         assert destination_of(site, Recipient("late@b.test")).is_fallback
+
+
+def test_first_deliveries_at_once_make_one_account(store, monkeypatch):
+    monkeypatch.setenv("SPAMFILTER_ACCOUNT_DOMAINS", "a.test")
+    with accounts.Store.open() as site, ThreadPoolExecutor(4) as threads:
+        found = set(threads.map(account_for, [site] * 4, [Recipient("new@a.test")] * 4))
+        assert found == set(site.accounts())
