@@ -27,7 +27,7 @@ from tests.spamd.client import daemon
 
 def postfix_root():
     if os.geteuid():
-        missing("Postfix runs only as root")
+        pytest.skip("Postfix runs only as root")
     roots = (ROOT / "build/postfix", Path("/"))
     found = (root for root in roots if (root / "usr/lib/postfix/sbin/master").exists())
     return next(found, None) or missing("Postfix is not there: run `make postfix`")
