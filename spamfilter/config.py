@@ -57,6 +57,8 @@ class Config(BaseSettings):
     imap_hosts: Annotated[list[str], NoDecode, BeforeValidator(_items)] = []
     imap_ca_file: Path | None = None
     imap_newest: int = Field(default=5000, ge=0)
+    imap_daily_megabytes: float = Field(default=1500, ge=0, allow_inf_nan=False)
+    imap_oauth_urls: dict[str, tuple[str, str]] = {}
     imap_poll_seconds: float = Field(default=60, gt=0, le=1500)  # servers end an IDLE at 30 minutes
 
     @field_validator("nightly_at", mode="before")
@@ -82,6 +84,14 @@ class Config(BaseSettings):
         ):
             raise ValueError("write it as https://example.org or https://example.org/prefix")
         return url and url.rstrip("/")
+
+    @field_validator("imap_oauth_urls")
+    @classmethod
+    def _private_urls(cls, urls: dict[str, tuple[str, str]]) -> dict[str, tuple[str, str]]:
+        private = r"https://|http://(localhost|127\.0\.0\.1)(:\d+)?/"
+        if not all(re.match(private, url) for pair in urls.values() for url in pair):
+            raise ValueError("begin each address with https://")
+        return urls
 
     @field_validator("allowed_hosts")
     @classmethod

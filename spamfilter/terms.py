@@ -51,6 +51,7 @@ class ActionKind(StrEnum):
     REDO = "redo"  # undid an undo
     SYNC = "sync"  # the first sync of an IMAP mailbox
     MOVE = "move"  # moved mail into or out of an IMAP mailbox's Junk
+    FILTER = "filter"  # this filter moved mail in an IMAP mailbox, which changes no label
     RULE = "rule"  # changed allow or block rules
 
 

@@ -1,7 +1,6 @@
 """The `imap` commands."""
 
 import logging
-import os
 import signal
 import sys
 import threading
@@ -12,30 +11,25 @@ import click
 
 from spamfilter.app import upkeep
 from spamfilter.cli.context import account_name, open_store, workers
+from spamfilter.cli.imap_output import show_plan, show_preview, status_row, sync_summary
+from spamfilter.cli.imap_sign_in import (
+    oauth_options,
+    password_file_option,
+    sign_in_with_oauth,
+    token_command_option,
+    typed_secret,
+)
 from spamfilter.cli.output import progress_bar, say, say_table, warn
 from spamfilter.errors import SpamFilterError
-from spamfilter.formatting import counted
-from spamfilter.imap import mailboxes
-from spamfilter.imap.folders import INBOX, JUNK
-from spamfilter.imap.login import MAX_TEXT_LENGTH, Login
-from spamfilter.imap.mailboxes import Mailbox, MailboxStatus
+from spamfilter.imap import mailboxes, moving, providers
+from spamfilter.imap.folders import UNSURE
+from spamfilter.imap.login import Login
+from spamfilter.imap.mailboxes import Mailbox
+from spamfilter.imap.oauth import OAuthClient
 from spamfilter.imap.sync import SyncSummary, sync
 from spamfilter.imap.watcher import Watcher
 
-PASSWORD_VARIABLE = "SPAMFILTER_IMAP_PASSWORD"
-
 name_argument = click.argument("name", required=False)
-password_file_option = click.option(
-    "--password-file",
-    type=click.File("rb"),
-    metavar="FILE",
-    help="Read the password from this file, or - for standard input.",
-)
-token_command_option = click.option(
-    "--token-command",
-    metavar="COMMAND",
-    help="Sign in with XOAUTH2, with the access token that this command prints.",
-)
 
 
 @click.group()
@@ -45,14 +39,22 @@ def imap() -> None:
 
 @imap.command()
 @click.argument("username")
-@click.option("--host", required=True, help="The IMAP server, such as imap.example.org.")
+@click.option("--host", default="", help="The IMAP server, unless USERNAME is at a large provider.")
 @click.option("--port", type=click.IntRange(1, 65535), help="993, or 143 with STARTTLS.")
 @click.option("--starttls", is_flag=True, help="Start TLS after the greeting, as on port 143.")
 @click.option("--name", default="", help="What to call it, if not USERNAME.")
 @click.option("--junk", default="", metavar="FOLDER", help="If its Junk folder is not found.")
 @click.option("--archive", default="", metavar="FOLDER", help="If its Archive is not found.")
+@click.option(
+    "--ham-folder",
+    "ham_folders",
+    multiple=True,
+    metavar="FOLDER",
+    help="Learn this folder of your own as ham too. May be repeated.",
+)
 @password_file_option
 @token_command_option
+@oauth_options
 def add(
     username: str,
     host: str,
@@ -61,19 +63,38 @@ def add(
     name: str,
     junk: str,
     archive: str,
+    ham_folders: tuple[str, ...],
     password_file: BinaryIO | None,
     token_command: str | None,
+    paste: bool,
+    **client: str,
 ) -> None:
     """Add a mailbox, read-only, and show what its first sync will learn.
 
     The password comes from --password-file, else SPAMFILTER_IMAP_PASSWORD, else a prompt.
+    With --client-id, you sign in to Google or Microsoft in a browser instead.
     """
-    secret, oauth = _secret(password_file, token_command), token_command is not None
-    login = Login.typed(host, username, secret, port=port, starttls=starttls, oauth=oauth)
+    login = Login.typed(host, username, None, port=port, starttls=starttls)
     store = open_store()
+    if client["client_id"] or client["provider"]:
+        if password_file or token_command is not None:
+            raise click.UsageError(
+                "Give --client-id, --password-file or --token-command: only one."
+            )
+        login = sign_in_with_oauth(store, login, OAuthClient.typed(login, **client), paste=paste)
+    else:
+        provider = providers.of_server(login.host, login.port)
+        if provider and not host and token_command is None:
+            if not provider.takes_password:
+                raise SpamFilterError(f"{provider.advice} Give --client-id, or --token-command.")
+            warn(f"The server is {login.address}. {provider.advice}")
+        secret = typed_secret(password_file, token_command)
+        login = login.with_secret(secret, oauth=token_command is not None)
     with progress_bar():
-        mailbox = mailboxes.add(store, store.account(account_name()), login, name, junk, archive)
-    _show_plan(mailbox.status())
+        mailbox = mailboxes.add(
+            store, store.account(account_name()), login, name, junk, archive, ham_folders
+        )
+    show_plan(mailbox.status())
     if sys.stdin.isatty() and not click.confirm("Add it?", default=True, err=True):
         mailbox.remove()
         raise click.Abort
@@ -88,7 +109,7 @@ def list_() -> None:
     if not statuses:
         warn("There is no mailbox yet. Add one with `spamfilter imap add`.")
         return
-    say_table([("Name", "Server", "Mode", "Last sync"), *map(_row, statuses)], "<<<<")
+    say_table([("Name", "Server", "Mode", "Last sync"), *map(status_row, statuses)], "<<<<")
     for status in statuses:
         if status.error:
             say(f"{status.record.name}: {status.error}")
@@ -112,16 +133,67 @@ def remove(name: str) -> None:
 def password(name: str | None, password_file: BinaryIO | None, token_command: str | None) -> None:
     """Enter a mailbox's password, or its token command, again."""
     mailbox = _named(name)
-    mailbox.change_secret(_secret(password_file, token_command), oauth=token_command is not None)
+    mailbox.change_secret(
+        typed_secret(password_file, token_command), oauth=token_command is not None
+    )
+    say(f"Signed in to {mailbox.record().name}, and saved it.")
+
+
+@imap.command("sign-in")
+@name_argument
+@oauth_options
+def sign_in(name: str | None, paste: bool, **client: str) -> None:
+    """Sign in to a mailbox with OAuth, or do so again when that has expired."""
+    mailbox = _named(name)
+    login = mailboxes.login_of(mailbox.record(), "")
+    mailbox.change_login(
+        sign_in_with_oauth(mailbox.store, login, mailbox.oauth_client(**client), paste=paste)
+    )
     say(f"Signed in to {mailbox.record().name}, and saved it.")
 
 
 @imap.command()
+@name_argument
+def preview(name: str | None) -> None:
+    """Show what moving would have moved in the last week."""
+    show_preview(_named(name))
+
+
+@imap.command()
+@name_argument
+@click.option("--unsure-folder", metavar="FOLDER", help='Move unsure mail there; "" for nowhere.')
+@click.option(
+    "--bring-back/--no-bring-back",
+    default=None,
+    help="Move good mail that the provider junked to the Inbox.",
+)
+def options(name: str | None, unsure_folder: str | None, bring_back: bool | None) -> None:
+    """Show or change what else moves while moving is on."""
+    mailbox = _named(name)
+    if unsure_folder is not None:
+        moving.set_unsure_folder(mailbox, unsure_folder)
+    if bring_back is not None:
+        moving.set_bringing_back(mailbox, bring_back)
+    record = mailbox.record()
+    folder = record.named_folders.get(UNSURE)
+    say(f"Unsure mail goes to {folder}." if folder else "Unsure mail stays in the Inbox.")
+    fate = "is brought back" if record.brings_back else "stays in Junk"
+    say(f"Good mail that the provider junks {fate}.")
+    if not record.moving:
+        say("Nothing moves until you run `spamfilter imap moving on`.")
+
+
+@imap.command("moving")
 @click.argument("state", type=click.Choice(["on", "off"], case_sensitive=False))
 @name_argument
-def moving(state: str, name: str | None) -> None:
+def moving_(state: str, name: str | None) -> None:
     """Let new spam and your labels move mail between Inbox and Junk, or stop that."""
     mailbox = _named(name)
+    record = mailbox.record()
+    if state == "on" and not record.moving and not record.read_only_reason:
+        show_preview(mailbox)
+        if sys.stdin.isatty():
+            click.confirm("Turn moving on?", default=True, abort=True, err=True)
     mailbox.set_moving(state == "on")
     name = mailbox.record().name
     say(
@@ -143,10 +215,10 @@ def sync_(name: str | None) -> None:
                 mailbox.ask_for_sync()
             if status.record.first_action is None:
                 mailbox.test()
-                _show_plan(mailbox.status())
+                show_plan(mailbox.status())
             with progress_bar() as progress:
                 done = sync(mailbox, progress)
-            say(f"{status.record.name}: {_summary(done) or 'nothing new'}.")
+            say(f"{status.record.name}: {sync_summary(done) or 'nothing new'}.")
         except SpamFilterError as error:
             warn(f"{status.record.name}: {error}")
             mailbox.note_fault(str(error))
@@ -171,7 +243,7 @@ def watch(name: str | None) -> None:
         return mailbox.id == first.id if name else mailbox.account.id == first.account.id
 
     def report(mailbox: Mailbox, done: SyncSummary) -> None:
-        if summary := _summary(done):
+        if summary := sync_summary(done):
             say(f"{mailbox.record().name}: {summary}.")
             sys.stdout.flush()
 
@@ -196,45 +268,3 @@ def _named(name: str | None) -> Mailbox:
 def _named_or_all(name: str | None) -> list[Mailbox]:
     found = _all() if name is None else []
     return found or [_named(name)]  # which says so if there is no mailbox
-
-
-def _secret(file: BinaryIO | None, token_command: str | None) -> str:
-    if token_command is not None:
-        if file:
-            raise click.UsageError("Give --password-file or --token-command, not both.")
-        return token_command
-    if file:
-        return file.read(8 * MAX_TEXT_LENGTH).decode("utf-8-sig", "surrogateescape").strip("\r\n")
-    return os.environ.get(PASSWORD_VARIABLE) or click.prompt("Password", hide_input=True, err=True)
-
-
-def _show_plan(status: MailboxStatus) -> None:
-    rows = [
-        (f.name, f"{f.messages:,}", f"{f.taken:,}", f.megabytes, f"{f.label} {f.note}".strip())
-        for f in status.plan
-    ]
-    say_table([("Folder", "Messages", "To fetch", "Size", "Learned as"), *rows], "<>>><")
-    if status.record.read_only_reason:
-        say(f"It stays read-only. {status.record.read_only_reason}")
-    sys.stdout.flush()
-
-
-def _row(status: MailboxStatus) -> tuple[str, ...]:
-    record = status.record
-    last = f"{record.synced_at.astimezone():%Y-%m-%d %H:%M}" if record.synced_at else "never"
-    last += f", {status.waiting:,} left to fetch" if status.waiting else ""
-    mode = "moves mail" if status.moves_mail else "read-only"
-    return record.name, f"{record.host}:{record.port}", mode, last
-
-
-def _summary(done: SyncSummary) -> str:
-    parts = {
-        f"stored {counted(done.stored, 'message')}": done.stored,
-        f"learned {done.spam:,} spam and {done.ham:,} ham": done.spam + done.ham,
-        f"left out {counted(done.left_out, 'doubtful label')} for review": done.left_out,
-        f"moved {done.moved[JUNK]:,} to Junk": done.moved[JUNK],
-        f"moved {done.moved[INBOX]:,} to the Inbox": done.moved[INBOX],
-        f"left out {done.oversize:,} over the size limit": done.oversize,
-        f"could not fetch {done.unfetched:,} yet": done.unfetched,
-    }
-    return ", ".join(text for text, number in parts.items() if number)

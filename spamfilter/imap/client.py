@@ -3,16 +3,18 @@
 import logging
 import socket
 import ssl
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from importlib.metadata import version
 
 from imapclient import IMAPClient, SocketTimeout, exceptions
 
 from spamfilter.app.accounts import Store
 from spamfilter.config import Config
 from spamfilter.errors import SpamFilterError
-from spamfilter.imap import secrets
+from spamfilter.imap import oauth, providers, secrets
 from spamfilter.imap.login import Login, LoginError, check_allowed
+from spamfilter.imap.refusals import error_text, refused, says_throttled, throttled
 
 GREETING_SECONDS, ANSWER_SECONDS = 15, 120
 
@@ -20,11 +22,19 @@ logging.getLogger("imapclient").setLevel(logging.ERROR)  # below that, it logs w
 
 
 @contextmanager
-def connect(store: Store, login: Login) -> Iterator[IMAPClient]:
-    """Yield a signed-in client, and turn the connection's faults into SpamFilterError."""
+def connect(
+    store: Store, login: Login, keep: Callable[[str], None] = lambda _: None
+) -> Iterator[IMAPClient]:
+    """Yield a signed-in client, and turn the connection's faults into SpamFilterError.
+
+    `keep` is given the login's new secret, if the provider replaces the grant in it.
+    """
     check_allowed(store, login)
     context = _tls_context(store.config)
-    secret = secrets.token_from(login.secret) if login.oauth else login.secret
+    if login.oauth_provider:
+        secret = oauth.access_token(store.config, login.secret, keep)
+    else:
+        secret = secrets.token_from(login.secret) if login.oauth else login.secret
     timeout = SocketTimeout(GREETING_SECONDS, ANSWER_SECONDS)
     try:
         client = IMAPClient(
@@ -37,6 +47,7 @@ def connect(store: Store, login: Login) -> Iterator[IMAPClient]:
             if login.starttls:
                 _start_tls(client, login, context)
             _sign_in(client, login, secret)
+            _introduce(client)
             yield client
             with suppress(OSError, exceptions.IMAPClientError):
                 client.logout()
@@ -44,12 +55,9 @@ def connect(store: Store, login: Login) -> Iterator[IMAPClient]:
             with suppress(OSError):
                 client.shutdown()
     except (OSError, exceptions.IMAPClientError) as error:
+        if says_throttled(error_text(error)):
+            raise throttled(error_text(error)) from None
         raise SpamFilterError(_describe(login, error)) from None
-
-
-def refused(error: Exception) -> bool:
-    """Return whether the server said no, and the connection still stands."""
-    return not isinstance(error, exceptions.IMAPClientAbortError | exceptions.ProtocolError)
 
 
 def _describe(login: Login, error: Exception) -> str:
@@ -60,26 +68,22 @@ def _describe(login: Login, error: Exception) -> str:
                 f"The certificate of {where} cannot be trusted: "
                 f"{error.verify_message.rstrip('.')}. Check the server's name; "
                 "for a private CA, name its certificate in the setting imap_ca_file."
+                f"{providers.advice_for(login.host, login.port)}"
             )
         case ssl.SSLError(reason="WRONG_VERSION_NUMBER" | "RECORD_LAYER_FAILURE"):
             return f"{where} does not begin with TLS. Use port 993, or choose STARTTLS."
         case socket.gaierror():
             return f"The server {login.host} cannot be found. Check its name, and the network."
         case ConnectionRefusedError():
-            return f"Nothing answers at {where}. Check the port, and that the server is running."
+            return (
+                f"Nothing answers at {where}. Check the port, and that the server is running."
+                + providers.advice_for(login.host, login.port)
+            )
         case TimeoutError():
             return f"{where} did not answer in time. Check the port, STARTTLS and the network."
         case OSError() | exceptions.IMAPClientAbortError():
-            return f"The connection to {where} failed: {_error_text(error)}. Try again."
-    return f"{where} answered: {_error_text(error)}. Check the mailbox there, and try again."
-
-
-def _error_text(error: Exception, secret: str = "") -> str:
-    text = str(getattr(error, "strerror", None) or error)
-    text = text.replace(secret, "…") if secret else text
-    if text.startswith(("b'", 'b"')):
-        text = text[2:-1]
-    return "".join(filter(str.isprintable, text[:200])).rstrip(". ")
+            return f"The connection to {where} failed: {error_text(error)}. Try again."
+    return f"{where} answered: {error_text(error)}. Check the mailbox there, and try again."
 
 
 def _tls_context(config: Config) -> ssl.SSLContext:
@@ -92,6 +96,9 @@ def _tls_context(config: Config) -> ssl.SSLContext:
             raise SpamFilterError(
                 f"No certificate can be read from {file}. Set imap_ca_file to a PEM file."
             ) from None
+        # Python 3.13 would refuse a CA that a plain `openssl req -x509` made.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     return context
 
 
@@ -117,7 +124,9 @@ def _sign_in(client: IMAPClient, login: Login, secret: str) -> None:
     except exceptions.LoginError as error:
         # The library reports a lost connection as a failed sign-in too.
         if isinstance(error.__context__, exceptions.IMAPClientAbortError):
-            raise exceptions.IMAPClientAbortError(_error_text(error, secret)) from None
+            raise exceptions.IMAPClientAbortError(error_text(error, secret)) from None
+        if says_throttled(answer := error_text(error, secret)):
+            raise throttled(answer) from None
         remedy = (
             "Check the user name, and that the token is for IMAP and has not expired."
             if login.oauth
@@ -125,6 +134,16 @@ def _sign_in(client: IMAPClient, login: Login, secret: str) -> None:
         )
         kind = SpamFilterError if "[UNAVAILABLE]" in str(error) else LoginError
         raise kind(
-            f"{login.address} refused to sign {login.username} in: "
-            f"{_error_text(error, secret)}. {remedy}"
+            f"{login.address} refused to sign {login.username} in: {answer}. {remedy}"
+            f"{'' if login.oauth else providers.advice_for(login.host, login.port)}"
         ) from None
+
+
+def _introduce(client: IMAPClient) -> None:
+    """Send ID, without which NetEase opens no folder. Other servers may refuse it."""
+    if client.has_capability("ID"):
+        try:
+            client.id_({"name": "spamfilter", "version": version("spamfilter")})
+        except exceptions.IMAPClientError as error:
+            if not refused(error):
+                raise

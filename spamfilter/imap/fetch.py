@@ -1,126 +1,133 @@
 """Storing fetched mail: what is kept, what its folder teaches, and what counts as new."""
 
-import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime, timedelta
-from functools import cached_property
+from collections.abc import Iterator, Mapping, Sequence
 
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.labels import Action
 from spamfilter.app.progress import Progress
 from spamfilter.app.refresh import refresh
-from spamfilter.imap.folders import ALL, ARCHIVE, JUNK
+from spamfilter.imap.folders import ALL, ARCHIVE, INBOX, JUNK, UNSURE, side_of
 from spamfilter.imap.mailboxes import Mailbox
-from spamfilter.imap.survey import MessageInfo
-from spamfilter.imap.tracking import FIRST, NEW
+from spamfilter.imap.message_info import Fetched, MessageInfo
+from spamfilter.imap.session import MAX_FETCH_BYTES
+from spamfilter.imap.tracking import FIRST, NEW, new_since
 from spamfilter.importers import Mail
 from spamfilter.importers.accounts import stamped_as_spam
-from spamfilter.mail import identity_of
-from spamfilter.mail.headers import topmost_fields
 from spamfilter.store import history, messages
-from spamfilter.store.imap import deliveries, folders, mailboxes
-from spamfilter.store.imap.folders import Folder
-from spamfilter.store.imap.mailboxes import MailboxRecord
+from spamfilter.store.imap import actions, deliveries, folders, mailboxes
+from spamfilter.store.imap.deliveries import Arrival
+from spamfilter.store.imap.folders import Folder, QueuedCopy
 from spamfilter.terms import ActionKind, Label, LabelSource, now
 
-CLOCK_MARGIN = timedelta(days=1)  # for a server whose clock or time zone is wrong
-NOT_JUNK = {b"$notjunk", b"notjunk", b"nonjunk"}  # the keywords that mail clients set
+# Flags which show that a person may have put a message on its side. NonJunk is not among them:
+# Thunderbird sets it on all new mail that its own filter lets through.
+PLACED_BY_A_PERSON = {INBOX: {b"$notjunk", b"notjunk"}, JUNK: {b"$junk", b"junk", b"\\seen"}}
 
 
-@dataclass
-class Fetched:
-    """A message as it came from the server."""
-
-    info: MessageInfo
-    raw: bytes
-
-    @cached_property
-    def identity(self) -> str:
-        """The identity under which the message is stored."""
-        return identity_of(self.raw)
-
-    @cached_property
-    def delivery(self) -> str:
-        """The digest of this arrival: a move keeps the topmost Received, a resend has its own."""
-        received = header(self.raw, "received")
-        return hashlib.sha256(self.identity.encode() + received).hexdigest()[:32]
-
-
-def header(raw: bytes, name: str) -> bytes:
-    """Return the topmost header field of that name, unfolded."""
-    return b" ".join(topmost_fields(raw).get(name, b"").split())
-
-
-def new_since(record: MailboxRecord) -> datetime:
-    """Return the time before which mail is old: if it turns up only now, somebody moved it."""
-    return (record.synced_at or record.created_at) - CLOCK_MARGIN
+def from_store(
+    mailbox: Mailbox, infos: Sequence[MessageInfo], *, even_if_moving: bool
+) -> Iterator[list[Fetched]]:
+    """Yield in batches those messages that need no download, as another copy was stored."""
+    with mailbox.account.read() as tx:
+        known = deliveries.with_fingerprints(tx, mailbox.id, (info.fingerprint for info in infos))
+    usable = {(d.fingerprint, d.size): d for d in known if even_if_moving or not d.move_in_progress}
+    batch: list[Fetched] = []
+    for info in infos:
+        if (delivery := usable.get((info.fingerprint, info.size))) and delivery.message_id:
+            with mailbox.account.read() as tx:
+                if raw := messages.raw(tx, delivery.message_id):
+                    batch.append(Fetched(info, raw, delivery.identity, delivery.digest))
+            if sum(copy.info.size for copy in batch) > MAX_FETCH_BYTES:
+                yield batch
+                batch = []
+    if batch:
+        yield batch
 
 
 def store_batch(
-    mailbox: Mailbox, folder: Folder, batch: Sequence[Fetched], reason: str, action: Action
+    mailbox: Mailbox,
+    folder: Folder,
+    batch: Sequence[Fetched],
+    queued: Mapping[int, QueuedCopy],
+    action: Action,
 ) -> int:
     """Store fetched mail with its folder's label, and return how many messages were new.
 
     It may be done twice, as after a kill, to no harm. The first row that fits applies:
 
-    Fetched as    Folder     Message                        Stored   Label
-    any           any        deleted from the store         no
-    FIRST         not Junk   any                            yes      ham
-    FIRST         Junk       any                            yes      spam *
-    NEW           Junk       old, and not seen before       yes      spam *
-    NEW, AGAIN    Archive    old                            no
-    NEW, AGAIN    any        any other                      yes      none
+    Queued as     Folder     Message                              Stored   Label
+    any           any        deleted from the store               no
+    any           unsure     any                                  yes      none
+    FIRST         any        seen before, and left unlabelled     yes      none
+    FIRST         any        any other                            yes      the folder's *
+    NEW           Junk       old, and not seen before             yes      spam *
+    NEW           any        the same, during the first sync      yes      ham
+    NEW, AGAIN    Archive    old                                  no
+    NEW, AGAIN    any        any other                            yes      none
 
-    * None if this filter stamped it as spam or moved it there: it never learns its own verdicts.
+    * Never spam if this filter stamped it as spam or moved it there: it never learns its own
+      verdicts. Nor does a first sync replace a folder's ham, so mail on both sides is ham.
     """
     identities = [copy.identity for copy in batch]
     digests = {copy.info.uid: copy.delivery for copy in batch}
     with mailbox.account.read() as tx:
-        since = new_since(mailbox.record_in(tx))
+        record = mailbox.record_in(tx)
         junked = deliveries.ever_synced(tx, identities)
-        deleted = junked.keys() - messages.find(tx, identities).keys()
+        ids = messages.find(tx, identities)
+        states = messages.states(tx, ids.values())
         seen = {delivery.digest for delivery in deliveries.find(tx, mailbox.id, digests.values())}
-    in_junk = folder.place == JUNK
-    mails, synced, rows = [], [], []
+    side = side_of(folder.place)
+    folder_label = {INBOX: Label.HAM, JUNK: Label.SPAM, UNSURE: None}[side]
+    mails, synced, arrivals = [], [], []
     for copy in batch:
-        old = copy.info.arrived < since
-        may_auto_move = not (reason == FIRST or old or in_junk or copy.info.flags & NOT_JUNK)
-        rows.append((copy.delivery, copy.identity, in_junk, may_auto_move))
-        if copy.identity in deleted:
-            continue
-        label: Label | None
-        if reason == FIRST:
-            label = Label.SPAM if in_junk else Label.HAM
-        elif reason == NEW and in_junk and old and copy.delivery not in seen:
-            label = Label.SPAM
-        elif folder.place in (ARCHIVE, ALL) and old:
-            continue
-        else:
-            label = None
-        if label == Label.SPAM and (junked.get(copy.identity) or stamped_as_spam(copy.raw)):
-            label = None
-        mails.append(
-            Mail(folder.name, copy.raw, label, LabelSource.FOLDER, arrived=copy.info.arrived)
+        info, reason = copy.info, queued[copy.info.uid].queue
+        old = info.arrived < (queued[info.uid].new_since or new_since(record))
+        is_new = not (reason == FIRST or old or side == UNSURE)
+        may_auto_move = is_new and not info.flags & PLACED_BY_A_PERSON[side]
+        size = info.size if info.is_distinct else None
+        arrivals.append(
+            Arrival(copy.delivery, copy.identity, side, side, may_auto_move, info.fingerprint, size)
         )
+        if copy.identity in junked and copy.identity not in ids:
+            continue
+        state = states.get(ids.get(copy.identity, 0))
+        label, source = (state.label, state.label_source) if state else (None, None)
+        if reason == FIRST:
+            is_kept = (label, source) == (Label.HAM, LabelSource.FOLDER)
+            teaches = not is_kept and (label is not None or copy.delivery not in seen)
+        else:
+            was_moved_in = reason == NEW and old and copy.delivery not in seen
+            teaches = was_moved_in and (side == JUNK or not record.learned_at)
+            if not teaches and old and folder.place in (ARCHIVE, ALL):
+                continue
+        if side == JUNK and (junked.get(copy.identity) or stamped_as_spam(copy.raw)):
+            teaches = False
+        given = folder_label if teaches else None
+        mails.append(Mail(folder.name, copy.raw, given, LabelSource.FOLDER, arrived=info.arrived))
         synced.append(copy.identity)
+    changed_before = action.changed
     stored = add_mail(mailbox.account, mails, origin="imap", action=action, unwrap=False).stored
     with mailbox.write() as tx:
         deliveries.note_synced(tx, synced)
-        deliveries.add(tx, mailbox.id, rows)
+        deliveries.add(tx, mailbox.id, arrivals)
         deliveries.note_change(tx, mailbox.id, digests.values())
+        # A first sync may find a message's two sides days apart, and that is no move.
+        first = [digest for uid, digest in digests.items() if queued[uid].queue == FIRST]
+        deliveries.note_found(tx, mailbox.id, first)
         folders.dequeue(tx, folder.id, digests)
+        labelled = action.changed - changed_before
+        actions.add(tx, action.id, record.name, {("", folder.name): labelled})
     return stored
 
 
-def first_action(mailbox: Mailbox) -> Action:
+def first_action(mailbox: Mailbox) -> int:
     """Return the first sync's action: the same whenever it resumes, so that it undoes as one."""
     with mailbox.write() as tx:
         action_id = mailbox.record_in(tx).first_action
         if action_id is None or not history.undoable(tx, action_id):
             action_id = history.begin_action(tx, ActionKind.SYNC)
             mailboxes.change(tx, mailbox.id, first_action=action_id)
-    return Action(ActionKind.SYNC, bulk=True, id=action_id)
+    return action_id
 
 
 def end_first_sync(mailbox: Mailbox, progress: Progress) -> None:

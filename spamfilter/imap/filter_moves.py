@@ -4,27 +4,30 @@ A move is recorded as in progress before the server hears of it. Once both folde
 again, what they hold shows how far it came, whether it ended or was cut off. An original is
 expunged only after its copy has been fetched back and recognised.
 
-A mailbox has two sides: Junk, and all its other synced folders.
+A mailbox has up to three sides: Junk, the unsure folder, and the Inbox with all other kept mail.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
 from spamfilter.app.parallel import batched
-from spamfilter.imap.folders import ALL, INBOX, JUNK
+from spamfilter.app.senders.standing import stored_standings
+from spamfilter.imap.folders import ALL, INBOX, JUNK, UNSURE, side_of
 from spamfilter.imap.mailboxes import Mailbox
+from spamfilter.imap.tracking import FIRST
 from spamfilter.store.database import Transaction
-from spamfilter.store.imap import deliveries, folders
+from spamfilter.store.imap import actions, deliveries, folders
 from spamfilter.store.imap.deliveries import CHANGED, MOVING, TO_MOVE, UNDECIDED, Delivery
 from spamfilter.store.imap.folders import Folder
-from spamfilter.terms import Label
+from spamfilter.store.imap.mailboxes import MailboxRecord
+from spamfilter.terms import Label, Verdict
 
 MAX_DELIVERIES_PER_MOVE = 200
 
 
 class Move(NamedTuple):
-    """Mail that one command moves from a folder to Inbox or Junk."""
+    """Mail that one command moves from a folder to Inbox, Junk or the unsure folder."""
 
     source: Folder
     to: str  # a place
@@ -43,30 +46,61 @@ def decide(mailbox: Mailbox) -> list[Move]:
         undecided = deliveries.matching(tx, mailbox.id, UNDECIDED & ~MOVING)
         undone = deliveries.undone(tx, (d.message_id for d in undecided if d.message_id))
         for delivery in undecided:
-            if record.moving and not record.read_only_reason:
-                _set_target(delivery, by_undo=delivery.message_id in undone)
+            if not record.moving or record.read_only_reason:
+                pass
+            elif delivery.person_label == delivery.handled_label:
+                verdict = delivery.effective_class
+                delivery.move_target = target_of_new(tx, record, delivery, delivery.side, verdict)
+            else:
+                _follow_label(delivery, by_undo=delivery.message_id in undone)
             delivery.may_auto_move = False
             delivery.handled_label = delivery.person_label
         deliveries.save(tx, mailbox.id, undecided)
         return [] if record.read_only_reason else _possible_moves(tx, mailbox)
 
 
-def _set_target(delivery: Delivery, *, by_undo: bool) -> None:
-    """Set where a delivery that is new, or was relabelled, is to go.
+def target_of_new(
+    tx: Transaction,
+    record: MailboxRecord,
+    delivery: Delivery,
+    side: str | None,
+    verdict: str | None,
+) -> str | None:
+    """Return the place to which new mail goes, or None if it stays.
+
+    Its side    Verdict                                   Target
+    Inbox       spam                                      Junk
+    Inbox       unsure                                    the unsure folder, if there is one
+    Junk        ham, or any from a trusted sender         Inbox, if the owner chose that *
+
+    * Never if its sender failed verification, or a person or this filter junked the same message.
+    """
+    if side == INBOX and verdict == Verdict.SPAM:
+        return JUNK
+    if side == INBOX and verdict == Verdict.UNSURE and UNSURE in record.named_folders:
+        return UNSURE
+    if side != JUNK or not record.brings_back or not delivery.message_id:
+        return None
+    if delivery.person_label == Label.SPAM:
+        return None
+    (sender,) = stored_standings(tx, [delivery.message_id])
+    if sender.has_failed or any(deliveries.ever_synced(tx, [delivery.identity]).values()):
+        return None
+    return INBOX if verdict == Verdict.HAM or sender.is_trusted else None
+
+
+def _follow_label(delivery: Delivery, *, by_undo: bool) -> None:
+    """Set where a delivery is to go whose label a person has changed.
 
     The person's label        Target                        `came_from`
-    unchanged (new mail)      Junk if it is spam, or none   stays
     given or changed          Junk for spam, or Inbox       its side, if it had no label
     removed by an undo        `came_from`                   cleared
     removed in another way    none                          cleared
     """
-    is_spam = delivery.effective_class == Label.SPAM
-    if delivery.person_label == delivery.handled_label:
-        delivery.move_target = JUNK if is_spam else None
-    elif delivery.person_label:
-        delivery.move_target = JUNK if is_spam else INBOX
+    if delivery.person_label:
+        delivery.move_target = JUNK if delivery.person_label == Label.SPAM else INBOX
         if delivery.handled_label is None:
-            delivery.came_from = JUNK if delivery.in_junk else INBOX
+            delivery.came_from = delivery.side or INBOX
     elif by_undo:
         delivery.move_target = delivery.came_from
         delivery.came_from = None
@@ -77,18 +111,19 @@ def _set_target(delivery: Delivery, *, by_undo: bool) -> None:
 def _possible_moves(tx: Transaction, mailbox: Mailbox) -> list[Move]:
     """Return the moves that can be made, and clear the targets of the others.
 
-    Mail moves only between Inbox and Junk, and never to a side that has a copy already.
+    Mail moves only among Inbox, Junk and the unsure folder, never to a side that has a copy.
     """
     by_id = {folder.id: folder for folder in folders.listed(tx, mailbox.id)}
+    places = {folder.place for folder in by_id.values()}
     to_move = deliveries.matching(tx, mailbox.id, TO_MOVE & ~MOVING)
     copies = folders.copies_of(tx, mailbox.id, (d.digest for d in to_move))
     groups: dict[tuple[Folder, str], list[tuple[str, list[int]]]] = defaultdict(list)
     for delivery in to_move:
         live = [copy for copy in copies[delivery.digest] if not copy.flagged_deleted]
         holders = [by_id[copy.folder_id] for copy in live]
-        to, start = (JUNK, INBOX) if delivery.move_target == JUNK else (INBOX, JUNK)
-        source = next((folder for folder in holders if folder.place == start), None)
-        if source and not any(_same_side(folder.place, to) for folder in holders):
+        to = delivery.move_target or ""
+        source = next((f for f in holders if f.place in (INBOX, JUNK, UNSURE)), None)
+        if source and to in places and not any(side_of(f.place) == to for f in holders):
             uids = [copy.uid for copy in live if copy.folder_id == source.id]
             groups[source, to].append((delivery.digest, uids))
         else:
@@ -99,10 +134,6 @@ def _possible_moves(tx: Transaction, mailbox: Mailbox) -> list[Move]:
         for (source, to), group in groups.items()
         for batch in batched(group, MAX_DELIVERIES_PER_MOVE)
     ]
-
-
-def _same_side(place: str, other: str) -> bool:
-    return (place == JUNK) == (other == JUNK)
 
 
 def begin(mailbox: Mailbox, move: Move, present: Collection[int]) -> Move:
@@ -140,6 +171,7 @@ class _MoveState(NamedTuple):
     """How far a delivery's move came, by what the folders hold now."""
 
     delivery: Delivery
+    source: str  # the folder's name
     to: str
     originals: list[tuple[Folder, int]]  # the UIDs that are still in the source folder
     returned: bool  # the source folder has another copy, which the owner put there
@@ -163,8 +195,11 @@ def _moves_in_progress(tx: Transaction, mailbox: Mailbox) -> list[_MoveState]:
         ]
         places = [folder.place for folder, copy in held if not copy.flagged_deleted]
         to, returned = move["to"], len(in_source) > len(originals)
-        left_behind = any(place != ALL and not _same_side(place, to) for place in places)
-        states.append(_MoveState(delivery, to, originals, returned, places.count(to), left_behind))
+        left_behind = any(place != ALL and side_of(place) != to for place in places)
+        arrived = places.count(to)
+        states.append(
+            _MoveState(delivery, move["folder"], to, originals, returned, arrived, left_behind)
+        )
     return states
 
 
@@ -180,7 +215,7 @@ def originals_to_expunge(mailbox: Mailbox) -> dict[Folder, list[int]]:
 
 
 def finish(mailbox: Mailbox) -> None:
-    """Close the moves in progress, and set `in_junk` so that none passes for the owner's.
+    """Close the moves in progress, and set `side` so that none passes for the owner's.
 
     A move happened if the server accepted it, a copy arrived, or the owner has moved one back.
     The first row that fits applies:
@@ -192,8 +227,14 @@ def finish(mailbox: Mailbox) -> None:
     anything else                                          is over        unknown
     """
     with mailbox.write() as tx:
-        unfetched = {f.place for f in folders.listed(tx, mailbox.id) if folders.waiting(tx, f.id)}
-        moves = _moves_in_progress(tx, mailbox)
+        if not (moves := _moves_in_progress(tx, mailbox)):
+            return
+        followed = folders.listed(tx, mailbox.id)
+        names = {folder.place: folder.name for folder in reversed(followed)}
+        unfetched = {
+            f.place for f in followed for c in folders.waiting(tx, f.id) if c.queue != FIRST
+        }
+        routes: Counter[tuple[str, str]] = Counter()
         for move in moves:
             delivery = move.delivery
             happened = delivery.move_target is None or move.arrived or move.returned
@@ -204,9 +245,13 @@ def finish(mailbox: Mailbox) -> None:
                 pass
             elif happened and not move.originals and not on_both_sides:
                 delivery.move_target = None
-                delivery.in_junk = move.to == JUNK
+                delivery.side = move.to
+                delivery.folder = names.get(move.to, move.to)
+                routes[move.source, delivery.folder] += 1
             else:
-                delivery.move_target = delivery.in_junk = None
+                delivery.move_target = delivery.side = None
             delivery.move_in_progress = None
             delivery.pending_event = CHANGED
         deliveries.save(tx, mailbox.id, (move.delivery for move in moves))
+        if routes:
+            actions.add(tx, actions.for_filter_moves(tx), mailbox.record_in(tx).name, routes)

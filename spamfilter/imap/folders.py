@@ -1,14 +1,17 @@
-"""Which of a mailbox's folders are its Inbox, Junk and Archive."""
+"""Which of a mailbox's folders are synced, and what each is for."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from spamfilter.errors import SpamFilterError
-from spamfilter.importers.folder_names import Role, role_of_name
+from spamfilter.importers.folder_names import Role, role_of, role_of_name
 
 # Places. ALL is Gmail's stand-in for an Archive, which shows the mail of other folders too.
 INBOX, JUNK, ARCHIVE, ALL = "inbox", "junk", "archive", "all"
+UNSURE = "unsure"  # the folder that the owner chose for unsure mail
+OWN = "own"  # a folder of the owner's, in which only rescued mail is looked for
+SENT = "sent"  # of which only headers are read
 
 _FLAGS = {
     b"\\trash": Role.TRASH,
@@ -17,8 +20,16 @@ _FLAGS = {
     b"\\junk": Role.JUNK,
     b"\\archive": Role.ARCHIVE,
     b"\\all": Role.ALL,
+    b"\\flagged": Role.OTHER,  # these two show mail that lies elsewhere
+    b"\\important": Role.OTHER,
 }
-_NOT_KEPT = (Role.SENT, Role.DRAFTS, Role.TRASH, Role.JUNK)
+_NOT_KEPT = (Role.SENT, Role.DRAFTS, Role.TRASH, Role.JUNK, Role.UNCLEAR)
+_FOR_GOOD_MAIL = (Role.OWN, Role.INBOX, Role.ARCHIVE)
+
+
+def side_of(place: str) -> str:
+    """Return a place's side: JUNK, UNSURE, or INBOX for every folder in which mail is kept."""
+    return place if place in (JUNK, UNSURE) else INBOX
 
 
 class ListedFolder(NamedTuple):
@@ -38,10 +49,11 @@ class ListedFolder(NamedTuple):
 class Layout:
     """The folders that are synced, each with its place."""
 
-    # Folder by folder, in the order to list them. Junk comes last, so that mail which is rescued
-    # meanwhile is missed until the next sync, and never seen on both sides.
+    # Folder by folder, in the order to list them. Junk follows the kept mail, so that what is
+    # rescued meanwhile is missed until the next sync, and never seen on both sides.
     places: dict[str, str]
     not_kept: list[str]  # what also lies in one of these folders does not count as archived
+    folders: list[ListedFolder]  # all that there are, beside the Inbox
 
     def folder_for(self, place: str) -> str | None:
         """Return the name of the first folder in that place, if there is one."""
@@ -49,7 +61,9 @@ class Layout:
 
 
 def layout_of(
-    listing: Iterable[tuple[Iterable[bytes], bytes | None, str]], named_folders: Mapping[str, str]
+    listing: Iterable[tuple[Iterable[bytes], bytes | None, str]],
+    named_folders: Mapping[str, str],
+    ham_folders: Sequence[str] = (),
 ) -> Layout:
     """Return the layout for an answer to LIST: by the owner's choice, else flags, else names."""
     folders = _selectable(listing)
@@ -70,14 +84,42 @@ def layout_of(
     # A top folder may hold nothing but folders, and then it is not among those listed.
     by_name = [f.path[:1] for f in folders if role_of_name(f.path[0]) is Role.ARCHIVE]
     roots = {top.path for top in tops} or set(by_name)
+    roots |= {folder.path for folder in folders if folder.name in ham_folders}
     places = {
         folder.name: ALL if folder in everything else ARCHIVE
         for folder in folders
         if folder in tops or any(_is_filed_under(folder, root) for root in roots)
         if folder not in junk
     }
-    places |= {"INBOX": INBOX} | {folder.name: JUNK for folder in junk}
-    return Layout(places, [f.name for f in folders if f.role in _NOT_KEPT or f in junk])
+    unsure = [f for f in folders if f.name == named_folders.get(UNSURE) and f not in junk]
+    aside = {folder.path for folder in folders if folder.flagged in _NOT_KEPT}
+    aside |= {folder.path for folder in junk + unsure}
+    not_kept = [
+        folder.name
+        for folder in folders
+        if folder in unsure or folder.name not in places
+        if role_of(folder.path) in _NOT_KEPT or any(folder.path[: len(p)] == p for p in aside)
+    ]
+    own = {
+        folder.name: OWN
+        for folder in folders
+        if not folder.flagged and role_of(folder.path) in _FOR_GOOD_MAIL
+        if folder.name not in not_kept and folder.name not in places
+    }
+    places = own | places | {"INBOX": INBOX} | {folder.name: UNSURE for folder in unsure}
+    places |= {folder.name: JUNK for folder in junk}
+    places |= {f.name: SENT for f in folders if f.role is Role.SENT and f.name not in places}
+    return Layout(places, not_kept, folders)
+
+
+def ham_folder(layout: Layout, typed: str) -> str:
+    """Return the server's name for a folder that the owner wants learned as ham."""
+    name = _named(layout.folders, typed).name
+    if layout.places.get(name) not in (OWN, ARCHIVE):
+        raise SpamFilterError(
+            f"{name!r} is no folder for good mail that you received. Name another, or rename it."
+        )
+    return name
 
 
 def _selectable(listing: Iterable[tuple[Iterable[bytes], bytes | None, str]]) -> list[ListedFolder]:
@@ -98,7 +140,7 @@ def _is_filed_under(folder: ListedFolder, root: tuple[str, ...]) -> bool:
     return (
         folder.path[: len(root)] == root
         and not folder.flagged
-        and all(role_of_name(name) in (Role.OWN, Role.INBOX, Role.ARCHIVE) for name in below)
+        and all(role_of_name(name) in _FOR_GOOD_MAIL for name in below)
     )
 
 

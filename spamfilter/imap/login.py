@@ -1,12 +1,13 @@
 """Where a mailbox is and who signs in to it, and whether the operator lets it be reached."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from ipaddress import IPv6Address
 from typing import Self
 
 from spamfilter.app.accounts import Store
 from spamfilter.errors import SpamFilterError
+from spamfilter.imap import providers
 
 TLS_PORT, STARTTLS_PORT = 993, 143
 MAX_TEXT_LENGTH = 1000
@@ -28,33 +29,43 @@ class Login:
     port: int
     starttls: bool
     username: str
-    secret: str = field(repr=False)  # the password or, with `oauth`, the token command
+    secret: str = field(repr=False)  # the password or, with `oauth`, a token command or grant
     oauth: bool = False
+    oauth_provider: str | None = None  # who gave the grant
 
     @classmethod
     def typed(
         cls,
         server: str,
         username: str,
-        secret: str,
+        secret: str | None,
         *,
         port: int | None = None,
         starttls: bool = False,
         oauth: bool = False,
     ) -> Self:
-        """Return the login that a person typed. `server` may carry the port."""
+        """Return the login that a person typed. `server` may carry the port.
+
+        Without a server, it is that of the large provider whose address the user name is.
+        A `secret` of None is still to come.
+        """
+        if not server.strip():
+            provider = providers.of_address(username)
+            server = provider.host
+            if not (port or starttls):
+                port, starttls = provider.port, provider.starttls
         host, own_port = host_and_port(server)
         if port and own_port and port != own_port:
             raise SpamFilterError(f"Two ports are given, {own_port} and {port}. Give only one.")
         port = port or own_port or (STARTTLS_PORT if starttls else TLS_PORT)
-        return cls(
-            host,
-            port,
-            starttls or port == STARTTLS_PORT,
-            one_line(username.strip(), "user name"),
-            one_line(secret, "token command" if oauth else "password"),
-            oauth,
-        )
+        starttls = starttls or port == STARTTLS_PORT
+        login = cls(host, port, starttls, one_line(username.strip(), "user name"), "")
+        return login if secret is None else login.with_secret(secret, oauth=oauth)
+
+    def with_secret(self, secret: str, *, oauth: bool = False) -> Self:
+        """Return it with a password that a person typed or, with `oauth`, a token command."""
+        secret = one_line(secret, "token command" if oauth else "password")
+        return replace(self, secret=secret, oauth=oauth, oauth_provider=None)
 
     @property
     def address(self) -> str:

@@ -1,7 +1,7 @@
 """Adding, testing, changing and removing an account's mailboxes."""
 
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,14 +9,16 @@ from typing import NamedTuple
 
 from spamfilter.app.accounts import DEFAULT_ACCOUNT, Account, Store
 from spamfilter.errors import NotFoundError, SpamFilterError
-from spamfilter.imap import secrets
+from spamfilter.imap import budget, oauth, secrets, survey
 from spamfilter.imap.client import connect
 from spamfilter.imap.folders import ARCHIVE, JUNK
 from spamfilter.imap.login import Login, LoginError, one_line
-from spamfilter.imap.survey import PlannedFolder, survey
+from spamfilter.imap.session import Session
+from spamfilter.imap.survey import PlannedFolder
 from spamfilter.store import history
 from spamfilter.store.database import Transaction
-from spamfilter.store.imap import deliveries, folders, mailboxes
+from spamfilter.store.imap import actions, deliveries, folders, mailboxes
+from spamfilter.store.imap.actions import FolderCount
 from spamfilter.store.imap.deliveries import MOVING, TO_MOVE, UNDECIDED
 from spamfilter.store.imap.mailboxes import MailboxRecord
 from spamfilter.store.locks import lock
@@ -31,6 +33,7 @@ class MailboxStatus:
 
     record: MailboxRecord
     plan: list[PlannedFolder]
+    budget_note: str
     waiting: int  # messages still to be fetched
     error: str | None
 
@@ -91,7 +94,8 @@ class Mailbox:
         readable = secrets.unseal(self.store.config, record.secret)
         error = record.error if readable else self._lost_secret(record)
         plan = [PlannedFolder(**folder) for folder in record.plan]
-        return MailboxStatus(record, plan, waiting, error)
+        note = budget.plan_note(self.store.config, sum(folder.size for folder in plan))
+        return MailboxStatus(record, plan, note, waiting, error)
 
     def triggers(self) -> SyncTriggers:
         """Return the values whose change calls for a sync."""
@@ -105,21 +109,50 @@ class Mailbox:
         secret = secrets.unseal(self.store.config, record.secret)
         if secret is None:
             raise LoginError(self._lost_secret(record))
-        return _login(record, secret, record.oauth)
+        return login_of(record, secret)
+
+    @contextmanager
+    def connect(self) -> Iterator[Session]:
+        """Yield a signed-in session."""
+        login = self.login()
+
+        def keep(secret: str) -> None:
+            if self.login() == login:  # unless its owner has signed in anew meanwhile
+                self.change(secret=secrets.seal(self.store.config, secret))
+
+        try:
+            with connect(self.store, login, keep) as client:
+                yield Session(client)
+        except oauth.ExpiredGrantError as error:
+            command = self._command("sign-in", self.record())
+            raise LoginError(
+                f"{error} Sign in again on the Mailboxes page, or with `{command}`."
+            ) from None
 
     def test(self) -> None:
         """Connect, and bring the plan up to date."""
-        self.change(
-            **_survey(self.store, self.login(), self.record().named_folders), asked_at=now()
-        )
+        record = self.record()
+        with self.connect() as session:
+            found = survey.findings(self.store, session, record.named_folders, record.ham_folders)
+        self.change(**found, asked_at=now())
 
     def change_secret(self, secret: str, *, oauth: bool = False) -> None:
         """Save a new password or token command, if it works."""
+        self.change_login(login_of(self.record(), "").with_secret(secret, oauth=oauth))
+
+    def oauth_client(self, **typed: str) -> oauth.OAuthClient:
+        """Return the client to sign in with: the one that is typed, else that of its grant."""
         record = self.record()
-        login = _login(record, one_line(secret, "token command" if oauth else "password"), oauth)
-        found = _survey(self.store, login, record.named_folders)
-        sealed = secrets.seal(self.store.config, secret)
-        self.change(**found, asked_at=now(), secret=sealed, oauth=oauth, error=None)
+        grant = record.oauth_provider and secrets.unseal(self.store.config, record.secret)
+        if grant and not typed["client_id"]:
+            return oauth.OAuthClient.of_grant(grant)
+        return oauth.OAuthClient.typed(login_of(record, ""), **typed)
+
+    def change_login(self, login: Login) -> None:
+        """Save a new way of signing in, if it works."""
+        record = self.record()
+        found = survey.try_login(self.store, login, record.named_folders, record.ham_folders)
+        self.change(**found, asked_at=now(), error=None)
 
     def ask_for_sync(self) -> None:
         """Have whoever watches the mailbox sync it soon, and agree to a first sync's plan."""
@@ -158,14 +191,21 @@ class Mailbox:
         warning = "A move was under way. Look in Inbox and Junk for a message that is in both."
         return warning if unfinished else None
 
-    def _lost_secret(self, record: MailboxRecord) -> str:
+    def _command(self, verb: str, record: MailboxRecord) -> str:
         account = "" if self.account.name == DEFAULT_ACCOUNT else f"--account {self.account.name} "
-        command = f"spamfilter {account}imap password {shlex.quote(record.name)}"
+        return f"spamfilter {account}imap {verb} {shlex.quote(record.name)}"
+
+    def _lost_secret(self, record: MailboxRecord) -> str:
+        command = self._command("password", record)
         what, how = (
             ("token command", f"with `{command} --token-command COMMAND`")
             if record.oauth
             else ("password", f"on the Mailboxes page, or with `{command}`")
         )
+        if record.oauth_provider:
+            what = "client id"
+            command = self._command("sign-in", record)
+            how = f"on the Mailboxes page, or with `{command} --client-id ID`"
         return (
             f"The {what} cannot be read without the {secrets.KEY_FILE} that it was saved under, "
             f"which no backup holds. Enter it again {how}."
@@ -182,6 +222,12 @@ def failing(account: Account) -> list[str]:
     """Return the names of the mailboxes whose last sync failed."""
     with account.read() as tx:
         return [record.name for record in mailboxes.listed(tx) if record.error]
+
+
+def folders_of_action(account: Account, action_id: int) -> list[FolderCount]:
+    """Return the mailboxes and folders that an action of the history concerns, with counts."""
+    with account.read() as tx:
+        return actions.folders_of(tx, action_id)
 
 
 def named(store: Store, account: Account, name: str | None) -> Mailbox:
@@ -206,7 +252,13 @@ def to_watch(store: Store) -> list[Mailbox]:
 
 
 def add(
-    store: Store, account: Account, login: Login, name: str = "", junk: str = "", archive: str = ""
+    store: Store,
+    account: Account,
+    login: Login,
+    name: str = "",
+    junk: str = "",
+    archive: str = "",
+    ham_folders: Sequence[str] = (),
 ) -> Mailbox:
     """Test a login and store it as a read-only mailbox. Nothing is fetched until `ask_for_sync`."""
     name = one_line(name.strip() or login.username, "mailbox's name")
@@ -214,15 +266,14 @@ def add(
     named_folders = {place: folder for place, folder in typed.items() if folder}
     with account.read() as tx:
         _check_room(tx, login, name)
-    found = _survey(store, login, named_folders)
+    found = survey.try_login(store, login, named_folders, ham_folders, as_typed=True)
     with account.write() as tx:
         _check_room(tx, login, name)
         mailbox_id = mailboxes.add(
             tx,
-            **vars(login) | {"secret": secrets.seal(store.config, login.secret)},
+            **found,
             name=name,
             named_folders=named_folders,
-            **found,
             confirmed=False,
             moving=False,
         )
@@ -244,12 +295,7 @@ def _check_room(tx: Transaction, login: Login, name: str) -> None:
         raise SpamFilterError(f"An account has at most {MAX_MAILBOXES} mailboxes. Remove one.")
 
 
-def _login(record: MailboxRecord, secret: str, oauth: bool) -> Login:
-    return Login(record.host, record.port, record.starttls, record.username, secret, oauth)
-
-
-def _survey(store: Store, login: Login, named_folders: Mapping[str, str]) -> dict[str, object]:
-    """Connect, and return what was found as columns of the mailbox's record."""
-    with connect(store, login) as client:
-        plan, reason = survey(client, named_folders, store.config.imap_newest)
-    return {"plan": [folder._asdict() for folder in plan], "read_only_reason": reason}
+def login_of(record: MailboxRecord, secret: str) -> Login:
+    """Return a mailbox's login with that secret."""
+    server = record.host, record.port, record.starttls
+    return Login(*server, record.username, secret, record.oauth, record.oauth_provider)

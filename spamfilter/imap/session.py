@@ -5,21 +5,30 @@ has flagged as deleted.
 """
 
 import select
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 from typing import Any
 
 from imapclient import DELETED, IMAPClient, exceptions
+from imapclient.response_parser import parse_fetch_response
 
 from spamfilter.app.parallel import batched
 from spamfilter.errors import SpamFilterError
-from spamfilter.imap.client import refused
-from spamfilter.imap.fetch import Fetched, header
-from spamfilter.imap.survey import MAX_UIDS_PER_COMMAND, MessageInfo, search_all
+from spamfilter.imap.message_info import FINGERPRINT_FIELDS, Fetched, MessageInfo, section_of
+from spamfilter.imap.refusals import error_text, refused, says_throttled, throttled
 from spamfilter.store.imap.folders import Folder
 
+MAX_UIDS_PER_COMMAND = 500  # servers limit the length of a command
+MAX_UIDS_PER_ANSWER = 20_000  # and imaplib that of an answer's line
 MAX_FETCH_BYTES = 8_000_000
 TICK_SECONDS = 0.5
+PAUSES = (1.0, 3.0)  # seconds before each new try at a throttled FETCH
+
+_WHOLE, _FIRST_BYTE, _HEADER = "BODY.PEEK[]", "BODY.PEEK[]<0.1>", "BODY.PEEK[HEADER]"
+_FINGERPRINT = f"BODY.PEEK[HEADER.FIELDS ({' '.join(FINGERPRINT_FIELDS).upper()})]"
+
+Answers = dict[int, dict[bytes, Any]]  # to a FETCH, by UID
 
 
 class Session:
@@ -27,65 +36,141 @@ class Session:
 
     def __init__(self, client: IMAPClient) -> None:
         self.client = client
+        self.is_gmail: bool = client.has_capability("X-GM-EXT-1")
+        self.downloaded = 0  # bytes of mail, since the budget last took them
+        self._name = ""
         self._selected: dict[bytes, Any] = {}
+        self._sizes: dict[str, int] = {}  # how many messages each folder had when it was opened
         self._inbox_as_listed: object = None
 
     def examine(self, name: str) -> int:
         """Open a folder read-only in order to list it, and return its UIDVALIDITY."""
-        self._selected = self.client.select_folder(name, readonly=True)
+        self._select(name)
         if name == "INBOX":
             self._inbox_as_listed = _state(self._selected)
         return int(self._selected[b"UIDVALIDITY"])
 
     def reopen(self, folder: Folder, *, write: bool = False) -> None:
         """Open a folder whose UIDs are about to be used."""
-        self._selected = self.client.select_folder(folder.name, readonly=not write)
-        if self._selected[b"UIDVALIDITY"] != folder.uidvalidity:
-            raise SpamFilterError(f"The server has just renumbered {folder.name}. Sync again.")
+        self._select(folder.name, folder.uidvalidity, write=write)
+
+    def _select(self, name: str, uidvalidity: int | None = None, *, write: bool = False) -> None:
+        self._selected = self.client.select_folder(name, readonly=not write)
+        self._name, self._sizes[name] = name, self._selected[b"EXISTS"]
+        if uidvalidity not in (None, self._selected[b"UIDVALIDITY"]):
+            raise SpamFilterError(f"The server has just renumbered {name}. Sync again.")
 
     def search(self, criterion: str, lowest: int = 1) -> list[int]:
-        """Return the open folder's matching UIDs from `lowest` on."""
-        return search_all(self.client, self._selected, criterion, lowest)
+        """Return the open folder's matching UIDs from `lowest` on, in order."""
+        count = self._selected[b"EXISTS"]
+        if not count or lowest == self._selected.get(b"UIDNEXT"):
+            return []
+        # Every so-manyth message's UID starts a range, so that no answer is too long.
+        positions = ",".join(map(str, range(MAX_UIDS_PER_ANSWER, count, MAX_UIDS_PER_ANSWER)))
+        marks = self.client.search(positions) if positions else []
+        starts = [lowest, *sorted(uid for uid in marks if uid > lowest)]
+        found = set()
+        for start, end in zip(starts, [*starts[1:], "*"], strict=True):
+            found.update(self.client.search(f"UID {start}:{end} {criterion}"))
+        return sorted(uid for uid in found if uid >= lowest)  # n:* always includes the last message
 
-    def fetch(self, infos: list[MessageInfo]) -> Iterator[list[Fetched]]:
-        """Yield these messages in batches, less any that has gone or the server cannot read."""
-        batch: list[MessageInfo] = []
-        for info in infos:
-            if batch and sum(other.size for other in batch) + info.size > MAX_FETCH_BYTES:
-                yield self._fetch(batch)
-                batch = []
-            batch.append(info)
-        if batch:
-            yield self._fetch(batch)
+    def infos(self, uids: Sequence[int], *, fingerprints: bool = False) -> list[MessageInfo]:
+        """Describe these messages, less any that has gone or the server cannot read."""
+        parts = ["INTERNALDATE", "RFC822.SIZE", "FLAGS"]
+        if self.is_gmail:
+            parts.append("X-GM-MSGID")
+        elif fingerprints:
+            parts.append(_FINGERPRINT)
+        return [
+            MessageInfo.parse(uid, answer)
+            for page in batched(list(uids), MAX_UIDS_PER_COMMAND)
+            for answers in self._fetch(page, parts)
+            for uid, answer in answers.items()
+        ]
 
-    def _fetch(self, batch: list[MessageInfo]) -> list[Fetched]:
-        try:
-            answers = self.client.fetch([info.uid for info in batch], ["BODY.PEEK[]"])
-        except exceptions.IMAPClientError as error:
-            if not refused(error):
-                raise
-            if len(batch) == 1:
-                return []
-            return [copy for info in batch for copy in self._fetch([info])]
-        raws = {uid: answer.get(b"BODY[]") for uid, answer in answers.items()}
-        return [Fetched(i, raws[i.uid]) for i in batch if isinstance(raws.get(i.uid), bytes)]
-
-    def message_ids(self, name: str, infos: list[MessageInfo], seen: set[int]) -> set[bytes]:
-        """Return the Message-IDs of a folder's mail from the days of these arrivals.
+    def fingerprints_in(self, name: str, infos: list[MessageInfo], seen: set[int]) -> set[str]:
+        """Return the fingerprints of a folder's mail from the days of these arrivals.
 
         UIDs in `seen` are skipped, and the others are added to it.
         """
-        self._selected = self.client.select_folder(name, readonly=True)
+        self._select(name)
         first, last = min(infos).arrived - timedelta(days=2), max(infos).arrived
         days = ["SINCE", first.date(), "BEFORE", last.date() + timedelta(days=2)]
-        uids, found = sorted(set(self.client.search(days)) - seen), set()
+        uids = sorted(set(self.client.search(days)) - seen)
         seen.update(uids)
-        for page in batched(uids, MAX_UIDS_PER_COMMAND):
-            answers = self.client.fetch(page, ["BODY.PEEK[HEADER.FIELDS (MESSAGE-ID)]"])
-            for answer in answers.values():
-                blocks = (value for key, value in answer.items() if key.startswith(b"BODY"))
-                found.add(header(next(blocks, None) or b"", "message-id"))
-        return found  # with b"" if any has none: it must not pass for archived mail either
+        return {info.fingerprint for info in self.infos(uids, fingerprints=True)}
+
+    def headers(self, uids: list[int]) -> Iterator[dict[int, bytes]]:
+        """Yield the headers of these messages in batches, by UID."""
+        for answers in self._fetch(uids, [_HEADER]):
+            yield {uid: section_of(answer) for uid, answer in answers.items()}
+
+    def download(self, infos: list[MessageInfo]) -> Iterator[list[Fetched]]:
+        """Yield these messages in batches, less any that has gone or the server cannot read."""
+        batches: list[dict[int, MessageInfo]] = []
+        room = 0
+        for info in infos:
+            if info.size >= room:
+                batches.append({})
+                room = MAX_FETCH_BYTES
+            batches[-1][info.uid] = info
+            room -= info.size
+        for batch in batches:
+            for answers in self._fetch(sorted(batch), [_WHOLE]):
+                yield [Fetched.of(batch[uid], section_of(one)) for uid, one in answers.items()]
+
+    def _fetch(self, uids: list[int], parts: list[str], tries: int = 0) -> Iterator[Answers]:
+        """Yield all the answers that can be had, or raise ThrottledError.
+
+        One damaged message fails a whole FETCH, so what is missing is asked for in halves. Few
+        servers say whether they throttle or cannot read a message, so another message is tried.
+        """
+        answers, refusal = self._ask(uids, parts)
+        if answers:
+            yield answers
+        missing = [uid for uid in uids if uid not in answers]
+        if missing and not refusal:  # those that were moved meanwhile
+            missing = sorted({*self.client.search(f"UID {missing[0]}:{missing[-1]}")} & {*missing})
+        if not missing:
+            return
+        if len(uids) > 1 and not says_throttled(refusal):
+            for half in batched(missing, (len(missing) + 1) // 2):
+                yield from self._fetch(half, parts)
+        elif says_throttled(refusal) or not self._serves_others(uids[0], parts):
+            error = throttled(refusal)
+            if tries >= len(PAUSES) or error.seconds > sum(PAUSES):
+                raise error
+            time.sleep(max(PAUSES[tries], error.seconds))
+            yield from self._fetch(missing, parts, tries + 1)
+        elif not tries:  # the refusal may have been a passing one
+            yield from self._fetch(missing, parts, 1)
+
+    def _ask(self, uids: list[int], parts: list[str]) -> tuple[Answers, str]:
+        """Send one FETCH, and return its usable answers and the words of its refusal, if any."""
+        try:
+            answers, refusal = self.client.fetch(uids, parts), ""
+        except exceptions.IMAPClientError as error:
+            if not refused(error):
+                raise
+            # The library has no public way to the messages that came before the refusal.
+            _, lines = self.client._imap.response("FETCH")
+            answers, refusal = parse_fetch_response(lines, False), error_text(error)
+        self.downloaded += sum(len(section_of(answer)) for answer in answers.values())
+        is_usable = section_of if len(parts) == 1 else lambda answer: b"RFC822.SIZE" in answer
+        return {uid: answers[uid] for uid in uids if is_usable(answers.get(uid, {}))}, refusal
+
+    def _serves_others(self, uid: int, parts: list[str]) -> bool:
+        """Return whether the server gives these parts of another message, or has no other."""
+        name, uidvalidity = self._name, self._selected[b"UIDVALIDITY"]
+        parts = [_FIRST_BYTE if part == _WHOLE else part for part in parts]
+        outcomes: list[bool] = []
+        for folder in sorted(self._sizes, key=self._sizes.__getitem__, reverse=True)[:2]:
+            self._select(folder)
+            for other in self.client.search("1,*") if self._sizes[folder] else ():
+                if (folder, other) != (name, uid) and not any(outcomes):
+                    outcomes.append(bool(self._ask([other], parts)[0]))
+        self._select(name, uidvalidity)
+        return any(outcomes) or not outcomes
 
     def move_or_copy(self, uids: list[int], destination: str) -> None:
         """Move mail or, without MOVE, copy it and leave the originals to be expunged."""

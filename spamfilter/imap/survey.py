@@ -1,29 +1,21 @@
 """A look at a mailbox that changes nothing: its folders, and what a first sync would take."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from imapclient import IMAPClient, imap_utf7
 
-from spamfilter.app.parallel import batched
-from spamfilter.imap.folders import ALL, JUNK, Layout, layout_of
+from spamfilter.app.accounts import Store
+from spamfilter.imap import secrets
+from spamfilter.imap.client import connect
+from spamfilter.imap.folders import ALL, ARCHIVE, INBOX, JUNK, SENT, Layout, ham_folder, layout_of
+from spamfilter.imap.login import Login
+from spamfilter.imap.session import Session
 from spamfilter.mail import MAX_MESSAGE_BYTES
-from spamfilter.terms import Label, now
+from spamfilter.terms import Label
 
-MAX_UIDS_PER_COMMAND = 500  # servers limit the length of a command
-MAX_UIDS_PER_ANSWER = 20_000  # and imaplib that of an answer's line
-SPARE_CANDIDATES = 15_000
-
-
-class MessageInfo(NamedTuple):
-    """What the server says of a message without sending it. It sorts by arrival."""
-
-    arrived: datetime
-    uid: int
-    size: int
-    flags: frozenset[bytes]  # in lower case
+SPARE_CANDIDATES = 15_000  # beyond the newest by UID, as UIDs follow dates only roughly
 
 
 class PlannedFolder(NamedTuple):
@@ -36,37 +28,88 @@ class PlannedFolder(NamedTuple):
     size: int  # of those taken
 
     @property
-    def label(self) -> Label:
+    def label(self) -> Label | None:
         """The label that its mail is given."""
-        return Label.SPAM if self.place == JUNK else Label.HAM
+        return {JUNK: Label.SPAM, SENT: None}.get(self.place, Label.HAM)
 
     @property
     def note(self) -> str:
         """A remark to show beside it, or nothing."""
-        return "without sent mail and drafts" if self.place == ALL else ""
+        notes = {ALL: "without sent mail and drafts", SENT: "only whom you wrote to"}
+        return notes.get(self.place, "")
 
     @property
     def megabytes(self) -> str:
         """The size, as it is shown."""
+        if self.place == SENT:
+            return "headers"
         return f"{max(self.size / 2**20, 0.1 if self.size else 0):,.1f} MB"
 
 
-def survey(
-    client: IMAPClient, named_folders: Mapping[str, str], limit: int
-) -> tuple[list[PlannedFolder], str | None]:
-    """Return the plan of a first sync of `limit` messages a folder, and any read-only reason."""
-    layout, plan = read_layout(client, named_folders), []
+def try_login(
+    store: Store,
+    login: Login,
+    named_folders: Mapping[str, str],
+    ham_folders: Sequence[str],
+    *,
+    as_typed: bool = False,
+) -> dict[str, object]:
+    """Connect, and return the login and what was found, as columns of the mailbox's record."""
+    latest = [login.secret]
+    with connect(store, login, latest.append) as client:
+        if as_typed and ham_folders:
+            layout = read_layout(client, named_folders)
+            ham_folders = [ham_folder(layout, name.strip()) for name in ham_folders if name.strip()]
+        found = findings(store, Session(client), named_folders, ham_folders)
+    sealed = secrets.seal(store.config, latest[-1])
+    return vars(login) | found | {"secret": sealed, "ham_folders": list(ham_folders)}
+
+
+def findings(
+    store: Store, session: Session, named_folders: Mapping[str, str], ham_folders: Sequence[str]
+) -> dict[str, object]:
+    """Return the plan and any read-only reason, as columns of the mailbox's record."""
+    layout = read_layout(session.client, named_folders, ham_folders)
+    plan = plan_of(session, layout, store.config.imap_newest)
+    reason = read_only_reason(session.client, layout)
+    return {"plan": [folder._asdict() for folder in plan], "read_only_reason": reason}
+
+
+def plan_of(session: Session, layout: Layout, limit: int) -> list[PlannedFolder]:
+    """Return the plan of a first sync of `limit` messages a folder."""
+    plan: list[PlannedFolder] = []
+    counted: set[str] = set()  # Gmail's ids of the mail that needs no download
     for name, place in reversed(layout.places.items()):
-        uids = search_all(client, client.select_folder(name, readonly=True), "UNDELETED")
-        newest = newest_first(client, uids, limit)[:limit]
+        if place not in (INBOX, JUNK, ARCHIVE, ALL):
+            continue
+        session.examine(name)
+        uids = session.search("UNDELETED")
+        newest = sorted(session.infos(candidates(uids, limit)), reverse=True)[:limit]
         taken = [info for info in newest if info.size <= MAX_MESSAGE_BYTES]
+        if session.is_gmail and taken:
+            for other in layout.not_kept if place == ALL else ():
+                counted |= session.fingerprints_in(other, taken, set())
+            taken = [info for info in taken if info.fingerprint not in counted]
+            counted |= {info.fingerprint for info in taken}
         plan.append(
             PlannedFolder(name, place, len(uids), len(taken), sum(info.size for info in taken))
         )
-    return plan, read_only_reason(client, layout)
+    for name, place in layout.places.items():
+        if place == SENT:
+            session.examine(name)
+            count = len(session.search("UNDELETED"))
+            plan.append(PlannedFolder(name, place, count, min(count, limit), 0))
+    return plan
 
 
-def read_layout(client: IMAPClient, named_folders: Mapping[str, str]) -> Layout:
+def candidates(uids: list[int], limit: int) -> list[int]:
+    """Return enough of a folder's UIDs to hold its newest `limit` messages."""
+    return uids[-(limit + SPARE_CANDIDATES) :]
+
+
+def read_layout(
+    client: IMAPClient, named_folders: Mapping[str, str], ham_folders: Sequence[str] = ()
+) -> Layout:
     """Return the layout, less any badly encoded folder name, on which the library would fail."""
     client.folder_encode = False
     listing = client.list_folders()
@@ -77,7 +120,7 @@ def read_layout(client: IMAPClient, named_folders: Mapping[str, str]) -> Layout:
             name = imap_utf7.decode(sent)
             if isinstance(sent, str) or imap_utf7.encode(name) == sent:  # digits come as text
                 readable.append((flags, separator, name))
-    return layout_of(readable, named_folders)
+    return layout_of(readable, named_folders, ham_folders)
 
 
 def read_only_reason(client: IMAPClient, layout: Layout) -> str | None:
@@ -90,37 +133,3 @@ def read_only_reason(client: IMAPClient, layout: Layout) -> str | None:
     if not layout.folder_for(JUNK):
         return "It has no Junk folder. Make one in your mail client."
     return None
-
-
-def search_all(
-    client: IMAPClient, selected: Mapping[bytes, Any], criterion: str, lowest: int = 1
-) -> list[int]:
-    """Return the matching UIDs from `lowest` on, in order, in the folder just selected."""
-    count = selected[b"EXISTS"]
-    if not count:
-        return []
-    # Every so-manyth message's UID starts a range, so that no answer is too long.
-    positions = ",".join(map(str, range(MAX_UIDS_PER_ANSWER, count, MAX_UIDS_PER_ANSWER)))
-    marks = client.search(positions) if positions else []
-    starts = [lowest, *sorted(uid for uid in marks if uid > lowest)]
-    found = set()
-    for start, end in zip(starts, [*starts[1:], "*"], strict=True):
-        found.update(client.search(f"UID {start}:{end} {criterion}"))
-    return sorted(uid for uid in found if uid >= lowest)  # n:* always includes the last message
-
-
-def newest_first(client: IMAPClient, uids: list[int], limit: int) -> list[MessageInfo]:
-    """Return enough messages to hold the newest `limit`, as UIDs follow dates only roughly."""
-    return sorted(message_infos(client, uids[-(limit + SPARE_CANDIDATES) :]), reverse=True)
-
-
-def message_infos(client: IMAPClient, uids: list[int]) -> list[MessageInfo]:
-    """Fetch the arrival time, size and flags of these messages."""
-    found = []
-    for page in batched(uids, MAX_UIDS_PER_COMMAND):
-        for uid, facts in client.fetch(page, ["INTERNALDATE", "RFC822.SIZE", "FLAGS"]).items():
-            date = facts.get(b"INTERNALDATE") or now()
-            arrived = date.replace(tzinfo=date.tzinfo or UTC)
-            flags = frozenset(f.lower() for f in facts.get(b"FLAGS", ()) if isinstance(f, bytes))
-            found.append(MessageInfo(arrived, uid, facts.get(b"RFC822.SIZE") or 0, flags))
-    return found

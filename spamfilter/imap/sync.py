@@ -1,27 +1,27 @@
 """One sync: read the folders, learn from the owner's moves, then make this filter's own."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+
+from imapclient import exceptions
 
 from spamfilter.app.messages.labels import Action
 from spamfilter.app.model.check import account_stats
-from spamfilter.app.parallel import batched
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.refresh import refresh
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap import fetch, filter_moves, survey, tracking, user_moves
-from spamfilter.imap.client import connect
-from spamfilter.imap.fetch import Fetched
-from spamfilter.imap.folders import ALL
+from spamfilter.imap.download import Downloader
+from spamfilter.imap.folders import JUNK, OWN, SENT, UNSURE
 from spamfilter.imap.mailboxes import Mailbox
+from spamfilter.imap.refusals import ThrottledError, error_text, refused, says_throttled
 from spamfilter.imap.session import Session
-from spamfilter.imap.tracking import AGAIN, FIRST, NEW
-from spamfilter.mail import MAX_MESSAGE_BYTES
-from spamfilter.store.imap import folders
 from spamfilter.store.imap.folders import Folder
 from spamfilter.terms import ActionKind, now
 
-BATCH_SIZE = 250
+MAX_RESCUES_IN_NEW_FOLDER = 500
 
 
 @dataclass
@@ -33,14 +33,16 @@ class SyncSummary:
     ham: int = 0
     left_out: int = 0  # doubtful labels, after a first sync
     moved: Counter[str] = field(default_factory=Counter)  # by the place they went to
+    sent: int = 0  # sent messages whose recipients were noted
     oversize: int = 0
-    unfetched: int = 0  # the server would not give them; the next sync asks again
+    unfetched: int = 0  # the server would not give them, or they are over budget
+    over_budget: bool = False
 
 
 def sync(mailbox: Mailbox, progress: Progress = silent) -> SyncSummary:
     """Connect, and sync a mailbox once."""
-    with mailbox.syncing(), connect(mailbox.store, mailbox.login()) as client:
-        return Sync(mailbox, Session(client), progress).run()
+    with mailbox.syncing(), mailbox.connect() as session:
+        return Sync(mailbox, session, progress).run()
 
 
 class Sync:
@@ -50,113 +52,124 @@ class Sync:
         self.mailbox, self.session, self.progress = mailbox, session, progress
         self.started_at = now()
         self.record = mailbox.record()
-        self.layout = survey.read_layout(session.client, self.record.named_folders)
+        self.layout = survey.read_layout(
+            session.client, self.record.named_folders, self.record.ham_folders
+        )
         self.summary = SyncSummary()
-        self._not_kept: set[bytes] = set()  # Message-IDs
-        self._looked_at: dict[str, set[int]] = defaultdict(set)
+        self.downloader = Downloader(mailbox, session, self.layout, progress)
 
     def run(self) -> SyncSummary:
         """Learn from the folders, make the moves that are due, and return what was done."""
         reason = survey.read_only_reason(self.session.client, self.layout)
         self.mailbox.change(read_only_reason=reason)
-        tracking.unfollow_outdated(self.mailbox, self.layout)
+        self._list_all()
+        self._first_sync()
         self._catch_up()
         if due := filter_moves.decide(self.mailbox):
             for move in due:
                 self._move(move)
+            self._list_all()
             self._catch_up()
+        self.summary.stored = self.downloader.stored
+        self.summary.sent = self.downloader.sent
+        self.summary.oversize = self.downloader.oversize
+        self.summary.over_budget = self.downloader.over_budget
         self.summary.unfetched = self.mailbox.status().waiting
         self.mailbox.change(synced_at=self.started_at, error=None)
         return self.summary
 
-    def _catch_up(self) -> None:
-        """List and fetch every folder, close this filter's moves, and learn from the owner's."""
-        for name in self.layout.places:
-            self._list(name)
-        if not self.mailbox.record().learned_at:
-            first = fetch.first_action(self.mailbox)
-            self._fetch_waiting(first, FIRST)
+    def _first_sync(self) -> None:
+        """Fetch what the first sync lacks. Mail that the server cannot read does not hold it open.
+
+        Such mail stays queued, and gets its folder's label whenever it does come.
+        """
+        action = Action(ActionKind.SYNC, bulk=True)
+        is_open = not self.record.learned_at
+        if is_open:
+            fetch.first_action(self.mailbox)
+        try:
+            self.downloader.fetch_first(action)
+        except ThrottledError as error:
+            self._learned(action)
+            if is_open:
+                left = f"The first sync is unfinished, with {self.mailbox.status().waiting:,} left"
+                error.args = (f"{error} {left} to fetch, and will resume where it stopped.",)
+            raise
+        self._learned(action)
+        if is_open and not self.downloader.over_budget:
             fetch.end_first_sync(self.mailbox, self.progress)
-            self._count(first)
             self.summary.left_out = account_stats(self.mailbox.account).left_out
+
+    def _catch_up(self) -> None:
+        """Fetch new mail, close this filter's moves, and learn from the owner's."""
         action = Action(ActionKind.MOVE, bulk=False)
-        self._fetch_waiting(action, FIRST, AGAIN, NEW)
+        sent_before = self.downloader.sent
+        self.downloader.fetch_new(action)
+        if self.downloader.sent > sent_before:  # trust changes verdicts
+            refresh(self.mailbox.account, progress=self.progress)
         self._expunge_originals()
         filter_moves.finish(self.mailbox)
         user_moves.learn_from_moves(self.mailbox, action)
-        self._count(action)
+        self._learned(action)
+
+    def _learned(self, action: Action) -> None:
+        self.summary.spam += action.spam
+        self.summary.ham += action.ham
         if action.changed:
             refresh(self.mailbox.account, progress=self.progress)
 
-    def _count(self, action: Action) -> None:
-        self.summary.spam += action.spam
-        self.summary.ham += action.ham
+    def _list_all(self) -> None:
+        followed = tracking.followed_folders(self.mailbox)
+        for name, place in self.layout.places.items():
+            try:
+                self._list(name, followed.get(name))
+            except exceptions.IMAPClientError as error:
+                # A shared folder may be listed, and yet be closed to this user.
+                if (
+                    place not in (OWN, SENT)
+                    or not refused(error)
+                    or says_throttled(error_text(error))
+                ):
+                    raise
+        tracking.unfollow_outdated(self.mailbox, self.layout)
 
-    def _list(self, name: str) -> None:
-        uidvalidity = self.session.examine(name)
-        folder = tracking.followed_folders(self.mailbox).get(name)
+    def _list(self, name: str, folder: Folder | None) -> None:
+        place, uidvalidity = self.layout.places[name], self.session.examine(name)
         followed = tracking.followed(self.mailbox, folder) if folder else []
-        if folder is None or folder.uidvalidity != uidvalidity:
-            folder = self._start(name, uidvalidity, len(followed))
-            followed = tracking.followed(self.mailbox, folder)
+        if folder is None or (folder.place, folder.uidvalidity) != (place, uidvalidity):
+            uids = self.session.search("ALL")
+            taken = self._to_follow(place, uids, len(followed))
+            next_uid = max(uids, default=0) + 1
+            folder = tracking.start(self.mailbox, name, place, uidvalidity, next_uid, taken)
+            followed = list(taken)
         lowest = min(followed, default=folder.next_uid)
         present = set(self.session.search("ALL", lowest))
-        tracking.update(self.mailbox, folder, present, set(self.session.search("DELETED", lowest)))
+        flagged = set(self.session.search("DELETED", lowest) if present else ())
+        tracking.update(self.mailbox, folder, present, flagged)
 
-    def _start(self, name: str, uidvalidity: int, followed: int) -> Folder:
-        """Follow a folder's newest mail: after the first sync, as much as before and all new."""
+    def _to_follow(self, place: str, uids: list[int], followed: int) -> dict[int, datetime | None]:
+        """Return a folder's newest mail: after the first sync, as much as before and all new."""
+        if place == OWN:
+            return dict.fromkeys(uids[-MAX_RESCUES_IN_NEW_FOLDER:] if self._may_be_rescues else ())
         limit = max(self.mailbox.store.config.imap_newest, followed)
-        uids = self.session.search("ALL")
-        infos = survey.newest_first(self.session.client, uids, limit)
+        uids = survey.candidates(uids, limit)
+        infos = sorted(self.session.infos(uids), reverse=True)
+        unreadable = sorted({*uids} - {info.uid for info in infos}, reverse=True)
         infos = [info for info in infos if b"\\deleted" not in info.flags]
         if self.record.learned_at:
-            since = fetch.new_since(self.record)
+            since = tracking.new_since(self.record)
             limit = max(limit, sum(info.arrived >= since for info in infos))
-        taken = [info.uid for info in infos[:limit]]
-        next_uid = max(uids, default=0) + 1
-        place = self.layout.places[name]
-        return tracking.start(self.mailbox, name, place, uidvalidity, next_uid, taken)
+        return dict.fromkeys(unreadable[:limit]) | {i.uid: i.arrived for i in infos[:limit]}
 
-    def _fetch_waiting(self, action: Action, *reasons: str) -> None:
-        """Fetch the queued mail, Junk first, so that mail on both sides ends up as ham."""
-        by_name = tracking.followed_folders(self.mailbox)
-        work = []
-        for name in reversed(self.layout.places):
-            with self.mailbox.account.read() as tx:
-                waiting = folders.waiting(tx, by_name[name].id)
-            for reason in reasons:
-                uids = [uid for uid, why in waiting.items() if why == reason]
-                work += [(by_name[name], page, reason) for page in batched(uids, BATCH_SIZE)]
-        fetched, total = 0, sum(len(page) for _, page, _ in work)
-        for folder, page, reason in work:
-            self.progress("Fetching", fetched, total)
-            late = reason == FIRST and NEW in reasons  # the first sync could not get it
-            self._fetch(folder, page, AGAIN if late else reason, action)
-            fetched += len(page)
-
-    def _fetch(self, folder: Folder, uids: list[int], reason: str, action: Action) -> None:
-        self.session.reopen(folder)
-        infos = survey.message_infos(self.session.client, uids)
-        oversize = [info.uid for info in infos if info.size > MAX_MESSAGE_BYTES]
-        tracking.leave_out(self.mailbox, folder, oversize)
-        self.summary.oversize += len(oversize)
-        if folder.place == ALL and infos:
-            for name in self.layout.not_kept:
-                self._not_kept |= self.session.message_ids(name, infos, self._looked_at[name])
-            self.session.reopen(folder)
-        for batch in self.session.fetch([info for info in infos if info.uid not in oversize]):
-            skipped = [copy.info.uid for copy in batch if not self._is_storable(folder, copy)]
-            tracking.leave_out(self.mailbox, folder, skipped)
-            kept = [copy for copy in batch if copy.info.uid not in skipped]
-            if reason == FIRST:  # its owner may have undone the earlier batches meanwhile
-                action.id = fetch.first_action(self.mailbox).id
-            self.summary.stored += fetch.store_batch(self.mailbox, folder, kept, reason, action)
-
-    def _is_storable(self, folder: Folder, copy: Fetched) -> bool:
-        if not copy.raw.strip() or len(copy.raw) > MAX_MESSAGE_BYTES:
-            return False
-        return folder.place != ALL or not (
-            b"\\draft" in copy.info.flags or fetch.header(copy.raw, "message-id") in self._not_kept
+    @cached_property
+    def _may_be_rescues(self) -> bool:
+        """Whether a newly found folder may hold rescued mail, and is not Junk by another name."""
+        return self.record.first_action is not None and all(
+            self.layout.places.get(name) == folder.place
+            and self.session.client.folder_status(name, ["UIDVALIDITY"])[b"UIDVALIDITY"]
+            == folder.uidvalidity
+            for name, folder in tracking.followed_folders(self.mailbox).items()
+            if folder.place in (JUNK, UNSURE)
         )
 
     def _move(self, move: filter_moves.Move) -> None:
@@ -174,7 +187,7 @@ class Sync:
         for folder, uids in filter_moves.originals_to_expunge(self.mailbox).items():
             self.session.reopen(folder, write=True)
             self.session.expunge(uids)
-            self._list(folder.name)
+            self._list(folder.name, tracking.followed_folders(self.mailbox)[folder.name])
             if set(uids) & set(tracking.followed(self.mailbox, folder)):
                 raise SpamFilterError(
                     f"The server lets mail be copied from {folder.name}, but not removed. "

@@ -1,16 +1,25 @@
 """Keeping up with which UIDs each folder holds. New ones join a queue, which outlasts a kill."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Mapping
+from datetime import datetime, timedelta
 
-from spamfilter.imap.folders import Layout
+from spamfilter.imap.folders import OWN, SENT, UNSURE, Layout
 from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.store.database import Transaction
 from spamfilter.store.imap import deliveries, folders
 from spamfilter.store.imap.folders import Folder
+from spamfilter.store.imap.mailboxes import MailboxRecord
 
 # Why a copy is queued: for the first sync, as it has just come, or as its folder was renumbered,
 # renamed or newly found.
 FIRST, NEW, AGAIN = "first", "new", "again"
+
+CLOCK_MARGIN = timedelta(days=1)  # for a server whose clock or time zone is wrong
+
+
+def new_since(record: MailboxRecord) -> datetime:
+    """Return the time before which mail is old: if it turns up only now, somebody moved it."""
+    return (record.synced_at or record.created_at) - CLOCK_MARGIN
 
 
 def unfollow_outdated(mailbox: Mailbox, layout: Layout) -> None:
@@ -34,7 +43,12 @@ def followed(mailbox: Mailbox, folder: Folder) -> list[int]:
 
 
 def start(
-    mailbox: Mailbox, name: str, place: str, uidvalidity: int, next_uid: int, uids: Iterable[int]
+    mailbox: Mailbox,
+    name: str,
+    place: str,
+    uidvalidity: int,
+    next_uid: int,
+    arrivals: Mapping[int, datetime | None],
 ) -> Folder:
     """Follow these UIDs and all later ones, in place of any that were followed before."""
     with mailbox.write() as tx:
@@ -44,8 +58,9 @@ def start(
         folder_id = folders.add(
             tx, mailbox.id, name=name, place=place, uidvalidity=uidvalidity, next_uid=next_uid
         )
-        reason = AGAIN if mailbox.record_in(tx).learned_at else FIRST
-        folders.enqueue(tx, folder_id, uids, reason)
+        record = mailbox.record_in(tx)
+        reason = AGAIN if record.learned_at or place in (OWN, SENT, UNSURE) else FIRST
+        folders.enqueue(tx, folder_id, arrivals, reason, new_since(record))
     return Folder(folder_id, name, place, uidvalidity, next_uid)
 
 
@@ -61,7 +76,7 @@ def update(
     if not (new or gone or flipped):
         return
     with mailbox.write() as tx:
-        folders.enqueue(tx, folder.id, new, NEW)
+        folders.enqueue(tx, folder.id, dict.fromkeys(new), NEW, new_since(mailbox.record_in(tx)))
         folders.advance(tx, folder.id, max(new) + 1 if new else folder.next_uid)
         folders.set_flagged(tx, folder.id, [*new, *(copy.uid for copy in flipped)], flagged)
         folders.remove_copies(tx, folder.id, (copy.uid for copy in gone))
@@ -72,7 +87,10 @@ def leave_out(mailbox: Mailbox, folder: Folder, uids: Collection[int]) -> None:
     """Take these UIDs off the queue without storing their mail."""
     if uids:
         with mailbox.write() as tx:
-            folders.dequeue(tx, folder.id, dict.fromkeys(uids))
+            if folder.place in (OWN, SENT):  # with nothing to follow, they are quick to list
+                folders.remove_copies(tx, folder.id, uids)
+            else:
+                folders.dequeue(tx, folder.id, dict.fromkeys(uids))
 
 
 def _unfollow(tx: Transaction, mailbox: Mailbox, folder: Folder) -> None:

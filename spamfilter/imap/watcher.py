@@ -13,9 +13,9 @@ from spamfilter.app.accounts import Store
 from spamfilter.app.worker import Worker
 from spamfilter.errors import NotFoundError, SpamFilterError, StoreError, for_log
 from spamfilter.imap import mailboxes
-from spamfilter.imap.client import connect
 from spamfilter.imap.login import LoginError
 from spamfilter.imap.mailboxes import Mailbox, SyncTriggers
+from spamfilter.imap.refusals import ThrottledError
 from spamfilter.imap.session import TICK_SECONDS, Session
 from spamfilter.imap.sync import Sync, SyncSummary
 
@@ -93,6 +93,8 @@ class _Watch:
             self.mailbox.note_fault(str(error))
             if isinstance(error, LoginError):
                 self.delay = DELAY_AFTER_REFUSAL
+            elif isinstance(error, ThrottledError):
+                self.delay = max(self.delay, error.seconds)
         except Exception as fault:
             log.error("The sync of mailbox %r failed. %s", self.name, for_log(fault))
             self.mailbox.note_fault("The sync failed. The server's log has the details.")
@@ -116,9 +118,7 @@ class _Watch:
         with self.connection:
             self.name = mailbox.record().name
             self.triggers = mailbox.triggers()
-            self.session = self.session or Session(
-                self.connection.enter_context(connect(mailbox.store, mailbox.login()))
-            )
+            self.session = self.session or self.connection.enter_context(mailbox.connect())
             with self.turns, mailbox.syncing():
                 self.report(mailbox, Sync(mailbox, self.session, worker.raise_if_stopped).run())
             self.delay = min(self.delay, poll_seconds)

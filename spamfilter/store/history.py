@@ -211,7 +211,8 @@ def delete_empty_actions(tx: Transaction) -> None:
     """Remove the actions that have no changes, as when all their messages are deleted."""
     in_use = sa.exists().where(label_changes.c.action_id == actions.c.id)
     changed_rules = sa.exists().where(rule_changes.c.action_id == actions.c.id)
-    tx.execute(actions.delete().where(tx.owns(actions), ~changed_rules, ~in_use))
+    in_use_or_moves = in_use | (actions.c.kind == ActionKind.FILTER)
+    tx.execute(actions.delete().where(tx.owns(actions), ~changed_rules, ~in_use_or_moves))
 
 
 def _messages(tx: Transaction, condition: sa.ColumnElement[bool]) -> list[int]:

@@ -1,7 +1,11 @@
+from contextlib import ExitStack
+
 import pytest
 
+from spamfilter.imap import session
 from spamfilter.imap.sync import sync
 from tests.imap.dovecot import Dovecot, Person
+from tests.imap.replays import Proxy
 from tests.imap.steps import add, fill
 from tests.web.conftest import (  # noqa: F401 (fixtures)
     account,
@@ -36,6 +40,20 @@ def new_person(dovecot):
     yield make
     for one in people:
         one.client.logout()
+
+
+@pytest.fixture
+def replay(monkeypatch):
+    """Puts a proxy between the filter and a person's server. Their own client goes on directly."""
+    monkeypatch.setattr(session, "PAUSES", (0, 0))
+    with ExitStack() as stack:
+
+        def start(person, provider):
+            provider.person = person
+            person.port = stack.enter_context(Proxy(person.server, provider)).port
+            return provider
+
+        yield start
 
 
 @pytest.fixture

@@ -196,6 +196,7 @@ class Person:
     def __init__(self, server, kind="full", folders=("Junk", "Archive", "Trash")):
         self.server, self.name = server, f"user{next(numbers)}"
         self.username = f"{self.name}@{kind}"
+        self.port = server.port  # at which the filter reaches it
         self.client = self._connect()
         for folder in folders:
             self.client.create_folder(folder)

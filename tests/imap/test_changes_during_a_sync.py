@@ -3,8 +3,7 @@ import pytest
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.messages.labels import undo_action
-from spamfilter.imap import fetch, filter_moves
-from spamfilter.imap import sync as syncing
+from spamfilter.imap import download, fetch, filter_moves
 from spamfilter.imap.sync import SyncSummary, sync
 from spamfilter.importers import Mail
 from tests.imap.steps import HAM, SPAM, add, give_label, label_of, message_id, raw, state
@@ -12,7 +11,7 @@ from tests.imap.steps import HAM, SPAM, add, give_label, label_of, message_id, r
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    monkeypatch.setattr(syncing, "BATCH_SIZE", 2)
+    monkeypatch.setattr(download, "BATCH_SIZE", 2)
 
 
 @pytest.fixture
@@ -41,9 +40,14 @@ def test_a_first_sync_that_is_undone_midway_can_be_undone_for_the_rest(
     store, account, person, before
 ):
     mailbox = add(store, person)
-    before(syncing.Sync, "_fetch", lambda: undo_action(account, mailbox.record().first_action), 2)
+    before(
+        download.Downloader,
+        "_fetch",
+        lambda: undo_action(account, mailbox.record().first_action),
+        2,
+    )
     assert sync(mailbox).stored == 12
-    assert [label_of(account, name) for name in SPAM] == [None] * 2 + ["spam"] * 4
+    assert [label_of(account, name) for name in SPAM] == ["spam"] * 4 + [None] * 2
     undo_action(account, mailbox.record().first_action)
     assert {label_of(account, name) for name in HAM + SPAM} == {None}
 
@@ -61,7 +65,7 @@ def test_mail_that_is_deleted_or_unlabelled_just_before_its_move_stays(
     assert person.contents() == contents
 
 
-@pytest.mark.parametrize(("batch", "deleted"), [(1, ["odd1"]), (2, ["spam0", "spam1"])])
+@pytest.mark.parametrize(("batch", "deleted"), [(1, ["odd1"]), (2, ["spam4", "spam5"])])
 def test_a_first_sync_goes_on_after_a_delete_and_undoes_as_one(
     store, account, person, before, batch, deleted
 ):

@@ -18,7 +18,7 @@ def run(*words, status=0, **options):
 
 
 def add(person, *words, **options):
-    server = f"{HOST}:{person.server.port}"
+    server = f"{HOST}:{person.port}"
     return run(
         "imap", "add", person.username, "--host", server, "--name", "home", *words, **options
     )

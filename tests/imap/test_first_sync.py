@@ -10,8 +10,7 @@ from spamfilter.app.messages.labels import undo_action
 from spamfilter.app.model import classifier, retrain
 from spamfilter.app.model.check import account_stats
 from spamfilter.errors import SpamFilterError
-from spamfilter.imap import survey
-from spamfilter.imap import sync as syncing
+from spamfilter.imap import download, session, survey
 from spamfilter.imap.sync import SyncSummary, sync
 from spamfilter.importers import Mail
 from spamfilter.store import messages
@@ -65,7 +64,7 @@ def test_spam_that_lay_in_the_inbox_is_left_out(store, account, person, client):
 
 def test_only_the_newest_are_taken_but_older_mail_moved_to_junk_is_spam(person, monkeypatch):
     monkeypatch.setenv("SPAMFILTER_IMAP_NEWEST", "6")
-    monkeypatch.setattr(survey, "MAX_UIDS_PER_ANSWER", 2)
+    monkeypatch.setattr(session, "MAX_UIDS_PER_ANSWER", 2)
     person.receive("INBOX", raw("ham7"), raw("spam7"), days_ago=50)  # added last, but oldest
     with Store.open() as store:
         mailbox, account = add(store, person), store.account()
@@ -81,7 +80,7 @@ def test_only_the_newest_are_taken_but_older_mail_moved_to_junk_is_spam(person, 
 
 
 def test_a_cut_off_first_sync_resumes_and_undoes_as_one(store, account, person, monkeypatch):
-    monkeypatch.setattr(syncing, "BATCH_SIZE", 2)
+    monkeypatch.setattr(download, "BATCH_SIZE", 2)
     mailbox = add(store, person)
 
     def stop(stage, done, total):
@@ -92,7 +91,7 @@ def test_a_cut_off_first_sync_resumes_and_undoes_as_one(store, account, person, 
         sync(mailbox, stop)
     assert mailbox.status().waiting == 4
     person.receive("INBOX", raw("spam7"))
-    assert sync(mailbox) == SyncSummary(stored=5, ham=4)
+    assert sync(mailbox) == SyncSummary(stored=5, spam=2, ham=2)
     assert state(account, "spam7")[:3] == (None, None, "spam")
     undo_action(account, mailbox.record().first_action)
     assert sync(mailbox) == SyncSummary()
@@ -135,7 +134,7 @@ def test_localised_folders_are_found_and_moved_to(store, new_person, junk, archi
 def test_badly_encoded_folder_names_are_passed_over():
     names = [b"R&D", b"A&B-C", "Archive/Büro".encode(), b"Archive/B&APw-ro", "2025", b"Junk"]
     server = SimpleNamespace(list_folders=lambda: [((), b"/", name) for name in names])
-    assert list(survey.read_layout(server, {}).places) == ["Archive/Büro", "INBOX", "Junk"]
+    assert list(survey.read_layout(server, {}).places) == ["2025", "Archive/Büro", "INBOX", "Junk"]
 
 
 def test_a_folder_that_does_not_exist_is_refused_with_those_that_do(store, person):
@@ -149,7 +148,7 @@ def test_all_mail_stands_in_for_an_archive_without_sent_mail_and_drafts(store, a
     person.receive("Drafts", raw("ham8"), days_ago=9)
     person.receive("All Mail", *map(raw, [*HAM, "ham7", "ham8", "ham9", "spam0"]), days_ago=9)
     mailbox = add(store, person)
-    assert sync(mailbox) == SyncSummary(stored=13, spam=6, ham=7)
+    assert sync(mailbox) == SyncSummary(stored=13, spam=6, ham=7, sent=1)
     assert [state(account, name) for name in ("ham7", "ham8")] == [None, None]
 
     # Where All Mail shows Junk and Trash too, emptying Junk leaves copies behind.
@@ -196,7 +195,7 @@ def test_adding_it_again_does_not_learn_what_this_filter_moved(store, account, p
 
 
 def test_oversize_mail_is_left_where_it_is(person, moving, monkeypatch):
-    monkeypatch.setattr(syncing, "MAX_MESSAGE_BYTES", 2000)
+    monkeypatch.setattr(download, "MAX_MESSAGE_BYTES", 2000)
     person.receive("INBOX", raw("spam7") + b"cash\n" * 500, raw("ham7"))
     assert sync(moving) == SyncSummary(stored=1, oversize=1)
     assert sync(moving) == SyncSummary()
@@ -207,7 +206,12 @@ def test_new_mail_has_the_score_that_other_doors_give(account, person, mailbox):
     person.receive("INBOX", raw("spam7"))
     sync(mailbox)
     result = classifier.classify(account, raw("spam7"))
-    assert state(account, "spam7") == (None, None, "spam", pytest.approx(result.score, abs=1e-9))
+    assert state(account, "spam7")[:4] == (
+        None,
+        None,
+        "spam",
+        pytest.approx(result.score, abs=1e-9),
+    )
 
 
 def test_it_works_on_postgresql(postgresql, new_person):

@@ -1,4 +1,3 @@
-import imaplib
 import signal
 import socket
 import subprocess
@@ -11,7 +10,7 @@ from imapclient import IMAPClient
 
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap.sync import SyncSummary, sync
-from tests.imap.steps import add, give_label, label_of, raw
+from tests.imap.steps import give_label, label_of, raw
 
 KILLED_AFTER = """
 import os, signal, sys
@@ -118,21 +117,6 @@ def test_archiving_before_a_cut_off_move_is_no_rescue(person, moving):
     person.move("spam7", "INBOX", "Archive")
     assert sync(moving) == SyncSummary()
     assert person.contents()["spam7"] == ["Archive"]
-
-
-def test_a_message_that_the_server_cannot_read_holds_up_no_other(store, person, monkeypatch):
-    real = IMAPClient.fetch
-
-    def fetch(client, uids, parts):
-        if 2 in uids and parts == ["BODY.PEEK[]"]:
-            raise imaplib.IMAP4.error("fetch failed: [SERVERBUG]")
-        return real(client, uids, parts)
-
-    mailbox = add(store, person)
-    with monkeypatch.context() as patch:
-        patch.setattr(IMAPClient, "fetch", fetch)
-        assert sync(mailbox) == SyncSummary(stored=10, spam=5, ham=5, unfetched=2)
-    assert sync(mailbox) == SyncSummary(stored=2)
 
 
 @pytest.mark.parametrize("kind", ["no-move"])

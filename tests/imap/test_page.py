@@ -57,6 +57,6 @@ def test_an_error_is_shown_here_and_announced_elsewhere(client, mailbox):
 def test_another_account_neither_sees_nor_changes_it(store, client_for, person, mailbox):
     other, before = client_for(store.add_account("other")), mailbox.record()
     assert person.username not in other.get("/mailboxes").text
-    for action in ("test", "sync", "moving", "password", "remove"):
+    for action in ("test", "sync", "moving", "options", "sign-in", "password", "remove"):
         assert post(other, f"/{mailbox.id}/{action}", state="on", password="x").status_code == 404
     assert mailbox.record() == before

@@ -81,7 +81,7 @@ def test_the_wait_after_a_fault_doubles_up_to_a_limit(store, person, monkeypatch
         raise watcher.SpamFilterError("Nothing answers.")
         yield
 
-    monkeypatch.setattr(watcher, "connect", unreachable)
+    monkeypatch.setattr(watcher.Mailbox, "connect", unreachable)
     monkeypatch.setattr(watcher, "time", SimpleNamespace(monotonic=lambda: clock.now))
     monkeypatch.setattr(watcher, "FIRST_DELAY", 1)
     monkeypatch.setattr(watcher, "MAX_DELAY", 8)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -21,7 +22,11 @@ class Delivery:
 
     digest: str
     identity: str
-    in_junk: bool | None
+    side: str | None
+    folder: str | None
+    first_side: str | None
+    fingerprint: str | None
+    size: int | None
     pending_event: str | None
     may_auto_move: bool
     handled_label: str | None
@@ -31,6 +36,18 @@ class Delivery:
     message_id: int | None
     person_label: str | None
     effective_class: str | None  # a person's label, else an inferred ham label, else the verdict
+
+
+class Arrival(NamedTuple):
+    """What is known of a delivery when a copy of it is fetched."""
+
+    digest: str
+    identity: str
+    side: str
+    first_side: str
+    may_auto_move: bool
+    fingerprint: str
+    size: int | None
 
 
 _COLUMNS = [column.name for column in fields(Delivery) if column.name in deliveries.c]
@@ -43,6 +60,12 @@ HAS_EVENT = deliveries.c.pending_event.is_not(None)
 UNDECIDED = deliveries.c.may_auto_move | deliveries.c.handled_label.is_distinct_from(_PERSON_LABEL)
 TO_MOVE = deliveries.c.move_target.is_not(None)
 MOVING = deliveries.c.move_in_progress.is_not(None)
+JUNK_WITHOUT_FINGERPRINT = deliveries.c.fingerprint.is_(None) & (deliveries.c.side == "junk")
+
+
+def arrived_since(time: datetime) -> sa.ColumnElement[bool]:
+    """Return the condition that a delivery's message is stored, and arrived since then."""
+    return messages.c.arrived_at >= time
 
 
 def matching(tx: Transaction, mailbox_id: int, condition: sa.ColumnElement[bool]) -> list[Delivery]:
@@ -60,11 +83,18 @@ def find(tx: Transaction, mailbox_id: int, keys: Iterable[str]) -> list[Delivery
     return matching(tx, mailbox_id, among(tx, deliveries.c.digest, keys))
 
 
-def add(tx: Transaction, mailbox_id: int, rows: Iterable[tuple[str, str, bool, bool]]) -> None:
-    """Store the rows of (digest, identity, in_junk, may_auto_move) that are not known yet."""
+def with_fingerprints(tx: Transaction, mailbox_id: int, keys: Iterable[str]) -> list[Delivery]:
+    """Return a mailbox's deliveries with these fingerprints."""
+    return matching(tx, mailbox_id, among(tx, deliveries.c.fingerprint, keys))
+
+
+def add(tx: Transaction, mailbox_id: int, arrivals: Iterable[Arrival]) -> None:
+    """Store the deliveries that are new. The others only take the fingerprint and size."""
     shared = {"account_id": tx.account_id, "mailbox_id": mailbox_id, "pending_event": FOUND}
-    row = insert(tx, deliveries).values(shared).on_conflict_do_nothing()
-    execute_rows(tx, row, ("digest", "identity", "in_junk", "may_auto_move"), rows)
+    row = insert(tx, deliveries).values(shared)
+    latest = {name: row.excluded[name] for name in ("fingerprint", "size")}
+    row = row.on_conflict_do_update(index_elements=list(deliveries.primary_key), set_=latest)
+    execute_rows(tx, row, Arrival._fields, arrivals)
 
 
 def note_change(tx: Transaction, mailbox_id: int, keys: Iterable[str | None]) -> None:
@@ -72,6 +102,13 @@ def note_change(tx: Transaction, mailbox_id: int, keys: Iterable[str | None]) ->
     changed = among(tx, deliveries.c.digest, [digest for digest in keys if digest])
     rows = deliveries.update().where(deliveries.c.mailbox_id == mailbox_id, changed, ~HAS_EVENT)
     tx.execute(rows.values(pending_event=CHANGED))
+
+
+def note_found(tx: Transaction, mailbox_id: int, keys: Iterable[str]) -> None:
+    """Record that the deliveries with these digests are to be looked at as if for a first time."""
+    found = among(tx, deliveries.c.digest, keys)
+    rows = deliveries.update().where(deliveries.c.mailbox_id == mailbox_id, found)
+    tx.execute(rows.values(pending_event=FOUND))
 
 
 def save(tx: Transaction, mailbox_id: int, changed: Iterable[Delivery]) -> None:
@@ -90,6 +127,17 @@ def undone(tx: Transaction, message_ids: Iterable[int]) -> set[int]:
     by_undo = actions.c.kind.in_([ActionKind.UNDO, ActionKind.REDO])
     query = sa.select(change.message_id).join(actions).where(latest, by_undo)
     return set(tx.execute(query).scalars())
+
+
+def first_verdicts(tx: Transaction, message_ids: Iterable[int]) -> dict[int, str]:
+    """Return the verdict that each message had before its first label, or else has now."""
+    change = label_changes.c
+    first = sa.select(change.verdict_before).where(change.message_id == messages.c.id)
+    verdict = sa.func.coalesce(
+        first.order_by(change.id).limit(1).scalar_subquery(), messages.c.verdict
+    )
+    query = sa.select(messages.c.id, verdict).where(among(tx, messages.c.id, message_ids))
+    return dict(tx.rows(query))
 
 
 def ever_synced(tx: Transaction, identities: Iterable[str]) -> dict[str, bool]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -9,6 +10,7 @@ import sqlalchemy as sa
 from spamfilter.store.bulk import among, execute_rows
 from spamfilter.store.database import Transaction
 from spamfilter.store.imap.schema import copies, folders
+from spamfilter.terms import now
 
 
 class Folder(NamedTuple):
@@ -29,6 +31,17 @@ class Copy(NamedTuple):
     queue: str | None
     delivery: str | None
     flagged_deleted: bool
+
+
+class QueuedCopy(NamedTuple):
+    """A copy that is still to be fetched."""
+
+    uid: int
+    queue: str
+    arrived_at: datetime | None
+    new_since: datetime | None
+    drops: int
+    dropped_at: datetime | None
 
 
 _COPIES = sa.select(*(copies.c[name] for name in Copy._fields)).order_by(copies.c.uid)
@@ -71,10 +84,11 @@ def copies_of(tx: Transaction, mailbox_id: int, digests: Iterable[str]) -> dict[
     return found
 
 
-def waiting(tx: Transaction, folder_id: int) -> dict[int, str]:
-    """Return the UIDs that are still to be fetched, each with the reason."""
-    query = sa.select(copies.c.uid, copies.c.queue).order_by(copies.c.uid)
-    return dict(tx.rows(query.where(copies.c.folder_id == folder_id, _WAITING)))
+def waiting(tx: Transaction, folder_id: int) -> list[QueuedCopy]:
+    """Return the copies that are still to be fetched, in order of UID."""
+    query = sa.select(*copies.c[QueuedCopy._fields]).order_by(copies.c.uid)
+    rows = tx.rows(query.where(copies.c.folder_id == folder_id, _WAITING))
+    return [QueuedCopy(*row) for row in rows]
 
 
 def count_waiting(tx: Transaction, mailbox_id: int) -> int:
@@ -83,10 +97,24 @@ def count_waiting(tx: Transaction, mailbox_id: int) -> int:
     return int(tx.execute(query.where(folders.c.mailbox_id == mailbox_id, _WAITING)).scalar_one())
 
 
-def enqueue(tx: Transaction, folder_id: int, uids: Iterable[int], reason: str) -> None:
-    """Add copies that are still to be fetched."""
-    row = copies.insert().values(account_id=tx.account_id, folder_id=folder_id, queue=reason)
-    execute_rows(tx, row, ("uid", "flagged_deleted"), ((uid, False) for uid in uids))
+def enqueue(
+    tx: Transaction,
+    folder_id: int,
+    arrivals: Mapping[int, datetime | None],
+    reason: str,
+    new_since: datetime,
+) -> None:
+    """Add copies that are still to be fetched: their UIDs, each with its arrival if known."""
+    shared = {"account_id": tx.account_id, "folder_id": folder_id, "flagged_deleted": False}
+    row = copies.insert().values(**shared, queue=reason, new_since=new_since)
+    if arrivals:
+        tx.execute(row, [{"uid": uid, "arrived_at": time} for uid, time in arrivals.items()])
+
+
+def note_drop(tx: Transaction, folder_id: int, uids: Iterable[int]) -> None:
+    """Record that the connection was lost while these copies were being fetched."""
+    rows = copies.update().where(copies.c.folder_id == folder_id, among(tx, copies.c.uid, uids))
+    tx.execute(rows.values(drops=copies.c.drops + 1, dropped_at=now()))
 
 
 def dequeue(tx: Transaction, folder_id: int, digests: Mapping[int, str | None]) -> None:

@@ -34,6 +34,10 @@ class MailboxRecord:
     learned_at: datetime | None
     synced_at: datetime | None
     error: str | None
+    oauth_provider: str | None
+    ham_folders: list[str]
+    brings_back: bool
+    downloaded: dict[str, int]
 
 
 def listed(tx: Transaction) -> list[MailboxRecord]:

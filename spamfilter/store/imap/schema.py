@@ -13,6 +13,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
 )
 
 from spamfilter.store.schema import Moment, metadata, owner, part_of
@@ -29,7 +30,7 @@ mailboxes = Table(
     Column("starttls", Boolean, nullable=False),
     Column("username", Text, nullable=False),
     Column("oauth", Boolean, nullable=False),
-    Column("secret", Text, nullable=False),  # the password or token command, encrypted
+    Column("secret", Text, nullable=False),  # password, token command or grant, encrypted
     Column("chosen", JSON, key="named_folders", nullable=False),  # by the owner, for each place
     Column("plan", JSON, nullable=False),  # the folders, as the last connection test found them
     Column("confirmed", Boolean, nullable=False),  # its owner has seen the plan and agreed
@@ -41,6 +42,10 @@ mailboxes = Table(
     Column("learned_at", Moment),  # the end of the first sync
     Column("synced_at", Moment),  # the start of the last sync that ended
     Column("error", Text),
+    Column("oauth_provider", Text),  # with it, the secret is a grant and not a token command
+    Column("ham_folders", JSON, nullable=False, server_default="[]"),  # learned like an Archive
+    Column("brings_back", Boolean, nullable=False, server_default=false()),  # good mail from Junk
+    Column("downloaded", JSON, nullable=False, server_default="{}"),  # bytes, by the hour
     UniqueConstraint("account_id", "name"),
     sqlite_autoincrement=True,
 )
@@ -52,7 +57,7 @@ folders = Table(
     owner(),
     part_of("imap_mailboxes", "mailbox_id", index=True),
     Column("name", Text, nullable=False),
-    Column("place", Text, nullable=False),  # inbox, junk, archive or all
+    Column("place", Text, nullable=False),  # what it is for: see imap/folders.py
     Column("uidvalidity", BigInteger, nullable=False),
     Column("next_uid", BigInteger, nullable=False),  # lower ones were listed already
     sqlite_autoincrement=True,
@@ -68,6 +73,10 @@ copies = Table(
     Column("queue", Text),  # why it is to be fetched
     Column("delivery", Text),
     Column("flagged_deleted", Boolean, nullable=False),
+    Column("arrived_at", Moment),  # if it was known when it was queued
+    Column("new_since", Moment),  # what arrived before this was old when it was queued
+    Column("drops", Integer, nullable=False, server_default="0"),  # connections lost over it
+    Column("dropped_at", Moment),
     Index("imap_copies_by_delivery", "delivery"),
 )
 
@@ -79,13 +88,18 @@ deliveries = Table(
     Column("digest", Text, primary_key=True),
     owner(),
     Column("identity", Text, nullable=False),
-    Column("in_junk", Boolean),  # when it was last on one side only
     Column("news", Text, key="pending_event"),  # until its copies have been looked at
     Column("fresh", Boolean, key="may_auto_move", nullable=False),  # new: its verdict may move it
     Column("label", Text, key="handled_label"),  # the person's label that a sync last acted on
     Column("wanted", Text, key="move_target"),  # the place to which it is to be moved
     Column("came_from", Text),  # the place from which a label moves it, for an undo
     Column("begun", JSON(none_as_null=True), key="move_in_progress"),  # it may be half done
+    Column("side", Text),  # inbox, junk or unsure, when it was last on one side only
+    Column("folder", Text),  # the name of its folder then
+    Column("first_side", Text),
+    Column("fingerprint", Text),  # by which a copy is known without a download
+    Column("size", BigInteger),  # as the server gives it; none if the fingerprint says too little
+    Index("imap_deliveries_by_fingerprint", "fingerprint"),
 )
 
 # Every message that was ever synced. It outlasts the message and the mailbox.
@@ -95,4 +109,16 @@ digests = Table(
     owner(primary_key=True),
     Column("identity", Text, primary_key=True),
     Column("junked", Boolean, nullable=False),  # this filter moved it to Junk
+)
+
+# How many messages of an action were found in a folder, or moved to it from `source`.
+action_folders = Table(
+    "imap_action_folders",
+    metadata,
+    part_of("actions", "action_id", primary_key=True),
+    Column("mailbox", Text, primary_key=True),  # its name, as this outlasts it
+    Column("source", Text, primary_key=True),  # empty if there is none, or it is unknown
+    Column("folder", Text, primary_key=True),
+    owner(),
+    Column("messages", Integer, nullable=False),
 )

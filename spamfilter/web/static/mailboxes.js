@@ -5,7 +5,7 @@ import { localiseTimes } from "./times.js";
 const EVERY_MS = 3000;
 
 async function refresh() {
-  const response = await fetch(location.pathname);
+  const response = await fetch(document.getElementById("add").closest("form").getAttribute("action"));
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   localiseTimes(page);
   for (const part of page.querySelectorAll("[data-live]")) {

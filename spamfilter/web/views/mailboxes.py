@@ -1,16 +1,21 @@
 """The page of IMAP mailboxes. It cannot set a token command, which would run on this machine."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
-from flask import Blueprint, flash, g, redirect, render_template, request, url_for
+from flask import Blueprint, flash, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
 from spamfilter.app.model.check import account_stats
 from spamfilter.errors import NotFoundError, SpamFilterError
-from spamfilter.imap import mailboxes
+from spamfilter.imap import mailboxes, moving, providers, secrets
 from spamfilter.imap.login import Login
 from spamfilter.imap.mailboxes import Mailbox, MailboxStatus
+from spamfilter.imap.oauth import OAuthClient, SignIn
+
+MAX_PENDING_LENGTH = 3000  # it travels in the session's cookie
 
 blueprint = Blueprint("mailboxes", __name__, url_prefix="/mailboxes")
 
@@ -33,6 +38,26 @@ def doubtful_labels() -> int:
     return account_stats(g.account).left_out
 
 
+@blueprint.app_template_global()
+def folders_of_action(action_id: int) -> Sequence[object]:
+    """Return the mailboxes and folders that an action of the history concerns."""
+    return mailboxes.folders_of_action(g.account, action_id)
+
+
+@blueprint.app_template_global()
+def move_preview(mailbox_id: int) -> moving.MovePreview:
+    """Return what moving would have done in a mailbox in the last week."""
+    return moving.preview(Mailbox(g.store, g.account, mailbox_id))
+
+
+@blueprint.app_template_global()
+def oauth_redirect_uri() -> str:
+    """Return the address to which a provider sends the browser back."""
+    if public_url := g.store.config.public_url:
+        return f"{public_url}{blueprint.url_prefix}/oauth"
+    return url_for("mailboxes.finish_sign_in", _external=True)
+
+
 @blueprint.get("")
 def page() -> str:
     """Show the mailboxes, and the form that adds one."""
@@ -41,19 +66,41 @@ def page() -> str:
 
 @blueprint.post("")
 def add() -> ResponseReturnValue:
-    """Test the form's login, and add the mailbox."""
-
-    def typed(name: str) -> str:
-        return request.form.get(name, "")
-
+    """Test the form's login and add the mailbox, or first send its owner to sign in."""
+    choices: dict[str, Any] = {name: _typed(name) for name in ("name", "junk", "archive")}
+    choices["ham_folders"] = _typed("ham_folders").splitlines()
     try:
         login = Login.typed(
-            typed("server"), typed("username"), typed("password"), starttls=bool(typed("starttls"))
+            _typed("server"), _typed("username"), None, starttls=bool(_typed("starttls"))
         )
-        mailboxes.add(g.store, g.account, login, typed("name"), typed("junk"), typed("archive"))
+        if _typed("client_id"):
+            return _start_sign_in(login, OAuthClient.typed(login, **_client()), choices)
+        provider = providers.of_server(login.host, login.port)
+        if provider and not (_typed("password") and (provider.takes_password or _typed("server"))):
+            return render_template("mailboxes/page.html", provider=provider)
+        mailboxes.add(g.store, g.account, login.with_secret(_typed("password")), **choices)
     except SpamFilterError as error:
         return render_template("mailboxes/page.html", error=str(error)), 400
-    flash("Connected. Check its folders below, then start the first sync.", "success")
+    return _added()
+
+
+@blueprint.get("/oauth")
+def finish_sign_in() -> ResponseReturnValue:
+    """Take the provider's answer to the sign-in that this browser started."""
+    pending = secrets.unseal(g.store.config, session.pop("oauth", ""))
+    account_id, started, mailbox = json.loads(pending or '[null, "", {}]')
+    if account_id != g.account.id:
+        error = "No sign-in was started in this browser, or it is over. Start it again."
+        return render_template("mailboxes/page.html", error=error)
+    try:
+        login = SignIn.from_json(started).finish(g.store.config, request.full_path)
+        if "id" not in mailbox:
+            mailboxes.add(g.store, g.account, login, **mailbox)
+            return _added()
+        Mailbox(g.store, g.account, mailbox["id"]).change_login(login)
+        flash("You are signed in again.", "success")
+    except SpamFilterError as error:
+        flash(str(error), "error")
     return _back()
 
 
@@ -74,12 +121,30 @@ def sync(mailbox_id: int) -> ResponseReturnValue:
 
 
 @blueprint.post("/<int:mailbox_id>/moving")
-def moving(mailbox_id: int) -> ResponseReturnValue:
+def set_moving(mailbox_id: int) -> ResponseReturnValue:
     """Turn moving on or off."""
     on = request.form.get("state") == "on"
     done = "From now on, new spam goes to Junk." if on else "The mailbox is read-only again."
     with _acting_on(mailbox_id, done) as mailbox:
         mailbox.set_moving(on)
+    return _back()
+
+
+@blueprint.post("/<int:mailbox_id>/options")
+def options(mailbox_id: int) -> ResponseReturnValue:
+    """Save what else moves while moving is on."""
+    with _acting_on(mailbox_id, "Saved.") as mailbox:
+        moving.set_unsure_folder(mailbox, _typed("unsure_folder"))
+        moving.set_bringing_back(mailbox, bool(_typed("bring_back")))
+    return _back()
+
+
+@blueprint.post("/<int:mailbox_id>/sign-in")
+def sign_in(mailbox_id: int) -> ResponseReturnValue:
+    """Start to sign in to a mailbox with OAuth again."""
+    with _acting_on(mailbox_id) as mailbox:
+        login = mailboxes.login_of(mailbox.record(), "")
+        return _start_sign_in(login, mailbox.oauth_client(**_client()), {"id": mailbox_id})
     return _back()
 
 
@@ -112,6 +177,30 @@ def _acting_on(mailbox_id: int, success: str | None = None) -> Iterator[Mailbox]
     else:
         if success:
             flash(success, "success")
+
+
+def _typed(name: str) -> str:
+    return request.form.get(name, "")
+
+
+def _client() -> dict[str, str]:
+    return {name: _typed(name) for name in ("provider", "client_id", "client_secret", "tenant")}
+
+
+def _start_sign_in(login: Login, client: OAuthClient, mailbox: dict[str, Any]) -> str:
+    """Show a link to the provider, as the content policy lets no form lead to another site."""
+    started = SignIn(login, client, oauth_redirect_uri())
+    url = started.url(g.store)
+    pending = json.dumps([g.account.id, started.to_json(), mailbox])
+    if len(sealed := secrets.seal(g.store.config, pending)) > MAX_PENDING_LENGTH:
+        raise SpamFilterError("That is too much for one sign-in. Name fewer folders.")
+    session["oauth"] = sealed
+    return render_template("mailboxes/sign_in.html", url=url, started=started)
+
+
+def _added() -> ResponseReturnValue:
+    flash("Connected. Check its folders below, then start the first sync.", "success")
+    return _back()
 
 
 def _back() -> ResponseReturnValue:

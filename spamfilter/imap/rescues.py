@@ -1,0 +1,67 @@
+"""Finding mail that the owner took from Junk, or the unsure folder, into a folder of their own.
+
+Nothing else in such a folder is downloaded or followed.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from spamfilter.app.parallel import batched
+from spamfilter.imap import tracking
+from spamfilter.imap.folders import JUNK, UNSURE
+from spamfilter.imap.mailboxes import Mailbox
+from spamfilter.imap.message_info import Fetched, MessageInfo, fingerprint_of
+from spamfilter.store import messages
+from spamfilter.store.imap import deliveries, folders
+from spamfilter.store.imap.deliveries import JUNK_WITHOUT_FINGERPRINT, Delivery
+from spamfilter.store.imap.folders import Folder, QueuedCopy
+
+
+def candidates(mailbox: Mailbox, infos: list[MessageInfo]) -> list[MessageInfo]:
+    """Return the messages that look like ones which were last seen in Junk or the unsure folder."""
+    _add_missing_fingerprints(mailbox)
+    with mailbox.account.read() as tx:
+        known = deliveries.with_fingerprints(tx, mailbox.id, (info.fingerprint for info in infos))
+    set_aside = {delivery.fingerprint for delivery in known if _was_set_aside(delivery)}
+    return [info for info in infos if info.fingerprint in set_aside]
+
+
+def follow(
+    mailbox: Mailbox, folder: Folder, batch: Sequence[Fetched], queued: Mapping[int, QueuedCopy]
+) -> None:
+    """Follow the candidates that are what they looked like, so that their moves are learned.
+
+    A copy that a newly found folder held all along, beside the one in Junk, is no rescue.
+    """
+    digests = {copy.info.uid: copy.delivery for copy in batch}
+    with mailbox.write() as tx:
+        known = deliveries.find(tx, mailbox.id, digests.values())
+        set_aside = {delivery.digest for delivery in known if _was_set_aside(delivery)}
+        copies = folders.copies_of(tx, mailbox.id, set_aside)
+        rescued = {
+            uid: digest
+            for uid, digest in digests.items()
+            if digest in set_aside
+            if queued[uid].queue == tracking.NEW or all(c.flagged_deleted for c in copies[digest])
+        }
+        folders.dequeue(tx, folder.id, rescued)
+        folders.remove_copies(tx, folder.id, digests.keys() - rescued.keys())
+        deliveries.note_change(tx, mailbox.id, rescued.values())
+
+
+def _was_set_aside(delivery: Delivery) -> bool:
+    just_moved = delivery.move_in_progress is not None and delivery.move_target is None
+    return delivery.side in (JUNK, UNSURE) or just_moved
+
+
+def _add_missing_fingerprints(mailbox: Mailbox) -> None:
+    """Work out from the stored mail the fingerprints that older releases did not keep."""
+    with mailbox.account.read() as tx:
+        digests = [d.digest for d in deliveries.matching(tx, mailbox.id, JUNK_WITHOUT_FINGERPRINT)]
+    for batch in batched(digests):
+        with mailbox.write() as tx:
+            found = deliveries.find(tx, mailbox.id, batch)
+            for delivery in found:
+                delivery.fingerprint = fingerprint_of(
+                    messages.raw(tx, delivery.message_id or 0) or b""
+                )
+            deliveries.save(tx, mailbox.id, found)
