@@ -15,9 +15,12 @@ from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
 
+import lz4.frame
+import zstandard
+
 from benchmarks.common import SPAMFILTER, measure, missed_target, print_table
 from spamfilter.importers import Mail, read_path
-from spamfilter.mail import parse
+from spamfilter.mail import original_of, parse
 from spamfilter.tokens import Tokenizer
 
 MAX_SECONDS, MAX_MEGABYTES = 2, 500
@@ -30,6 +33,8 @@ HTML = HEAD + b"Content-Type: text/html; charset=utf-8\n\n"
 MIXED = HEAD + b"Content-Type: multipart/mixed; boundary=b\n\n"
 BASE64 = HEAD + b"Content-Transfer-Encoding: base64\n\n"
 QUOTED = HEAD + b"Content-Transfer-Encoding: quoted-printable\n\n"
+SIGNED = HEAD + b"Content-Type: application/pkcs7-mime\nContent-Transfer-Encoding: base64\n\n"
+CALENDAR = HEAD + b"Content-Type: text/calendar\n\n"
 
 Shape = Callable[[int], bytes]
 
@@ -58,6 +63,28 @@ def large_attachment(size: int) -> bytes:
     return HEAD + b"Content-Type: image/png\nContent-Transfer-Encoding: base64\n\n" + content
 
 
+def with_sheet(css: Shape, page: bytes = b"<p class=a>word") -> Shape:
+    """A style sheet that stays just inside the limit on CSS, so that all of it is parsed."""
+    return lambda size: HTML + b"<style>%b</style>%b" % (css(min(size, 95_000)), page)
+
+
+def signed_in_pieces(size: int) -> bytes:
+    start = bytes.fromhex("308006092a864886f70d010702a08030800201013100308006092a864886f70d010701a080")
+    return SIGNED + base64.encodebytes(repeated(start + b"\x24\x80", b"\x04\x01a")(size * 7 // 10))
+
+
+def nested_wrappers(size: int) -> bytes:
+    wrapper = (
+        b"Content-Type: multipart/mixed; boundary=#\n\n--#\n\nreport\n--#\n"
+        b"Content-Type: message/rfc822; x-spam-type=original\n\n"
+    )
+    return repeated(numbered(HEAD, wrapper, b"")(3000) + PLAIN, b"word\n")(size)
+
+
+def compressed(compress: Callable[[bytes], bytes]) -> Shape:
+    return lambda size: compress(repeated(PLAIN, b"word ")(size))
+
+
 SHAPES: dict[str, Shape] = {
     "deep HTML": repeated(HTML, b"<div>"),
     "deep tables": repeated(HTML, b"<table><tr><td>"),
@@ -70,6 +97,49 @@ SHAPES: dict[str, Shape] = {
     "unclosed comments": repeated(HTML, b"<!--"),
     "character references": repeated(HTML, b"&#x41;&amp"),
     "inline styles": numbered(HTML, b'<i style="color:#;' + b"top:1px;" * 25 + b'">a</i>'),
+    "CSS: distinct short styles": lambda size: numbered(HTML, b'<i style="color:rgb(0 0 0/.1#)">a</i>')(min(size, 400_000)),
+    "CSS: rules for every element": with_sheet(numbered(b"", b"*,.a#{top:0}"), b"<i>a</i>" * 9000),
+    "CSS: thousands of rules": with_sheet(numbered(b"", b".a#{color:red}"), b"<i>a</i>" * 9000),
+    "CSS: long chains of selectors": with_sheet(
+        repeated(b"", b"p * * * * * * * *,* * * * * ~ *{top:0}"), b"<div>" * 390
+    ),
+    "CSS: siblings past comments": with_sheet(
+        repeated(b"", b"i+b{top:0}"), b"<i></i>" + b"<!---->" * 19_000 + b"<b>a"
+    ),
+    "CSS: counted siblings": with_sheet(
+        repeated(b"", b":nth-child(2),:has(* *){top:0}"), b"<br>" * 8000
+    ),
+    "CSS: one long compound": with_sheet(repeated(b"", b":not(b)", b"{top:0}"), b"<br>" * 9000),
+    "CSS: endless brackets": with_sheet(repeated(b"p{top:", b"calc(")),
+    "CSS: rules within rules": with_sheet(repeated(b"", b"a{" * 200 + b"top:0" + b"}" * 200)),
+    "CSS: rules beside rules": with_sheet(repeated(b"p{", b"a:b{}")),
+    "CSS: variables": with_sheet(
+        lambda _: numbered(b"*{", b"--a#:0;")(1000), numbered(b"", b"<font color=#>a</font>")(250_000)
+    ),
+    "distinct colour attributes": lambda size: numbered(HTML, b"<td bgcolor=#>a")(
+        min(size, 390_000)
+    ).replace(b"<td", b"<table><td", 1),
+    "HTML direction overrides": repeated(HTML + b"<bdo dir=rtl>" * 390, b"word " * 25 + b"<br>"),
+    "direction overrides": repeated(PLAIN, "\u202eab\u202d".encode()),
+    "look-alike letters": numbered(PLAIN, "\u0430#\u13df ".encode()),
+    "redirects within redirects": numbered(PLAIN, b"http://#.org/" + b"?u=http://a.org/" * 20 + b" "),
+    "S/MIME in tiny pieces": signed_in_pieces,
+    "calendar lines": numbered(CALENDAR, b'SUMMARY;a="#";b=c:#\n'),
+    "calendar parameters": repeated(CALENDAR + b"SUMMARY", b';a="', b":a\n"),
+    "encoded forwards within forwards": repeated(
+        HEAD + b"Content-Type: message/rfc822\nContent-Transfer-Encoding: quoted-printable\n\n" * 20,
+        b"word " * 15 + b"\n",
+    ),
+    "wrappers within wrappers": nested_wrappers,
+    "unended armour": repeated(PLAIN, b"-----BEGIN PGP MESSAGE-----\n" + b"A" * 64 + b"\n"),
+    "unended uuencoding": repeated(PLAIN, b"begin 644 a\n" + b"M" * 60 + b"\n"),
+    "flowed lines": repeated(HEAD + b"Content-Type: text/plain; delsp=yes\n\n", b"  \n"),
+    "no declared charset": repeated(HEAD + b"\n", b"\xe0\xe1 \xa4"),
+    "file names in unknown charsets": repeated(
+        MIXED, b"--b\nContent-Type: a/b; name=" + b"=?a?q?=E0?==?b?q?=E1?=" * 700 + b"\n\n"
+    ),
+    "compressed with zstd": compressed(zstandard.compress),
+    "compressed with lz4": compressed(lz4.frame.compress),
     "deceptive links": numbered(HTML, b'<a href="http://#.example.org/#">#.example.com</a>'),
     "one huge header": repeated(HEAD + b"To: ", b"a@example.org, ", b"\n\nHello\n"),
     "one header, endlessly folded": repeated(HEAD + b"To: a", b"\n b", b"\n\nHello\n"),
@@ -115,6 +185,7 @@ def reading_seconds(path: Path) -> float:
         if not isinstance(entry, Mail):
             sys.exit(f"{path.name} was not read: {entry.reason}")
         Tokenizer().tokenize(parse(entry.raw))
+        original_of(entry.raw)
     return user_seconds() - started
 
 

@@ -49,12 +49,6 @@ class Text(NamedTuple):
     content: str
     is_html: bool
 
-    @property
-    def is_blank(self) -> bool:
-        """Whether it is only white space or a little markup, as programs send for no text."""
-        is_short_html = self.is_html and len(self.content) < _MAX_BLANK_HTML_CHARACTERS
-        return not (drop_tags(self.content) if is_short_html else self.content).strip()
-
 
 class BodyReader(Structure):
     """One reading of a message's text and attachments, within the limits."""
@@ -73,7 +67,7 @@ class BodyReader(Structure):
         outer_spare, self._spare = self._spare, []
         texts = self._texts(root, depth)
         spare, self._spare = self._spare, outer_spare
-        if spare and all(text.is_blank for text in texts):
+        if spare and _are_blank(texts):
             texts += dict.fromkeys(text for part in spare for text in self._decode(part))
         return texts
 
@@ -170,3 +164,10 @@ class BodyReader(Structure):
         content = content[: self._calendar_left]
         self._calendar_left -= len(content)
         return list(map(Text._make, calendar_texts(content)))
+
+
+def _are_blank(texts: list[Text]) -> bool:
+    """Return whether they are only white space or a little markup, as programs send for no text."""
+    if sum(len(text.content) for text in texts if text.is_html) > _MAX_BLANK_HTML_CHARACTERS:
+        return False
+    return not any((drop_tags(text) if is_html else text).strip() for text, is_html in texts)

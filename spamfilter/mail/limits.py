@@ -25,7 +25,7 @@ MAX_CALENDAR_CHARACTERS = 100_000
 MAX_HTML_DEPTH = 400
 MAX_HTML_TAGS = 20_000
 # Style sheets, and the distinct style attributes.
-MAX_CSS_CHARACTERS = 200_000
-MAX_SELECTOR_STEPS = 400_000  # each takes about a microsecond
+MAX_CSS_CHARACTERS = 100_000
+MAX_SELECTOR_STEPS = 200_000  # each takes about a microsecond
 MAX_CSS_VARIABLES = 100
 MAX_LINKS = 500

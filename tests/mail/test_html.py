@@ -1,3 +1,5 @@
+import random
+import re
 from base64 import urlsafe_b64encode
 from urllib.parse import quote
 
@@ -180,3 +182,15 @@ def test_the_target_inside_a_redirector_is_where_the_link_leads(url):
 )
 def test_an_href_needs_no_scheme_to_name_a_host(href, hosts):
     assert {t for t in tokens(html(f'<a href="{href}">a</a>')) if t.startswith("url:")} == hosts
+
+
+def test_mutated_styles_never_raise():
+    rng = random.Random(0)
+    pages = [re.findall(r"[\w-]+|.", page) for page in HIDDEN + VISIBLE]
+    spare = [piece for page in pages for piece in page] + [*"\\\n'(){}[]@&|", "1e999", "url(", "none"] * 30
+    for _ in range(1000):
+        page = list(rng.choice(pages))
+        for _ in range(rng.randint(1, 3)):
+            place = rng.randrange(len(page))
+            page[place : place + rng.randrange(2)] = rng.choices(spare, k=rng.randrange(3))
+        assert parse(html("".join(page))).limits_passed == [], page

@@ -111,3 +111,25 @@ def test_a_long_flat_newsletter_is_not_too_nested():
 def test_links_are_limited():
     raw = html("<a href='//example.org'>a</a>" * (limits.MAX_LINKS + 1))
     assert len(parse(raw).links) == limits.MAX_LINKS
+
+
+TOO_MUCH_STYLE = {
+    "long": " " * limits.MAX_CSS_CHARACTERS,
+    "many matches": "*{top:0}" * 2000,
+    "endless brackets": "p{top:" + "(" * 5000 + "}",
+    "an endless number": "p{top:" + "9" * 5000 + "}",
+    "many variables": "p{" + "".join(f"--a{n}:0;" for n in range(limits.MAX_CSS_VARIABLES + 1)) + "}",
+}
+
+
+@pytest.mark.parametrize("name", TOO_MUCH_STYLE)
+def test_past_the_limits_on_css_all_text_is_visible(name):
+    sheets = f"<style>p{{display:none}}</style><style>{TOO_MUCH_STYLE[name]}</style>"
+    message = parse(html(f"{sheets}<a href=x>one</a><p>two{'<br>' * 100}"))
+    assert (message.text, message.hidden_text, len(message.links)) == ("one\ntwo", "", 1)
+    assert message.limits_passed == ["css"]
+
+
+def test_a_long_chain_of_selectors_is_within_the_limits():
+    message = parse(html(f"<style>body {'* ' * 30}{{display:none}}</style>a{'<div>' * 200}b"))
+    assert (message.text, message.limits_passed) == ("a", [])

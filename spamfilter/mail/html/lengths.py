@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from math import isfinite
 from typing import Any
 
 WINDOW_PIXELS = 1000
@@ -50,9 +51,10 @@ def pixels(
         return sum(terms)
 
     try:
-        return of(parse_one_component_value(value))
+        length = of(parse_one_component_value(value))
     except (AttributeError, LookupError, ValueError, ArithmeticError):  # it is no length
         return None
+    return length if isfinite(length) else None
 
 
 def split_at_commas(tokens: Sequence[Any]) -> list[list[Any]]:

@@ -5,6 +5,7 @@ combinators takes exponential time on "p * * * * *", so those are followed here.
 """
 
 from collections.abc import Callable, Iterator
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from spamfilter.mail.html.lengths import split_at_commas
@@ -110,12 +111,15 @@ def _related(
     nodes: list["LexborNode"], combinator: str, earlier: set[int], spend: Callable[[int], None]
 ) -> Iterator[int]:
     """Yield the nodes whose parent, ancestor or earlier sibling is one of `earlier`."""
-    step = _parent if combinator in " >" else _element_before
-    # Whether a walk that reaches this element finds one, so that no stretch is walked twice.
+    step = attrgetter("parent" if combinator in " >" else "prev")
+    goes_on = combinator in " ~"
+    # Whether a walk that reaches this node finds one, so that no stretch is walked twice.
     leads_to_one = dict.fromkeys(earlier, True)
     for node in nodes:
         passed, other = [], step(node)
-        while combinator in " ~" and other is not None and other.mem_id not in leads_to_one:
+        while other is not None and other.mem_id not in leads_to_one:
+            if not goes_on and other.is_element_node:
+                break
             passed.append(other.mem_id)
             other = step(other)
         spend(1 + len(passed))
@@ -123,14 +127,3 @@ def _related(
         leads_to_one.update(dict.fromkeys(passed, is_related))
         if is_related:
             yield node.mem_id
-
-
-def _parent(node: "LexborNode") -> "LexborNode | None":
-    return node.parent
-
-
-def _element_before(node: "LexborNode") -> "LexborNode | None":
-    other = node.prev
-    while other is not None and (other.tag or "-")[0] == "-":  # text or a comment
-        other = other.prev
-    return other
