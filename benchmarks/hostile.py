@@ -69,7 +69,9 @@ def with_sheet(css: Shape, page: bytes = b"<p class=a>word") -> Shape:
 
 
 def signed_in_pieces(size: int) -> bytes:
-    start = bytes.fromhex("308006092a864886f70d010702a08030800201013100308006092a864886f70d010701a080")
+    start = bytes.fromhex(
+        "308006092a864886f70d010702a08030800201013100308006092a864886f70d010701a080"
+    )
     return SIGNED + base64.encodebytes(repeated(start + b"\x24\x80", b"\x04\x01a")(size * 7 // 10))
 
 
@@ -97,7 +99,9 @@ SHAPES: dict[str, Shape] = {
     "unclosed comments": repeated(HTML, b"<!--"),
     "character references": repeated(HTML, b"&#x41;&amp"),
     "inline styles": numbered(HTML, b'<i style="color:#;' + b"top:1px;" * 25 + b'">a</i>'),
-    "CSS: distinct short styles": lambda size: numbered(HTML, b'<i style="color:rgb(0 0 0/.1#)">a</i>')(min(size, 400_000)),
+    "CSS: distinct short styles": lambda size: numbered(
+        HTML, b'<i style="color:rgb(0 0 0/.1#)">a</i>'
+    )(min(size, 400_000)),
     "CSS: rules for every element": with_sheet(numbered(b"", b"*,.a#{top:0}"), b"<i>a</i>" * 9000),
     "CSS: thousands of rules": with_sheet(numbered(b"", b".a#{color:red}"), b"<i>a</i>" * 9000),
     "CSS: long chains of selectors": with_sheet(
@@ -114,7 +118,8 @@ SHAPES: dict[str, Shape] = {
     "CSS: rules within rules": with_sheet(repeated(b"", b"a{" * 200 + b"top:0" + b"}" * 200)),
     "CSS: rules beside rules": with_sheet(repeated(b"p{", b"a:b{}")),
     "CSS: variables": with_sheet(
-        lambda _: numbered(b"*{", b"--a#:0;")(1000), numbered(b"", b"<font color=#>a</font>")(250_000)
+        lambda _: numbered(b"*{", b"--a#:0;")(1000),
+        numbered(b"", b"<font color=#>a</font>")(250_000),
     ),
     "distinct colour attributes": lambda size: numbered(HTML, b"<td bgcolor=#>a")(
         min(size, 390_000)
@@ -122,12 +127,15 @@ SHAPES: dict[str, Shape] = {
     "HTML direction overrides": repeated(HTML + b"<bdo dir=rtl>" * 390, b"word " * 25 + b"<br>"),
     "direction overrides": repeated(PLAIN, "\u202eab\u202d".encode()),
     "look-alike letters": numbered(PLAIN, "\u0430#\u13df ".encode()),
-    "redirects within redirects": numbered(PLAIN, b"http://#.org/" + b"?u=http://a.org/" * 20 + b" "),
+    "redirects within redirects": numbered(
+        PLAIN, b"http://#.org/" + b"?u=http://a.org/" * 20 + b" "
+    ),
     "S/MIME in tiny pieces": signed_in_pieces,
     "calendar lines": numbered(CALENDAR, b'SUMMARY;a="#";b=c:#\n'),
     "calendar parameters": repeated(CALENDAR + b"SUMMARY", b';a="', b":a\n"),
     "encoded forwards within forwards": repeated(
-        HEAD + b"Content-Type: message/rfc822\nContent-Transfer-Encoding: quoted-printable\n\n" * 20,
+        HEAD
+        + b"Content-Type: message/rfc822\nContent-Transfer-Encoding: quoted-printable\n\n" * 20,
         b"word " * 15 + b"\n",
     ),
     "wrappers within wrappers": nested_wrappers,

@@ -74,8 +74,9 @@ class BodyReader(Structure):
     def take_inline_files(self, text: str) -> str:
         """Return the text without the files that are written into it, which become attachments."""
         text, files = without_inline_files(text)
-        room = max(limits.MAX_PARTS - len(self.attachments), 0)
-        self.attachments += (Attachment(*file, slice(None)) for file in files[:room])
+        for file in files:
+            if len(self.attachments) < limits.MAX_PARTS:
+                self.attachments.append(Attachment(*file, slice(None)))
         return text
 
     def _texts(self, part: Part, depth: int) -> list[Text]:

@@ -20,6 +20,7 @@ _MAIL_CODECS = {
     "unicode-1-1-utf-7": "utf-7",
     "utf-7": "utf-7",
 }
+_LIKE_ASCII = ("", "us-ascii", "iso-8859-1", "utf-8", "windows-1252")  # the commonest labels
 _META_CHARSET = re.compile(rb"""(?i)<meta[^<>]+charset\s*=\s*["']?([\w-]+)""")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -39,6 +40,8 @@ _PADDED_SOFT_BREAK = re.compile(rb"=[ \t]+\r?\n")
 
 def decode_text(data: bytes, label: str = "") -> str:
     """Read bytes under a charset label, or as `charset_of` has it."""
+    if label in _LIKE_ASCII and data.isascii() and b"\x1b" not in data:
+        return data.decode().replace("\0", "")
     text: str = webencodings.decode(data, _encoding(charset_of(data, label)) or "utf-8")[0]
     if not text.isascii():
         text = _SURROGATE.sub("\ufffd", text)

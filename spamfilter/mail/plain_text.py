@@ -58,7 +58,11 @@ def unflowed(text: str) -> str:
 
 def without_inline_files(text: str) -> tuple[str, list[InlineFile]]:
     """Return the text without its PGP armour and uuencoded files, and those files."""
-    files = []
+    files: list[InlineFile] = []
+    # A search is quickest for text that ends in a rare letter.
+    has_armour, has_uuencoded = "-----B" in text, "\nbeg" in text or text.startswith("begin ")
+    if not (has_armour or has_uuencoded):
+        return text, files
 
     def take_armour(block: re.Match[str]) -> str:
         kind = "signature" if "SIGNATURE" in block["kind"] else "keys"
@@ -71,9 +75,8 @@ def without_inline_files(text: str) -> tuple[str, list[InlineFile]]:
         files.append(InlineFile(name, "application/octet-stream", "uuencode", lines.encode()))
         return ""
 
-    # A search is quickest for text that ends in a rare letter.
-    if "-----B" in text:
+    if has_armour:
         text = _ARMOUR.sub(take_armour, _CLEAR_SIGNED.sub("", text), MAX_PARTS)
-    if "\nbeg" in text or text.startswith("begin "):
+    if has_uuencoded:
         text = _UUENCODED.sub(take_uuencoded, text, MAX_PARTS)
     return text, files

@@ -1,6 +1,7 @@
 """Tokens for the ways in which mail hides from a filter what it shows to a person."""
 
 import re
+from itertools import filterfalse
 
 from spamfilter.mail import Message
 from spamfilter.tokens.lookalikes import mixes_scripts
@@ -28,8 +29,9 @@ def hidden_text_tokens(message: Message) -> list[str]:
 def lookalike_tokens(message: Message) -> list[str]:
     """Return a token for each trick with letters, such as mixed scripts or invisible ones."""
     names = (attachment.name for attachment in message.attachments)
+    # Most lines of most texts are ASCII, and hold no trick.
     texts = [
-        text
+        "\n".join(filterfalse(str.isascii, text.split("\n")))
         for text in (message.subject, message.sender, message.text, *names)
         if not text.isascii()
     ]

@@ -21,6 +21,7 @@ _NUMERIC_HOST = re.compile(r"[\d.]+|0x[\da-fx.]+")
 _IGNORED_IN_URL = re.compile(r"[\t\r\n]")
 _FEW_SLASHES = re.compile(r"(?i)https?:[/\\]?(?=\w)")
 _BARE_HOST = re.compile(r"((?:[\w-]{1,63}\.){1,8}[\w-]{1,24})(?::\d+)?(?:[/\\?#]|\Z)")
+_NOT_IN_A_HOST = re.compile(r"[^\w.-]")
 _MAX_URL_LENGTH = 1000
 _MAX_HOST_LENGTH = 80
 _MAX_PATH_WORDS = 8
@@ -42,8 +43,7 @@ def link_tokens(message: Message) -> list[str]:
 @lru_cache(maxsize=4096)
 def _url_tokens(url: str) -> tuple[str, ...]:
     hops = _hops(url)
-    tokens = [token for hop in hops for token in _hop_tokens(hop)]
-    return (*tokens, "link:redirect") if len(hops) > 1 else tuple(tokens)
+    return sum(map(_hop_tokens, hops), ("link:redirect",) if len(hops) > 1 else ())
 
 
 def _hops(url: str) -> list[re.Match[str]]:
@@ -55,7 +55,9 @@ def _hops(url: str) -> list[re.Match[str]]:
 
 def _absolute(url: str) -> str:
     """Return the address as mail programs follow it, who take "example.org/a" for a site."""
-    url = _IGNORED_IN_URL.sub("", url).strip()
+    url = (url if url.isprintable() else _IGNORED_IN_URL.sub("", url)).strip()
+    if "//" in url[:8]:
+        return url
     if scheme := _FEW_SLASHES.match(url):
         return f"//{url[scheme.end() :]}"
     bare = _BARE_HOST.match(url)
@@ -70,6 +72,12 @@ def _is_host(name: str) -> bool:
 
 def _hop_tokens(parts: re.Match[str]) -> tuple[str, ...]:
     user, host, port, path = parts.groups()
+    words = split_words(path[:500])[:_MAX_PATH_WORDS]
+    return (*_host_tokens(host, bool(user), bool(port)), *[f"path:{word}" for word in words])
+
+
+@lru_cache(maxsize=4096)
+def _host_tokens(host: str, user: bool, port: bool) -> tuple[str, ...]:
     signs = {
         "link:user-name": user,
         "link:port": port,
@@ -79,13 +87,13 @@ def _hop_tokens(parts: re.Match[str]) -> tuple[str, ...]:
     }
     return (
         *(f"url:{name}" for name in host_and_parents(_plain_host(host))),
-        *(f"path:{word}" for word in split_words(path[:500])[:_MAX_PATH_WORDS]),
         *(token for token, present in signs.items() if present),
     )
 
 
 def _plain_host(host: str) -> str:
-    return re.sub(r"[^\w.-]", "", unquote(host).lower()).strip(".")
+    host = _NOT_IN_A_HOST.sub("", unquote(host)) if "%" in host else host
+    return host.lower().strip(".")
 
 
 def host_and_parents(host: str) -> list[str]:

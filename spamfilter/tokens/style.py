@@ -50,7 +50,12 @@ def shape_tokens(subject: str, body: str) -> list[str]:
 
 
 def _shapes(text: str) -> Iterator[str]:
-    return filter(None, map(_shape, text[:_STYLED_CHARACTERS].translate(_OUTLINES).split()))
+    start = text[:_STYLED_CHARACTERS]
+    if start.isascii():  # bytes translate several times as fast
+        outlines = start.encode().translate(_ASCII_OUTLINES, _ASCII_WITH_NO_OUTLINE).decode()
+    else:
+        outlines = start.translate(_OUTLINES)
+    return filter(None, map(_shape, outlines.split()))
 
 
 @lru_cache(maxsize=16_384)
@@ -72,3 +77,5 @@ def _outline(character: str) -> str:
 
 
 _OUTLINES = CharacterTable(_outline)
+_ASCII_OUTLINES = bytes(ord(_outline(chr(code)) or " ") for code in range(128)).ljust(256)
+_ASCII_WITH_NO_OUTLINE = bytes(code for code in range(128) if not _outline(chr(code)))

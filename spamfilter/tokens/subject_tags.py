@@ -19,11 +19,12 @@ _NOUN = (
 _SCORE = r"(?:score|level|low|medium|high|[-\d.,:=/?!%() ]){0,24}"
 _NAME = r"(?:[\w.]{1,20}[ :_]{1,2})?"  # the provider's, or "possible" in any language
 _TAG = re.compile(
-    rf"""(?: [\[{{<【] | (?:[*+#!?][ ]?){{2,10}} ) [*+#! ]{{0,10}}
+    rf"""(?=[\[{{<【(*+#!?]|^) (?:  # which spares most letters all the rest
+         (?: [\[{{<【] | (?:[*+#!?][ ]?){{2,10}} ) [*+#! ]{{0,10}}
          (?: {_NAME}(?-x:{_LIKELY}{_SPAM}) | (?-x:{_WARNING}) ) {_NOUN}{_SCORE}
          [*+#! ]{{0,20}} [\]}}>】*+#!?] :?
        | \( [* ]{{0,10}} (?-x:{_LIKELY}{_SPAM}){_SCORE} [* ]{{0,20}} \)
-       | ^ (?-x:{_LIKELY}{_SPAM} ?: ) | ^\*(?-x:{_SPAM})\* | ^extern(?:al)?:[ ]
+       | ^ (?-x:{_LIKELY}{_SPAM} ?: ) | ^\*(?-x:{_SPAM})\* | ^extern(?:al)?:[ ] )
     """,
     re.IGNORECASE | re.VERBOSE,
 )

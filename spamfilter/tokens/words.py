@@ -92,8 +92,12 @@ def _split_ascii(text: str) -> list[str]:
 def _split_by_lines(text: str) -> list[str]:
     """Split text line by line, as most lines are ASCII, which is split far faster."""
     words: list[str] = []
-    for is_ascii, lines in groupby(_expanded(text).split("\n"), str.isascii):
-        words += (_split_ascii if is_ascii else _split_unicode)("\n".join(lines))
+    room = _MAX_EXPANDED_CHARACTERS
+    for is_ascii, lines in groupby(text.split("\n"), str.isascii):
+        run = "\n".join(lines)
+        run = (run if is_ascii else _expanded(run))[: max(room, 0)]
+        room -= len(run)
+        words += _split_ascii(run) if run.isascii() else _split_unicode(run)
     return words
 
 
@@ -110,8 +114,7 @@ def _expanded(text: str) -> str:
         return text
     text = text.translate(_LUNATE_SIGMAS) if "\u03f2" in text or "\u03f9" in text else text
     # Sorting a run of marks takes quadratic time, so a joiner breaks up long ones.
-    text = unicodedata.normalize("NFKC", _LONG_RUN.sub("\\g<0>\u034f", text))
-    return text[:_MAX_EXPANDED_CHARACTERS]
+    return unicodedata.normalize("NFKC", _LONG_RUN.sub("\\g<0>\u034f", text))
 
 
 def _folded(text: str) -> str:

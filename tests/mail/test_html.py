@@ -187,7 +187,12 @@ def test_an_href_needs_no_scheme_to_name_a_host(href, hosts):
 def test_mutated_styles_never_raise():
     rng = random.Random(0)
     pages = [re.findall(r"[\w-]+|.", page) for page in HIDDEN + VISIBLE]
-    spare = [piece for page in pages for piece in page] + [*"\\\n'(){}[]@&|", "1e999", "url(", "none"] * 30
+    spare = [piece for page in pages for piece in page] + [
+        *"\\\n'(){}[]@&|",
+        "1e999",
+        "url(",
+        "none",
+    ] * 30
     for _ in range(1000):
         page = list(rng.choice(pages))
         for _ in range(rng.randint(1, 3)):

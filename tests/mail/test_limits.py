@@ -118,7 +118,9 @@ TOO_MUCH_STYLE = {
     "many matches": "*{top:0}" * 2000,
     "endless brackets": "p{top:" + "(" * 5000 + "}",
     "an endless number": "p{top:" + "9" * 5000 + "}",
-    "many variables": "p{" + "".join(f"--a{n}:0;" for n in range(limits.MAX_CSS_VARIABLES + 1)) + "}",
+    "many variables": "p{"
+    + "".join(f"--a{n}:0;" for n in range(limits.MAX_CSS_VARIABLES + 1))
+    + "}",
 }
 
 

@@ -23,7 +23,7 @@ _DEFAULTS: dict[str, Style] = {
     **dict.fromkeys(("button", "select", "textarea", "mark", "svg"), _OWN_LOOK),
     "datalist": (("display", "none"),),
     "bdo": (("unicode-bidi", "bidi-override"),),
-    "table": (("-table", "yes"),),
+    "table": (("-table", "yes"),),  # names with one hyphen in front are not CSS, but our own
 }
 _WITH_BACKGROUND = ("body", "table", "thead", "tbody", "tfoot", "tr", "td", "th", "marquee")
 # An attribute's property, the tags on which it counts (or all), and the value if that is fixed.
@@ -38,6 +38,7 @@ _HINTS = {
     "hidden": ("display", (), "none"),
     "dir": ("direction", (), ""),
 }
+_STYLING_ATTRIBUTES = frozenset((*_HINTS, "style"))
 # Every screen is this wide.
 _EVERY_SCREEN = re.compile(r"(?:only)?(?:all|screen)?(?:(?:and)?\(min-width:1?\d?\d(?:px)?\))?")
 _NO_SCREEN = re.compile(r"(?:only)?(?:print|speech)(?:and.*)?|not(?:all|screen)")
@@ -94,7 +95,7 @@ class Cascade:
     def style_of(self, node: "LexborNode", tag: str, attributes: dict[str, str | None]) -> Style:
         """Return the properties that are set on the element itself."""
         matches = self._matches.get(node.mem_id) if self._matches else None
-        if not (attributes or matches or tag == "dialog"):
+        if not matches and _STYLING_ATTRIBUTES.isdisjoint(attributes) and tag != "dialog":
             return _DEFAULTS.get(tag, ())
         hints, style = _hints(tag, attributes), attributes.get("style")
         if style:
@@ -153,7 +154,7 @@ def _hints(tag: str, attributes: dict[str, str | None]) -> Style:
     hints = _DEFAULTS.get(tag, ())
     for name, value in attributes.items():
         if name in _HINTS:
-            hints += _hint(tag, name, (value or "")[:200] if name != "href" else "")
+            hints += _hint(tag, name, value[:200] if value and name != "href" else "")
     if tag == "dialog" and "open" not in attributes:
         hints += (("display", "none"),)
     return hints

@@ -27,12 +27,15 @@ _XYZ_TO_RGB = (
 )
 # The wider spaces share sRGB's black and white, and are near enough to it in between.
 _LIKE_SRGB = ("srgb", "display-p3", "a98-rgb", "prophoto-rgb", "rec2020")
+_SIX_DIGITS = re.compile("#[0-9a-f]{6}")
 _NOT_HEX = re.compile("[^0-9a-f]")
 
 
 @lru_cache(maxsize=4096)
 def css_colour(value: str) -> Colour | None:
     """Return the colour in any syntax of CSS Color 4, or None for another value."""
+    if _SIX_DIGITS.fullmatch(value):  # most colours in mail, and quick without the library
+        return Colour(*(channel / 255 for channel in bytes.fromhex(value[1:])))
     from tinycss2.color4 import parse_color
 
     try:

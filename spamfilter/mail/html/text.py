@@ -51,31 +51,32 @@ class HtmlReader:
 
     def _walk(self, node: "LexborNode | None", look: Look, style_of: Callable[..., Style]) -> str:
         # An explicit stack, because the depth is only estimated beforehand.
-        parents: list[tuple[LexborNode, str, Look, bool, str, int, str | None]] = []
+        parents: list[tuple[LexborNode, bool, Look, bool, str, int, str | None]] = []
         pieces: list[str] = []
         is_hidden, overrides = False, ""  # the direction overrides that are open
         while node is not None or parents:
             if node is None:
                 inner_overrides = overrides
-                node, tag, look, is_hidden, overrides, first_piece, url = parents.pop()
+                node, breaks, look, is_hidden, overrides, first_piece, url = parents.pop()
                 if url and len(self.links) < MAX_LINKS:
                     text = "".join(pieces[first_piece : first_piece + 50])
-                    self.links.append(Link(url, _lines(text[:500])))
+                    self.links.append(Link(url, text and _lines(text[:500])))
                 if inner_overrides != overrides:
                     pieces.append(END_OVERRIDE)
-                if tag in BLOCKS:
+                if breaks:
                     pieces.append(_BREAK + overrides)
             elif (tag := node.tag or "-") == "-text":
                 (self.hidden if is_hidden else pieces).append(node.text_content or "")
             elif tag[0] != "-" and tag != "head":
                 attributes = node.attributes
                 url = attributes.get("href") or attributes.get("src") or attributes.get("action")
-                outside = look, is_hidden, overrides, len(pieces), url
+                outer, was_hidden = look, is_hidden
                 if style := style_of(node, tag, attributes):
                     look, is_hidden = look_of(tag, style, look)
                 # An element that is not laid out breaks no line, and so splits no word.
-                parents.append((node, "" if look.removed else tag, *outside))
-                if tag in BLOCKS and not look.removed:
+                breaks = tag in BLOCKS and not look.removed
+                parents.append((node, breaks, outer, was_hidden, overrides, len(pieces), url))
+                if breaks:
                     pieces.append(_BREAK)
                 if style and (look.right_to_left or overrides) and _overrides(style, look):
                     pieces.append(RIGHT_TO_LEFT if look.right_to_left else LEFT_TO_RIGHT)

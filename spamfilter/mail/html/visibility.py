@@ -70,7 +70,10 @@ class Look(NamedTuple):
 
 def look_of_page(html: str) -> Look:
     """Return the look of a page's text before any style."""
-    look = Look(not _STANDARD_DOCTYPE.match(html), bool(_BACKDROP.search(html)))
+    has_backdrop = (
+        "<img" in html or "<IMG" in html or bool(_BACKDROP.search(html))
+    )  # quickest first
+    look = Look(not _STANDARD_DOCTYPE.match(html), has_backdrop)
     is_dark = "color-scheme" in html and _DARK_SCHEME.search(html)
     return look._replace(colour=None, background=None) if is_dark else look
 
