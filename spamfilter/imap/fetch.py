@@ -11,6 +11,7 @@ from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.imap.message_info import Fetched, MessageInfo
 from spamfilter.imap.session import MAX_FETCH_BYTES
 from spamfilter.imap.tracking import FIRST, NEW, new_since
+from spamfilter.imap.wrappers import as_stored
 from spamfilter.importers import Mail
 from spamfilter.importers.accounts import stamped_as_spam
 from spamfilter.store import history, messages
@@ -68,6 +69,7 @@ def store_batch(
     * Never spam if this filter stamped it as spam or moved it there: it never learns its own
       verdicts. Nor does a first sync replace a folder's ham, so mail on both sides is ham.
     """
+    batch = [as_stored(mailbox, copy, queued[copy.info.uid]) for copy in batch]
     identities = [copy.identity for copy in batch]
     digests = {copy.info.uid: copy.delivery for copy in batch}
     with mailbox.account.read() as tx:
