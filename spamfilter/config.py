@@ -53,6 +53,7 @@ class Config(BaseSettings):
     allowed_hosts: Annotated[list[str], NoDecode, BeforeValidator(_items)] = []
     trusted_proxies: Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_items)] = []
     trusted_authserv: Annotated[list[str] | None, NoDecode] = None
+    site_model: bool = False
     account_domains: Annotated[list[str], NoDecode, BeforeValidator(_items)] = []
     imap_hosts: Annotated[list[str], NoDecode, BeforeValidator(_items)] = []
     imap_ca_file: Path | None = None
@@ -117,7 +118,7 @@ class Config(BaseSettings):
     def site(self) -> SiteSettings:
         """The settings that bear on scores."""
         names = self.trusted_authserv
-        return SiteSettings(None if names is None else tuple(sorted(set(names))))
+        return SiteSettings(None if names is None else tuple(sorted(set(names))), self.site_model)
 
     @field_validator("account_domains")
     @classmethod

@@ -82,9 +82,11 @@ class SiteSettings(NamedTuple):
     """The operator's settings that bear on scores. They travel with the store's transactions."""
 
     trusted_authserv: tuple[str, ...] | None = None  # None: detect them
+    site_model: bool = False
 
 
 DEFAULT_SITE = SiteSettings()
+NOBODY = 0  # the account id of a user who has no account
 
 
 class Engine(StrEnum):

@@ -95,7 +95,7 @@ def _fill(claims: sa.Table) -> None:
                 raw = zlib.decompress(connection.scalar(content, {"id": last}) or b"")
             except zlib.error:  # a damaged message must not keep the store from opening
                 raw = b""
-            address, results, replies_to = claim_of(parse_header(raw))
+            address, results, replies_to = claim_of(parse_header(raw))[:3]
             row = last, account_id, domain_of(address), results, replies_to
             rows.append(dict(zip(claims.c.keys(), row, strict=True)))
         connection.execute(claims.insert(), rows)

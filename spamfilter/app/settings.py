@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from spamfilter.errors import SpamFilterError
 from spamfilter.store import accounts
 from spamfilter.store.database import Transaction
-from spamfilter.terms import Engine
+from spamfilter.terms import DEFAULT_SITE, Engine, SiteSettings
 
 
 def _alpha(default: float, engine: str) -> Any:
@@ -41,6 +41,9 @@ class Settings(BaseModel):
         le=36500,
         description="each night, erase unlabelled mail stored longer than this; 0 is off",
     )
+    site_model: bool = Field(
+        default=True, description="share labels with the site model, and be scored by it"
+    )
 
     @field_validator("retention_days", mode="before")
     @classmethod
@@ -70,7 +73,7 @@ class Settings(BaseModel):
         if field == "alpha":
             return f"alpha_{self.engine}"
         if field not in Settings.model_fields:
-            known = ", ".join(Settings.model_fields)
+            known = ", ".join(setting_names(DEFAULT_SITE))
             raise SpamFilterError(f"There is no setting {name!r}. Use one of: {known}.")
         return field
 
@@ -88,6 +91,11 @@ class Settings(BaseModel):
                 reason = "write it as a number, such as 0.95"
             what = f"set {fault['loc'][0]} to {fault['input']!r}" if fault["loc"] else "set that"
             raise SpamFilterError(f"Cannot {what}: {reason}.") from None
+
+
+def setting_names(site: SiteSettings) -> list[str]:
+    """Return the settings to show. Without a site model, there is none to opt out of."""
+    return [name for name in Settings.model_fields if site.site_model or name != "site_model"]
 
 
 def _as_meant(typed: str) -> str:

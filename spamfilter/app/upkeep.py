@@ -12,6 +12,7 @@ from spamfilter.app.accounts import Store
 from spamfilter.app.jobs import Jobs, pause_for
 from spamfilter.app.nightly.schedule import Schedule
 from spamfilter.app.senders.servers import mark_if_reconfigured
+from spamfilter.app.site.model import mark_if_turned_off
 from spamfilter.app.worker import Worker
 from spamfilter.store import pending
 from spamfilter.store.pending import Work
@@ -46,6 +47,7 @@ class _PendingWork:
         if not self._has_started:  # settings are read once, so once is enough
             for account in self._store.accounts():
                 mark_if_reconfigured(account)
+            mark_if_turned_off(self._store)
             self._has_started = True
         with self._store.database.transaction() as connection:
             marks = pending.by_account(connection, Work.RECLASSIFY, Work.DELETE_TOKENS)

@@ -9,7 +9,10 @@ import click
 from spamfilter.app.senders.rules import change_rules, list_rules
 from spamfilter.app.senders.sent import count_correspondents
 from spamfilter.app.senders.servers import trusted_servers
-from spamfilter.cli.context import open_account
+from spamfilter.app.senders.standing import Rule
+from spamfilter.app.site.rules import change_site_rules, list_site_rules
+from spamfilter.app.model.reclassify import Reclassified
+from spamfilter.cli.context import open_account, open_store
 from spamfilter.cli.model import refresh_now, rescoring_summary
 from spamfilter.cli.output import json_option, progress_bar, say, say_json, warn
 from spamfilter.errors import SpamFilterError
@@ -21,6 +24,9 @@ from spamfilter.terms import RuleKind
 
 senders_argument = click.argument(
     "given", metavar="ADDRESS|@DOMAIN|FILE...", nargs=-1, required=True
+)
+site_option = click.option(
+    "--site", is_flag=True, help="The rules of the whole site, which rank below an account's own."
 )
 encoding_option = click.option(
     "--encoding", metavar="NAME", help="A file's character encoding, such as cp1250."
@@ -35,54 +41,60 @@ def senders() -> None:
 @senders.command()
 @senders_argument
 @encoding_option
-def allow(given: tuple[str, ...], encoding: str | None) -> None:
+@site_option
+def allow(given: tuple[str, ...], encoding: str | None, site: bool) -> None:
     """Call these senders' mail ham, unless it fails verification.
 
     A FILE, or - for standard input, is a list, a CSV file or vCards.
     """
-    _add(given, RuleKind.ALLOW, encoding)
+    _add(given, RuleKind.ALLOW, encoding, site)
 
 
 @senders.command()
 @senders_argument
 @encoding_option
-def block(given: tuple[str, ...], encoding: str | None) -> None:
+@site_option
+def block(given: tuple[str, ...], encoding: str | None, site: bool) -> None:
     """Call these senders' mail spam. Nothing is deleted.
 
     A FILE, or - for standard input, is a list, a CSV file or vCards.
     """
-    _add(given, RuleKind.BLOCK, encoding)
+    _add(given, RuleKind.BLOCK, encoding, site)
 
 
 @senders.command("import")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @encoding_option
-def import_(files: tuple[str, ...], encoding: str | None) -> None:
+@site_option
+def import_(files: tuple[str, ...], encoding: str | None, site: bool) -> None:
     """Load rules that say their own kind, such as SpamAssassin's.
 
     For a plain list, use `senders allow FILE` or `senders block FILE`.
     """
-    _add(files, None, encoding)
+    _add(files, None, encoding, site)
 
 
 @senders.command()
 @click.argument("given", metavar="ADDRESS|@DOMAIN...", nargs=-1, required=True)
-def remove(given: tuple[str, ...]) -> None:
+@site_option
+def remove(given: tuple[str, ...], site: bool) -> None:
     """Remove the rules for these senders."""
     patterns = dict.fromkeys(map(parse_pattern, given))
-    known = dict(list_rules(open_account()))
+    known = dict(_rules(site))
     if missing := [pattern for pattern in patterns if pattern not in known]:
         raise SpamFilterError(
-            f"There is no rule for {missing[0]}, so nothing changed. See `spamfilter senders list`."
+            f"There is no rule for {missing[0]}, so nothing changed. "
+            f"See `spamfilter senders list{' --site' if site else ''}`."
         )
-    _change(patterns, f"Removed {counted(len(patterns), 'rule')}.")
+    _change(patterns, f"Removed {counted(len(patterns), 'rule')}.", site)
 
 
 @senders.command("list")
 @json_option
-def list_(as_json: bool) -> None:
+@site_option
+def list_(as_json: bool, site: bool) -> None:
     """List the rules."""
-    rules = list_rules(open_account())
+    rules = _rules(site)
     for rule in rules:
         if as_json:
             say_json(rule._asdict())
@@ -105,7 +117,11 @@ def status() -> None:
         warn("No sender can be verified. Name your mail server in the setting trusted_authserv.")
 
 
-def _add(given: tuple[str, ...], kind: RuleKind | None, encoding: str | None) -> None:
+def _rules(site: bool) -> list[Rule]:
+    return list_site_rules(open_store()) if site else list_rules(open_account())
+
+
+def _add(given: tuple[str, ...], kind: RuleKind | None, encoding: str | None, site: bool) -> None:
     """Add rules from arguments and files. With no `kind`, every argument is a file."""
     kinds: dict[str, RuleKind] = {}
     unread = 0
@@ -129,7 +145,7 @@ def _add(given: tuple[str, ...], kind: RuleKind | None, encoding: str | None) ->
     totals = Counter(kinds.values())
     clauses = [f"{totals[each]:,} {each}ed" for each in RuleKind if totals[each]]
     clauses += [f"{unread:,} not understood"] if unread else []
-    _change(kinds, f"Senders: {', '.join(clauses)}.")
+    _change(kinds, f"Senders: {', '.join(clauses)}.", site)
 
 
 def _is_file(argument: str) -> bool:
@@ -152,9 +168,17 @@ def _read(path: str) -> bytes:
         raise SpamFilterError(f"It cannot be read: {error.strerror}. Check the path.") from error
 
 
-def _change(kinds: Mapping[str, RuleKind | None], summary: str) -> None:
-    account = open_account()
-    change_rules(account, kinds)
+def _change(kinds: Mapping[str, RuleKind | None], summary: str, site: bool) -> None:
+    if site:
+        change_site_rules(store := open_store(), kinds)
+        accounts = store.accounts()
+    else:
+        accounts = [open_account()]
+        change_rules(accounts[0], kinds)
+    done = Reclassified()
     with progress_bar() as progress:
-        done = refresh_now(account, progress).reclassified
+        for account in accounts:
+            its_own = refresh_now(account, progress).reclassified
+            done.rescored += its_own.rescored
+            done.changes += its_own.changes
     say(f"{summary} {rescoring_summary(done)}" if done.rescored else summary)

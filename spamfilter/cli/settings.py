@@ -2,7 +2,7 @@
 
 import click
 
-from spamfilter.app.settings import Settings
+from spamfilter.app.settings import Settings, setting_names
 from spamfilter.cli.context import open_account
 from spamfilter.cli.model import refresh_now, rescoring_summary
 from spamfilter.cli.output import progress_bar, say, say_table
@@ -20,7 +20,7 @@ def settings(name: str | None, value: str | None) -> None:
     account = open_account()
     current = account.settings()
     if name is None:
-        fields = Settings.model_fields.items()
+        fields = [(key, Settings.model_fields[key]) for key in setting_names(account.database.site)]
         say_table([(key, _shown(current, key), f.description or "") for key, f in fields], "<<<")
         return
     field = current.field_named(name)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from xxhash import xxh3_64_hexdigest
 
 from spamfilter.mail.domains import ascii_domain, domain_of, same_organisation
+from spamfilter.mail.gtube import has_gtube
 from spamfilter.mail.headers import find_header_block, readable
 from spamfilter.mail.limits import MAX_FIELD_BYTES
 from spamfilter.mail.message import Message, parse
@@ -41,6 +42,7 @@ class SenderClaim(NamedTuple):
     address: str
     results: str  # a word for each Authentication-Results header, from the top
     replies_to: str  # the keys of the Message-IDs that it names, between spaces
+    has_gtube: bool = False  # the test string, which counts as a rule and so travels with this
 
 
 def claim_of(message: Message) -> SenderClaim:
@@ -61,7 +63,7 @@ def claim_of(message: Message) -> SenderClaim:
     domain = domain_of(address) if headers and from_fields == 1 else ""
     words = (_summary(value, domain) for value in headers[:MAX_RESULT_HEADERS])
     keys = map(message_key, list(dict.fromkeys(named))[:MAX_REFERENCES])
-    return SenderClaim(address, " ".join(filter(None, words)), " ".join(keys))
+    return SenderClaim(address, " ".join(filter(None, words)), " ".join(keys), has_gtube(message))
 
 
 def parse_header(raw: bytes) -> Message:

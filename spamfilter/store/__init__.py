@@ -4,4 +4,5 @@
 import spamfilter.store.imap.schema
 import spamfilter.store.lab
 import spamfilter.store.nightly.schema
-import spamfilter.store.senders.schema  # noqa: F401
+import spamfilter.store.senders.schema
+import spamfilter.store.site.schema  # noqa: F401

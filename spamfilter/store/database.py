@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from spamfilter.errors import NotFoundError, StoreError
 from spamfilter.store.faults import explained
 from spamfilter.store.schema import accounts
-from spamfilter.terms import DEFAULT_SITE, SiteSettings
+from spamfilter.terms import DEFAULT_SITE, NOBODY, SiteSettings
 
 URL_EXAMPLES = "sqlite:////path/to/mail.db or postgresql://user@host/database"
 MIN_SQLITE = (3, 35)  # the first with RETURNING
@@ -101,6 +101,12 @@ class Database:
             if connection.scalar(row) is None:
                 raise NotFoundError("This account was removed. See `spamfilter account list`.")
             yield Transaction(connection, account_id, self.site)
+
+    @contextmanager
+    def write_site(self) -> Iterator[Transaction]:
+        """Open a transaction for what belongs to the whole site, and to no account."""
+        with self.transaction(write=True) as connection:
+            yield Transaction(connection, NOBODY, self.site)
 
 
 def _url(location: str | Path) -> sa.URL:

@@ -1,5 +1,7 @@
 """The work that changes have left to do. It is kept in the store, so any process can do it."""
 
+from collections.abc import Collection
+from dataclasses import replace
 from datetime import datetime
 from enum import StrEnum
 
@@ -7,7 +9,7 @@ import sqlalchemy as sa
 
 from spamfilter.store.bulk import insert
 from spamfilter.store.database import Transaction
-from spamfilter.store.schema import pending_work
+from spamfilter.store.schema import accounts, pending_work
 from spamfilter.terms import now
 
 
@@ -24,6 +26,15 @@ def mark(tx: Transaction, work: Work) -> None:
     row = insert(tx, pending_work).values(account_id=tx.account_id, kind=work, marked_at=now())
     renewed = {"marked_at": row.excluded.marked_at}
     tx.execute(row.on_conflict_do_update(index_elements=["account_id", "kind"], set_=renewed))
+
+
+def mark_all(tx: Transaction, work: Work, but: Collection[int] = ()) -> None:
+    """Note that every account needs the work, except those with the ids in `but`."""
+    # The lock keeps an account from being removed meanwhile.
+    ids = sa.select(accounts.c.id).order_by(accounts.c.id).with_for_update(read=True, key_share=True)
+    for account_id in tx.execute(ids).scalars().all():
+        if account_id not in but:
+            mark(replace(tx, account_id=account_id), work)
 
 
 def marked_at(tx: Transaction, work: Work) -> datetime | None:

@@ -13,6 +13,7 @@ from spamfilter.app.model.reclassify import BatchRunner, in_this_process, reclas
 from spamfilter.app.nightly import report, status, token_shifts
 from spamfilter.app.nightly.status import Figures
 from spamfilter.app.progress import Progress, silent
+from spamfilter.app.site import model as site_model
 from spamfilter.errors import SpamFilterError, for_log
 from spamfilter.store import history, maintenance, messages, runs
 from spamfilter.store.locks import lock
@@ -57,26 +58,44 @@ def run_under_way(
     progress: Progress,
     runner: BatchRunner = in_this_process,
 ) -> list[NightOutcome]:
-    """Give each account a night, unless one has ended since `asked_at`; then scrub the store.
+    """Build the site model, give each account a night, and then scrub the store.
 
+    An account whose night has ended since `asked_at` is not given another.
     The caller holds `status.under_way`. One account's failure does not stop the others.
     """
-    outcomes = [_night(account, asked_at, workers, progress, runner) for account in accounts]
+    site_error = None
+    try:
+        due = {account.id for account in accounts if not _ended_since(account, asked_at)}
+        if due:
+            site_model.rebuild(store, due, progress)
+    except Exception as fault:
+        site_error = f"The site model was not rebuilt. {_reason_for(fault)}"
+    outcomes = [
+        _night(account, asked_at, site_error, workers, progress, runner) for account in accounts
+    ]
     if warning := maintenance.scrub_if_due(store.database, at_night=True):
         log.warning("%s", warning)
     return outcomes
 
 
+def _ended_since(account: Account, moment: datetime) -> NightOutcome | None:
+    """Return the outcome of the account's last night, if that ended since the moment."""
+    with account.read() as tx:
+        for last in runs.recent(tx, status.KIND, 1):
+            if last.finished_at and last.finished_at >= moment:
+                return NightOutcome(account, Figures(**last.figures), last.error)
+    return None
+
+
 def _night(
-    account: Account, asked_at: datetime, workers: int, progress: Progress, runner: BatchRunner
+    account: Account, asked_at: datetime, site_error: str | None, workers: int, progress: Progress, runner: BatchRunner
 ) -> NightOutcome:
     figures, clock = Figures(), time.monotonic()
-    outcome = NightOutcome(account, figures)
+    outcome = NightOutcome(account, figures, site_error)
     try:
+        if ended := _ended_since(account, asked_at):
+            return ended
         with account.write() as tx:
-            for last in runs.recent(tx, status.KIND, 1):
-                if last.finished_at and last.finished_at >= asked_at:
-                    return NightOutcome(account, Figures(**last.figures), last.error)
             run_id = runs.begin(tx, status.KIND)
             runs.keep_newest(tx, status.KIND, status.KEPT)
             verdict_changes.delete_without_run(tx)

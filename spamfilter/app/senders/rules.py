@@ -23,8 +23,12 @@ class ChangedRules(NamedTuple):
 def list_rules(account: Account) -> list[Rule]:
     """Return the rules, in the order of their domains."""
     with account.read() as tx:
-        found = map(Rule._make, rules.kinds(tx).items())
-    return sorted(found, key=lambda rule: rule.pattern.rpartition("@")[::-1])
+        return in_order(rules.kinds(tx))
+
+
+def in_order(kinds: Mapping[str, str]) -> list[Rule]:
+    """Return the rules of these patterns, in the order of their domains."""
+    return sorted(map(Rule._make, kinds.items()), key=lambda rule: rule.pattern.rpartition("@")[::-1])
 
 
 def change_rules(account: Account, kinds: Mapping[str, str | None]) -> ChangedRules:

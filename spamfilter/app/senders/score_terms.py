@@ -5,7 +5,7 @@ cut-offs. With s the model's score, and spam and ham the cut-offs in log-odds:
 
 | Sender                                  | Score                                            |
 |-----------------------------------------|--------------------------------------------------|
-| blocked                                 | max(s, spam) + RULE_MARGIN                       |
+| blocked, or the GTUBE test string       | max(s, spam) + RULE_MARGIN                       |
 | allowed                                 | min(s, ham) − RULE_MARGIN                        |
 | a verified correspondent or colleague   | min(s, spam) − TRUST_MARGIN                      |
 | an unverified correspondent             | s, but at most a little below spam               |
@@ -46,7 +46,9 @@ class SenderTerms:
     def term(self, sender: Standing, score: float) -> ScoreTerm | None:
         """Return the sender's term for a message with this score, if there is one."""
         if sender.rule:
-            name = f"rule:{sender.rule.kind} {sender.rule.pattern}"
+            whose = "site " if sender.is_site_rule else ""
+            name = f"rule:{whose}{sender.rule.kind} {sender.rule.pattern}"
+            name = "rule:GTUBE" if sender.has_gtube else name
             if sender.rule.kind == RuleKind.BLOCK:
                 return ScoreTerm(name, max(self._spam - score, 0) + RULE_MARGIN, Verdict.SPAM)
             return ScoreTerm(name, min(self._ham - score, 0) - RULE_MARGIN, Verdict.HAM)

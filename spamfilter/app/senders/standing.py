@@ -31,6 +31,9 @@ class Rule(NamedTuple):
     kind: str
 
 
+GTUBE_RULE = Rule("GTUBE", RuleKind.BLOCK)  # no pattern is spelled so
+
+
 class Standing(NamedTuple):
     """What is known of one message's sender. `rule` and `trust` are set only where they hold."""
 
@@ -40,6 +43,12 @@ class Standing(NamedTuple):
     trust: Trust | None = None
     is_own: bool = False  # it is one of the owner's addresses
     trust_ended: bool = False  # by a spam label
+    is_site_rule: bool = False  # the rule is the operator's
+
+    @property
+    def has_gtube(self) -> bool:
+        """Whether the message holds the test string, which comes before every other rule."""
+        return self.rule == GTUBE_RULE
 
     @property
     def is_trusted(self) -> bool:
@@ -92,19 +101,29 @@ def standings(
     )
     servers = TrustedServers.of(tx, known.detected_servers).names
     rules = {
-        address: [Rule(each, known.rules[each]) for each in covering if each in known.rules]
+        address: [
+            Rule(each, kinds[each])
+            for kinds in (known.rules, known.site_rules)
+            for each in covering
+            if each in kinds
+        ]
         for address, covering in patterns.items()
     }
 
     def standing(claim: SenderClaim, verified: Verification) -> Standing:
         address = addresses[claim.address]
-        return _standing(address, claim.replies_to, verified, rules[address], known)
+        one = _standing(address, claim.replies_to, verified, rules[address], known)
+        if claim.has_gtube:
+            return one._replace(rule=GTUBE_RULE)
+        if one.rule and known.rules.get(one.rule.pattern) != one.rule.kind:
+            return one._replace(is_site_rule=True)
+        return one
 
     found = {}
     for claim in distinct:
         address = addresses[claim.address]
         is_tied = address in known.recipients or (claim.replies_to and known.sent)
-        if address and (rules[address] or is_tied or not terms_only):
+        if claim.has_gtube or (address and (rules[address] or is_tied or not terms_only)):
             found[claim] = standing(claim, verification(claim.results, servers))
     # Two more questions are asked only about the senders whom they could affect.
     unknown = {
@@ -138,7 +157,10 @@ def patterns_for(address: str) -> list[str]:
 def _standing(
     address: str, replies_to: str, verified: Verification, rules: list[Rule], known: SenderFacts
 ) -> Standing:
-    """Return a standing, given the rules that cover the address, the most specific first."""
+    """Return a standing, given the rules that cover the address.
+
+    The account's come before the site's, and among each the most specific comes first.
+    """
     is_own, is_verified = address in known.own_addresses, verified == Verification.VERIFIED
     if verified == Verification.FAILED or (is_own and not is_verified):
         # An allow rule does not even shield it from a wider block rule.

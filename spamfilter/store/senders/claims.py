@@ -34,17 +34,17 @@ class ServerRecord(NamedTuple):
 
 def add(tx: Transaction, by_message: Mapping[int, SenderClaim]) -> None:
     """Store the claims of new messages."""
-    rows = ((key, domain_of(c.address), c.results, c.replies_to) for key, c in by_message.items())
-    names = "message_id", "domain", "results", "replies_to"
+    rows = ((key, domain_of(c.address), c.results, c.replies_to, c.has_gtube) for key, c in by_message.items())
+    names = "message_id", "domain", "results", "replies_to", "has_gtube"
     execute_rows(tx, claims.insert().values(account_id=tx.account_id), names, rows)
 
 
 def of(tx: Transaction, message_ids: Sequence[int]) -> list[SenderClaim]:
     """Return these messages' claims, in order. A message that is not stored claims nothing."""
-    columns = messages.c.id, messages.c.sender_address, claims.c.results, claims.c.replies_to
+    columns = messages.c.id, messages.c.sender_address, *claims.c[SenderClaim._fields[1:]]
     query = sa.select(*columns).join(claims)
     rows = tx.rows(query.where(tx.owns(messages), among(tx, messages.c.id, message_ids)))
-    found = {key: SenderClaim(address, results, named) for key, address, results, named in rows}
+    found = {key: SenderClaim(*claim) for key, *claim in rows}
     nothing = SenderClaim("", "", "")
     return [found.get(key, nothing) for key in message_ids]
 

@@ -10,12 +10,14 @@ from typing import Any
 import sqlalchemy as sa
 
 from spamfilter.store.database import Transaction
-from spamfilter.store.senders.schema import correspondents, sender_rules, sent_messages
+from spamfilter.store.senders.schema import correspondents, has_gtube, sender_claims, sender_rules, sent_messages
+from spamfilter.store.site.schema import site_rules
 
 # {patterns} and the like stand for the values in the JSON array of that name.
 _FACTS = """
     SELECT 'rule', pattern, kind FROM sender_rules
     WHERE account_id = :account AND pattern IN ({patterns})
+    UNION ALL SELECT 'site rule', pattern, kind FROM site_rules WHERE pattern IN ({patterns})
     UNION ALL SELECT CASE WHEN is_own THEN 'own' ELSE 'other' END, address,
         CASE WHEN is_recipient THEN 'recipient' END
     FROM correspondents WHERE account_id = :account AND address IN ({addresses})
@@ -38,6 +40,7 @@ class SenderFacts:
     """The rows that bear on some senders."""
 
     rules: dict[str, str] = field(default_factory=dict)  # pattern: kind
+    site_rules: dict[str, str] = field(default_factory=dict)
     recipients: set[str] = field(default_factory=set)
     own_addresses: set[str] = field(default_factory=set)
     sent: dict[str, set[str]] = field(default_factory=dict)  # a Message-ID's key: its domains
@@ -52,6 +55,8 @@ def about(
     for table, key, value in _rows(tx, _FACTS, patterns=patterns, addresses=addresses, keys=keys):
         if table == "rule":
             facts.rules[key] = value
+        elif table == "site rule":
+            facts.site_rules[key] = value
         elif table == "sent":
             facts.sent.setdefault(key, set()).add(value)
         elif table == "servers":
@@ -73,9 +78,14 @@ def results_of_spam(tx: Transaction, addresses: Iterable[str]) -> dict[str, list
 
 
 def exist(tx: Transaction) -> bool:
-    """Return whether the account has any rule, or any record of sent mail."""
+    """Return whether the account has any record of sent mail, or any rule can apply to it."""
     tables = sender_rules, correspondents, sent_messages
-    return any(tx.rows(sa.select(*(sa.exists().where(tx.owns(table)) for table in tables)))[0])
+    query = sa.select(
+        *(sa.exists().where(tx.owns(table)) for table in tables),
+        sa.exists().where(tx.owns(sender_claims), has_gtube),
+        sa.exists().select_from(site_rules),
+    )
+    return any(tx.rows(query)[0])
 
 
 def _rows(tx: Transaction, sql: str, **lists: Iterable[str]) -> Any:

@@ -1,6 +1,6 @@
 """The tables about senders."""
 
-from sqlalchemy import Boolean, Column, Index, Integer, Table, Text, text
+from sqlalchemy import Boolean, Column, Index, Integer, Table, Text, false, text
 
 from spamfilter.store.schema import Moment, messages, metadata, owner, part_of
 
@@ -13,8 +13,11 @@ sender_claims = Table(
     Column("domain", Text, nullable=False),
     Column("results", Text, nullable=False),
     Column("replies_to", Text, nullable=False),
+    Column("has_gtube", Boolean, nullable=False, server_default=false()),
     Index("claims_by_domain", "account_id", "domain"),
 )
+has_gtube = text("has_gtube")
+Index("gtube_claims", sender_claims.c.account_id, sqlite_where=has_gtube, postgresql_where=has_gtube)
 
 # A partial index serves only a query that spells its condition the same way.
 is_spam = text("label = 'spam'")

@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import MultiDict
 
 from spamfilter.app.evaluation.preview import count_expired, preview_settings
-from spamfilter.app.settings import Settings
+from spamfilter.app.settings import Settings, setting_names
 from spamfilter.errors import SpamFilterError
 from spamfilter.web.views import jobs
 
@@ -49,4 +49,5 @@ def _typed(form: MultiDict[str, str]) -> dict[str, str]:
 
 
 def _page(values: dict[str, object], **more: object) -> str:
+    values = {name: values[name] for name in setting_names(g.account.database.site)}
     return render_template("settings.html", values=values, defaults=Settings(), **more)
