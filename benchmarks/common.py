@@ -19,7 +19,17 @@ UNPACKED = CHECKOUT / "build" / "corpora"
 MAIL_CORPORA = ("spamassassin", "enron1", "enron2", "enron4", "enron5")
 SPAMFILTER = str(Path(sys.executable).with_name("spamfilter"))
 USUAL = ["accuracy", "few_labels", "speed"]
-ALL = [*USUAL, "reclassify", "inbox", "spamd", "hostile", "large_mbox", "ablation", "senders"]
+ALL = [
+    *USUAL,
+    "reclassify",
+    "inbox",
+    "spamd",
+    "hostile",
+    "large_mbox",
+    "ablation",
+    "site",
+    "senders",
+]
 MISSED_TARGET = 3  # the exit status of a benchmark that worked, but was too slow or too large
 
 

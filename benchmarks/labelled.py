@@ -13,10 +13,10 @@ from spamfilter.tokens import Tokenizer
 CORPORA = (*MAIL_CORPORA, "sms")
 
 
-def examples(name: str) -> tuple[Examples, list[str]]:
-    """In the corpus's own order, with the text of each token id."""
+def examples(name: str, ids: defaultdict[str, int] | None = None) -> tuple[Examples, list[str]]:
+    """In the corpus's own order, with the text of each token id. Corpora may share `ids`."""
     path = data_file("SMSSpamCollection") if name == "sms" else corpus(name)
-    ids: defaultdict[str, int] = defaultdict(count().__next__)
+    ids = defaultdict(count().__next__) if ids is None else ids
     read = []
     for mail in read_corpus(str(path)):
         if isinstance(mail, Mail):

@@ -24,19 +24,24 @@ class Classified(NamedTuple):
 def classify(verb: str, header_prefix: str, destination: Destination, raw: bytes) -> Classified:
     """Classify a message, and write the body that the verb asks for."""
     if verb in REPORT_VERBS:
-        why = Explainer(destination.account, raw)
+        why = Explainer(destination.account, raw, is_fallback=destination.is_fallback)
         stamp = stamp_for(why.explanation, why.message.settings)
         is_wanted = verb == "REPORT" or stamp.is_spam
-        return Classified(stamp, _report(why.explanation, stamp.points) if is_wanted else b"")
+        report = _report(why.explanation, stamp.points, destination.is_fallback)
+        return Classified(stamp, report if is_wanted else b"")
     stamp = classify_for_delivery(destination, raw)
     if verb == "SYMBOLS":
         return Classified(stamp, f"SPAMFILTER_{stamp.verdict.upper()}".encode())
     return Classified(stamp, stamped(raw, stamp, header_prefix) if verb in ECHO_VERBS else b"")
 
 
-def _report(why: Explanation, points: float) -> bytes:
-    """Return the sum in ASCII, since servers copy it into headers and logs."""
-    shown = [token for token in why.tokens[:REPORTED_TOKENS] if token.evidence]
+def _report(why: Explanation, points: float, is_fallback: bool) -> bytes:
+    """Return the sum in ASCII, since servers copy it into headers and logs.
+
+    A fallback names no token, as that would tell a stranger who writes to its owner.
+    """
+    named = [token for token in why.tokens if not (is_fallback and token.is_token)]
+    shown = [token for token in named[:REPORTED_TOKENS] if token.evidence]
     rows = [
         *((t.evidence, t.token.encode("unicode_escape").decode()[:REPORTED_LENGTH]) for t in shown),
         (why.score - why.prior - sum(token.evidence for token in shown), "(other tokens)"),

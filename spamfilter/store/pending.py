@@ -31,7 +31,9 @@ def mark(tx: Transaction, work: Work) -> None:
 def mark_all(tx: Transaction, work: Work, but: Collection[int] = ()) -> None:
     """Note that every account needs the work, except those with the ids in `but`."""
     # The lock keeps an account from being removed meanwhile.
-    ids = sa.select(accounts.c.id).order_by(accounts.c.id).with_for_update(read=True, key_share=True)
+    ids = (
+        sa.select(accounts.c.id).order_by(accounts.c.id).with_for_update(read=True, key_share=True)
+    )
     for account_id in tx.execute(ids).scalars().all():
         if account_id not in but:
             mark(replace(tx, account_id=account_id), work)

@@ -19,6 +19,7 @@ TINY = {
     "hostile": "--megabytes 0.05 --only ligatures",
     "large_mbox": "--megabytes 0.05",
     "senders": "--rules 20 --correspondents 20 --rounds 1",
+    "site": "--small 10 --own 4 spamassassin",
     "ablation": "spamassassin",
 }
 

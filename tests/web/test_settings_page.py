@@ -31,6 +31,17 @@ def test_the_preview_sets_current_beside_proposed_and_saves_nothing(trained, cli
     assert trained.settings() == Settings()
 
 
+@pytest.mark.parametrize("is_on", [False, True])
+def test_an_account_can_opt_out_only_where_the_site_model_is_on(store, account, client, is_on):
+    store.database.site = store.database.site._replace(site_model=is_on)
+    assert ("site model" in client.get("/settings").text) == is_on
+    if is_on:
+        page = client.get("/settings/preview?site_model=false")
+        assert text_of(page, ".moves") == "Taking part in the site model: from on to off"
+        client.post("/settings", data={"site_model": "false"})
+        assert not account.settings().site_model
+
+
 def test_it_warns_of_settings_that_lose_more_good_mail(trained, client):
     train_on(trained, labelled_mail(30, start=30)[30:])  # twice as much spam as ham
     query = "engine=multinomial&alpha_multinomial=1000000&spam_cutoff=0.5"  # the prior decides

@@ -11,6 +11,7 @@ from spamfilter.app.accounts import ACCOUNT_NAME, DEFAULT_ACCOUNT, Account, Stor
 from spamfilter.errors import NotFoundError, SpamFilterError, StoreError
 from spamfilter.mail.recipients import canonical_domain, canonical_recipient, is_address
 from spamfilter.store import addresses
+from spamfilter.terms import NOBODY
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +42,8 @@ def destination_of(store: Store, recipient: Recipient, *, to_store: bool = False
     """Return the recipient's own account, or else the fallback.
 
     The fallback scores anybody's mail. It stores and learns it only if the operator chose it or it
-    is the only account, since otherwise a stranger's mail would land in its owner's inbox.
+    is the only account, since otherwise a stranger's mail would land in its owner's inbox. With the
+    site model on, that is the fallback, unless the operator chose one.
     """
     accounts, user = store.accounts(), recipient.user
     if user and (account := _own(store, accounts, user) or _made(store, accounts, user)):
@@ -56,11 +58,38 @@ def destination_of(store: Store, recipient: Recipient, *, to_store: bool = False
             "Add the user's account or address, or start the server with --account."
         )
     name = recipient.fallback or DEFAULT_ACCOUNT
-    if not (account := _named(accounts, name)):
+    account = _named(accounts, name)
+    is_owner = account is not None and _is_owner(store, accounts, recipient)
+    if store.config.site_model and not (
+        is_owner or to_store or recipient.fallback or recipient.strict
+    ):
+        return Destination(Account(store.database, NOBODY, ""), is_fallback=True)
+    if not account:
         raise NotFoundError(f"There is no account {name!r}. See `spamfilter account list`.")
     if user and is_shared:
         _warn_once(f"{unknown} The fallback scores their mail. See `spamfilter account address`.")
-    return Destination(account, is_fallback=True)
+    return Destination(account, is_fallback=not is_owner)
+
+
+def _is_owner(store: Store, accounts: list[Account], recipient: Recipient) -> bool:
+    """Return whether a recipient who has no account is the fallback's owner, by another name.
+
+    | Recipient    | Is the owner if                                                          |
+    |--------------|--------------------------------------------------------------------------|
+    | not named    | there is one account, or the operator chose the fallback                 |
+    | a Unix login | there is one account                                                     |
+    | an address   | there is one account, no address is known to be its, and no site model   |
+    """
+    if not recipient.user:
+        return len(accounts) == 1 or bool(recipient.fallback)
+    if len(accounts) != 1:
+        return False
+    if "@" not in recipient.user:
+        return True
+    if store.config.site_model or "@" in accounts[0].name:
+        return False
+    with store.database.transaction() as connection:
+        return not addresses.account_names(connection)
 
 
 def _own(store: Store, accounts: list[Account], user: str) -> Account | None:

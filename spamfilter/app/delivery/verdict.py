@@ -13,7 +13,7 @@ from spamfilter.terms import Verdict
 
 def classify_for_delivery(destination: Destination, raw: bytes) -> Stamp:
     """Return what a message's verdict headers should say."""
-    message = LoadedMessage.of(destination.account, raw)
+    message = LoadedMessage.of(destination.account, raw, is_fallback=destination.is_fallback)
     return stamp_for(message.classify(), message.settings)
 
 

@@ -15,6 +15,7 @@ from spamfilter.app.parallel import batched, parsed_batches
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.senders.servers import note_new_mail
 from spamfilter.app.senders.standing import standings_for_scoring
+from spamfilter.app.site.scores import site_scores_of_tokens
 from spamfilter.errors import SpamFilterError
 from spamfilter.importers import Mail
 from spamfilter.store import messages, search
@@ -132,7 +133,8 @@ def _insert(
     parts = [prepared for _, prepared in new]
     new_vectors = vectors_for_storing(tx, [prepared.tokens for prepared in parts])
     classifier = Classifier.for_vectors(tx, new_vectors)
-    verdicts = classifier.verdicts(new_vectors)
+    site = site_scores_of_tokens(tx, [prepared.tokens for prepared in parts])
+    verdicts = classifier.verdicts(new_vectors, site=site)
     stored_at, rows = now(), []
     for (mail, prepared), (verdict, score) in zip(new, verdicts, strict=True):
         row = prepared.heading._asdict()
@@ -146,6 +148,6 @@ def _insert(
     claims.add(tx, {key: prepared.claim for key, prepared in zip(ids, parts, strict=True)})
     senders = standings_for_scoring(tx, ids)
     if any(sender.has_term for sender in senders):
-        verdicts = classifier.verdicts(new_vectors, senders)
+        verdicts = classifier.verdicts(new_vectors, senders, site)
         messages.set_verdicts(tx, [(*v, key) for v, key in zip(verdicts, ids, strict=True)])
     return ids

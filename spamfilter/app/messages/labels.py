@@ -14,6 +14,7 @@ from spamfilter.app.parallel import batched
 from spamfilter.app.senders.rules import undo_rule_changes
 from spamfilter.app.senders.standing import standings_for_scoring
 from spamfilter.app.settings import load_settings
+from spamfilter.app.site.scores import site_scores_of_stored
 from spamfilter.bayes.replay import MAX_NOT_IN_BULK
 from spamfilter.errors import NotFoundError
 from spamfilter.store import history, messages
@@ -176,7 +177,8 @@ def apply_labels(
     if forgotten:  # they stand under their verdicts again
         classifier = Classifier.of_slice(model_slice, load_settings(tx))
         senders = standings_for_scoring(tx, forgotten)
-        verdicts = classifier.verdicts([vectors[key] for key in forgotten], senders)
+        its_vectors = [vectors[key] for key in forgotten]
+        verdicts = classifier.verdicts(its_vectors, senders, site_scores_of_stored(tx, its_vectors))
         messages.set_verdicts(tx, [(*v, key) for v, key in zip(verdicts, forgotten, strict=True)])
 
 
@@ -187,7 +189,9 @@ def _with_model_verdicts(tx: Transaction, changes: list[LabelChange]) -> list[La
     if not (ids := [key for key, sender in zip(seen, senders, strict=False) if sender.has_term]):
         return changes
     vectors = list(stored_vectors(tx, generations.live(tx).fingerprint, ids).values())
-    own = dict(zip(ids, Classifier.for_vectors(tx, vectors).verdicts(vectors), strict=True))
+    site = site_scores_of_stored(tx, vectors)
+    verdicts = Classifier.for_vectors(tx, vectors).verdicts(vectors, site=site)
+    own = dict(zip(ids, verdicts, strict=True))
     return [
         change._replace(verdict_before=said[0], score_before=said[1])
         if (said := own.get(change.message_id))

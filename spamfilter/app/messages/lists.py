@@ -8,6 +8,7 @@ from typing import NamedTuple
 from spamfilter.app.accounts import Account
 from spamfilter.app.model import reclassify, storage
 from spamfilter.app.model.verdicts import labels_needed
+from spamfilter.app.site.scores import has_site_term
 from spamfilter.bayes.counts import HAM, SPAM
 from spamfilter.errors import NotFoundError
 from spamfilter.store import lists, messages
@@ -87,7 +88,7 @@ def page(account: Account, name: str, query: str = "", at: int = 0, past: int = 
             total=total - 1 if has_uncounted else total,
             has_uncounted=has_uncounted,
             counts=counts,
-            labels_needed=labels_needed(sizes[SPAM], sizes[HAM]),
+            labels_needed=None if has_site_term(tx) else labels_needed(sizes[SPAM], sizes[HAM]),
             has_sample=lists.has_sample(tx),
             scores_before={key: record.score for key, record in records.items()},
         )

@@ -1,7 +1,7 @@
 """From vectors to scores to verdicts, for every door and job. Nothing here writes to the store."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
@@ -9,23 +9,27 @@ import numpy as np
 
 from spamfilter.app.accounts import Account
 from spamfilter.app.messages.preparation import TokenCounts, token_counts, tokens_and_claim
-from spamfilter.app.model.storage import ModelSlice, whole_scorer
+from spamfilter.app.model.storage import ModelSlice, describe, whole_scorer
 from spamfilter.app.model.vectors import vectors_for_scoring, vectors_from_memory
 from spamfilter.app.model.verdicts import Result, decide, labels_needed
 from spamfilter.app.parallel import M, batched, parsed_batches
 from spamfilter.app.senders.score_terms import ScoreTerm, SenderTerms
 from spamfilter.app.senders.standing import Standing, standings
 from spamfilter.app.settings import Settings, load_settings
-from spamfilter.bayes.core import sigmoid
+from spamfilter.app.site.scores import site_scores_of_tokens
+from spamfilter.bayes.core import Floats, sigmoid
 from spamfilter.bayes.counts import HAM, SPAM, Vector
+from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.scoring import Scorer, Scores
+from spamfilter.bayes.site import site_terms
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import generations, vocabulary
-from spamfilter.terms import Verdict
+from spamfilter.terms import NOBODY, Engine, Verdict
 from spamfilter.tokens import Tokenizer
 
 MAX_TOKENS_IN_MEMORY = 3_000_000  # about 250 MB
 SCORED_AT_ONCE = 100  # messages, so that the arrays stay in the processor's cache
+SITE_TERM = "site:model"
 NOTHING_KNOWN = "Nothing in this message has been learned yet."
 
 
@@ -33,7 +37,8 @@ NOTHING_KNOWN = "Nothing in this message has been learned yet."
 class Classifier:
     """A model, or the slice of one that some messages need, with the settings to apply.
 
-    Methods take `senders`, one for each vector. With none, they give the model's own opinion.
+    Methods take `senders`, one for each vector, and the site model's scores of the vectors as
+    `site`. With neither, they give the model's own opinion.
     """
 
     scorer: Scorer
@@ -68,40 +73,67 @@ class Classifier:
         return Scores(*map(np.concatenate, zip(*parts, strict=True)))
 
     def verdicts(
-        self, vectors: Sequence[Vector], senders: Sequence[Standing] = ()
+        self,
+        vectors: Sequence[Vector],
+        senders: Sequence[Standing] = (),
+        site: Floats | None = None,
     ) -> list[tuple[str, float]]:
         """Return each vector's verdict and score, which is all that the store keeps."""
-        verdicts, log_odds, _ = self._decide(self.scores(vectors), senders)
+        verdicts, log_odds, _ = self._decide(vectors, self.scores(vectors), senders, site)
         return list(zip(verdicts, log_odds, strict=True))
 
-    def classify(self, vectors: Sequence[Vector], senders: Sequence[Standing] = ()) -> list[Result]:
+    def classify(
+        self,
+        vectors: Sequence[Vector],
+        senders: Sequence[Standing] = (),
+        site: Floats | None = None,
+    ) -> list[Result]:
         """Return each vector's whole result."""
         scores, sizes = self.scores(vectors), self.scorer.engine.class_sizes
         too_few = labels_needed(sizes[SPAM], sizes[HAM])
         notes = [too_few or (None if known else NOTHING_KNOWN) for known in scores.known_tokens]
-        verdicts, log_odds, terms = self._decide(scores, senders)
+        if site is not None and self._uses_site:  # whatever it knows, or a note would tell
+            notes = [None] * len(vectors)
+        verdicts, log_odds, terms = self._decide(vectors, scores, senders, site)
         for place in terms:
             if verdicts[place] != Verdict.UNSURE:
                 notes[place] = None
         return list(map(Result, verdicts, sigmoid(np.array(log_odds)).tolist(), log_odds, notes))
 
-    def named_terms(self, vector: Vector, sender: Standing) -> list[ScoreTerm]:
+    def named_terms(self, vector: Vector, sender: Standing, site: Floats | None) -> list[ScoreTerm]:
         """Return the parts of one message's score that are neither the prior nor a token's."""
-        return self._decide(self.scores([vector]), [sender])[2].get(0, [])
+        return self._decide([vector], self.scores([vector]), [sender], site)[2].get(0, [])
+
+    @property
+    def _uses_site(self) -> bool:
+        return self.settings.engine == Engine.ADAPTIVE
 
     def _decide(
-        self, scores: Scores, senders: Sequence[Standing]
+        self,
+        vectors: Sequence[Vector],
+        scores: Scores,
+        senders: Sequence[Standing],
+        site: Floats | None,
     ) -> tuple[list[str], list[float], dict[int, list[ScoreTerm]]]:
-        """Add the senders' terms. Return the verdicts, the scores, and the terms by place."""
-        log_odds, terms = scores.log_odds.tolist(), {}
+        """Add the site's and the senders' terms. Return verdicts, scores, and terms by place."""
+        log_odds, class_sizes = scores.log_odds.tolist(), self.scorer.engine.class_sizes
+        terms: dict[int, list[ScoreTerm]] = {}
+        site = site if self._uses_site else None
+        if site is not None:
+            familiarity = scores.known_tokens / [len(vector.ids) or 1 for vector in vectors]
+            amounts = site_terms(scores.log_odds, site, familiarity, class_sizes) + 0.0  # no −0.0
+            terms = {
+                at: [ScoreTerm(SITE_TERM, amount)] for at, amount in enumerate(amounts.tolist())
+            }
+            log_odds = (scores.log_odds + amounts).tolist()
         sender_terms = SenderTerms(self.settings)
         for place, sender in enumerate(senders):
             if sender.has_term and (term := sender_terms.term(sender, log_odds[place])):
-                terms[place] = [term]
+                terms.setdefault(place, []).append(term)
                 log_odds[place] += term.evidence
         if terms:
             scores = scores._replace(log_odds=np.array(log_odds))
-        verdicts = decide(scores, self.scorer.engine.class_sizes, self.settings)
+        verdicts = decide(scores, class_sizes, self.settings, site)
         for place, (*_, last) in terms.items():
             if last.verdict:
                 verdicts[place] = last.verdict.value
@@ -117,18 +149,26 @@ class LoadedMessage:
     model_slice: ModelSlice
     settings: Settings
     sender: Standing
+    site: Floats | None  # the site model's score of it, alone in an array
 
     @classmethod
-    def of(cls, account: Account, raw: bytes) -> Self:
-        """Tokenise the message, and read what the account knows of its tokens and its sender."""
+    def of(cls, account: Account, raw: bytes, *, is_fallback: bool = False) -> Self:
+        """Tokenise the message, and read what the account knows of its tokens and its sender.
+
+        A fallback lends its model to somebody else's mail, but not its rules or correspondents.
+        The account NOBODY has learned nothing, so only the site's model and rules speak for it.
+        """
         with account.read() as tx:
-            generation = generations.live(tx)
+            settings = load_settings(tx)
+            if account.id == NOBODY:
+                generation = describe(TextModel.empty(0), settings)
+            else:
+                generation = generations.live(tx)
             tokens, claim = tokens_and_claim(raw, Tokenizer(generation.stemming))
             (vector,) = vectors_for_scoring(tx, [tokens])
-            (sender,) = standings(tx, [claim])
-            return cls(
-                tokens, vector, ModelSlice(tx, generation, [vector]), load_settings(tx), sender
-            )
+            (sender,) = standings(replace(tx, account_id=NOBODY) if is_fallback else tx, [claim])
+            site = site_scores_of_tokens(tx, [tokens])
+            return cls(tokens, vector, ModelSlice(tx, generation, [vector]), settings, sender, site)
 
     def classifier(self, engine: str | None = None) -> Classifier:
         """Return its classifier, with that engine or the account's."""
@@ -136,7 +176,7 @@ class LoadedMessage:
 
     def classify(self, engine: str | None = None) -> Result:
         """Return its result, by that engine or the account's."""
-        return self.classifier(engine).classify([self.vector], [self.sender])[0]
+        return self.classifier(engine).classify([self.vector], [self.sender], self.site)[0]
 
 
 def classify(account: Account, raw: bytes, engine: str | None = None) -> Result:
@@ -174,4 +214,5 @@ def classify_all(
             vectors = vectors_from_memory(all_tokens, tokens)
         with account.read() as tx:
             senders = standings(tx, claims, terms_only=True)
-        yield from zip(batch_mails, classifier.classify(vectors, senders), strict=True)
+            site = site_scores_of_tokens(tx, tokens)
+        yield from zip(batch_mails, classifier.classify(vectors, senders, site), strict=True)

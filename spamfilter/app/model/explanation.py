@@ -13,7 +13,7 @@ from spamfilter.bayes.counts import HAM, SPAM
 from spamfilter.bayes.scoring import Scorer
 from spamfilter.tokens import field_of
 
-TERM_FIELDS = ("rule", "sender")  # of the entries that are no tokens
+TERM_FIELDS = ("rule", "sender", "site")  # of the entries that are no tokens
 
 
 class TokenEvidence(NamedTuple):
@@ -81,8 +81,10 @@ class Working(NamedTuple):
 class Explainer:
     """One message's explanation by one engine, and the arithmetic behind it."""
 
-    def __init__(self, account: Account, raw: bytes, engine: str | None = None) -> None:
-        self.message = message = LoadedMessage.of(account, raw)
+    def __init__(
+        self, account: Account, raw: bytes, engine: str | None = None, *, is_fallback: bool = False
+    ) -> None:
+        self.message = message = LoadedMessage.of(account, raw, is_fallback=is_fallback)
         classifier = message.classifier(engine)
         self._engine, self._model = classifier.scorer.engine, message.model_slice.model
         self._rows = rows = message.model_slice.reindex(message.vector)
@@ -98,10 +100,10 @@ class Explainer:
         )
         terms = [
             TokenEvidence(term.name, field_of(term.name), 1, term.evidence, 0, 0)
-            for term in classifier.named_terms(message.vector, message.sender)
+            for term in classifier.named_terms(message.vector, message.sender, message.site)
         ]
         self.explanation = Explanation(
-            **vars(classifier.classify([message.vector], [message.sender])[0]),
+            **vars(classifier.classify([message.vector], [message.sender], message.site)[0]),
             engine=str(classifier.settings.engine),
             prior=self._engine.prior,
             tokens=sorted([*terms, *tokens], key=lambda token: -abs(token.evidence)),

@@ -13,6 +13,7 @@ from spamfilter.app.parallel import batched
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.senders.servers import update_servers
 from spamfilter.app.senders.standing import standings_for_scoring
+from spamfilter.app.site.scores import SiteSlice
 from spamfilter.bayes.counts import Vector
 from spamfilter.store import messages, pending
 from spamfilter.store.database import Transaction
@@ -68,8 +69,9 @@ def score_batch(account: Account, classifier: Classifier, message_ids: list[int]
     """Score stored messages, and write nothing."""
     batch = Batch()
     with account.read() as tx:
+        site = SiteSlice.by_id(tx)
         for page in batched(message_ids, PAGE):
-            _score(tx, batch, page, classifier)
+            _score(tx, batch, page, classifier, site)
     return batch
 
 
@@ -103,22 +105,27 @@ def reclassify_all(
 def reclassify_few(tx: Transaction, message_ids: Sequence[int]) -> None:
     """Bring these messages' verdicts up to date, reading only their slice of the model."""
     batch = Batch()
-    _score(tx, batch, message_ids, None)
+    _score(tx, batch, message_ids, None, None)
     _write(tx, batch)
 
 
 def _score(
-    tx: Transaction, batch: Batch, message_ids: Sequence[int], classifier: Classifier | None
+    tx: Transaction,
+    batch: Batch,
+    message_ids: Sequence[int],
+    classifier: Classifier | None,
+    site: SiteSlice | None,
 ) -> None:
-    """Add these messages to the batch. With no classifier, one is read for them."""
+    """Add these messages to the batch. With no classifier, their slices of the models are read."""
     rows = messages.to_rescore(tx, generations.live(tx).fingerprint, message_ids)
     if not rows:
         return
     its_vectors = [Vector(*vectors.unpack(ids, counts)) for _, _, _, _, ids, counts in rows]
     senders = standings_for_scoring(tx, [row.id for row in rows])
-    verdicts = (classifier or Classifier.for_vectors(tx, its_vectors)).verdicts(
-        its_vectors, senders
-    )
+    if classifier is None:
+        classifier, site = Classifier.for_vectors(tx, its_vectors), SiteSlice.by_id(tx, its_vectors)
+    site_scores = site.scores([vector.ids for vector in its_vectors]) if site else None
+    verdicts = classifier.verdicts(its_vectors, senders, site_scores)
     for row, (verdict, score) in zip(rows, verdicts, strict=True):
         message_id, label, old_verdict, old_score, _, _ = row
         if verdict != old_verdict or score != old_score:

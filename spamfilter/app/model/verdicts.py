@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from spamfilter.app.settings import Settings
-from spamfilter.bayes.core import Numbers, sigmoid
+from spamfilter.bayes.core import Floats, Numbers, sigmoid
 from spamfilter.bayes.counts import HAM, SPAM
 from spamfilter.bayes.scoring import Scores
 from spamfilter.formatting import counted
@@ -36,10 +36,14 @@ def probability_of(score: float) -> float:
     return float(sigmoid(score))
 
 
-def decide(scores: Scores, class_sizes: Numbers, settings: Settings) -> list[str]:
+def decide(
+    scores: Scores, class_sizes: Numbers, settings: Settings, site: Floats | None = None
+) -> list[str]:
     """Return each score's verdict: unsure without enough labels, or with no known token."""
     probability = sigmoid(scores.log_odds)
     enough = (scores.known_tokens > 0) & (class_sizes.min() >= MIN_LABELS)
+    if site is not None:  # where the site model has an opinion, that is enough
+        enough |= site != 0
     ham = enough & (probability <= settings.ham_cutoff)
     spam = enough & (probability >= settings.spam_cutoff)
     verdicts: list[str] = np.select([ham, spam], [Verdict.HAM, Verdict.SPAM], "unsure").tolist()

@@ -88,7 +88,12 @@ def _ended_since(account: Account, moment: datetime) -> NightOutcome | None:
 
 
 def _night(
-    account: Account, asked_at: datetime, site_error: str | None, workers: int, progress: Progress, runner: BatchRunner
+    account: Account,
+    asked_at: datetime,
+    site_error: str | None,
+    workers: int,
+    progress: Progress,
+    runner: BatchRunner,
 ) -> NightOutcome:
     figures, clock = Figures(), time.monotonic()
     outcome = NightOutcome(account, figures, site_error)

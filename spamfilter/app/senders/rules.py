@@ -28,7 +28,9 @@ def list_rules(account: Account) -> list[Rule]:
 
 def in_order(kinds: Mapping[str, str]) -> list[Rule]:
     """Return the rules of these patterns, in the order of their domains."""
-    return sorted(map(Rule._make, kinds.items()), key=lambda rule: rule.pattern.rpartition("@")[::-1])
+    return sorted(
+        map(Rule._make, kinds.items()), key=lambda rule: rule.pattern.rpartition("@")[::-1]
+    )
 
 
 def change_rules(account: Account, kinds: Mapping[str, str | None]) -> ChangedRules:

@@ -34,7 +34,10 @@ class ServerRecord(NamedTuple):
 
 def add(tx: Transaction, by_message: Mapping[int, SenderClaim]) -> None:
     """Store the claims of new messages."""
-    rows = ((key, domain_of(c.address), c.results, c.replies_to, c.has_gtube) for key, c in by_message.items())
+    rows = (
+        (key, domain_of(c.address), c.results, c.replies_to, c.has_gtube)
+        for key, c in by_message.items()
+    )
     names = "message_id", "domain", "results", "replies_to", "has_gtube"
     execute_rows(tx, claims.insert().values(account_id=tx.account_id), names, rows)
 

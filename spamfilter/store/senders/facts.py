@@ -10,7 +10,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from spamfilter.store.database import Transaction
-from spamfilter.store.senders.schema import correspondents, has_gtube, sender_claims, sender_rules, sent_messages
+from spamfilter.store.senders.schema import (
+    correspondents,
+    has_gtube,
+    sender_claims,
+    sender_rules,
+    sent_messages,
+)
 from spamfilter.store.site.schema import site_rules
 
 # {patterns} and the like stand for the values in the JSON array of that name.

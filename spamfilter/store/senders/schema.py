@@ -17,7 +17,9 @@ sender_claims = Table(
     Index("claims_by_domain", "account_id", "domain"),
 )
 has_gtube = text("has_gtube")
-Index("gtube_claims", sender_claims.c.account_id, sqlite_where=has_gtube, postgresql_where=has_gtube)
+Index(
+    "gtube_claims", sender_claims.c.account_id, sqlite_where=has_gtube, postgresql_where=has_gtube
+)
 
 # A partial index serves only a query that spells its condition the same way.
 is_spam = text("label = 'spam'")
