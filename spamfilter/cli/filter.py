@@ -64,7 +64,7 @@ def _stamped(context: click.Context, message: bytes, prefix: str | None) -> byte
     prefix = DEFAULT_PREFIX if prefix is None else header_prefix(prefix)
     name = account_name() or DEFAULT_ACCOUNT
     with Store.open(migrate=False) as store:
-        destination = destination_of(store, Recipient(name, fallback=name or DEFAULT_ACCOUNT))
+        destination = destination_of(store, Recipient(name, fallback=name))
         return stamped(message, verdict.classify_for_delivery(destination, message), prefix)
 
 

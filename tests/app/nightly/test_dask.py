@@ -9,7 +9,9 @@ from distributed import Client
 
 from spamfilter.app.model import dask as cluster
 from spamfilter.app.model import reclassify
+from spamfilter.app.model.explanation import explain
 from spamfilter.app.senders.rules import change_rules
+from spamfilter.app.site import model as site_model
 from spamfilter.errors import SpamFilterError
 from spamfilter.store import messages
 from tests.app.nightly.steps import store_unlabelled
@@ -22,6 +24,7 @@ from tests.senders import SERVER, received
 @pytest.fixture
 def url(postgresql, monkeypatch):
     monkeypatch.setenv("SPAMFILTER_TRUSTED_AUTHSERV", SERVER)
+    monkeypatch.setenv("SPAMFILTER_SITE_MODEL", "true")
     return postgresql
 
 
@@ -83,15 +86,21 @@ def test_a_cluster_scores_as_one_process_does_even_as_its_workers_die(
         account, received("a@bank.example", "pass"), received("a@bank.example", "fail")
     )
     change_rules(account, {"@bank.example": "allow"})
+    for name in ("ann", "bob"):
+        train_on(store.add_account(name), labelled_mail(5, start=50))
+    site_model.rebuild(store, ())
+    assert "site" in {term.field for term in explain(account, message("ham", 100)).tokens}
     alone, expected = reclassify_account(unscored(account)), verdicts(account)
     assert [expected[key].verdict for key in sorted(expected)[-2:]] == ["ham", "spam"]
     with monkeypatch.context() as patch:  # workers must not need the setting themselves
         patch.delenv("SPAMFILTER_TRUSTED_AUTHSERV")
+        patch.delenv("SPAMFILTER_SITE_MODEL")
         workers = dask.add_workers(2)
 
     for command in ("reclassify", "nightly"):
         unscored(account)
-        done = json.loads(cli(command, "--json", "--scheduler", dask.address).stdout)
+        ran = cli("--account", "default", command, "--json", "--scheduler", dask.address)
+        done = json.loads(ran.stdout)
         assert (done["rescored"], done["changed"], verdicts(account)) == (60, 40, expected)
 
     def kill_the_one_with_the_model(stage, done, total):

@@ -3,10 +3,9 @@ import sqlalchemy as sa
 
 from spamfilter.app import upkeep
 from spamfilter.app.accounts import Store
-from spamfilter.app.messages import lists
+from spamfilter.app.messages import lists, sample
 from spamfilter.app.messages.add import add_mail, forget_message
 from spamfilter.app.messages.delete import delete_messages
-from spamfilter.app.messages.sample import load_sample
 from spamfilter.app.model.classifier import classify, classify_all
 from spamfilter.app.model.explanation import explain
 from spamfilter.app.model.reclassify import reclassify_few
@@ -208,7 +207,7 @@ def test_one_rescue_from_junk_protects_a_newcomers_like_mail(store, colleagues, 
 
 def test_the_sample_mail_is_not_shared(store, empty):
     for name in ("ann", "bob"):
-        load_sample(store.add_account(name))
+        sample.load(store.add_account(name))
     build(store)
     assert site_term(empty, SPAM) is None
 
