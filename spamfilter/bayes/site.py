@@ -86,14 +86,14 @@ def site_terms(own: Floats, site: Floats, familiarity: Floats, class_sizes: Numb
 
     own + term = weight × own + (1 − weight²) × site, as the weight grows from 0 to 1 with the
     account's labels. `familiarity` is the share of each message's tokens that those labels hold.
-    Mail much like the account's good mail is spared the site's suspicion, however few the labels,
-    and what the site takes for good mail never gains in score.
+    Mail much like the account's good mail is spared the site's suspicion, however few the labels.
+    What the site takes for good mail never gains in score, and what it does not know keeps its own.
     """
     weight = min(float(class_sizes.min()) / FADED_AT, 1.0) ** 0.25
     is_spared = (site > 0) & (own <= 0) & (class_sizes[HAM] > 0)
     site = site * np.where(is_spared, 1 - familiarity**4, 1)
     terms = (1 - weight**2) * site - (1 - weight) * own
-    return np.where(site < 0, np.minimum(terms, 0), terms)
+    return np.select([site > 0, site < 0], [terms, np.minimum(terms, 0)], 0.0)
 
 
 def _log_size_ratio(totals: Ints) -> float:

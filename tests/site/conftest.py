@@ -1,6 +1,7 @@
 """A small firm's mail server, as the manual sets it up, which all of these tests share.
 
-Alice has taught her account. Her namesake in another domain has taught the opposite.
+Alice and Zoe have taught their accounts. Alice's namesake in another domain has taught the
+opposite, and has opted out of the site model.
 """
 
 import os
@@ -36,7 +37,9 @@ def postfix_root():
 def add_accounts(home):
     home.mkdir()
     (home / "config.toml").write_text(
-        recipe("account_domains", "accounts.md") + 'workers = 1\nnightly_at = "off"\n'
+        recipe("account_domains", "accounts.md")
+        + recipe("site_model = true", "site-model.md")
+        + 'workers = 1\nnightly_at = "off"\n'
     )
     for line in recipe("address add", "accounts.md").splitlines():
         if not line.endswith("alice@example.net"):  # here, that is her namesake
@@ -46,6 +49,8 @@ def add_accounts(home):
         train_on(store.account("alice@example.org"), labelled_mail())
         namesake = store.add_account("alice@example.net")
         train_on(namesake, [Mail(m.source, m.raw, opposite[m.label]) for m in labelled_mail()])
+        namesake.change_settings({"site_model": False})
+        train_on(store.add_account("zoe@example.org"), labelled_mail(10, start=30))
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 from tests.command_line import run, run_json
 from tests.made_up import message
+from tests.recipes import recipe
 
 
 def labels(name):
@@ -37,6 +38,14 @@ def test_mail_is_filed_for_the_right_person_whose_moves_teach_their_account(site
 
     run("nightly")
 
-    second = message("spam", 102)
-    site.postfix.send("milter", second, alice.login)
-    assert alice.received(second)[0] == "Junk"
+    later = message("spam", 102), message("ham", 102)
+    for raw in later:
+        site.postfix.send("milter", raw, newcomer.login)
+    assert [newcomer.received(raw)[0] for raw in later] == ["Junk", "INBOX"]
+    assert labels(newcomer.login) == (0, 0)
+
+
+def test_the_manuals_test_string_reaches_junk(site, sign_in):
+    alice, raw = sign_in("alice@example.org"), message("ham", 103, recipe("GTUBE-STANDARD"))
+    site.postfix.send("milter", raw, alice.login)
+    assert alice.received(raw)[0] == "Junk"

@@ -18,6 +18,7 @@ from tests.app.nightly.steps import store_unlabelled
 from tests.app.steps import reclassify_account
 from tests.command_line import run, run_json
 from tests.made_up import message
+from tests.recipes import recipe
 from tests.senders import received, sent
 
 TESTS = [
@@ -62,7 +63,7 @@ def test_site_rules_hold_for_everyone_below_their_own(store, empty):
     ann, raw = store.add_account("ann"), received("news@shop.example")
     (key,) = store_unlabelled(ann, raw)
 
-    run("senders", "block", "--site", "news@shop.example", "@other.example")
+    run(*recipe("block --site", "site-model.md").split()[1:], "news@shop.example")
     assert lists.row(ann, key).verdict == "spam"
     assert rule_terms(empty, raw) == ["rule:site block news@shop.example"]
     assert delivered(store, raw, "stranger") == "spam"
@@ -88,7 +89,7 @@ def test_the_site_model_scores_users_who_have_no_account(store, colleagues, empt
     ] * 3
     assert "site:model" in report(store, spam, "stranger")
     assert delivered(store, spam, "stranger", "default") == "spam"
-    assert b"verdict=ham" in run("filter", given=spam).stdout_bytes
+    assert delivered(store, spam, "default") == "ham"
     for recipient, to_store in ((Recipient("new", strict=True), False), (Recipient("new"), True)):
         with pytest.raises(UnknownUserError):
             destination_of(store, recipient, to_store=to_store)

@@ -20,6 +20,7 @@ from tests.app.nightly.steps import newsletter, store_unlabelled
 from tests.app.steps import id_of, learn, reclassify_account
 from tests.command_line import run, run_json
 from tests.made_up import labelled_mail, message
+from tests.recipes import recipe
 
 SPAM, HAM = message("spam", 900), message("ham", 900)
 
@@ -116,7 +117,7 @@ def test_a_token_counts_only_if_two_other_accounts_hold_it(store, colleagues, em
     ann, bob, cy = colleagues
     learn(bob, message("spam", 800, "merger"), "spam")
     build(store)
-    assert [knows(one, "merger") for one in (ann, bob, cy, empty)] == [False] * 4
+    assert [knows(one, "merger") for one in (ann, cy, empty)] == [False] * 3
 
     learn(cy, message("spam", 801, "merger"), "spam")
     build(store)
@@ -127,13 +128,14 @@ def test_labelling_a_probe_tells_nothing_of_one_colleagues_words(store, colleagu
     ann, bob, _ = colleagues
     probe, seen = message("ham", 700, "merger"), []
     learn(ann, probe, "ham")
-    for words in ("", "merger"):
+    for words in ("takeover", "merger"):
         learn(bob, secret := message("spam", 800, f"the {words} and"), "spam")
         build(store)
         seen.append([explain(ann, raw) for raw in (probe, b"\nmerger", SPAM)])
         delete_messages(bob, [id_of(bob, secret)])
 
     assert seen[0] == seen[1]
+    assert site_term(ann, b"\nmerger") == 0
 
 
 def test_two_accounts_learn_nothing_from_each_other_but_protect_a_third(store, colleagues, empty):
@@ -156,7 +158,8 @@ def test_mail_leaves_the_model_by_the_next_night(store, colleagues, empty, way_o
     elif way_out == "remove":
         bob.delete()
     else:
-        run("--account", "bob", "settings", "site_model", "off")
+        command = recipe("site_model off", "site-model.md").replace("alice@example.org", "bob")
+        run(*command.split()[1:])
         assert site_term(bob, SPAM) is None
     job.run(store, [empty])
 
@@ -174,7 +177,7 @@ def test_a_colleague_who_labels_everything_wrongly_changes_nothing(store, collea
     build(store)
     before = site_term(empty, SPAM)
     opposite = {"spam": "ham", "ham": "spam"}
-    add_mail(colleagues[0], [m._replace(label=opposite[m.label]) for m in labelled_mail(12)])
+    add_mail(colleagues[0], [Mail("test", m.raw, opposite[m.label]) for m in labelled_mail(12)])
     build(store)
     assert site_term(empty, SPAM) == before
 
