@@ -46,7 +46,7 @@ def pool(parts: Sequence[Contribution], comparable: Numbers) -> tuple[Ints, Ints
         if sign:  # a step of −1 exchanges the classes
             seen_in[part.keys] += part.seen_in[:, ::sign]
             class_sizes += part.class_sizes[::sign]
-    is_unchecked = ~seen_in.any(axis=1)
+    is_unchecked = seen_in.sum(axis=1) == 0
     for part in parts:
         if part.class_sizes.min() < MIN_LABELS_TO_VOTE:
             taken = is_unchecked[part.keys]

@@ -93,7 +93,7 @@ def site_terms(own: Floats, site: Floats, familiarity: Floats, class_sizes: Numb
     is_spared = (site > 0) & (own <= 0) & (class_sizes[HAM] > 0)
     site = site * np.where(is_spared, 1 - familiarity**4, 1)
     terms = (1 - weight**2) * site - (1 - weight) * own
-    return np.select([site > 0, site < 0], [terms, np.minimum(terms, 0)], 0.0)
+    return np.asarray(np.select([site > 0, site < 0], [terms, np.minimum(terms, 0)], 0.0))
 
 
 def _log_size_ratio(totals: Ints) -> float:

@@ -62,7 +62,8 @@ def mark_if_turned_off(store: Store) -> None:
 
 def _build(accounts: list[Account], progress: Progress) -> SiteModel | None:
     # Most tokens have one holder. A first pass finds the others, so that only they fill memory.
-    seen, shared = np.zeros(0, np.int64), np.zeros(0, np.int64)
+    seen: Ints = np.zeros(0, np.int64)
+    shared = seen
     for _, part in _contributions(accounts, progress):
         is_seen = _among(part.keys, seen)
         shared = _merged(shared, part.keys[is_seen & ~_among(part.keys, shared)])
@@ -114,7 +115,7 @@ def _contribution(account: Account) -> Contribution | None:
         if not class_sizes.any():
             return None
         keys, ids = vocabulary.whole(tx)
-    held = seen_in.any(axis=1)[ids]
+    held = seen_in[ids].sum(axis=1) > 0
     return Contribution(keys[held], seen_in[ids[held]], class_sizes)
 
 

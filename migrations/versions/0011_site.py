@@ -8,8 +8,8 @@ from alembic import op
 from spamfilter.mail import parse
 from spamfilter.mail.gtube import has_gtube
 
-revision = "0010"
-down_revision = "0009"
+revision = "0011"
+down_revision = "0010"
 
 
 def model_id() -> sa.Column[int]:
