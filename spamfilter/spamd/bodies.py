@@ -12,6 +12,7 @@ from spamfilter.spamd.protocol import ECHO_VERBS, REPORT_VERBS
 
 REPORTED_TOKENS = 10
 REPORTED_LENGTH = 60
+FALLBACK_FIELDS = ("subject", "body", "pair", "rule", "site")
 
 
 class Classified(NamedTuple):
@@ -38,9 +39,9 @@ def classify(verb: str, header_prefix: str, destination: Destination, raw: bytes
 def _report(why: Explanation, points: float, is_fallback: bool) -> bytes:
     """Return the sum in ASCII, since servers copy it into headers and logs.
 
-    A fallback names no token, as that would tell a stranger who writes to its owner.
+    A fallback names no header's token, as that would tell a stranger who writes to its owner.
     """
-    named = [token for token in why.tokens if not (is_fallback and token.is_token)]
+    named = [token for token in why.tokens if not is_fallback or token.field in FALLBACK_FIELDS]
     shown = [token for token in named[:REPORTED_TOKENS] if token.evidence]
     rows = [
         *((t.evidence, t.token.encode("unicode_escape").decode()[:REPORTED_LENGTH]) for t in shown),
