@@ -1,0 +1,44 @@
+import sqlalchemy as sa
+
+from spamfilter.app.accounts import Store
+from spamfilter.imap import mailboxes
+from spamfilter.store import migrate
+from spamfilter.store.database import Database
+from spamfilter.store.imap import deliveries, folders
+from spamfilter.store.schema import accounts
+
+# A mailbox of the first release, in the middle of its first sync and of a move.
+RELEASED = """
+INSERT INTO imap_mailboxes (id, account_id, name, host, port, starttls, username, oauth, secret,
+    chosen, plan, confirmed, moving, created_at)
+    VALUES (1, 1, 'home', 'x.test', 993, false, 'me', false, '', '{}', '[]', true, true,
+    '2026-01-01 00:00:00');
+INSERT INTO imap_folders VALUES (1, 1, 1, 'Spam', 'junk', 7, 3);
+INSERT INTO imap_copies VALUES (1, 1, 1, NULL, 'a', false), (1, 2, 1, 'first', NULL, false);
+INSERT INTO imap_deliveries (mailbox_id, digest, account_id, identity, in_junk, fresh, wanted, begun)
+    VALUES (1, 'a', 1, 'A', true, false, NULL, NULL), (1, 'c', 1, 'C', NULL, false, NULL, NULL),
+    (1, 'b', 1, 'B', false, false, 'junk', '{"to": "junk"}')
+"""
+
+
+def test_a_released_mailbox_keeps_its_queue_sides_and_moves(database_url):
+    database = Database(database_url, 5)
+    migrate.upgrade(database, "0004")
+    with database.transaction(write=True) as connection:
+        connection.execute(
+            accounts.insert().values(id=1, name="default", settings={}, next_token_id=1)
+        )
+        for statement in RELEASED.split(";"):
+            connection.exec_driver_sql(statement)
+    database.close()
+
+    with Store.open(database_url) as store, store.account().read() as tx:
+        record = mailboxes.named(store, store.account(), "home").record()
+        found = deliveries.matching(tx, 1, sa.true())
+        assert [copy[:2] for copy in folders.waiting(tx, 1)] == [(2, "first")]
+    assert (record.ham_folders, record.brings_back, record.downloaded) == ([], False, {})
+    assert {d.digest: (d.side, d.folder, d.move_in_progress) for d in found} == {
+        "a": ("junk", "Spam", None),
+        "b": ("inbox", None, {"to": "junk"}),
+        "c": (None, None, None),
+    }
