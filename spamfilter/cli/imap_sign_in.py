@@ -87,7 +87,7 @@ class _Listener(HTTPServer):
     asked_for = ""
 
     def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), _Answer)
+        super().__init__(("127.0.0.1", 0), _ReturnPage)
 
     def wait_for(self, state: str) -> str:
         """Return the first address asked for that holds the state. Browsers ask for others too."""
@@ -103,7 +103,7 @@ class _Listener(HTTPServer):
         )
 
 
-class _Answer(BaseHTTPRequestHandler):
+class _ReturnPage(BaseHTTPRequestHandler):
     server: _Listener
     timeout = 5  # browsers open spare connections, and send nothing
 

@@ -18,7 +18,7 @@ from spamfilter.imap.folders import ALL, JUNK, OWN, SENT, Layout
 from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.imap.message_info import Fetched, MessageInfo
 from spamfilter.imap.refusals import error_text, says_throttled
-from spamfilter.imap.session import Session
+from spamfilter.imap.session import ImapSession
 from spamfilter.imap.tracking import FIRST
 from spamfilter.mail import MAX_MESSAGE_BYTES
 from spamfilter.store.imap import folders
@@ -39,7 +39,7 @@ class Downloader:
     """Fetches and stores the queued mail of one sync."""
 
     def __init__(
-        self, mailbox: Mailbox, session: Session, layout: Layout, progress: Progress
+        self, mailbox: Mailbox, session: ImapSession, layout: Layout, progress: Progress
     ) -> None:
         self.mailbox, self.session, self.layout, self.progress = mailbox, session, layout, progress
         self.budget = Budget(mailbox.store.config, mailbox.record().downloaded)
@@ -163,7 +163,11 @@ class Downloader:
 def _rounds(queue: list[_Item]) -> Iterator[list[_Item]]:
     """Yield ever larger shares of the queue, each with the newest of Junk and of the rest."""
     undated = datetime.min.replace(tzinfo=UTC)
-    newest = sorted(queue, key=lambda i: (i.copy.arrived_at or undated, i.copy.uid), reverse=True)
+    newest = sorted(
+        queue,
+        key=lambda i: (i.copy.arrived_at or undated, i.folder.place != ALL, i.copy.uid),
+        reverse=True,
+    )
     spam = [item for item in newest if item.folder.place == JUNK and not item.copy.drops]
     ham = [item for item in newest if item.folder.place != JUNK and not item.copy.drops]
     start, size = 0, min(FIRST_BATCH_SIZE, BATCH_SIZE)

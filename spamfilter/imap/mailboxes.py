@@ -13,7 +13,7 @@ from spamfilter.imap import budget, oauth, secrets, survey
 from spamfilter.imap.client import connect
 from spamfilter.imap.folders import ARCHIVE, JUNK
 from spamfilter.imap.login import Login, LoginError, one_line
-from spamfilter.imap.session import Session
+from spamfilter.imap.session import ImapSession
 from spamfilter.imap.survey import PlannedFolder
 from spamfilter.store import history
 from spamfilter.store.database import Transaction
@@ -112,7 +112,7 @@ class Mailbox:
         return login_of(record, secret)
 
     @contextmanager
-    def connect(self) -> Iterator[Session]:
+    def connect(self) -> Iterator[ImapSession]:
         """Yield a signed-in session."""
         login = self.login()
 
@@ -122,7 +122,7 @@ class Mailbox:
 
         try:
             with connect(self.store, login, keep) as client:
-                yield Session(client)
+                yield ImapSession(client)
         except oauth.ExpiredGrantError as error:
             command = self._command("sign-in", self.record())
             raise LoginError(

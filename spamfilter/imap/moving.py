@@ -47,7 +47,7 @@ def preview(mailbox: Mailbox) -> MovePreview:
     ]
     summary = (
         f"Of {counted(len(recent), 'message')} from the last week, "
-        f"moving would have moved {' and '.join(moves) or 'none'}."
+        f"moving would have moved {', '.join(moves) or 'none'}."
     )
     ids = sorted(targets, key=lambda key: (recent[key].effective_class != "ham", -key))[:MAX_SHOWN]
     shown = [(row, PLACE_NAMES[targets[row.id]]) for row in lists.rows(mailbox.account, ids)]

@@ -31,7 +31,7 @@ _FINGERPRINT = f"BODY.PEEK[HEADER.FIELDS ({' '.join(FINGERPRINT_FIELDS).upper()}
 Answers = dict[int, dict[bytes, Any]]  # to a FETCH, by UID
 
 
-class Session:
+class ImapSession:
     """A signed-in connection, and the folder that it has open."""
 
     def __init__(self, client: IMAPClient) -> None:

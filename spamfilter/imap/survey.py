@@ -11,7 +11,7 @@ from spamfilter.imap import secrets
 from spamfilter.imap.client import connect
 from spamfilter.imap.folders import ALL, ARCHIVE, INBOX, JUNK, SENT, Layout, ham_folder, layout_of
 from spamfilter.imap.login import Login
-from spamfilter.imap.session import Session
+from spamfilter.imap.session import ImapSession
 from spamfilter.mail import MAX_MESSAGE_BYTES
 from spamfilter.terms import Label
 
@@ -60,13 +60,13 @@ def try_login(
         if as_typed and ham_folders:
             layout = read_layout(client, named_folders)
             ham_folders = [ham_folder(layout, name.strip()) for name in ham_folders if name.strip()]
-        found = findings(store, Session(client), named_folders, ham_folders)
+        found = findings(store, ImapSession(client), named_folders, ham_folders)
     sealed = secrets.seal(store.config, latest[-1])
     return vars(login) | found | {"secret": sealed, "ham_folders": list(ham_folders)}
 
 
 def findings(
-    store: Store, session: Session, named_folders: Mapping[str, str], ham_folders: Sequence[str]
+    store: Store, session: ImapSession, named_folders: Mapping[str, str], ham_folders: Sequence[str]
 ) -> dict[str, object]:
     """Return the plan and any read-only reason, as columns of the mailbox's record."""
     layout = read_layout(session.client, named_folders, ham_folders)
@@ -75,7 +75,7 @@ def findings(
     return {"plan": [folder._asdict() for folder in plan], "read_only_reason": reason}
 
 
-def plan_of(session: Session, layout: Layout, limit: int) -> list[PlannedFolder]:
+def plan_of(session: ImapSession, layout: Layout, limit: int) -> list[PlannedFolder]:
     """Return the plan of a first sync of `limit` messages a folder."""
     plan: list[PlannedFolder] = []
     counted: set[str] = set()  # Gmail's ids of the mail that needs no download

@@ -17,7 +17,7 @@ from spamfilter.imap.download import Downloader
 from spamfilter.imap.folders import JUNK, OWN, SENT, UNSURE
 from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.imap.refusals import ThrottledError, error_text, refused, says_throttled
-from spamfilter.imap.session import Session
+from spamfilter.imap.session import ImapSession
 from spamfilter.store.imap.folders import Folder
 from spamfilter.terms import ActionKind, now
 
@@ -48,7 +48,7 @@ def sync(mailbox: Mailbox, progress: Progress = silent) -> SyncSummary:
 class Sync:
     """One sync, for a caller that holds `mailbox.syncing()`. It may be killed at any point."""
 
-    def __init__(self, mailbox: Mailbox, session: Session, progress: Progress) -> None:
+    def __init__(self, mailbox: Mailbox, session: ImapSession, progress: Progress) -> None:
         self.mailbox, self.session, self.progress = mailbox, session, progress
         self.started_at = now()
         self.record = mailbox.record()

@@ -16,7 +16,7 @@ from spamfilter.imap import mailboxes
 from spamfilter.imap.login import LoginError
 from spamfilter.imap.mailboxes import Mailbox, SyncTriggers
 from spamfilter.imap.refusals import ThrottledError
-from spamfilter.imap.session import TICK_SECONDS, Session
+from spamfilter.imap.session import TICK_SECONDS, ImapSession
 from spamfilter.imap.sync import Sync, SyncSummary
 
 log = logging.getLogger(__name__)
@@ -75,7 +75,7 @@ class _Watch:
         self.name = ""
         self.triggers = SyncTriggers(None, 0)
         self.connection = ExitStack()
-        self.session: Session | None = None
+        self.session: ImapSession | None = None
         self.delay = FIRST_DELAY
         self.retry_at = 0.0
 

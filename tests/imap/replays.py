@@ -8,6 +8,13 @@ import threading
 import zlib
 from collections import Counter
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from ipaddress import ip_address
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from tests.imap.dovecot import HOST
 
@@ -26,6 +33,7 @@ class Replay:
     damaged = None  # (folder, UID) of a message that fails any FETCH that holds `damaged_part`
     damaged_part = b"BODY.PEEK[]"
     hangs_up = False  # over the damaged message
+    starttls, certificate = False, None
     person = None
 
     def __init__(self, **attributes):
@@ -68,6 +76,24 @@ class NetEase(Replay):
         return super().answer(link, tag, command)
 
 
+class Proton(Replay):
+    """Bridge: STARTTLS, and a certificate for 127.0.0.1 that signs itself."""
+
+    starttls = True
+
+    def __init__(self, folder, **attributes):
+        super().__init__(**attributes)
+        key, today = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+        name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, HOST)])
+        days = today - timedelta(days=1), today + timedelta(days=1)
+        made = x509.CertificateBuilder(name, name, key.public_key(), 1, *days)
+        address = x509.SubjectAlternativeName([x509.IPAddress(ip_address(HOST))])
+        made = made.add_extension(address, False).sign(key, hashes.SHA256())
+        self.certificate = folder / "bridge.pem"
+        secret = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+        self.certificate.write_bytes(made.public_bytes(Encoding.PEM) + secret)
+
+
 class Gmail(Replay):
     """All Mail shows all but Junk and Trash, and X-GM-MSGID is the same for every copy."""
 
@@ -104,34 +130,50 @@ def name_of(line):
     return found and found[1].decode(errors="replace")
 
 
-class Link(socketserver.StreamRequestHandler):
+class Link(socketserver.BaseRequestHandler):
     """One client's connection, and its own to Dovecot."""
 
-    disable_nagle_algorithm = True
     folder, has_id = None, False
 
     def handle(self):
         dovecot = self.server.dovecot
         with (
             suppress(OSError),
+            self._secured() as self.client,
+            self.client.makefile("rb") as self.commands,
             socket.create_connection((HOST, dovecot.port)) as plain,
             dovecot.context.wrap_socket(plain, server_hostname=HOST) as self.upstream,
             self.upstream.makefile("rb") as self.answers,
         ):
-            self.wfile.write(self._line())
-            for line in self.rfile:
+            greeting = self._line()
+            if not self.server.provider.starttls:
+                self.client.sendall(greeting)
+            for line in self.commands:
                 tag, _, command = line.partition(b" ")
                 if opened := re.match(rb'(?:SELECT|EXAMINE) "?([^"\r]*)', command):
                     self.folder = opened[1].decode()
-                self.wfile.write(b"".join(self.server.provider.answer(self, tag, command)))
+                self.client.sendall(b"".join(self.server.provider.answer(self, tag, command)))
+
+    def _secured(self):
+        self.request.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if self.server.provider.starttls:
+            self.request.sendall(b"* OK ready\r\n")
+            with self.request.makefile("rb") as commands:
+                for line in commands:
+                    if b"STARTTLS" not in line:
+                        self.request.sendall(b"* CAPABILITY IMAP4rev1 STARTTLS\r\n")
+                    self.request.sendall(line.split()[0] + b" OK done\r\n")
+                    if b"STARTTLS" in line:
+                        break
+        return self.server.context.wrap_socket(self.request, server_side=True)
 
     def ask(self, tag, command):
         self.upstream.sendall(tag + b" " + command)
         lines = []
         while not (line := self._line()).startswith(tag + b" "):
             if line.startswith(b"+"):
-                self.wfile.write(line)
-                self.upstream.sendall(self.rfile.readline())
+                self.client.sendall(line)
+                self.upstream.sendall(self.commands.readline())
             else:
                 lines.append(line)
         return [*lines, line]
@@ -151,9 +193,8 @@ class Proxy(socketserver.ThreadingTCPServer):
     def __init__(self, dovecot, provider):
         super().__init__((HOST, 0), Link)
         self.dovecot, self.provider, self.port = dovecot, provider, self.server_address[1]
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(dovecot.base / "server.pem")
-        self.socket = context.wrap_socket(self.socket, server_side=True)
+        self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self.context.load_cert_chain(provider.certificate or dovecot.base / "server.pem")
         threading.Thread(target=self.serve_forever, args=[0.02]).start()
 
     def __exit__(self, *_):

@@ -11,8 +11,10 @@ from spamfilter.imap import budget, download, watcher
 from spamfilter.imap.refusals import ThrottledError
 from spamfilter.imap.sync import SyncSummary, sync
 from spamfilter.terms import now
-from tests.imap.replays import OVER_QUOTA, THROTTLED, UNAVAILABLE, Gmail, NetEase, Replay
+from tests.imap.dovecot import PASSWORD
+from tests.imap.replays import OVER_QUOTA, THROTTLED, UNAVAILABLE, Gmail, NetEase, Proton, Replay
 from tests.imap.steps import HAM, SPAM, add, fill, label_of, raw, state
+from tests.imap.test_commands import add as add_command
 from tests.imap.test_commands import run
 
 
@@ -60,6 +62,21 @@ def test_the_whole_flow_with_throttling(store, account, new_person, replay, prov
         | {"spam0": ["Projects"], "spam8": ["Junk NonJunk"]}
     )
     assert server.downloads == dict.fromkeys(contents, 1)
+
+
+def test_the_whole_flow_through_protons_bridge(account, person, replay, tmp_path, monkeypatch):
+    bridge = replay(person, Proton(tmp_path))
+    assert "imap_ca_file" in add_command(person, "--starttls", input=PASSWORD, status=1)
+    monkeypatch.setenv("SPAMFILTER_IMAP_CA_FILE", str(bridge.certificate))
+    add_command(person, "--starttls", input=PASSWORD)
+    assert "learned 6 spam and 6 ham" in run("imap", "sync")
+    run("imap", "moving", "on")
+    person.receive("INBOX", raw("spam7"))
+    before = person.contents()
+    assert "moved 1 to Junk" in run("imap", "sync")
+    person.move("spam7", "Junk", "INBOX")
+    run("imap", "sync")
+    assert (label_of(account, "spam7"), person.contents()) == ("ham", before)
 
 
 @pytest.mark.parametrize("part", [b"BODY.PEEK[]", b"RFC822.SIZE"])

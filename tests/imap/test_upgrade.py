@@ -15,7 +15,8 @@ INSERT INTO imap_mailboxes (id, account_id, name, host, port, starttls, username
     '2026-01-01 00:00:00');
 INSERT INTO imap_folders VALUES (1, 1, 1, 'Spam', 'junk', 7, 3);
 INSERT INTO imap_copies VALUES (1, 1, 1, NULL, 'a', false), (1, 2, 1, 'first', NULL, false);
-INSERT INTO imap_deliveries (mailbox_id, digest, account_id, identity, in_junk, fresh, wanted, begun)
+INSERT INTO imap_deliveries (mailbox_id, digest, account_id, identity, in_junk, fresh,
+    wanted, begun)
     VALUES (1, 'a', 1, 'A', true, false, NULL, NULL), (1, 'c', 1, 'C', NULL, false, NULL, NULL),
     (1, 'b', 1, 'B', false, false, 'junk', '{"to": "junk"}')
 """
