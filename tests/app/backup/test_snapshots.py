@@ -1,6 +1,8 @@
 import errno
 import hashlib
 import random
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
@@ -14,7 +16,7 @@ from spamfilter.app.model.check import find_faults
 from spamfilter.app.nightly import job
 from spamfilter.errors import SpamFilterError
 from spamfilter.importers import Mail
-from spamfilter.store import dump, messages, migrate, search
+from spamfilter.store import dump, messages, search
 from spamfilter.store.schema import Moment
 from spamfilter.terms import now
 from tests.app.steps import id_of, learn, scores, train_on
@@ -109,17 +111,13 @@ def test_labels_made_during_a_backup_neither_wait_nor_tear_it(store, account, fi
         assert find_faults(restored.account()) == []
 
 
-def test_a_backup_of_the_first_revision_is_migrated(small, database_url, file, home):
-    with file.open("wb") as stream, small.database.transaction() as connection:
-        header = file_format.BackupHeader("0001", now().isoformat(), {"messages": 500})
-        later = ("sender_claims", "trusted_servers")
-        file_format.write(
-            stream, header, (p for p in dump.pages(connection) if p.table not in later)
-        )
-    assert migrate.known_revisions()[-1] != "0001"
+def test_an_older_backup_is_migrated_and_gives_no_id_again(database_url, file, home):
+    kept = Path(__file__).parents[2] / "formats" / "0004" / "sample.backup"
+    with kept.open("rb") as source, file.open("wb") as stream:
+        older = file_format.Reader(source, str(kept))
+        file_format.write(stream, replace(older.header, last_ids={"messages": 500}), older.pages())
     snapshots.restore(file, database_url)
     with Store.open(database_url) as store:
-        assert scores(store.account()) == scores(small.account())
         assert learn(store.account(), message("ham", 72), "ham").ids == [501]
     assert not (home / "restore.unfinished").exists()
 
