@@ -1,11 +1,13 @@
 """Online 1-ROCA% with each token rule and each part of the adaptive engine off in turn.
 
-python -m benchmarks.ablation [--only WORD] [CORPUS]...
+python -m benchmarks.ablation [--only WORD] [--no-start-up] [CORPUS]...
 """
 
 import argparse
+import os
 import re
 import statistics
+import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from unittest import mock
@@ -13,15 +15,15 @@ from unittest import mock
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.common import print_table
+from benchmarks.common import SPAMFILTER, measure, print_table
 from benchmarks.labelled import CORPORA, examples
 from spamfilter.app.evaluation.examples import Examples
 from spamfilter.app.evaluation.trials import online
 from spamfilter.app.settings import Settings
-from spamfilter.bayes import adaptive, calibration
+from spamfilter.bayes import adaptive, calibration, padding
 from spamfilter.bayes.counts import Vector
 
-WHOLE = "Nothing"
+WHOLE, STEMMING = "Nothing", "Nothing, with stemming on"
 # What each rule's tokens begin with.
 TOKEN_RULES = {
     "Subject words": "subject:",
@@ -40,10 +42,12 @@ ENGINE_PARTS = {
     "Correction": (adaptive, "RATE", 0.0),
     "Weight by log ratio": (adaptive, "_weights", lambda ratios: np.full_like(ratios, 2.0)),
     "Mass of unknown tokens": (adaptive, "UNKNOWN_WEIGHT", 0.0),
-    "Spare mass": (adaptive, "SPARE_MASS", 1e-9),
+    "Spare mass": (adaptive.Adaptive, "spare_mass", 1e-9),
     "Margin for good mail": (adaptive, "HAM_MARGIN", 0.0),
     "Warm-up": (adaptive, "WARM_UP", 0),
     "Shrink for lopsided labels": (adaptive, "MAX_IMBALANCE_SHRINK", 0.0),
+    "Lift for few spam labels": (adaptive, "MAX_LIFT", 0.0),
+    "Discount of padding": (padding, "PADDED_CONTRAST", np.inf),
     "Calibration": (calibration, "ROUNDS", 0),
 }
 
@@ -57,7 +61,10 @@ def area_above_roc(read):
 
 def keeping(read, kept):
     def thinned(vector):
-        return Vector(*(column[kept[vector.ids]] for column in vector))
+        stays = kept[vector.ids]
+        parts = np.split(stays, np.cumsum(vector.layout))[:-1]
+        layout = tuple(int(part.sum()) for part in parts)
+        return Vector(vector.ids[stays], vector.counts[stays], layout)
 
     return Examples([e._replace(vector=thinned(e.vector)) for e in read.mail], read.tokens)
 
@@ -67,6 +74,9 @@ def areas(name, variants):
     read, texts = examples(name)
     found = {WHOLE: area_above_roc(read)}
     for variant in variants:
+        if variant == STEMMING:
+            found[variant] = area_above_roc(examples(name, stemming=True)[0])
+            continue
         if variant in ENGINE_PARTS:
             with mock.patch.object(*ENGINE_PARTS[variant]):
                 found[variant] = area_above_roc(read)
@@ -76,6 +86,21 @@ def areas(name, variants):
         if not kept.all():
             found[variant] = area_above_roc(keeping(read, kept))
     return found
+
+
+def start_up_rows():
+    """The processor time of a whole `classify` of one message, the median of three."""
+    for stemming in ("off", "on"):
+        with tempfile.TemporaryDirectory() as home:
+            measure([SPAMFILTER, "settings", "stemming", stemming], home=home)
+            seconds = []
+            for _ in range(3):
+                before = os.times()
+                cost = measure([SPAMFILTER, "classify", "-"], home=home, given=b"\nWinning prizes")
+                after = os.times()
+                user = after.children_user - before.children_user
+                seconds.append(user + after.children_system - before.children_system)
+        yield stemming, f"{statistics.median(seconds):.2f}", f"{cost.megabytes:.0f}"
 
 
 def row(variant, by_corpus):
@@ -90,8 +115,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", nargs="*", default=CORPORA)
     parser.add_argument("--only", default="", help="only the rows whose name holds this word")
+    parser.add_argument("--no-start-up", action="store_true", help="do not time stemming's import")
     options = parser.parse_args()
-    variants = [name for name in TOKEN_RULES | ENGINE_PARTS if options.only.lower() in name.lower()]
+    variants = [
+        name
+        for name in (STEMMING, *TOKEN_RULES, *ENGINE_PARTS)
+        if options.only.lower() in name.lower()
+    ]
     with ProcessPoolExecutor() as pool:
         results = list(pool.map(partial(areas, variants=variants), options.corpora))
     print_table(
@@ -99,3 +129,6 @@ if __name__ == "__main__":
         ["Left out", *options.corpora, "Geometric mean, relative"],
         [row(variant, results) for variant in (WHOLE, *variants)],
     )
+    if STEMMING in variants and not options.no_start_up:
+        heading = ["Stemming", "Processor seconds", "Peak MB"]
+        print_table("One message from a cold start", heading, start_up_rows())

@@ -18,7 +18,7 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 UNPACKED = CHECKOUT / "build" / "corpora"
 MAIL_CORPORA = ("spamassassin", "enron1", "enron2", "enron4", "enron5")
 SPAMFILTER = str(Path(sys.executable).with_name("spamfilter"))
-USUAL = ["accuracy", "few_labels", "speed"]
+USUAL = ["accuracy", "few_labels", "untidy", "speed"]
 ALL = [
     *USUAL,
     "reclassify",

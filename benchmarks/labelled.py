@@ -13,14 +13,20 @@ from spamfilter.tokens import Tokenizer
 CORPORA = (*MAIL_CORPORA, "sms")
 
 
-def examples(name: str, ids: defaultdict[str, int] | None = None) -> tuple[Examples, list[str]]:
-    """In the corpus's own order, with the text of each token id. Corpora may share `ids`."""
+def mails(name: str) -> list[Mail]:
+    """In the corpus's own order."""
     path = data_file("SMSSpamCollection") if name == "sms" else corpus(name)
+    return [mail for mail in read_corpus(str(path)) if isinstance(mail, Mail)]
+
+
+def examples(
+    name: str, ids: defaultdict[str, int] | None = None, stemming: bool = False
+) -> tuple[Examples, list[str]]:
+    """In the corpus's own order, with the text of each token id. Corpora may share `ids`."""
     ids = defaultdict(count().__next__) if ids is None else ids
     read = []
-    for mail in read_corpus(str(path)):
-        if isinstance(mail, Mail):
-            heading, tokens = summarise(mail.raw, Tokenizer())
-            about = mail.source, heading.subject, str(mail.label), heading.arrived_at
-            read.append(Example(*about, heading.identity, numbered_vector(tokens, ids)))
+    for mail in mails(name):
+        heading, tokens = summarise(mail.raw, Tokenizer(stemming))
+        about = mail.source, heading.subject, str(mail.label), heading.arrived_at
+        read.append(Example(*about, heading.identity, numbered_vector(tokens, ids)))
     return Examples(read, len(ids)), list(ids)

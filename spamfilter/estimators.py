@@ -17,7 +17,7 @@ from spamfilter.app.messages.preparation import as_raw, token_counts
 from spamfilter.app.settings import Settings
 from spamfilter.bayes import textbook
 from spamfilter.bayes.core import Floats, Numbers
-from spamfilter.bayes.counts import HAM, MESSAGES, OCCURRENCES, SPAM, Totals, Vector, known
+from spamfilter.bayes.counts import HAM, MESSAGES, OCCURRENCES, SPAM, Layout, Totals, Vector, known
 from spamfilter.bayes.replay import interleave, train
 from spamfilter.bayes.scoring import Scorer
 from spamfilter.terms import Engine
@@ -114,11 +114,14 @@ class AdaptiveNB(_CountsNB):
 
 
 def _vectors(X: Any) -> list[Vector]:
-    """Return a vector for each row, which lists each column as often as its value says."""
+    """Return a vector for each row, which lists each column as often as its value says.
+
+    A row has no order of words and no structure, so it has no padding, and may get the lift.
+    """
     rows = sparse.csr_array(X, dtype=np.intp)
     spans = (slice(start, end) for start, end in pairwise(rows.indptr))
     repeated = (rows.indices[span].repeat(rows.data[span]) for span in spans)
-    return [Vector(ids, np.ones_like(ids)) for ids in repeated]
+    return [Vector(ids, np.ones_like(ids), Layout(other_body=len(ids))) for ids in repeated]
 
 
 class _TextbookNB(_CountsNB):

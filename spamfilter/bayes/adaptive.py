@@ -15,9 +15,13 @@ VALUE, SQUARES = 0, 1
 
 # A token's weight in its message is MIN_WEIGHT + |log ratio|, and the mass is their sum.
 MIN_WEIGHT = 0.1
+MAX_WEIGHT = 5.1
 # Unknown tokens and SPARE_MASS add no evidence, so they draw the score toward zero.
 UNKNOWN_WEIGHT = 1.0
 SPARE_MASS = 25.0
+# Log ratios grow with the labels, so this is added: half of it at SPARE_LABELS in each class.
+MORE_SPARE_MASS = 100.0
+SPARE_LABELS = 150
 NB_SCALE = 7.3
 
 RATE = 1.0
@@ -26,10 +30,26 @@ EPSILON = 2e-3
 WARM_UP = 100
 # Good mail counts as an error, and so moves the correction, until it scores well below −HAM_MARGIN.
 HAM_MARGIN = 4.0
+SPAM_MARGIN = 0.5
 
 # The most that a score loses when nearly all labels are spam. Half is back at ENOUGH_HAM labels.
 MAX_IMBALANCE_SHRINK = 0.62
 ENOUGH_HAM = 400
+
+# With much good mail and little spam, spam scores too low, and so gets a lift.
+LIFT_SCALE = 1.77
+MAX_LIFT = 5.5
+LIFT_SMOOTHING = 5  # labels that are added to each class
+LIFT_HAM = 50  # half of the lift is there at this many good labels
+ENOUGH_SPAM = 100  # and half is gone at this many spam labels
+# A score this far below zero gets none of it, so that plain good mail stays good.
+LIFT_REACH = 4.0
+# Nor does a message with this many unknown tokens of structure: no label speaks for its kind.
+STRANGE_STRUCTURE = 3
+# Mail with this many tokens of structure is no bare text, and gets only a share of the lift.
+# With all of it, receipts and newsletters from new senders are junked.
+MAIL_STRUCTURE = 10
+MAIL_SHARE = 2 / 3
 
 
 class PreUpdateScore(NamedTuple):
@@ -87,6 +107,29 @@ class Adaptive(TextEngine):
         return 1 - MAX_IMBALANCE_SHRINK * excess / (1 + (ham / ENOUGH_HAM) ** 2)
 
     @property
+    def spare_mass(self) -> float:
+        """The mass that every message has beside that of its tokens."""
+        fewest = min(self.class_sizes.tolist())
+        return float(SPARE_MASS + MORE_SPARE_MASS * fewest / (fewest + SPARE_LABELS))
+
+    def token_mass(self, weights: Floats, unknown_tokens: Numbers) -> Floats:
+        """Return the mass of known tokens with this sum of weights, and so many unknown ones."""
+        return np.asarray(weights + UNKNOWN_WEIGHT * unknown_tokens)
+
+    def lift(self, scores: Floats, structure: Numbers, known_structure: Numbers) -> Floats:
+        """Return what each score gains while good labels far outnumber those of spam.
+
+        The other two arguments count each message's tokens of structure: all, and the known ones.
+        """
+        ham, spam = self.class_sizes.tolist()
+        imbalance = max(math.log((ham + LIFT_SMOOTHING) / (spam + LIFT_SMOOTHING)), 0)
+        full = min(LIFT_SCALE * imbalance * ham / (ham + LIFT_HAM), MAX_LIFT)
+        full /= 1 + (spam / ENOUGH_SPAM) ** 2
+        caution = np.maximum(1 - ((structure - known_structure) / STRANGE_STRUCTURE) ** 2, 0)
+        caution *= np.where(structure >= MAIL_STRUCTURE, MAIL_SHARE, 1)
+        return np.asarray(full * caution * np.clip(1 + scores / LIFT_REACH, 0, 1))
+
+    @property
     def prior(self) -> float:
         """The score of a message with no tokens."""
         return self.confidence * self.calibration.intercept
@@ -99,7 +142,7 @@ class Adaptive(TextEngine):
 
     def factors(self, sums: Floats, known_tokens: Numbers, all_tokens: Numbers) -> Floats:
         """Return the multiplier of each row of `terms`: 0 for the weights, which are the mass."""
-        mass = sums[2] + UNKNOWN_WEIGHT * (all_tokens - known_tokens) + SPARE_MASS
+        mass = self.token_mass(sums[2], all_tokens - known_tokens) + self.spare_mass
         factors = np.stack([NB_SCALE / mass, 1 / np.sqrt(mass), np.zeros_like(mass)])
         return np.asarray(self.confidence * self.calibration.slope * factors)
 
@@ -108,9 +151,9 @@ class Adaptive(TextEngine):
     ) -> tuple[Floats, PreUpdateScore]:
         """Return one logistic AdaGrad step for a message's tokens, and its score before it."""
         ratios, seen = self._ratios(counts), self.known(counts)
-        features, root_mass = _features(ratios, seen)
+        features, root_mass = _features(ratios, seen, self.spare_mass)
         score = float((features * seen) @ (NB_SCALE / root_mass * ratios + correction[:, VALUE]))
-        margin = HAM_MARGIN if label == HAM else 0.0
+        margin = HAM_MARGIN if label == HAM else -SPAM_MARGIN
         error = label - float(sigmoid(score + margin))
         labels = int(self.class_sizes.sum()) + 1
         damped_error = error * labels / (labels + WARM_UP)
@@ -121,7 +164,7 @@ class Adaptive(TextEngine):
 
     def step_back(self, counts: Numbers, correction: Floats, error: float) -> Floats:
         """Return the change that roughly reverses a step of which only the error was kept."""
-        features, _ = _features(self._ratios(counts), self.known(counts))
+        features, _ = _features(self._ratios(counts), self.known(counts), self.spare_mass)
         change = np.zeros_like(correction)
         change[:, VALUE] = _adagrad_step(-error, features, correction[:, SQUARES])
         return change
@@ -135,13 +178,13 @@ class Adaptive(TextEngine):
 
 
 def _weights(ratios: Floats) -> Floats:
-    return MIN_WEIGHT + np.abs(ratios)
+    return np.minimum(MIN_WEIGHT + np.abs(ratios), MAX_WEIGHT)
 
 
-def _features(ratios: Floats, seen: Numbers) -> tuple[Floats, float]:
+def _features(ratios: Floats, seen: Numbers, spare_mass: float) -> tuple[Floats, float]:
     """Return each token's weight / √mass, and √mass."""
     weights = np.where(seen, _weights(ratios), UNKNOWN_WEIGHT)
-    root_mass = math.sqrt(weights.sum() + SPARE_MASS)
+    root_mass = math.sqrt(weights.sum() + spare_mass)
     return weights / root_mass, root_mass
 
 

@@ -13,11 +13,28 @@ OCCURRENCES, MESSAGES, LEFT_OUT = 0, 1, 2
 HAM, SPAM = 0, 1
 
 
+class Layout(NamedTuple):
+    """How many of a vector's tokens come from each part of its message, in order.
+
+    Any others describe its structure: which header fields and MIME parts it has. So a vector that
+    was stored without a layout has no words of its sender's, and nearly always a strange structure.
+    """
+
+    own_words: int = 0  # of the body, in order of first appearance, without those only quoted
+    other_body: int = 0  # quoted words, pairs, shapes and links
+    header: int = 0  # the subject, addresses, relays, attachments and disguises
+
+
 class Vector(NamedTuple):
     """One message: its distinct token ids, and how often each occurs."""
 
     ids: Ints
     counts: Ints
+    layout: tuple[int, int, int] = Layout()
+
+    def with_ids(self, ids: Ints) -> "Vector":
+        """Return the same message with its tokens numbered otherwise."""
+        return Vector(ids, self.counts, self.layout)
 
 
 def no_counts(tokens: int) -> Ints:

@@ -66,7 +66,7 @@ class TextModel:
 
     def learn(self, vector: Vector, label: int, alpha: float) -> tuple[Floats, PreUpdateScore]:
         """Correct, then count a message. Return the step taken, and the score before it."""
-        vector = Vector(vector.ids.astype(np.intp), vector.counts)  # or each index would convert it
+        vector = vector.with_ids(vector.ids.astype(np.intp))  # or each index would convert it
         change, before = self._adaptive(alpha).step(*self.rows(vector.ids), label)
         step = self.shift(vector, change)
         self.count(vector, label)

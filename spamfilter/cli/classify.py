@@ -90,7 +90,8 @@ def _show(source: str, why: Explanation) -> None:
     rows = [("Evidence", "Token", "In spam", "In ham"), *map(_row, shown)]
     for amount, name in (
         (others, f"({counted(len(why.tokens) - len(shown), 'other token')})"),
-        (why.prior, "(prior)"),
+        (why.base_prior, "(prior)"),
+        *((amount, f"({name})") for name, amount in why.prior_terms.items()),
         (why.score, "= score, in log-odds: above 0 leans to spam"),
     ):
         rows.append((f"{amount:+z.3f}", name, "", ""))

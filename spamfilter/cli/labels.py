@@ -8,6 +8,7 @@ from spamfilter.app.accounts import Account
 from spamfilter.app.messages.add import add_mail, find_messages
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.messages.labels import label_messages
+from spamfilter.app.messages.lists import to_label_next
 from spamfilter.app.messages.wrappers import identities_of
 from spamfilter.app.model.check import account_stats
 from spamfilter.app.model.verdicts import labels_needed, left_out_note
@@ -96,6 +97,15 @@ def train(
         say(note)
     if note := labels_needed(stats.spam, stats.ham):
         warn(note)
+        _suggest_labels(account)
+
+
+def _suggest_labels(account: Account) -> None:
+    scarce, rows = to_label_next(account)
+    if rows:
+        warn(f"Label these next in the inbox, as they look most like {scarce}:")
+    for row in rows:
+        warn(f"  {row.subject[:70] or '(no subject)'} | {row.sender[:50] or '(no sender)'}")
 
 
 def _show_folders(inputs: Inputs) -> None:
@@ -119,6 +129,7 @@ def import_(inputs: Inputs, paths: tuple[str, ...]) -> None:
     copies = len(done.ids) - done.stored
     imported = f"Imported {counted(done.stored, 'message')}"
     say(inputs.summary(imported, f"{copies:,} stored already" if copies else ""))
+    _suggest_labels(account)
 
 
 @click.command()

@@ -46,7 +46,8 @@ def _report(why: Explanation, points: float, is_fallback: bool) -> bytes:
     rows = [
         *((t.evidence, t.token.encode("unicode_escape").decode()[:REPORTED_LENGTH]) for t in shown),
         (why.score - why.prior - sum(token.evidence for token in shown), "(other tokens)"),
-        (why.prior, "(prior)"),
+        (why.base_prior, "(prior)"),
+        *((amount, f"({name})") for name, amount in why.prior_terms.items()),
         (why.score, "= score, in log-odds"),
     ]
     lines = [
@@ -74,7 +75,9 @@ def _rule_table(why: Explanation, points: float) -> list[str]:
         for field, evidence in sorted(by_field.items(), key=lambda item: -abs(item[1]))
         if round(evidence, 1)
     ]
-    rows.append((round(why.prior, 1), "prior", "The prior"))
+    rows.append((round(why.base_prior, 1), "prior", "The prior"))
+    for name, amount in why.prior_terms.items():
+        rows.append((round(amount, 1), name.split()[0], name.capitalize()))
     rest = points - sum(amount for amount, _, _ in rows)
     rows.append((rest, "cutoff", f"Puts spam, and only spam, at {REQUIRED_POINTS:.1f} or more"))
     return [

@@ -56,10 +56,18 @@ def counts(tx: Transaction) -> dict[str, int]:
 
 
 def ids(
-    tx: Transaction, name: str, wanted: Search | None, offset: int = 0, limit: int | None = None
+    tx: Transaction,
+    name: str,
+    wanted: Search | None,
+    offset: int = 0,
+    limit: int | None = None,
+    scarce: Label | None = None,
 ) -> list[int]:
-    """Return the ids in a part of a list, or of a search within it, in the list's order."""
-    query = _ordered(tx, name)
+    """Return the ids in a part of a list, or of a search within it, in the list's order.
+
+    While labels of one class are `scarce`, Unsure starts with the mail that is most like it.
+    """
+    query = _ordered(tx, name, scarce)
     if wanted is not None:
         query = query.where(_one_of(search.matching(tx, wanted.words)))
         query = query.where(*(_contains(messages.c.sender, text) for text in wanted.senders))
@@ -90,10 +98,12 @@ def has_sample(tx: Transaction) -> bool:
     return bool(tx.rows(sa.select(messages.c.id).where(tx.owns(messages), is_sample).limit(1)))
 
 
-def _ordered(tx: Transaction, name: str) -> sa.Select[int]:
+def _ordered(tx: Transaction, name: str, scarce: Label | None) -> sa.Select[int]:
     newest = messages.c.id.desc()
     if name == Verdict.UNSURE:
-        return _in_class(tx, name).order_by(sa.func.abs(messages.c.score), newest)
+        score = messages.c.score
+        orders = {Label.SPAM: score.desc(), Label.HAM: score.asc(), None: sa.func.abs(score)}
+        return _in_class(tx, name).order_by(orders[scarce], newest)
     if name == Verdict.SPAM:  # what a person has labelled is certain, so it comes last
         order = messages.c.label.nulls_first(), messages.c.score, messages.c.id
         return _in_class(tx, name).order_by(*order)

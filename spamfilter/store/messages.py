@@ -23,6 +23,7 @@ class Scored(NamedTuple):
     score: float
     ids: bytes
     counts: bytes
+    layout: bytes | None
 
 
 class State(NamedTuple):
@@ -119,7 +120,7 @@ def count(tx: Transaction) -> int:
 def to_rescore(tx: Transaction, fingerprint: str, message_ids: Iterable[int]) -> Sequence[Scored]:
     """Return these messages with their vectors of this fingerprint."""
     columns = messages.c.id, messages.c.label, messages.c.verdict, messages.c.score
-    query = sa.select(*columns, vectors.c.ids, vectors.c.counts).join(vectors)
+    query = sa.select(*columns, *vectors.c["ids", "counts", "layout"]).join(vectors)
     query = query.where(tx.owns(messages), among(tx, messages.c.id, message_ids))
     return list(map(Scored._make, tx.rows(query.where(vectors.c.fingerprint == fingerprint))))
 

@@ -7,24 +7,23 @@ from typing import NamedTuple
 
 from spamfilter.mail import Message
 from spamfilter.tokens import disguises, headers, links, structure, style
+from spamfilter.tokens.quotes import split_body
 from spamfilter.tokens.subject_tags import without_tags
 from spamfilter.tokens.words import split_words, stem, stretches
 
 # Raise this with any change to the tokens of any message, so that stores know to retrain.
 _VERSION = 3
 
-STAGES = (
+HEADER_STAGES = (
     headers.word_tokens,
     headers.address_tokens,
-    headers.layout_tokens,
     headers.received_tokens,
-    links.link_tokens,
-    structure.part_tokens,
     structure.attachment_tokens,
     structure.limit_tokens,
     disguises.hidden_text_tokens,
     disguises.lookalike_tokens,
 )
+STRUCTURE_STAGES = (headers.layout_tokens, structure.part_tokens)
 
 
 class Tokenized(NamedTuple):
@@ -32,6 +31,9 @@ class Tokenized(NamedTuple):
 
     counts: dict[str, int]
     words: list[str]
+    # How many of the tokens, in order, are the sender's own words, others from the body, and from
+    # the header. The rest describe the message's structure.
+    layout: tuple[int, int, int]
 
 
 class Tokenizer(NamedTuple):
@@ -47,20 +49,32 @@ class Tokenizer(NamedTuple):
     def tokenize(self, message: Message) -> Tokenized:
         """Return the message's tokens, with their counts."""
         subject_text = without_tags(message.subject)
-        subject, body = split_words(subject_text), split_words(message.text)
+        subject = split_words(subject_text)
+        body, own = split_body(message.text, subject)
         words = subject + body
         if self.stemming:
-            subject, body = list(map(stem, subject)), list(map(stem, body))
-        tokens = chain(
+            subject, body, own = (list(map(stem, part)) for part in (subject, body, own))
+        from_body = chain(
             body,
-            [f"subject:{word}" for word in subject],
-            style.pair_tokens(subject, body),
-            style.edge_tokens(subject, body),
+            style.pair_tokens([], body),
+            style.edge_tokens([], body),
             style.capital_tokens(message.text),
-            style.shape_tokens(subject_text, message.text),
-            *[stage(message) for stage in STAGES],
+            style.shape_tokens("", message.text),
+            links.link_tokens(message),
         )
-        return Tokenized(Counter(tokens), words)
+        from_header = chain(
+            [f"subject:{word}" for word in subject],
+            style.pair_tokens(subject, []),
+            style.edge_tokens(subject, []),
+            style.shape_tokens(subject_text, ""),
+            *[stage(message) for stage in HEADER_STAGES],
+        )
+        from_structure = chain(*[stage(message) for stage in STRUCTURE_STAGES])
+        counts, ends = Counter(dict.fromkeys(own, 0)), []
+        for tokens in (from_body, from_header, from_structure):
+            ends.append(len(counts))
+            counts.update(tokens)
+        return Tokenized(counts, words, (ends[0], ends[1] - ends[0], ends[2] - ends[1]))
 
     def word_spans(self, text: str, field: str) -> Iterator[tuple[int, int, list[str]]]:
         """Yield each word's start and end in the text of a field, with its tokens."""

@@ -51,7 +51,7 @@ class Why(Explainer):
 
     def steps(self) -> list[Step]:
         """Return the chart's bars: the prior, the strongest tokens, the others, named terms."""
-        steps = [Step("Prior", 0.0, self.explanation.prior)]
+        steps = [Step("Prior", 0.0, self.explanation.base_prior)]
         tokens = [token for token in self.explanation.tokens if token.is_token]
         for working in self.workings(tokens[:STRONGEST]):
             if evidence := working.token.evidence:
@@ -63,6 +63,8 @@ class Why(Explainer):
         for name, evidence in others.items():
             if evidence:
                 steps.append(Step(name, steps[-1].end, steps[-1].end + evidence))
+        for name, amount in self.explanation.prior_terms.items():
+            steps.append(Step(name.capitalize(), steps[-1].end, steps[-1].end + amount))
         for term in self.explanation.tokens:
             if not term.is_token:
                 name = term.token.replace(":", ": ", 1).capitalize()

@@ -38,7 +38,7 @@ def test_the_score_follows_the_documented_formula():
     model.calibration = Calibration(0.8, 0.3)
     ratios = np.log([(2.05 / 3.1) / (0.05 / 1.1), (1.05 / 3.1) / (1.05 / 1.1)])
     weights = 0.1 + abs(ratios)
-    mass = weights.sum() + 1 + 25
+    mass = weights.sum() + 1 + 25 + 100 * 1 / (1 + 150)
     raw = 7.3 * weights @ ratios / mass + weights @ [0.5, -2.0] / math.sqrt(mass)
     confidence = 1 - 0.62 * (1 / 5) / (1 + (1 / 400) ** 2)
 

@@ -12,6 +12,7 @@ from tests.made_up import message
 TINY = {
     "accuracy": "--warm-up 20 spamassassin",
     "few_labels": "--draws 1 --more 5 spamassassin sms",
+    "untidy": "--draws 1 --labels 36 spamassassin",
     "speed": "--rounds 1 --times 2",
     "reclassify": "--messages 60 --labelled 30 --growth 100 --runs 1",
     "inbox": "--messages 60 --requests 2",
@@ -20,7 +21,7 @@ TINY = {
     "large_mbox": "--megabytes 0.05",
     "senders": "--rules 20 --correspondents 20 --rounds 1",
     "site": "--small 10 --own 4 spamassassin",
-    "ablation": "spamassassin",
+    "ablation": "--no-start-up spamassassin",
 }
 
 

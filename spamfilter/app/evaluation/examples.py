@@ -111,7 +111,7 @@ def _renumbered(mail: Sequence[Example], size: int) -> Examples:
     for example in mail:
         used[example.vector.ids] = True
     new_ids = used.cumsum(dtype=np.int32) - 1
-    renumbered = [e._replace(vector=Vector(new_ids[e.vector.ids], e.vector.counts)) for e in mail]
+    renumbered = [e._replace(vector=e.vector.with_ids(new_ids[e.vector.ids])) for e in mail]
     return Examples(renumbered, int(used.sum()))
 
 

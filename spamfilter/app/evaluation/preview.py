@@ -73,7 +73,7 @@ def _outcome(trial: Trial, settings: Settings) -> PreviewOutcome:
     had_enough = np.array(
         [verdict != "unsure" for verdict in trial.verdicts.get(settings.engine, [])]
     )
-    scores = Scores(np.array(trial.scores.get(settings.engine, [])), had_enough)
+    scores = Scores.plain(np.array(trial.scores.get(settings.engine, [])), had_enough)
     sizes = np.array([labels.count("ham"), labels.count("spam")])
     decided = verdicts.decide(scores, sizes, settings)
     pairs = Counter(zip(labels, decided, strict=True))

@@ -39,7 +39,7 @@ class Trial:
         ids = np.concatenate([example.vector.ids for example in mail])
         ends = np.cumsum([len(example.vector.ids) for example in mail])
         places = np.split(np.arange(len(ids)), ends[:-1])
-        vectors = [Vector(ids, e.vector.counts) for ids, e in zip(places, mail, strict=True)]
+        vectors = [e.vector.with_ids(ids) for ids, e in zip(places, mail, strict=True)]
         rows = model.rows(ids)
         for name in self.engines:
             settings = self.settings.with_engine(name)

@@ -7,16 +7,17 @@ from typing import NamedTuple
 
 from spamfilter.app.accounts import Account
 from spamfilter.app.model import reclassify, storage
-from spamfilter.app.model.verdicts import labels_needed
+from spamfilter.app.model.verdicts import MIN_LABELS, labels_needed, scarce_label
 from spamfilter.app.site.scores import has_site_term
 from spamfilter.bayes.counts import HAM, SPAM
 from spamfilter.errors import NotFoundError
 from spamfilter.store import lists, messages
+from spamfilter.store.database import Transaction
 from spamfilter.store.history import ActionSummary, latest
 from spamfilter.store.lists import MessageRow, Search
 from spamfilter.store.model import generations, training_records
 from spamfilter.store.senders.rules import RuleChange, first_changes
-from spamfilter.terms import LabelSource
+from spamfilter.terms import Label, LabelSource
 from spamfilter.tokens import split_words
 
 LISTS = ("unsure", "spam", "ham", "labelled", "all", "doubtful", "mistakes")
@@ -40,6 +41,7 @@ class ListPage:
     has_uncounted: bool  # a search found more than `total`
     counts: dict[str, int]
     labels_needed: str | None
+    scarce: Label | None  # the one class that has too few labels; Unsure starts with its like
     has_sample: bool
     scores_before: dict[int, float | None]  # of labels to review, as the last retrain saw them
 
@@ -65,12 +67,13 @@ def page(account: Account, name: str, query: str = "", at: int = 0, past: int = 
             "labelled": int(sizes.sum()),
             "doubtful": int(totals.left_out.sum()),
         }
+        scarce = _scarce(tx)
         if search is None:
             total = counts[name]
             start = min(start, _page_start(total - 1))
-            ids = lists.ids(tx, name, None, start, 2 * PAGE_SIZE) if total else []
+            ids = lists.ids(tx, name, None, start, 2 * PAGE_SIZE, scarce) if total else []
         else:
-            found = lists.ids(tx, name, search, 0, start + MAX_COUNTED + 1)
+            found = lists.ids(tx, name, search, 0, start + MAX_COUNTED + 1, scarce)
             total = len(found)
             start = min(start, _page_start(total - 1))
             ids = found[start:]
@@ -89,9 +92,18 @@ def page(account: Account, name: str, query: str = "", at: int = 0, past: int = 
             has_uncounted=has_uncounted,
             counts=counts,
             labels_needed=None if has_site_term(tx) else labels_needed(sizes[SPAM], sizes[HAM]),
+            scarce=scarce,
             has_sample=lists.has_sample(tx),
             scores_before={key: record.score for key, record in records.items()},
         )
+
+
+def to_label_next(account: Account) -> tuple[Label | None, list[MessageRow]]:
+    """Return the one class that has too few labels, if any, and the unsure mail most like it."""
+    with account.read() as tx:
+        scarce = _scarce(tx)
+        ids = lists.ids(tx, "unsure", None, 0, MIN_LABELS, scarce) if scarce else []
+        return scarce, lists.rows(tx, ids)
 
 
 def size(account: Account) -> int:
@@ -155,7 +167,7 @@ def from_same_sender(account: Account, message_id: int, label: str) -> tuple[lis
 def rescore_queue(account: Account, at: int = 0) -> None:
     """Rescore the part of Unsure around a place. Copies score alike, so they stand together."""
     with account.write() as tx:
-        ids = lists.ids(tx, "unsure", None, max(at - PAGE_SIZE // 2, 0), PAGE_SIZE)
+        ids = lists.ids(tx, "unsure", None, max(at - PAGE_SIZE // 2, 0), PAGE_SIZE, _scarce(tx))
         reclassify.reclassify_few(tx, ids)
 
 
@@ -176,6 +188,12 @@ def history(
         )
         for action in actions
     ]
+
+
+def _scarce(tx: Transaction) -> Label | None:
+    sizes = storage.totals_of(generations.live(tx)).messages
+    scarce = scarce_label(sizes[SPAM], sizes[HAM])
+    return scarce if scarce and not has_site_term(tx) else None
 
 
 def _page_start(place: int) -> int:

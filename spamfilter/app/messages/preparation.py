@@ -27,9 +27,10 @@ class TokenCounts(NamedTuple):
     lines: str
     counts: "array[int]"
     keys: bytes  # 64 bits each
+    layout: tuple[int, int, int]  # see Tokenized
 
     @classmethod
-    def of(cls, counts: dict[str, int]) -> "TokenCounts":
+    def of(cls, counts: dict[str, int], layout: tuple[int, int, int] = (0, 0, 0)) -> "TokenCounts":
         """Pack the count of each token."""
         lines = "\n".join(counts)
         keys = list(map(xxh3_64_intdigest, lines.encode().split(b"\n"))) if lines else []
@@ -38,7 +39,7 @@ class TokenCounts(NamedTuple):
             return cls.of(dict(one_for_each_key.values()))
         # struct converts numbers several times as fast as array does.
         packed = struct.pack(f"{len(keys)}I", *counts.values())
-        return cls(lines, array("I", packed), struct.pack(f"{len(keys)}Q", *keys))
+        return cls(lines, array("I", packed), struct.pack(f"{len(keys)}Q", *keys), layout)
 
     @property
     def texts(self) -> list[str]:
@@ -79,29 +80,34 @@ def as_raw(message: bytes | str) -> bytes:
 
 def token_counts(raw: bytes, tokenizer: Tokenizer) -> TokenCounts:
     """Parse a message and return its tokens."""
-    return TokenCounts.of(tokenizer.tokenize(_parse(raw)).counts)
+    return _tokens(_parse(raw), tokenizer)
 
 
 def tokens_and_claim(raw: bytes, tokenizer: Tokenizer) -> tuple[TokenCounts, SenderClaim]:
     """Parse a message and return all that its score depends on."""
     message = _parse(raw)
-    return TokenCounts.of(tokenizer.tokenize(message).counts), claim_of(message)
+    return _tokens(message, tokenizer), claim_of(message)
 
 
 def summarise(raw: bytes, tokenizer: Tokenizer) -> tuple[Heading, TokenCounts]:
     """Parse a message and return its heading and its tokens."""
     message = _parse(raw)
-    return _heading(raw, message), TokenCounts.of(tokenizer.tokenize(message).counts)
+    return _heading(raw, message), _tokens(message, tokenizer)
 
 
 def prepare(raw: bytes, tokenizer: Tokenizer) -> Prepared:
     """Parse a message and return everything that is stored of it."""
     message = _parse(raw)
     heading = _heading(raw, message)
-    counts, words = tokenizer.tokenize(message)
+    counts, words, layout = tokenizer.tokenize(message)
     search_words = split_words(heading.sender) + list(dict.fromkeys(words))[:MAX_SEARCH_WORDS]
-    compressed, tokens = zlib.compress(raw, 1), TokenCounts.of(counts)
+    compressed, tokens = zlib.compress(raw, 1), TokenCounts.of(counts, layout)
     return Prepared(heading, compressed, tokens, " ".join(search_words), claim_of(message))
+
+
+def _tokens(message: Message, tokenizer: Tokenizer) -> TokenCounts:
+    counts, _, layout = tokenizer.tokenize(message)
+    return TokenCounts.of(counts, layout)
 
 
 def _heading(raw: bytes, message: Message) -> Heading:

@@ -30,7 +30,9 @@ from spamfilter.tokens import Tokenizer
 MAX_TOKENS_IN_MEMORY = 3_000_000  # about 250 MB
 SCORED_AT_ONCE = 100  # messages, so that the arrays stay in the processor's cache
 SITE_TERM = "site:model"
+DISCOUNT, LIFT = "prior:padding discounted", "prior:lift for few spam labels"  # named terms
 NOTHING_KNOWN = "Nothing in this message has been learned yet."
+MAYBE_PADDED = "Mail that may be spam padded with good-looking text is unsure, whatever its score."
 
 
 @dataclass(frozen=True)
@@ -95,14 +97,21 @@ class Classifier:
         if site is not None and self._uses_site:  # whatever it knows, or a note would tell
             notes = [None] * len(vectors)
         verdicts, log_odds, terms = self._decide(vectors, scores, senders, site)
+        probabilities = sigmoid(np.array(log_odds))
+        leans_to_ham = probabilities <= self.settings.ham_cutoff
+        for place in np.flatnonzero(scores.maybe_padded & leans_to_ham).tolist():
+            notes[place] = MAYBE_PADDED
         for place in terms:
             if verdicts[place] != Verdict.UNSURE:
                 notes[place] = None
-        return list(map(Result, verdicts, sigmoid(np.array(log_odds)).tolist(), log_odds, notes))
+        return list(map(Result, verdicts, probabilities.tolist(), log_odds, notes))
 
     def named_terms(self, vector: Vector, sender: Standing, site: Floats | None) -> list[ScoreTerm]:
         """Return the parts of one message's score that are neither the prior nor a token's."""
-        return self._decide([vector], self.scores([vector]), [sender], site)[2].get(0, [])
+        scores = self.scores([vector])
+        of_engine = {DISCOUNT: scores.discount.item(), LIFT: scores.lift.item()}
+        terms = [ScoreTerm(name, evidence) for name, evidence in of_engine.items() if evidence]
+        return terms + self._decide([vector], scores, [sender], site)[2].get(0, [])
 
     @property
     def _uses_site(self) -> bool:

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from spamfilter.app.accounts import Account
-from spamfilter.app.model.classifier import LoadedMessage
+from spamfilter.app.model.classifier import DISCOUNT, LIFT, LoadedMessage
 from spamfilter.app.model.verdicts import Result
 from spamfilter.bayes.adaptive import Adaptive
 from spamfilter.bayes.counts import HAM, SPAM
@@ -14,6 +14,10 @@ from spamfilter.bayes.scoring import Scorer
 from spamfilter.tokens import field_of
 
 TERM_FIELDS = ("rule", "sender", "site")  # of the entries that are no tokens
+DISCOUNTED = (
+    "Part of this message was discounted: it looks like good text that was added to hide a spam, "
+    "so the score goes by the header and the passage that looks most like spam."
+)
 
 
 class TokenEvidence(NamedTuple):
@@ -37,8 +41,21 @@ class Explanation(Result):
     """A result with its sum: prior + the tokens' evidence = score. The strongest come first."""
 
     engine: str
-    prior: float
+    prior: float  # with the two terms below
     tokens: list[TokenEvidence]
+    discount: float = 0.0  # what leaving its padding aside adds
+    lift: float = 0.0  # what is added because few of the labels are spam
+
+    @property
+    def base_prior(self) -> float:
+        """The score of a message with no tokens."""
+        return self.prior - self.discount - self.lift
+
+    @property
+    def prior_terms(self) -> dict[str, float]:
+        """The named terms that the prior includes, by the names that a reader is shown."""
+        terms = {DISCOUNT: self.discount, LIFT: self.lift}
+        return {name.partition(":")[2]: amount for name, amount in terms.items() if amount}
 
     def as_json(self) -> dict[str, Any]:
         """Return the fields that `explain --json` prints."""
@@ -46,7 +63,8 @@ class Explanation(Result):
             {"token": t.token, "field": t.field, "count": t.count, "evidence": t.evidence}
             for t in self.tokens
         ]
-        return super().as_json() | {"prior": self.prior, "tokens": tokens}
+        in_prior = {"discount": self.discount, "lift": self.lift}
+        return super().as_json() | {"prior": self.prior, **in_prior, "tokens": tokens}
 
 
 class Fraction(NamedTuple):
@@ -98,15 +116,18 @@ class Explainer:
             seen_in[:, SPAM].tolist(),
             seen_in[:, HAM].tolist(),
         )
-        terms = [
-            TokenEvidence(term.name, field_of(term.name), 1, term.evidence, 0, 0)
-            for term in classifier.named_terms(message.vector, message.sender, message.site)
-        ]
+        all_terms = classifier.named_terms(message.vector, message.sender, message.site)
+        named = {term.name: term.evidence for term in all_terms}
+        discount, lift = named.pop(DISCOUNT, 0.0), named.pop(LIFT, 0.0)
+        terms = [TokenEvidence(name, field_of(name), 1, by, 0, 0) for name, by in named.items()]
+        (result,) = classifier.classify([message.vector], [message.sender], message.site)
         self.explanation = Explanation(
-            **vars(classifier.classify([message.vector], [message.sender], message.site)[0]),
+            **vars(replace(result, note=DISCOUNTED) if discount else result),
             engine=str(classifier.settings.engine),
-            prior=self._engine.prior,
+            prior=self._engine.prior + discount + lift,
             tokens=sorted([*terms, *tokens], key=lambda token: -abs(token.evidence)),
+            discount=discount,
+            lift=lift,
         )
 
     @property

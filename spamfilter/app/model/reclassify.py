@@ -120,14 +120,14 @@ def _score(
     rows = messages.to_rescore(tx, generations.live(tx).fingerprint, message_ids)
     if not rows:
         return
-    its_vectors = [Vector(*vectors.unpack(ids, counts)) for _, _, _, _, ids, counts in rows]
+    its_vectors = [Vector(*vectors.unpack(row.ids, row.counts, row.layout)) for row in rows]
     senders = standings_for_scoring(tx, [row.id for row in rows])
     if classifier is None:
         classifier, site = Classifier.for_vectors(tx, its_vectors), SiteSlice.by_id(tx, its_vectors)
     site_scores = site.scores([vector.ids for vector in its_vectors]) if site else None
     verdicts = classifier.verdicts(its_vectors, senders, site_scores)
     for row, (verdict, score) in zip(rows, verdicts, strict=True):
-        message_id, label, old_verdict, old_score, _, _ = row
+        message_id, label, old_verdict, old_score, _, _, _ = row
         if verdict != old_verdict or score != old_score:
             batch.updates.append((verdict, score, message_id))
         if verdict != old_verdict and label is None:

@@ -88,7 +88,7 @@ class ModelSlice:
 
     def reindex(self, vector: Vector) -> Vector:
         """Return the vector with its token ids turned into rows of `model`."""
-        return Vector(vector.ids + self._offsets.take(vector.ids // BLOCK), vector.counts)
+        return vector.with_ids(vector.ids + self._offsets.take(vector.ids // BLOCK))
 
     def save(self, tx: Transaction) -> None:
         """Write the slice and the totals back."""

@@ -67,7 +67,7 @@ def stored_vectors(
 def numbered_vector(message: TokenCounts, ids: defaultdict[str, int]) -> Vector:
     """Return a vector with no store. `ids` must give the next number to each text it lacks."""
     numbers = np.fromiter(map(ids.__getitem__, message.texts), np.int32, len(message.counts))
-    return Vector(numbers, np.asarray(message.counts))
+    return Vector(numbers, np.asarray(message.counts), message.layout)
 
 
 def _distinct(messages: Sequence[TokenCounts]) -> tuple[Int64s, Ints, Ints]:
@@ -100,4 +100,7 @@ def _texts_at(messages: Sequence[TokenCounts], positions: Ints) -> list[str]:
 
 def _vectors(messages: Sequence[TokenCounts], ids: Ints) -> list[Vector]:
     parts = np.split(ids, _spans(messages)[1:-1])
-    return [Vector(part, np.asarray(m.counts)) for m, part in zip(messages, parts, strict=False)]
+    return [
+        Vector(part, np.asarray(m.counts), m.layout)
+        for m, part in zip(messages, parts, strict=False)
+    ]

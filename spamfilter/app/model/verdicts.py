@@ -23,7 +23,7 @@ class Result:
     verdict: str  # "ham", "unsure" or "spam"
     probability: float  # of spam
     score: float  # natural log-odds of spam
-    note: str | None  # what is missing, when there is too little to go on
+    note: str | None  # why it is unsure, where the score does not say
 
     def as_json(self) -> dict[str, Any]:
         """Return the fields that `classify --json` prints."""
@@ -39,12 +39,15 @@ def probability_of(score: float) -> float:
 def decide(
     scores: Scores, class_sizes: Numbers, settings: Settings, site: Floats | None = None
 ) -> list[str]:
-    """Return each score's verdict: unsure without enough labels, or with no known token."""
+    """Return each score's verdict: unsure without enough labels, or with no known token.
+
+    A message that may be padded spam is never ham.
+    """
     probability = sigmoid(scores.log_odds)
     enough = (scores.known_tokens > 0) & (class_sizes.min() >= MIN_LABELS)
     if site is not None:  # where the site model has an opinion, that is enough
         enough |= site != 0
-    ham = enough & (probability <= settings.ham_cutoff)
+    ham = enough & (probability <= settings.ham_cutoff) & ~scores.maybe_padded
     spam = enough & (probability >= settings.spam_cutoff)
     verdicts: list[str] = np.select([ham, spam], [Verdict.HAM, Verdict.SPAM], "unsure").tolist()
     return verdicts
@@ -63,3 +66,10 @@ def labels_needed(spam: int, ham: int) -> str | None:
     sizes = {Label.SPAM: spam, Label.HAM: ham}
     lacking = [f"{MIN_LABELS - n} more {name}" for name, n in sizes.items() if n < MIN_LABELS]
     return f"Too little to go on: label at least {' and '.join(lacking)}." if lacking else None
+
+
+def scarce_label(spam: int, ham: int) -> Label | None:
+    """Return the class that has too few labels for verdicts, if only one has."""
+    if (spam < MIN_LABELS) == (ham < MIN_LABELS):
+        return None
+    return Label.SPAM if spam < MIN_LABELS else Label.HAM

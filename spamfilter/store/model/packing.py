@@ -6,3 +6,4 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Arrays = tuple[Array, Array]
+StoredVector = tuple[Array, Array, tuple[int, int, int]]  # token ids, counts and layout

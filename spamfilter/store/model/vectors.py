@@ -1,5 +1,6 @@
-"""Each message's token ids and counts, packed as little-endian integers."""
+"""Each message's token ids, counts and layout, packed as little-endian integers."""
 
+import struct
 from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
@@ -8,48 +9,60 @@ import sqlalchemy as sa
 from spamfilter.store.bulk import among, execute_many
 from spamfilter.store.database import Transaction
 from spamfilter.store.faults import unreadable
-from spamfilter.store.model.packing import Array, Arrays
+from spamfilter.store.model.packing import Array, StoredVector
 from spamfilter.store.schema import messages, vectors
 
 PAGE = 1000
 ID_TYPE = np.dtype("<i4")
 COUNT_TYPES = {width: np.dtype(f"<u{width}") for width in (1, 2, 4)}
+LAYOUT = struct.Struct("<3I")
+NO_LAYOUT = bytes(LAYOUT.size)
 
 
-def unpack(ids: bytes, counts: bytes) -> Arrays:
-    """Return a vector's ids and counts. The ratio of the two lengths gives a count's width."""
+def unpack(ids: bytes, counts: bytes, layout: bytes | None) -> StoredVector:
+    """Return a vector. The ratio of the first two lengths gives a count's width."""
     width = ID_TYPE.itemsize * len(counts) // len(ids) if ids else 1
-    if width not in COUNT_TYPES or len(ids) * width != len(counts) * ID_TYPE.itemsize:
+    layout = layout or NO_LAYOUT
+    fits = len(ids) * width == len(counts) * ID_TYPE.itemsize and len(layout) == LAYOUT.size
+    if width not in COUNT_TYPES or not fits:
         raise unreadable("The list of a message's tokens")
-    return np.frombuffer(ids, ID_TYPE), np.frombuffer(counts, COUNT_TYPES[width])
+    return (
+        np.frombuffer(ids, ID_TYPE),
+        np.frombuffer(counts, COUNT_TYPES[width]),
+        LAYOUT.unpack(layout),
+    )
 
 
-def add(tx: Transaction, fingerprint: str, by_message: Mapping[int, Arrays]) -> None:
-    """Store each message's token ids and counts, the counts as narrow as their largest allows."""
+def add(tx: Transaction, fingerprint: str, by_message: Mapping[int, StoredVector]) -> None:
+    """Store each message's vector, the counts as narrow as their largest allows."""
     rows = []
-    for message_id, (ids, counts) in by_message.items():
+    for message_id, (ids, counts, layout) in by_message.items():
         narrow = COUNT_TYPES[np.min_scalar_type(counts.max(initial=0)).itemsize]
-        packed = ids.astype(ID_TYPE).tobytes(), counts.astype(narrow).tobytes()
+        packed = (
+            ids.astype(ID_TYPE).tobytes(),
+            counts.astype(narrow).tobytes(),
+            LAYOUT.pack(*layout),
+        )
         rows.append((message_id, fingerprint, tx.account_id, *packed))
-    columns = "message_id, fingerprint, account_id, ids, counts"
-    execute_many(tx, f"INSERT INTO vectors ({columns}) VALUES (?, ?, ?, ?, ?)", rows)
+    columns = "message_id, fingerprint, account_id, ids, counts, layout"
+    execute_many(tx, f"INSERT INTO vectors ({columns}) VALUES (?, ?, ?, ?, ?, ?)", rows)
 
 
-def replace(tx: Transaction, fingerprint: str, message_id: int, vector: Arrays) -> None:
+def replace(tx: Transaction, fingerprint: str, message_id: int, vector: StoredVector) -> None:
     """Store another vector in place of a message's."""
     its_own = vectors.c.message_id == message_id, vectors.c.fingerprint == fingerprint
     tx.execute(vectors.delete().where(tx.owns(vectors), *its_own))
     add(tx, fingerprint, {message_id: vector})
 
 
-def of(tx: Transaction, fingerprint: str, message_ids: Iterable[int]) -> dict[int, Arrays]:
-    """Return the token ids and counts of these messages, by message id."""
-    query = sa.select(vectors.c.message_id, vectors.c.ids, vectors.c.counts).where(
+def of(tx: Transaction, fingerprint: str, message_ids: Iterable[int]) -> dict[int, StoredVector]:
+    """Return the vectors of these messages, by message id."""
+    query = sa.select(*vectors.c["message_id", "ids", "counts", "layout"]).where(
         tx.owns(vectors),
         vectors.c.fingerprint == fingerprint,
         among(tx, vectors.c.message_id, message_ids),
     )
-    return {message_id: unpack(ids, counts) for message_id, ids, counts in tx.rows(query)}
+    return {message_id: unpack(*packed) for message_id, *packed in tx.rows(query)}
 
 
 def all_token_ids(tx: Transaction, after: int = 0) -> Iterator[Array]:

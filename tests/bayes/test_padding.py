@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+
+from spamfilter.bayes import padding
+from spamfilter.bayes.counts import HAM, SPAM, Layout, Vector
+from spamfilter.bayes.model import TextModel
+from spamfilter.bayes.runs import max_subarrays
+from spamfilter.bayes.scoring import Scorer
+
+GOOD, BAD, BAD_HEADER, NEUTRAL, UNKNOWN = (list(range(at, at + 200)) for at in range(0, 1000, 200))
+
+
+def vector(own=(), other_body=(), header=(), structure=()):
+    ids = np.array([*own, *other_body, *header, *structure], int)
+    return Vector(ids, np.ones_like(ids), Layout(len(own), len(other_body), len(header)))
+
+
+def scorer(ham, spam, engine="adaptive"):
+    model = TextModel.empty(1000)
+    model.count_all([vector(GOOD + NEUTRAL)] * ham, HAM)
+    model.count_all([vector(BAD + BAD_HEADER + NEUTRAL)] * spam, SPAM)
+    return Scorer.of(model.engine(engine, 0.05), model.counts, model.correction)
+
+
+def test_the_largest_subarrays_are_those_that_a_plain_search_finds():
+    random = np.random.default_rng(0)
+    runs = [random.integers(-9, 8, random.integers(9)) for _ in range(300)]
+
+    starts, ends = max_subarrays(np.concatenate(runs), np.array(list(map(len, runs))))
+
+    for run, start, end in zip(runs, starts, ends, strict=True):
+        sums = [run[one:other].sum() for other in range(len(run) + 1) for one in range(other + 1)]
+        assert run[start:end].sum() == max(sums)
+
+
+@pytest.mark.parametrize("before", [0, 100, 200])
+def test_padding_is_discounted_wherever_it_stands(before):
+    padded = vector(GOOD[:before] + BAD[:30] + GOOD[before:], header=BAD_HEADER[:5])
+    model = scorer(100, 100)
+
+    scores = model.scores([padded])
+
+    whole = model.engine.prior + model.evidence(padded).sum()
+    assert whole < 0
+    assert scores.log_odds == pytest.approx([padding.MAX_PADDED_SCORE])
+    assert scores.log_odds == pytest.approx(whole + scores.discount)
+
+
+def test_nothing_is_discounted_in_quoted_text_with_few_labels_or_by_a_textbook_engine():
+    padded = vector(BAD[:30] + GOOD, header=BAD_HEADER[:5])
+    quoting = vector(GOOD, other_body=BAD[:30], header=NEUTRAL[:5])
+    stored_without_layout = Vector(padded.ids, padded.counts)
+
+    assert not scorer(100, 100).scores([quoting, stored_without_layout]).discount.any()
+    assert not scorer(100, 99).scores([padded]).discount.any()
+    assert not scorer(100, 100, "bernoulli").scores([padded]).discount.any()
+
+
+def test_a_message_scores_the_same_in_any_batch():
+    random, model = np.random.default_rng(0), scorer(300, 100)
+    sizes = random.integers(0, 60, (40, 4)) * random.integers(0, 2, (40, 4))
+    mail = [vector(*(random.choice(1000, size) for size in row)) for row in sizes]
+
+    alone = [model.scores([message]).log_odds[0] for message in mail]
+
+    assert model.scores(mail).log_odds.tolist() == alone
+
+
+def test_the_lift_is_for_few_spam_labels_and_spares_good_and_strange_mail():
+    text = vector(BAD[:5])
+    with_header, strange = (vector(BAD[:5], structure=ids[:12]) for ids in (NEUTRAL, UNKNOWN))
+
+    lifts = scorer(700, 20).scores([text, with_header, strange, vector(GOOD)]).lift
+
+    assert lifts == pytest.approx(np.array([1, 2 / 3, 0, 0]) * 5.5 / 1.04)
+    assert scorer(20, 20).scores([text]).lift == scorer(20, 700).scores([text]).lift == 0
+    assert scorer(3000, 1500).scores([text]).lift < 0.01

@@ -1,0 +1,64 @@
+"""Padded spam and few labels, through the doors."""
+
+import pytest
+
+from spamfilter.app.messages import lists
+from spamfilter.app.messages.add import add_mail
+from spamfilter.app.model.classifier import MAYBE_PADDED, classify
+from spamfilter.app.model.explanation import DISCOUNTED, explain
+from spamfilter.bayes import padding
+from spamfilter.importers import Mail
+from spamfilter.spamd.bodies import _report
+from tests.app.steps import reclassify_account, train_on
+from tests.command_line import run, run_json
+from tests.made_up import message
+from tests.web.conftest import account, app, client, client_for, quick_hashes, store  # noqa: F401
+
+GOOD_WORDS = " ".join(f"topic{number}" for number in range(300))
+PADDED = message("spam", 500, GOOD_WORDS)
+
+
+def mail(label, numbers, extra=""):
+    return [Mail("test", message(label, number, extra), label) for number in range(numbers)]
+
+
+def test_padding_is_a_named_term_and_a_sentence_at_every_door(account, client, monkeypatch):  # noqa: F811
+    train_on(account, mail("ham", 110, GOOD_WORDS) + mail("spam", 100))
+    [stored] = add_mail(account, [Mail("test", PADDED)]).ids
+
+    [why] = run_json("explain", "-", given=PADDED)
+    assert (why["verdict"], why["note"]) == ("spam", DISCOUNTED)
+    assert why["score"] - why["discount"] < 0 < why["lift"]
+    assert why["prior"] + sum(t["evidence"] for t in why["tokens"]) == pytest.approx(why["score"])
+    report = _report(explain(account, PADDED), 5.0).decode()
+    for text in (
+        run("explain", "-", given=PADDED).stdout,
+        report,
+        client.get(f"/messages/{stored}").text,
+    ):
+        assert DISCOUNTED in text
+        assert "padding discounted" in text.lower()
+        assert "lift for few spam labels" in text.lower()
+    assert reclassify_account(account).changed == 0
+    assert lists.row(account, stored).score == pytest.approx(why["score"])
+
+    quoting = message("ham", 500, GOOD_WORDS) + b"> " + message("spam", 1).splitlines()[-1]
+    assert classify(account, quoting).verdict == "ham"
+
+    monkeypatch.setattr(padding, "PADDED_CONTRAST", 1000)
+    suspect = classify(account, PADDED)
+    assert (suspect.verdict, suspect.note) == ("unsure", MAYBE_PADDED)
+    assert suspect.probability < 0.2
+
+
+@pytest.mark.parametrize(("plenty", "scarce"), [("ham", "spam"), ("spam", "ham")])
+def test_with_one_class_scarce_its_like_comes_first(account, client, plenty, scarce):  # noqa: F811
+    train_on(account, mail(plenty, 30) + mail(scarce, 1))
+    wanted = add_mail(account, [Mail("test", message(scarce, 100 + n)) for n in range(4)]).ids
+    add_mail(account, [Mail("test", message(plenty, 100 + n)) for n in range(9)])
+
+    assert {row.id for row in lists.page(account, "unsure").rows[:4]} == set(wanted)
+    assert f"Most like {scarce} first" in client.get("/").text
+    advice = run("import", "-", given=message(plenty, 200)).stderr.splitlines()
+    assert advice[0].endswith(f"most like {scarce}:")
+    assert all(f"| {scarce}" in line for line in advice[1:5])
