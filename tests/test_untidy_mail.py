@@ -14,7 +14,7 @@ from tests.command_line import run, run_json
 from tests.made_up import message
 from tests.web.conftest import account, app, client, client_for, quick_hashes, store  # noqa: F401
 
-GOOD_WORDS = " ".join(f"topic{number}" for number in range(300))
+GOOD_WORDS = " ".join(f"topic{number}" for number in range(200))
 PADDED = message("spam", 500, GOOD_WORDS)
 
 
@@ -23,14 +23,14 @@ def mail(label, numbers, extra=""):
 
 
 def test_padding_is_a_named_term_and_a_sentence_at_every_door(account, client, monkeypatch):  # noqa: F811
-    train_on(account, mail("ham", 110, GOOD_WORDS) + mail("spam", 100))
+    train_on(account, mail("ham", 330, GOOD_WORDS) + mail("spam", 100))
     [stored] = add_mail(account, [Mail("test", PADDED)]).ids
 
     [why] = run_json("explain", "-", given=PADDED)
     assert (why["verdict"], why["note"]) == ("spam", DISCOUNTED)
     assert why["score"] - why["discount"] < 0 < why["lift"]
     assert why["prior"] + sum(t["evidence"] for t in why["tokens"]) == pytest.approx(why["score"])
-    report = _report(explain(account, PADDED), 5.0).decode()
+    report = _report(explain(account, PADDED), 5.0, is_fallback=False).decode()
     for text in (
         run("explain", "-", given=PADDED).stdout,
         report,

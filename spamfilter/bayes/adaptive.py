@@ -37,7 +37,8 @@ MAX_IMBALANCE_SHRINK = 0.62
 ENOUGH_HAM = 400
 
 # With much good mail and little spam, spam scores too low, and so gets a lift.
-LIFT_SCALE = 1.77
+LIFT_RATIO = 3  # it starts at this many good labels for each of spam
+LIFT_SCALE = 2.65
 MAX_LIFT = 5.5
 LIFT_SMOOTHING = 5  # labels that are added to each class
 LIFT_HAM = 50  # half of the lift is there at this many good labels
@@ -122,7 +123,8 @@ class Adaptive(TextEngine):
         The other two arguments count each message's tokens of structure: all, and the known ones.
         """
         ham, spam = self.class_sizes.tolist()
-        imbalance = max(math.log((ham + LIFT_SMOOTHING) / (spam + LIFT_SMOOTHING)), 0)
+        ratio = (ham + LIFT_SMOOTHING) / (spam + LIFT_SMOOTHING)
+        imbalance = max(math.log(ratio / LIFT_RATIO), 0)
         full = min(LIFT_SCALE * imbalance * ham / (ham + LIFT_HAM), MAX_LIFT)
         full /= 1 + (spam / ENOUGH_SPAM) ** 2
         caution = np.maximum(1 - ((structure - known_structure) / STRANGE_STRUCTURE) ** 2, 0)

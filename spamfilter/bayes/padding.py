@@ -24,8 +24,9 @@ WHOLE_WEIGHT = 0.3
 # A header whose tokens have this much mass is firmer evidence than a subject alone.
 FULL_HEADER_MASS = 70.0
 FULL_HEADER_BONUS = 4.0
-SUSPECT_CONTRAST = 6.0
-PADDED_CONTRAST = 15.0
+# The contrast must be above the first, and the evidence of the rest below the second.
+SUSPECT_CONTRAST, SUSPECT_REST = 6.0, -1.0
+PADDED_CONTRAST, PADDED_REST = 15.0, -3.0
 MAX_PADDED_SCORE = 5.0  # just past the default cut-off for spam
 
 
@@ -78,12 +79,10 @@ def find_padding(parts: MessageParts, whole: Floats) -> Padding:
     header, rest = parts.evidence(HEADER, STRUCTURE), parts.evidence(BEFORE, AFTER)
     contrast = unpadded + HEADER_WEIGHT * (header - rest) + WHOLE_WEIGHT * whole
     contrast += FULL_HEADER_BONUS * (parts.token_mass(HEADER, STRUCTURE) > FULL_HEADER_MASS)
-    has_rest = parts.sizes[BEFORE] + parts.sizes[AFTER] > 0
+    suspected = (unpadded > 0) & (rest < SUSPECT_REST) & (contrast > SUSPECT_CONTRAST)
+    padded = suspected & (rest < PADDED_REST) & (contrast > PADDED_CONTRAST)
     discount = np.maximum(np.minimum(unpadded, MAX_PADDED_SCORE) - whole, 0)
-    return Padding(
-        np.where(has_rest & (contrast > PADDED_CONTRAST), discount, 0),
-        has_rest & (contrast > SUSPECT_CONTRAST),
-    )
+    return Padding(np.where(padded, discount, 0), suspected)
 
 
 def _part_sizes(engine: Adaptive, vectors: Sequence[Vector], rows: Sequence[Numbers]) -> Ints:

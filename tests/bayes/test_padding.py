@@ -74,4 +74,5 @@ def test_the_lift_is_for_few_spam_labels_and_spares_good_and_strange_mail():
 
     assert lifts == pytest.approx(np.array([1, 2 / 3, 0, 0]) * 5.5 / 1.04)
     assert scorer(20, 20).scores([text]).lift == scorer(20, 700).scores([text]).lift == 0
-    assert scorer(3000, 1500).scores([text]).lift < 0.01
+    assert scorer(60, 20).scores([text]).lift == 0
+    assert scorer(30_000, 3000).scores([text]).lift < 0.01

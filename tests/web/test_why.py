@@ -39,8 +39,8 @@ def test_the_adaptive_parts_follow_the_documented_formula(client, account):
     why = Why(account, raw)
     everything = why.workings(why.explanation.tokens)
     learned = [working for working in everything if working.is_learned]
-    weights = [0.1 + abs(working.log_ratio) for working in learned]
-    mass = sum(weights) + len(everything) - len(learned) + 25
+    weights = [min(0.1 + abs(working.log_ratio), 5.1) for working in learned]
+    mass = sum(weights) + len(everything) - len(learned) + 25 + 100 * 6 / (6 + 150)
     confidence = 1 - 0.62 * 10 / 24 / (1 + (6 / 400) ** 2)  # and too few labels to calibrate
 
     assert [working.token.evidence - working.correction for working in learned] == pytest.approx(
