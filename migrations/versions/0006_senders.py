@@ -72,14 +72,12 @@ def upgrade() -> None:
     _fill(claims)
     op.create_index("claims_by_domain", "sender_claims", ["account_id", "domain"])
     op.create_index("rule_changes_by_pattern", "rule_changes", ["account_id", "pattern"])
-    is_spam = sa.text("label = 'spam'")
-    op.create_index(
-        "spam_by_sender",
-        "messages",
-        ["account_id", "sender_address"],
-        sqlite_where=is_spam,
-        postgresql_where=is_spam,
-    )
+    for name, table, columns, condition in (
+        ("spam_by_sender", "messages", ["account_id", "sender_address"], "label = 'spam'"),
+        ("passes_by_domain", "sender_claims", ["domain", "account_id"], "results LIKE '%pass%'"),
+    ):
+        where = sa.text(condition)
+        op.create_index(name, table, columns, sqlite_where=where, postgresql_where=where)
 
 
 def _fill(claims: sa.Table) -> None:

@@ -2,6 +2,7 @@
 
 import quopri
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -30,7 +31,7 @@ _COMMENT = re.compile(r"^\s*(?:#|//|; ).*|\s#.*")
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d{1,6}[.)])\s+")
 _QUOTED_NAME = re.compile(r'"[^"<>]*"\s?(?=<)')
 _BRACKETS = re.compile(r"\([^()@]*\)")
-_BETWEEN_ITEMS = re.compile(r"[,;\t|()]|:::|: | - |(?<=>)")
+_BETWEEN_ITEMS = re.compile(r"[,;\t|()]|:::|: | - |(?<=>)|(?<=^allow|^block) ")
 _BEGINS_CARD = re.compile(r"\s*begin:vcard", re.IGNORECASE)
 _CARD_EMAIL = re.compile(r'(?:[\w-]+\.)?email(;(?:"[^"]*"|[^:"])*+)?:(.*)', re.IGNORECASE)
 _SENDER_COLUMN = re.compile(
@@ -161,9 +162,9 @@ def _read_line(number: int, line: str, found: SenderList) -> None:
     words = [word for item in items for word in ([item] if "<" in item else item.split())]
     if not words:
         return None
-    # Among other names, Block may be a surname.
     if (kind := _kind(words[0])) and words[0].lower().endswith("_from") and words[1:]:
         return found.add(number, words[1:], kind)
+    # A kind counts only beside nothing but senders: among names, Block may be a surname.
     for said, others in ((words[0], words[1:]), (words[-1], words[:-1]), ("", words)):
         if others and (_kind(said) or not said) and all(map(pattern_in, others)):
             return found.add(number, others, _kind(said))
@@ -182,7 +183,8 @@ def _items(text: str) -> list[str]:
 
 
 def _kind(word: str) -> RuleKind | None:
-    return next((kind for kind, words in _KINDS.items() if words.fullmatch(word.lower())), None)
+    plain = unicodedata.normalize("NFKC", word).lower().rstrip(".")
+    return next((kind for kind, words in _KINDS.items() if words.fullmatch(plain)), None)
 
 
 def _column_name(cell: str) -> str:

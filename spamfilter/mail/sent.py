@@ -8,7 +8,7 @@ from spamfilter.mail.authentication import MAX_ADDRESS_LENGTH, own_message_key, 
 from spamfilter.mail.domains import normal_address
 from spamfilter.mail.message import Message
 
-_QUOTED_OR_COMMENT = re.compile(r'"(?:\\.|[^"\\])*+"|\([^()]*\)')
+_QUOTED_OR_COMMENT = re.compile(r'"(?:\\.|[^"\\])*+"?|\([^()]*\)')
 _ANGLE_ADDRESS = re.compile(r"<\s*([^\s<>@]+@[^\s<>@]+)\s*>")
 _BARE_ADDRESS = re.compile(r"(?<![^\s:])[^\s<>:@]+@[^\s<>@]+")
 

@@ -8,6 +8,7 @@ from spamfilter.app.accounts import Account
 from spamfilter.app.model.explanation import Explainer, TokenEvidence, Working
 from spamfilter.app.model.verdicts import Result
 from spamfilter.app.senders.sent import last_written
+from spamfilter.app.senders.standing import standing_of
 from spamfilter.terms import Engine
 from spamfilter.tokens import Tokenizer
 
@@ -42,7 +43,7 @@ class Why(Explainer):
 
     def __init__(self, account: Account, raw: bytes, engine: str | None = None) -> None:
         super().__init__(account, raw, engine)
-        sender = self.message.sender
+        self.sender = sender = standing_of(account, self.message.claim)
         self.written_at = last_written(account, sender.address) if sender.trust else None
 
     def by_engine(self) -> dict[str, Result]:

@@ -2,6 +2,9 @@
 
 import json
 import lzma
+import sqlite3
+import zlib
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -10,6 +13,7 @@ from spamfilter.app import credentials
 from spamfilter.app.accounts import Store
 from spamfilter.app.messages import lists
 from spamfilter.app.messages.labels import undo_action
+from spamfilter.app.senders.standing import stored_standings
 from spamfilter.mail import identity_of
 from spamfilter.store import messages
 from spamfilter.store.migrate import known_revisions
@@ -17,6 +21,7 @@ from spamfilter.store.model import generations
 from spamfilter.tokens import Tokenizer
 from tests.command_line import run, run_json
 from tests.formats.contents import PASSWORD, contents
+from tests.senders import SERVER, received
 
 FORMATS = sorted(Path(__file__).parent.glob("[0-9]*"))
 each_format = pytest.mark.parametrize("kept", FORMATS, ids=lambda folder: folder.name)
@@ -79,3 +84,21 @@ def test_a_store_of_the_first_release_scores_at_once_and_is_tokenised_again_at_n
     assert set(identities) < set(state()[1])
     assert run_json("classify", "-", given=spam)[0]["score"] > 0
     run("check")
+
+
+def test_a_released_stores_mail_gets_its_senders_verified(home, monkeypatch):
+    home.mkdir()
+    file = home / "spamfilter.db"
+    file.write_bytes(lzma.decompress((FORMATS[0] / "sample.db.xz").read_bytes()))
+    with closing(sqlite3.connect(file)) as released, released:
+        for message_id, outcome in ((1, "pass"), (2, "fail")):
+            row = zlib.compress(received("a@bank.example", outcome)), message_id
+            released.execute("UPDATE contents SET compressed = ? WHERE message_id = ?", row)
+        released.execute("UPDATE messages SET sender_address = 'a@bank.example' WHERE id < 3")
+        released.execute("UPDATE contents SET compressed = x'00' WHERE message_id = 3")
+    monkeypatch.setenv("SPAMFILTER_TRUSTED_AUTHSERV", SERVER)
+
+    with Store.open() as store, store.account().read() as tx:
+        found = [sender.verification for sender in stored_standings(tx, [1, 2, 3])]
+
+    assert found == ["verified", "failed", "unknown"]

@@ -54,8 +54,9 @@ def test_a_list_is_read_as_people_save_it(text, encoding):
         "welcomelist_from\tann@a.example # Ann\n  Blacklist_From *@b.example *@*.b.example",
         "whitelist_from ann@a.example\n#whitelist_from x@evil.example\nblocklist_from *.b.example",
         "allow  ann@a.example\nblock  @b.example",
+        "allow Ann <ann@a.example>\nblock @b.example",
         "ann@a.example,Allow\nb.example,Block",
-        "Note,Action,Sender\nAnn,allowed,ann@a.example\nAds,blocked,b.example",
+        "Note,Action,Sender\nAnn,Allowed.,ann@a.example\nAds,blocked,b.example",
     ],
 )
 @pytest.mark.parametrize("kind", [None, RuleKind.BLOCK])

@@ -22,6 +22,7 @@ from spamfilter.bayes.counts import HAM, SPAM, Vector
 from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.scoring import Scorer, Scores
 from spamfilter.bayes.site import site_terms
+from spamfilter.mail.authentication import SenderClaim
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import generations, vocabulary
 from spamfilter.terms import NOBODY, Engine, Verdict
@@ -157,7 +158,8 @@ class LoadedMessage:
     vector: Vector
     model_slice: ModelSlice
     settings: Settings
-    sender: Standing
+    claim: SenderClaim
+    sender: Standing  # as far as the score needs it
     site: Floats | None  # the site model's score of it, alone in an array
 
     @classmethod
@@ -175,9 +177,11 @@ class LoadedMessage:
                 generation = generations.live(tx)
             tokens, claim = tokens_and_claim(raw, Tokenizer(generation.stemming))
             (vector,) = vectors_for_scoring(tx, [tokens])
-            (sender,) = standings(replace(tx, account_id=NOBODY) if is_fallback else tx, [claim])
+            owner = replace(tx, account_id=NOBODY) if is_fallback else tx
+            (sender,) = standings(owner, [claim], terms_only=True)
             site = site_scores_of_tokens(tx, [tokens])
-            return cls(tokens, vector, ModelSlice(tx, generation, [vector]), settings, sender, site)
+            model_slice = ModelSlice(tx, generation, [vector])
+            return cls(tokens, vector, model_slice, settings, claim, sender, site)
 
     def classifier(self, engine: str | None = None) -> Classifier:
         """Return its classifier, with that engine or the account's."""

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from spamfilter.app.accounts import Account
 from spamfilter.app.senders.providers import is_provider
 from spamfilter.app.senders.servers import TrustedServers, verifying_domains
 from spamfilter.mail.authentication import SenderClaim, verification
 from spamfilter.mail.domains import normal_address
+from spamfilter.mail.recipients import canonical_recipient
 from spamfilter.store.database import Transaction
 from spamfilter.store.senders import claims, facts
 from spamfilter.store.senders.facts import SenderFacts
@@ -51,6 +53,11 @@ class Standing(NamedTuple):
         return self.rule == GTUBE_RULE
 
     @property
+    def domain(self) -> str:
+        """The address's domain."""
+        return self.address.rpartition("@")[2]
+
+    @property
     def is_trusted(self) -> bool:
         """Whether the sender is verified, and allowed or trusted: such mail is never spam."""
         if self.verification != Verification.VERIFIED:
@@ -73,6 +80,12 @@ class Standing(NamedTuple):
 STRANGER = Standing()
 
 
+def standing_of(account: Account, claim: SenderClaim) -> Standing:
+    """Return all that is known of one sender."""
+    with account.read() as tx:
+        return standings(tx, [claim])[0]
+
+
 def stored_standings(tx: Transaction, message_ids: Sequence[int]) -> list[Standing]:
     """Return the standing of each stored message's sender, in order."""
     return standings(tx, claims.of(tx, message_ids))
@@ -90,14 +103,11 @@ def standings(
 
     With `terms_only`, a sender who has no term is left a STRANGER, which is quicker.
     """
-    distinct = set(wanted)
-    addresses = {typed: normal_address(typed) for typed in {claim.address for claim in distinct}}
-    patterns = {address: patterns_for(address) for address in addresses.values()}
+    addresses = {claim: normal_address(claim.address) for claim in set(wanted)}
+    patterns = {address: _patterns_for(address) for address in set(addresses.values())}
+    keys = " ".join([claim.replies_to for claim in addresses]).split()
     known = facts.about(
-        tx,
-        set().union(*patterns.values()),
-        patterns,
-        " ".join([claim.replies_to for claim in distinct]).split(),
+        tx, set().union(*patterns.values()), {*patterns, *map(_as_own, patterns)}, keys
     )
     servers = TrustedServers.of(tx, known.detected_servers).names
     rules = {
@@ -111,7 +121,7 @@ def standings(
     }
 
     def standing(claim: SenderClaim, verified: Verification) -> Standing:
-        address = addresses[claim.address]
+        address = addresses[claim]
         one = _standing(address, claim.replies_to, verified, rules[address], known)
         if claim.has_gtube:
             return one._replace(rule=GTUBE_RULE)
@@ -120,38 +130,43 @@ def standings(
         return one
 
     found = {}
-    for claim in distinct:
-        address = addresses[claim.address]
+    for claim, address in addresses.items():
         is_tied = address in known.recipients or (claim.replies_to and known.sent)
         if claim.has_gtube or (address and (rules[address] or is_tied or not terms_only)):
             found[claim] = standing(claim, verification(claim.results, servers))
-    # Two more questions are asked only about the senders whom they could affect.
-    unknown = {
-        claim: one.address.rpartition("@")[2]
-        for claim, one in found.items()
-        if servers and one.verification == Verification.UNKNOWN and (one.has_term or not terms_only)
-    }
+
+    # Spam labels and a domain's record are read only for the senders whom they could affect.
     trusted = {claim.address for claim, one in found.items() if one.trust}
     spam = facts.results_of_spam(tx, trusted) if trusted else {}
-    spam_domains = {addresses[typed].rpartition("@")[2] for typed in spam}
-    verifying = verifying_domains(tx, {*unknown.values(), *spam_domains}, servers)
-    for claim, domain in unknown.items():
-        if domain in verifying:
+    in_doubt = {
+        one.domain
+        for claim, one in found.items()
+        if one.verification == Verification.UNKNOWN or claim.address in spam
+        if one.has_term or not terms_only
+    }
+    verifying = verifying_domains(tx, in_doubt & known.passed_domains, servers)
+
+    def has_failed(results: str, domain: str) -> bool:
+        said = verification(results, servers)
+        return said == Verification.FAILED or (said == Verification.UNKNOWN and domain in verifying)
+
+    for claim, one in found.items() if verifying or spam else ():
+        if has_failed(claim.results, one.domain):
             found[claim] = standing(claim, Verification.FAILED)
-    for claim, one in found.items() if spam else ():
-        if one.trust and claim.address in spam:
-            outcomes = {verification(results, servers) for results in spam[claim.address]}
-            if one.address.rpartition("@")[2] in verifying:
-                outcomes.discard(Verification.UNKNOWN)
-            if outcomes - {Verification.FAILED}:
-                found[claim] = one._replace(trust=None, trust_ended=True)
+        elif one.trust and not all(has_failed(r, one.domain) for r in spam.get(claim.address, ())):
+            found[claim] = one._replace(trust=None, trust_ended=True)
     return [found.get(claim, STRANGER) for claim in wanted]
 
 
-def patterns_for(address: str) -> list[str]:
+def _patterns_for(address: str) -> list[str]:
     """Return the patterns that cover an address, the most specific first."""
     labels = address.rpartition("@")[2].split(".")[-MAX_DOMAIN_LABELS:]
     return [address, *["@" + ".".join(labels[start:]) for start in range(len(labels))]]
+
+
+def _as_own(address: str) -> str:
+    """Return an address as an account's own are spelled: with no +tag, and in its own script."""
+    return canonical_recipient(address) if "+" in address or "xn--" in address else address
 
 
 def _standing(
@@ -161,7 +176,8 @@ def _standing(
 
     The account's come before the site's, and among each the most specific comes first.
     """
-    is_own, is_verified = address in known.own_addresses, verified == Verification.VERIFIED
+    is_own = address in known.own_addresses or _as_own(address) in known.own_addresses
+    is_verified = verified == Verification.VERIFIED
     if verified == Verification.FAILED or (is_own and not is_verified):
         # An allow rule does not even shield it from a wider block rule.
         block = next((rule for rule in rules if rule.kind == RuleKind.BLOCK), None)

@@ -30,6 +30,11 @@ _FACTS = """
     UNION ALL SELECT 'sent', key, domain FROM sent_messages
     WHERE account_id = :account AND key IN ({keys})
     UNION ALL SELECT 'own', lower(name), NULL FROM accounts WHERE id = :account
+    UNION ALL SELECT 'own', address, NULL FROM addresses
+    WHERE account_id = :account AND address IN ({addresses})
+    UNION ALL SELECT 'passed', value, NULL FROM ({domains}) AS wanted WHERE EXISTS (
+        SELECT 1 FROM sender_claims
+        WHERE domain = value AND account_id = :account AND results LIKE '%pass%')
     UNION ALL SELECT 'servers', detected, NULL FROM trusted_servers WHERE account_id = :account"""
 _SPAM = """
     SELECT DISTINCT sender_address, results FROM messages
@@ -37,7 +42,7 @@ _SPAM = """
     WHERE messages.account_id = :account AND label = 'spam' AND sender_address IN ({addresses})"""
 _VALUES = {
     "sqlite": "SELECT value FROM json_each(:{})",
-    "postgresql": "SELECT json_array_elements_text(CAST(:{} AS json))",
+    "postgresql": "SELECT value FROM json_array_elements_text(CAST(:{} AS json))",
 }
 
 
@@ -50,21 +55,26 @@ class SenderFacts:
     recipients: set[str] = field(default_factory=set)
     own_addresses: set[str] = field(default_factory=set)
     sent: dict[str, set[str]] = field(default_factory=dict)  # a Message-ID's key: its domains
+    passed_domains: set[str] = field(default_factory=set)  # ever, by the word of any server
     detected_servers: str = ""
 
 
 def about(
-    tx: Transaction, patterns: Iterable[str], addresses: Iterable[str], keys: Iterable[str]
+    tx: Transaction, patterns: Iterable[str], addresses: set[str], keys: Iterable[str]
 ) -> SenderFacts:
     """Look up rule patterns, addresses and the keys of Message-IDs, in one query."""
     facts = SenderFacts()
-    for table, key, value in _rows(tx, _FACTS, patterns=patterns, addresses=addresses, keys=keys):
+    domains = {address.rpartition("@")[2] for address in addresses}
+    rows = _rows(tx, _FACTS, patterns=patterns, addresses=addresses, domains=domains, keys=keys)
+    for table, key, value in rows:
         if table == "rule":
             facts.rules[key] = value
         elif table == "site rule":
             facts.site_rules[key] = value
         elif table == "sent":
             facts.sent.setdefault(key, set()).add(value)
+        elif table == "passed":
+            facts.passed_domains.add(key)
         elif table == "servers":
             facts.detected_servers = key
         else:

@@ -22,7 +22,14 @@ Index(
 )
 
 # A partial index serves only a query that spells its condition the same way.
-is_spam = text("label = 'spam'")
+is_spam, has_pass = text("label = 'spam'"), text("results LIKE '%pass%'")
+Index(
+    "passes_by_domain",
+    sender_claims.c.domain,
+    sender_claims.c.account_id,
+    sqlite_where=has_pass,
+    postgresql_where=has_pass,
+)
 Index(
     "spam_by_sender",
     messages.c.account_id,

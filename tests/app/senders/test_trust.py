@@ -2,6 +2,7 @@ import math
 
 import pytest
 
+from spamfilter.app.addresses import add_address
 from spamfilter.app.delivery.verdict import stamp_for
 from spamfilter.app.messages import lists
 from spamfilter.app.messages.add import add_mail, add_message
@@ -61,7 +62,9 @@ def test_the_owners_own_address_earns_nothing_unless_verified(account):
     assert terms(account, received(OWNER, "pass"))
 
     change_rules(account, {"@firm.example": "allow"})
-    assert not terms(account, received(OWNER))
+    add_address(account, "sales@firm.example")
+    for own in (OWNER, "owner+x@firm.example", "sales@firm.example"):
+        assert not terms(account, received(own))
     assert classify(account, received("other@firm.example")).verdict == "ham"
 
 
@@ -138,6 +141,15 @@ def test_a_spam_label_ends_trust_unless_that_mail_failed(account):
 
     undo_action(account, action.id)
     assert terms(account, probe)
+
+
+def test_an_unverified_forgery_from_a_verifying_domain_ends_no_trust(account):
+    record_sent(account, [sent(CLIENT)])
+    store_all(account, [received(CLIENT, "pass", "ham") for _ in range(3)])
+
+    add_message(account, received(CLIENT), "spam", "test")
+
+    assert terms(account, received(CLIENT, "pass"))
 
 
 def test_rules_and_trust_teach_nothing_and_are_not_counted_as_accuracy(account):
