@@ -49,6 +49,8 @@ class Config(BaseSettings):
     lock_timeout: float = Field(default=15, gt=0, le=3600)
     workers: int | None = Field(default=None, ge=1)
     nightly_at: time | None = time(3)
+    backup_folder: Path | None = None
+    backups_kept: int = Field(default=7, ge=1)
     public_url: str | None = None
     allowed_hosts: Annotated[list[str], NoDecode, BeforeValidator(_items)] = []
     trusted_proxies: Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_items)] = []

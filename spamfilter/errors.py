@@ -4,6 +4,9 @@ import traceback
 from collections.abc import Mapping
 from enum import Enum, auto
 
+# What code raises when it is given a value that is not of the kind or the size that it expects.
+UNREADABLE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, MemoryError)
+
 
 class Option(Enum):
     """A choice that a remedy can point to. Each door has its own name for it."""
@@ -50,6 +53,10 @@ class SpamFilterError(Exception):
 
 class StoreError(SpamFilterError):
     """The store is missing, locked, damaged, full or out of reach."""
+
+
+class DamageError(StoreError):
+    """Something in the store is not as it was written."""
 
 
 class NotFoundError(SpamFilterError):

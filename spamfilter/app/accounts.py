@@ -15,7 +15,7 @@ from spamfilter.mail.recipients import canonical_recipient
 from spamfilter.store import accounts, addresses, maintenance, pending
 from spamfilter.store.database import Database, Transaction
 from spamfilter.store.locks import lock
-from spamfilter.store.migrate import ensure_current
+from spamfilter.store.migrate import ensure_current, refuse_if_emptied
 from spamfilter.store.model import generations
 from spamfilter.store.pending import Work
 
@@ -91,6 +91,7 @@ class Store:
             config.make_home()
         database = Database(location, config.lock_timeout, config.site)
         try:
+            refuse_if_emptied(database, is_own_file=not isinstance(location, str))
             ensure_current(database, migrate=migrate)
         except BaseException:
             database.close()

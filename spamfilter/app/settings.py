@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from spamfilter.errors import SpamFilterError
+from spamfilter.errors import UNREADABLE, DamageError, SpamFilterError
 from spamfilter.store import accounts
 from spamfilter.store.database import Transaction
 from spamfilter.terms import DEFAULT_SITE, Engine, SiteSettings
@@ -109,4 +109,13 @@ def _as_meant(typed: str) -> str:
 
 def load_settings(tx: Transaction) -> Settings:
     """Return the account's settings."""
-    return Settings.model_validate(accounts.settings(tx))
+    try:
+        stored = accounts.settings(tx)
+        if stored.keys() <= Settings.model_fields.keys():
+            return Settings.model_validate(stored)
+    except UNREADABLE:
+        pass
+    raise DamageError(
+        "The account's settings in the store are damaged. Run `spamfilter repair`, which keeps "
+        "those that it can read."
+    )

@@ -2,6 +2,7 @@
 
 import gc
 import os
+from contextlib import suppress
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import click
 
 from spamfilter.cli.output import printable
-from spamfilter.errors import Option, SpamFilterError, worded
+from spamfilter.errors import UNREADABLE, Option, SpamFilterError, worded
 
 # Command name: "module:attribute" within this package, in the order that --help lists them.
 COMMANDS = {
@@ -27,7 +28,8 @@ COMMANDS = {
     "settings": "settings:settings",
     "evaluate": "evaluate:evaluate",
     "stats": "model:stats",
-    "check": "model:check",
+    "check": "check:check",
+    "repair": "check:repair",
     "backup": "backup:backup",
     "restore": "backup:restore",
     "export": "export:export",
@@ -85,8 +87,25 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except SpamFilterError as error:
-            lines = worded(error.wording, FLAGS).split("\n")
-            raise click.ClickException("\n".join(map(printable, lines))) from error
+            raise _refusal(worded(error.wording, FLAGS).split("\n")) from error
+        except UNREADABLE as fault:
+            if faults := _damage():
+                raise _refusal(faults) from fault
+            raise
+
+
+def _refusal(lines: list[str]) -> click.ClickException:
+    return click.ClickException("\n".join(map(printable, lines)))
+
+
+def _damage() -> list[str]:
+    """Return the store's faults, as a damaged value can trip any code that reads it."""
+    from spamfilter.app.accounts import Store
+    from spamfilter.app.damage.faults import Check
+
+    with suppress(SpamFilterError), Store.open(migrate=False) as store:
+        return Check(quick=True).everything(store)
+    return []
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -19,7 +19,8 @@ def backup(file: Path) -> None:
     """Write the whole store to one file, while it is in use.
 
     The file holds every account's mail, so only you can read it. It does not hold the key to the
-    stored IMAP passwords. An older backup of the same name is replaced.
+    stored IMAP passwords. An older backup of the same name is replaced, unless the store is
+    damaged.
     """
     _check_usage(file)
     with progress_bar() as progress:

@@ -29,11 +29,16 @@ def export(form: str, path: Path) -> None:
     verdicts FILE   CSV, a row for each stored message
     words FILE      CSV, a row for each learned token
 
-    `spamfilter train FOLDER` reads either folder back.
+    `spamfilter train FOLDER` reads either folder back. Damaged messages are left out and named,
+    and the exit status is then 1.
     """
     if str(path) == "-":
         raise click.UsageError("An export is not a stream. Give a name for the file or folder.")
     write, noun = FORMS[form]
-    with progress_bar() as progress:
-        written = write(open_account(), path, progress)
+    try:
+        with progress_bar() as progress:
+            written = write(open_account(), path, progress)
+    except exports.IncompleteExportError as error:
+        say(f"Wrote {counted(error.written, noun)} to {path}.")
+        raise
     say(f"Wrote {counted(written, noun)} to {path}.")

@@ -6,7 +6,7 @@ import click
 
 from spamfilter.app.accounts import Account
 from spamfilter.app.messages.add import add_mail, find_messages
-from spamfilter.app.messages.delete import delete_messages
+from spamfilter.app.messages.delete import count_stored, delete_messages
 from spamfilter.app.messages.labels import label_messages
 from spamfilter.app.messages.lists import to_label_next
 from spamfilter.app.messages.wrappers import identities_of
@@ -18,7 +18,7 @@ from spamfilter.cli.context import open_account, workers
 from spamfilter.cli.inputs import Inputs, paths_argument, with_inputs
 from spamfilter.cli.model import refresh_now
 from spamfilter.cli.output import progress_bar, say, say_table, warn
-from spamfilter.errors import SpamFilterError
+from spamfilter.errors import SpamFilterError, StoreError
 from spamfilter.formatting import counted
 from spamfilter.mail.sent import read_sent
 
@@ -155,8 +155,15 @@ def delete(inputs: Inputs, paths: tuple[str, ...]) -> None:
     account = open_account()
     with progress_bar() as progress:
         ids, given = _stored(account, inputs, paths)
-        deleted = delete_messages(account, ids)
-        refresh_now(account, progress)
+        try:
+            deleted = delete_messages(account, ids)
+            refresh_now(account, progress)
+        except StoreError:
+            if gone := len(ids) - count_stored(account, ids):
+                left = f"; {len(ids) - gone:,} still stored" if gone < len(ids) else ""
+                say(f"Deleted {counted(gone, 'message')}{left}.")
+                warn("Traces of the deleted mail stay in the store's files for now.")
+            raise
     absent = f"{given - deleted:,} not in the store" if given > deleted else ""
     say(inputs.summary(f"Deleted {counted(deleted, 'message')}", absent))
 

@@ -1,4 +1,4 @@
-"""retrain, reclassify, stats and check."""
+"""retrain, reclassify and stats."""
 
 from dataclasses import asdict
 
@@ -6,14 +6,14 @@ import click
 
 from spamfilter.app.accounts import Account
 from spamfilter.app.model import dask
-from spamfilter.app.model.check import account_stats, find_faults
+from spamfilter.app.model.check import account_stats
 from spamfilter.app.model.reclassify import Reclassified, reclassify_all
 from spamfilter.app.model.verdicts import left_out_note
 from spamfilter.app.progress import Progress
 from spamfilter.app.refresh import Refreshed, refresh
 from spamfilter.cli.context import open_account, workers
 from spamfilter.cli.output import json_option, progress_bar, say, say_json, say_table, warn
-from spamfilter.errors import SpamFilterError
+from spamfilter.errors import StoreError
 from spamfilter.formatting import counted
 
 scheduler_option = click.option(
@@ -53,7 +53,15 @@ def reclassify(as_json: bool, scheduler: str | None) -> None:
 
 def refresh_now(account: Account, progress: Progress, *, force_retrain: bool = False) -> Refreshed:
     """Do the work that the command's changes call for, before it ends."""
-    done = refresh(account, force_retrain=force_retrain, workers=workers(), progress=progress)
+    try:
+        done = refresh(account, force_retrain=force_retrain, workers=workers(), progress=progress)
+    except StoreError as error:
+        if force_retrain:
+            raise
+        raise StoreError(
+            "The change is saved, but the work that follows it is unfinished; `spamfilter retrain` "
+            f"or the nightly job will finish it. {error}"
+        ) from error
     if done.warning:
         warn(done.warning)
     return done
@@ -86,15 +94,3 @@ def stats(as_json: bool) -> None:
     say_table(rows, "<<")
     if totals.retrain_due:
         say("A retrain is due. Run `spamfilter retrain`, or leave it to the nightly run.")
-
-
-@click.command()
-def check() -> None:
-    """Verify the word counts against the labelled mail. Exits 1 if they differ."""
-    account = open_account()
-    with progress_bar() as progress:
-        faults = find_faults(account, progress=progress)
-    if faults:
-        raise SpamFilterError("\n".join(faults))
-    totals = account_stats(account)
-    say(f"The counts match the {counted(totals.spam + totals.ham, 'labelled message')}.")

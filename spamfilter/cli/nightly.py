@@ -1,7 +1,9 @@
 """nightly and report."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -30,13 +32,22 @@ T = TypeVar("T")
 @click.command()
 @json_option
 @scheduler_option
-def nightly(as_json: bool, scheduler: str | None) -> None:
-    """Retrain and reclassify every account, and write its report.
+@click.option(
+    "--backup-folder",
+    type=click.Path(path_type=Path, readable=False),
+    metavar="FOLDER",
+    help="Keep rotating backups there, whatever the setting backup_folder says.",
+)
+def nightly(as_json: bool, scheduler: str | None, backup_folder: Path | None) -> None:
+    """Verify, retrain and reclassify every account, and write its report.
 
     It prints only figures, which are safe in a log; `spamfilter report` shows the mail.
-    Exits 1 if any account fails.
+    Exits 1 if any account fails, the store is damaged, or the backup fails.
     """
     store = open_store()
+    if backup_folder:
+        config = store.config.model_copy(update={"backup_folder": backup_folder})
+        store = replace(store, config=config)
     accounts = [store.account(account_name())] if account_name() or not store.accounts() else None
     with dask.batch_runner(store.database, scheduler) as runner, progress_bar() as progress:
         outcomes = job.run(store, accounts, workers=workers(), progress=progress, runner=runner)

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from spamfilter.errors import NotFoundError, StoreError
+from spamfilter.store import read_only
 from spamfilter.store.faults import explained
 from spamfilter.store.schema import accounts
 from spamfilter.terms import DEFAULT_SITE, NOBODY, SiteSettings
@@ -58,6 +59,7 @@ class Database:
         if self.url.get_backend_name() == "sqlite":
             self.file = Path(str(self.url.database))
             self.engine = _sqlite_engine(self.url, lock_timeout)
+            self._read_only_engine = read_only.engine_for(self.file)
         else:
             self.engine = _postgresql_engine(self.url, lock_timeout)
 
@@ -83,9 +85,24 @@ class Database:
             begin = "BEGIN IMMEDIATE" if write else "BEGIN"
         else:
             begin = "BEGIN" if write else "BEGIN ISOLATION LEVEL REPEATABLE READ"
-        with self.connect() as connection, connection.begin():
+        opened = self.connect() if write else self._connect_to_read()
+        with opened as connection, connection.begin():
             connection.exec_driver_sql(begin)
             yield connection
+
+    @contextmanager
+    def _connect_to_read(self) -> Iterator[sa.Connection]:
+        """Open a connection, even if the disk is full or read-only."""
+        with explained(self.name):
+            opened: AbstractContextManager[sa.Connection]
+            try:
+                opened = self.engine.connect()
+            except sa.exc.DBAPIError as error:
+                if not (self.file and read_only.may_help(error)):
+                    raise
+                opened = read_only.connect(self._read_only_engine, self.file)
+            with opened as connection:
+                yield connection
 
     @contextmanager
     def read(self, account_id: int) -> Iterator[Transaction]:

@@ -6,12 +6,16 @@ from contextlib import contextmanager
 
 from sqlalchemy.exc import DBAPIError
 
-from spamfilter.errors import StoreError
+from spamfilter.errors import UNREADABLE, DamageError, StoreError
 
 LOCKED = "is locked by another process. Wait for that to finish, or stop it, and try again."
 FULL = "cannot be written: the disk is full or failing. Free some space and try again."
-DAMAGED = "is damaged, or is not a spamfilter store. Restore a backup into an empty data folder."
+DAMAGED = (
+    "is damaged, or is not a spamfilter store. Run `spamfilter repair`. If that fails, restore a "
+    "backup into an empty data folder."
+)
 FORBIDDEN = "cannot be opened for writing. Check that its folder exists, and their permissions."
+REPAIR = "Run `spamfilter repair` to rebuild it from the stored mail."
 
 # SQLite's error names, and PostgreSQL's SQLSTATE codes.
 REMEDIES = {
@@ -25,14 +29,28 @@ REMEDIES = {
     "SQLITE_READONLY": FORBIDDEN,
     "55P03": LOCKED,
     "53100": FULL,
+    "25006": "is read-only. Connect to a database that takes writes.",
+    "XX001": DAMAGED,
+    "XX002": DAMAGED,
 }
 
 
-def unreadable(
-    what: str, remedy: str = "Restore a backup into an empty data folder."
-) -> StoreError:
+def unreadable(what: str, remedy: str = REPAIR) -> DamageError:
     """Return the error for a stored value that cannot be unpacked."""
-    return StoreError(f"{what} in the store is damaged. {remedy}")
+    return DamageError(f"{what} in the store is damaged. {remedy}")
+
+
+@contextmanager
+def decoding(what: str) -> Iterator[None]:
+    """Take any failure to make sense of stored values as damage that a repair mends."""
+    try:
+        yield
+    except UNREADABLE:
+        raise unreadable(what) from None
+    except DBAPIError as error:
+        if is_damage(error):
+            raise unreadable(what) from None
+        raise
 
 
 @contextmanager
@@ -42,7 +60,14 @@ def explained(store_name: str) -> Iterator[None]:
         yield
     except (DBAPIError, sqlite3.Error) as error:
         cause = error.orig if isinstance(error, DBAPIError) else error
-        raise StoreError(f"The store {store_name} {_remedy(cause)}") from error
+        remedy = _remedy(cause)
+        kind = DamageError if remedy == DAMAGED else StoreError
+        raise kind(f"The store {store_name} {remedy}") from error
+
+
+def is_damage(error: DBAPIError) -> bool:
+    """Return whether a database's error says that what it read is damaged."""
+    return _remedy(error.orig) == DAMAGED
 
 
 def _remedy(cause: BaseException | None) -> str:
@@ -50,5 +75,7 @@ def _remedy(cause: BaseException | None) -> str:
     for start, remedy in REMEDIES.items():
         if code.startswith(start):
             return remedy
+    if str(cause).startswith("Could not decode"):  # the rest of it quotes the text
+        return DAMAGED
     first_line = str(cause).partition("\n")[0]  # later lines may quote mail
     return f"cannot be used: {first_line}. Check the database and SPAMFILTER_DATABASE."

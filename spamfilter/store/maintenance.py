@@ -1,4 +1,4 @@
-"""The database's own files: scrubbing and checking them."""
+"""The database's own files: scrubbing them."""
 
 import time
 from pathlib import Path
@@ -48,14 +48,6 @@ def scrub(database: Database) -> None:
     with database.connect() as connection:
         connection.exec_driver_sql("VACUUM")
     _empty_log(database)
-
-
-def damage(tx: Transaction) -> list[str]:
-    """Return the first few faults that SQLite finds in its file."""
-    if not tx.on_sqlite:
-        return []
-    findings = tx.connection.exec_driver_sql("PRAGMA quick_check(5)").scalars()
-    return [finding for finding in findings if finding != "ok"]
 
 
 def _empty_log(database: Database) -> None:

@@ -1,7 +1,7 @@
 """Stored messages, with their labels and verdicts."""
 
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -9,9 +9,16 @@ import sqlalchemy as sa
 
 from spamfilter.store.bulk import among, execute_rows
 from spamfilter.store.database import Transaction
-from spamfilter.store.faults import unreadable
+from spamfilter.store.faults import is_damage, unreadable
 from spamfilter.store.history import label_in_bulk
 from spamfilter.store.schema import contents, messages, vectors
+
+WITH_BYTES = (
+    sa.select(messages.c.identity, messages.c.size, contents.c.compressed)
+    .join_from(messages, contents)
+    .where(messages.c.id == sa.bindparam("id"), messages.c.account_id == sa.bindparam("account"))
+    .where(contents.c.account_id == messages.c.account_id)
+)
 
 
 class Scored(NamedTuple):
@@ -72,7 +79,24 @@ def raw(tx: Transaction, message_id: int) -> bytes | None:
     try:
         return None if compressed is None else zlib.decompress(compressed)
     except zlib.error:
-        raise unreadable(f"Message {message_id}") from None
+        raise unreadable(f"Message {message_id}", "Run `spamfilter check`.") from None
+
+
+def with_bytes(
+    tx: Transaction, message_ids: Iterable[int]
+) -> Iterator[tuple[int, str, int, bytes | None]]:
+    """Yield each message's id, identity, size and original bytes, or None if those are damaged."""
+    for message_id in message_ids:
+        wanted = {"id": message_id, "account": tx.account_id}
+        try:
+            row = tx.execute(WITH_BYTES, wanted).one()
+            yield message_id, row.identity, row.size, zlib.decompress(row.compressed)
+        except (zlib.error, TypeError, sa.exc.NoResultFound):
+            yield message_id, "", 0, None
+        except sa.exc.DBAPIError as error:
+            if not (tx.on_sqlite and is_damage(error)):  # after which PostgreSQL cannot go on
+                raise
+            yield message_id, "", 0, None
 
 
 def states(tx: Transaction, ids: Iterable[int]) -> dict[int, State]:
@@ -88,11 +112,20 @@ def subjects(tx: Transaction, ids: Iterable[int]) -> dict[int, str]:
     return dict(tx.rows(query.where(tx.owns(messages), among(tx, messages.c.id, ids))))
 
 
-def labelled(tx: Transaction) -> list[Labelled]:
-    """Return all labelled messages, in no particular order."""
+def labelled(tx: Transaction, ids: Iterable[int] | None = None) -> list[Labelled]:
+    """Return the labelled messages, of all or of those with these ids, in no particular order."""
     query = sa.select(*messages.c[Labelled._fields[:-1]], label_in_bulk)
+    if ids is not None:
+        query = query.where(among(tx, messages.c.id, ids))
     rows = tx.rows(query.where(tx.owns(messages), messages.c.label.is_not(None)))
     return [Labelled(*row) for row in rows]
+
+
+def as_labelled(tx: Transaction, labels: Mapping[int, str]) -> list[Labelled]:
+    """Return these messages as `labelled` would, if they had these labels."""
+    query = sa.select(*messages.c[Labelled._fields[:-1]], label_in_bulk)
+    rows = tx.rows(query.where(tx.owns(messages), among(tx, messages.c.id, labels)))
+    return [Labelled(*row)._replace(label=labels[row.id]) for row in rows]
 
 
 def ids(tx: Transaction, origin: str | None = None) -> list[int]:

@@ -1,13 +1,13 @@
 """Bring a store up to this program's format when it is opened."""
 
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from importlib.resources import files
 from pathlib import Path
 
 import sqlalchemy as sa
 
-from spamfilter.errors import StoreError
+from spamfilter.errors import DamageError, StoreError
 from spamfilter.store.database import Database
 from spamfilter.store.faults import explained
 from spamfilter.store.locks import lock
@@ -22,6 +22,34 @@ def known_revisions() -> list[str]:
 def safety_copy(file: Path) -> Path:
     """Return where a SQLite store is copied to for as long as it is being migrated."""
     return file.with_name(f"{file.name}.before-migration")
+
+
+def refuse_if_emptied(database: Database, *, is_own_file: bool) -> None:
+    """Refuse a SQLite file of 0 bytes that once was a store. SQLite would take it for a new one.
+
+    It was one if its marker or a job's lock lies beside it, or if only spamfilter makes that file.
+    """
+    file = database.file
+    if not (file and _is_empty(file)):
+        return
+    job_lock = Path(f"{file.resolve()}.job-1.lock")  # the first release left no marker
+    if not (is_own_file or _marker(file).exists() or job_lock.exists()):
+        return
+    with lock(database, "migration"):  # another process may be making it this instant
+        if _is_empty(file):
+            raise DamageError(
+                f"The store {file} has been cut to 0 bytes, and has lost all that it held. Remove "
+                "that file, then restore a backup with `spamfilter restore FILE`, or start afresh."
+            )
+
+
+def _is_empty(file: Path) -> bool:
+    return file.is_file() and not file.stat().st_size
+
+
+def _marker(file: Path) -> Path:
+    """Return the empty file which says that a store was made here."""
+    return Path(f"{file.resolve()}.created")
 
 
 def ensure_current(database: Database, *, migrate: bool = True) -> None:
@@ -42,6 +70,8 @@ def ensure_current(database: Database, *, migrate: bool = True) -> None:
         upgrade(database)
         if database.file:
             safety_copy(database.file).unlink(missing_ok=True)
+            with suppress(OSError):
+                _marker(database.file).touch(mode=0o600)
 
 
 def _revision(database: Database) -> str | None:
@@ -61,6 +91,7 @@ def _revision(database: Database) -> str | None:
 
 
 def _prepare_file(database: Database, file: Path, *, keep_copy: bool) -> None:
+    is_new = not file.exists()
     try:
         file.touch(mode=0o600)
         if keep_copy:
@@ -71,7 +102,11 @@ def _prepare_file(database: Database, file: Path, *, keep_copy: bool) -> None:
             f"Cannot write {file}: {error.strerror}. Check the folder's permissions and free space."
         ) from error
     with explained(database.name), closing(sqlite3.connect(file, database.lock_timeout)) as store:
-        store.execute("PRAGMA journal_mode = WAL")
+        try:
+            store.execute("PRAGMA journal_mode = WAL")
+        finally:
+            if is_new and _is_empty(file):  # on a full disk; it would pass for an emptied store
+                file.unlink()
         if keep_copy:
             with closing(sqlite3.connect(safety_copy(file))) as copy:
                 store.backup(copy)

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from spamfilter.store.bulk import among, execute_rows
 from spamfilter.store.database import Transaction
+from spamfilter.store.schema import messages
 
 # Not in the schema's metadata, because each database needs its own kind of table.
 message_words = sa.table(
@@ -27,6 +28,12 @@ def add(tx: Transaction, words_by_message: Mapping[int, str]) -> None:
 def delete(tx: Transaction, message_ids: Iterable[int]) -> None:
     """Delete messages from the index."""
     tx.execute(message_words.delete().where(among(tx, message_words.c.rowid, message_ids)))
+
+
+def lacks_any(tx: Transaction) -> bool:
+    """Return whether any of the account's messages is missing from the index."""
+    is_indexed = sa.exists().where(message_words.c.rowid == messages.c.id)
+    return bool(tx.rows(sa.select(messages.c.id).where(tx.owns(messages), ~is_indexed).limit(1)))
 
 
 def matching(tx: Transaction, words: Iterable[str]) -> sa.Select[int]:

@@ -10,6 +10,10 @@ from spamfilter.cli import main
 from spamfilter.importers import Mail
 from tests.app.steps import train_on
 from tests.made_up import labelled_mail, message
+from tests.store.rows import fill_empty_tables
+
+# The tables that belong to no account.
+SITES = {"alembic_version", "site_models", "site_tokens", "site_weighings", "site_rules"}
 
 
 def run(command, typed=None):
@@ -90,6 +94,8 @@ def test_removing_an_account_erases_its_rows_and_no_others(database_url, tmp_pat
         secrets = [Mail("m", message("ham", n, f"zzsecret{n} zzt{n}"), "ham") for n in range(50)]
         train_on(leaves, secrets + labelled_mail(10))
         credentials.new_token(leaves, "zzsecretphone")
+        fill_empty_tables(leaves)
+        assert {name for name, rows in all_rows(store).items() if rows == before[name]} <= SITES
         assert traces() or not store.database.file
 
         assert run("account remove zzsecretname", "y\n").exit_code == 0

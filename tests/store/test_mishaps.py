@@ -2,18 +2,24 @@
 
 import json
 import random
+import shutil
 import subprocess
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 from spamfilter.app.accounts import Store
 from spamfilter.app.backup.file_format import Reader
+from spamfilter.app.messages.add import find_messages
 from spamfilter.app.model.check import find_faults
+from spamfilter.cli import main
+from spamfilter.mail import identity_of
 from spamfilter.store import dump, messages, migrate
 from spamfilter.store.database import Database
 from tests.app.steps import learn, scores, train_on
+from tests.command_line import run
 from tests.formats.contents import contents
 from tests.made_up import labelled_mail, message, write_corpus
 from tests.store import mishaps
@@ -123,6 +129,51 @@ def test_a_full_disk_loses_nothing(small_disk, arguments, undisturbed):
 
     assert mishaps.run(url, *arguments).status == 0
     assert assert_whole(url, acknowledged) == pytest.approx(undisturbed[1], abs=1e-9)
+
+
+@pytest.mark.parametrize("has_log", [False, True])
+@pytest.mark.parametrize("trouble", ["full", "read-only"])
+def test_mail_is_classified_and_saved_from_a_disk_that_takes_no_write(
+    small_disk, tmp_path, monkeypatch, trouble, has_log
+):
+    with Store.open(f"sqlite:///{tmp_path}/mail.db") as store:
+        fill(store)
+        right = scores(store.account())
+        if not has_log:
+            store.close()
+        for file in tmp_path.glob("mail.db*"):  # as after a crash, all may still be in the log
+            if not file.name.endswith("-shm"):
+                shutil.copy(file, small_disk)
+    monkeypatch.setenv("SPAMFILTER_DATABASE", f"sqlite:///{small_disk}/mail.db")
+    if trouble == "full":
+        fill_up(small_disk, 0)
+    else:
+        subprocess.run(["mount", "-o", "remount,ro", small_disk], check=True)
+
+    run("classify", "-", given=message("spam", 900))
+    run("check")
+    assert "21 labelled" in run("export", "mbox", tmp_path / "out").stdout
+    run("backup", tmp_path / "backup")
+
+    monkeypatch.delenv("SPAMFILTER_DATABASE")
+    run("restore", tmp_path / "backup")
+    with Store.open() as restored:
+        assert scores(restored.account()) == right
+
+
+def test_a_delete_on_a_nearly_full_disk_says_what_it_did(small_disk, monkeypatch):
+    prepared(url := f"sqlite:///{small_disk}/mail.db")
+    monkeypatch.setenv("SPAMFILTER_DATABASE", url)
+    endings = set()
+    for number, kilobytes in enumerate((48, 128, 160, 192)):
+        filler = fill_up(small_disk, kilobytes << 10)
+        result = CliRunner().invoke(main, ["delete", "-"], raw := message("ham", number))
+        filler.unlink()
+        with Store.open() as store:
+            is_gone = not find_messages(store.account(), [identity_of(raw)])
+        assert ("Deleted 1 message" in result.stdout) == is_gone
+        endings.add((is_gone, result.exit_code))
+    assert endings >= {(False, 1), (True, 1)}
 
 
 def of_the_first_release(url):

@@ -6,6 +6,7 @@ from spamfilter.app.messages.labels import label_messages
 from spamfilter.app.model import retrain
 from spamfilter.app.nightly import job
 from spamfilter.errors import StoreError
+from spamfilter.store.schema import contents
 from tests.app.nightly.steps import age, newsletter, store_unlabelled, teach_newsletters
 from tests.app.steps import train_on
 from tests.made_up import labelled_mail, message
@@ -44,6 +45,14 @@ def wronged(store, account):
     teach_newsletters(account)
     job.run(store)
     return message_id
+
+
+def test_damage_that_the_night_found_shows_on_every_page(store, trained, client):
+    with trained.write() as tx:
+        tx.execute(contents.update().where(contents.c.message_id == 1).values(compressed=b"x"))
+    job.run(store)
+    assert "The nightly job failed" in client.get("/account").text
+    assert "The bytes of message 1 are damaged" in client.get("/nightly").text
 
 
 def test_one_click_rescues_and_another_takes_it_back(client, account, wronged):

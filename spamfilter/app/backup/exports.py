@@ -3,28 +3,35 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from datetime import datetime
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
 from spamfilter.app.accounts import Account
+from spamfilter.app.damage.mail import read_back
 from spamfilter.app.files import new_file, whole_file, whole_folder
 from spamfilter.app.model import storage
 from spamfilter.app.model.verdicts import probability_of
 from spamfilter.app.parallel import batched
 from spamfilter.app.progress import Progress, silent
 from spamfilter.bayes.counts import MESSAGES, OCCURRENCES
-from spamfilter.errors import SpamFilterError
+from spamfilter.errors import DamageError, SpamFilterError
 from spamfilter.formatting import strip_bidi
 from spamfilter.importers.headers import starts_with_headers
 from spamfilter.mail.headers import find_header_block, readable
 from spamfilter.store import lists, messages
 from spamfilter.store.database import Transaction
+from spamfilter.store.faults import decoding
 from spamfilter.store.messages import Labelled
 from spamfilter.store.model import generations, vocabulary
+from spamfilter.terms import Label
+
+T = TypeVar("T")
 
 VERDICT_COLUMNS = "id date sender subject label label_source verdict probability score"
 WORD_COLUMNS = "token ham_occurrences spam_occurrences ham_messages spam_messages"
@@ -36,43 +43,59 @@ _OLD_FILING = re.compile(rb"(?im)^X-(?:Gmail-Labels|GM-THRID|Mozilla-Status2?):.
 _FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s\0-\x1f\ufeff"]*[-=+@＝＋－＠])|^(?=['\t\r])""")
 
 
+class IncompleteExportError(DamageError):
+    """An export was written without the messages that are damaged."""
+
+    def __init__(self, written: int, left_out: Sequence[int]) -> None:
+        ids = ", ".join(map(str, sorted(left_out)))
+        noun = "message" if len(left_out) == 1 else "messages"
+        super().__init__(f"Left out the damaged {noun} {ids}. Run `spamfilter check`.")
+        self.written = written
+
+
 def mbox(account: Account, folder: Path, progress: Progress = silent) -> int:
     """Write labelled mail to spam.mbox and ham.mbox, as mboxrd. Return the number of messages."""
     with account.read() as tx, whole_folder(folder) as draft, ExitStack() as stack:
-        labelled = _labelled(tx)
+        labelled, damaged = _labelled(tx)
+        total = len(labelled) + len(damaged)
         names = {message.label for message in labelled}
         files = {name: stack.enter_context(new_file(draft / f"{name}.mbox")) for name in names}
-        for message, raw in _with_bytes(tx, labelled, progress):
+        for message, raw in _with_bytes(tx, labelled, damaged, progress):
             files[message.label].write(_mbox_entry(message, readable(raw)))
-    return len(labelled)
+    return _written(total - len(damaged), damaged)
 
 
 def corpus(account: Account, folder: Path, progress: Progress = silent) -> int:
     """Write labelled mail to spam/ and ham/, with an index. Return the number of messages."""
     with account.read() as tx, whole_folder(folder) as draft, new_file(draft / "index") as index:
-        labelled = _labelled(tx)
-        for message, raw in _with_bytes(tx, labelled, progress):
+        labelled, damaged = _labelled(tx)
+        total = len(labelled) + len(damaged)
+        for message, raw in _with_bytes(tx, labelled, damaged, progress):
             name = f"{message.label}/{message.id:07}.eml"
             (draft / message.label).mkdir(mode=0o700, exist_ok=True)
             with new_file(draft / name) as file:
                 # Whatever follows a separator is read back as a message, headers or not.
                 file.write(raw if starts_with_headers(raw) else _separator(message) + raw)
             index.write(f"{message.label} {name}\n".encode())
-    return len(labelled)
+    return _written(total - len(damaged), damaged)
 
 
 def verdicts(account: Account, file: Path, progress: Progress = silent) -> int:
     """Write a CSV row for each stored message, and return the number of rows."""
 
-    def rows(tx: Transaction) -> Iterator[Sequence[object]]:
-        for page in batched(messages.ids(tx)):
-            for row in lists.rows(tx, page):
-                heading = row.id, row.date.isoformat(timespec="seconds"), row.sender, row.subject
-                verdict = row.verdict, probability_of(row.score), row.score
-                yield *heading, row.label, row.label_source, *verdict
+    damaged: list[int] = []
+
+    def cells(tx: Transaction, page: list[int]) -> list[Sequence[object]]:
+        rows: list[Sequence[object]] = []
+        for row in lists.rows(tx, page):
+            heading = row.id, row.date.isoformat(timespec="seconds"), row.sender, row.subject
+            verdict = row.verdict, probability_of(row.score), row.score
+            rows.append((*heading, row.label, row.label_source, *verdict))
+        return rows
 
     with account.read() as tx:
-        return _write_table(file, VERDICT_COLUMNS, rows(tx), progress)
+        rows = _readable(partial(cells, tx), messages.ids(tx), damaged)
+        return _written(_write_table(file, VERDICT_COLUMNS, rows, progress), damaged)
 
 
 def words(account: Account, file: Path, progress: Progress = silent) -> int:
@@ -92,19 +115,56 @@ def words(account: Account, file: Path, progress: Progress = silent) -> int:
         return _write_table(file, WORD_COLUMNS, rows(tx), progress)
 
 
-def _labelled(tx: Transaction) -> list[Labelled]:
-    if not (labelled := messages.labelled(tx)):
+def _labelled(tx: Transaction) -> tuple[list[Labelled], list[int]]:
+    """Return the labelled mail in order of arrival, and the ids of those whose row is damaged."""
+    damaged: list[int] = []
+    read = partial(messages.labelled, tx)
+    labelled = list(_readable(read, messages.ids(tx), damaged))
+    damaged += (message.id for message in labelled if message.label not in list(Label))
+    if not (labelled or damaged):
         raise SpamFilterError("There is no labelled mail to export. Check --account.")
+    labelled = [message for message in labelled if message.label in list(Label)]
     # Undated mail comes first.
-    return sorted(labelled, key=lambda m: (m.arrived_at is not None, m.arrived_at or 0, m.id))
+    labelled.sort(key=lambda m: (m.arrived_at is not None, m.arrived_at or 0, m.id))
+    return labelled, damaged
+
+
+def _readable(
+    read: Callable[[list[int]], Sequence[T]], message_ids: Sequence[int], damaged: list[int]
+) -> Iterator[T]:
+    """Yield what `read` gives for these messages, and add to `damaged` those that it fails on."""
+    for page in batched(list(message_ids)):
+        try:
+            with decoding("A message"):
+                rows = read(page)
+        except DamageError:
+            if len(page) == 1:
+                damaged += page
+                continue
+            for message_id in page:
+                yield from _readable(read, [message_id], damaged)
+        else:
+            yield from rows
 
 
 def _with_bytes(
-    tx: Transaction, labelled: list[Labelled], progress: Progress
+    tx: Transaction, labelled: list[Labelled], damaged: list[int], progress: Progress
 ) -> Iterator[tuple[Labelled, bytes]]:
-    for done, message in enumerate(labelled, 1):
-        yield message, messages.raw(tx, message.id) or b""
+    """Yield each sound message with its bytes, and add the others' ids to `damaged`."""
+    stored = read_back(tx, [message.id for message in labelled])
+    for done, (message, found) in enumerate(zip(labelled, stored, strict=True), 1):
+        if found.is_damaged:
+            damaged.append(message.id)
+        else:
+            yield message, found.raw
         progress("Exporting", done, len(labelled))
+
+
+def _written(number: int, damaged: Sequence[int]) -> int:
+    """Return the number of messages that a finished export holds, or raise if it lacks any."""
+    if damaged:
+        raise IncompleteExportError(number, damaged)
+    return number
 
 
 def _mbox_entry(message: Labelled, raw: bytes) -> bytes:

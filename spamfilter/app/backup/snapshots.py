@@ -10,18 +10,37 @@ from pathlib import Path
 from spamfilter.app.accounts import DEFAULT_ACCOUNT, Store
 from spamfilter.app.backup import file_format
 from spamfilter.app.backup.file_format import BackupHeader, Reader
+from spamfilter.app.damage.faults import Check
 from spamfilter.app.files import whole_file
 from spamfilter.app.progress import Progress, silent
-from spamfilter.errors import SpamFilterError
+from spamfilter.errors import UNREADABLE, DamageError, SpamFilterError
 from spamfilter.store import dump, migrate
 from spamfilter.store.database import Database
 from spamfilter.store.dump import RowBatch
 from spamfilter.terms import now
 
-LIVE_ENDINGS = r"(-wal|-shm|-journal|\.[^/]+\.lock|\.before-migration)?"
+LIVE_ENDINGS = r"(-wal|-shm|-journal|\.[^/]+\.lock|\.before-migration|\.created)?"
 
 
 def backup(store: Store, path: Path, *, progress: Progress = silent) -> Counter[str]:
+    """Verify the store, write a backup, and return each table's number of rows.
+
+    A damaged store raises DamageError. It is copied all the same if that replaces nothing.
+    """
+    faults = Check(quick=True, progress=progress).everything(store)
+    if not faults:
+        return write(store, path, progress)
+    outcome = f"The store is damaged, so {path} was left as it is."
+    if not path.exists():
+        outcome = f"The store is damaged, and so is the backup that was written to {path}."
+        try:
+            write(store, path, progress)
+        except (DamageError, *UNREADABLE):
+            outcome = "The store is too damaged to copy. `spamfilter export` may save its mail."
+    raise DamageError("\n".join([outcome, *faults]))
+
+
+def write(store: Store, path: Path, progress: Progress = silent) -> Counter[str]:
     """Write one snapshot of the store, with no lock, and return each table's number of rows."""
     copied: Counter[str] = Counter()
     with whole_file(path) as stream, store.database.transaction() as connection:

@@ -34,6 +34,12 @@ def delete_messages(
     return deleted
 
 
+def count_stored(account: Account, message_ids: Iterable[int]) -> int:
+    """Return how many of these messages are still stored, as after a delete that failed."""
+    with account.read() as tx:
+        return len(messages.states(tx, message_ids))
+
+
 def delete_unused_tokens(account: Account) -> bool:
     """After a delete, remove the tokens that no stored message holds. Return whether it did.
 

@@ -24,6 +24,7 @@ from spamfilter.bayes.scoring import Scorer, Scores
 from spamfilter.bayes.site import site_terms
 from spamfilter.mail.authentication import SenderClaim
 from spamfilter.store.database import Transaction
+from spamfilter.store.faults import unreadable
 from spamfilter.store.model import generations, vocabulary
 from spamfilter.terms import NOBODY, Engine, Verdict
 from spamfilter.tokens import Tokenizer
@@ -73,7 +74,10 @@ class Classifier:
         """Return the scores of one or more vectors."""
         rows = list(map(self.model_slice.reindex, vectors) if self.model_slice else vectors)
         parts = map(self.scorer.scores, batched(rows, SCORED_AT_ONCE))
-        return Scores(*map(np.concatenate, zip(*parts, strict=True)))
+        scores = Scores(*map(np.concatenate, zip(*parts, strict=True)))
+        if not np.isfinite(scores.log_odds).all():
+            raise unreadable("The model")
+        return scores
 
     def verdicts(
         self,

@@ -94,7 +94,7 @@ def _build_and_switch(account: Account, workers: int, progress: Progress) -> tup
     trained = _train(account, fingerprint, order, size, settings.alpha_adaptive, progress)
     model = trained.model
     generation = storage.describe(model, settings)
-    records = _training_records(order, trained)
+    records = records_of(order, trained)
     _write(account, generation, model, records)
     spam, ham = int(model.totals.messages[SPAM]), int(model.totals.messages[HAM])
     mistakes = sum(((t.score or 0) > 0) != (t.label == Label.SPAM) for t in records.values())
@@ -166,7 +166,8 @@ def _train(
     )
 
 
-def _training_records(order: list[Labelled], trained: Trained) -> dict[int, TrainingRecord]:
+def records_of(order: list[Labelled], trained: Trained) -> dict[int, TrainingRecord]:
+    """Return what each message taught a new model, by its id."""
     slope, intercept = trained.model.calibration.slope, trained.model.calibration.intercept
     records = {
         order[at].id: TrainingRecord(

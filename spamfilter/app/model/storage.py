@@ -1,5 +1,6 @@
 """Between a stored generation and a model in memory."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import Any
@@ -12,6 +13,7 @@ from spamfilter.bayes.counts import Totals, Vector
 from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.scoring import Scorer
 from spamfilter.store.database import Transaction
+from spamfilter.store.faults import decoding
 from spamfilter.store.model import generations, vocabulary
 from spamfilter.store.model.generations import BLOCK, BLOCKS_PER_PAGE, Blocks, Generation
 from spamfilter.tokens import Tokenizer
@@ -39,6 +41,15 @@ def retrain_due(generation: Generation, settings: Settings) -> bool:
     return generation.retrain_due or built_with != needed
 
 
+@decoding("The model")
+def calibration_of(generation: Generation) -> Calibration:
+    """Unpack a generation's calibration."""
+    if not all(map(math.isfinite, generation.calibration.values())):
+        raise ValueError("it holds no numbers")
+    return Calibration(**generation.calibration)
+
+
+@decoding("The model")
 def totals_of(generation: Generation) -> Totals:
     """Unpack a generation's totals."""
     messages = np.array(generation.totals["messages"])
@@ -82,7 +93,7 @@ class ModelSlice:
         self._offsets[numbers] = (np.arange(len(numbers)) - numbers) * BLOCK
         self._blocks = generations.read_blocks(tx, generation.id, numbers)
         self.generation = generation
-        calibration = Calibration(**generation.calibration)
+        calibration = calibration_of(generation)
         counts, correction = self._blocks.counts, self._blocks.correction
         self.model = TextModel(counts, correction, totals_of(generation), calibration)
 

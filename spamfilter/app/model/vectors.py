@@ -12,7 +12,7 @@ import numpy as np
 from spamfilter.app.messages.preparation import TokenCounts
 from spamfilter.bayes.core import Ints
 from spamfilter.bayes.counts import Vector
-from spamfilter.errors import StoreError
+from spamfilter.errors import DamageError
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import vectors, vocabulary
 from spamfilter.store.model.vocabulary import UNKNOWN, Int64s
@@ -60,7 +60,7 @@ def stored_vectors(
     wanted = list(message_ids)
     found = vectors.of(tx, fingerprint, wanted)
     if len(found) < len(set(wanted)):
-        raise StoreError("A stored message has lost its tokens. Run `spamfilter retrain`.")
+        raise DamageError("A stored message has lost its tokens. Run `spamfilter repair`.")
     return {message_id: Vector(*found[message_id]) for message_id in wanted}
 
 

@@ -1,12 +1,16 @@
-"""The nightly job: retrain and reclassify every account, and record the night for its report."""
+"""The nightly job: verify, retrain and reclassify every account, back up, and record the night."""
 
 import logging
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
+from pathlib import Path
 
 from spamfilter.app.accounts import Account, Store
+from spamfilter.app.backup import rotation
+from spamfilter.app.damage.faults import Check
 from spamfilter.app.messages.delete import delete_messages, delete_unused_tokens
 from spamfilter.app.model import retrain
 from spamfilter.app.model.reclassify import BatchRunner, in_this_process, reclassify_all
@@ -14,13 +18,15 @@ from spamfilter.app.nightly import report, status, token_shifts
 from spamfilter.app.nightly.status import Figures
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.site import model as site_model
-from spamfilter.errors import SpamFilterError, for_log
+from spamfilter.errors import DamageError, SpamFilterError, for_log
 from spamfilter.store import history, maintenance, messages, runs
 from spamfilter.store.locks import lock
 from spamfilter.store.nightly import verdict_changes
 from spamfilter.terms import now
 
 log = logging.getLogger(__name__)
+
+NO_BACKUP = "No backup was made, as the store is damaged; `spamfilter check` says where."
 
 
 @dataclass
@@ -30,6 +36,8 @@ class NightOutcome:
     account: Account
     figures: Figures
     error: str | None = None
+    run_id: int | None = None  # if this process began the night
+    is_sound: bool = False  # it was verified, and no damage was found
 
 
 def run(
@@ -58,23 +66,29 @@ def run_under_way(
     progress: Progress,
     runner: BatchRunner = in_this_process,
 ) -> list[NightOutcome]:
-    """Build the site model, give each account a night, and then scrub the store.
+    """Verify the database, build the site model, give each account a night, scrub, and back up.
 
     An account whose night has ended since `asked_at` is not given another.
     The caller holds `status.under_way`. One account's failure does not stop the others.
     """
-    site_error = None
+    check = Check(quick=True, progress=progress)
+    errors = check.database(store)  # of the whole store, so every account's night reports them
+    is_damaged = bool(errors)
     try:
         due = {account.id for account in accounts if not _ended_since(account, asked_at)}
         if due:
             site_model.rebuild(store, due, progress)
     except Exception as fault:
-        site_error = f"The site model was not rebuilt. {_reason_for(fault)}"
-    outcomes = [
-        _night(account, asked_at, site_error, workers, progress, runner) for account in accounts
-    ]
+        errors.append(f"The site model was not rebuilt. {_reason_for(fault)}")
+    outcomes = [_night(account, check, asked_at, workers, runner) for account in accounts]
     if warning := maintenance.scrub_if_due(store.database, at_night=True):
         log.warning("%s", warning)
+    if folder := store.config.backup_folder:
+        sound = [outcome.account for outcome in outcomes if outcome.is_sound]
+        others = [account for account in store.accounts() if account not in sound]
+        errors += [NO_BACKUP] if is_damaged else _back_up(store, folder, others, check)
+    for outcome in outcomes if errors else ():
+        _add_error(outcome, " ".join(errors))
     return outcomes
 
 
@@ -87,24 +101,41 @@ def _ended_since(account: Account, moment: datetime) -> NightOutcome | None:
     return None
 
 
+def _back_up(store: Store, folder: Path, unverified: Sequence[Account], check: Check) -> list[str]:
+    """Make tonight's backup if these accounts are sound too. Return what went wrong."""
+    try:
+        if any(map(check.account, unverified)):
+            return [NO_BACKUP]
+        rotation.back_up(store, folder.expanduser(), store.config.backups_kept, check.progress)
+    except Exception as fault:
+        return [f"The backup failed. {_reason_for(fault)}"]
+    return []
+
+
+def _add_error(outcome: NightOutcome, error: str) -> None:
+    """Add a failure of the whole store to an account's night."""
+    outcome.error = f"{outcome.error} {error}" if outcome.error else error
+    if outcome.run_id is not None:
+        with suppress(SpamFilterError), outcome.account.write() as tx:
+            runs.finish(tx, outcome.run_id, asdict(outcome.figures), outcome.error)
+
+
 def _night(
-    account: Account,
-    asked_at: datetime,
-    site_error: str | None,
-    workers: int,
-    progress: Progress,
-    runner: BatchRunner,
+    account: Account, check: Check, asked_at: datetime, workers: int, runner: BatchRunner
 ) -> NightOutcome:
-    figures, clock = Figures(), time.monotonic()
-    outcome = NightOutcome(account, figures, site_error)
+    figures, clock, progress = Figures(), time.monotonic(), check.progress
+    outcome = NightOutcome(account, figures)
     try:
         if ended := _ended_since(account, asked_at):
             return ended
         with account.write() as tx:
-            run_id = runs.begin(tx, status.KIND)
+            run_id = outcome.run_id = runs.begin(tx, status.KIND)
             runs.keep_newest(tx, status.KIND, status.KEPT)
             verdict_changes.delete_without_run(tx)
         try:
+            if faults := check.account(account):  # a retrain would learn the damage, and hide it
+                raise DamageError(" ".join(faults))
+            outcome.is_sound = True
             with account.job():
                 _retrain(account, figures, workers, progress)
                 _reclassify(account, run_id, figures, progress, runner)

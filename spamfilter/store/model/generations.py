@@ -15,9 +15,9 @@ import sqlalchemy as sa
 from spamfilter.errors import NotFoundError
 from spamfilter.store.bulk import execute_many, fetch
 from spamfilter.store.database import Transaction
-from spamfilter.store.faults import unreadable
+from spamfilter.store.faults import decoding, unreadable
 from spamfilter.store.model.packing import Array
-from spamfilter.store.schema import lessons, model_blocks, models
+from spamfilter.store.schema import accounts, lessons, model_blocks, models
 from spamfilter.terms import now
 
 BLOCK = 32
@@ -69,8 +69,11 @@ READ_BLOCKS = {
 
 def live(tx: Transaction) -> Generation:
     """Return the generation that the account classifies with."""
-    row: Any = tx.execute(LIVE, {"account": tx.account_id}).first()
+    with decoding("The model"):
+        row: Any = tx.execute(LIVE, {"account": tx.account_id}).first()
     if row is None:
+        if tx.rows(sa.select(accounts.c.id).where(accounts.c.id == tx.account_id)):
+            raise unreadable("The model")
         raise NotFoundError("This account was removed. See `spamfilter account list`.")
     return Generation(*row)
 
@@ -179,5 +182,5 @@ def _unpack(rows: Sequence[Sequence[Any]]) -> Blocks:
             counts,
             np.frombuffer(bytearray().join(correction), CORRECTION_TYPE).reshape(tokens, 2),
         )
-    except ValueError:
-        raise unreadable("The model", "Run `spamfilter retrain` to rebuild it.") from None
+    except (ValueError, TypeError):
+        raise unreadable("The model") from None

@@ -6,6 +6,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from spamfilter.store.database import Transaction
+from spamfilter.store.model import vocabulary
 from spamfilter.store.model.packing import Array, Arrays
 from spamfilter.store.model.vectors import ID_TYPE
 from spamfilter.store.nightly.schema import night_terms
@@ -33,3 +34,12 @@ def parts(tx: Transaction, engine: str) -> Iterator[Arrays]:
     for row in tx.execute(query.where(tx.owns(night_terms), night_terms.c.engine == engine)):
         ids = np.frombuffer(row.ids, ID_TYPE)
         yield ids, np.frombuffer(row.terms, TERM_TYPE).reshape(-1, len(ids))
+
+
+def verify(tx: Transaction) -> None:
+    """Raise ValueError unless every engine's terms unpack, and are those of possible token ids."""
+    engines = sa.select(night_terms.c.engine).where(tx.owns(night_terms)).distinct()
+    for engine in tx.execute(engines).scalars().all():
+        for ids, terms in parts(tx, engine):
+            if ids.min() < 0 or ids.max() >= vocabulary.size(tx) or not np.isfinite(terms).all():
+                raise ValueError("an id or a term is out of range")

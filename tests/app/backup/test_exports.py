@@ -110,10 +110,10 @@ class TestOnOneDatabase:
         assert "'=1+1" in table(tmp_path / "out.csv")[1]
 
     def test_no_cell_changes_direction_or_hides_a_formula_so(self, store, tmp_path):
-        raw = "From: a\u2067b\nSubject: \u202e=fdp.exe\n\nx\u202ey\n".encode()
+        raw = "From: a\u2067b\nSubject: \u200f=1+1\n\nx\u202ey\n".encode()
         add_mail(store.account(), [Mail("override", raw, "spam")])
         exports.verdicts(store.account(), tmp_path / "out.csv")
-        assert table(tmp_path / "out.csv")[1][2:4] == ["ab", "'=fdp.exe"]
+        assert table(tmp_path / "out.csv")[1][2:4] == ["ab", "'=1+1"]
 
     def test_nothing_else_is_replaced(self, account, tmp_path, cli):
         for form, path in [("words", "mail.db"), ("verdicts", "."), ("mbox", "."), ("corpus", ".")]:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-import sqlalchemy as sa
 
 from spamfilter.app.accounts import Store
 from spamfilter.app.backup import file_format, snapshots
@@ -17,10 +16,9 @@ from spamfilter.app.nightly import job
 from spamfilter.errors import SpamFilterError
 from spamfilter.importers import Mail
 from spamfilter.store import dump, messages, search
-from spamfilter.store.schema import Moment
-from spamfilter.terms import now
 from tests.app.steps import id_of, learn, scores, train_on
 from tests.made_up import labelled_mail, message
+from tests.store.rows import fill_empty_tables
 
 ODD = b"Subject: tab\there \\N back\\slash \xff\n\nnul \x00 zebra\n"
 
@@ -50,23 +48,6 @@ def every_row(store):
     return rows
 
 
-def fill_empty_tables(store):
-    """A made-up row in each, so that the test also covers tables that are added later."""
-    samples = {sa.Integer: 1, sa.Text: "é", sa.Boolean: True, sa.Double: 0.1, Moment: now()}
-    samples |= {sa.JSON: {"é": [1]}, sa.LargeBinary: b"\0\xff"}
-    filled = every_row(store)
-    with store.database.transaction(write=True) as connection:
-        for table in dump.tables():
-            if table.name not in filled:
-                row = {
-                    column.key: value
-                    for column in table.c
-                    for kind, value in samples.items()
-                    if isinstance(column.type, kind)
-                }
-                connection.execute(table.insert(), row)
-
-
 def test_a_store_goes_to_postgresql_and_back_whole(small, postgresql, file, fresh):
     first, second = small.account(), small.add_account("second")
     train_on(second, labelled_mail(7, start=50))
@@ -76,7 +57,7 @@ def test_a_store_goes_to_postgresql_and_back_whole(small, postgresql, file, fres
     [last_id] = add_mail(first, [Mail("gone", message("ham", 71), None)]).ids
     delete_messages(first, [last_id])
     job.run(small)
-    fill_empty_tables(small)
+    fill_empty_tables(first, site=True)
     snapshots.backup(small, file)
 
     for url in (postgresql, fresh):
@@ -104,7 +85,7 @@ def test_labels_made_during_a_backup_neither_wait_nor_tear_it(store, account, fi
     def label_another(*_):
         learn(account, message("spam", next(numbers)), "spam")
 
-    snapshots.backup(store, file, progress=label_another)
+    snapshots.write(store, file, progress=label_another)
     snapshots.restore(file, fresh)
     with Store.open(fresh) as restored:
         assert scores(restored.account()) == before != scores(account)
@@ -193,7 +174,7 @@ def test_a_full_disk_keeps_the_older_backup(small, file):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with pytest.raises(SpamFilterError, match="No space left"):
-        snapshots.backup(small, file, progress=fill)
+        snapshots.write(small, file, progress=fill)
     assert file.read_bytes() == older
     assert set(file.parent.iterdir()) == files
 

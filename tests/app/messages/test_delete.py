@@ -7,15 +7,17 @@ from spamfilter.app.accounts import Store
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.model.check import account_stats, find_faults
+from spamfilter.app.nightly import job
 from spamfilter.app.parallel import batched
 from spamfilter.app.refresh import refresh
 from spamfilter.app.worker import Worker
 from spamfilter.importers import Mail
-from spamfilter.store import maintenance, messages, schema, search
+from spamfilter.store import dump, maintenance, messages, schema, search
 from spamfilter.store.model import vocabulary
 from tests.app.steps import id_of, learn, reclassify_account, retrain_account, scores, train_on
 from tests.command_line import run
 from tests.made_up import labelled_mail, message
+from tests.store.rows import fill_empty_tables
 
 SECRET = b"From: zzsecretsender@example.org\nSubject: zzsecretsubject\n\ncash zzsecretwords\n"
 
@@ -36,6 +38,32 @@ def test_delete_unlearns_and_keeps_the_tokens_that_other_mail_uses(account):
         assert len(tx.rows(search.matching(tx, ["zzsha"]))) == 1
         assert len(tx.rows(sa.select(schema.actions))) == 1
     assert learn(account, raw, "spam").stored == 1
+
+
+def test_no_table_keeps_a_word_of_a_deleted_message_or_a_row_about_it(store, empty):
+    def tables_that_know():
+        with empty.read() as tx:
+            about = {
+                key.parent.table.name
+                for table in schema.metadata.sorted_tables
+                for key in table.foreign_keys
+                if key.column is schema.messages.c.id
+                and tx.rows(table.select().where(key.parent == secret))
+            }
+            return about | {
+                p.table for p in dump.pages(tx.connection) if "zzsecret" in repr(p.rows)
+            }
+
+    (secret,) = learn(empty, SECRET, "spam").ids
+    train_on(empty, labelled_mail(6))
+    job.run(store)
+    fill_empty_tables(empty)  # whose rows refer to the first message
+    assert tables_that_know() > {"contents", "tokens", "message_words", "verdict_changes"}
+
+    delete_messages(empty, [secret])
+    refresh(empty)
+
+    assert tables_that_know() == set()
 
 
 def test_deleting_many_ends_with_a_retrain(account):

@@ -84,13 +84,10 @@ def test_check_finds_wrong_counts_and_a_retrain_mends_them(account):
     assert (find_faults(account), scores(account)) == ([], before)
 
 
-@pytest.mark.parametrize(
-    ("column", "remedy"),
-    [(schema.model_blocks.c.counts, "spamfilter retrain"), (schema.vectors.c.ids, "a backup")],
-)
-def test_a_value_that_cannot_be_unpacked_names_the_remedy(account, column, remedy):
+@pytest.mark.parametrize("column", [schema.model_blocks.c.counts, schema.vectors.c.ids])
+def test_a_value_that_cannot_be_unpacked_names_the_remedy(account, column):
     with account.write() as tx:
         tx.execute(column.table.update().values({column: b"cut"}))
 
-    with pytest.raises(StoreError, match=remedy):
-        find_faults(account)
+    with pytest.raises(StoreError, match="spamfilter repair"):
+        reclassify_account(account)

@@ -1,0 +1,135 @@
+"""Rebuilding all that follows from the stored mail and its labels."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+
+from spamfilter.app.accounts import Store
+from spamfilter.app.damage import faults, mail, model
+from spamfilter.app.messages.preparation import prepare
+from spamfilter.app.model import storage
+from spamfilter.app.model.vectors import vectors_for_storing
+from spamfilter.app.nightly import status
+from spamfilter.app.parallel import parsed_batches
+from spamfilter.app.progress import Progress, silent
+from spamfilter.app.refresh import refresh
+from spamfilter.app.settings import Settings, load_settings
+from spamfilter.app.site import model as site_model
+from spamfilter.bayes.model import TextModel
+from spamfilter.errors import DamageError, SpamFilterError
+from spamfilter.store import accounts, history, messages, pending, repairs, runs, search
+from spamfilter.store.database import Transaction
+from spamfilter.store.faults import decoding
+from spamfilter.store.model import generations, vectors
+from spamfilter.store.pending import Work
+from spamfilter.store.senders import claims
+from spamfilter.tokens import Tokenizer
+
+
+@dataclass
+class Repaired:
+    """What a repair did."""
+
+    messages: int = 0  # read again
+    deleted_messages: list[int] = field(default_factory=list)
+    deleted_rows: int = 0
+    reset_settings: list[str] = field(default_factory=list)  # the names of those accounts
+
+
+def repair(
+    store: Store,
+    name: str | None = None,
+    *,
+    delete_damaged: bool = False,
+    workers: int = 1,
+    progress: Progress = silent,
+) -> Repaired:
+    """Mend the database, then rebuild the named account, or all, and the site model.
+
+    A damaged message teaches nothing, and stays unless `delete_damaged` is on.
+    """
+    done = Repaired()
+    with store.database.transaction(write=True) as connection:
+        repairs.rebuild_indexes(connection)
+    wanted = [store.account(name)] if name else store.accounts()
+    for account in wanted:
+        # One commit, so that mail is never classified by half a model, nor a kill leaves one.
+        with account.job(), account.retraining(), account.write() as tx:
+            if _mend_settings(tx):
+                done.reset_settings.append(account.name)
+            done.deleted_rows += repairs.mend_rows(tx.connection, delete_any=delete_damaged)
+            try:
+                faults.verify_runs(tx)
+            except DamageError:
+                runs.delete_all(tx)
+            settings = load_settings(tx)
+            repairs.delete_derived(tx)
+            damaged = _read_again(tx, Tokenizer(settings.stemming), workers, progress)
+            if delete_damaged and damaged:
+                _delete(tx, damaged)
+                done.deleted_messages += damaged
+            _count_again(tx, settings, progress)
+            done.messages += messages.count(tx)
+        refresh(account, workers=workers, progress=progress)
+    with status.under_way(store.database):
+        site_model.rebuild(store, (), progress)
+    for account in wanted:  # whose verdicts a new site model has left stale
+        refresh(account, progress=progress)
+    return done
+
+
+def _mend_settings(tx: Transaction) -> bool:
+    """Keep the settings that can still be read. Return whether any was lost."""
+    with suppress(DamageError), decoding("The settings"):
+        load_settings(tx)
+        return False
+    kept = Settings()
+    with suppress(DamageError), decoding("The settings"):
+        for name, value in accounts.settings(tx).items():
+            with suppress(SpamFilterError):
+                kept = kept.changed({name: value})
+    accounts.save_settings(tx, kept.model_dump(exclude_unset=True))
+    return True
+
+
+def _read_again(
+    tx: Transaction, tokenizer: Tokenizer, workers: int, progress: Progress
+) -> list[int]:
+    """Store what follows from each message's bytes. Return the ids of the damaged ones."""
+    ids, damaged, done = messages.ids(tx), [], 0
+    parse = partial(prepare, tokenizer=tokenizer)
+    for batch in parsed_batches(mail.read_back(tx, ids), parse, workers):
+        parts = {message.id: prepared for message, prepared in batch}
+        made = vectors_for_storing(tx, [part.tokens for part in parts.values()])
+        vectors.add(tx, tokenizer.fingerprint, dict(zip(parts, made, strict=True)))
+        search.add(tx, {key: part.search_words for key, part in parts.items()})
+        claims.add(tx, {key: part.claim for key, part in parts.items()})
+        headings = {m.id: part.heading._asdict() for m, part in batch if not m.is_damaged}
+        for heading in headings.values():
+            del heading["arrived_at"]  # the mailbox may have known it better than the message
+        repairs.set_headings(tx, headings)
+        damaged += [key for key in parts if key not in headings]
+        done += len(batch)
+        progress("Reading the mail again", done, len(ids))
+    return damaged
+
+
+def _delete(tx: Transaction, message_ids: Sequence[int]) -> None:
+    search.delete(tx, message_ids)
+    messages.delete(tx, message_ids)
+    history.delete_empty_actions(tx)
+    pending.mark(tx, Work.DELETE_TOKENS)
+
+
+def _count_again(tx: Transaction, settings: Settings, progress: Progress) -> None:
+    """Give the account a model with exact counts, whose retrain is due."""
+    generation = storage.describe(TextModel.empty(0), settings)
+    generations.create(tx, generation)
+    counted = model.recount(tx, generation, progress)
+    for blocks in storage.learned_blocks(counted):
+        generations.write_blocks(tx, generation.id, blocks)
+    generation.totals, generation.spectrum = storage.pack_totals(counted.totals)
+    generation.retrain_due = True
+    generations.update(tx, generation)
+    generations.make_live(tx, generation.id)

@@ -1,0 +1,60 @@
+"""check and repair."""
+
+import click
+
+from spamfilter.app.damage import mail
+from spamfilter.app.damage import repair as repairing
+from spamfilter.app.damage.faults import Check
+from spamfilter.app.model.check import account_stats
+from spamfilter.cli.context import account_name, open_store, workers
+from spamfilter.cli.output import progress_bar, say, warn
+from spamfilter.errors import DamageError
+from spamfilter.formatting import counted
+
+
+@click.command()
+def check() -> None:
+    """Verify the database, the mail, its tokens and the model. Exits 1 if any is damaged.
+
+    It checks every account, unless --account names one.
+    """
+    store, name = open_store(), account_name()
+    accounts = (None if name else store.accounts()) or [store.account(name)]
+    with progress_bar() as progress:
+        faults = Check(workers=workers(), progress=progress).everything(store, accounts)
+    if faults:
+        raise DamageError("\n".join(faults))
+    totals = [account_stats(account) for account in accounts]
+    stored = counted(sum(each.messages for each in totals), "stored message")
+    labelled = counted(sum(each.spam + each.ham for each in totals), "labelled message")
+    say(f"Found no damage in the {stored}. The counts match the {labelled}.")
+
+
+@click.command()
+@click.option(
+    "--delete-damaged", is_flag=True, help="Also delete the messages and rows that cannot be read."
+)
+def repair(delete_damaged: bool) -> None:
+    """Rebuild the tokens, the model, the verdicts and the indexes from the stored mail.
+
+    It repairs every account, unless --account names one. Exits 1 if damage remains.
+    """
+    store, name = open_store(), account_name()
+    with progress_bar() as progress:
+        done = repairing.repair(
+            store, name, delete_damaged=delete_damaged, workers=workers(), progress=progress
+        )
+        accounts = [store.account(name)] if name else None
+        faults = Check(quick=True, progress=progress).everything(store, accounts)
+    say(f"Rebuilt all that follows from {counted(done.messages, 'stored message')}.")
+    if done.deleted_messages:
+        say(f"Deleted the damaged {mail.named(done.deleted_messages)}.")
+    if done.deleted_rows:
+        say(f"Deleted {counted(done.deleted_rows, 'damaged row')}.")
+    for reset in done.reset_settings:
+        warn(f"{reset}: damaged settings are back at their defaults. See `spamfilter settings`.")
+    if faults:
+        raise DamageError(
+            "Some damage cannot be repaired from the mail. If this command does not remove it, "
+            "only a backup will.\n" + "\n".join(faults)
+        )

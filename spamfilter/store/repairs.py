@@ -1,0 +1,96 @@
+"""The statements with which a damaged store is put right."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import sqlalchemy as sa
+
+from spamfilter.store.bulk import execute_rows
+from spamfilter.store.database import Transaction
+from spamfilter.store.integrity import is_damaged
+from spamfilter.store.nightly.schema import changes
+from spamfilter.store.schema import accounts, contents, label_changes, messages, metadata
+from spamfilter.store.search import message_words
+from spamfilter.terms import LabelSource, Verdict, now
+
+# All of an account's rows in these follow from its mail. A model takes its own rows with it.
+DERIVED = ("models", "vectors", "tokens", "sender_claims", "night_terms", "trusted_servers")
+# A damaged row of these can go without asking, as nothing that a person gave goes with it.
+EXPENDABLE_TABLES = {*DERIVED, "model_blocks", "lessons", "pending_work", "sessions"}
+EXPENDABLE_TABLES |= {"runs", "verdict_changes", "site_models", "site_tokens", "site_weighings"}
+# These are mended value by value, and a row that has lost its bytes is a damaged message.
+MENDED_TABLES = {"accounts", "messages", "contents"}
+
+
+def rebuild_indexes(connection: sa.Connection) -> None:
+    """Make SQLite's indexes, and its search index, again from their tables."""
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("REINDEX")
+        connection.exec_driver_sql("INSERT INTO message_words (message_words) VALUES ('rebuild')")
+
+
+def mend_rows(connection: sa.Connection, *, delete_any: bool) -> int:
+    """Replace the damaged values that have a stand-in, and delete damaged rows that can be spared.
+
+    With `delete_any`, delete the other damaged rows too, except accounts. Return how many of those.
+    """
+    for column, stand_in in _stand_ins().items():
+        damaged = is_damaged(connection, column.table, column.name)
+        connection.execute(column.table.update().where(damaged).values({column: stand_in}))
+    lost = 0
+    for table in metadata.sorted_tables:
+        is_expendable = table.name in EXPENDABLE_TABLES
+        if is_expendable or (delete_any and table is not accounts):
+            gone = connection.execute(table.delete().where(is_damaged(connection, table))).rowcount
+            lost += 0 if is_expendable else gone
+    is_stored = message_words.c.rowid.in_(sa.select(messages.c.id))
+    connection.execute(message_words.delete().where(~is_stored))
+    return lost
+
+
+def delete_derived(tx: Transaction) -> None:
+    """Delete all that follows from the account's mail, and number its tokens from 1 again."""
+    for table in (metadata.tables[name] for name in DERIVED):
+        tx.execute(table.delete().where(tx.owns(table)))
+    its_messages = sa.select(messages.c.id).where(tx.owns(messages))
+    tx.execute(message_words.delete().where(message_words.c.rowid.in_(its_messages)))
+    tx.execute(changes.update().where(tx.owns(changes)).values(shifts=None))  # they hold token ids
+    tx.execute(accounts.update().where(accounts.c.id == tx.account_id).values(next_token_id=1))
+
+
+def set_headings(tx: Transaction, by_message: Mapping[int, Mapping[str, Any]]) -> None:
+    """Store new values, by the name of their column, in these messages' rows."""
+    if by_message:
+        names = tuple(next(iter(by_message.values())))
+        its_row = messages.c.id == sa.bindparam("message"), tx.owns(messages)
+        rows = ((*values.values(), key) for key, values in by_message.items())
+        execute_rows(tx, messages.update().where(*its_row), (*names, "message"), rows)
+
+
+def _stand_ins() -> dict[sa.Column[Any], object]:
+    """Return what takes the place of a damaged value. The mail then supplies the headings."""
+    last_label = (
+        sa.select(label_changes.c.new_label)
+        .where(label_changes.c.message_id == messages.c.id)
+        .order_by(label_changes.c.id.desc())
+        .limit(1)
+    )
+    its_bytes = contents.c.message_id == messages.c.id
+    by_bytes, by_row = (sa.select(t.c.account_id).where(its_bytes) for t in (contents, messages))
+    texts = messages.c["sender", "sender_address", "subject", "snippet"]
+    return {
+        accounts.c.next_token_id: 1,
+        accounts.c.created_at: now(),
+        messages.c.account_id: sa.func.coalesce(by_bytes.scalar_subquery(), messages.c.account_id),
+        contents.c.account_id: sa.func.coalesce(by_row.scalar_subquery(), contents.c.account_id),
+        messages.c.label: last_label.scalar_subquery(),
+        messages.c.label_source: LabelSource.PERSON.value,  # which no job overrules
+        messages.c.verdict: Verdict.UNSURE.value,
+        messages.c.score: 0.0,
+        messages.c.size: 0,
+        messages.c.origin: "file",
+        messages.c.identity: sa.cast(messages.c.id, sa.Text),
+        messages.c.arrived_at: None,
+        messages.c.stored_at: now(),
+        **dict.fromkeys(texts, ""),
+    }

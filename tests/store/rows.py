@@ -1,0 +1,29 @@
+"""Rows for tests that must cover every table, also those that are added later."""
+
+import sqlalchemy as sa
+
+from spamfilter.store.schema import Moment, accounts, metadata
+from spamfilter.terms import now
+
+
+def fill_empty_tables(account, *, site=False):
+    """Give the account a made-up row in each table where it has none; with `site`, the site too."""
+    samples = {sa.Integer: account.id, sa.Text: f"é{account.name}", sa.Boolean: False}
+    samples |= {sa.Double: 0.1, Moment: now(), sa.JSON: {"é": [1]}, sa.LargeBinary: b"\0\xff"}
+
+    def own(tx, query, table):
+        return tx.rows(query.where(tx.owns(table)) if "account_id" in table.c else query)
+
+    def value(tx, column):
+        for parent in (key.column for key in column.foreign_keys):
+            first = own(tx, sa.select(sa.func.min(parent)), parent.table)[0][0]
+            return account.id if parent.table is accounts else first
+        if column.name == "kind":
+            return "allow"
+        return next(sample for kind, sample in samples.items() if isinstance(column.type, kind))
+
+    with account.write() as tx:
+        for table in metadata.sorted_tables:
+            if (site or "account_id" in table.c) and not own(tx, table.select().limit(1), table):
+                given = (c for c in table.c if c is not table.autoincrement_column)
+                tx.execute(table.insert(), {column.key: value(tx, column) for column in given})
