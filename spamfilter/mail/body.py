@@ -56,6 +56,7 @@ class BodyReader(Structure):
     def __init__(self) -> None:
         super().__init__()
         self.attachments: list[Attachment] = []
+        self.detected_charsets: list[str] = []  # of text that declared none
         self._source_left = limits.MAX_SOURCE_BYTES
         self._embedded_left = limits.MAX_EMBEDDED_BYTES
         self._calendar_left = limits.MAX_CALENDAR_CHARACTERS
@@ -147,7 +148,9 @@ class BodyReader(Structure):
         self._source_left -= len(data)
         data, footer = split_footer(data) if part.encoding == "base64" else (data, b"")
         data, is_html = decode_transfer(data, part.encoding), part.content_type == "text/html"
-        charset = charset_of(data, part.charset or (declared_charset(data) if is_html else ""))
+        label = part.charset or (declared_charset(data) if is_html else "")
+        if (charset := charset_of(data, label)) != label:
+            self.detected_charsets.append(charset)
         self.note_charset(charset)
         content = decode_text(data, charset)
         if part.content_type in _CALENDARS:

@@ -24,6 +24,7 @@ class Message:
 
     fields: list[Field] = field(repr=False)
     charset: str
+    detected_charsets: list[str]
     text: str
     html: str | None
     hidden_text: str
@@ -97,6 +98,7 @@ def parse(raw: bytes) -> Message:
     return Message(
         fields=root.fields,
         charset=body.header_charset,
+        detected_charsets=body.detected_charsets,
         text=in_reading_order(text[:MAX_TEXT_CHARACTERS]),
         html=html,
         hidden_text=" ".join(page.hidden).strip()[:MAX_TEXT_CHARACTERS],

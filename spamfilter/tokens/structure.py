@@ -18,6 +18,8 @@ def part_tokens(message: Message) -> list[str]:
             tokens.append(f"charset:{part.charset}")
         if part.encoding:
             tokens.append(f"encoding:{part.encoding}")
+    for charset in message.detected_charsets:
+        tokens += "charset:undeclared", f"charset:undeclared-{charset}"
     return tokens
 
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from spamfilter.mail import from_text, parse
-from tests.mail.helpers import html, mail, multipart
+from tests.mail.helpers import html, mail, multipart, tokens
 
 
 @pytest.mark.parametrize(
@@ -230,3 +230,4 @@ def test_text_with_no_known_charset_is_detected(codec, text, label):
     message = parse(b"Subject: %b\n" % data + mail(data, content_type=f"text/plain{label}"))
     assert (message.subject, message.text) == (text, text)
     assert parse(b"Subject: %b\n\nHello" % data).subject == text
+    assert "charset:undeclared" in tokens(mail(data, content_type=f"text/plain{label}"))

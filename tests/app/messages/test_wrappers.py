@@ -15,6 +15,7 @@ from spamfilter.mail import original_of
 from tests.command_line import run, run_json
 from tests.made_up import message
 from tests.mail.helpers import forwarded, mail, multipart, wrapped
+from tests.recipes import recipe
 
 SPAM = message("spam", 1)
 WRAPPED = wrapped(SPAM, " ".join(f"rule{number}" for number in range(50)))
@@ -127,3 +128,21 @@ def test_attached_messages_are_read_in_their_reporters_place(tmp_path):
     assert [Path(result["source"]).name for result in results] == ["1", "2"]
     assert run("forget", "-", given=SPAM).stdout == "Forgot 1 label.\n"
     assert "Deleted 2" in run("delete", "--attached", tmp_path / "in").stdout
+
+
+def test_the_recipe_for_reports_runs_as_printed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    separator = b"From desk@example.org Mon Mar  2 09:00:00 2026\n"
+    Path("reports.mbox").write_bytes(separator + multipart(mail("Block it"), forwarded(SPAM)))
+    _program, *arguments = recipe("--attached", "importing.md").split()
+    assert "Learned 1 spam" in run(*arguments).stdout
+
+
+def test_an_attached_outlook_file_is_read(unpacked):
+    file = min(unpacked("mail-formats").glob("**/*.msg"), key=lambda path: path.stat().st_size)
+    headers = (
+        "Content-Type: application/vnd.ms-outlook; name=a.msg\nContent-Transfer-Encoding: base64\n"
+    )
+    report = multipart(mail("See"), forwarded(base64.encodebytes(file.read_bytes()), headers))
+    (attached,) = run_json("explain", "--attached", "-", given=report)
+    assert attached["tokens"] == run_json("explain", file)[0]["tokens"]
