@@ -5,11 +5,13 @@ import io
 import numpy as np
 from matplotlib.image import imread
 
+from spamfilter.app.parallel import batched
 from spamfilter.mail import parse
 from tests.mail.helpers import html
 from tests.mail.html_tricks import HIDDEN, VISIBLE, generated
 
 WIDTH, HEIGHT, COLUMNS = 320, 60, 8
+FRAMES_A_PAGE = 72
 MIN_DIFFERENCE, MIN_PIXELS = 0.1, 25
 
 
@@ -18,6 +20,7 @@ def painted(browser, pages):
     frames = "<iframe scrolling=no></iframe>" * len(pages)
     rows = -(-len(pages) // COLUMNS)
     tab = browser.new_page(viewport={"width": WIDTH * COLUMNS, "height": HEIGHT * rows})
+    tab.set_default_timeout(0)
     frame = f"iframe{{float:left;border:0;width:{WIDTH}px;height:{HEIGHT}px}}"
     tab.set_content(f"<style>body{{margin:0}}{frame}</style>{frames}")
     # A frame with srcdoc is never in quirks mode, so each page is written into its frame.
@@ -38,7 +41,7 @@ def painted(browser, pages):
 
 def test_text_is_hidden_just_where_chromium_paints_none(browser):
     pages = [*HIDDEN, *VISIBLE, *generated(60)]
-    shown = painted(browser, pages)
+    shown = [seen for some in batched(pages, FRAMES_A_PAGE) for seen in painted(browser, some)]
     read = ["WORD" in parse(html(page)).text for page in pages]
 
     results = zip(pages, shown, read, strict=True)

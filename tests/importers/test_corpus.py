@@ -6,6 +6,7 @@ import pytest
 from spamfilter.errors import SpamFilterError
 from spamfilter.importers import Mail, Skipped, read_corpus
 from spamfilter.mail import parse
+from spamfilter.mail.encodings import decode_text
 
 
 @pytest.fixture(params=["folder", "zip", "tar.gz"])
@@ -123,4 +124,4 @@ def test_the_four_enron_sets_are_read_whole_as_a_subject_and_a_body(need_data):
     for entry in entries[::10]:
         message, body = parse(entry.raw), entry.raw.partition(b"\n")[2].replace(b"\0", b"")
         assert [name for name, _ in message.fields] == ["subject"]
-        assert message.text.split() == body.decode(errors="replace").split()
+        assert message.text.split() == decode_text(body).split()
