@@ -97,7 +97,10 @@ def measure(boxes, tokens, small, own_sizes):
         rest = shuffled[max(sizes, default=0) :]
         owns = {f"{size:,} labels": shuffled[:size] for size in sizes}
         if sizes:
-            owns["good mail only"] = [e for e in shuffled[: max(sizes)] if e.label == "ham"][:300]
+            pool = shuffled[: max(sizes)]
+            ham, spam = ([e for e in pool if e.label == label] for label in ("ham", "spam"))
+            owns["good mail only"] = ham[:300]
+            owns["good mail and 20 spam"] = ham[:300] + spam[:20]
         for case, own in owns.items():
             classifier, site = (
                 classifier_of(own, tokens),
