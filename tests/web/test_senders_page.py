@@ -6,6 +6,8 @@ from spamfilter.app.messages import lists
 from spamfilter.app.messages.add import add_message
 from spamfilter.app.senders.rules import change_rules, list_rules
 from spamfilter.app.senders.sent import record_sent
+from spamfilter.app.site.rules import change_site_rules
+from spamfilter.mail.gtube import GTUBE
 from tests.senders import SERVER, received, sent
 from tests.web.forms import form_in, rows_of, text_of
 
@@ -75,3 +77,12 @@ def test_the_message_view_says_it_in_words(client, account):
         (received("a@bank.example", "fail"), "Claims to be bank.example , but failed verification"),
     ):
         assert words in text_of(client.get(f"/messages/{stored(account, raw)}"), ".sender-notes")
+
+
+def test_the_message_view_names_a_site_rule_and_the_test_string(store, account, client):
+    change_site_rules(store, {"@pest.example": "block"})
+    mail = received("a@pest.example"), received("b@club.example") + GTUBE.encode()
+    pages = (client.get(f"/messages/{stored(account, raw)}") for raw in mail)
+    blocked, test = (text_of(page, ".sender-notes") for page in pages)
+    assert blocked.startswith("Blocked by the site’s rule for @pest.example")
+    assert "GTUBE" in test
