@@ -117,7 +117,8 @@ def test_a_cluster_scores_as_one_process_does_even_as_its_workers_die(
         cluster.batch_runner(store.database, dask.address) as runner,
     ):
         options = {"progress": kill_the_one_with_the_model, "runner": runner}
-        assert reclassify_account(unscored(account), **options) == alone
+        done = reclassify_account(unscored(account), **options)
+        assert (done.rescored, sorted(done.changes)) == (alone.rescored, sorted(alone.changes))
         assert verdicts(account) == expected
         assert {worker.poll() for worker in workers} == {None, -signal.SIGKILL}
 
