@@ -80,6 +80,17 @@ def test_a_label_made_during_a_reclassify_leaves_the_verdicts_stale(account):
     assert not is_stale(account)
 
 
+def test_a_reclassify_does_not_hide_from_a_server_that_a_retrain_is_due(store, empty):
+    add_mail(empty, labelled_mail())
+    reclassify_account(empty)
+    assert is_stale(empty)
+
+    with upkeep.running(store):
+        wait_until(lambda: not is_stale(empty))
+
+    assert retrains(empty) == 1
+
+
 def test_spamd_alone_retrains_after_a_drag_to_junk(monkeypatch):
     monkeypatch.setenv("SPAMFILTER_WORKERS", "1")
     dragged = [Mail("m", message("spam", n), "spam") for n in range(100, 125)]

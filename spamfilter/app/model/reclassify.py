@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from spamfilter.app.accounts import Account
+from spamfilter.app.model import storage
 from spamfilter.app.model.classifier import Classifier
 from spamfilter.app.parallel import batched
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.senders.servers import update_servers
 from spamfilter.app.senders.standing import standings_for_scoring
+from spamfilter.app.settings import load_settings
 from spamfilter.app.site.scores import SiteSlice
 from spamfilter.bayes.counts import Vector
 from spamfilter.store import messages, pending
@@ -98,7 +100,9 @@ def reclassify_all(
         progress("Reclassifying", done.rescored, len(ids))
     if stale:
         with account.write() as tx:
-            pending.clear(tx, Work.RECLASSIFY, stale)
+            # While a retrain is due the mark stays, as it is all that a server looks for.
+            if not storage.retrain_due(generations.live(tx), load_settings(tx)):
+                pending.clear(tx, Work.RECLASSIFY, stale)
     return done
 
 
