@@ -142,6 +142,7 @@ def test_junk_that_this_filter_stamped_gets_no_label(make):
         ("Odoslaná pošta", Role.SENT),
         ("Thư đã gửi", Role.SENT),
         ("Видалені", Role.TRASH),
+        ("Recycle Bin", Role.TRASH),
         ("Διαγραμμένα", Role.TRASH),
         ("Junk/2025", Role.JUNK),
         ("Junk/Not spam", Role.UNCLEAR),
