@@ -15,7 +15,7 @@ from spamfilter.app.parallel import batched
 from spamfilter.app.senders.standing import stored_standings
 from spamfilter.imap.folders import ALL, INBOX, JUNK, UNSURE, side_of
 from spamfilter.imap.mailboxes import Mailbox
-from spamfilter.imap.tracking import FIRST
+from spamfilter.imap.tracking import FIRST, unfollow_in_all_mail
 from spamfilter.store.database import Transaction
 from spamfilter.store.imap import actions, deliveries, folders
 from spamfilter.store.imap.deliveries import CHANGED, MOVING, TO_MOVE, UNDECIDED, Delivery
@@ -153,6 +153,8 @@ def begin(mailbox: Mailbox, move: Move, present: Collection[int]) -> Move:
                 "to": move.to,
             }
         deliveries.save(tx, mailbox.id, due)
+        if move.to != INBOX:
+            unfollow_in_all_mail(tx, mailbox, [delivery.digest for delivery in due])
         if move.to == JUNK:
             deliveries.note_junked(tx, (delivery.identity for delivery in due))
     return move._replace(uids={d.digest: move.uids[d.digest] for d in due})

@@ -192,8 +192,8 @@ class Mailbox:
         return warning if unfinished else None
 
     def _command(self, verb: str, record: MailboxRecord) -> str:
-        account = "" if self.account.name == DEFAULT_ACCOUNT else f"--account {self.account.name} "
-        return f"spamfilter {account}imap {verb} {shlex.quote(record.name)}"
+        account = [] if self.account.name == DEFAULT_ACCOUNT else ["--account", self.account.name]
+        return shlex.join(["spamfilter", *account, "imap", verb, record.name])
 
     def _lost_secret(self, record: MailboxRecord) -> str:
         command = self._command("password", record)

@@ -12,7 +12,7 @@ from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.imap.message_info import Fetched, MessageInfo, fingerprint_of
 from spamfilter.store import messages
 from spamfilter.store.imap import deliveries, folders
-from spamfilter.store.imap.deliveries import JUNK_WITHOUT_FINGERPRINT, Delivery
+from spamfilter.store.imap.deliveries import FOUND, JUNK_WITHOUT_FINGERPRINT, Delivery
 from spamfilter.store.imap.folders import Folder, QueuedCopy
 
 
@@ -30,18 +30,21 @@ def follow(
 ) -> None:
     """Follow the candidates that are what they looked like, so that their moves are learned.
 
-    A copy that a newly found folder held all along, beside the one in Junk, is no rescue.
+    While Junk still has the message, a copy is no rescue if a newly found folder held it all
+    along, or if both were found together, as when a rule files a copy of all mail on delivery.
     """
     digests = {copy.info.uid: copy.delivery for copy in batch}
     with mailbox.write() as tx:
         known = deliveries.find(tx, mailbox.id, digests.values())
         set_aside = {delivery.digest for delivery in known if _was_set_aside(delivery)}
+        just_found = {delivery.digest for delivery in known if delivery.pending_event == FOUND}
         copies = folders.copies_of(tx, mailbox.id, set_aside)
         rescued = {
             uid: digest
             for uid, digest in digests.items()
             if digest in set_aside
-            if queued[uid].queue == tracking.NEW or all(c.flagged_deleted for c in copies[digest])
+            if (queued[uid].queue == tracking.NEW and digest not in just_found)
+            or all(copy.flagged_deleted for copy in copies[digest])
         }
         folders.dequeue(tx, folder.id, rescued)
         folders.remove_copies(tx, folder.id, digests.keys() - rescued.keys())

@@ -130,7 +130,8 @@ class ImapSession:
             yield answers
         missing = [uid for uid in uids if uid not in answers]
         if missing and not refusal:  # those that were moved meanwhile
-            missing = sorted({*self.client.search(f"UID {missing[0]}:{missing[-1]}")} & {*missing})
+            present = self.client.search(f"UID {min(missing)}:{max(missing)}")
+            missing = sorted({*present} & {*missing})
         if not missing:
             return
         if len(uids) > 1 and not says_throttled(refusal):

@@ -138,7 +138,12 @@ class Sync:
         followed = tracking.followed(self.mailbox, folder) if folder else []
         if folder is None or (folder.place, folder.uidvalidity) != (place, uidvalidity):
             uids = self.session.search("ALL")
-            taken = self._to_follow(place, uids, len(followed))
+            if place != OWN:
+                taken = self._to_follow(uids, len(followed))
+            elif folder is None and self._may_be_rescues:
+                taken = dict.fromkeys(uids[-MAX_RESCUES_IN_NEW_FOLDER:])
+            else:
+                taken = {}
             next_uid = max(uids, default=0) + 1
             folder = tracking.start(self.mailbox, name, place, uidvalidity, next_uid, taken)
             followed = list(taken)
@@ -147,10 +152,8 @@ class Sync:
         flagged = set(self.session.search("DELETED", lowest) if present else ())
         tracking.update(self.mailbox, folder, present, flagged)
 
-    def _to_follow(self, place: str, uids: list[int], followed: int) -> dict[int, datetime | None]:
+    def _to_follow(self, uids: list[int], followed: int) -> dict[int, datetime | None]:
         """Return a folder's newest mail: after the first sync, as much as before and all new."""
-        if place == OWN:
-            return dict.fromkeys(uids[-MAX_RESCUES_IN_NEW_FOLDER:] if self._may_be_rescues else ())
         limit = max(self.mailbox.store.config.imap_newest, followed)
         uids = survey.candidates(uids, limit)
         infos = sorted(self.session.infos(uids), reverse=True)
@@ -163,14 +166,20 @@ class Sync:
 
     @cached_property
     def _may_be_rescues(self) -> bool:
-        """Whether a newly found folder may hold rescued mail, and is not Junk by another name."""
+        """Whether a newly found folder may hold rescued mail, and is no old one by another name.
+
+        A folder of the owner's counts too, as it may once have been Junk.
+        """
+        followed = tracking.followed_folders(self.mailbox).values()
         return self.record.first_action is not None and all(
-            self.layout.places.get(name) == folder.place
-            and self.session.client.folder_status(name, ["UIDVALIDITY"])[b"UIDVALIDITY"]
-            == folder.uidvalidity
-            for name, folder in tracking.followed_folders(self.mailbox).items()
-            if folder.place in (JUNK, UNSURE)
+            self.layout.places.get(folder.name) == folder.place
+            and (folder.place == OWN or self._uidvalidity(folder) == folder.uidvalidity)
+            for folder in followed
+            if folder.place in (JUNK, UNSURE, OWN)
         )
+
+    def _uidvalidity(self, folder: Folder) -> int:
+        return int(self.session.client.folder_status(folder.name, ["UIDVALIDITY"])[b"UIDVALIDITY"])
 
     def _move(self, move: filter_moves.Move) -> None:
         self.session.reopen(move.source, write=True)

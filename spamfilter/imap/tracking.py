@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
 
-from spamfilter.imap.folders import OWN, SENT, UNSURE, Layout
+from spamfilter.imap.folders import ALL, OWN, SENT, UNSURE, Layout
 from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.store.database import Transaction
 from spamfilter.store.imap import deliveries, folders
@@ -91,6 +91,17 @@ def leave_out(mailbox: Mailbox, folder: Folder, uids: Collection[int]) -> None:
                 folders.remove_copies(tx, folder.id, uids)
             else:
                 folders.dequeue(tx, folder.id, dict.fromkeys(uids))
+
+
+def unfollow_in_all_mail(tx: Transaction, mailbox: Mailbox, digests: Collection[str]) -> None:
+    """Stop following the copies among all mail of deliveries that leave the Inbox's side.
+
+    Gmail shows the unsure folder among all mail, and some servers Junk and Trash too. Such a copy
+    must not pass for a rescue when it is the only one in sight.
+    """
+    for folder in folders.listed(tx, mailbox.id):
+        if folder.place == ALL:
+            folders.leave_out_copies_of(tx, folder.id, digests)
 
 
 def _unfollow(tx: Transaction, mailbox: Mailbox, folder: Folder) -> None:

@@ -10,7 +10,7 @@ from spamfilter.app.messages.labels import Action, SourcedLabel, apply_labels
 from spamfilter.app.parallel import batched
 from spamfilter.imap.folders import ALL, INBOX, JUNK, side_of
 from spamfilter.imap.mailboxes import Mailbox
-from spamfilter.store.database import Transaction
+from spamfilter.imap.tracking import unfollow_in_all_mail
 from spamfilter.store.imap import actions, deliveries, folders
 from spamfilter.store.imap.deliveries import FOUND, HAS_EVENT, MOVING, Delivery
 from spamfilter.store.imap.folders import Copy, Folder
@@ -27,11 +27,13 @@ def learn_from_moves(mailbox: Mailbox, action: Action) -> None:
         with mailbox.write() as tx:
             changed = deliveries.find(tx, mailbox.id, batch)
             copies = folders.copies_of(tx, mailbox.id, batch)
+            holders = {digest: _holders(copies[digest], by_id) for digest in batch}
+            unfollow_in_all_mail(tx, mailbox, [d for d in batch if _is_set_aside(holders[d])])
             labels = {}
             routes: Counter[tuple[str, str]] = Counter()
             for delivery in changed:
                 source = delivery.folder or ""
-                label = _handle_event(delivery, _holders(tx, copies[delivery.digest], by_id))
+                label = _handle_event(delivery, holders[delivery.digest])
                 if label and delivery.message_id:
                     delivery.handled_label = label
                     labels[delivery.message_id] = SourcedLabel(label, LabelSource.PERSON)
@@ -41,17 +43,19 @@ def learn_from_moves(mailbox: Mailbox, action: Action) -> None:
             deliveries.save(tx, mailbox.id, changed)
 
 
-def _holders(tx: Transaction, copies: list[Copy], by_id: dict[int, Folder]) -> list[Folder]:
-    """Return the folders that hold these copies, less those that are flagged as deleted."""
-    live = [(by_id[copy.folder_id], copy.uid) for copy in copies if not copy.flagged_deleted]
-    if any(side_of(folder.place) != INBOX for folder, _ in live):
-        # Gmail shows the unsure folder among all mail, and some servers Junk and Trash too. Such
-        # a copy must not pass for a rescue when the other goes, so it is followed no further.
-        for folder, uid in live:
-            if folder.place == ALL:
-                folders.dequeue(tx, folder.id, {uid: None})
-        return [folder for folder, _ in live if folder.place != ALL]
-    return sorted((folder for folder, _ in live), key=lambda folder: folder.place == ALL)
+def _holders(copies: list[Copy], by_id: dict[int, Folder]) -> list[Folder]:
+    """Return the folders that hold these copies, less those that are flagged as deleted.
+
+    The folder of all mail comes last, and does not count beside Junk or the unsure folder.
+    """
+    live = [by_id[copy.folder_id] for copy in copies if not copy.flagged_deleted]
+    if _is_set_aside(live):
+        return [folder for folder in live if folder.place != ALL]
+    return sorted(live, key=lambda folder: folder.place == ALL)
+
+
+def _is_set_aside(holders: list[Folder]) -> bool:
+    return any(side_of(folder.place) != INBOX for folder in holders)
 
 
 def _handle_event(delivery: Delivery, holders: list[Folder]) -> Label | None:

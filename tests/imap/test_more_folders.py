@@ -39,6 +39,19 @@ def test_junk_that_is_renamed_and_made_anew_is_no_rescue(person, mailbox):
     person.client.rename_folder("Junk", "Old things")
     person.client.create_folder("Junk")
     assert sync(mailbox) == sync(mailbox) == SyncSummary()
+    person.client.rename_folder("Old things", "Older things")
+    assert sync(mailbox) == SyncSummary()
+
+
+def test_a_copy_that_was_filed_on_delivery_hides_no_rescue(person, mailbox):
+    person.client.create_folder("Backup")
+    sync(mailbox)
+    for folder in ("Backup", "Junk"):
+        person.receive(folder, raw("ham7"), raw("spam7"))
+    assert sync(mailbox) == SyncSummary(stored=2)
+    person.move("ham7", "Junk", "INBOX")
+    person.empty("Junk")
+    assert sync(mailbox) == SyncSummary(ham=1)
 
 
 def test_the_first_sync_learns_chosen_folders(store, new_person):
@@ -80,7 +93,7 @@ def test_unsure_mail_has_a_folder_from_which_either_move_teaches(account, client
 
 def test_gmail_showing_unsure_mail_among_all_mail_is_no_move(store, new_person, replay):
     person = fill(new_person(folders=Gmail.folders))
-    replay(person, Gmail())
+    server = replay(person, Gmail(damaged_part=b"RFC822.SIZE"))
     sync(mailbox := add(store, person))
     mailbox.account.change_settings({"engine": "multinomial"})
     mailbox.set_moving(True)
@@ -88,6 +101,10 @@ def test_gmail_showing_unsure_mail_among_all_mail_is_no_move(store, new_person, 
     person.receive("INBOX", raw("odd1"))
     assert sync(mailbox) == SyncSummary(stored=1, moved={"unsure": 1})
     assert sync(mailbox) == SyncSummary()
+    person.receive("INBOX", raw("odd2"))
+    server.damaged = ("Unsure", 2)  # so that All Mail has the only copy in sight
+    assert sync(mailbox) == SyncSummary(stored=1, moved={"unsure": 1}, unfetched=1)
+    server.damaged = None
     person.move("odd1", "Unsure", "INBOX")
     assert sync(mailbox) == SyncSummary(ham=1)
 

@@ -124,6 +124,12 @@ def dequeue(tx: Transaction, folder_id: int, digests: Mapping[int, str | None]) 
     execute_rows(tx, row, ("key", "delivery"), digests.items())
 
 
+def leave_out_copies_of(tx: Transaction, folder_id: int, digests: Iterable[str]) -> None:
+    """Leave a folder's copies of these deliveries out of the sync."""
+    theirs = copies.c.folder_id == folder_id, among(tx, copies.c.delivery, digests)
+    tx.execute(copies.update().where(*theirs).values(delivery=None))
+
+
 def set_flagged(
     tx: Transaction, folder_id: int, uids: Iterable[int], flagged: Iterable[int]
 ) -> None:
