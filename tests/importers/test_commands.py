@@ -55,7 +55,7 @@ def test_train_shows_an_accounts_mapping_and_a_dry_run_stores_nothing(make, home
         ["Spam", "1", "spam"],
         ["Trash", "1", "left"],
     ]
-    assert summary == "Would learn 1 spam and 1 ham; 3 left out."
+    assert summary == "Would learn 1 spam and 1 ham; would note 1 sent message; 3 left out."
     assert not home.exists()
     assert run("train", path).stdout.splitlines()[:-1] == mapping
     (stats,) = run_json("stats")

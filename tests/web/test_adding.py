@@ -15,7 +15,7 @@ from spamfilter.formatting import percentage
 from spamfilter.importers import Mail
 from tests.app.steps import train_on
 from tests.made_up import labelled_mail, message
-from tests.mail.helpers import forwarded, mail, multipart
+from tests.mail.helpers import CASES, forwarded, mail, multipart
 
 SPAM, HAM = message("spam", 1), message("ham", 1)
 SEPARATOR = b"From desk@example.org Mon Mar  3 09:00:00 2025\n"
@@ -192,3 +192,12 @@ def test_an_upload_can_be_read_for_its_attached_messages(client, account):
     assert (status, totals(account)) == (200, (1, 1, 0))
     assert lists.raw(account, 1) == SPAM
     assert "give it without “Read the attached messages”" in summary
+
+
+@pytest.mark.parametrize(
+    "name", ["smime-opaque", "calendar-only", "reversed-text", "hidden-selector"]
+)
+def test_the_reader_shows_the_text_that_is_scored(client, name):
+    upload(client, {"a.eml": (CASES / f"{name}.eml").read_bytes()})
+    shown = LexborHTMLParser(client.get("/messages/1").text).css_first("div.text").text()
+    assert " ".join(shown.split()).endswith("Claim your cheap loan today before the offer closes")

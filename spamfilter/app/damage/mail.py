@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spamfilter.app.messages.preparation import tokens_and_claim
+from spamfilter.app.messages.preparation import token_counts, tokens_and_claim
 from spamfilter.app.model.vectors import stored_vectors, vectors_for_scoring
 from spamfilter.app.parallel import parsed_batches
 from spamfilter.app.progress import Progress
-from spamfilter.mail import identity_of
+from spamfilter.mail import identity_of, original_of
 from spamfilter.store import messages
 from spamfilter.store.database import Transaction
 from spamfilter.store.model.generations import Generation
@@ -82,6 +82,9 @@ def verify(
         stored = stored_vectors(tx, tokenizer.fingerprint, keys)
         derived = zip(vectors_for_scoring(tx, tokens), right_claims, strict=True)
         for key, claim, (vector, right) in zip(keys, claims.of(tx, keys), derived, strict=True):
+            if not _are_equal(stored[key], vector):  # a wrapper that has had a label is no fault
+                original = token_counts(original_of(messages.raw(tx, key) or b""), tokenizer)
+                (vector,) = vectors_for_scoring(tx, [original])
             # The address is a heading, which stays as the release that stored it read it.
             if claim[1:] != right[1:] or not _are_equal(stored[key], vector):
                 findings.misread.append(key)

@@ -7,7 +7,8 @@ from functools import partial
 
 from spamfilter.app.accounts import Store
 from spamfilter.app.damage import faults, mail, model
-from spamfilter.app.messages.preparation import prepare
+from spamfilter.app.messages.preparation import prepare, token_counts
+from spamfilter.app.messages.wrappers import raw_to_tokenise
 from spamfilter.app.model import storage
 from spamfilter.app.model.vectors import vectors_for_storing
 from spamfilter.app.nightly import status
@@ -18,6 +19,7 @@ from spamfilter.app.settings import Settings, load_settings
 from spamfilter.app.site import model as site_model
 from spamfilter.bayes.model import TextModel
 from spamfilter.errors import DamageError, SpamFilterError
+from spamfilter.mail import original_of
 from spamfilter.store import accounts, history, messages, pending, repairs, runs, search
 from spamfilter.store.database import Transaction
 from spamfilter.store.faults import decoding
@@ -101,7 +103,13 @@ def _read_again(
     parse = partial(prepare, tokenizer=tokenizer)
     for batch in parsed_batches(mail.read_back(tx, ids), parse, workers):
         parts = {message.id: prepared for message, prepared in batch}
-        made = vectors_for_storing(tx, [part.tokens for part in parts.values()])
+        tokens = [
+            part.tokens
+            if original_of(message.raw) is message.raw
+            else token_counts(raw_to_tokenise(tx, message.id), tokenizer)
+            for message, part in batch
+        ]
+        made = vectors_for_storing(tx, tokens)
         vectors.add(tx, tokenizer.fingerprint, dict(zip(parts, made, strict=True)))
         search.add(tx, {key: part.search_words for key, part in parts.items()})
         claims.add(tx, {key: part.claim for key, part in parts.items()})

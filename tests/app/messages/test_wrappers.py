@@ -91,11 +91,14 @@ def test_a_wrapper_that_is_stored_whole_keeps_its_identity_and_teaches_its_origi
     run("train", "--spam", "-", given=WRAPPED)
     assert totals() == learned
     run("forget", "-", given=WRAPPED)
+    run("check")
     with Store.open() as store:
         assert lists.raw(store.account(), ids[0]) == WRAPPED
         label_messages(store.account(), ids, "spam")
     assert totals() == learned
     run("check")
+    run("repair")
+    assert totals() == learned
     run("delete", "-", given=WRAPPED)
     assert totals() == (0, 0, 0)
 
