@@ -79,17 +79,23 @@ def gaussian(
         if split != Split():
             raise click.UsageError("Another split needs the rows. Give a FILE.")
         model, target = examples.customers_with(target, names), examples.CUSTOMER_TARGET
-        warn(f"This is the built-in customer example. To test it, give {examples.CUSTOMER_FILE}.")
+        notes = [
+            "This is the built-in customer example. It has no rows, and so no confusion matrix, "
+            f"accuracy or ROC AUC. To test it, give {examples.CUSTOMER_FILE}."
+        ]
     else:
         sheet = read_sheet(_read(file), "standard input" if file == "-" else file, encoding)
         found = study(dataset(sheet, Choice(target, names, decimal)), split)
         model, target, scores = found.model, found.train.target, found.scores(standardise)
-        for note in found.notes:
-            warn(note)
+        notes = list(found.notes)
+        if scores.roc_auc is None:
+            notes.append("There is no ROC AUC, as every test row is of one class. Try --stratify.")
+    for note in notes:
+        warn(note)
     model = model.standardising(standardise)
-    cases = [model.calculate(_values(case)) for case in predict]
+    cases = [model.calculate(_values(case, decimal)) for case in predict]
     if as_json:
-        say_json(_fields(model, scores, cases))
+        say_json(_fields(model, scores, cases) | {"notes": notes})
         return
     _say_statistics(model, target)
     if scores:
@@ -108,11 +114,14 @@ def _read(file: str) -> bytes:
         raise SpamFilterError(f"Cannot read {file}: {error.strerror}. Check the path.") from error
 
 
-def _values(case: str) -> list[float]:
+def _values(case: str, decimal: str | None) -> list[float]:
     """Return a case's numbers. Semicolons between them leave the comma free for decimals."""
     texts = case.split(";" if ";" in case else ",")
+    mark = decimal if ";" in case else None
     try:
-        return [parse_number(text, f"value {n} of {case!r}") for n, text in enumerate(texts, 1)]
+        return [
+            parse_number(text, f"value {n} of {case!r}", mark) for n, text in enumerate(texts, 1)
+        ]
     except SpamFilterError as error:
         raise click.BadParameter(str(error), param_hint="--predict") from error
 

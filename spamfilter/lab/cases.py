@@ -38,10 +38,12 @@ def worked_customers() -> list[Preset]:
 
 
 def presets(study: Study) -> list[Preset]:
-    """Return the closest call and the surest mistake in testing, then the first classes' means."""
+    """Return a close call and the surest mistake in testing, then the first classes' means."""
     scores, rows = study.scores(), study.test.rows
     sureness = scores.probabilities.max(axis=1)
-    found = [Preset("Closest call", rows[sureness.argmin()].tolist())]
+    # The page opens on it, so it is the closest call that standardising does not turn.
+    turned = scores.predicted != study.scores(standardised=True).predicted
+    found = [Preset("A close call", rows[(sureness + turned).argmin()].tolist())]
     if (wrong := scores.predicted != scores.labels).any():
         found.append(Preset("Surest mistake", rows[(sureness * wrong).argmax()].tolist()))
     places = _places(study.model)

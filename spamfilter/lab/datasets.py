@@ -1,9 +1,5 @@
 """From a file's columns to features and classes. Whatever is left out gets a note."""
 
-import math
-import re
-import unicodedata
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,7 +7,8 @@ import numpy as np
 
 from spamfilter.bayes.core import Floats, Ints
 from spamfilter.errors import Option, SpamFilterError
-from spamfilter.lab.columns import BLANKS, Column, Sheet
+from spamfilter.lab.classes import classes_in
+from spamfilter.lab.columns import Column, Sheet
 from spamfilter.lab.wording import listed, quoted, rows_from
 from spamfilter.tables.numbers import MARKS, MAX_MAGNITUDE
 
@@ -46,7 +43,7 @@ def dataset(sheet: Sheet, choice: Choice) -> Dataset:
     target = target_of(sheet, choice)
     features = _features(sheet, target, choice, notes)
     rows = np.column_stack([_values(sheet, column, choice.decimal, notes) for column in features])
-    classes, labels = _classes(target, notes)
+    classes, labels = classes_in(target, notes)
     gaps = np.column_stack([np.isnan(rows), labels < 0])
     for column, gap in zip([*features, target], gaps.T, strict=True):
         if gap.any():
@@ -119,7 +116,7 @@ def _features(sheet: Sheet, target: Column, choice: Choice, notes: list[str]) ->
 
 def _values(sheet: Sheet, column: Column, decimal: str | None, notes: list[str]) -> Floats:
     """Return the column's numbers, with NaN where a value is missing."""
-    mark = decimal or _decimal_mark(sheet, column, notes)
+    mark = _decimal_mark(sheet, column, decimal, notes)
     values = column.readings.values(mark)[column.codes]
     faults = {
         "is not a number": ~column.numeric & ~column.blank,
@@ -134,15 +131,17 @@ def _values(sheet: Sheet, column: Column, decimal: str | None, notes: list[str])
     return values
 
 
-def _decimal_mark(sheet: Sheet, column: Column, notes: list[str]) -> str:
-    """Return the mark for 1,234 and 1.234, going by the column's other cells, then the file's."""
+def _decimal_mark(sheet: Sheet, column: Column, chosen: str | None, notes: list[str]) -> str:
+    """Return the mark for 1,234 and 1.234: the column's own, else the chosen, else the file's."""
     doubtful = column.readings.is_ambiguous[column.codes]
     if not doubtful.any():
         return "point"
     own = column.readings.marks
-    marks = own or {
-        m for other in sheet.columns if other.holds_numbers for m in other.readings.marks
-    }
+    if chosen and (len(own) != 1 or chosen in own):
+        return chosen
+    marks = own or _marks_in(sheet)
+    if chosen:
+        notes.append(f"{quoted(column.name)} keeps its decimal {min(own)}, which its cells show.")
     if len(marks) == 1:
         return next(iter(marks))
     first = int(doubtful.argmax())
@@ -162,36 +161,18 @@ def _decimal_mark(sheet: Sheet, column: Column, notes: list[str]) -> str:
     )
 
 
+def _marks_in(sheet: Sheet) -> set[str]:
+    return {m for column in sheet.columns if column.holds_numbers for m in column.readings.marks}
+
+
+def typed_mark(sheet: Sheet, choice: Choice) -> str | None:
+    """Return the decimal mark for a typed case: the chosen one, or a comma if the file has it."""
+    return choice.decimal or ("comma" if _marks_in(sheet) == {"comma"} else None)
+
+
 def _cell(sheet: Sheet, column: Column, position: int) -> str:
     where = f"column {quoted(column.name)}, row {sheet.row_numbers[position]}"
     return f"In {where}, {quoted(column.cell(position))}"
-
-
-def _classes(target: Column, notes: list[str]) -> tuple[list[str], Ints]:
-    """Return the sorted class names, and each row's place among them: −1 where it has none."""
-    keys: list[tuple[float, str] | None]
-    if target.numeric.any() and (target.numeric | target.blank).all():
-        numbers = target.readings.values("point").tolist()
-        keys = [None if math.isnan(number) else (number, "") for number in numbers]
-    else:
-        folded = (
-            " ".join(unicodedata.normalize("NFKC", t).casefold().split()) for t in target.texts
-        )
-        keys = [None if text in BLANKS else (0, text) for text in folded]
-    spellings: dict[tuple[float, str], Counter[str]] = {
-        key: Counter() for key in sorted(set(filter(None, keys)))
-    }
-    for key, text, count in zip(keys, target.texts, np.bincount(target.codes), strict=True):
-        if key:
-            spellings[key][text] = count
-    if several := next((list(texts) for texts in spellings.values() if len(texts) > 1), None):
-        notes.append(
-            f"In {quoted(target.name)}, spellings such as {listed(several)} are one class."
-        )
-    places = {key: place for place, key in enumerate(spellings)}
-    labels = np.array([places[key] if key else -1 for key in keys])[target.codes]
-    names = (texts.most_common(1)[0][0] for texts in spellings.values())
-    return [re.sub(r"^(\d+)[.,]0$", r"\1", name) for name in names], labels
 
 
 def _check_classes(found: Dataset, row_numbers: Ints, another: str) -> None:

@@ -69,6 +69,13 @@ class Model:
         """The standard deviations after smoothing; shape (features, classes)."""
         return np.asarray(np.sqrt(self._core.variances) * self._scale[:, None])
 
+    @property
+    def most_widened(self) -> tuple[int, int] | None:
+        """The feature and class whose SD smoothing widens most, if it widens one noticeably."""
+        kept = np.where(self.deviations > 0, self.deviations / self.smoothed_deviations, 1)
+        feature, place = np.unravel_index(kept.argmin(), kept.shape)
+        return (int(feature), int(place)) if kept.min() < 0.999 else None
+
     def scaled(self, rows: Floats) -> Floats:
         """Return the rows as the core sees them: as z-scores, if the model is standardised."""
         return np.asarray((rows - self.centres) / self._scale) if self.standardised else rows
@@ -159,14 +166,19 @@ class Calculation:
 
     @property
     def sentence(self) -> str:
-        """Which feature decided, or that the prior did."""
-        evidence, names = self.feature_log_odds, self.model.features
+        """What decided: the prior if the features lean the other way, else the largest term."""
+        evidence, names, prior = self.feature_log_odds, self.model.features, self.prior_log_odds
         if self.log_odds < 1e-9:
             return f"Nothing decided: {self.favoured(1)} and {self.favoured(-1)} are level."
         if evidence.sum() <= 0:
             return (
                 f"The prior decided: it favours {self._side(self.prior_log_odds)}, while the "
                 f"features together favour {self.favoured(-1)} by only {odds(evidence.sum())}."
+            )
+        if prior >= evidence.max():
+            return (
+                f"The prior decided: it favours {self._side(prior)}, and no feature does so by "
+                f"more than {odds(evidence.max())}."
             )
         decided = f"{names[evidence.argmax()]} decided: it favours {self._side(evidence.max())}"
         if evidence.min() < -0.005:

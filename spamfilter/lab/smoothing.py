@@ -72,7 +72,7 @@ def compare(account: Account, text: str) -> Comparison:
     totals = loaded.model_slice.model.totals
     if not totals.sums[OCCURRENCES].all():
         raise SpamFilterError(
-            "This uses your own word counts, and there are none yet for spam and ham. "
+            "This uses your own word counts, and there are none yet for spam and good mail. "
             "Label some of each in the inbox, or load the sample mailbox there."
         )
     words, counts = _words(loaded)

@@ -9,6 +9,7 @@ from spamfilter.lab.datasets import Choice, dataset
 from spamfilter.lab.study import Split, Study, study
 from spamfilter.store import lab
 from spamfilter.store.lab import StoredTable
+from spamfilter.tables.formats import WORKBOOK_SUFFIXES
 
 CUSTOMERS, TABLE = "customers", "table"
 _MAX_NAME_LENGTH = 100
@@ -16,9 +17,13 @@ _MAX_NAME_LENGTH = 100
 _KEPT_IN_MEMORY = 4
 
 
-def keep(account: Account, page: str, name: str, data: bytes) -> None:
+def keep(account: Account, page: str, name: str, data: bytes, encoding: str = "") -> None:
     """Store a page's file. One that cannot be used is refused, and the earlier one stays."""
     name = "".join(filter(str.isprintable, name))[-_MAX_NAME_LENGTH:]
+    if encoding and not name.lower().endswith(WORKBOOK_SUFFIXES):
+        from spamfilter.tables.reader import decoded
+
+        data = decoded(data, encoding).encode(errors="replace")
     upload = StoredTable(name or "table", data)
     sheet = _sheet(upload)
     if page == CUSTOMERS:

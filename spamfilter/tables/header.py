@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 
 from spamfilter.tables.column_names import LABEL_NAMES, LABEL_VALUES, TEXT_NAMES, is_prose, key
 from spamfilter.tables.delimited import Cells
@@ -9,6 +10,7 @@ from spamfilter.tables.delimited import Cells
 _MAX_TITLES = 30
 _SAMPLE_ROWS = 200
 NUMBER = re.compile(r"[-+−(]?[$€£]? ?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)? ?[%$€£)]?")
+_YEAR = re.compile(r"(?:19|20)\d\d")
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"}
 
 
@@ -64,12 +66,23 @@ def _header_votes(row: Cells, below: list[Cells]) -> float:
     """Return above zero if the cells look like column names, and below zero if like data."""
     if len(row) > 2 and row == [str(number) for number in range(len(row))]:
         return 1  # as pandas writes a table whose columns have no names
+    abstaining = _MISSING | _numbered_names(row)
     votes = 0.0
     for column, cell in enumerate(row):
-        if cell.casefold() not in _MISSING:
+        if cell.casefold() not in abstaining:
             values = [other[column] for other in below if column < len(other) and other != row]
             votes += _vote(cell, [value for value in values if value.casefold() not in _MISSING])
     return votes
+
+
+def _numbered_names(row: Cells) -> set[str]:
+    """Return the row's numbers if they could name columns: years, or a series such as 10, 20, 30."""
+    numbers = [cell for cell in row if NUMBER.fullmatch(cell)]
+    if not all(cell.isdecimal() and len(cell) < 7 for cell in numbers):
+        return set()
+    steps = {int(after) - int(before) for before, after in pairwise(numbers)}
+    is_series = len(numbers) > 2 and len(steps) == 1 and steps != {0}
+    return set(numbers) if is_series or all(map(_YEAR.fullmatch, numbers)) else set()
 
 
 def _vote(cell: str, values: list[str]) -> float:
@@ -77,6 +90,8 @@ def _vote(cell: str, values: list[str]) -> float:
     if values and sum(bool(NUMBER.fullmatch(value)) for value in values) >= 0.6 * len(values):
         return -1 if NUMBER.fullmatch(cell) else 1
     keys = {key(value) for value in values}
+    if name == "y":  # short for yes, but also the usual name of a target
+        return -0.5 if keys & {"y", "n"} or not keys else 1
     if name in LABEL_VALUES:
         # "spam" heads a column of true and false, but is a value among "ham".
         return 1 if name in ("spam", "ham") and keys & {"true", "false", "yes", "no"} else -2

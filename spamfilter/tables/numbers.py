@@ -62,15 +62,23 @@ def readings(texts: Iterable[str]) -> Readings:
     return Readings(*np.fromiter(map(_both_ways, texts), (float, 2)).T)
 
 
-def parse_number(text: str, what: str) -> float:
-    """Return the number typed in a form or on a command line. Errors call it `what`."""
+def unambiguous(number: float) -> str:
+    """Return a number as text that no choice of decimal mark can misread: 1.111 as 1.1110."""
+    return re.sub(r"\.\d{3}$", r"\g<0>0", str(number))
+
+
+def parse_number(text: str, what: str, mark: str | None = None) -> float:
+    """Return the number typed in a form or on a command line. Errors call it `what`.
+
+    `mark` settles 1.234 and 1,234. Without it, the first has a decimal point; the other is refused.
+    """
     found = readings([text.strip()])
-    if found.is_ambiguous[0] and "," in text:
+    if found.is_ambiguous[0] and "," in text and not mark:
         raise SpamFilterError(
             f"{text.strip()!r} for {what} can be read in two ways. "
             "Write it with a decimal point and no thousands separator."
         )
-    value = float(found.values("point")[0])
+    value = float(found.values(mark or "point")[0])
     if not abs(value) <= MAX_MAGNITUDE:
         raise SpamFilterError(f"Give a number for {what}, of a size up to {MAX_MAGNITUDE:g}.")
     return value

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -19,6 +19,7 @@ from spamfilter.tables.limits import (
     MAX_TABLE_COLUMNS,
     MAX_TABLE_ROWS,
 )
+from spamfilter.tables.numbers import unambiguous
 from spamfilter.tables.stray_quotes import Swallowed, swallowed_rows
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ class Table:
 
 
 def read_table(data: bytes, name: str, encoding: str | None = None) -> "pd.DataFrame":
-    """Return the table as stripped strings, indexed by row number in the file.
+    """Return a table of measurements as stripped strings, indexed by row number in the file.
 
     Titles, empty rows and empty nameless columns are dropped. A column that has no name is called
     "column 3". `attrs["separator"]` is the separator of a text file, and otherwise "".
@@ -68,7 +69,7 @@ def read_table(data: bytes, name: str, encoding: str | None = None) -> "pd.DataF
     import pandas as pd
 
     try:
-        table = load_table(data, TableOptions(encoding=encoding))
+        table = load_table(data, TableOptions(encoding=encoding), measurements=True)
     except SpamFilterError as error:
         raise SpamFilterError(f"{name}: ", error.wording) from error
     if table.damaged:
@@ -93,25 +94,31 @@ def read_table(data: bytes, name: str, encoding: str | None = None) -> "pd.DataF
     return frame
 
 
-def load_table(data: bytes, options: TableOptions) -> Table:
-    """Return the header and rows of a workbook, JSON Lines or delimited text."""
+def load_table(data: bytes, options: TableOptions, *, measurements: bool = False) -> Table:
+    """Return the header and rows of a workbook, JSON Lines or delimited text.
+
+    In a table of `measurements`, a cell that is stored as a number must keep its value, and a
+    wrong guess at the encoding spoils only names, so more encodings are tried.
+    """
+    spell: Callable[[float], str] = unambiguous if measurements else json.dumps
+    candidates = [*_ENCODINGS, "cp1250", "cp1251"] if measurements else _ENCODINGS
     if len(data) > MAX_TABLE_BYTES:
         raise SpamFilterError(TOO_LARGE)
     if data.startswith((b"PK\x03\x04", OLE_MAGIC)):
         from spamfilter.tables.workbooks import workbook_rows
 
-        table = _from_rows(workbook_rows(data), "", options)
+        table = _from_rows(workbook_rows(data, spell), "", options)
     else:
-        text = _CODE_FENCE.sub("", decoded(data, options.encoding))
+        text = _CODE_FENCE.sub("", decoded(data, options.encoding, candidates))
         if max(text.count("\n"), text.count("\r")) > MAX_TABLE_CELLS:
             raise SpamFilterError(TOO_LARGE)
-        table = _from_json(text) or _from_rows(*delimited.split(text), options)
+        table = _from_json(text, spell) or _from_rows(*delimited.split(text), options)
     if not table.rows:
         raise SpamFilterError(table.swallowed[0].reason if table.swallowed else _NO_ROWS)
     return table
 
 
-def decoded(data: bytes, encoding: str | None) -> str:
+def decoded(data: bytes, encoding: str | None, candidates: list[str] = _ENCODINGS) -> str:
     """Return a text file's text, in the named encoding or else Unicode or a Western one."""
     examples = "such as utf-8, latin-1, cp1251 or shift_jis"
     if encoding:
@@ -123,7 +130,7 @@ def decoded(data: bytes, encoding: str | None) -> str:
                 ("Give ", Option.ENCODING, f" another name, {examples}."),
             ) from error
     else:
-        matches = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+        matches = from_bytes(data, cp_isolation=candidates, preemptive_behaviour=False)
         # Its ranking by language can favour "Â£" over "£", but no text is valid UTF-8 by chance.
         found = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
         if found is None:
@@ -171,7 +178,7 @@ def _check_size(rows: int, columns: int) -> None:
         raise SpamFilterError(TOO_LARGE)
 
 
-def _from_json(text: str) -> Table | None:
+def _from_json(text: str, spell: Callable[[float], str]) -> Table | None:
     """Read one object a line, or one array of objects. Return None if the text is neither."""
     if not _JSON.match(text):
         return None
@@ -191,7 +198,8 @@ def _from_json(text: str) -> Table | None:
     header = list(dict.fromkeys(name for record in records.values() for name in record))
     _check_size(len(records), len(header))
     rows = _within_limits(
-        (number, [_cell(record.get(name)) for name in header]) for number, record in records.items()
+        (number, [_cell(record.get(name), spell) for name in header])
+        for number, record in records.items()
     )
     return Table(header, rows, damaged=[number for number, _ in values if number not in records])
 
@@ -203,7 +211,9 @@ def _parsed(text: str) -> object:
         return None
 
 
-def _cell(value: object) -> str:
+def _cell(value: object, spell: Callable[[float], str]) -> str:
+    if isinstance(value, float):
+        return spell(value)
     if isinstance(value, str):
         return value.encode(errors="replace").decode()  # JSON can spell half a surrogate pair
     return "" if value is None else json.dumps(value)

@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from collections.abc import Callable
 
 import pandas as pd
 
@@ -11,14 +12,18 @@ from spamfilter.tables.delimited import Cells
 from spamfilter.tables.limits import MAX_TABLE_BYTES, MAX_TABLE_CELLS
 
 _CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]{1,7})(\d{1,12})["'][^<>]*(?<!/)>""")
+_NOTES = re.compile(
+    r"(?i)\b(?:not(?:e|es|as|izen)|read ?me|about|info|legende?|cover|key|sources?|metadata"
+    r"|codebook|dictionary|descriptions?|instructions|comments|hinweise)\b"
+)
 _TOO_LARGE = (
     f"The workbook is over the limit of {MAX_TABLE_CELLS:,} cells or {MAX_TABLE_BYTES >> 20} MB "
     "unpacked. Copy the table alone into a new file, or split it."
 )
 
 
-def workbook_rows(data: bytes) -> list[Cells]:
-    """Return the rows of the workbook's table, as text."""
+def workbook_rows(data: bytes, spell: Callable[[float], str] = str) -> list[Cells]:
+    """Return the rows of the workbook's table, as text. `spell` writes its fractional numbers."""
     try:
         if data.startswith(b"PK"):
             _check_size(data)
@@ -32,7 +37,7 @@ def workbook_rows(data: bytes) -> list[Cells]:
             "The workbook is damaged or protected by a password. Save it again, or as CSV."
         ) from error
     tables = {
-        str(name): [[_text(cell) for cell in row] for row in sheet.to_numpy().tolist()]
+        str(name): [[_text(cell, spell) for cell in row] for row in sheet.to_numpy().tolist()]
         for name, sheet in sheets.items()
     }
     return _only_table(tables)
@@ -56,8 +61,10 @@ def _check_size(data: bytes) -> None:
         raise SpamFilterError(_TOO_LARGE)
 
 
-def _text(cell: object) -> str:
-    return "" if cell is None or cell != cell else str(cell)
+def _text(cell: object, spell: Callable[[float], str]) -> str:
+    if cell is None or cell != cell:
+        return ""
+    return spell(cell) if isinstance(cell, float) else str(cell)
 
 
 def _only_table(sheets: dict[str, list[Cells]]) -> list[Cells]:
@@ -67,6 +74,7 @@ def _only_table(sheets: dict[str, list[Cells]]) -> list[Cells]:
         for name, rows in sheets.items()
         if sum(sum(map(bool, row)) > 1 for row in rows) > 1
     }
+    tables = {name: rows for name, rows in tables.items() if not _NOTES.search(name)} or tables
     if len(tables) > 1:
         raise SpamFilterError(
             f"The workbook has several tables, on the sheets {', '.join(tables)}. "

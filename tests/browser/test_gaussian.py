@@ -45,6 +45,22 @@ def test_a_dropped_table_fits_a_phone(new_page):
     assert page.evaluate("() => document.documentElement.scrollWidth") == 360
 
 
+def test_a_table_with_decimal_commas_takes_them_typed_and_keeps_every_feature(page):
+    page.goto("/gaussian/table")
+    rows = [[kind, str(width).replace(".", ","), price] for width, price, kind in made_up_rows()]
+    with page.expect_navigation():
+        page.evaluate(DROP, as_csv(rows, ["kind", "width", "price"], ";").decode())
+
+    page.get_by_role("combobox", name="Target").select_option("kind")
+    with page.expect_navigation():
+        page.get_by_role("button", name="Use these columns").click()
+    page.locator("#v0").clear()
+    page.locator("#v0").press_sequentially("6,1")
+
+    expect(page.locator("#calculation")).to_contain_text("density at 6.1")
+    expect(page.locator("#calculation")).to_contain_text("price")
+
+
 def test_the_explainers_follow_their_inputs(page, account):
     train_on(account, labelled_mail(6))
 
@@ -55,4 +71,4 @@ def test_the_explainers_follow_their_inputs(page, account):
     page.get_by_role("link", name="Smoothing").click()
     page.wait_for_load_state()
     page.get_by_label("A short text").fill("today cash")
-    expect(page.locator("#comparison")).to_contain_text('never held "cash", which vetoes ham')
+    expect(page.locator("#comparison")).to_contain_text('never held "cash", which vetoes good mail')

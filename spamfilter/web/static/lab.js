@@ -6,6 +6,11 @@ function follow(form) {
   let asking = false;
   let changed = false;
 
+  // Only for the sliders, which always have a decimal point. The server reads what was typed.
+  const hasComma = form.dataset.mark === ",";
+  const written = (number) => String(number).replace(".", hasComma ? "," : ".");
+  const plain = (text) => (hasComma ? text.replace(/\.(?=\d{3}\b)/g, "") : text).replace(",", ".");
+
   async function answer() {
     const wrong = form.querySelector("input:invalid");
     if (wrong) throw new Error(`${wrong.labels[0].textContent}: ${wrong.validationMessage}`);
@@ -55,15 +60,16 @@ function follow(form) {
   // Some of the form's controls stand outside it, beside the plots that they steer.
   document.addEventListener("input", ({ target }) => {
     if (target.form !== form) return;
-    if (target.dataset.moves) form.elements[target.dataset.moves].value = target.value;
-    if (target.type === "number") sliderOf(target).value = target.value;
+    if (target.dataset.moves) form.elements[target.dataset.moves].value = written(target.value);
+    if (target.matches(".typed")) sliderOf(target).value = plain(target.value);
     refresh();
   });
   form.addEventListener("click", ({ target }) => {
     if (!target.dataset.values) return;
     target.dataset.values.split(" ").forEach((value, place) => {
       const input = form.elements[`v${place}`];
-      input.value = sliderOf(input).value = Number(value);
+      sliderOf(input).value = value;
+      input.value = written(Number(value));
     });
     refresh();
   });
@@ -102,6 +108,7 @@ function takeDrops(form) {
 function keepTargetOutOfFeatures(form) {
   const update = () => {
     for (const box of form.querySelectorAll("[name=feature]")) {
+      if (box.disabled) box.checked = "usable" in box.dataset; // it was the target until now
       box.disabled = box.value === form.elements.target.value;
       if (box.disabled) box.checked = false;
     }

@@ -11,10 +11,11 @@ from spamfilter.formatting import percentage
 from spamfilter.lab import cases, columns, datasets, examples, plots, uploads, wording
 from spamfilter.lab.cases import Preset
 from spamfilter.lab.columns import Sheet
-from spamfilter.lab.datasets import Choice
 from spamfilter.lab.model import Model
 from spamfilter.lab.study import MAX_SCOREBOARD_ROWS, Study
-from spamfilter.tables.numbers import MARKS, parse_number
+from spamfilter.tables.numbers import parse_number
+from spamfilter.web import table_choices
+from spamfilter.web.context import wants_json
 from spamfilter.web.security import accepts
 
 blueprint = Blueprint("gaussian", __name__, url_prefix="/gaussian")
@@ -59,12 +60,14 @@ def cancer() -> str:
 
 
 @blueprint.get("/table")
-def table() -> str:
+def table() -> str | Response:
     """Show the account's own table, or the form to upload one."""
     sheet = uploads.sheet_of(g.account, uploads.TABLE)
+    if _is_of_another_file(sheet):
+        return _start_again(uploads.TABLE)
     if sheet is None:
         return _render("table")
-    choice = _choice(sheet)
+    choice = table_choices.choice_for(sheet)
     picker: dict[str, Any] = {
         "sheet": sheet,
         "choice": choice,
@@ -75,7 +78,10 @@ def table() -> str:
         study = uploads.table_study(sheet, choice)
     except SpamFilterError as error:  # other columns may do, so the page still offers them
         return _render("table", problem=worded(error.wording, _PICKER_FIELDS), **picker)
-    return _render("table", **picker, **_views(study.model, study, cases.presets(study)))
+    decimal, last_case = datasets.typed_mark(sheet, choice), table_choices.last_case(sheet)
+    views = _views(study.model, study, cases.presets(study), (), decimal, last_case)
+    table_choices.remember(sheet, choice, views["case"])
+    return _render("table", **picker, **views)
 
 
 @blueprint.post(f"/{_PAGES}/upload")
@@ -86,9 +92,9 @@ def upload(page: str) -> Response:
     try:
         if not (file and file.filename):
             raise SpamFilterError("No file came with the form. Choose one, and send it again.")
-        uploads.keep(g.account, page, file.filename, file.read())
+        uploads.keep(g.account, page, file.filename, file.read(), request.form.get("encoding", ""))
     except SpamFilterError as error:
-        flash(worded(error.wording, {}), "error")  # the upload form has no options
+        flash(worded(error.wording, {}), "error")  # its remedies name no option
         return redirect(url_for(f".{page}"), 303)
     return redirect(url_for(f".{page}", _anchor="map" if page == uploads.CUSTOMERS else None), 303)
 
@@ -96,6 +102,8 @@ def upload(page: str) -> Response:
 @blueprint.post(f"/{_PAGES}/remove")
 def remove(page: str) -> Response:
     """Delete a page's file."""
+    if _is_of_another_file(uploads.sheet_of(g.account, page)):
+        return _start_again(page)
     uploads.delete(g.account, page)
     flash("The file is removed.", "success")
     return redirect(url_for(f".{page}"), 303)
@@ -105,22 +113,35 @@ def _render(page: str, **values: Any) -> str:
     return render_template(f"lab/{page}.html", **values)
 
 
-def _choice(sheet: Sheet) -> Choice:
-    """Return the columns that the address asks for, passing over names that this file lacks."""
-    names, args = {column.name for column in sheet.columns}, request.args
-    target = args["target"] if args.get("target") in names else None
-    features = tuple(name for name in args.getlist("feature") if name in names - {target})
-    return Choice(target, features, args["decimal"] if args.get("decimal") in MARKS else None)
+def _is_of_another_file(sheet: Sheet | None) -> bool:
+    """Return whether the request comes from a page that shows a file which is gone."""
+    return "file" in request.values and request.values["file"] != (sheet and sheet.digest)
+
+
+def _start_again(page: str) -> Response:
+    sentence = "That page showed a file that has since been replaced or removed."
+    if wants_json():
+        raise SpamFilterError(f"{sentence} Reload it.")
+    flash(sentence, "warning")
+    return redirect(url_for(f".{page}"), 303)
 
 
 def _views(
-    model: Model, study: Study | None, presets: list[Preset], curves: Sequence[int] = ()
+    model: Model,
+    study: Study | None,
+    presets: list[Preset],
+    curves: Sequence[int] = (),
+    decimal: str | None = None,
+    last_case: tuple[dict[str, float], bool] | None = None,
 ) -> dict[str, Any]:
-    model = model.standardising("standardise" in request.args)
+    last_values, was_standardised = last_case or ({}, False)
+    # A form that has the case's values leaves out a switch that is off.
+    stays_on = was_standardised and "v0" not in request.args
+    model = model.standardising("standardise" in request.args or stays_on)
     values = [
-        parse_number(request.args[f"v{n}"], name)
+        parse_number(request.args[f"v{n}"], name, decimal)
         if f"v{n}" in request.args
-        else presets[0].values[n]
+        else last_values.get(name, presets[0].values[n])
         for n, name in enumerate(model.features)
     ]
     varying_first = sorted(range(len(values)), key=lambda n: not model.spreads[n])
@@ -135,6 +156,7 @@ def _views(
         "sliders": cases.sliders(model),
         "shown": shown,
         "pair": pair,
+        "decimal": decimal,
     }
 
 
