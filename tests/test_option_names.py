@@ -56,11 +56,11 @@ def test_the_upload_form_names_its_fields_and_leaves_the_users_text_alone(client
 def test_a_folder_that_is_left_out_names_the_form_too(client):
     files = {"Mail/Inbox": MAILBOX, "Mail/Maybe spam": MAILBOX}
     _, summary = test_adding.upload(client, files, "own")
-    assert "whether it is spam; give it by choosing “All spam” or “All ham”" in summary
+    assert "whether it is spam; give it by choosing “All spam” or “All good”" in summary
 
 
 def test_the_gaussian_tab_names_only_the_fields_that_it_has(client):
-    refusal = text_of(upload(client, "table", CYRILLIC), ".banners .error")
+    refusal = text_of(upload(client, "table", b"\x98\x81" + CYRILLIC), ".banners .error")
     assert refusal.endswith("Western encoding. Save it as UTF-8.")
     problem = text_of(upload(client, "table", AMBIGUOUS), ".notice.error")
     assert problem.endswith("Choose the decimal mark: “Point” or “Comma”.")

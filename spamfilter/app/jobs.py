@@ -10,6 +10,7 @@ from typing import Any
 
 from spamfilter.app.accounts import Account
 from spamfilter.app.model import retrain
+from spamfilter.app.model.track_record import last_retrain
 from spamfilter.app.progress import Progress
 from spamfilter.app.refresh import refresh
 from spamfilter.app.worker import STOP_SECONDS, Worker
@@ -24,6 +25,7 @@ PAUSE_SECONDS, MAX_PAUSES = 0.5, 10
 QUICKLY_RECLASSIFIED = 2500
 # After a refresh, the next waits this many times as long as it took.
 REST_FACTOR = 3
+MAX_CHANGES_NAMED = 100
 MAX_JOBS_AT_ONCE = 4  # each holds a whole model in memory
 
 
@@ -89,6 +91,13 @@ class Jobs:
             if queue.next_kind and queue.status.state == "idle":
                 return replace(queue.status, state="waiting", kind=queue.next_kind)
             return queue.status
+
+    def wait(self, account: Account, timeout: float) -> None:
+        """Return when the account has no work left, or after that many seconds."""
+        with self._lock:
+            worker = self._queues.get(account.id, _Queue()).worker
+        if worker:
+            worker.join(timeout)
 
     def join(self, timeout: float | None = None) -> None:
         """Do what is waiting without its delay, and return when all is done."""
@@ -162,7 +171,10 @@ def _run(account: Account, kind: str, progress: Progress) -> dict[str, Any]:
     if not (retrained and kind == "retrain"):
         return {"changed": done.changed}
     moves = Counter((change.old_verdict, change.new_verdict) for change in done.changes)
+    last = last_retrain(account)
     report = asdict(retrained) | {
+        "finished_at": last and last.finished_at.isoformat(),
+        "changed_ids": [change.message_id for change in done.changes[:MAX_CHANGES_NAMED]],
         "rescored": done.rescored,
         "changed": done.changed,
         "moves": [{"from": old, "to": new, "messages": n} for (old, new), n in moves.most_common()],

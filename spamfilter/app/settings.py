@@ -1,7 +1,7 @@
 """An account's settings: how its mail is scored."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
@@ -55,7 +55,7 @@ class Settings(BaseModel):
     @model_validator(mode="after")
     def _cutoffs_in_order(self) -> Self:
         if self.ham_cutoff > self.spam_cutoff:
-            raise ValueError("ham_cutoff must not be above spam_cutoff")
+            raise ValueError(_out_of_order(str))
         return self
 
     @property
@@ -77,8 +77,13 @@ class Settings(BaseModel):
             raise SpamFilterError(f"There is no setting {name!r}. Use one of: {known}.")
         return field
 
-    def changed(self, changes: Mapping[str, object]) -> "Settings":
-        """Return a copy with these changes, whose values may be text as people type it."""
+    def changed(
+        self, changes: Mapping[str, object], title: Callable[[str], str] = str
+    ) -> "Settings":
+        """Return a copy with these changes, whose values may be text as people type it.
+
+        `title` gives a door's own name for a setting, for errors.
+        """
         values = self.model_dump(exclude_unset=True)
         for name, value in changes.items():
             values[self.field_named(name)] = _as_meant(value) if isinstance(value, str) else value
@@ -89,13 +94,21 @@ class Settings(BaseModel):
             reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it must")
             if fault["type"] == "float_parsing":
                 reason = "write it as a number, such as 0.95"
-            what = f"set {fault['loc'][0]} to {fault['input']!r}" if fault["loc"] else "set that"
+            if reason == _out_of_order(str):
+                reason = _out_of_order(title)
+            what = "set that"
+            if fault["loc"]:
+                what = f"set {title(str(fault['loc'][0]))} to {fault['input']!r}"
             raise SpamFilterError(f"Cannot {what}: {reason}.") from None
 
 
 def setting_names(site: SiteSettings) -> list[str]:
     """Return the settings to show. Without a site model, there is none to opt out of."""
     return [name for name in Settings.model_fields if site.site_model or name != "site_model"]
+
+
+def _out_of_order(title: Callable[[str], str]) -> str:
+    return f"{title('ham_cutoff')} must not be above {title('spam_cutoff')}"
 
 
 def _as_meant(typed: str) -> str:

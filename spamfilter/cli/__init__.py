@@ -30,6 +30,7 @@ COMMANDS = {
     "stats": "model:stats",
     "check": "check:check",
     "repair": "check:repair",
+    "doctor": "doctor:doctor",
     "backup": "backup:backup",
     "restore": "backup:restore",
     "export": "export:export",

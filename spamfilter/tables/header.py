@@ -76,7 +76,7 @@ def _header_votes(row: Cells, below: list[Cells]) -> float:
 
 
 def _numbered_names(row: Cells) -> set[str]:
-    """Return the row's numbers if they could name columns: years, or a series such as 10, 20, 30."""
+    """Return the row's numbers if they could name columns: years, or a series like 10, 20, 30."""
     numbers = [cell for cell in row if NUMBER.fullmatch(cell)]
     if not all(cell.isdecimal() and len(cell) < 7 for cell in numbers):
         return set()

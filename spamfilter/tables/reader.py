@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
 from spamfilter.errors import Option, SpamFilterError
 from spamfilter.tables import delimited
@@ -32,6 +32,7 @@ TOO_LARGE = (
 _NO_ROWS = "The table has no rows. Check that it was saved with its data."
 # With more candidates, short texts are misread. Any other encoding has to be named.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_WESTERN_LEAD = 0.1
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _JSON = re.compile(r"\s*+(?:(?://|#).*+\s*+)*+[{\[]")
 _CODE_FENCE = re.compile(r"\A\s*```\w*|```\s*\Z")
@@ -131,8 +132,7 @@ def decoded(data: bytes, encoding: str | None, candidates: list[str] = _ENCODING
             ) from error
     else:
         matches = from_bytes(data, cp_isolation=candidates, preemptive_behaviour=False)
-        # Its ranking by language can favour "Â£" over "£", but no text is valid UTF-8 by chance.
-        found = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+        found = min(matches, key=_rank, default=None)
         if found is None:
             raise SpamFilterError(
                 "It is not text in Unicode or a Western encoding. Save it as UTF-8",
@@ -143,6 +143,13 @@ def decoded(data: bytes, encoding: str | None, candidates: list[str] = _ENCODING
     if len(_CONTROL.findall(text, 0, 4096)) > max(2, min(len(text), 4096) // 20):
         raise SpamFilterError("It is a binary file, not a table. Save it as CSV or Excel.")
     return text.lstrip("\ufeff").rstrip("\x1a").replace("\0", "")
+
+
+def _rank(match: CharsetMatch) -> tuple[bool, float]:
+    # The ranking by language can favour "Â£" over "£", but no text is valid UTF-8 by chance.
+    # Most Western text is also valid cp1250, so that must fit a language clearly better.
+    lead = match.coherence - _WESTERN_LEAD if match.encoding == "cp1250" else match.coherence
+    return match.encoding != "utf_8", match.chaos - lead
 
 
 def _from_rows(rows: Iterable[Cells], separator: str, options: TableOptions) -> Table:

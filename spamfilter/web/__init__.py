@@ -10,7 +10,7 @@ from flask_wtf import CSRFProtect
 
 from spamfilter.app.accounts import Store
 from spamfilter.app.jobs import Jobs
-from spamfilter.web import errors, filters, proxy, repeats, security
+from spamfilter.web import errors, filters, first_steps, proxy, repeats, security
 from spamfilter.web.auth import sessions, sign_in
 from spamfilter.web.views import (
     account,
@@ -34,6 +34,7 @@ BLUEPRINTS = [
     health.blueprint,
     sign_in.blueprint,
     filters.blueprint,
+    first_steps.blueprint,
     inbox.blueprint,
     originals.blueprint,
     add.blueprint,

@@ -27,6 +27,12 @@ def sender_name(sender: str) -> str:
 
 
 @blueprint.app_template_filter()
+def good(text: str) -> str:
+    """Return a label, a verdict or a note of the filter's own with the pages' word for ham."""
+    return re.sub(r"\bham\b", "good", str(text))
+
+
+@blueprint.app_template_filter()
 def chance_of_spam(score: float) -> str:
     """Return a score's probability of spam as a percentage."""
     return percentage(probability_of(score))

@@ -63,11 +63,6 @@ def install(app: Flask) -> None:
     app.teardown_request(_release)
 
 
-def allow() -> None:
-    """Let this request be sent again, as it has changed nothing."""
-    _release(None)
-
-
 def _repeat_answer() -> Response | None:
     """Return the answer that this form has had, after waiting for it if it is under way."""
     # A page's script that asks for JSON keeps its form, and means each time that it sends it.

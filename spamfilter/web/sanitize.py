@@ -7,6 +7,8 @@ from urllib.parse import unquote, urlsplit
 import nh3
 
 from spamfilter.formatting import strip_bidi
+from spamfilter.web.legibility import keep_legible
+from spamfilter.web.pictures import Pictures
 
 _TAGS = """a abbr address b bdi bdo big blockquote br caption center cite code col colgroup dd del
     div dl dt em font h1 h2 h3 h4 h5 h6 hr i img ins li ol p pre q s small span strike strong sub
@@ -21,6 +23,7 @@ _STYLES = """background background-color border border-bottom border-collapse bo
     text-decoration text-transform vertical-align white-space width"""
 # An address in CSS takes a function, whose name escapes can disguise. Only colours need one.
 _MAY_FETCH = re.compile(r"\\|(?<!rgb)(?<!rgba)(?<!hsl)(?<!hsla)\(", re.IGNORECASE)
+_SPACER = re.compile(r"\d(?:px)?")  # the width or height of a picture that shows nothing
 _HOST = re.compile(r"[a-z0-9._-]+|[0-9a-f:]+")
 
 
@@ -47,7 +50,7 @@ def target_of(address: str) -> Target | None:
     return Target(parts._replace(netloc=f"{host}:{port}" if port else host).geturl(), host)
 
 
-def cleaned(html: str) -> str:
+def cleaned(html: str, pictures: Pictures | None = None) -> str:
     """Return HTML that is safe to show. Give it `Message.html`, whose nesting is limited."""
     from selectolax.lexbor import LexborHTMLParser
 
@@ -55,22 +58,32 @@ def cleaned(html: str) -> str:
         html,
         tags=set(_TAGS.split()),
         clean_content_tags={"script", "style", "title", "iframe", "noembed", "noframes"},
-        attributes={"*": set(_ATTRIBUTES.split()), "a": {"href"}, "img": {"alt"}},
+        attributes={"*": set(_ATTRIBUTES.split()), "a": {"href"}, "img": {"alt", "src"}},
         attribute_filter=_attribute,
         filter_style_properties=set(_STYLES.split()),
-        url_schemes={"http", "https", "mailto"},
+        url_schemes={"http", "https", "mailto", "cid", "data"},  # each address is rebuilt below
         set_tag_attribute_values={"a": {"target": "_blank"}},
     )
     tree = LexborHTMLParser(f"<!doctype html><body>{safe}")
     for picture in tree.css("img"):
-        description = picture.attrs.get("alt")
-        picture.replace_with(f"[{description}]" if description else "")
+        if address := pictures and pictures.address(picture.attrs.get("src") or ""):
+            picture.attrs["src"] = address
+        elif any(_SPACER.fullmatch(picture.attrs.get(side) or "") for side in ("width", "height")):
+            picture.decompose()
+        else:
+            placeholder = tree.create_node("span")
+            placeholder.attrs["class"] = "picture"
+            placeholder.insert_child(f"[{picture.attrs.get('alt') or 'Picture not loaded'}]")
+            picture.replace_with(placeholder)
     for link in tree.css("a[href]"):
         if target := target_of(link.attrs["href"] or ""):
             link.attrs["href"], link.attrs["data-host"] = target
         else:
             del link.attrs["href"]
-    return (tree.body and tree.body.inner_html) or ""
+    if tree.body is None:
+        return ""
+    keep_legible(tree.body)
+    return tree.body.inner_html or ""
 
 
 def _attribute(tag: str, name: str, value: str) -> str:

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from spamfilter.app.accounts import Account
 from spamfilter.app.model.explanation import Explainer, TokenEvidence, Working
-from spamfilter.app.model.verdicts import Result
+from spamfilter.app.model.verdicts import CLASSES, Result
 from spamfilter.app.senders.sent import last_written
 from spamfilter.app.senders.standing import standing_of
 from spamfilter.terms import Engine
 from spamfilter.tokens import Tokenizer
+from spamfilter.web.reasons import Reason, reasons
 
 STRONGEST = 8
 MAX_TINTED_CHARACTERS = 20_000
@@ -45,6 +46,21 @@ class Why(Explainer):
         super().__init__(account, raw, engine)
         self.sender = sender = standing_of(account, self.message.claim)
         self.written_at = last_written(account, sender.address) if sender.trust else None
+
+    @cached_property
+    def own_engine(self) -> str:
+        """The account's engine, which gives the verdict whichever one is explained."""
+        return self.message.classifier(None).settings.engine
+
+    @cached_property
+    def own_result(self) -> Result:
+        """The result by the account's engine."""
+        return self.message.classify(None)
+
+    def reasons(self) -> list[Reason]:
+        """Return the few terms that a person would recognise."""
+        sizes = self.message.model_slice.model.totals.messages.tolist()
+        return reasons(self.explanation, sizes[CLASSES["spam"]], sizes[CLASSES["ham"]])
 
     def by_engine(self) -> dict[str, Result]:
         """Return the message's result by each engine."""

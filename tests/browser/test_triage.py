@@ -69,7 +69,7 @@ def test_a_new_user_uploads_labels_undoes_and_retrains(page, app, account, tmp_p
     page.get_by_label("Choose a folder").set_input_files(corpus)
     page.get_by_label("Mail with its own labels").check()
     page.get_by_role("button", name="Add mail").click()
-    expect(page.locator("#outcome")).to_contain_text("Learned 6 spam and 6 ham.")
+    expect(page.locator("#outcome")).to_contain_text("Learned 6 spam and 6 good.")
     expect(page.locator("#outcome")).to_contain_text("corpus/spam/photo.png")
     page.get_by_role("link", name="Open the inbox").click()
     expect(page.get_by_text("Nothing needs a decision")).to_be_visible()
@@ -144,7 +144,7 @@ def test_labelling_works_without_scripts(new_page, account, notes):
     for message_id in notes[2:4]:
         page.check(f".rows input[value='{message_id}']")
     page.click("#chosen [value=ham]")
-    expect(page.locator("#toast")).to_contain_text("Labelled 2 messages as ham.")
+    expect(page.locator("#toast")).to_contain_text("Labelled 2 messages as good.")
     assert labels(account, notes[:4]) == ["spam", None, "ham", "ham"]
     page.get_by_role("button", name="Undo").click()
     expect(page.locator("#toast")).to_contain_text("Undone")

@@ -113,7 +113,7 @@ def test_a_first_row_of_years_is_data():
     ("encoding", "names"),
     [
         ("cp1250", ["šířka", "výška", "třída", "žlutá", "červená"]),
-        ("cp1250", ["długość", "wysokość", "klasa", "żółty", "śliwka"]),
+        ("cp1250", ["šťáva", "chuť", "druh", "áno", "nie"]),
         ("cp1251", ["ширина", "цена", "класс", "да", "нет"]),
         ("cp1252", ["Größe", "Höhe", "Güte", "süß", "mäßig"]),
         ("cp1252", ["âge", "coût", "catégorie", "très", "à peu près"]),

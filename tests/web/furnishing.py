@@ -37,11 +37,8 @@ def furnish(store, account):
     credentials.begin_session(account, MARK, MARK)
     rows = "".join(f"{n % 2},{n + n % 2 * 9},{n * 7 % 5}\n" for n in range(20))
     uploads.keep(account, uploads.TABLE, f"{MARK}.csv", f"kind,{MARK},size\n{rows}".encode())
-    with account.write() as tx:
-        login = {"host": "127.0.0.1", "port": 993, "starttls": False, "oauth": False}
-        state = {"named_folders": {}, "plan": [], "confirmed": False, "moving": False}
-        secret = secrets.seal(store.config, MARK)
-        mailbox = mailboxes.add(tx, name=MARK, username=MARK, secret=secret, **login, **state)
+    mailbox = add_mailbox(store, account)
+    with account.read() as tx:
         (night,) = runs.recent(tx, "nightly", 1)
     return {
         "action_id": action.id,
@@ -55,6 +52,15 @@ def furnish(store, account):
         "session_id": credentials.sessions(account)[0].id,
         "token_id": credentials.tokens(account)[0].id,
     }
+
+
+def add_mailbox(store, account):
+    """Its record alone: no server is behind it."""
+    login = {"host": "127.0.0.1", "port": 993, "starttls": False, "oauth": False}
+    state = {"named_folders": {}, "plan": [], "confirmed": False, "moving": False}
+    secret = secrets.seal(store.config, MARK)
+    with account.write() as tx:
+        return mailboxes.add(tx, name=MARK, username=MARK, secret=secret, **login, **state)
 
 
 def routes(app, arguments):

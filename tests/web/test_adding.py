@@ -82,7 +82,7 @@ def test_an_upload_says_what_it_read_and_skipped(client, account, labels, expect
 def test_mail_can_bring_its_own_labels(client, account, files):
     status, summary = upload(client, files, "own")
     assert (status, totals(account)) == (200, (2, 1, 1))
-    assert "Learned 1 spam and 1 ham." in summary
+    assert "Learned 1 spam and 1 good." in summary
     assert len(lists.history(account)) == 1
 
 

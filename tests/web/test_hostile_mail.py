@@ -19,7 +19,15 @@ def test_cleaning_leaves_only_text_looks_and_links():
     safe = cleaned(hostile_html(ORIGIN))
     tree = LexborHTMLParser(safe)
     assert "remote.example.net" not in safe
-    assert {node.tag for node in tree.css("body *")} <= {"p", "a", "table", "tbody", "tr", "td"}
+    assert {node.tag for node in tree.css("body *")} <= {
+        "p",
+        "a",
+        "table",
+        "tbody",
+        "tr",
+        "td",
+        "span",
+    }
     assert tree.css_first("p").attrs["style"] == "color:red"
     assert "[<b>Logo]" in tree.text()
     assert [link.attributes for link in tree.css(":is([href], [data-host])")] == [
@@ -57,7 +65,7 @@ def test_mail_stays_text_and_in_order_on_every_page(client, account, hostile):
     label_messages(account, [hostile], "spam")
     views = [f"/messages/{hostile}?list=all&view={view}" for view in ("", "tokens", "headers")]
     answers = [client.get(path) for path in (*views, "/history")]
-    answers.append(client.post("/delete", data={"message_id": hostile}))
+    answers.append(client.post("/delete", data={"message_id": hostile}, follow_redirects=True))
     answers.append(client.post("/check", data={"text": hostile_message(ORIGIN).decode()}))
     for answer in answers:
         page = LexborHTMLParser(answer.text)

@@ -94,7 +94,7 @@ class TestOnBothDatabases:
         retrain_account(account)
 
         page = post(client, "/label", message_id=odd, label="ham", list="mistakes")
-        assert "Confirmed as ham." in page.css_first("#toast").text()
+        assert "Confirmed as good." in page.css_first("#toast").text()
         retrain_account(account)
         assert odd not in listed(account, "mistakes")
         assert lists.history(account)[0].action.changed == 1
@@ -111,7 +111,7 @@ class TestOnBothDatabases:
         assert "By the other labels" in page.css_first(".snippet").text()
 
         page = post(client, "/label", message_id=one, label="ham", list="doubtful")
-        assert "Confirmed as ham." in page.css_first("#toast").text()
+        assert "Confirmed as good." in page.css_first("#toast").text()
         assert listed(account, "doubtful") == [other]
         post(client, "/label", message_id=other, label="spam", list="doubtful")
         retrain_account(account)

@@ -48,7 +48,7 @@ def test_without_javascript_a_retrain_shows_progress_then_what_changed(
     queue.join()
 
     page = client.get("/model")
-    assert "Retrained on 30 spam and 30 ham" in text_of(page, "#job")
+    assert "Retrained on 30 spam and 30 good" in text_of(page, "#job")
     assert "2 verdicts changed. 2 from unsure to spam" in text_of(page, "#job")
     assert "http-equiv" not in page.text
 

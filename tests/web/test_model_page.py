@@ -20,12 +20,12 @@ def store_mail(account, *raws):
 
 
 def test_an_empty_model_says_what_it_needs(client):
-    assert "label at least 5 more spam and 5 more ham" in text_of(client.get("/model"))
+    assert "label at least 5 more spam and 5 more good" in text_of(client.get("/model"))
 
 
 def test_the_page_counts_labels_and_shows_each_classes_words(trained, client):
     page = client.get("/model")
-    assert "Spam labels 30 Ham labels 30" in text_of(page, "#learned")
+    assert "Spam labels 30 Good labels 30" in text_of(page, "#learned")
     for place, label in enumerate(["spam", "ham"], 1):
         tokens = [row[0] for row in rows_of(page, f".weights:nth-child({place})")]
         assert len(tokens) == 12

@@ -34,6 +34,7 @@ class PreviewOutcome:
     lost: int  # ham called spam
     caught: int  # spam called spam
     unsure: int
+    missed: int  # spam called ham
 
 
 def preview_settings(account: Account, alternatives: Sequence[Settings]) -> list[PreviewOutcome]:
@@ -79,5 +80,10 @@ def _outcome(trial: Trial, settings: Settings) -> PreviewOutcome:
     pairs = Counter(zip(labels, decided, strict=True))
     ham, spam = sizes.tolist()
     return PreviewOutcome(
-        ham, spam, pairs["ham", "spam"], pairs["spam", "spam"], decided.count("unsure")
+        ham,
+        spam,
+        pairs["ham", "spam"],
+        pairs["spam", "spam"],
+        decided.count("unsure"),
+        pairs["spam", "ham"],
     )

@@ -30,7 +30,18 @@ def outcomes(account: Account) -> list[Outcome]:
         ]
 
 
-def last_retrained(account: Account) -> datetime | None:
-    """Return when the latest retrain finished, if it did."""
+class LastRetrain(NamedTuple):
+    """When the latest retrain finished, and the labels that it learned."""
+
+    finished_at: datetime
+    spam: int
+    ham: int
+
+
+def last_retrain(account: Account) -> LastRetrain | None:
+    """Return the latest retrain, whichever door or job asked for it."""
     with account.read() as tx:
-        return next((run.finished_at for run in runs.recent(tx, retrain.KIND, 1)), None)
+        for run in runs.recent(tx, retrain.KIND, 1):
+            if run.finished_at:
+                return LastRetrain(run.finished_at, run.figures["spam"], run.figures["ham"])
+    return None

@@ -76,6 +76,16 @@ def look_up(account: Account, query: str) -> list[Weight]:
     return [weight for weight in weights if weight.spam_messages or weight.ham_messages]
 
 
+def not_tokens(query: str) -> list[str]:
+    """Return the pieces of a query that hold no word, such as "$", and so are never counted."""
+    tokenizer = Tokenizer()
+    return [
+        piece
+        for piece in query[:MAX_QUERY_LENGTH].split()
+        if not any(words for _, _, words in tokenizer.word_spans(piece, "body"))
+    ]
+
+
 def _weights(tx: Transaction, texts: Sequence[str], ids: Ints) -> list[Weight]:
     vector = Vector(ids, np.ones_like(ids))
     model_slice = ModelSlice(tx, generations.live(tx), [vector])

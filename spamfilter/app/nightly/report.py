@@ -56,6 +56,7 @@ class NightlyReport:
     mistakes: Truncated[MessageRow]  # as of now
     worse: Regression | None
     nights: list[Night]  # newest first
+    deleted: int  # of the messages whose verdicts changed that night
 
 
 def build_report(account: Account, night_id: int | None = None) -> NightlyReport:
@@ -76,6 +77,7 @@ def build_report(account: Account, night_id: int | None = None) -> NightlyReport
             Truncated(lists.rows(tx, mistakes[:MAX_MISTAKES]), len(mistakes)),
             _regression(tx, night.figures) if night else None,
             recent,
+            max(night.figures.changed - verdict_changes.count(tx, night.id), 0) if night else 0,
         )
 
 

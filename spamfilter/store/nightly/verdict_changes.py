@@ -100,5 +100,12 @@ def others(tx: Transaction, run_id: int, limit: int) -> tuple[list[ReportedChang
     return [ReportedChange(*row) for row in tx.rows(riskiest.limit(limit))], _count(tx, query)
 
 
+def count(tx: Transaction, run_id: int) -> int:
+    """Return how many of a night's changes are of mail that is still stored."""
+    return _count(
+        tx, sa.select(changes.c.message_id).where(tx.owns(changes), changes.c.run_id == run_id)
+    )
+
+
 def _count(tx: Transaction, query: sa.Select[*tuple[Any, ...]]) -> int:
     return int(tx.execute(sa.select(sa.func.count()).select_from(query.subquery())).scalar_one())

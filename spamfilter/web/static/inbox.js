@@ -227,4 +227,5 @@ noteToast(byId("toast"));
 openRow()?.scrollIntoView({ block: "nearest" });
 showListName();
 countTicks();
+if (byId("rescoring")) watchJobs();
 inbox.ariaBusy = "false";

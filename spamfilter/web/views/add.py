@@ -27,7 +27,7 @@ FORM_FIELDS = {
     Option.SPAM_VALUE: "the table option “spam value”",
     Option.ENCODING: "the table option “encoding”",
     Option.ATTACHED: "“Read the attached messages”",
-    **dict.fromkeys((Option.LABEL, Option.LABEL_FOR_PATH), "by choosing “All spam” or “All ham”"),
+    **dict.fromkeys((Option.LABEL, Option.LABEL_FOR_PATH), "by choosing “All spam” or “All good”"),
 }
 
 
@@ -105,6 +105,9 @@ def load_sample() -> ResponseReturnValue:
 @blueprint.post("/sample/remove")
 def remove_sample() -> ResponseReturnValue:
     """Delete the sample mailbox, and all that was learned from it."""
-    removed = counted(sample.remove(g.account), "sample message")
-    flash(f"Removed {removed}, and all that was learned from them.", "success")
+    if count := sample.remove(g.account):
+        removed = counted(count, "sample message")
+        flash(f"Removed {removed}, and all that was learned from them.", "success")
+    else:
+        flash("The sample was removed already.", "success")
     return redirect(url_for("inbox.index"), 303)

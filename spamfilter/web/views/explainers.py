@@ -10,6 +10,7 @@ from spamfilter.formatting import percentage
 from spamfilter.lab import base_rates, smoothing, wording
 from spamfilter.lab.base_rates import MEDICAL_TEST, Rates
 from spamfilter.tables.numbers import parse_number
+from spamfilter.web.filters import good
 
 blueprint = Blueprint("explainers", __name__, url_prefix="/gaussian")
 
@@ -36,7 +37,7 @@ def filter_rates() -> str:
     try:
         measured, outcome = base_rates.of_filter(g.account)
     except SpamFilterError as error:
-        return render_template("lab/base_rates.html", rates=MEDICAL_TEST, problem=str(error))
+        return render_template("lab/base_rates.html", rates=MEDICAL_TEST, problem=good(str(error)))
     return render_template("lab/base_rates.html", rates=measured, outcome=outcome, mail=True)
 
 

@@ -6,7 +6,7 @@ page that they lead to.
 
 from typing import Any
 
-from flask import Blueprint, g, redirect, render_template, request, session
+from flask import Blueprint, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
 from spamfilter.app.messages import lists
@@ -19,8 +19,8 @@ from spamfilter.importers.sender_patterns import pattern_in
 from spamfilter.mail import Message, parse
 from spamfilter.store.lists import MessageRow
 from spamfilter.terms import ActionKind, Label, RuleKind
-from spamfilter.web import repeats
 from spamfilter.web.auth.sign_in import LOCAL_PATH
+from spamfilter.web.filters import good
 from spamfilter.web.places import Place, number, numbers
 from spamfilter.web.sanitize import target_of
 from spamfilter.web.views import jobs
@@ -56,7 +56,7 @@ def label() -> ResponseReturnValue:
     place, name = Place.of_request(), request.form.get("label", "")
     new_label = None if name == "none" else Label.parse(name)
     ids, kept = _chosen(place), 0
-    alone = ids[0] if len(ids) == 1 else None
+    alone = lists.row(g.account, ids[0]).id if len(ids) == 1 else None
     if alone and new_label and request.values.get("scope") == "sender":
         ids, kept = lists.from_same_sender(g.account, alone, new_label)
     action = label_messages(g.account, ids, new_label, review=place.list in lists.REVIEW_LISTS)
@@ -93,18 +93,33 @@ def undo() -> ResponseReturnValue:
     return _onward(place.url(number("message_id")), outcome)
 
 
+@blueprint.get("/delete")
+def ask_to_delete() -> str:
+    """Ask whether to delete the chosen messages. It has an address, so that Back can return."""
+    place, seen = Place.of_request(), number("everything")
+    if seen:
+        ids = lists.everything_in(g.account, place.list, place.q)
+        ids = ids if len(ids) == seen else []
+    else:
+        ids = [row.id for row in lists.rows(g.account, numbers("message_id"))]
+    shown = lists.rows(g.account, ids[: lists.PAGE_SIZE])
+    return render_template("inbox/delete.html", place=place, rows=shown, total=len(ids))
+
+
 @blueprint.post("/delete")
 def delete() -> ResponseReturnValue:
     """Delete the chosen messages. That cannot be undone, so it asks first."""
     place = Place.of_request()
     ids = _chosen(place)
     if not request.form.get("confirmed"):
-        repeats.allow()
-        shown = lists.rows(g.account, ids[: lists.PAGE_SIZE])
-        return render_template("inbox/delete.html", place=place, rows=shown, total=len(ids))
+        chosen: dict[str, Any] = {"message_id": ids}
+        if number("everything"):
+            chosen = {"everything": len(ids)}
+        return redirect(url_for(".ask_to_delete", **place._asdict(), **chosen), 303)
     deleted = delete_messages(g.account, ids)
     jobs.of().refresh(g.account, pause=0)
-    return _onward(place.url(), f"Deleted {counted(deleted, 'message')}.")
+    outcome = f"Deleted {counted(deleted, 'message')}." if deleted else "Deleted already."
+    return _onward(place.url(), outcome)
 
 
 def _inbox(opened: MessageRow | None) -> str:
@@ -120,6 +135,8 @@ def _inbox(opened: MessageRow | None) -> str:
         page_size=lists.PAGE_SIZE,
         place=place._replace(at=at),
         is_reading=bool(opened or (row and number("open"))),
+        # After an action, the page follows the job anyway, and a notice would shift the list.
+        is_rescoring=jobs.of().status(g.account).state != "idle" and "told" not in session,
         told=session.pop("told", None),
         **(_reader(row) if row else {}),
     )
@@ -154,7 +171,7 @@ def _chosen(place: Place) -> list[int]:
     ids = numbers("message_id")
     if not ids:
         raise SpamFilterError("No message is selected. Tick one or more first.")
-    return [lists.row(g.account, ids[0]).id] if len(ids) == 1 else ids
+    return ids
 
 
 def _follow_up(action: Action, place: Place) -> None:
@@ -167,6 +184,7 @@ def _labelled(action: Action, name: str | None, kept: int) -> str:
     messages = counted(action.changed, "message")
     if name is None:
         return f"Took the label off {messages}."
+    name = good(name)
     if action.changed:
         sentence = f"Labelled {messages} as {name}."
     else:

@@ -2,6 +2,7 @@
 
 from flask import Blueprint, g, render_template, request
 
+from spamfilter.app.messages import lists
 from spamfilter.app.model import track_record, weights
 from spamfilter.app.model.check import account_stats
 from spamfilter.app.model.verdicts import labels_needed
@@ -16,12 +17,17 @@ def page() -> str:
     """Show the Model page."""
     job = jobs.of().status(g.account)  # first, so that no figure is older than it
     stats, words_only = account_stats(g.account), request.args.get("tokens") != "all"
+    last, done = track_record.last_retrain(g.account), job.last_retrain
+    if not (last and done and done["finished_at"] == last.finished_at.isoformat()):
+        done = None  # a later retrain has replaced what that one did
     return render_template(
         "model/page.html",
         job=job,
         stats=stats,
         labels_needed=labels_needed(stats.spam, stats.ham),
-        last_retrained=track_record.last_retrained(g.account),
+        last=last,
+        done=done,
+        changed_rows=lists.rows(g.account, done["changed_ids"]) if done else [],
         record=accuracy_chart.total_and_bars(track_record.outcomes(g.account)),
         telling=weights.top_tokens(g.account, words_only=words_only),
         words_only=words_only,
@@ -36,5 +42,6 @@ def look_up() -> str:
         "model/look_up.html",
         query=query,
         found=weights.look_up(g.account, query),
+        not_tokens=weights.not_tokens(query),
         stats=account_stats(g.account),
     )

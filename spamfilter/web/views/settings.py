@@ -7,9 +7,22 @@ from werkzeug.datastructures import MultiDict
 from spamfilter.app.evaluation.preview import count_expired, preview_settings
 from spamfilter.app.settings import Settings, setting_names
 from spamfilter.errors import SpamFilterError
+from spamfilter.terms import Engine
 from spamfilter.web.views import jobs
 
 blueprint = Blueprint("settings", __name__)
+
+# Most mailboxes are rescored within this. If one is not, its inbox says so, and follows the job.
+MAX_WAIT_SECONDS = 3
+TITLES = {
+    "engine": "Engine",
+    **{f"alpha_{engine}": f"α of {engine}" for engine in Engine},
+    "spam_cutoff": "Spam cut-off",
+    "ham_cutoff": "Good cut-off",
+    "stemming": "Stemming",
+    "site_model": "Taking part in the site model",
+    "retention_days": "Days to keep unlabelled mail",
+}
 
 
 @blueprint.get("/settings")
@@ -24,7 +37,7 @@ def preview() -> ResponseReturnValue:
     current, typed = g.account.settings(), _typed(request.args)
     before = current.model_dump()
     try:
-        proposed = current.changed(typed)
+        proposed = current.changed(typed, _quoted_title)
     except SpamFilterError as error:
         return _page(before | typed, error=str(error)), 400
     after = proposed.model_dump()
@@ -37,10 +50,17 @@ def preview() -> ResponseReturnValue:
 @blueprint.post("/settings")
 def save() -> ResponseReturnValue:
     """Save the settings."""
-    g.account.change_settings(_typed(request.form))
+    typed = _typed(request.form)
+    g.account.settings().changed(typed, _quoted_title)  # so that a refusal has the page's names
+    g.account.change_settings(typed)
     jobs.of().refresh(g.account, pause=0)
+    jobs.of().wait(g.account, MAX_WAIT_SECONDS)
     flash("The settings are saved. Stored mail is rescored in the background.", "success")
     return redirect(url_for("settings.page"), 303)
+
+
+def _quoted_title(name: str) -> str:
+    return f"“{TITLES[name]}”"
 
 
 def _typed(form: MultiDict[str, str]) -> dict[str, str]:
@@ -50,4 +70,6 @@ def _typed(form: MultiDict[str, str]) -> dict[str, str]:
 
 def _page(values: dict[str, object], **more: object) -> str:
     values = {name: values[name] for name in setting_names(g.account.database.site)}
-    return render_template("settings.html", values=values, defaults=Settings(), **more)
+    return render_template(
+        "settings.html", values=values, titles=TITLES, defaults=Settings(), **more
+    )

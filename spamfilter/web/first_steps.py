@@ -1,0 +1,30 @@
+"""The way from connecting a mailbox to filtering it, which a new account's inbox shows."""
+
+from datetime import timedelta
+
+from flask import Blueprint, g
+
+from spamfilter.app.model.check import account_stats
+from spamfilter.app.model.verdicts import MIN_LABELS
+from spamfilter.imap import mailboxes
+from spamfilter.terms import now
+
+blueprint = Blueprint("first_steps", __name__)
+
+# After this long, a mailbox is read-only because its owner wants it so.
+LED_FOR = timedelta(days=30)
+
+
+@blueprint.app_template_global()
+def first_step() -> str | None:
+    """Return the step that is next: "connect", "sync", "label" or "filter". None when done."""
+    records = [mailbox.record() for mailbox in mailboxes.listed(g.store, g.account)]
+    if not records:
+        return "connect"
+    new = [r for r in records if now() - r.created_at < LED_FOR and not r.read_only_reason]
+    if not new or any(record.moving for record in records):
+        return None
+    if not any(record.learned_at for record in new):
+        return "sync"
+    stats = account_stats(g.account)
+    return "label" if min(stats.spam, stats.ham) < MIN_LABELS else "filter"
