@@ -89,7 +89,7 @@ def test_mail_can_bring_its_own_labels(client, account, files):
 def test_a_refusal_names_the_forms_own_fields(client, account):
     table = {"t.csv": b"label,text\nred,Win a prize\nblue,See you at lunch\n"}
     for files, labels, remedy in [
-        ({"one.eml": SPAM}, "own", "by choosing “All spam” or “All ham”"),
+        ({"one.eml": SPAM}, "own", "by choosing “All spam” or “All good”"),
         (table, "own", "the table option “spam value”"),
         ({"empty.eml": b""}, "none", "No message could be read"),
         ({}, "none", "No file was chosen"),

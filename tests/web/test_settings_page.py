@@ -10,6 +10,7 @@ from spamfilter.app.messages.add import add_mail
 from spamfilter.app.model import retrain
 from spamfilter.app.settings import Settings
 from spamfilter.importers import Mail
+from spamfilter.web.views.settings import TITLES
 from tests.app.steps import train_on
 from tests.made_up import labelled_mail, message
 from tests.web.forms import form_in, rows_of, text_of
@@ -24,7 +25,7 @@ def test_the_preview_sets_current_beside_proposed_and_saves_nothing(trained, cli
     # With so much smoothing no token counts, and every message is unsure.
     page = client.get("/settings/preview?engine=complement&alpha_complement=1000000")
 
-    lost, caught, unsure = rows_of(page, ".outcomes")
+    lost, caught, _, unsure = rows_of(page, ".outcomes")
     assert lost == ["Good mail lost", "0 0%", "0 0%", "none"]
     assert caught == ["Spam caught", "25 83.3%", "0 0%", "25 fewer"]
     assert unsure == ["Unsure", "10 16.7%", "60 100%", "50 more"]
@@ -106,7 +107,7 @@ def test_an_empty_account_can_save_too(account, client):
 )
 def test_a_bad_value_is_named_and_kept_in_the_form(account, client, name, value):
     page = client.get("/settings/preview", query_string={name: value})
-    assert (page.status_code, name in text_of(page, "[role=alert]")) == (400, True)
+    assert (page.status_code, TITLES[name] in text_of(page, "[role=alert]")) == (400, True)
     assert f'name="{name}" value="{value}"' in page.text
     assert client.post("/settings", data={name: value}).status_code == 400
     assert account.settings() == Settings()
