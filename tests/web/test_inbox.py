@@ -145,7 +145,7 @@ class TestOnBothDatabases:
         undo_action(account, label_messages(account, ids[1:], "spam").id)
         assert [
             (done.kind, done.spam, done.ham, done.forgotten, bool(done.undone_at), row and row.id)
-            for done, row in lists.history(account)
+            for done, row, *_ in lists.history(account)
         ] == [
             ("undo", 0, 0, 2, False, None),
             ("label", 2, 0, 0, True, None),
