@@ -65,6 +65,10 @@ class Downloader:
         queue = self._queue(first_sync=False)
         self._fetch_all(queue, action, 0, len(queue))
 
+    def first_sync_left(self) -> int:
+        """Return how many messages the first sync still lacks."""
+        return len(self._queue(first_sync=True))
+
     def _queue(self, *, first_sync: bool) -> list[_Item]:
         by_name, yesterday = tracking.followed_folders(self.mailbox), now() - timedelta(days=1)
         with self.mailbox.account.read() as tx:

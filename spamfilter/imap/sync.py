@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 
 from imapclient import exceptions
@@ -16,12 +16,14 @@ from spamfilter.imap import fetch, filter_moves, survey, tracking, user_moves
 from spamfilter.imap.download import Downloader
 from spamfilter.imap.folders import JUNK, OWN, SENT, UNSURE
 from spamfilter.imap.mailboxes import Mailbox
-from spamfilter.imap.refusals import ThrottledError, error_text, refused, says_throttled
+from spamfilter.imap.refusals import ThrottledError, error_text, refused, says_throttled, throttled
 from spamfilter.imap.session import ImapSession
 from spamfilter.store.imap.folders import Folder
 from spamfilter.terms import ActionKind, now
 
 MAX_RESCUES_IN_NEW_FOLDER = 500
+MAX_DAMAGED = 3  # messages of a first sync
+MAX_THROTTLE_TIME = timedelta(days=3)
 
 
 @dataclass
@@ -89,6 +91,8 @@ class Sync:
             fetch.first_action(self.mailbox)
         try:
             self.downloader.fetch_first(action)
+            if is_open and self._lacks_much():
+                raise throttled("it refuses many messages")
         except ThrottledError as error:
             self._learned(action)
             if is_open:
@@ -99,6 +103,15 @@ class Sync:
         if is_open and not self.downloader.over_budget:
             fetch.end_first_sync(self.mailbox, self.progress)
             self.summary.left_out = account_stats(self.mailbox.account).left_out
+
+    def _lacks_much(self) -> bool:
+        """Return whether so much of the first sync was refused that damage does not explain it.
+
+        A throttle passes, so what is still refused after some days is taken for damaged too.
+        """
+        if self.downloader.over_budget or now() - self.record.created_at > MAX_THROTTLE_TIME:
+            return False
+        return self.downloader.first_sync_left() > MAX_DAMAGED
 
     def _catch_up(self) -> None:
         """Fetch new mail, close this filter's moves, and learn from the owner's."""

@@ -49,7 +49,7 @@ _NAMES = {
         bezvrijedna e-pošta, нежељена пошта, нежељена е-пошта, непожељна пошта,
         нежелана имейл поща, нежелана електронна поща, непожелна пошта, несакана пошта,
         nepageidaujamas el. paštas, nepageidaujami laiškai, šlamštas, brukalas,
-        nevēlamais e-pasts, nevēlams e-pasts, rämpspost, rämps, uønskt e-post, uønsket,
+        nevēlamais e-pasts, nevēlams e-pasts, rämpspost, uønskt e-post, uønsket,
         roskapostit, post sothach, e-bost sothach, sothach, dramhphost, turscar, gemorspos,
         gemors, barua taka, takataka, e-mail sampah, e-mel remeh, mel remeh, e-mel sarap,
         email rác, อีเมลขยะ, 垃圾電郵, 垃圾信件, 迷惑メールフォルダ, 스팸 메일함, 정크,
@@ -168,6 +168,8 @@ def role_of_name(name: str) -> Role:
     """Return the role that one name stands for."""
     if role := _roles().get(_key(name)):
         return role
+    if name.casefold() == "rämps":  # Estonian, and without its accent an English word
+        return Role.JUNK
     if name.lower().startswith(("sent-mail", "sent-")):  # Pine and Horde: sent-mail-mar-2026
         return Role.SENT
     return Role.UNCLEAR if _SUSPECT.search(name.casefold()) else Role.OWN

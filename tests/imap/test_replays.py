@@ -93,6 +93,22 @@ def test_a_damaged_message_holds_up_nothing_and_keeps_its_label(
     assert set(server.downloads.values()) == {1}
 
 
+def test_many_refusals_keep_a_first_sync_open_for_some_days(
+    store, account, person, replay, monkeypatch
+):
+    class InboxRefused(Replay):
+        def answer(self, link, tag, command):
+            if link.folder == "INBOX" and b"BODY.PEEK[])" in command:
+                return self.no(tag, UNAVAILABLE)
+            return super().answer(link, tag, command)
+
+    replay(person, InboxRefused())
+    mailbox = add(store, person)
+    assert "first sync is unfinished, with 6 left" in run("imap", "sync", status=1)
+    monkeypatch.setattr("spamfilter.imap.sync.now", lambda: now() + timedelta(days=4))
+    assert (sync(mailbox).unfetched, bool(mailbox.record().learned_at)) == (6, True)
+
+
 def test_a_message_that_breaks_the_connection_is_set_aside(store, account, person, replay):
     replay(person, Replay(damaged=("Junk", 2), hangs_up=True))
     mailbox = add(store, person)
