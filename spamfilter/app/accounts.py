@@ -18,6 +18,7 @@ from spamfilter.store.locks import lock
 from spamfilter.store.migrate import ensure_current, refuse_if_emptied
 from spamfilter.store.model import generations
 from spamfilter.store.pending import Work
+from spamfilter.tokens import Tokenizer
 
 DEFAULT_ACCOUNT = "default"
 ACCOUNT_NAME = re.compile(r"\w[\w.@+'-]{0,99}")
@@ -152,7 +153,8 @@ class Store:
                         "from there first, with `spamfilter account address remove`."
                     )
                 tx = accounts.create(connection, name)
-                generation = storage.describe(TextModel.empty(0), Settings())
+                tokenizer = Tokenizer(trusted_servers=tx.site.trusted_authserv or ())
+                generation = storage.describe(TextModel.empty(0), Settings(), tokenizer)
                 generations.create(tx, generation)
                 generations.make_live(tx, generation.id)
                 account_id = tx.account_id

@@ -93,6 +93,12 @@ def is_among(server: str, names: Iterable[str]) -> bool:
     return any(server == n or (n.startswith("*.") and server.endswith(n[1:])) for n in names)
 
 
+def trusted_findings(results: str, trusted: tuple[str, ...]) -> list[list[str]]:
+    """Return the findings, such as "spf:pass", of each header that names a trusted server."""
+    words = (word.partition("=") for word in results.split())
+    return [found.split(",") for server, _, found in words if is_among(server, trusted)]
+
+
 @lru_cache(maxsize=4096)
 def verification(results: str, trusted: tuple[str, ...]) -> Verification:
     """Return what the trusted servers' headers say together. The first case that fits decides.
@@ -104,8 +110,7 @@ def verification(results: str, trusted: tuple[str, ...]) -> Verification:
     | a failure, in a header without a DMARC pass                       | failed        |
     | a DMARC pass, where no other header says none of it               | verified      |
     """
-    words = (word.partition("=") for word in results.split())
-    headers = [found.split(",") for server, _, found in words if is_among(server, trusted)]
+    headers = trusted_findings(results, trusted)
     found = {finding for header in headers for finding in header}
 
     def passed(method: str) -> bool:

@@ -5,6 +5,7 @@ from functools import lru_cache
 from itertools import chain, pairwise
 
 from spamfilter.mail import Message
+from spamfilter.mail.authentication import claim_of, trusted_findings
 from spamfilter.mail.direction import in_reading_order
 from spamfilter.tokens.links import host_and_parents
 from spamfilter.tokens.words import split_words
@@ -72,3 +73,13 @@ def received_tokens(message: Message) -> list[str]:
 def _relay_tokens(word: bytes) -> tuple[str, ...]:
     hosts = map(bytes.decode, _HOST.findall(word))
     return tuple(f"received:{name}" for host in hosts for name in host_and_parents(host))
+
+
+def authentication_tokens(message: Message, trusted_servers: tuple[str, ...]) -> list[str]:
+    """Return what trusted servers found of SPF, DKIM and DMARC. Any other header may be forged."""
+    if not trusted_servers:
+        return []
+    headers = trusted_findings(claim_of(message).results, trusted_servers)
+    found = {finding.replace(":", "=") for header in headers for finding in header if finding}
+    overruled = {finding.replace("=fail", "=pass") for finding in found if "=fail" in finding}
+    return [f"auth:{finding}" for finding in sorted(found - overruled)]

@@ -40,11 +40,19 @@ class Tokenizer(NamedTuple):
     """The token rules of this release, with an account's settings for them."""
 
     stemming: bool = False
+    trusted_servers: tuple[str, ...] = ()  # whose Authentication-Results give tokens
+
+    @classmethod
+    def of(cls, fingerprint: str) -> "Tokenizer":
+        """Return the tokenizer with the settings that a fingerprint of any version records."""
+        rules, *servers = fingerprint.split(" ")
+        return cls(rules.endswith("+stem"), tuple(servers))
 
     @property
     def fingerprint(self) -> str:
         """The mark of the vectors that it makes. Only vectors with the same mark can be mixed."""
-        return f"{_VERSION}+stem" if self.stemming else str(_VERSION)
+        rules = f"{_VERSION}+stem" if self.stemming else str(_VERSION)
+        return " ".join([rules, *sorted(self.trusted_servers)])
 
     def tokenize(self, message: Message) -> Tokenized:
         """Return the message's tokens, with their counts."""
@@ -69,7 +77,10 @@ class Tokenizer(NamedTuple):
             style.shape_tokens(subject_text, ""),
             *[stage(message) for stage in HEADER_STAGES],
         )
-        from_structure = chain(*[stage(message) for stage in STRUCTURE_STAGES])
+        from_structure = chain(
+            *[stage(message) for stage in STRUCTURE_STAGES],
+            headers.authentication_tokens(message, self.trusted_servers),
+        )
         counts, ends = Counter(dict.fromkeys(own, 0)), []
         for tokens in (from_body, from_header, from_structure):
             ends.append(len(counts))

@@ -91,7 +91,7 @@ class Why(Explainer):
     def tinted(self, text: str, field: str) -> Iterator[Piece]:
         """Yield all of the subject's or the body's text, with each strong word a piece."""
         words, reached = self._strong_words, 0
-        tokenizer = Tokenizer(self.message.model_slice.generation.stemming)
+        tokenizer = Tokenizer.of(self.message.model_slice.generation.fingerprint)
         for start, end, tokens in tokenizer.word_spans(text[:MAX_TINTED_CHARACTERS], field):
             found = [words[token] for token in tokens if token in words]
             if found and start >= reached and end < MAX_TINTED_CHARACTERS:

@@ -62,7 +62,7 @@ def verify(
     Nothing is parsed without a generation, or with one whose tokeniser this release no longer has.
     """
     findings, ids = MailFindings(), messages.ids(tx)
-    tokenizer = Tokenizer(bool(generation and generation.stemming))
+    tokenizer = Tokenizer.of(generation.fingerprint) if generation else Tokenizer()
     can_parse = generation is not None and generation.fingerprint == tokenizer.fingerprint
 
     def sound_mail() -> Iterator[StoredMessage]:

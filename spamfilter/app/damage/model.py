@@ -29,7 +29,7 @@ SAME_REPLAY, SAME_MODEL = 1e-11, 1e-7
 
 def verify_vectors(tx: Transaction, generation: Generation) -> None:
     """Verify that every message has a vector, whose token ids the vocabulary holds."""
-    if generation.fingerprint == Tokenizer(not generation.stemming).fingerprint:
+    if Tokenizer.of(generation.fingerprint).stemming != generation.stemming:
         raise unreadable("The model's note of its tokeniser", REPAIR)
     if lacking := vectors.lacking(tx, generation.fingerprint):
         raise DamageError(f"{len(lacking):,} stored messages have lost their tokens. {REPAIR}")

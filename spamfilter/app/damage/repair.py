@@ -132,7 +132,7 @@ def _delete(tx: Transaction, message_ids: Sequence[int]) -> None:
 
 def _count_again(tx: Transaction, settings: Settings, progress: Progress) -> None:
     """Give the account a model with exact counts, whose retrain is due."""
-    generation = storage.describe(TextModel.empty(0), settings)
+    generation = storage.describe(TextModel.empty(0), settings, Tokenizer(settings.stemming))
     generations.create(tx, generation)
     counted = model.recount(tx, generation, progress)
     for blocks in storage.learned_blocks(counted):

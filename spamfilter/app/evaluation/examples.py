@@ -83,7 +83,7 @@ def of_account(
             classes = ([m for m in labelled if m.label == name] for name in Label)
             labelled = [message for members in classes for message in members[-newest:]]
         live = generations.live(tx).fingerprint
-        if live != Tokenizer(stemming).fingerprint:
+        if live != Tokenizer.of(live)._replace(stemming=stemming).fingerprint:
 
             def stored_mail() -> Iterator[Mail]:
                 for message in labelled:

@@ -76,16 +76,16 @@ def add_mail(
     # Files bring one class after the other, which only a retrain learns well.
     done = Added(action or Action(ActionKind.TRAIN, bulk=len(first) > 1))
     with account.read() as tx:
-        stemming = generations.live(tx).stemming
+        tokenizer = Tokenizer.of(generations.live(tx).fingerprint)
     for batch in parsed_batches(
-        chain(first, mails), partial(prepare, tokenizer=Tokenizer(stemming)), workers
+        chain(first, mails), partial(prepare, tokenizer=tokenizer), workers
     ):
         with account.write() as tx:
             generation = generations.live(tx)
-            if generation.stemming != stemming:  # a retrain switched it meanwhile
-                batch = [
-                    (mail, prepare(mail.raw, Tokenizer(generation.stemming))) for mail, _ in batch
-                ]
+            if (
+                live := Tokenizer.of(generation.fingerprint)
+            ) != tokenizer:  # a retrain switched it meanwhile
+                batch = [(mail, prepare(mail.raw, live)) for mail, _ in batch]
             ids, new_ids = _store(tx, generation, batch, origin)
             labels = {
                 message_id: SourcedLabel(

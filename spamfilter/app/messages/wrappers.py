@@ -49,6 +49,6 @@ def tokenise_originals(tx: Transaction, generation: Generation, message_ids: Ite
     for message_id in message_ids:
         raw = messages.raw(tx, message_id) or b""
         if (original := original_of(raw)) is not raw:
-            counts = token_counts(original, Tokenizer(generation.stemming))
+            counts = token_counts(original, Tokenizer.of(generation.fingerprint))
             (vector,) = vectors_for_storing(tx, [counts])
             vectors.replace(tx, generation.fingerprint, message_id, vector)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from spamfilter.app.accounts import Account
 from spamfilter.app.model import storage
+from spamfilter.app.model.retrain import is_due_in
 from spamfilter.app.settings import load_settings
 from spamfilter.bayes.counts import HAM, SPAM
 from spamfilter.store import messages
@@ -28,10 +29,9 @@ def account_stats(account: Account) -> Stats:
     with account.read() as tx:
         generation = generations.live(tx)
         stored = messages.count(tx)
-        settings = load_settings(tx)
+        settings, due = load_settings(tx), is_due_in(tx)
     totals = storage.totals_of(generation)
     spam, ham = int(totals.messages[SPAM]), int(totals.messages[HAM])
-    due = storage.retrain_due(generation, settings)
     return Stats(stored, spam, ham, totals.tokens, settings.engine, due, int(totals.left_out.sum()))
 
 

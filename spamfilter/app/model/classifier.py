@@ -176,10 +176,10 @@ class LoadedMessage:
         with account.read() as tx:
             settings = load_settings(tx)
             if account.id == NOBODY:
-                generation = describe(TextModel.empty(0), settings)
+                generation = describe(TextModel.empty(0), settings, Tokenizer())
             else:
                 generation = generations.live(tx)
-            tokens, claim = tokens_and_claim(raw, Tokenizer(generation.stemming))
+            tokens, claim = tokens_and_claim(raw, Tokenizer.of(generation.fingerprint))
             (vector,) = vectors_for_scoring(tx, [tokens])
             owner = replace(tx, account_id=NOBODY) if is_fallback else tx
             (sender,) = standings(owner, [claim], terms_only=True)
@@ -209,7 +209,7 @@ def classify_all(
     A long run reads the whole model and vocabulary once, and keeps to them.
     """
     with account.read() as tx:
-        tokenizer = Tokenizer(generations.live(tx).stemming)
+        tokenizer = Tokenizer.of(generations.live(tx).fingerprint)
     all_tokens, looked_up = None, 0
     for batch in parsed_batches(mails, partial(tokens_and_claim, tokenizer=tokenizer), workers):
         batch_mails, parsed = zip(*batch, strict=True)
@@ -217,7 +217,7 @@ def classify_all(
         looked_up += sum(len(message.counts) for message in tokens)
         if all_tokens is None:
             with account.read() as tx:
-                live = Tokenizer(generations.live(tx).stemming)
+                live = Tokenizer.of(generations.live(tx).fingerprint)
                 # Reading a token with all the others costs about half as much as looking it up.
                 pays = vocabulary.size(tx) <= min(2 * looked_up, MAX_TOKENS_IN_MEMORY)
                 if live != tokenizer:  # a retrain switched it

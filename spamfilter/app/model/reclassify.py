@@ -8,13 +8,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from spamfilter.app.accounts import Account
-from spamfilter.app.model import storage
 from spamfilter.app.model.classifier import Classifier
+from spamfilter.app.model.retrain import is_due_in
 from spamfilter.app.parallel import batched
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.senders.servers import update_servers
 from spamfilter.app.senders.standing import standings_for_scoring
-from spamfilter.app.settings import load_settings
 from spamfilter.app.site.scores import SiteSlice
 from spamfilter.bayes.counts import Vector
 from spamfilter.store import messages, pending
@@ -101,7 +100,7 @@ def reclassify_all(
     if stale:
         with account.write() as tx:
             # While a retrain is due the mark stays, as it is all that a server looks for.
-            if not storage.retrain_due(generations.live(tx), load_settings(tx)):
+            if not is_due_in(tx):
                 pending.clear(tx, Work.RECLASSIFY, stale)
     return done
 

@@ -19,7 +19,8 @@ from spamfilter.app.model.vectors import stored_vectors, vectors_for_storing
 from spamfilter.app.model.verdicts import CLASSES
 from spamfilter.app.parallel import batched, parsed_batches
 from spamfilter.app.progress import Progress, silent
-from spamfilter.app.settings import load_settings
+from spamfilter.app.senders.servers import TrustedServers, update_servers
+from spamfilter.app.settings import Settings, load_settings
 from spamfilter.bayes.counts import HAM, SPAM, Vector
 from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.replay import Trained, interleave, train
@@ -30,11 +31,13 @@ from spamfilter.store.model import generations, training_records, vectors
 from spamfilter.store.model.generations import Generation
 from spamfilter.store.model.training_records import TrainingRecord
 from spamfilter.store.pending import Work
+from spamfilter.store.senders import claims
 from spamfilter.terms import Label, now
 from spamfilter.tokens import Tokenizer
 
 KIND = "retrain"  # in the record of runs
 KEPT = 30
+MAX_SERVERS_FOR_TOKENS = 8  # every vector's fingerprint names them
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,20 @@ class _StoredMail(NamedTuple):
 def is_due(account: Account) -> bool:
     """Return whether bulk labels, changed settings or a new tokeniser call for a retrain."""
     with account.read() as tx:
-        return storage.retrain_due(generations.live(tx), load_settings(tx))
+        return is_due_in(tx)
+
+
+def is_due_in(tx: Transaction) -> bool:
+    """Return whether a retrain is due, within a transaction."""
+    generation, settings = generations.live(tx), load_settings(tx)
+    needed = _next_tokenizer(tx, settings).fingerprint, settings.alpha_adaptive
+    return generation.retrain_due or (generation.fingerprint, generation.alpha) != needed
+
+
+def _next_tokenizer(tx: Transaction, settings: Settings) -> Tokenizer:
+    servers = TrustedServers.of(tx, claims.server_record(tx).detected)
+    is_short = len(servers.names) <= MAX_SERVERS_FOR_TOKENS
+    return Tokenizer(settings.stemming, servers.names if is_short else ())
 
 
 def rebuild(account: Account, workers: int = 1, progress: Progress = silent) -> Retrained:
@@ -83,17 +99,18 @@ def rebuild(account: Account, workers: int = 1, progress: Progress = silent) -> 
 def _build_and_switch(account: Account, workers: int, progress: Progress) -> tuple[Retrained, str]:
     """Return the figures of the new live generation, and its fingerprint."""
     started_at, clock = now(), time.monotonic()
+    update_servers(account)
     with account.read() as tx:
         settings, labelled = load_settings(tx), messages.labelled(tx)
-        last_change = history.last_change(tx)
+        tokenizer, last_change = _next_tokenizer(tx, settings), history.last_change(tx)
     order = replay_order(labelled)
-    fingerprint = Tokenizer(settings.stemming).fingerprint
-    last_id = _tokenise_again(account, settings.stemming, workers, progress)
+    fingerprint = tokenizer.fingerprint
+    last_id = _tokenise_again(account, tokenizer, workers, progress)
     with account.read() as tx:
         size = storage.whole_size(tx)
     trained = _train(account, fingerprint, order, size, settings.alpha_adaptive, progress)
     model = trained.model
-    generation = storage.describe(model, settings)
+    generation = storage.describe(model, settings, tokenizer)
     records = records_of(order, trained)
     _write(account, generation, model, records)
     spam, ham = int(model.totals.messages[SPAM]), int(model.totals.messages[HAM])
@@ -120,9 +137,11 @@ def replay_order(labelled: Sequence[L]) -> list[L]:
     return interleave(*([m for m in by_arrival if m.label == name] for name in Label))
 
 
-def _tokenise_again(account: Account, stemming: bool, workers: int, progress: Progress) -> int:
+def _tokenise_again(
+    account: Account, tokenizer: Tokenizer, workers: int, progress: Progress
+) -> int:
     """Give all mail a vector for these token settings, and return the last message's id."""
-    fingerprint = Tokenizer(stemming).fingerprint
+    fingerprint = tokenizer.fingerprint
     with account.read() as tx:
         lacking, last_id = vectors.lacking(tx, fingerprint), messages.last_id(tx)
 
@@ -133,9 +152,7 @@ def _tokenise_again(account: Account, stemming: bool, workers: int, progress: Pr
             yield _StoredMail(message_id, raw)
             progress("Tokenising", done + 1, len(lacking))
 
-    for batch in parsed_batches(
-        stored_mail(), partial(token_counts, tokenizer=Tokenizer(stemming)), workers
-    ):
+    for batch in parsed_batches(stored_mail(), partial(token_counts, tokenizer=tokenizer), workers):
         for page in batched(batch, 100):
             with account.write() as tx:
                 _add_vectors(tx, fingerprint, {mail.id: counts for mail, counts in page})
@@ -203,7 +220,7 @@ def _catch_up(
     """Take in the mail and the labels that came while the generation was built."""
     if late := vectors.lacking(tx, generation.fingerprint, after=last_id):
         counts = {
-            key: token_counts(raw_to_tokenise(tx, key), Tokenizer(generation.stemming))
+            key: token_counts(raw_to_tokenise(tx, key), Tokenizer.of(generation.fingerprint))
             for key in late
         }
         _add_vectors(tx, generation.fingerprint, counts)

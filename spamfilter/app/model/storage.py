@@ -22,23 +22,16 @@ HISTOGRAM_TYPE = np.dtype("<i4")
 NONE_LEFT_OUT: dict[str, Any] = {"messages": [0, 0], "sums": [0, 0], "tokens": 0}
 
 
-def describe(model: TextModel, settings: Settings) -> Generation:
+def describe(model: TextModel, settings: Settings, tokenizer: Tokenizer) -> Generation:
     """Return the row for a model that was just built with these settings."""
     return Generation(
-        Tokenizer(settings.stemming).fingerprint,
-        settings.stemming,
+        tokenizer.fingerprint,
+        tokenizer.stemming,
         settings.alpha_adaptive,
         False,
         asdict(model.calibration),
         *pack_totals(model.totals),
     )
-
-
-def retrain_due(generation: Generation, settings: Settings) -> bool:
-    """Return whether labels, settings or a new tokeniser call for a retrain."""
-    built_with = generation.fingerprint, generation.alpha
-    needed = Tokenizer(settings.stemming).fingerprint, settings.alpha_adaptive
-    return generation.retrain_due or built_with != needed
 
 
 @decoding("The model")

@@ -67,7 +67,7 @@ def look_up(account: Account, query: str) -> list[Weight]:
     """Return the learned tokens among: the query as typed, its words, and their pairs."""
     typed = " ".join(query[:MAX_QUERY_LENGTH].replace("\0", " ").split())
     with account.read() as tx:
-        spans = Tokenizer(generations.live(tx).stemming).word_spans(typed, "body")
+        spans = Tokenizer.of(generations.live(tx).fingerprint).word_spans(typed, "body")
         words = [word for _, _, its_words in spans for word in its_words]
         in_fields = (prefix + word for word in words for prefix in ("", "subject:"))
         texts = [typed, typed.lower(), *map(" ".join, pairwise(words)), *in_fields]
