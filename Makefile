@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
 
-.PHONY: run install install-dev test lint format data postfix bench
+.PHONY: run install install-dev test lint format data postfix fail2ban bench
 
 run: install
 	$(BIN)/spamfilter serve $(if $(PORT),--port $(PORT))
@@ -33,6 +33,14 @@ postfix: build/postfix
 build/postfix:
 	rm -rf $@.new && mkdir -p $@.new
 	cd $@.new && apt-get download -qq postfix && dpkg -x postfix_*.deb . && rm postfix_*.deb
+	mv $@.new $@
+
+# Installing fail2ban would enable its service, so the tests run its checker from this folder.
+fail2ban: build/fail2ban
+
+build/fail2ban:
+	rm -rf $@.new && mkdir -p $@.new
+	cd $@.new && apt-get download -qq fail2ban && dpkg -x fail2ban_*.deb . && rm fail2ban_*.deb
 	mv $@.new $@
 
 bench: install-dev

@@ -9,7 +9,14 @@ from typing import Annotated
 
 import platformdirs
 import webencodings
-from pydantic import BeforeValidator, Field, IPvAnyNetwork, ValidationError, field_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    IPvAnyNetwork,
+    SecretStr,
+    ValidationError,
+    field_validator,
+)
 from pydantic_settings import (
     BaseSettings,
     InitSettingsSource,
@@ -63,6 +70,28 @@ class Config(BaseSettings):
     imap_daily_megabytes: float = Field(default=1500, ge=0, allow_inf_nan=False)
     imap_oauth_urls: dict[str, tuple[str, str]] = {}
     imap_poll_seconds: float = Field(default=60, gt=0, le=1500)  # servers end an IDLE at 30 minutes
+    imap_sign_in: str | None = None
+    smtp_host: str | None = None
+    smtp_port: int = Field(default=25, ge=1, le=65535)
+    smtp_user: str | None = None
+    smtp_password: SecretStr = SecretStr("")
+    smtp_from: str | None = None
+    metrics_token: SecretStr = SecretStr("")
+
+    @field_validator("smtp_host")
+    @classmethod
+    def _host_alone(cls, host: str | None) -> str | None:
+        if host and not re.fullmatch(r"[\w.-]+|[\da-f]*:[\da-f]*:[\da-f:]+", host, re.I):
+            raise ValueError('write only the name, such as "smtp.example.org", and set smtp_port')
+        return host
+
+    @field_validator("smtp_from")
+    @classmethod
+    def _bare_address(cls, typed: str | None) -> str | None:
+        found = re.fullmatch(r"(?:[^<>]*<)?([\w.+'=-]+@[\w.-]+)>?", (typed or "").strip(), re.A)
+        if typed and not found:
+            raise ValueError('write an address, such as "spamfilter@example.org"')
+        return found[1] if found else None
 
     @field_validator("nightly_at", mode="before")
     @classmethod

@@ -53,6 +53,13 @@ class ActionKind(StrEnum):
     MOVE = "move"  # moved mail into or out of an IMAP mailbox's Junk
     FILTER = "filter"  # this filter moved mail in an IMAP mailbox, which changes no label
     RULE = "rule"  # changed allow or block rules
+    LINK = "link"  # an operator made a link that sets the password
+    RESET = "reset"  # that link was used
+    ADDRESS = "address"  # an operator changed the account's addresses
+
+
+# The history only tells of these. They cannot be undone or removed.
+NOTICES = (ActionKind.LINK, ActionKind.RESET, ActionKind.ADDRESS)
 
 
 class RuleKind(StrEnum):

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from typing import Self
 
 from spamfilter.app.model import storage
-from spamfilter.app.settings import Settings, load_settings
+from spamfilter.app.settings import NOT_FOR_SCORES, Settings, load_settings, with_changes
 from spamfilter.bayes.model import TextModel
 from spamfilter.config import Config, load_config
 from spamfilter.errors import NotFoundError, SpamFilterError, StoreError
 from spamfilter.mail.recipients import canonical_recipient
 from spamfilter.store import accounts, addresses, maintenance, pending
+from spamfilter.store.accounts import Access
 from spamfilter.store.database import Database, Transaction
 from spamfilter.store.locks import lock
 from spamfilter.store.migrate import ensure_current, refuse_if_emptied
@@ -22,6 +23,10 @@ from spamfilter.tokens import Tokenizer
 
 DEFAULT_ACCOUNT = "default"
 ACCOUNT_NAME = re.compile(r"\w[\w.@+'-]{0,99}")
+
+
+class DisabledError(NotFoundError):
+    """The account is disabled: its mail is filtered, but its owner is shut out."""
 
 
 @dataclass(frozen=True)
@@ -54,12 +59,25 @@ class Account:
             return load_settings(tx)
 
     def change_settings(self, changes: Mapping[str, object]) -> Settings:
-        """Save the changes. Stored verdicts, and stemming, follow at the next refresh."""
+        """Save the changes; None goes back to the site's default. Verdicts follow at a refresh."""
         with self.write() as tx:
-            settings = load_settings(tx).changed(changes)
-            accounts.save_settings(tx, settings.model_dump(exclude_unset=True))
-            pending.mark(tx, Work.RECLASSIFY)
-        return settings
+            fields = set(map(load_settings(tx).field_named, changes))
+            accounts.save_settings(tx, with_changes(*accounts.setting_layers(tx), changes))
+            if fields - NOT_FOR_SCORES or not fields:
+                pending.mark(tx, Work.RECLASSIFY)
+            return load_settings(tx)
+
+    def access(self) -> Access:
+        """Return whether the account is an operator's, and whether it is disabled."""
+        with self.read() as tx:
+            return accounts.access(tx)
+
+    def require_enabled(self) -> None:
+        """Raise DisabledError if the account is disabled."""
+        if self.access().is_disabled:
+            raise DisabledError(
+                f"The account {self.name!r} is disabled. See `spamfilter account enable`."
+            )
 
     def delete(self) -> None:
         """Delete the account with all that it holds, and scrub the store's files."""
@@ -153,8 +171,9 @@ class Store:
                         "from there first, with `spamfilter account address remove`."
                     )
                 tx = accounts.create(connection, name)
-                tokenizer = Tokenizer(trusted_servers=tx.site.trusted_authserv or ())
-                generation = storage.describe(TextModel.empty(0), Settings(), tokenizer)
+                settings, servers = load_settings(tx), tx.site.trusted_authserv or ()
+                tokenizer = Tokenizer(settings.stemming, trusted_servers=servers)
+                generation = storage.describe(TextModel.empty(0), settings, tokenizer)
                 generations.create(tx, generation)
                 generations.make_live(tx, generation.id)
                 account_id = tx.account_id

@@ -1,4 +1,4 @@
-"""Passwords, sessions and bearer tokens. The store holds only their hashes."""
+"""Passwords, sessions, bearer tokens and password links. The store holds only their hashes."""
 
 import hashlib
 import secrets
@@ -10,16 +10,20 @@ from werkzeug.security import check_password_hash, generate_password_hash
 
 from spamfilter.app.accounts import Account, Store
 from spamfilter.errors import NotFoundError, SpamFilterError
-from spamfilter.store import credentials
+from spamfilter.store import credentials, history
 from spamfilter.store.credentials import BrowserSession, Token
-from spamfilter.terms import now
+from spamfilter.store.database import Transaction
+from spamfilter.terms import ActionKind, now
 
 MIN_PASSWORD_LENGTH, MAX_PASSWORD_LENGTH = 8, 1000
 MAX_TOKEN_NAME_LENGTH = 100
 TOKEN_PREFIX = "sf_"
 HASH_METHOD = "scrypt"
 SESSION_LIFETIME = timedelta(days=30)
+LINK_LIFETIME = timedelta(days=3)
 MAX_SESSIONS = 100  # of one account; a new one ends the oldest
+
+_LINK_IS_OVER = "This link has been used, or has expired. Ask an operator for a new one."
 
 
 class SignedIn(NamedTuple):
@@ -30,16 +34,53 @@ class SignedIn(NamedTuple):
 
 
 def set_password(account: Account, password: str) -> None:
-    """Set a password, which ends the account's sessions and its sign-in link. Tokens stay."""
+    """Set a password, which ends the account's sessions and its links. Tokens stay."""
+    hashed = _hashed(password)
+    with account.write() as tx:
+        _save_password(tx, hashed)
+
+
+def new_link(account: Account) -> str:
+    """Return the secret of a link that sets the account's password. An earlier link ends."""
+    secret = secrets.token_urlsafe(32)
+    with account.write() as tx:
+        credentials.add_link(tx, _digest(secret), now() + LINK_LIFETIME)
+    return secret
+
+
+def link_owner(store: Store, secret: str) -> Account:
+    """Return the account whose password a link may set, or raise NotFoundError."""
+    with store.database.transaction() as connection:
+        found = credentials.link_owner(connection, _digest(secret), now())
+    if not found:
+        raise NotFoundError(_LINK_IS_OVER)
+    return Account(store.database, *found)
+
+
+def use_link(store: Store, secret: str, password: str) -> Account:
+    """Set a password by a link, which ends the link and shows in the account's history."""
+    account, hashed = link_owner(store, secret), _hashed(password)
+    with account.write() as tx:
+        if not credentials.link_owner(tx.connection, _digest(secret), now()):  # another was first
+            raise NotFoundError(_LINK_IS_OVER)
+        _save_password(tx, hashed)
+        history.begin_action(tx, ActionKind.RESET)
+    return account
+
+
+def _hashed(password: str) -> str:
     if not MIN_PASSWORD_LENGTH <= len(password) <= MAX_PASSWORD_LENGTH:
         raise SpamFilterError(
             f"A password has {MIN_PASSWORD_LENGTH} to {MAX_PASSWORD_LENGTH:,} characters. "
             "Choose another."
         )
-    hashed = generate_password_hash(_normalised(password), HASH_METHOD)
-    with account.write() as tx:
-        credentials.set_password_hash(tx, hashed)
-        credentials.remove_sessions(tx)
+    return generate_password_hash(_normalised(password), HASH_METHOD)
+
+
+def _save_password(tx: Transaction, hashed: str) -> None:
+    credentials.set_password_hash(tx, hashed)
+    credentials.remove_sessions(tx)
+    credentials.remove_link(tx)
 
 
 def has_password(account: Account) -> bool:
@@ -53,8 +94,8 @@ def any_password(store: Store) -> bool:
 
 
 def password_matches(account: Account | None, password: str) -> bool:
-    """Return whether this is the account's password."""
-    hashed = _password_hash(account) if account else None
+    """Return whether this is the password of an account that is enabled."""
+    hashed = _password_hash(account) if account and not account.access().is_disabled else None
     if hashed is None:
         generate_password_hash("", HASH_METHOD)  # as slow as a check, so names cannot be probed
         return False
@@ -63,6 +104,7 @@ def password_matches(account: Account | None, password: str) -> bool:
 
 def begin_session(account: Account, browser: str, address: str) -> str:
     """Begin a session, and return the secret that its cookie holds."""
+    account.require_enabled()
     secret = secrets.token_urlsafe(32)
     with account.write() as tx:
         live = credentials.sessions_since(tx, now() - SESSION_LIFETIME)

@@ -1,8 +1,8 @@
-"""An account's settings: how its mail is scored."""
+"""An account's settings: how its mail is scored and kept. Those it has not set are the site's."""
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
@@ -10,6 +10,9 @@ from spamfilter.errors import UNREADABLE, DamageError, SpamFilterError
 from spamfilter.store import accounts
 from spamfilter.store.database import Transaction
 from spamfilter.terms import DEFAULT_SITE, Engine, SiteSettings
+
+# A change of these leaves every score as it is.
+NOT_FOR_SCORES = {"retention_days", "retention_labelled", "record_days", "digest", "digest_address"}
 
 
 def _alpha(default: float, engine: str) -> Any:
@@ -41,11 +44,23 @@ class Settings(BaseModel):
         le=36500,
         description="each night, erase unlabelled mail stored longer than this; 0 is off",
     )
+    retention_labelled: bool = Field(
+        default=False, description="let retention_days erase labelled mail too, and unlearn it"
+    )
+    record_days: int = Field(
+        default=30, ge=0, le=36500, description="keep a record of each delivery this long; 0 is off"
+    )
+    digest: Literal["off", "daily", "weekly"] = Field(
+        default="off", description="mail a list of what was junked or unsure: off, daily, weekly"
+    )
+    digest_address: str = Field(
+        default="", max_length=320, description="which of the account's addresses gets the digest"
+    )
     site_model: bool = Field(
         default=True, description="share labels with the site model, and be scored by it"
     )
 
-    @field_validator("retention_days", mode="before")
+    @field_validator("retention_days", "record_days", mode="before")
     @classmethod
     def _days_as_typed(cls, days: object) -> object:
         if not isinstance(days, str):
@@ -120,10 +135,21 @@ def _as_meant(typed: str) -> str:
     return re.sub(r" ?%$", "e-2", plain)
 
 
+def with_changes(
+    inherited: Mapping[str, object], own: Mapping[str, object], changes: Mapping[str, object]
+) -> dict[str, Any]:
+    """Return one's own settings after these changes, as they are stored. None takes one away."""
+    current = Settings.model_validate({**inherited, **own})
+    by_field = {current.field_named(name): value for name, value in changes.items()}
+    given = {name: value for name, value in {**own, **by_field}.items() if value is not None}
+    return Settings().changed({**inherited, **given}).model_dump(include=set(given))
+
+
 def load_settings(tx: Transaction) -> Settings:
     """Return the account's settings."""
     try:
-        stored = accounts.settings(tx)
+        inherited, own = accounts.setting_layers(tx)
+        stored = inherited | own
         if stored.keys() <= Settings.model_fields.keys():
             return Settings.model_validate(stored)
     except UNREADABLE:

@@ -1,11 +1,12 @@
-"""The `account` commands: add, address, list, password, remove and token."""
+"""The `account` commands."""
 
 import shlex
 import sys
+from itertools import compress
 
 import click
 
-from spamfilter.app import addresses, credentials
+from spamfilter.app import addresses, credentials, operators
 from spamfilter.app.accounts import Account
 from spamfilter.app.model.check import account_stats
 from spamfilter.cli.context import account_name, open_store
@@ -18,7 +19,7 @@ optional_account = click.argument("name", metavar="[ACCOUNT]", required=False)
 
 @click.group()
 def account() -> None:
-    """Manage accounts, their addresses, their passwords and their API tokens."""
+    """Manage accounts, with their addresses, passwords, API tokens and roles."""
 
 
 @account.command()
@@ -39,10 +40,11 @@ def list_() -> None:
             f"{account_stats(each).messages:,}",
             "set" if credentials.has_password(each) else "none",
             str(len(credentials.tokens(each))),
+            ", ".join(compress(("operator", "disabled"), each.access())),
         )
         for each in open_store().accounts()
     ]
-    say_table([("Account", "Messages", "Password", "Tokens"), *rows], "<><>")
+    say_table([("Account", "Messages", "Password", "Tokens", ""), *rows], "<><><")
 
 
 @account.command()
@@ -96,6 +98,36 @@ def token(name: str | None, purpose: str, listing: bool, revoke: int | None) -> 
         say_table([("Id", "Made", "Name"), *rows], "><<")
     else:
         warn(f"{named.name} has no tokens.")
+
+
+@account.command()
+@click.argument("name", metavar="ACCOUNT")
+@click.option("--revoke", is_flag=True, help="Take the role away.")
+def operator(name: str, revoke: bool) -> None:
+    """Let an account manage the others on the web, and see who sent them mail when."""
+    operators.set_operator(named := _named(name), not revoke)
+    if revoke:
+        say(f"{named.name} is not an operator.")
+        return
+    say(f"{named.name} is an operator, from its next sign-in.")
+    if open_store().config.imap_sign_in and not credentials.has_password(named):
+        warn("Operators cannot sign in by IMAP. Set a password: `spamfilter account password`.")
+
+
+@account.command()
+@click.argument("name", metavar="ACCOUNT")
+def disable(name: str) -> None:
+    """Stop an account's sign-ins, sessions, tokens and syncs. Its mail is still filtered."""
+    operators.set_disabled(named := _named(name), True)
+    say(f"{named.name} is disabled. Its mail is still filtered, and nothing is deleted.")
+
+
+@account.command()
+@click.argument("name", metavar="ACCOUNT")
+def enable(name: str) -> None:
+    """Let a disabled account in again. Its password, tokens and syncs work as before."""
+    operators.set_disabled(named := _named(name), False)
+    say(f"{named.name} is enabled.")
 
 
 @account.group()

@@ -6,20 +6,21 @@ from spamfilter.app.damage import mail
 from spamfilter.app.damage import repair as repairing
 from spamfilter.app.damage.faults import Check
 from spamfilter.app.model.check import account_stats
-from spamfilter.cli.context import account_name, open_store, workers
+from spamfilter.cli.context import account_name, every_account, open_store, workers
 from spamfilter.cli.output import progress_bar, say, warn
 from spamfilter.errors import DamageError
 from spamfilter.formatting import counted
 
 
 @click.command()
-def check() -> None:
+@click.option("--all", "for_all", is_flag=True, help="Check every account, as is the default.")
+def check(for_all: bool) -> None:
     """Verify the database, the mail, its tokens and the model. Exits 1 if any is damaged.
 
     It checks every account, unless --account names one.
     """
     store, name = open_store(), account_name()
-    accounts = (None if name else store.accounts()) or [store.account(name)]
+    accounts = every_account() if for_all or not name else [store.account(name)]
     with progress_bar() as progress:
         faults = Check(workers=workers(), progress=progress).everything(store, accounts)
     if faults:
@@ -27,6 +28,8 @@ def check() -> None:
     totals = [account_stats(account) for account in accounts]
     stored = counted(sum(each.messages for each in totals), "stored message")
     labelled = counted(sum(each.spam + each.ham for each in totals), "labelled message")
+    if len(accounts) > 1:
+        warn(f"Checked all {len(accounts):,} accounts.")
     say(f"Found no damage in the {stored}. The counts match the {labelled}.")
 
 

@@ -1,7 +1,6 @@
 """What the `spamd` and `milter` commands share: their options, and how they start and stop."""
 
 import asyncio
-import logging
 import re
 import signal
 import socket
@@ -17,6 +16,7 @@ from click.core import ParameterSource
 
 from spamfilter.app import upkeep
 from spamfilter.app.accounts import Store
+from spamfilter.app.activity import start_logging
 from spamfilter.app.delivery.connections import ServerOptions
 from spamfilter.app.delivery.pool import Pool
 from spamfilter.cli.context import account_name, workers
@@ -110,7 +110,7 @@ def run_server(
     sources = {context.get_parameter_source(name) for name in ("host", "port")}
     if path and sources != {ParameterSource.DEFAULT}:
         raise click.UsageError("Give either --socket, or --host and --port.")
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    start_logging()
     options = options_type(account=account_name(), **flags)
     with (
         listen_on_file(path, socket_mode) if path else listen(host, port) as listener,

@@ -1,15 +1,20 @@
 """The `export` command."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import click
 
+from spamfilter.app.accounts import Account
 from spamfilter.app.backup import exports
+from spamfilter.app.messages import lists
+from spamfilter.app.progress import Progress
 from spamfilter.cli.context import open_account
-from spamfilter.cli.output import progress_bar, say
+from spamfilter.cli.output import progress_bar, say, warn
 from spamfilter.formatting import counted
 
-FORMS = {
+FORMS: dict[str, tuple[Callable[[Account, Path, Progress], int], str]] = {
     "mbox": (exports.mbox, "labelled message"),
     "corpus": (exports.corpus, "labelled message"),
     "verdicts": (exports.verdicts, "verdict"),
@@ -20,7 +25,13 @@ FORMS = {
 @click.command()
 @click.argument("form", type=click.Choice(list(FORMS), case_sensitive=False))
 @click.argument("path", type=click.Path(path_type=Path, readable=False))
-def export(form: str, path: Path) -> None:
+@click.option(
+    "--unlabelled",
+    "--unlabeled",
+    is_flag=True,
+    help="With mbox or corpus, write all other mail too.",
+)
+def export(form: str, path: Path, unlabelled: bool) -> None:
     """Write labelled mail, verdicts or word counts for other programs.
 
     \b
@@ -35,10 +46,19 @@ def export(form: str, path: Path) -> None:
     if str(path) == "-":
         raise click.UsageError("An export is not a stream. Give a name for the file or folder.")
     write, noun = FORMS[form]
+    is_mail = form in ("mbox", "corpus")
+    if unlabelled and is_mail:
+        write, noun = (
+            partial(exports.mbox if form == "mbox" else exports.corpus, unlabelled=True),
+            "message",
+        )
+    account = open_account()
     try:
         with progress_bar() as progress:
-            written = write(open_account(), path, progress)
+            written = write(account, path, progress)
     except exports.IncompleteExportError as error:
         say(f"Wrote {counted(error.written, noun)} to {path}.")
         raise
     say(f"Wrote {counted(written, noun)} to {path}.")
+    if is_mail and not unlabelled and (left_out := lists.size(account) - written) > 0:
+        warn(f"Left out {counted(left_out, 'unlabelled message')}. Add --unlabelled for those too.")

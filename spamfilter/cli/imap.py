@@ -1,6 +1,5 @@
 """The `imap` commands."""
 
-import logging
 import signal
 import sys
 import threading
@@ -10,6 +9,7 @@ from typing import BinaryIO
 import click
 
 from spamfilter.app import upkeep
+from spamfilter.app.activity import start_logging
 from spamfilter.cli.context import account_name, open_store, workers
 from spamfilter.cli.imap_output import show_plan, show_preview, status_row, sync_summary
 from spamfilter.cli.imap_sign_in import (
@@ -232,7 +232,7 @@ def sync_(name: str | None) -> None:
 def watch(name: str | None) -> None:
     """Keep a mailbox, or all of them, in sync until Ctrl-C. `serve` does this too."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    start_logging()
     watched = _named_or_all(name)
     for mailbox in watched:
         mailbox.ask_for_sync()

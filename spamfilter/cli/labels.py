@@ -1,4 +1,4 @@
-"""train, import, forget and delete."""
+"""train, import and forget."""
 
 from itertools import chain
 
@@ -6,7 +6,6 @@ import click
 
 from spamfilter.app.accounts import Account
 from spamfilter.app.messages.add import add_mail, find_messages
-from spamfilter.app.messages.delete import count_stored, delete_messages
 from spamfilter.app.messages.labels import label_messages
 from spamfilter.app.messages.lists import to_label_next
 from spamfilter.app.messages.wrappers import identities_of
@@ -18,7 +17,7 @@ from spamfilter.cli.context import open_account, workers
 from spamfilter.cli.inputs import Inputs, paths_argument, with_inputs
 from spamfilter.cli.model import refresh_now
 from spamfilter.cli.output import progress_bar, say, say_table, warn
-from spamfilter.errors import SpamFilterError, StoreError
+from spamfilter.errors import SpamFilterError
 from spamfilter.formatting import counted
 from spamfilter.mail.sent import read_sent
 
@@ -145,27 +144,6 @@ def forget(inputs: Inputs, paths: tuple[str, ...]) -> None:
     unlabelled = given - action.forgotten
     forgot = f"Forgot {counted(action.forgotten, 'label')}"
     say(inputs.summary(forgot, f"{unlabelled:,} had none" if unlabelled else ""))
-
-
-@click.command()
-@paths_argument
-@with_inputs
-def delete(inputs: Inputs, paths: tuple[str, ...]) -> None:
-    """Unlearn these messages and delete them from the store. Your own files are not touched."""
-    account = open_account()
-    with progress_bar() as progress:
-        ids, given = _stored(account, inputs, paths)
-        try:
-            deleted = delete_messages(account, ids)
-            refresh_now(account, progress)
-        except StoreError:
-            if gone := len(ids) - count_stored(account, ids):
-                left = f"; {len(ids) - gone:,} still stored" if gone < len(ids) else ""
-                say(f"Deleted {counted(gone, 'message')}{left}.")
-                warn("Traces of the deleted mail stay in the store's files for now.")
-            raise
-    absent = f"{given - deleted:,} not in the store" if given > deleted else ""
-    say(inputs.summary(f"Deleted {counted(deleted, 'message')}", absent))
 
 
 def _stored(account: Account, inputs: Inputs, paths: tuple[str, ...]) -> tuple[list[int], int]:

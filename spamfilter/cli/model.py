@@ -11,7 +11,7 @@ from spamfilter.app.model.reclassify import Reclassified, reclassify_all
 from spamfilter.app.model.verdicts import left_out_note
 from spamfilter.app.progress import Progress
 from spamfilter.app.refresh import Refreshed, refresh
-from spamfilter.cli.context import open_account, workers
+from spamfilter.cli.context import account_field, all_option, open_account, workers
 from spamfilter.cli.output import json_option, progress_bar, say, say_json, say_table, warn
 from spamfilter.errors import StoreError
 from spamfilter.formatting import counted
@@ -22,6 +22,7 @@ scheduler_option = click.option(
 
 
 @click.command()
+@all_option
 def retrain() -> None:
     """Rebuild the model from the labelled mail, and score the stored mail again."""
     with progress_bar() as progress:
@@ -36,6 +37,7 @@ def retrain() -> None:
 @click.command()
 @json_option
 @scheduler_option
+@all_option
 def reclassify(as_json: bool, scheduler: str | None) -> None:
     """Score all stored mail again. Labels never change."""
     account = open_account()
@@ -46,7 +48,7 @@ def reclassify(as_json: bool, scheduler: str | None) -> None:
     ):
         done = reclassify_all(account, progress, runner)
     if as_json:
-        say_json({"rescored": done.rescored, "changed": done.changed})
+        say_json({**account_field(), "rescored": done.rescored, "changed": done.changed})
     else:
         say(rescoring_summary(done))
 
@@ -76,11 +78,12 @@ def rescoring_summary(done: Reclassified) -> str:
 
 @click.command()
 @json_option
+@all_option
 def stats(as_json: bool) -> None:
     """Show how much mail is stored and learned."""
     totals = account_stats(account := open_account())
     if as_json:
-        say_json(asdict(totals))
+        say_json(account_field() | asdict(totals))
         return
     rows = [
         ("Store", account.database.name),

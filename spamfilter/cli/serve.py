@@ -12,6 +12,7 @@ from flask import Flask
 
 from spamfilter.app import credentials, upkeep
 from spamfilter.app.accounts import DEFAULT_ACCOUNT, Account, Store
+from spamfilter.app.activity import start_logging
 from spamfilter.cli.context import account_name, open_store, workers
 from spamfilter.cli.output import say
 from spamfilter.cli.sockets import listen
@@ -38,7 +39,7 @@ def serve(host: str, port: int) -> None:
     """Run the web inbox and the API, until Ctrl-C."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.setswitchinterval(SWITCH_SECONDS)
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    start_logging()
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a short queue is no fault
     with suppress(KeyboardInterrupt), ExitStack() as running:
         listener = running.enter_context(listen(host, port))

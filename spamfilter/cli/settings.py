@@ -2,35 +2,61 @@
 
 import click
 
-from spamfilter.app.settings import Settings, setting_names
-from spamfilter.cli.context import open_account
+from spamfilter.app.settings import NOT_FOR_SCORES, Settings, setting_names
+from spamfilter.app.site_defaults import change_site_default, site_defaults
+from spamfilter.cli.context import account_name, all_option, is_for_all, open_account, open_store
 from spamfilter.cli.model import refresh_now, rescoring_summary
-from spamfilter.cli.output import progress_bar, say, say_table
+from spamfilter.cli.output import progress_bar, say, say_table, warn
 
 
 # Unknown options pass through, so that a negative VALUE gets the setting's own message.
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("name", required=False)
 @click.argument("value", required=False)
-def settings(name: str | None, value: str | None) -> None:
+@click.option("--site", is_flag=True, help="The defaults, which accounts inherit.")
+@click.option("--unset", is_flag=True, help="Go back to the default for NAME.")
+@all_option
+def settings(name: str | None, value: str | None, site: bool, unset: bool) -> None:
     """Show the account's settings, or one of them, or change one.
 
     A change rescores the stored mail, after a retrain if it needs one.
     """
-    account = open_account()
-    current = account.settings()
+    if unset and (name is None or value is not None):
+        raise click.UsageError("--unset takes a NAME, and no VALUE.")
+    if site and (account_name() or is_for_all()):
+        raise click.UsageError("--site is for no one account. Leave out --account and --all.")
+    account = None if site else open_account()
+    current = account.settings() if account else site_defaults(open_store())
     if name is None:
-        fields = [(key, Settings.model_fields[key]) for key in setting_names(account.database.site)]
+        fields = [
+            (key, Settings.model_fields[key]) for key in setting_names(open_store().config.site)
+        ]
         say_table([(key, _shown(current, key), f.description or "") for key, f in fields], "<<<")
         return
     field = current.field_named(name)
-    if value is None:
+    if value is None and not unset:
         say(_shown(current, field))
-        return
-    changed = account.change_settings({field: value})
+    elif account:
+        changed = f"{field} is now {_shown(account.change_settings({field: value}), field)}."
+        with progress_bar() as progress:
+            done = refresh_now(account, progress).reclassified
+        say(changed if field in NOT_FOR_SCORES else f"{changed} {rescoring_summary(done)}")
+    else:
+        _change_default(field, value)
+
+
+def _change_default(field: str, value: str | None) -> None:
+    store = open_store()
+    keeping = change_site_default(store, field, value)
     with progress_bar() as progress:
-        done = refresh_now(account, progress).reclassified
-    say(f"{field} is now {_shown(changed, field)}. {rescoring_summary(done)}")
+        for account in store.accounts():
+            refresh_now(account, progress)
+    say(f"{field} is now {_shown(site_defaults(store), field)} by default.")
+    if keeping:
+        warn(
+            f"These accounts keep their own value: {', '.join(keeping)}. "
+            f"`spamfilter settings --all --unset {field}` makes them follow."
+        )
 
 
 def _shown(values: Settings, field: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from spamfilter.app.delivery.recorder import record_synced
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.labels import Action
 from spamfilter.app.progress import Progress
@@ -80,7 +81,7 @@ def store_batch(
         seen = {delivery.digest for delivery in deliveries.find(tx, mailbox.id, digests.values())}
     side = side_of(folder.place)
     folder_label = {INBOX: Label.HAM, JUNK: Label.SPAM, UNSURE: None}[side]
-    mails, synced, arrivals = [], [], []
+    mails, synced, arrivals, new = [], [], [], []
     for copy in batch:
         info, reason = copy.info, queued[copy.info.uid].queue
         old = info.arrived < (queued[info.uid].new_since or new_since(record))
@@ -107,6 +108,8 @@ def store_batch(
         given = folder_label if teaches else None
         mails.append(Mail(folder.name, copy.raw, given, LabelSource.FOLDER, arrived=info.arrived))
         synced.append(copy.identity)
+        if is_new and copy.delivery not in seen:
+            new.append(copy.raw)
     changed_before = action.changed
     stored = add_mail(mailbox.account, mails, origin="imap", action=action, unwrap=False).stored
     with mailbox.write() as tx:
@@ -119,6 +122,8 @@ def store_batch(
         folders.dequeue(tx, folder.id, digests)
         labelled = action.changed - changed_before
         actions.add(tx, action.id, record.name, {("", folder.name): labelled})
+    if new:
+        record_synced(mailbox.account, new, in_junk=side == JUNK)
     return stored
 
 

@@ -66,7 +66,8 @@ class Mailbox:
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
-        """Yield a write transaction, or raise NotFoundError if the mailbox is gone."""
+        """Yield a write transaction, or raise NotFoundError if it is gone or disabled."""
+        self.account.require_enabled()
         with self.account.write() as tx:
             self.record_in(tx)  # it may have been removed in the middle of a sync
             yield tx
@@ -99,6 +100,7 @@ class Mailbox:
 
     def triggers(self) -> SyncTriggers:
         """Return the values whose change calls for a sync."""
+        self.account.require_enabled()
         with self.account.read() as tx:
             record = self.record_in(tx)
             return SyncTriggers(record.asked_at, history.last_change(tx) if record.moving else 0)
@@ -114,6 +116,7 @@ class Mailbox:
     @contextmanager
     def connect(self) -> Iterator[ImapSession]:
         """Yield a signed-in session."""
+        self.account.require_enabled()
         login = self.login()
 
         def keep(secret: str) -> None:
@@ -185,7 +188,8 @@ class Mailbox:
 
     def remove(self) -> str | None:
         """Remove it but not its mail, and return a warning if a move may be left half done."""
-        with self.write() as tx:
+        with self.account.write() as tx:
+            self.record_in(tx)
             unfinished = deliveries.matching(tx, self.id, MOVING)
             mailboxes.remove(tx, self.id)
         warning = "A move was under way. Look in Inbox and Junk for a message that is in both."

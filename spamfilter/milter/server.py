@@ -3,11 +3,13 @@
 import asyncio
 import logging
 import socket
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import IO
 
 from spamfilter.app.delivery.connections import Connections, ServerOptions
 from spamfilter.app.delivery.pool import Pool
+from spamfilter.app.delivery.recorder import Recorder
 from spamfilter.milter import protocol
 from spamfilter.milter.session import Session
 
@@ -17,22 +19,25 @@ IDLE_SECONDS = 3600  # a mail server says nothing while a slow sender is sending
 BUFFER_BYTES = 1 << 16
 
 
-def serving(
+@asynccontextmanager
+async def serving(
     listener: socket.socket, options: ServerOptions, pool: Pool
-) -> AbstractAsyncContextManager[None]:
+) -> AsyncIterator[None]:
     """Answer on `listener` meanwhile. On leaving, messages that have arrived are finished."""
-    return _MilterConnections(options, pool).accepted(listener, BUFFER_BYTES)
+    with Recorder("milter") as recorder:
+        async with _MilterConnections(options, pool, recorder).accepted(listener, BUFFER_BYTES):
+            yield
 
 
 class _MilterConnections(Connections):
-    def __init__(self, options: ServerOptions, pool: Pool) -> None:
+    def __init__(self, options: ServerOptions, pool: Pool, recorder: Recorder) -> None:
         super().__init__(options)
-        self._pool = pool
+        self._pool, self._recorder = pool, recorder
 
     async def _converse(
         self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, spool: IO[bytes]
     ) -> None:
-        session = Session(self._options, self._pool, spool)
+        session = Session(self._options, self._pool, self._recorder, spool)
         try:
             while True:
                 async with self._waiting_for_client(IDLE_SECONDS):

@@ -2,12 +2,14 @@
 
 import asyncio
 import re
+import time
 from collections import Counter
 from typing import IO
 
 from spamfilter.app.delivery.connections import ServerOptions, warn_of
 from spamfilter.app.delivery.pool import Pool
-from spamfilter.app.delivery.verdict import classify_for_delivery, mildest
+from spamfilter.app.delivery.recorder import Recorder
+from spamfilter.app.delivery.verdict import Delivered, deliver, mildest
 from spamfilter.errors import SpamFilterError
 from spamfilter.mail.verdict_headers import Stamp, verdict_header_names
 from spamfilter.milter import protocol
@@ -22,8 +24,11 @@ _LINE_END = re.compile(rb"\r?\n")
 class Session:
     """One connection, which may carry several messages, one after the other."""
 
-    def __init__(self, options: ServerOptions, pool: Pool, spool: IO[bytes]) -> None:
+    def __init__(
+        self, options: ServerOptions, pool: Pool, recorder: Recorder, spool: IO[bytes]
+    ) -> None:
         self._options, self._pool, self._spool = options, pool, spool
+        self._recorder = recorder
         self._verdict_names = verdict_header_names(options.header_prefix)
         self._actions = 0
         self._has_leading_space = self._has_failed = False
@@ -44,10 +49,12 @@ class Session:
                 self._begin_message()
         if self._has_failed:
             return protocol.ACCEPT
+        clock = time.monotonic()
         try:
             return await self._take(command, data)
         except Exception as fault:
             warn_of("A message passed through unchecked.", fault)
+            self._recorder.note(time.monotonic() - clock)
             self._has_failed = True
             return protocol.ACCEPT
 
@@ -72,7 +79,10 @@ class Session:
                 self._add_body(data)
             case protocol.END_OF_MESSAGE:
                 self._add_body(data)
-                changes = self._changes(await self._classified())
+                clock = time.monotonic()
+                copies = await self._classified()
+                changes = self._changes(copies[0].stamp)
+                self._recorder.note(time.monotonic() - clock, copies)
                 self._begin_message()
                 return changes + protocol.CONTINUE
         return protocol.CONTINUE
@@ -98,14 +108,22 @@ class Session:
         self._spool.seek(0)
         return self._spool.read()
 
-    async def _classified(self) -> Stamp:
-        """Return the mildest of the recipients' verdicts, as they all get the same copy."""
-        recipients = map(self._options.recipient, self._recipients or [None])
+    async def _classified(self) -> list[Delivered]:
+        """Return each account's copy. All have the mildest verdict, as they share one message."""
+        users: list[str | None] = [*sorted(self._recipients)]
+        by_user: dict[str | None, Delivered] = {}
         async with asyncio.timeout(self._options.timeout):
             # One at a time, so that a message for many does not keep all others waiting.
-            return mildest(
-                [await self._pool.run(classify_for_delivery, to, self._raw) for to in recipients]
-            )
+            for user in users or [None]:
+                recipient = self._options.recipient(user)
+                by_user[user] = await self._pool.run(deliver, recipient, self._raw)
+        stamp = mildest(copy.stamp for copy in by_user.values())
+        # Two addresses of one account make one copy.
+        copies = {
+            (c.account_name, None if c.account_name else user): c.addressed(user, stamp)
+            for user, c in by_user.items()
+        }
+        return list(copies.values())
 
     def _changes(self, stamp: Stamp) -> bytes:
         if self._actions != protocol.MAY_ADD_HEADERS | protocol.MAY_CHANGE_HEADERS:

@@ -4,10 +4,10 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from spamfilter.app.delivery.service import Destination
-from spamfilter.app.delivery.verdict import classify_for_delivery, stamp_for
+from spamfilter.app.delivery.verdict import Delivered, deliver
 from spamfilter.app.model.explanation import Explainer, Explanation
 from spamfilter.formatting import percentage
-from spamfilter.mail.verdict_headers import REQUIRED_POINTS, Stamp, stamped
+from spamfilter.mail.verdict_headers import REQUIRED_POINTS, stamped
 from spamfilter.spamd.protocol import ECHO_VERBS, REPORT_VERBS
 
 REPORTED_TOKENS = 10
@@ -18,7 +18,7 @@ FALLBACK_FIELDS = ("subject", "body", "pair", "rule", "site")
 class Classified(NamedTuple):
     """A message's verdict, and what follows the reply's headers."""
 
-    stamp: Stamp
+    delivered: Delivered
     body: bytes
 
 
@@ -26,14 +26,15 @@ def classify(verb: str, header_prefix: str, destination: Destination, raw: bytes
     """Classify a message, and write the body that the verb asks for."""
     if verb in REPORT_VERBS:
         why = Explainer(destination.account, raw, is_fallback=destination.is_fallback)
-        stamp = stamp_for(why.explanation, why.message.settings)
-        is_wanted = verb == "REPORT" or stamp.is_spam
-        report = _report(why.explanation, stamp.points, destination.is_fallback)
-        return Classified(stamp, report if is_wanted else b"")
-    stamp = classify_for_delivery(destination, raw)
+        delivered = deliver(destination, raw, why.message)
+        is_wanted = verb == "REPORT" or delivered.stamp.is_spam
+        report = _report(why.explanation, delivered.stamp.points, destination.is_fallback)
+        return Classified(delivered, report if is_wanted else b"")
+    delivered = deliver(destination, raw)
     if verb == "SYMBOLS":
-        return Classified(stamp, f"SPAMFILTER_{stamp.verdict.upper()}".encode())
-    return Classified(stamp, stamped(raw, stamp, header_prefix) if verb in ECHO_VERBS else b"")
+        return Classified(delivered, f"SPAMFILTER_{delivered.stamp.verdict.upper()}".encode())
+    echo = stamped(raw, delivered.stamp, header_prefix) if verb in ECHO_VERBS else b""
+    return Classified(delivered, echo)
 
 
 def _report(why: Explanation, points: float, is_fallback: bool) -> bytes:

@@ -8,6 +8,7 @@ from typing import IO
 
 from spamfilter.app.delivery.connections import LINGER_SECONDS, Connections
 from spamfilter.app.delivery.pool import Pool
+from spamfilter.app.delivery.recorder import Recorder
 from spamfilter.spamd import protocol
 from spamfilter.spamd.protocol import RefusalError
 from spamfilter.spamd.verbs import Options, Reply, Verbs, log
@@ -16,7 +17,7 @@ from spamfilter.spamd.verbs import Options, Reply, Verbs, log
 @asynccontextmanager
 async def serving(listener: socket.socket, options: Options, pool: Pool) -> AsyncIterator[None]:
     """Answer on `listener` meanwhile. On leaving, requests that have arrived are finished."""
-    with closing(Verbs(options, pool)) as verbs:
+    with Recorder("spamd") as recorder, closing(Verbs(options, pool, recorder)) as verbs:
         async with _SpamdConnections(verbs, options).accepted(listener, protocol.MAX_LINE_BYTES):
             yield
 

@@ -3,15 +3,18 @@
 import asyncio
 import logging
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+from spamfilter.app.accounts import DisabledError
 from spamfilter.app.delivery.connections import ServerOptions, warn_of
 from spamfilter.app.delivery.pool import Pool
+from spamfilter.app.delivery.recorder import Recorder
 from spamfilter.app.delivery.service import FilterService, Recipient, UnknownUserError
-from spamfilter.app.messages.add import EmptyMessageError, add_message, forget_message
+from spamfilter.app.messages.add import NotStoredError, add_message, forget_message
 from spamfilter.errors import NotFoundError, SpamFilterError
 from spamfilter.spamd import protocol
 from spamfilter.spamd.bodies import Classified, classify
@@ -41,9 +44,10 @@ class Reply(NamedTuple):
 class Verbs:
     """The answers to requests."""
 
-    def __init__(self, options: Options, pool: Pool) -> None:
+    def __init__(self, options: Options, pool: Pool, recorder: Recorder) -> None:
         self._options = options
         self._pool = pool
+        self._recorder = recorder
         self._service = FilterService()
         # Writes may wait for the store's lock, so they have threads that no check needs.
         self._teller, self._keeper = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
@@ -67,7 +71,13 @@ class Verbs:
         return await self._answer_with_verdict(request)
 
     async def _answer_with_verdict(self, request: Request) -> Reply:
+        clock = time.monotonic()
         classified = await self._classified(request)
+        stamp, copies = None, []
+        if classified:
+            stamp = classified.delivered.stamp
+            copies = [classified.delivered.addressed(request.headers.get("user"), stamp)]
+        self._recorder.note(time.monotonic() - clock, copies)
         spool, echoed = request.message, request.verb in ECHO_VERBS
         left_out = protocol.body_length(spool) if request.verb == "HEADERS" else 0
         if classified and self._options.keep:
@@ -78,9 +88,7 @@ class Verbs:
         else:
             length = spool.seek(0, os.SEEK_END) if echoed else 0
         length -= left_out
-        return Reply(
-            protocol.verdict_head(request, classified and classified.stamp, length), length
-        )
+        return Reply(protocol.verdict_head(request, stamp, length), length)
 
     async def _classified(self, request: Request) -> Classified | None:
         try:
@@ -130,6 +138,7 @@ class Verbs:
             if label:
                 return self._add(self._recipient(request), request.raw(), label)
             with self._service.destination(self._recipient(request), to_store=True) as (account, _):
+                account.require_enabled()
                 return forget_message(account, request.raw()).changed > 0
 
         try:
@@ -138,15 +147,19 @@ class Verbs:
                 return await asyncio.wrap_future(self._teller.submit(tell))
         except Exception as fault:
             warn_of("A message was not learned.", fault)
+            if isinstance(fault, DisabledError):
+                raise RefusalError(protocol.NO_USER, "The account is disabled") from None
             self._refuse_unknown_user(fault)
             raise RefusalError(protocol.TRY_LATER, "Not learned: see spamd's log") from None
 
     def _add(self, recipient: Recipient, raw: bytes, label: str | None = None) -> bool:
-        """Store a message, unless it is empty. Return whether a label changed."""
+        """Store a message, unless it is empty or a digest. Return whether a label changed."""
         with self._service.destination(recipient, to_store=True) as (account, _):
+            if label:
+                account.require_enabled()
             try:
                 return add_message(account, raw, label, origin="spamd").action.changed > 0
-            except EmptyMessageError:
+            except NotStoredError:
                 return False
 
     def _recipient(self, request: Request) -> Recipient:

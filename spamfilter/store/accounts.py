@@ -1,14 +1,32 @@
 """Accounts and their settings."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from spamfilter.store import site_values
 from spamfilter.store.database import Transaction
 from spamfilter.store.schema import accounts, messages
 from spamfilter.store.search import message_words
 
 SETTINGS = sa.select(accounts.c.settings).where(accounts.c.id == sa.bindparam("account"))
+LAYERS = sa.select(
+    site_values.query(site_values.DEFAULTS).scalar_subquery(), SETTINGS.scalar_subquery()
+)
+
+
+class Access(NamedTuple):
+    """What an account may do."""
+
+    is_operator: bool
+    is_disabled: bool
+
+
+class SettingLayers(NamedTuple):
+    """The stored settings that bear on an account. Its own come first."""
+
+    inherited: dict[str, Any]
+    own: dict[str, Any]
 
 
 def ids_by_name(connection: sa.Connection) -> dict[str, int]:
@@ -33,6 +51,23 @@ def delete(tx: Transaction) -> None:
 def settings(tx: Transaction) -> dict[str, Any]:
     """Return the settings that were changed from their defaults."""
     return tx.execute(SETTINGS, {"account": tx.account_id}).scalar() or {}
+
+
+def setting_layers(tx: Transaction) -> SettingLayers:
+    """Return the site's defaults and the account's own settings, in one query."""
+    row = tx.execute(LAYERS, {"account": tx.account_id}).one()
+    return SettingLayers._make(layer or {} for layer in row)
+
+
+def access(tx: Transaction) -> Access:
+    """Return what the account may do. One that was removed may do nothing."""
+    query = sa.select(*accounts.c[Access._fields]).where(accounts.c.id == tx.account_id)
+    return Access(*(tx.execute(query).first() or (False, True)))
+
+
+def change(tx: Transaction, **values: bool) -> None:
+    """Set fields of the account's Access."""
+    tx.execute(accounts.update().where(accounts.c.id == tx.account_id).values(**values))
 
 
 def save_settings(tx: Transaction, values: dict[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""Password hashes, and the digests of bearer tokens and sessions."""
+"""Password hashes, and the digests of bearer tokens, sessions and password links."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from spamfilter.store.database import Transaction
-from spamfilter.store.schema import accounts, api_tokens, sessions
+from spamfilter.store.schema import accounts, api_tokens, password_links, sessions
+
+_IS_ENABLED = ~accounts.c.is_disabled
 
 
 class BrowserSession(NamedTuple):
@@ -56,9 +58,9 @@ def remove_token(tx: Transaction, token_id: int) -> None:
 
 
 def token_owner(connection: sa.Connection, digest: str) -> tuple[int, str] | None:
-    """Return the id and name of the account that has a token with this digest."""
+    """Return the id and name of the enabled account that has a token with this digest."""
     query = sa.select(accounts.c.id, accounts.c.name).join(api_tokens)
-    row = connection.execute(query.where(api_tokens.c.digest == digest)).first()
+    row = connection.execute(query.where(api_tokens.c.digest == digest, _IS_ENABLED)).first()
     return None if row is None else (row.id, row.name)
 
 
@@ -90,6 +92,26 @@ def find_session(
 ) -> tuple[int, int, str] | None:
     """Return a session's id, and its account's id and name, if it began after a time."""
     query = sa.select(sessions.c.id, accounts.c.id, accounts.c.name).join_from(sessions, accounts)
-    query = query.where(sessions.c.digest == digest, sessions.c.created_at > since)
+    query = query.where(sessions.c.digest == digest, sessions.c.created_at > since, _IS_ENABLED)
     row: Any = connection.execute(query).first()
     return None if row is None else tuple(row)
+
+
+def add_link(tx: Transaction, digest: str, expires_at: datetime) -> None:
+    """Store the digest of the account's password link, in place of an earlier one."""
+    remove_link(tx)
+    row = password_links.insert().values(account_id=tx.account_id)
+    tx.execute(row, {"digest": digest, "expires_at": expires_at})
+
+
+def remove_link(tx: Transaction) -> None:
+    """Delete the account's password link, if it has one."""
+    tx.execute(password_links.delete().where(tx.owns(password_links)))
+
+
+def link_owner(connection: sa.Connection, digest: str, at: datetime) -> tuple[int, str] | None:
+    """Return the id and name of the enabled account whose link this is, unless it has expired."""
+    query = sa.select(accounts.c.id, accounts.c.name).join(password_links).where(_IS_ENABLED)
+    is_live = password_links.c.digest == digest, password_links.c.expires_at > at
+    row = connection.execute(query.where(*is_live)).first()
+    return None if row is None else (row.id, row.name)

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from spamfilter.store.schema import accounts, metadata, sessions
+from spamfilter.store.deliveries.schema import delivery_counts
+from spamfilter.store.schema import accounts, metadata, password_links, sessions, site_values
 from spamfilter.store.search import message_words
 
 PAGE_ROWS, PAGE_BYTES = 20_000, 4_000_000
@@ -29,6 +30,8 @@ UNUSED_ACCOUNT_TABLES = (
     "runs",
     "pending_work",
     "trusted_servers",
+    "site_values",
+    "delivery_counts",
 )
 
 sqlite_sequence = sa.table("sqlite_sequence", sa.column("name"), sa.column("seq"))
@@ -45,9 +48,10 @@ class RowBatch(NamedTuple):
 def tables() -> list[sa.TableClause]:
     """Return the tables to copy, each after those that it refers to.
 
-    Sessions are left out, or a restore would bring back those that were ended since.
+    Sessions and password links are left out, or a restore would bring back those that have ended.
     """
-    return [*(table for table in metadata.sorted_tables if table is not sessions), message_words]
+    left_out = sessions, password_links
+    return [*(table for table in metadata.sorted_tables if table not in left_out), message_words]
 
 
 def pages(connection: sa.Connection) -> Generator[RowBatch, None, None]:
@@ -145,5 +149,6 @@ def clear_if_unused(connection: sa.Connection, default_account: str) -> bool:
     if connection.dialect.name != "sqlite":  # where writing already shuts out other writers
         connection.exec_driver_sql("LOCK TABLE accounts IN EXCLUSIVE MODE")
     if unused := is_unused(connection, default_account):
-        connection.execute(accounts.delete())
+        for table in (accounts, site_values, delivery_counts):
+            connection.execute(table.delete())
     return unused

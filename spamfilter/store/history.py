@@ -11,7 +11,7 @@ from spamfilter.store.bulk import among, execute_rows
 from spamfilter.store.database import Transaction
 from spamfilter.store.schema import actions, label_changes, messages
 from spamfilter.store.senders.schema import rule_changes
-from spamfilter.terms import ActionKind, Label, now
+from spamfilter.terms import NOTICES, ActionKind, Label, now
 
 # Whether a message's label was made in bulk. It came from the last action that stands, undos apart.
 label_in_bulk = sa.func.coalesce(
@@ -110,6 +110,7 @@ def record(tx: Transaction, action_id: int, changes: Sequence[LabelChange]) -> N
 def undoable(tx: Transaction, action_id: int) -> ActionRecord | None:
     """Return the action, unless it does not exist or was undone."""
     query = sa.select(*actions.c[ActionRecord._fields]).where(tx.owns(actions))
+    query = query.where(actions.c.kind.not_in(NOTICES))
     row = tx.execute(query.where(actions.c.id == action_id, actions.c.undone_at.is_(None))).first()
     return None if row is None else ActionRecord._make(row)
 
@@ -211,8 +212,8 @@ def delete_empty_actions(tx: Transaction) -> None:
     """Remove the actions that have no changes, as when all their messages are deleted."""
     in_use = sa.exists().where(label_changes.c.action_id == actions.c.id)
     changed_rules = sa.exists().where(rule_changes.c.action_id == actions.c.id)
-    in_use_or_moves = in_use | (actions.c.kind == ActionKind.FILTER)
-    tx.execute(actions.delete().where(tx.owns(actions), ~changed_rules, ~in_use_or_moves))
+    is_kept = in_use | actions.c.kind.in_([ActionKind.FILTER, *NOTICES])
+    tx.execute(actions.delete().where(tx.owns(actions), ~changed_rules, ~is_kept))
 
 
 def _messages(tx: Transaction, condition: sa.ColumnElement[bool]) -> list[int]:

@@ -31,6 +31,10 @@ class Search(NamedTuple):
     words: Sequence[str] = ()
     senders: Sequence[str] = ()
     subjects: Sequence[str] = ()
+    recipients: Sequence[str] = ()
+    header_ids: Sequence[str] = ()
+    after: datetime | None = None  # from this time on
+    before: datetime | None = None
 
 
 class MessageRow(NamedTuple):
@@ -69,9 +73,7 @@ def ids(
     """
     query = _ordered(tx, name, scarce)
     if wanted is not None:
-        query = query.where(_one_of(search.matching(tx, wanted.words)))
-        query = query.where(*(_contains(messages.c.sender, text) for text in wanted.senders))
-        query = query.where(*(_contains(messages.c.subject, text) for text in wanted.subjects))
+        query = query.where(*_conditions(tx, wanted))
     return list(tx.execute(query.offset(offset).limit(limit)).scalars())
 
 
@@ -86,6 +88,13 @@ def rows(tx: Transaction, message_ids: Sequence[int]) -> list[MessageRow]:
 def from_sender(tx: Transaction, address: str) -> list[int]:
     """Return the ids of the messages from an address."""
     return list(tx.execute(_from_sender(tx, address)).scalars())
+
+
+def senders(tx: Transaction, before: datetime | None) -> list[tuple[int, str]]:
+    """Return the id and sender of every message, or of those from before a time."""
+    query = sa.select(messages.c.id, messages.c.sender_address).where(tx.owns(messages))
+    rows = tx.rows(query.where(*in_period(message_date, Search(before=before))))
+    return [(key, sender) for key, sender in rows]
 
 
 def count_from_sender(tx: Transaction, address: str) -> int:
@@ -164,7 +173,24 @@ def _one_of(id_query: sa.Select[int]) -> Condition:
     return (messages.c.id + 0).in_(id_query)
 
 
-def _contains(column: sa.Column[Any], text: str) -> Condition:
+def _conditions(tx: Transaction, wanted: Search) -> list[Condition]:
+    return [
+        *([_one_of(search.matching(tx, wanted.words))] if wanted.words else []),
+        *(contains(messages.c.sender, text) for text in wanted.senders),
+        *(contains(messages.c.subject, text) for text in wanted.subjects),
+        *(contains(messages.c.recipients, text) for text in wanted.recipients),
+        *(contains(messages.c.header_id, text) for text in wanted.header_ids),
+        *in_period(message_date, wanted),
+    ]
+
+
+def in_period(time: sa.ColumnElement[Any], wanted: Search) -> list[Condition]:
+    """Return the conditions that a time lies between a search's dates."""
+    from_start = [time >= wanted.after] if wanted.after else []
+    return from_start + ([time < wanted.before] if wanted.before else [])
+
+
+def contains(column: sa.Column[Any], text: str) -> Condition:
     """Return the condition that a column contains a text, in any letter case.
 
     SQLite folds only ASCII letters, so the usual cases of other scripts are spelled out.

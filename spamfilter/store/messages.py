@@ -136,12 +136,12 @@ def ids(tx: Transaction, origin: str | None = None) -> list[int]:
     return list(tx.execute(query).scalars().all())
 
 
-def unlabelled_before(tx: Transaction, moment: datetime) -> list[int]:
-    """Return the ids of the unlabelled messages that were stored before a time.
+def stored_before(tx: Transaction, moment: datetime, *, labelled_too: bool) -> list[int]:
+    """Return the ids of the unlabelled messages, or of all, that were stored before a time.
 
     Their own dates do not count, as a sender chooses them and an archive is old when it comes.
     """
-    old = messages.c.label.is_(None), messages.c.stored_at < moment
+    old = sa.true() if labelled_too else messages.c.label.is_(None), messages.c.stored_at < moment
     return list(tx.execute(sa.select(messages.c.id).where(tx.owns(messages), *old)).scalars())
 
 

@@ -18,6 +18,7 @@ DERIVED = ("models", "vectors", "tokens", "sender_claims", "night_terms", "trust
 # A damaged row of these can go without asking, as nothing that a person gave goes with it.
 EXPENDABLE_TABLES = {*DERIVED, "model_blocks", "lessons", "pending_work", "sessions"}
 EXPENDABLE_TABLES |= {"runs", "verdict_changes", "site_models", "site_tokens", "site_weighings"}
+EXPENDABLE_TABLES |= {"password_links", "delivery_counts", "digests"}
 # These are mended value by value, and a row that has lost its bytes is a damaged message.
 MENDED_TABLES = {"accounts", "messages", "contents"}
 
@@ -77,10 +78,12 @@ def _stand_ins() -> dict[sa.Column[Any], object]:
     )
     its_bytes = contents.c.message_id == messages.c.id
     by_bytes, by_row = (sa.select(t.c.account_id).where(its_bytes) for t in (contents, messages))
-    texts = messages.c["sender", "sender_address", "subject", "snippet"]
+    texts = messages.c["sender", "sender_address", "subject", "snippet", "recipients", "header_id"]
     return {
         accounts.c.next_token_id: 1,
         accounts.c.created_at: now(),
+        accounts.c.is_operator: False,
+        accounts.c.is_disabled: True,  # in doubt, nobody is let in
         messages.c.account_id: sa.func.coalesce(by_bytes.scalar_subquery(), messages.c.account_id),
         contents.c.account_id: sa.func.coalesce(by_row.scalar_subquery(), contents.c.account_id),
         messages.c.label: last_label.scalar_subquery(),

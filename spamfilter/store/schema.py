@@ -69,7 +69,17 @@ accounts = Table(
     Column("settings", JSON, nullable=False),  # only those that were changed
     Column("next_token_id", Integer, nullable=False),
     Column("created_at", Moment, nullable=False, default=now),
+    flag("is_operator"),
+    flag("is_disabled"),
     sqlite_autoincrement=True,
+)
+
+# See store/site_values.py.
+site_values = Table(
+    "site_values",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", JSON, nullable=False),
 )
 
 addresses = Table(
@@ -103,6 +113,15 @@ sessions = Table(
     sqlite_autoincrement=True,
 )
 
+# An account's one invitation or reset link.
+password_links = Table(
+    "password_links",
+    metadata,
+    owner(primary_key=True),
+    Column("digest", Text, nullable=False, unique=True),  # of the secret in the link
+    Column("expires_at", Moment, nullable=False),
+)
+
 # Every token of every stored message. Ids are dense, start at 1 and are never used again.
 tokens = Table(
     "tokens",
@@ -132,6 +151,8 @@ messages = Table(
     Column("sender_address", Text, nullable=False),
     Column("subject", Text, nullable=False),
     Column("snippet", Text, nullable=False),
+    Column("recipients", Text, nullable=False, server_default=""),  # see mail/addressing.py
+    Column("header_id", Text, nullable=False, server_default=""),  # the Message-ID
     UniqueConstraint("account_id", "identity"),
     Index("messages_by_account", "account_id", "id"),
     Index("messages_by_sender", "account_id", "sender_address"),

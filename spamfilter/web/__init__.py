@@ -16,6 +16,8 @@ from spamfilter.web.views import (
     account,
     add,
     api,
+    deliveries,
+    digest,
     explainers,
     gaussian,
     health,
@@ -23,8 +25,10 @@ from spamfilter.web.views import (
     inbox,
     jobs,
     mailboxes,
+    metrics,
     model,
     nightly,
+    operator,
     originals,
     senders,
     settings,
@@ -32,6 +36,8 @@ from spamfilter.web.views import (
 
 BLUEPRINTS = [
     health.blueprint,
+    metrics.blueprint,
+    digest.blueprint,
     sign_in.blueprint,
     filters.blueprint,
     first_steps.blueprint,
@@ -41,6 +47,7 @@ BLUEPRINTS = [
     mailboxes.blueprint,
     senders.blueprint,
     history.blueprint,
+    deliveries.blueprint,
     jobs.blueprint,
     model.blueprint,
     nightly.blueprint,
@@ -48,6 +55,7 @@ BLUEPRINTS = [
     explainers.blueprint,
     settings.blueprint,
     account.blueprint,
+    operator.blueprint,
     api.blueprint,
 ]
 

@@ -21,6 +21,7 @@ from spamfilter.web.context import wants_json
 
 STATUSES = {NotFoundError: 404, BusyError: 409, StoreError: 503}
 TITLES = {
+    403: "Not allowed",
     404: "Not found",
     409: "Busy",
     413: "Too large",

@@ -14,6 +14,7 @@ from tests.store.rows import fill_empty_tables
 
 # The tables that belong to no account.
 SITES = {"alembic_version", "site_models", "site_tokens", "site_weighings", "site_rules"}
+SITES |= {"site_values", "delivery_counts"}
 
 
 def run(command, typed=None):

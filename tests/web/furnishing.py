@@ -5,6 +5,7 @@ from email.message import EmailMessage
 import pytest
 
 from spamfilter.app import credentials
+from spamfilter.app.delivery.recorder import record_synced
 from spamfilter.app.messages import sample
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.labels import label_messages
@@ -14,7 +15,7 @@ from spamfilter.app.senders.sent import record_sent
 from spamfilter.imap import secrets
 from spamfilter.importers import Mail
 from spamfilter.lab import uploads
-from spamfilter.store import runs
+from spamfilter.store import accounts, runs
 from spamfilter.store.imap import mailboxes
 from tests.app.steps import train_on
 from tests.made_up import labelled_mail, message
@@ -33,12 +34,15 @@ def furnish(store, account):
     record_sent(account, [sent("spam1@example.org")])
     job.run(store, [account])
     action = label_messages(account, [second], "spam")
+    record_synced(account, [_with_every_part()], in_junk=True)
+    credentials.new_link(account)
     credentials.new_token(account, MARK)
     credentials.begin_session(account, MARK, MARK)
     rows = "".join(f"{n % 2},{n + n % 2 * 9},{n * 7 % 5}\n" for n in range(20))
     uploads.keep(account, uploads.TABLE, f"{MARK}.csv", f"kind,{MARK},size\n{rows}".encode())
     mailbox = add_mailbox(store, account)
-    with account.read() as tx:
+    with account.write() as tx:
+        accounts.change(tx, is_operator=True)
         (night,) = runs.recent(tx, "nightly", 1)
     return {
         "action_id": action.id,

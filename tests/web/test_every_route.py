@@ -18,6 +18,8 @@ from tests.web.furnishing import MARK, furnish, routes
 
 PUBLIC = {"static", "health.healthz", "api.openapi"}
 PUBLIC |= {"sign_in.form", "sign_in.submit", "sign_in.link"}
+PUBLIC |= {"sign_in.password_form", "sign_in.set_password", "digest.page", "digest.act"}
+PUBLIC |= {"metrics.metrics"}
 SEARCHES = [
     "list=all",
     "list=labelled",
@@ -87,7 +89,11 @@ def all_that_is_owned(app, account):
         owned = [
             accounts.select().where(accounts.c.id == account.id),
             message_words.select().where(message_words.c.rowid.in_(its_ids)),
-            *(t.select().where(tx.owns(t)) for t in metadata.tables.values() if t is not accounts),
+            *(
+                t.select().where(tx.owns(t))
+                for t in metadata.tables.values()
+                if "account_id" in t.c
+            ),
         ]
         return [tx.rows(query) for query in owned], jobs.of(app).status(account)
 

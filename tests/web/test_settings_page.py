@@ -83,7 +83,7 @@ def test_one_replay_serves_other_engines_and_cut_offs(trained, monkeypatch):
 def test_a_retention_period_says_what_it_would_erase(trained, client, monkeypatch):
     add_mail(trained, [Mail("m", message("ham", 100 + n)) for n in range(2)])
     later = datetime.now(UTC) + timedelta(days=10)
-    monkeypatch.setattr("spamfilter.app.evaluation.preview.now", lambda: later)
+    monkeypatch.setattr("spamfilter.app.messages.delete.now", lambda: later)
     assert "No message is that old" in text_of(client.get("/settings/preview?retention_days=11"))
 
     page = client.get("/settings/preview?retention_days=9")

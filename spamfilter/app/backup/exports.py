@@ -33,6 +33,7 @@ from spamfilter.terms import Label
 
 T = TypeVar("T")
 
+UNLABELLED = "unlabelled"
 VERDICT_COLUMNS = "id date sender subject label label_source verdict probability score"
 WORD_COLUMNS = "token ham_occurrences spam_occurrences ham_messages spam_messages"
 
@@ -53,10 +54,15 @@ class IncompleteExportError(DamageError):
         self.written = written
 
 
-def mbox(account: Account, folder: Path, progress: Progress = silent) -> int:
-    """Write labelled mail to spam.mbox and ham.mbox, as mboxrd. Return the number of messages."""
+def mbox(
+    account: Account, folder: Path, progress: Progress = silent, *, unlabelled: bool = False
+) -> int:
+    """Write labelled mail to spam.mbox and ham.mbox, as mboxrd. Return the number of messages.
+
+    With `unlabelled`, the other mail goes to unlabelled.mbox.
+    """
     with account.read() as tx, whole_folder(folder) as draft, ExitStack() as stack:
-        labelled, damaged = _labelled(tx)
+        labelled, damaged = _labelled(tx, unlabelled)
         total = len(labelled) + len(damaged)
         names = {message.label for message in labelled}
         files = {name: stack.enter_context(new_file(draft / f"{name}.mbox")) for name in names}
@@ -65,10 +71,15 @@ def mbox(account: Account, folder: Path, progress: Progress = silent) -> int:
     return _written(total - len(damaged), damaged)
 
 
-def corpus(account: Account, folder: Path, progress: Progress = silent) -> int:
-    """Write labelled mail to spam/ and ham/, with an index. Return the number of messages."""
+def corpus(
+    account: Account, folder: Path, progress: Progress = silent, *, unlabelled: bool = False
+) -> int:
+    """Write labelled mail to spam/ and ham/, with an index. Return the number of messages.
+
+    With `unlabelled`, the other mail goes to unlabelled/, which the index leaves out.
+    """
     with account.read() as tx, whole_folder(folder) as draft, new_file(draft / "index") as index:
-        labelled, damaged = _labelled(tx)
+        labelled, damaged = _labelled(tx, unlabelled)
         total = len(labelled) + len(damaged)
         for message, raw in _with_bytes(tx, labelled, damaged, progress):
             name = f"{message.label}/{message.id:07}.eml"
@@ -76,7 +87,8 @@ def corpus(account: Account, folder: Path, progress: Progress = silent) -> int:
             with new_file(draft / name) as file:
                 # Whatever follows a separator is read back as a message, headers or not.
                 file.write(raw if starts_with_headers(raw) else _separator(message) + raw)
-            index.write(f"{message.label} {name}\n".encode())
+            if message.label != UNLABELLED:
+                index.write(f"{message.label} {name}\n".encode())
     return _written(total - len(damaged), damaged)
 
 
@@ -115,15 +127,24 @@ def words(account: Account, file: Path, progress: Progress = silent) -> int:
         return _write_table(file, WORD_COLUMNS, rows(tx), progress)
 
 
-def _labelled(tx: Transaction) -> tuple[list[Labelled], list[int]]:
+def _labelled(tx: Transaction, unlabelled: bool) -> tuple[list[Labelled], list[int]]:
     """Return the labelled mail in order of arrival, and the ids of those whose row is damaged."""
     damaged: list[int] = []
     read = partial(messages.labelled, tx)
     labelled = list(_readable(read, messages.ids(tx), damaged))
     damaged += (message.id for message in labelled if message.label not in list(Label))
-    if not (labelled or damaged):
-        raise SpamFilterError("There is no labelled mail to export. Check --account.")
     labelled = [message for message in labelled if message.label in list(Label)]
+    if unlabelled:
+        others = sorted({*messages.ids(tx)} - {message.id for message in labelled} - {*damaged})
+        labelled += _readable(
+            lambda page: messages.as_labelled(tx, dict.fromkeys(page, UNLABELLED)), others, damaged
+        )
+    if not (labelled or damaged):
+        raise SpamFilterError(
+            "There is no mail to export. Check --account."
+            if unlabelled
+            else "There is no labelled mail to export. Check --account, or add --unlabelled."
+        )
     # Undated mail comes first.
     labelled.sort(key=lambda m: (m.arrived_at is not None, m.arrived_at or 0, m.id))
     return labelled, damaged

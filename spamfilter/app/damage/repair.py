@@ -20,12 +20,23 @@ from spamfilter.app.site import model as site_model
 from spamfilter.bayes.model import TextModel
 from spamfilter.errors import DamageError, SpamFilterError
 from spamfilter.mail import original_of
-from spamfilter.store import accounts, history, messages, pending, repairs, runs, search
+from spamfilter.store import (
+    accounts,
+    history,
+    messages,
+    pending,
+    repairs,
+    runs,
+    search,
+    site_values,
+)
 from spamfilter.store.database import Transaction
+from spamfilter.store.deliveries import records
 from spamfilter.store.faults import decoding
 from spamfilter.store.model import generations, vectors
 from spamfilter.store.pending import Work
 from spamfilter.store.senders import claims
+from spamfilter.terms import NOBODY
 from spamfilter.tokens import Tokenizer
 
 
@@ -54,6 +65,9 @@ def repair(
     done = Repaired()
     with store.database.transaction(write=True) as connection:
         repairs.rebuild_indexes(connection)
+    with store.database.write_site() as site:
+        if _mend_settings(site):
+            done.reset_settings.append("The site")
     wanted = [store.account(name)] if name else store.accounts()
     for account in wanted:
         # One commit, so that mail is never classified by half a model, nor a kill leaves one.
@@ -82,16 +96,22 @@ def repair(
 
 
 def _mend_settings(tx: Transaction) -> bool:
-    """Keep the settings that can still be read. Return whether any was lost."""
+    """Keep an account's settings, or the site's, that can be read. Return whether any was lost."""
     with suppress(DamageError), decoding("The settings"):
         load_settings(tx)
         return False
-    kept = Settings()
+    is_site = tx.account_id == NOBODY
+    kept = Settings(record_days=0) if is_site else Settings()  # recording may have been off
     with suppress(DamageError), decoding("The settings"):
-        for name, value in accounts.settings(tx).items():
+        stored = accounts.setting_layers(tx).inherited if is_site else accounts.settings(tx)
+        for name, value in stored.items():
             with suppress(SpamFilterError):
                 kept = kept.changed({name: value})
-    accounts.save_settings(tx, kept.model_dump(exclude_unset=True))
+    values = kept.model_dump(exclude_unset=True)
+    if is_site:
+        site_values.save(tx, site_values.DEFAULTS, values)
+    else:
+        accounts.save_settings(tx, values)
     return True
 
 
@@ -125,6 +145,7 @@ def _read_again(
 
 def _delete(tx: Transaction, message_ids: Sequence[int]) -> None:
     search.delete(tx, message_ids)
+    records.delete_of_messages(tx, message_ids)
     messages.delete(tx, message_ids)
     history.delete_empty_actions(tx)
     pending.mark(tx, Work.DELETE_TOKENS)

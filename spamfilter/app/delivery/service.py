@@ -148,10 +148,16 @@ class FilterService:
     @contextmanager
     def destination(self, recipient: Recipient, *, to_store: bool = False) -> Iterator[Destination]:
         """Use the recipient's account, or the fallback."""
+        with self.store() as store:
+            yield destination_of(store, recipient, to_store=to_store)
+
+    @contextmanager
+    def store(self) -> Iterator[Store]:
+        """Use the store."""
         with self._lock:
             store = self._store = self._store or Store.open(migrate=False)
         try:
-            yield destination_of(store, recipient, to_store=to_store)
+            yield store
         except StoreError:
             self.close()  # the next request opens it afresh, and so finds a restored one
             raise

@@ -1,14 +1,77 @@
 """A verdict in the terms that mail servers know: points, of which five make spam."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import NamedTuple
 
 from spamfilter.app.delivery.service import Destination
+from spamfilter.app.messages.preparation import HEADING_LENGTH
 from spamfilter.app.model.classifier import LoadedMessage
 from spamfilter.app.model.verdicts import Result
 from spamfilter.app.settings import Settings
+from spamfilter.mail import identity_of
+from spamfilter.mail.addressing import header_id_in
+from spamfilter.mail.authentication import parse_header
 from spamfilter.mail.verdict_headers import REQUIRED_POINTS, Stamp
+from spamfilter.store.deliveries.records import DeliveryRecord
 from spamfilter.terms import Verdict
+
+RECORDED_TERMS = 10
+MILDER_TERM = "recipients:another's milder verdict"
+
+
+class Delivered(NamedTuple):
+    """One account's verdict on a message, with what its log line and its record need."""
+
+    stamp: Stamp
+    account_name: str | None  # None where the recipient has no account
+    header_id: str
+    account_id: int | None = None
+    identity: str = ""  # empty where no record is kept
+    sender: str = ""
+    subject: str = ""
+    terms: Sequence[tuple[str, float]] = ()
+    recipient: str = ""
+    found_in_junk: bool = False
+
+    def addressed(self, recipient: str | None, stamp: Stamp) -> "Delivered":
+        """Return it with its recipient, and the stamp that the shared copy really got."""
+        terms = self.terms
+        if terms and stamp != self.stamp:
+            terms = [(MILDER_TERM, stamp.score - self.stamp.score), *terms]
+        named = ascii(recipient)[1:-1] if recipient and not recipient.isprintable() else recipient
+        return self._replace(stamp=stamp, terms=terms, recipient=(named or "")[:HEADING_LENGTH])
+
+    def record(self, door: str, at: datetime) -> DeliveryRecord | None:
+        """Return its record, if one is kept."""
+        if not self.identity:
+            return None
+        fields = {**self._asdict(), **self.stamp._asdict(), "door": door, "delivered_at": at}
+        return DeliveryRecord._make(fields[name] for name in DeliveryRecord._fields)
+
+
+def deliver(destination: Destination, raw: bytes, loaded: LoadedMessage | None = None) -> Delivered:
+    """Classify a message, and note why. Of a stranger's mail, the fallback gets nothing."""
+    account, is_fallback = destination
+    message = loaded or LoadedMessage.of(account, raw, is_fallback=is_fallback)
+    is_recorded = message.settings.record_days > 0
+    result, terms = message.with_strongest(RECORDED_TERMS if is_recorded and not is_fallback else 0)
+    header = parse_header(raw)
+    delivered = Delivered(
+        stamp_for(result, message.settings),
+        None if is_fallback else account.name,
+        header_id_in(header.fields),
+    )
+    if not is_recorded:
+        return delivered
+    return delivered._replace(
+        account_id=None if is_fallback else account.id,
+        identity=identity_of(raw),
+        sender=header.sender_address[:HEADING_LENGTH],
+        subject="" if is_fallback else header.subject[:HEADING_LENGTH],
+        terms=terms,
+    )
 
 
 def classify_for_delivery(destination: Destination, raw: bytes) -> Stamp:

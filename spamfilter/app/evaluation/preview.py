@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import cache
 
 import numpy as np
@@ -12,17 +11,16 @@ from spamfilter.app.accounts import Account
 from spamfilter.app.evaluation import examples, trials
 from spamfilter.app.evaluation.examples import Examples
 from spamfilter.app.evaluation.trials import Trial
+from spamfilter.app.messages.delete import expired_messages
 from spamfilter.app.model import verdicts
 from spamfilter.app.model.retrain import replay_order
-from spamfilter.app.settings import Settings
+from spamfilter.app.settings import NOT_FOR_SCORES, Settings
 from spamfilter.bayes.scoring import Scores
-from spamfilter.store import messages
-from spamfilter.terms import now
 
 NEWEST_OF_EACH_CLASS = 1000
 # With these, a replay says "unsure" only where there was too little to go on.
 _NO_GAP = {"ham_cutoff": 0.5, "spam_cutoff": 0.5}
-_AFTER_THE_REPLAY = {"engine", "retention_days", *_NO_GAP}
+_AFTER_THE_REPLAY = {"engine", *NOT_FOR_SCORES, *_NO_GAP}
 
 
 @dataclass(frozen=True)
@@ -59,10 +57,7 @@ def preview_settings(account: Account, alternatives: Sequence[Settings]) -> list
 
 def count_expired(account: Account, settings: Settings) -> int:
     """Return how many messages the settings' retention period would delete now."""
-    if not settings.retention_days:
-        return 0
-    with account.read() as tx:
-        return len(messages.unlabelled_before(tx, now() - timedelta(settings.retention_days)))
+    return len(expired_messages(account, settings))
 
 
 def _basis(settings: Settings) -> Settings:

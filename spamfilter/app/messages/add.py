@@ -6,6 +6,7 @@ from functools import partial
 from itertools import chain, islice
 
 from spamfilter.app.accounts import Account
+from spamfilter.app.digest.signature import is_digest, may_be_digest
 from spamfilter.app.messages.labels import Action, SourcedLabel, apply_labels, label_messages
 from spamfilter.app.messages.preparation import Prepared, prepare
 from spamfilter.app.messages.wrappers import identities_of, unwrapped
@@ -27,8 +28,8 @@ from spamfilter.terms import ActionKind, Label, LabelSource, now
 from spamfilter.tokens import Tokenizer
 
 
-class EmptyMessageError(SpamFilterError):
-    """A message holds nothing but white space."""
+class NotStoredError(SpamFilterError):
+    """A message holds nothing but white space, or is a digest of this site."""
 
 
 @dataclass
@@ -36,7 +37,7 @@ class Added:
     """What adding some mail did."""
 
     action: Action
-    ids: list[int] = field(default_factory=list)  # one for each mail, in order
+    ids: list[int] = field(default_factory=list)  # one for each mail but digests, in order
     stored: int = 0  # the others were copies of stored mail
     changed_servers: bool = False  # the trusted ones, so that earlier verdicts need a refresh
 
@@ -45,7 +46,9 @@ def add_message(account: Account, raw: bytes, label: str | None, origin: str) ->
     """Store one message, and learn it if it has a label. Python, spamd and the API all use this."""
     mail = Mail("message", raw, None if label is None else Label.parse(label))
     if not raw.strip():
-        raise EmptyMessageError("The message is empty, so it was not stored. Give its raw bytes.")
+        raise NotStoredError("The message is empty, so it was not stored. Give its raw bytes.")
+    if _is_digest(account, raw):
+        raise NotStoredError("The message is this filter's own digest, which is never learned.")
     return add_mail(account, [mail], origin=origin)
 
 
@@ -72,6 +75,7 @@ def add_mail(
     With `unwrap`, mail in another filter's wrapper is stored as its original.
     """
     mails = unwrapped(account, mails) if unwrap else iter(mails)
+    mails = (mail for mail in mails if not _is_digest(account, mail.raw))
     first = list(islice(mails, 2))
     # Files bring one class after the other, which only a retrain learns well.
     done = Added(action or Action(ActionKind.TRAIN, bulk=len(first) > 1))
@@ -110,6 +114,13 @@ def find_messages(account: Account, identities: Iterable[str]) -> dict[str, int]
         with account.read() as tx:
             found.update(messages.find(tx, page))
     return found
+
+
+def _is_digest(account: Account, raw: bytes) -> bool:
+    if not may_be_digest(raw):
+        return False
+    with account.read() as tx:
+        return is_digest(tx, raw)
 
 
 def _store(

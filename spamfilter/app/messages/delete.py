@@ -1,16 +1,19 @@
 """Deleting mail, so that nothing of it stays in the store."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 
 import numpy as np
 
 from spamfilter.app.accounts import Account
 from spamfilter.app.messages.labels import NO_LABEL, Action, apply_labels
 from spamfilter.app.parallel import batched
+from spamfilter.app.settings import Settings
 from spamfilter.store import history, messages, pending, search
+from spamfilter.store.deliveries import records
 from spamfilter.store.model import vectors, vocabulary
 from spamfilter.store.pending import Work
-from spamfilter.terms import ActionKind
+from spamfilter.terms import ActionKind, now
 
 TOKENS_A_COMMIT = 20_000
 
@@ -27,6 +30,7 @@ def delete_messages(
                 ids = [key for key, state in states.items() if not (keep_labelled and state.label)]
                 apply_labels(tx, action, dict.fromkeys(ids, NO_LABEL))
                 search.delete(tx, ids)
+                records.delete_of_messages(tx, ids)
                 messages.delete(tx, ids)
                 history.delete_empty_actions(tx)
                 pending.mark(tx, Work.DELETE_TOKENS)
@@ -38,6 +42,15 @@ def count_stored(account: Account, message_ids: Iterable[int]) -> int:
     """Return how many of these messages are still stored, as after a delete that failed."""
     with account.read() as tx:
         return len(messages.states(tx, message_ids))
+
+
+def expired_messages(account: Account, settings: Settings) -> list[int]:
+    """Return the ids of the messages that are past these settings' retention period."""
+    if not settings.retention_days:
+        return []
+    start = now() - timedelta(days=settings.retention_days)
+    with account.read() as tx:
+        return messages.stored_before(tx, start, labelled_too=settings.retention_labelled)
 
 
 def delete_unused_tokens(account: Account) -> bool:

@@ -1,11 +1,11 @@
 """The inbox's lists: what stands where, in which order, and what a search finds."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from spamfilter.app.accounts import Account
+from spamfilter.app.messages.query import MAX_SEARCH_TERMS, parse_query
 from spamfilter.app.model import reclassify, storage
 from spamfilter.app.model.verdicts import MIN_LABELS, labels_needed, scarce_label
 from spamfilter.app.site.scores import has_site_term
@@ -24,9 +24,7 @@ LISTS = ("unsure", "spam", "ham", "labelled", "all", "doubtful", "mistakes")
 REVIEW_LISTS = ("doubtful", "mistakes")
 PAGE_SIZE = 40
 MAX_COUNTED = 1000  # search results, from the current page's first
-MAX_SEARCH_TERMS = 20
 
-_IN_FIELD = re.compile(r'(?<!\S)(from|subject):\s*(?:"([^"]*)"|(\S+))', re.IGNORECASE)
 _NO_MESSAGE = "That message is not in the store. It may have been deleted."
 
 
@@ -201,13 +199,11 @@ def _page_start(place: int) -> int:
 
 
 def _search(query: str) -> Search | None:
-    query = query.replace("\0", " ")
-    if not query.strip():
+    """Return the search, with the words to look up in the index. A sender's are there too."""
+    if not query.replace("\0", " ").strip():
         return None
-    terms = _IN_FIELD.findall(query)[:MAX_SEARCH_TERMS]
-    fields = [(name.lower(), quoted or bare) for name, quoted, bare in terms]
-    return Search(
-        split_words(_IN_FIELD.sub(r"\2\3", query))[:MAX_SEARCH_TERMS],
-        [text for name, text in fields if name == "from"],
-        [text for name, text in fields if name == "subject"],
-    )
+    wanted = parse_query(query)
+    if not (typed := [*wanted.words, *wanted.senders, *wanted.subjects]):
+        return wanted
+    # Text with no word in it finds nothing, rather than everything.
+    return wanted._replace(words=split_words(" ".join(typed))[:MAX_SEARCH_TERMS] or [""])

@@ -10,6 +10,7 @@ from xxhash import xxh3_64_intdigest
 
 from spamfilter.errors import SpamFilterError
 from spamfilter.mail import MAX_MESSAGE_BYTES, Message, from_text, identity_of, parse
+from spamfilter.mail.addressing import header_id_in, recipients_in
 from spamfilter.mail.authentication import SenderClaim, claim_of
 from spamfilter.tokens import Tokenizer, split_words
 
@@ -57,6 +58,8 @@ class Heading(NamedTuple):
     sender_address: str
     subject: str
     snippet: str
+    recipients: str
+    header_id: str
 
 
 class Prepared(NamedTuple):
@@ -119,6 +122,8 @@ def _heading(raw: bytes, message: Message) -> Heading:
         message.sender_address[:HEADING_LENGTH],
         message.subject[:HEADING_LENGTH],
         " ".join(message.text.lstrip()[: 4 * SNIPPET_LENGTH].split())[:SNIPPET_LENGTH],
+        recipients_in(message.fields),
+        header_id_in(message.fields),
     )
 
 

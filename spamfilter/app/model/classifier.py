@@ -8,13 +8,14 @@ from typing import Self
 import numpy as np
 
 from spamfilter.app.accounts import Account
+from spamfilter.app.digest.signature import is_digest
 from spamfilter.app.messages.preparation import TokenCounts, token_counts, tokens_and_claim
 from spamfilter.app.model.storage import ModelSlice, describe, whole_scorer
 from spamfilter.app.model.vectors import vectors_for_scoring, vectors_from_memory
 from spamfilter.app.model.verdicts import Result, decide, labels_needed
 from spamfilter.app.parallel import M, batched, parsed_batches
 from spamfilter.app.senders.score_terms import ScoreTerm, SenderTerms
-from spamfilter.app.senders.standing import Standing, standings
+from spamfilter.app.senders.standing import OWN_DIGEST, STRANGER, Standing, standings
 from spamfilter.app.settings import Settings, load_settings
 from spamfilter.app.site.scores import site_scores_of_tokens
 from spamfilter.bayes.core import Floats, sigmoid
@@ -94,9 +95,10 @@ class Classifier:
         vectors: Sequence[Vector],
         senders: Sequence[Standing] = (),
         site: Floats | None = None,
+        scores: Scores | None = None,
     ) -> list[Result]:
-        """Return each vector's whole result."""
-        scores, sizes = self.scores(vectors), self.scorer.engine.class_sizes
+        """Return each vector's whole result. A caller that has their `scores` may pass them."""
+        scores, sizes = scores or self.scores(vectors), self.scorer.engine.class_sizes
         too_few = labels_needed(sizes[SPAM], sizes[HAM])
         notes = [too_few or (None if known else NOTHING_KNOWN) for known in scores.known_tokens]
         if site is not None and self._uses_site:  # whatever it knows, or a note would tell
@@ -111,9 +113,11 @@ class Classifier:
                 notes[place] = None
         return list(map(Result, verdicts, probabilities.tolist(), log_odds, notes))
 
-    def named_terms(self, vector: Vector, sender: Standing, site: Floats | None) -> list[ScoreTerm]:
+    def named_terms(
+        self, vector: Vector, sender: Standing, site: Floats | None, scores: Scores | None = None
+    ) -> list[ScoreTerm]:
         """Return the parts of one message's score that are neither the prior nor a token's."""
-        scores = self.scores([vector])
+        scores = scores or self.scores([vector])
         of_engine = {DISCOUNT: scores.discount.item(), LIFT: scores.lift.item()}
         terms = [ScoreTerm(name, evidence) for name, evidence in of_engine.items() if evidence]
         return terms + self._decide([vector], scores, [sender], site)[2].get(0, [])
@@ -183,6 +187,7 @@ class LoadedMessage:
             (vector,) = vectors_for_scoring(tx, [tokens])
             owner = replace(tx, account_id=NOBODY) if is_fallback else tx
             (sender,) = standings(owner, [claim], terms_only=True)
+            sender = OWN_DIGEST if is_digest(tx, raw) else sender
             site = site_scores_of_tokens(tx, [tokens])
             model_slice = ModelSlice(tx, generation, [vector])
             return cls(tokens, vector, model_slice, settings, claim, sender, site)
@@ -194,6 +199,24 @@ class LoadedMessage:
     def classify(self, engine: str | None = None) -> Result:
         """Return its result, by that engine or the account's."""
         return self.classifier(engine).classify([self.vector], [self.sender], self.site)[0]
+
+    def with_strongest(self, number: int) -> tuple[Result, list[tuple[str, float]]]:
+        """Return its result and its strongest terms, named ones included, from one scoring."""
+        classifier = self.classifier()
+        scores = classifier.scores([self.vector])
+        (result,) = classifier.classify([self.vector], [self.sender], self.site, scores)
+        if not number:
+            return result, []
+        terms = []
+        evidence = classifier.scorer.evidence(self.model_slice.reindex(self.vector))
+        # Where the prior and the tokens make up the score, there is no named term to look for.
+        if abs(classifier.scorer.engine.prior + evidence.sum() - result.score) > 1e-9:
+            named = classifier.named_terms(self.vector, self.sender, self.site, scores)
+            terms = [(term.name, term.evidence) for term in named]
+        texts, strongest = self.tokens.texts, np.argsort(-np.abs(evidence), kind="stable")[:number]
+        terms += [(texts[place], evidence.item(place)) for place in strongest]
+        terms.sort(key=lambda term: -abs(term[1]))
+        return result, [term for term in terms[:number] if term[1]]
 
 
 def classify(account: Account, raw: bytes, engine: str | None = None) -> Result:
@@ -231,5 +254,8 @@ def classify_all(
             vectors = vectors_from_memory(all_tokens, tokens)
         with account.read() as tx:
             senders = standings(tx, claims, terms_only=True)
+            if any(digests := [is_digest(tx, mail.raw) for mail in batch_mails]):
+                known = senders or [STRANGER] * len(digests)
+                senders = [OWN_DIGEST if own else s for own, s in zip(digests, known, strict=True)]
             site = site_scores_of_tokens(tx, tokens)
         yield from zip(batch_mails, classifier.classify(vectors, senders, site), strict=True)

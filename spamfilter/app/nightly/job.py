@@ -5,13 +5,15 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 from spamfilter.app.accounts import Account, Store
 from spamfilter.app.backup import rotation
 from spamfilter.app.damage.faults import Check
-from spamfilter.app.messages.delete import delete_messages, delete_unused_tokens
+from spamfilter.app.delivery.records import delete_expired_records
+from spamfilter.app.digest.sending import send_due_digests
+from spamfilter.app.messages.delete import delete_messages, delete_unused_tokens, expired_messages
 from spamfilter.app.model import retrain
 from spamfilter.app.model.reclassify import BatchRunner, in_this_process, reclassify_all
 from spamfilter.app.nightly import report, status, token_shifts
@@ -19,7 +21,7 @@ from spamfilter.app.nightly.status import Figures
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.site import model as site_model
 from spamfilter.errors import DamageError, SpamFilterError, for_log
-from spamfilter.store import history, maintenance, messages, runs
+from spamfilter.store import history, maintenance, runs
 from spamfilter.store.locks import lock
 from spamfilter.store.nightly import verdict_changes
 from spamfilter.terms import now
@@ -89,6 +91,7 @@ def run_under_way(
         errors += [NO_BACKUP] if is_damaged else _back_up(store, folder, others, check)
     for outcome in outcomes if errors else ():
         _add_error(outcome, " ".join(errors))
+    send_due_digests(store, accounts)
     return outcomes
 
 
@@ -184,8 +187,7 @@ def _reclassify(
 
 
 def _delete_expired(account: Account) -> int:
-    if not (days := account.settings().retention_days):
-        return 0
-    with account.read() as tx:
-        expired = messages.unlabelled_before(tx, now() - timedelta(days=days))
-    return delete_messages(account, expired, keep_labelled=True)
+    delete_expired_records(account)
+    settings = account.settings()
+    expired = expired_messages(account, settings)
+    return delete_messages(account, expired, keep_labelled=not settings.retention_labelled)

@@ -34,6 +34,7 @@ class Rule(NamedTuple):
 
 
 GTUBE_RULE = Rule("GTUBE", RuleKind.BLOCK)  # no pattern is spelled so
+DIGEST_RULE = Rule("own digest", RuleKind.ALLOW)  # nor so
 
 
 class Standing(NamedTuple):
@@ -78,6 +79,7 @@ class Standing(NamedTuple):
 
 
 STRANGER = Standing()
+OWN_DIGEST = Standing(rule=DIGEST_RULE)
 
 
 def standing_of(account: Account, claim: SenderClaim) -> Standing:

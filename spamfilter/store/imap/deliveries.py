@@ -83,6 +83,11 @@ def find(tx: Transaction, mailbox_id: int, keys: Iterable[str]) -> list[Delivery
     return matching(tx, mailbox_id, among(tx, deliveries.c.digest, keys))
 
 
+def of_message(tx: Transaction, mailbox_id: int, identity: str) -> list[Delivery]:
+    """Return a mailbox's deliveries of one message."""
+    return matching(tx, mailbox_id, deliveries.c.identity == identity)
+
+
 def with_fingerprints(tx: Transaction, mailbox_id: int, keys: Iterable[str]) -> list[Delivery]:
     """Return a mailbox's deliveries with these fingerprints."""
     return matching(tx, mailbox_id, among(tx, deliveries.c.fingerprint, keys))

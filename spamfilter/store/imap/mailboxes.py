@@ -48,8 +48,8 @@ def listed(tx: Transaction) -> list[MailboxRecord]:
 
 
 def confirmed(connection: sa.Connection) -> dict[int, str]:
-    """Return the account's name by mailbox id, for every mailbox whose plan was agreed to."""
-    query = sa.select(mailboxes.c.id, accounts.c.name).join(accounts)
+    """Return the account's name by mailbox id, for the mailboxes that are to be watched."""
+    query = sa.select(mailboxes.c.id, accounts.c.name).join(accounts).where(~accounts.c.is_disabled)
     return {row.id: row.name for row in connection.execute(query.where(mailboxes.c.confirmed))}
 
 

@@ -1,6 +1,7 @@
-"""Who is asking: by password, by the owner's link, or by bearer token."""
+"""Who is asking: by password, by a link, or by bearer token."""
 
 import hmac
+import logging
 import re
 import secrets
 
@@ -8,10 +9,13 @@ from flask import Blueprint, Flask, current_app, g, redirect, render_template, r
 from flask.blueprints import BlueprintSetupState
 from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import WWWAuthenticate
-from werkzeug.exceptions import Unauthorized
+from werkzeug.exceptions import TooManyRequests, Unauthorized
 
 from spamfilter.app import credentials
 from spamfilter.app.accounts import DEFAULT_ACCOUNT, Account
+from spamfilter.app.activity import log_event
+from spamfilter.errors import NotFoundError, SpamFilterError, StoreError
+from spamfilter.imap.sign_in import imap_accepts
 from spamfilter.web.auth import sessions
 from spamfilter.web.auth.throttle import Throttle
 from spamfilter.web.context import is_api, store, view_option, wants_json
@@ -72,11 +76,32 @@ def password_is_right(name: str, password: str) -> bool:
     """Return whether this is the account's password, within the limit on guesses."""
     throttle: Throttle = current_app.extensions["throttle"]
     guesser = request.remote_addr or "", name[:MAX_NAME_LENGTH]
-    throttle.attempt(*guesser)
     account = store().find_account(name)
-    if right := credentials.password_matches(account, password):
+    try:
+        throttle.attempt(*guesser)
+    except TooManyRequests:
+        _log("blocked", account)
+        raise
+    if credentials.password_matches(account, password) or (
+        account and imap_accepts(store(), account, password)
+    ):
         throttle.succeeded(*guesser)
-    return right
+        return True
+    _log("failed", account)
+    return False
+
+
+def _begin(account: Account) -> None:
+    sessions.begin(account)
+    _log("succeeded", account)
+
+
+def _log(outcome: str, account: Account | None) -> None:
+    """Log a sign-in. A name that is no account's is left out, as it may be a password."""
+    level = logging.INFO if outcome == "succeeded" else logging.WARNING
+    log_event(
+        f"sign-in {outcome}", level, address=request.remote_addr, account=account and account.name
+    )
 
 
 @blueprint.get("/sign-in")
@@ -93,7 +118,7 @@ def submit() -> ResponseReturnValue:
     name = request.form.get("name", "").strip() or DEFAULT_ACCOUNT
     if not password_is_right(name, request.form.get("password", "")):
         return _page("That account name or password is wrong."), 401
-    sessions.begin(store().account(name))
+    _begin(store().account(name))
     return _onward()
 
 
@@ -104,15 +129,41 @@ def link() -> ResponseReturnValue:
     secret, account = current_app.extensions.get("owner_link", ("", None))
     sent = request.args.get("secret", "")
     is_right = account and hmac.compare_digest(sent.encode(), secret.encode())
-    if is_right and not credentials.has_password(account):
-        sessions.begin(account)
+    if is_right and not (credentials.has_password(account) or account.access().is_disabled):
+        _begin(account)
         # Asked again, as a password that was set just before the session began did not end it.
         if not credentials.has_password(account):
             return _onward()
         sessions.end()
     if sessions.signed_in():
         return _onward()
+    _log("failed", None)
     return _page("That link no longer works: a password was set, or the server restarted."), 401
+
+
+@blueprint.get("/sign-in/password")
+@public
+def password_form(error: str | None = None) -> str:
+    """Show the form that an invitation or reset link leads to. The link is not used up yet."""
+    account = credentials.link_owner(store(), request.args.get("secret", ""))
+    length = credentials.MIN_PASSWORD_LENGTH
+    return render_template("password_link.html", name=account.name, min_length=length, error=error)
+
+
+@blueprint.post("/sign-in/password")
+@public
+def set_password() -> ResponseReturnValue:
+    """Set the password by such a link, and sign in."""
+    new = request.form.get("new", "")
+    if new != request.form.get("again"):
+        return password_form("The two passwords differ. Type them again."), 400
+    try:
+        _begin(credentials.use_link(store(), request.args.get("secret", ""), new))
+    except (NotFoundError, StoreError):
+        raise
+    except SpamFilterError as error:
+        return password_form(str(error)), 400
+    return _onward()
 
 
 @blueprint.post("/sign-out")
@@ -133,7 +184,7 @@ def _page(error: str | None = None) -> str:
     return render_template(
         "sign_in.html",
         error=error,
-        any_password=credentials.any_password(store()),
+        any_password=store().config.imap_sign_in or credentials.any_password(store()),
         has_link="owner_link" in current_app.extensions,
     )
 

@@ -7,6 +7,7 @@ from flask.typing import ResponseReturnValue
 
 from spamfilter.app import credentials
 from spamfilter.errors import NotFoundError, SpamFilterError
+from spamfilter.imap.sign_in import may_sign_in_by_imap
 from spamfilter.web.auth import sessions, sign_in
 
 blueprint = Blueprint("account", __name__, url_prefix="/account")
@@ -22,8 +23,7 @@ def page() -> str:
 def password() -> ResponseReturnValue:
     """Set or change the password."""
     current, new, again = (request.form.get(name, "") for name in ("current", "new", "again"))
-    has_one = credentials.has_password(g.account)
-    if has_one and not sign_in.password_is_right(g.account.name, current):
+    if _has_password() and not sign_in.password_is_right(g.account.name, current):
         return _page(password_error="The current password is wrong. Type it again."), 400
     if new != again:
         return _page(password_error="The two new passwords differ. Type them again."), 400
@@ -57,6 +57,10 @@ def end_session(session_id: int) -> ResponseReturnValue:
     return _back("That browser is signed out.")
 
 
+def _has_password() -> bool:
+    return credentials.has_password(g.account) or may_sign_in_by_imap(g.store, g.account)
+
+
 def _back(notice: str) -> ResponseReturnValue:
     flash(notice, "success")
     return redirect(url_for("account.page"), 303)
@@ -65,7 +69,7 @@ def _back(notice: str) -> ResponseReturnValue:
 def _page(**more: str | None) -> str:
     return render_template(
         "account.html",
-        has_password=credentials.has_password(g.account),
+        has_password=_has_password(),
         min_password_length=credentials.MIN_PASSWORD_LENGTH,
         max_name_length=credentials.MAX_TOKEN_NAME_LENGTH,
         tokens=credentials.tokens(g.account),

@@ -4,8 +4,10 @@ from flask import Blueprint, flash, g, redirect, render_template, request, url_f
 from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import MultiDict
 
+from spamfilter.app.digest.sending import own_addresses
 from spamfilter.app.evaluation.preview import count_expired, preview_settings
 from spamfilter.app.settings import Settings, setting_names
+from spamfilter.app.site_defaults import site_defaults
 from spamfilter.errors import SpamFilterError
 from spamfilter.terms import Engine
 from spamfilter.web.views import jobs
@@ -21,6 +23,10 @@ TITLES = {
     "ham_cutoff": "Good cut-off",
     "stemming": "Stemming",
     "site_model": "Taking part in the site model",
+    "retention_labelled": "Erase labelled mail too",
+    "record_days": "Days to keep records of deliveries",
+    "digest": "Digest",
+    "digest_address": "The digest’s address",
     "retention_days": "Days to keep unlabelled mail",
 }
 
@@ -71,5 +77,10 @@ def _typed(form: MultiDict[str, str]) -> dict[str, str]:
 def _page(values: dict[str, object], **more: object) -> str:
     values = {name: values[name] for name in setting_names(g.account.database.site)}
     return render_template(
-        "settings.html", values=values, titles=TITLES, defaults=Settings(), **more
+        "settings.html",
+        values=values,
+        titles=TITLES,
+        defaults=site_defaults(g.store),
+        digest_addresses=own_addresses(g.account),
+        **more,
     )

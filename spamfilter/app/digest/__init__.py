@@ -1,0 +1,1 @@
+"""The mail that tells an account's owner what was junked or unsure."""

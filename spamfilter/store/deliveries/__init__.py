@@ -1,0 +1,1 @@
+"""What was delivered: its records, its counts, and the digests that told of it."""

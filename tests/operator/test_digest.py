@@ -1,0 +1,173 @@
+import time
+from datetime import timedelta
+
+import pytest
+
+from spamfilter import SpamFilter
+from spamfilter.app import addresses, operators
+from spamfilter.app.digest import sending
+from spamfilter.app.messages import lists
+from spamfilter.app.messages.add import add_message
+from spamfilter.app.messages.delete import delete_messages
+from spamfilter.app.model.check import account_stats
+from spamfilter.app.model.classifier import classify
+from spamfilter.app.senders.rules import change_rules, list_rules
+from spamfilter.errors import SpamFilterError
+from spamfilter.terms import now
+from tests.command_line import run, run_json
+from tests.made_up import message
+from tests.operator.conftest import on_both_databases
+from tests.operator.steps import delivered, links_in, submit, text_of
+from tests.web.test_every_route import all_that_is_owned
+
+BLATANT, MILD = message("spam", 500), message("spam", 501, "meeting agenda zzbody")
+UNSURE = b"From: who@else.test\nSubject: <b>see</b> http://evil.example/x\n\nzzbody"
+
+
+def kept(account, raw):
+    delivered(account, raw)
+    return add_message(account, raw, None, "spamd").ids[0]
+
+
+@pytest.fixture
+def rescue(store, ann, smtp):
+    """The link of a digest of one junked message, and that message's id."""
+    key = kept(ann, MILD)
+    sending.send_digest(store, ann)
+    ((_, path),) = links_in(smtp.mail[0])
+    return path, key
+
+
+@on_both_databases
+def test_a_digest_lists_the_likeliest_mistakes_first_and_each_message_once(store, ann, smtp):
+    scores = {raw: classify(ann, raw).score for raw in (BLATANT, MILD)}
+    for raw in (BLATANT, MILD, message("ham", 500)):
+        kept(ann, raw)
+    add_message(ann, UNSURE, None, "file")
+
+    assert "3 messages to ann@firm.example" in run("--account", ann.name, "digest").stdout
+    assert "Nothing new" in run("--account", ann.name, "digest").stdout
+
+    (mail,) = smtp.mail
+    text = text_of(mail)
+    senders = [raw.split()[1].decode() for raw in [*sorted(scores, key=scores.get), UNSURE]]
+    assert [line[6:] for line in text.splitlines() if line.startswith("From: ")] == senders
+    assert [name for name, _ in links_in(mail)] == ["Rescue", "Rescue", "Rescue", "It is spam"]
+    assert (mail.rcpt_tos, mail.content.isascii()) == (["ann@firm.example"], True)
+    assert "zzbody" not in text and "http://evil" not in text
+    assert b"&lt;b&gt;see" in mail.content.replace(b"=\r\n", b"")
+
+
+def test_the_night_sends_when_it_is_due_and_tries_again_after_a_fault(
+    store, ann, boss, smtp, monkeypatch
+):
+    def night(days_on):
+        kept(ann, message("spam", 600 + days_on))
+        monkeypatch.setattr(sending, "now", lambda: now() + timedelta(days=days_on))
+        sending.send_due_digests(store, store.accounts())
+        return len(smtp.mail)
+
+    assert night(0) == 0  # it is off
+    ann.change_settings({"digest": "Weekly"})
+    smtp.refusal = "451 later"
+    assert night(1) == 0
+    assert "451" in operators.account_states(store)[0].digest_error
+    smtp.refusal = None
+    assert [night(day) for day in (2, 3, 8, 9)] == [1, 1, 1, 2]
+    assert [len(links_in(mail)) for mail in smtp.mail] == [3, 3]
+    assert operators.account_states(store)[0].digest_error is None
+    operators.set_disabled(ann, True)
+    assert night(30) == 2
+
+
+def test_a_digest_goes_only_to_the_accounts_own_address(store, boss, smtp):
+    with pytest.raises(SpamFilterError, match="has no address"):
+        sending.send_digest(store, boss)
+    addresses.add_address(boss, "chief@firm.example")
+    assert sending.send_digest(store, boss) == (0, "chief@firm.example")
+    addresses.add_address(boss, "boss@elsewhere.example")
+    assert sending.send_digest(store, boss) == (0, "chief@firm.example")
+    addresses.remove_address(boss, "chief@firm.example")
+    with pytest.raises(SpamFilterError, match="not an address of boss"):
+        sending.send_digest(store, boss)
+
+
+def test_no_password_is_sent_without_tls(ann, smtp, monkeypatch):
+    kept(ann, MILD)
+    monkeypatch.setenv("SPAMFILTER_SMTP_USER", "filter")
+    assert "STARTTLS" in run("--account", ann.name, "digest", status=1).stderr
+    assert smtp.mail == []
+
+
+def test_a_digest_is_known_by_its_signature_and_is_neither_junked_nor_learned(
+    ann, smtp, rescue, tmp_path
+):
+    change_rules(ann, {"@firm.example": "block"})
+    raw = b"Received: by mx; Mon, 3 Mar 2025 09:00:00 +0000\n" + smtp.mail[0].content
+    raw = raw.replace(b"\r\n", b"\n")
+    forged = raw.replace(b"likeliest", b"cheapest")
+    as_ann, before = ("--account", ann.name), account_stats(ann)
+
+    assert [classify(ann, each).verdict for each in (raw, forged)] == ["ham", "spam"]
+    assert delivered(ann, raw).stamp.verdict == "ham"
+    (tmp_path / "mail").mkdir()
+    for name, each in (("1.eml", raw), ("2.eml", forged)):
+        (tmp_path / "mail" / name).write_bytes(each)
+    assert [r["verdict"] for r in run_json(*as_ann, "classify", tmp_path / "mail")] == [
+        "ham",
+        "spam",
+    ]
+    run(*as_ann, "train", "--spam", "-", given=raw)
+    with SpamFilter.open() as default, pytest.raises(SpamFilterError, match="own digest"):
+        default.learn(raw, "spam")
+    assert account_stats(ann) == before
+
+
+def test_a_link_shows_a_button_that_does_one_thing_and_signs_nobody_in(app, ann, stranger, rescue):
+    (path, key), other = rescue, kept(ann, BLATANT)
+    before = all_that_is_owned(app, ann)
+
+    page = stranger.get(path)
+    assert "spam4@example.org" in page.text and "zzbody" not in page.text
+    assert stranger.post(path).status_code == 400  # as from a scanner, without the form
+    assert all_that_is_owned(app, ann) == before
+
+    done = submit(stranger, path, action="spam", label="spam", message_id=other)
+    assert "was not moved, as no IMAP mailbox" in done.text
+    assert [row.label for row in lists.rows(ann, [key, other])] == ["ham", None]
+    token = path.partition("=")[2]
+    assert stranger.get("/").status_code == 302
+    assert (
+        stranger.get("/api/v1/messages", headers={"Authorization": f"Bearer {token}"}).status_code
+        == 401
+    )
+    assert stranger.get(f"/sign-in/password?secret={token}").status_code == 404
+
+
+def test_a_link_ends_when_changed_expired_disabled_or_deleted(ann, stranger, rescue, monkeypatch):
+    path, key = rescue
+    start = path.index("=") + 1
+    for at in range(start, len(path) - 1, 9):
+        changed = path[:at] + ("A" if path[at] != "A" else "B") + path[at + 1 :]
+        assert stranger.get(changed).status_code == 404
+    assert stranger.get("/digest?token=é").status_code == 404
+    with monkeypatch.context() as patch:
+        later = time.time() + 15 * 86400
+        patch.setattr("itsdangerous.TimestampSigner.get_timestamp", lambda _: int(later))
+        assert stranger.get(path).status_code == 404
+    operators.set_disabled(ann, True)
+    assert stranger.get(path).status_code == 404
+    operators.set_disabled(ann, False)
+    assert stranger.get(path).status_code == 200
+    delete_messages(ann, [key])
+    assert stranger.get(path).status_code == 404
+
+
+def test_of_mail_that_was_not_kept_the_sender_can_be_allowed(store, ann, smtp, stranger):
+    delivered(ann, MILD)
+    delivered(ann, BLATANT.replace(b"spam3@example.org", b"*@example.org"))
+    sending.send_digest(store, ann)
+
+    ((name, path),) = links_in(smtp.mail[0])
+    assert "was not moved" in submit(stranger, path).text
+    assert (name, list_rules(ann)) == ("Allow the sender", [("spam4@example.org", "allow")])

@@ -1,0 +1,69 @@
+import logging
+import re
+
+import pytest
+
+from spamfilter.app import operators
+from spamfilter.app.delivery.records import own_deliveries
+from spamfilter.app.model.check import account_stats
+from tests.app.steps import train_on
+from tests.made_up import labelled_mail, message
+from tests.spamd.client import ask
+
+SPAM = message("spam", 700, "zzbody")
+
+
+@pytest.fixture
+def user(account):
+    train_on(account, labelled_mail(8))
+    return f"User: {account.name}"
+
+
+def records(account):
+    return [record for record, _ in own_deliveries(account, "", 0, 9)]
+
+
+def test_each_delivery_gets_a_record_and_a_line_without_its_text(
+    port, account, user, eventually, caplog
+):
+    caplog.set_level(logging.INFO, "spamfilter.activity")
+    answers = [ask(port, verb, SPAM, user) for verb in ("CHECK", "REPORT", "PROCESS")]
+    eventually(lambda: len(records(account)) == 3)
+
+    first, *others = records(account)
+    assert all(f"Spam: True ; {first.points:.1f} / 5.0" in answer.headers for answer in answers)
+    assert [record.terms for record in others] == [first.terms] * 2 and len(first.terms) == 10
+    line = (
+        f"spamfilter delivery door=spamd account={account.name} verdict=spam "
+        rf"points={first.points:.1f} seconds=[\d.]+ message_id=spam700@example.org"
+    )
+    assert [bool(re.fullmatch(line, each)) for each in caplog.messages] == [True] * 3
+
+
+def test_a_locked_store_holds_up_the_record_and_not_the_reply(port, account, user, eventually):
+    with account.write():
+        assert ask(port, "CHECK", SPAM, user).headers[0].startswith("Spam: True")
+        assert records(account) == []
+    eventually(lambda: records(account))
+
+
+def test_mail_that_passes_on_a_fault_is_counted(start, store, eventually):
+    def passed():
+        return sum(
+            c.deliveries for c in operators.delivery_counts(store) if c.outcome == "unchecked"
+        )
+
+    before = passed()
+    ask(start(max_size=10), "CHECK", SPAM)
+    eventually(lambda: passed() == before + 1)
+
+
+def test_a_disabled_account_gets_verdicts_and_cannot_teach(start, account, user):
+    port = start(allow_tell=True)
+    operators.set_disabled(account, True)
+    before = account_stats(account)
+
+    assert ask(port, "CHECK", SPAM, user).headers[0].startswith("Spam: True")
+    assert " 67 " in ask(port, "TELL", SPAM, user, "Message-class: ham", "Set: local").status
+    assert " 67 " in ask(port, "TELL", message("spam", 1), user, "Remove: local").status
+    assert account_stats(account) == before
