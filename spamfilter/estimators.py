@@ -17,8 +17,8 @@ from spamfilter.app.messages.preparation import as_raw, token_counts
 from spamfilter.app.settings import Settings
 from spamfilter.bayes import textbook
 from spamfilter.bayes.core import Floats, Numbers
-from spamfilter.bayes.counts import HAM, MESSAGES, OCCURRENCES, SPAM, Layout, Totals, Vector, known
-from spamfilter.bayes.replay import interleave, train
+from spamfilter.bayes.counts import MESSAGES, OCCURRENCES, Layout, Totals, Vector, known
+from spamfilter.bayes.replay import train
 from spamfilter.bayes.scoring import Scorer
 from spamfilter.terms import Engine
 from spamfilter.tokens import Tokenizer, field_of
@@ -78,17 +78,15 @@ class AdaptiveNB(_CountsNB):
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("y has only one class. Give examples of both good mail and spam.")
-        order = np.array(interleave(*(np.flatnonzero(labels == c).tolist() for c in (HAM, SPAM))))
         vectors = _vectors(X > 0)
         model, _, doubtful = train(
-            lambda places: [vectors[row] for row in order[places]],
-            labels[order],
-            np.full(len(order), bool(self.leave_out_doubtful)),
+            lambda rows: [vectors[row] for row in rows],
+            labels,
+            np.full(len(labels), bool(self.leave_out_doubtful)),
             self.n_features_in_,
             self.alpha,
         )
-        self.doubtful_ = np.zeros(len(order), bool)
-        self.doubtful_[order[list(doubtful)]] = True
+        self.doubtful_ = np.isin(np.arange(len(labels)), list(doubtful))
         engine = model.engine(Engine.ADAPTIVE, self.alpha)
         self.scorer_ = Scorer.of(engine, model.counts, model.correction)
         return self

@@ -86,7 +86,7 @@ def test_the_adaptive_engine_leaves_out_doubtful_labels_unless_told_not_to():
     fitted, clean = AdaptiveNB().fit(rows, labels), AdaptiveNB().fit(rows[:60], labels[:60])
 
     assert np.flatnonzero(fitted.doubtful_).tolist() == [60]
-    assert fitted.decision_function(rows) == pytest.approx(clean.decision_function(rows), abs=0.05)
+    assert fitted.decision_function(rows) == pytest.approx(clean.decision_function(rows), abs=1e-9)
     assert not AdaptiveNB(leave_out_doubtful=False).fit(rows, labels).doubtful_.any()
 
 

@@ -38,7 +38,7 @@ def test_padding_is_a_named_term_and_a_sentence_at_every_door(account, client, m
     ):
         assert DISCOUNTED in text
         assert "padding discounted" in text.lower()
-        assert "lift for few spam labels" in text.lower()
+        assert "lift for rare spam" in text.lower()
     assert reclassify_account(account).changed == 0
     assert lists.row(account, stored).score == pytest.approx(why["score"])
 

@@ -8,7 +8,7 @@ import numpy as np
 from spamfilter.bayes.adaptive import WARM_UP, PreUpdateScore
 from spamfilter.bayes.calibration import calibrate
 from spamfilter.bayes.core import Ints, Numbers
-from spamfilter.bayes.counts import Vector
+from spamfilter.bayes.counts import HAM, SPAM, Vector
 from spamfilter.bayes.doubts import PAGE, VectorReader, find_doubtful
 from spamfilter.bayes.model import TextModel
 
@@ -18,7 +18,7 @@ MAX_NOT_IN_BULK = 20  # one action on more messages than this makes its labels i
 
 
 class Trained(NamedTuple):
-    """A model built from nothing. The keys are the messages' places in the order of learning."""
+    """A model built from nothing. The keys are the messages' places among the labels."""
 
     model: TextModel
     learned: dict[int, PreUpdateScore]
@@ -46,12 +46,14 @@ def train(
     alpha: float,
     on_page: Callable[[int], None] = lambda done: None,
 ) -> Trained:
-    """Find the doubtful labels, replay the others in order, and count the doubtful as left out.
+    """Find the doubtful labels, replay the others, and count the doubtful as left out.
 
+    Each class is replayed in its own order, the two interleaved.
     Vectors are read a page at a time. `on_page` is told how many messages have been replayed.
     """
     doubtful = find_doubtful(read, labels, in_bulk, tokens, alpha)
-    trusted = [place for place in range(len(labels)) if place not in doubtful]
+    members = (np.flatnonzero(labels == label).tolist() for label in (HAM, SPAM))
+    trusted = interleave(*([at for at in places if at not in doubtful] for places in members))
 
     def examples(places: list[int], already: int) -> Iterator[tuple[Vector, int]]:
         for start in range(0, len(places), PAGE):

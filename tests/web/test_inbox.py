@@ -109,6 +109,8 @@ class TestOnBothDatabases:
         page = html(client.get("/?list=doubtful"))
         assert page.css_first("#list-doubtful .count").text() == "2"
         assert "By the other labels" in page.css_first(".snippet").text()
+        assert "left out until you confirm it" in page.css_first("#reader").text()
+        assert "its own words count" not in page.css_first("#why").text()
 
         page = post(client, "/label", message_id=one, label="ham", list="doubtful")
         assert "Confirmed as good." in page.css_first("#toast").text()

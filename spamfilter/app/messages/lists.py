@@ -138,6 +138,13 @@ def raw(account: Account, message_id: int) -> bytes:
     return found
 
 
+def is_left_out(account: Account, message_id: int) -> bool:
+    """Return whether the message's label is doubtful, so that the adaptive engine leaves it out."""
+    with account.read() as tx:
+        records = training_records.of(tx, generations.live(tx).id, [message_id])
+    return any(record.left_out for record in records.values())
+
+
 def count_from_sender(account: Account, message: MessageRow) -> int:
     """Return how many messages share this one's sender: 1 if it names no sender."""
     if not message.sender_address:

@@ -33,7 +33,7 @@ from spamfilter.tokens import Tokenizer
 MAX_TOKENS_IN_MEMORY = 3_000_000  # about 250 MB
 SCORED_AT_ONCE = 100  # messages, so that the arrays stay in the processor's cache
 SITE_TERM = "site:model"
-DISCOUNT, LIFT = "prior:padding discounted", "prior:lift for few spam labels"  # named terms
+DISCOUNT, LIFT = "prior:padding discounted", "prior:lift for rare spam"  # named terms
 NOTHING_KNOWN = "Nothing in this message has been learned yet."
 MAYBE_PADDED = "Mail that may be spam padded with good-looking text is unsure, whatever its score."
 

@@ -150,6 +150,7 @@ def _reader(row: MessageRow) -> dict[str, Any]:
         "mail": mail,
         "hosts": _hosts(mail),
         "why": Why(g.account, raw, request.args.get("engine")),
+        "left_out": row.label and lists.is_left_out(g.account, row.id),
         "same_sender": lists.count_from_sender(g.account, row),
         "view": request.args.get("view"),
         "token_places": range(first, first + TOKENS_PER_PAGE),
