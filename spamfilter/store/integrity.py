@@ -7,7 +7,7 @@ the types and references of its values itself.
 import json
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -56,10 +56,10 @@ def file_fault(connection: sa.Connection) -> str | None:
     return None if finding == "ok" else finding.splitlines()[-1]
 
 
-def damaged_rows(connection: sa.Connection) -> dict[str, int]:
+def damaged_rows(connection: sa.Connection, but: Container[str] = ()) -> dict[str, int]:
     """Count, by table, the rows with a value that cannot be read or that refers to nothing."""
     counts = {}
-    for table in metadata.sorted_tables:
+    for table in (table for table in metadata.sorted_tables if table.name not in but):
         query = sa.select(sa.func.count()).select_from(table)
         counts[table.name] = connection.execute(query.where(is_damaged(connection, table))).one()[0]
     return {name: count for name, count in counts.items() if count}

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -80,6 +81,19 @@ def raw(tx: Transaction, message_id: int) -> bytes | None:
         return None if compressed is None else zlib.decompress(compressed)
     except zlib.error:
         raise unreadable(f"Message {message_id}", "Run `spamfilter check`.") from None
+
+
+def passing_checksum(tx: Transaction) -> set[int]:
+    """Return the messages whose bytes pass zlib's checksum and have their size, in one sweep."""
+    query = sa.select(messages.c.id, messages.c.size, contents.c.compressed)
+    query = query.join_from(messages, contents).where(tx.owns(messages), tx.owns(contents))
+    passing = set()
+    with tx.execute(query.execution_options(yield_per=8)) as rows:  # one may take megabytes
+        for row in rows:
+            with suppress(zlib.error, TypeError):
+                if len(zlib.decompress(row.compressed)) == row.size:
+                    passing.add(row.id)
+    return passing
 
 
 def with_bytes(

@@ -56,7 +56,9 @@ class Check:
                     f"The store's file is damaged ({finding}). Run `spamfilter repair`. If that "
                     "fails, restore a backup, or save the mail with `spamfilter export`."
                 ]
-            for table, rows in integrity.damaged_rows(connection).items():
+            # The vocabulary is most of the rows, and each account's check covers its ids.
+            skipped = ("tokens",) if self.quick else ()
+            for table, rows in integrity.damaged_rows(connection, but=skipped).items():
                 can_mend = table in repairs.EXPENDABLE_TABLES | repairs.MENDED_TABLES
                 remedy = REPAIR if can_mend else RESTORE_OR_DELETE
                 faults.append(f"The table {table} has {counted(rows, 'damaged row')}. {remedy}")
@@ -76,7 +78,7 @@ class Check:
             with _noting(faults):
                 model.verify_vectors(tx, live := generations.live(tx))
                 generation = live
-            found = mail.verify(tx, generation, self._to_parse(tx), self.workers, self.progress)
+            found = mail.verify(tx, generation, self._to_read(tx), self.workers, self.progress)
             if found.damaged:
                 which = mail.named(found.damaged)
                 faults.insert(0, f"The bytes of {which} are damaged. {RESTORE_OR_DELETE}")
@@ -94,10 +96,14 @@ class Check:
                 model.verify_correction(tx, generation, self.progress)
         return faults
 
-    def _to_parse(self, tx: Transaction) -> set[int]:
+    def _to_read(self, tx: Transaction) -> list[int]:
+        """Return the messages to verify fully: if quick, today's share and all that look wrong."""
         ids = messages.ids(tx)
-        days = min(max(len(ids) // MIN_PARSED, 1), DAYS_TO_PARSE_ALL) if self.quick else 1
-        return set(ids[now().toordinal() % days :: days])
+        days = min(len(ids) // MIN_PARSED, DAYS_TO_PARSE_ALL)
+        if not self.quick or days <= 1:
+            return ids
+        passing = messages.passing_checksum(tx)
+        return sorted({*ids[now().toordinal() % days :: days], *(set(ids) - passing)})
 
 
 def verify_runs(tx: Transaction) -> None:

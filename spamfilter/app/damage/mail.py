@@ -1,7 +1,7 @@
 """Verifying each stored message's bytes, and the vector that was made from them."""
 
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
@@ -53,27 +53,27 @@ def read_back(tx: Transaction, message_ids: Sequence[int]) -> Iterator[StoredMes
 def verify(
     tx: Transaction,
     generation: Generation | None,
-    to_parse: Container[int],
+    message_ids: Sequence[int],
     workers: int,
     progress: Progress,
 ) -> MailFindings:
-    """Verify every message's bytes, and parse those in `to_parse` again.
+    """Verify these messages' bytes, and parse them again.
 
     Nothing is parsed without a generation, or with one whose tokeniser this release no longer has.
     """
-    findings, ids = MailFindings(), messages.ids(tx)
+    findings = MailFindings()
     tokenizer = Tokenizer.of(generation.fingerprint) if generation else Tokenizer()
     can_parse = generation is not None and generation.fingerprint == tokenizer.fingerprint
 
     def sound_mail() -> Iterator[StoredMessage]:
-        for done, message in enumerate(read_back(tx, ids), 1):
+        for done, message in enumerate(read_back(tx, message_ids), 1):
             if message.is_damaged:
                 findings.damaged.append(message.id)
             elif not message.has_right_row:
                 findings.misread.append(message.id)
-            elif can_parse and message.id in to_parse:
+            elif can_parse:
                 yield message
-            progress("Checking the mail", done, len(ids))
+            progress("Checking the mail", done, len(message_ids))
 
     parse = partial(tokens_and_claim, tokenizer=tokenizer)
     for batch in parsed_batches(sound_mail(), parse, workers):

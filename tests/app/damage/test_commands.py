@@ -224,6 +224,13 @@ class TestTheNightlyJob:
             found += faults.Check(quick=True).account(account)
         assert len(found) == 1
 
+    @on_both_databases
+    def test_verifies_the_bytes_of_all_mail_every_night(self, account, monkeypatch):
+        for key in (1, 2):  # which never have their turn on the same day
+            change(account, contents.c.compressed, flipped, contents.c.message_id == key)
+        monkeypatch.setattr(faults, "MIN_PARSED", 4)
+        assert "messages 1, 2 are" in faults.Check(quick=True).account(account)[0]
+
 
 def test_a_damaged_identity_is_not_taken_for_a_damaged_message(account):
     change(account, messages.c.identity, lambda old: old[:-1] + "g", messages.c.id == 1)

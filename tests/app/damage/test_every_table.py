@@ -23,6 +23,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # of sums wit
 TABLES = {table.name: table for table in (*dump.tables(), *metadata.sorted_tables)}
 # Each of these is damaged in every run; of the other tables' columns, one is drawn.
 MUST_BE_NOTICED = {
+    "accounts": ["settings"],
+    "messages": ["label", "identity"],
     "contents": ["compressed"],
     "vectors": ["ids", "counts"],
     "tokens": ["key", "text"],
