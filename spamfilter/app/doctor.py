@@ -99,7 +99,9 @@ def check_disk(store: Store) -> Finding:
     """Check the free space beside the SQLite file, or else in the data folder."""
     file = store.database.file
     folder = file.parent if file else store.config.make_home()
-    free, size = shutil.disk_usage(folder).free, file.stat().st_size if file else 0
+    files = [file, file.with_name(f"{file.name}-wal")] if file else []
+    free = shutil.disk_usage(folder).free
+    size = sum(each.stat().st_size for each in files if each.exists())
     text = f"{free >> 20:,} MB are free in {folder}."
     text += f" The store takes {size / 2**20:,.1f} MB." if file else " PostgreSQL's is not checked."
     needed = MIN_FREE_BYTES + COPIES_OF_THE_STORE * size

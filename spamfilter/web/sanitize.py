@@ -73,7 +73,7 @@ def cleaned(html: str, pictures: Pictures | None = None) -> str:
         else:
             placeholder = tree.create_node("span")
             placeholder.attrs["class"] = "picture"
-            placeholder.insert_child(f"[{picture.attrs.get('alt') or 'Picture not loaded'}]")
+            placeholder.insert_child(f"[{picture.attrs.get('alt') or 'Picture'}]")
             picture.replace_with(placeholder)
     for link in tree.css("a[href]"):
         if target := target_of(link.attrs["href"] or ""):

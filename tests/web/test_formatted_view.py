@@ -49,7 +49,7 @@ def test_only_the_messages_own_bitmaps_are_shown(client, account, store):
     page = frame(client, message_id)
 
     assert sources(page) == [ADDRESS, ADDRESS]
-    assert [node.text() for node in page.css(".picture")] == ["[Picture not loaded]"] * len(refused)
+    assert [node.text() for node in page.css(".picture")] == ["[Picture]"] * len(refused)
     assert not page.css("[href]")
     policy = client.get(f"/messages/{message_id}/html").headers["Content-Security-Policy"]
     assert "; img-src data:;" in policy

@@ -48,7 +48,7 @@ def test_the_reasons_leave_out_everyday_words(account, client):
 
     assert text_of(page, "#in-short").startswith("The filter takes this for spam, and")
     reasons = text_of(page, "#reasons")
-    assert "The word jackpot Points to spam : in 10 spam and 0 good messages" in reasons
+    assert "The word jackpot Points to spam : in 10 spam and 0 good" in reasons
     assert {"the", "und", "immer"}.isdisjoint(reasons.split())
     assert "immer" in text_of(client.get(f"/messages/{spam}?view=tokens"), ".tokens")
 

@@ -1,0 +1,22 @@
+from playwright.sync_api import expect
+
+from tests.web.test_formatted_view import PNG, stored
+
+
+def test_formatted_mail_fits_a_phone_and_back_works_after_deleting_it(new_page, account):
+    cell = '<td width="300" style="white-space:nowrap">' + "wide words " * 20
+    html = f'<table width="600"><tr>{cell}<td><img src="cid:a@x" width="600"></table>'
+    stored(account, "<p>kept")
+    page = new_page(viewport={"width": 360, "height": 740})
+    page.goto(f"/messages/{stored(account, html, a=('png', PNG))}?view=html")
+
+    frame = page.frames[1]
+    assert frame.evaluate("() => document.images[0].naturalWidth") == 1
+    assert frame.evaluate("() => document.documentElement.scrollWidth <= innerWidth")
+
+    page.click(".menu summary")
+    page.get_by_role("button", name="Delete…").click()
+    page.get_by_role("button", name="Delete for good").click()
+    expect(page.locator("#toast")).to_contain_text("Deleted 1 message.")
+    page.go_back()
+    expect(page.locator("h1")).to_have_text("Nothing to delete")
