@@ -7,6 +7,7 @@ from spamfilter.errors import Option
 from spamfilter.importers.entries import Entry, Mail, Skipped
 from spamfilter.importers.file import READ_ERRORS, unreadable
 from spamfilter.mail.attached import attached_messages
+from spamfilter.mail.authentication import marked_as_attached
 from spamfilter.tables.formats import OLE_MAGIC
 
 _NONE = (
@@ -31,10 +32,10 @@ def attached_to(entries: Iterable[Entry]) -> Iterator[Entry]:
 
 def _as_mail(mail: Mail) -> Entry:
     if not mail.raw.startswith(OLE_MAGIC):
-        return mail
+        return replace(mail, raw=marked_as_attached(mail.raw))
     from spamfilter.importers.outlook import from_outlook
 
     try:
-        return replace(mail, raw=from_outlook(mail.raw))
+        return replace(mail, raw=marked_as_attached(from_outlook(mail.raw)))
     except READ_ERRORS as error:
         return unreadable(mail.source, error)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from spamfilter.mail.authentication import marked_as_attached
 from spamfilter.mail.headers import readable
 from spamfilter.mail.limits import MAX_MIME_DEPTH, MAX_WRAPPERS
 from spamfilter.mail.mime import EMBEDDED_MESSAGES, Part, Structure
@@ -29,7 +30,7 @@ def original_of(raw: bytes) -> bytes:
             break
         if not (original := parts[1].content()).strip():
             break
-        raw = original
+        raw = marked_as_attached(original)
     return raw
 
 

@@ -22,6 +22,8 @@ MAX_ADDRESS_LENGTH = 300
 MAX_RESULT_HEADERS = 20  # the receiving side's own come first
 MAX_REFERENCES = 20
 UNNAMED_SERVER = "unnamed"  # Microsoft's servers leave their name out
+_ATTACHED_FIELD = "X-Was-Attached"
+_ATTACHED_WORD = "(attached)"  # no server has such a name
 
 _PIECE = re.compile(r'\\.|[\\"();]|[^\\"();]+', re.DOTALL)
 _SYNTAX = re.compile(r"[\s;=]")
@@ -49,7 +51,7 @@ def claim_of(message: Message) -> SenderClaim:
     """Return a message's claim."""
     address = message.sender_address[:MAX_ADDRESS_LENGTH]
     named: list[bytes] = []
-    headers, from_fields = [], 0
+    headers, from_fields, was_attached = [], 0, False
     for name, value in message.fields:
         if name == "authentication-results":
             headers.append(value)
@@ -59,11 +61,29 @@ def claim_of(message: Message) -> SenderClaim:
             named += reversed(_MESSAGE_ID.findall(value))  # the newest is last
         elif name == "from":
             from_fields += 1
+        elif name == _ATTACHED_FIELD.lower():
+            was_attached = True
     # With two From fields, the server may have checked the other one.
     domain = domain_of(address) if headers and from_fields == 1 else ""
-    words = (_summary(value, domain) for value in headers[:MAX_RESULT_HEADERS])
+    words = [word for value in headers[:MAX_RESULT_HEADERS] if (word := _summary(value, domain))]
+    if words and was_attached:
+        words.append(_ATTACHED_WORD)
     keys = map(message_key, list(dict.fromkeys(named))[:MAX_REFERENCES])
-    return SenderClaim(address, " ".join(filter(None, words)), " ".join(keys), has_gtube(message))
+    return SenderClaim(address, " ".join(words), " ".join(keys), has_gtube(message))
+
+
+def marked_as_attached(raw: bytes) -> bytes:
+    """Return a message that was taken out of another, with a field on top that says so.
+
+    No server removes forged results from an attachment, so they must verify nobody. The field
+    keeps that with the stored bytes. A message with no results needs none.
+    """
+    text = readable(raw)
+    start, end, _ = find_header_block(text)
+    if b"authentication-results" not in text[start:end].lower():
+        return raw
+    line_end = b"\r\n" if b"\r\n" in text[start:end] else b"\n"
+    return b"".join((text[:start], f"{_ATTACHED_FIELD}: yes".encode(), line_end, text[start:]))
 
 
 def parse_header(raw: bytes) -> Message:
@@ -85,7 +105,7 @@ def own_message_key(value: bytes) -> str:
 
 def servers_in(results: str) -> list[str]:
     """Return the server that each header names, from the top."""
-    return [word.partition("=")[0] for word in results.split()]
+    return [word.partition("=")[0] for word in results.split() if word != _ATTACHED_WORD]
 
 
 def is_among(server: str, names: Iterable[str]) -> bool:
@@ -109,7 +129,10 @@ def verification(results: str, trusted: tuple[str, ...]) -> Verification:
     | a DKIM or SPF pass, where no other header says fail or none of it | verified      |
     | a failure, in a header without a DMARC pass                       | failed        |
     | a DMARC pass, where no other header says none of it               | verified      |
+
+    A message that was attached to another is unknown where it would be verified.
     """
+    verified = Verification.UNKNOWN if _ATTACHED_WORD in results.split() else Verification.VERIFIED
     headers = trusted_findings(results, trusted)
     found = {finding for header in headers for finding in header}
 
@@ -119,10 +142,10 @@ def verification(results: str, trusted: tuple[str, ...]) -> Verification:
     if "dmarc:fail" in found:
         return Verification.FAILED
     if passed("dkim") or passed("spf"):
-        return Verification.VERIFIED
+        return verified
     if any("dmarc:pass" not in h and ("dkim:fail" in h or "spf:fail" in h) for h in headers):
         return Verification.FAILED
-    return Verification.VERIFIED if passed("dmarc") else Verification.UNKNOWN
+    return verified if passed("dmarc") else Verification.UNKNOWN
 
 
 def _summary(value: bytes, domain: str) -> str:

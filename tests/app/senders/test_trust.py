@@ -9,7 +9,7 @@ from spamfilter.app.messages.add import add_mail, add_message
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.messages.labels import label_messages, undo_action
 from spamfilter.app.model import track_record
-from spamfilter.app.model.check import account_stats
+from spamfilter.app.model.check import account_stats, find_faults
 from spamfilter.app.model.classifier import classify, classify_all
 from spamfilter.app.model.explanation import explain
 from spamfilter.app.refresh import refresh
@@ -17,8 +17,10 @@ from spamfilter.app.senders.rules import change_rules, list_rules
 from spamfilter.app.senders.sent import record_sent
 from spamfilter.app.senders.standing import stored_standings
 from spamfilter.importers import Mail
+from spamfilter.importers.attached import attached_to
 from spamfilter.terms import Engine
 from tests.app.steps import id_of
+from tests.mail.helpers import forwarded, mail, multipart, wrapped
 from tests.senders import OWNER, received, sent
 
 CLIENT, BANK = "ann@client.example", "alerts@bank.example"
@@ -180,3 +182,19 @@ def test_undo_puts_back_only_what_no_later_change_replaced(account):
     undo_action(account, undone.id)
     undo_action(account, first.action_id)
     assert dict(list_rules(account)) == {BANK: "block"}
+
+
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+@pytest.mark.parametrize(("outcome", "expected"), [("pass", "unknown"), ("fail", "failed")])
+def test_a_message_inside_another_can_fail_but_is_never_verified(
+    account, outcome, expected, line_end
+):
+    one, other = (received(CLIENT, outcome).replace(b"\n", line_end) for _ in range(2))
+    (attached,) = attached_to([Mail("report", multipart(mail("See"), forwarded(other)))])
+
+    ids = store_all(account, [wrapped(one), attached.raw])
+
+    assert ids == [id_of(account, one), id_of(account, other)]
+    with account.read() as tx:
+        assert [sender.verification for sender in stored_standings(tx, ids)] == [expected] * 2
+    assert not find_faults(account)
