@@ -1,12 +1,13 @@
-"""What is kept of a message that the owner sent. Its header is enough."""
+"""What is kept of a message that the owner sent. Its body only helps to tell a spam report."""
 
 import re
 from datetime import datetime
 from typing import NamedTuple
 
+from spamfilter.mail.attached import attached_messages
 from spamfilter.mail.authentication import MAX_ADDRESS_LENGTH, own_message_key, parse_header
 from spamfilter.mail.domains import normal_address
-from spamfilter.mail.message import Message
+from spamfilter.mail.message import Message, parse
 
 _QUOTED_OR_COMMENT = re.compile(r'"(?:\\.|[^"\\])*+"?|\([^()]*\)')
 _ANGLE_ADDRESS = re.compile(r"<\s*([^\s<>@]+@[^\s<>@]+)\s*>")
@@ -19,7 +20,8 @@ _AUTOMATIC_SUBJECT = re.compile(
     r"|risposta automatica|automatisch antwoord) ?:|unsubscribe\b",
     re.IGNORECASE,
 )
-_FORWARDED = re.compile(r"\[?(?:fwd?|wg|tr|rv|enc) ?:", re.IGNORECASE)
+_FORWARDED = re.compile(r"(?:\[?(?:fwd?|wg|tr|rv|enc) ?: ?)+", re.IGNORECASE)
+_NOTE_LENGTH = 200  # of a forward's text, where its sender says what it is
 _ABOUT_SPAM = re.compile(r"\b(?:spam|phish(?:ing)?|junk|scam|abuse)\b", re.IGNORECASE)
 _REPORT_SUBJECT = re.compile(r"\W*(?:spam|phishing|abuse) (?:report|complaint)\b", re.IGNORECASE)
 _REPORT_DESK = re.compile(
@@ -36,6 +38,11 @@ class SentMessage(NamedTuple):
     recipients: tuple[str, ...]
     key: str
     sent_at: datetime | None
+    forwarded_subject: str = ""  # of the message that it forwards; never stored
+
+    def author_only(self) -> "SentMessage":
+        """Return it as a message that makes no correspondent."""
+        return SentMessage(self.author, (), "", None)
 
 
 def read_sent(raw: bytes) -> SentMessage:
@@ -44,10 +51,13 @@ def read_sent(raw: bytes) -> SentMessage:
     author = normal_address(message.sender_address)
     fields = (value for name, value in message.fields if name in ("to", "cc", "bcc"))
     recipients = tuple(dict.fromkeys(found for value in fields for found in _addresses(value)))
-    if _is_automatic(message) or _is_spam_report(message, recipients):
-        return SentMessage(author, (), "", None)
     message_id = next((value for name, value in message.fields if name == "message-id"), b"")
-    return SentMessage(author, recipients, own_message_key(message_id), message.arrived)
+    prefix = _FORWARDED.match(message.subject)
+    forwarded = message.subject[prefix.end() :] if prefix else ""
+    sent = SentMessage(author, recipients, own_message_key(message_id), message.arrived, forwarded)
+    if _is_automatic(message) or _is_spam_report(raw, message.subject, recipients):
+        return sent.author_only()
+    return sent
 
 
 def _addresses(value: bytes) -> list[str]:
@@ -73,10 +83,13 @@ def _is_automatic(message: Message) -> bool:
     )
 
 
-def _is_spam_report(message: Message, recipients: tuple[str, ...]) -> bool:
-    """Return whether it goes to a desk that collects spam, or forwards what it calls spam."""
-    if any(map(_REPORT_DESK.match, recipients)) or _REPORT_SUBJECT.match(message.subject):
+def _is_spam_report(raw: bytes, subject: str, recipients: tuple[str, ...]) -> bool:
+    """Return whether it goes to a desk for spam, attaches mail, or forwards what it calls spam."""
+    if any(map(_REPORT_DESK.match, recipients)) or _REPORT_SUBJECT.match(subject):
         return True
-    return bool(_FORWARDED.match(message.subject)) and (
-        bool(_ABOUT_SPAM.search(message.subject)) or any(map(_DESK_FOR_FORWARDS.match, recipients))
+    if any(attached_messages(raw)):
+        return True
+    return bool(_FORWARDED.match(subject)) and (
+        any(map(_DESK_FOR_FORWARDS.match, recipients))
+        or bool(_ABOUT_SPAM.search(f"{subject} {parse(raw).text[:_NOTE_LENGTH]}"))
     )

@@ -2,7 +2,8 @@ import pytest
 
 from spamfilter.mail import parse
 from spamfilter.mail.authentication import claim_of, message_key, verification
-from spamfilter.mail.sent import read_sent
+from spamfilter.mail.sent import SentMessage, read_sent
+from tests.mail.helpers import forwarded, mail, multipart
 from tests.senders import OWNER, sent
 
 TRUSTED = ("mx.example.net", "*.icloud.com", "unnamed")
@@ -110,10 +111,12 @@ def test_a_sent_message_gives_its_recipients_and_no_display_name():
         sent("a@b.example", subject="Fwd: [SPAM] Offer"),
         sent("abuse@b.example, a@b.example", subject="Fwd: Offer"),
         sent("submit.x1@spam.spamcop.net"),
+        sent("a@b.example", subject="FW: Offer").replace(b"A confidential", b"Phishing, or an"),
+        f"From: {OWNER}\nTo: a@b.example\n".encode() + multipart(forwarded(mail("Offer"))),
     ],
 )
 def test_automatic_mail_and_spam_reports_have_no_recipients(raw):
-    assert read_sent(raw) == (OWNER, (), "", None)
+    assert read_sent(raw) == SentMessage(OWNER, (), "", None)
 
 
 def test_a_persons_forward_has_its_recipient():

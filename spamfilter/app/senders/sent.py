@@ -12,7 +12,7 @@ from spamfilter.mail.sent import SentMessage, read_sent
 from spamfilter.store import pending
 from spamfilter.store.database import Transaction
 from spamfilter.store.pending import Work
-from spamfilter.store.senders import correspondents
+from spamfilter.store.senders import correspondents, facts
 from spamfilter.store.senders.correspondents import Correspondent
 
 
@@ -33,7 +33,7 @@ def record_sent(account: Account, mail: Iterable[bytes | SentMessage]) -> Record
     read = (read_sent(each) if isinstance(each, bytes) else each for each in mail)
     while batch := list(islice(read, BATCH_MESSAGES)):
         with account.write() as tx:
-            done.new_correspondents += _record(tx, batch)
+            done.new_correspondents += _record(tx, _without_reports(tx, batch))
         done.messages += len(batch)
     return done
 
@@ -50,12 +50,19 @@ def count_correspondents(account: Account) -> int:
         return correspondents.count(tx)
 
 
+def _without_reports(tx: Transaction, batch: list[SentMessage]) -> list[SentMessage]:
+    """Keep only the author of each forward of a message that is labelled spam."""
+    subjects = {sent.forwarded_subject for sent in batch} - {""}
+    of_spam = facts.subjects_of_spam(tx, subjects) if subjects else set()
+    return [sent.author_only() if sent.forwarded_subject in of_spam else sent for sent in batch]
+
+
 def _record(tx: Transaction, batch: list[SentMessage]) -> int:
     """Store what is new in the batch, and return the number of new correspondents."""
     named = {address for sent in batch for address in (sent.author, *sent.recipients) if address}
     old = dict.fromkeys(named, Correspondent()) | correspondents.of(tx, named)
     new, ids = dict(old), set()
-    for author, recipients, key, sent_at in batch:
+    for author, recipients, key, sent_at, _ in batch:
         if author:
             new[author] = new[author]._replace(is_own=True)
         for address in recipients:

@@ -40,6 +40,9 @@ _SPAM = """
     SELECT DISTINCT sender_address, results FROM messages
     JOIN sender_claims ON message_id = messages.id
     WHERE messages.account_id = :account AND label = 'spam' AND sender_address IN ({addresses})"""
+_SPAM_SUBJECTS = """
+    SELECT DISTINCT subject FROM messages
+    WHERE account_id = :account AND label = 'spam' AND subject IN ({subjects})"""
 _VALUES = {
     "sqlite": "SELECT value FROM json_each(:{})",
     "postgresql": "SELECT value FROM json_array_elements_text(CAST(:{} AS json))",
@@ -91,6 +94,11 @@ def results_of_spam(tx: Transaction, addresses: Iterable[str]) -> dict[str, list
     for address, results in _rows(tx, _SPAM, addresses=addresses):
         found[address].append(results)
     return found
+
+
+def subjects_of_spam(tx: Transaction, subjects: Iterable[str]) -> set[str]:
+    """Return those of these subjects that some message has which is labelled spam."""
+    return {subject for (subject,) in _rows(tx, _SPAM_SUBJECTS, subjects=subjects)}
 
 
 def exist(tx: Transaction) -> bool:

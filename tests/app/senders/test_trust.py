@@ -58,6 +58,17 @@ def test_who_is_trusted_and_how_far(account):
     assert not terms(account, cases[0][0], "multinomial")
 
 
+def test_a_forward_of_labelled_spam_makes_no_correspondent(account):
+    for label in ("spam", "ham"):
+        add_message(account, f"Subject: Offer of {label}\n\nHello".encode(), label, "test")
+
+    record_sent(account, [sent(BANK, subject="Fwd: FW: Offer of spam")])
+    record_sent(account, [sent(CLIENT, subject="Fwd: Offer of ham")])
+
+    assert not terms(account, received(BANK, "pass"))
+    assert terms(account, received(CLIENT, "pass"))
+
+
 def test_the_owners_own_address_earns_nothing_unless_verified(account):
     record_sent(account, [sent(OWNER)])
     assert not terms(account, received(OWNER, headers=REPLY))
