@@ -4,7 +4,7 @@ import shutil
 from typing import Literal, NamedTuple
 
 from spamfilter.app.accounts import Account, Store
-from spamfilter.app.model.check import account_stats
+from spamfilter.app.model.check import account_stats, labels_to_ask_for
 from spamfilter.app.model.verdicts import MIN_LABELS
 from spamfilter.app.nightly import status
 from spamfilter.app.senders.servers import trusted_servers
@@ -32,7 +32,7 @@ def check_labels(account: Account) -> Finding:
     """Check that there are labels enough, and that none is left out as doubtful."""
     stats = account_stats(account)
     text = f"{stats.spam:,} spam and {counted(stats.ham, 'good message')} are labelled."
-    if min(stats.spam, stats.ham) < MIN_LABELS:
+    if labels_to_ask_for(account):
         text += f" The filter decides nothing until it has {MIN_LABELS} of each."
         remedy = "Label mail in the inbox, or run `spamfilter train --spam PATH --ham PATH`."
         return Finding("labels", "warning", text, remedy)

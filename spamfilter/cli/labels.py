@@ -9,8 +9,8 @@ from spamfilter.app.messages.add import add_mail, find_messages
 from spamfilter.app.messages.labels import label_messages
 from spamfilter.app.messages.lists import to_label_next
 from spamfilter.app.messages.wrappers import identities_of
-from spamfilter.app.model.check import account_stats
-from spamfilter.app.model.verdicts import labels_needed, left_out_note
+from spamfilter.app.model.check import account_stats, labels_to_ask_for
+from spamfilter.app.model.verdicts import left_out_note
 from spamfilter.app.senders.sent import record_sent
 from spamfilter.cli import FLAGS
 from spamfilter.cli.context import open_account, workers
@@ -91,10 +91,9 @@ def train(
             "retrained" if retrained else "",
         )
     )
-    stats = account_stats(account)
-    if retrained and (note := left_out_note(stats.left_out)):
+    if retrained and (note := left_out_note(account_stats(account).left_out)):
         say(note)
-    if note := labels_needed(stats.spam, stats.ham):
+    if note := labels_to_ask_for(account):
         warn(note)
         _suggest_labels(account)
 

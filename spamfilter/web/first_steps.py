@@ -4,8 +4,7 @@ from datetime import timedelta
 
 from flask import Blueprint, g
 
-from spamfilter.app.model.check import account_stats
-from spamfilter.app.model.verdicts import MIN_LABELS
+from spamfilter.app.model.check import labels_to_ask_for
 from spamfilter.imap import mailboxes
 from spamfilter.terms import now
 
@@ -26,5 +25,4 @@ def first_step() -> str | None:
         return None
     if not any(record.learned_at for record in new):
         return "sync"
-    stats = account_stats(g.account)
-    return "label" if min(stats.spam, stats.ham) < MIN_LABELS else "filter"
+    return "label" if labels_to_ask_for(g.account) else "filter"

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from spamfilter.app.accounts import Account
 from spamfilter.app.messages.query import MAX_SEARCH_TERMS, parse_query
 from spamfilter.app.model import reclassify, storage
-from spamfilter.app.model.verdicts import MIN_LABELS, labels_needed, scarce_label
+from spamfilter.app.model.check import labels_to_ask_for_in
+from spamfilter.app.model.verdicts import MIN_LABELS, scarce_label
 from spamfilter.app.site.scores import has_site_term
 from spamfilter.bayes.counts import HAM, SPAM
 from spamfilter.errors import NotFoundError
@@ -89,7 +90,7 @@ def page(account: Account, name: str, query: str = "", at: int = 0, past: int = 
             total=total - 1 if has_uncounted else total,
             has_uncounted=has_uncounted,
             counts=counts,
-            labels_needed=None if has_site_term(tx) else labels_needed(sizes[SPAM], sizes[HAM]),
+            labels_needed=labels_to_ask_for_in(tx),
             scarce=scarce,
             has_sample=lists.has_sample(tx),
             scores_before={key: record.score for key, record in records.items()},

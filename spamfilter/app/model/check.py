@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from spamfilter.app.accounts import Account
 from spamfilter.app.model import storage
 from spamfilter.app.model.retrain import is_due_in
+from spamfilter.app.model.verdicts import labels_needed
 from spamfilter.app.settings import load_settings
+from spamfilter.app.site.scores import has_site_term
 from spamfilter.bayes.counts import HAM, SPAM
 from spamfilter.store import messages
+from spamfilter.store.database import Transaction
 from spamfilter.store.model import generations
 
 
@@ -33,6 +36,18 @@ def account_stats(account: Account) -> Stats:
     totals = storage.totals_of(generation)
     spam, ham = int(totals.messages[SPAM]), int(totals.messages[HAM])
     return Stats(stored, spam, ham, totals.tokens, settings.engine, due, int(totals.left_out.sum()))
+
+
+def labels_to_ask_for(account: Account) -> str | None:
+    """Return a sentence that asks for labels, if the account gets no verdicts without them."""
+    with account.read() as tx:
+        return labels_to_ask_for_in(tx)
+
+
+def labels_to_ask_for_in(tx: Transaction) -> str | None:
+    """Return the same within a transaction. An account that the site model covers needs none."""
+    sizes = storage.totals_of(generations.live(tx)).messages
+    return None if has_site_term(tx) else labels_needed(sizes[SPAM], sizes[HAM])
 
 
 def find_faults(account: Account) -> list[str]:

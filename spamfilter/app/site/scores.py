@@ -15,7 +15,7 @@ from spamfilter.bayes.site import Weighing, has_faded
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import generations
 from spamfilter.store.site import model as stored
-from spamfilter.terms import NOBODY
+from spamfilter.terms import NOBODY, Engine
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,8 @@ class SiteSlice:
 
 
 def has_site_term(tx: Transaction) -> bool:
-    """Return whether the site model has a part in the account's adaptive scores."""
-    return _live(tx) is not None
+    """Return whether the site model has a part in the account's scores, by its own engine."""
+    return _live(tx) is not None and load_settings(tx).engine == Engine.ADAPTIVE
 
 
 def site_scores_of_tokens(tx: Transaction, messages: Sequence[TokenCounts]) -> Floats | None:

@@ -4,8 +4,7 @@ from flask import Blueprint, g, render_template, request
 
 from spamfilter.app.messages import lists
 from spamfilter.app.model import track_record, weights
-from spamfilter.app.model.check import account_stats
-from spamfilter.app.model.verdicts import labels_needed
+from spamfilter.app.model.check import account_stats, labels_to_ask_for
 from spamfilter.web import accuracy_chart
 from spamfilter.web.views import jobs
 
@@ -24,7 +23,7 @@ def page() -> str:
         "model/page.html",
         job=job,
         stats=stats,
-        labels_needed=labels_needed(stats.spam, stats.ham),
+        labels_needed=labels_to_ask_for(g.account),
         last=last,
         done=done,
         changed_rows=lists.rows(g.account, done["changed_ids"]) if done else [],

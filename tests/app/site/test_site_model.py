@@ -3,6 +3,7 @@ import sqlalchemy as sa
 
 from spamfilter.app import upkeep
 from spamfilter.app.accounts import Store
+from spamfilter.app.doctor import check_labels
 from spamfilter.app.messages import lists, sample
 from spamfilter.app.messages.add import add_mail, forget_message
 from spamfilter.app.messages.delete import delete_messages
@@ -43,6 +44,20 @@ def knows(account, word):
 def stored_result(account, raw):
     row = lists.row(account, id_of(account, raw))
     return row.verdict, row.score
+
+
+def test_a_newcomer_is_asked_for_labels_only_if_the_site_does_not_cover_them(
+    store, colleagues, empty
+):
+    def asked():
+        trained = run("train", "--spam", "-", given=SPAM)
+        return "label at least" in trained.stderr, check_labels(empty).level == "warning"
+
+    assert asked() == (True, True)
+    build(store)
+    assert asked() == (False, False)
+    empty.change_settings({"engine": "multinomial"})
+    assert asked() == (True, True)
 
 
 def test_a_newcomer_gets_verdicts_after_one_night_from_one_term(store, colleagues, empty):
