@@ -26,7 +26,7 @@ def classify(verb: str, header_prefix: str, destination: Destination, raw: bytes
     """Classify a message, and write the body that the verb asks for."""
     if verb in REPORT_VERBS:
         why = Explainer(destination.account, raw, is_fallback=destination.is_fallback)
-        delivered = deliver(destination, raw, why.message)
+        delivered = deliver(destination, raw, why)
         is_wanted = verb == "REPORT" or delivered.stamp.is_spam
         report = _report(why.explanation, delivered.stamp.points, destination.is_fallback)
         return Classified(delivered, report if is_wanted else b"")

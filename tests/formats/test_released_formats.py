@@ -14,7 +14,7 @@ from spamfilter.app.accounts import Store
 from spamfilter.app.messages import lists
 from spamfilter.app.messages.labels import undo_action
 from spamfilter.app.senders.standing import stored_standings
-from spamfilter.mail import identity_of
+from spamfilter.mail import identity_of, parse
 from spamfilter.store import messages
 from spamfilter.store.migrate import known_revisions
 from spamfilter.store.model import generations
@@ -56,6 +56,25 @@ def test_a_kept_backup_restores(kept, database_url, monkeypatch):
     run("restore", kept / "sample.backup")
 
     assert_whole_and_usable(kept)
+
+
+@pytest.mark.parametrize("how", ["opened", "restored"])
+def test_the_first_releases_store_records_nothing_has_no_operator_and_can_be_searched(home, how):
+    if how == "restored":
+        run("restore", FORMATS[0] / "sample.backup")
+    else:
+        home.mkdir()
+        kept = lzma.decompress((FORMATS[0] / "sample.db.xz").read_bytes())
+        (home / "spamfilter.db").write_bytes(kept)
+
+    with Store.open() as store:
+        accounts = [store.add_account("newcomer"), *store.accounts()]
+        assert {(a.settings().record_days, *a.access()) for a in accounts} == {(0, False, False)}
+        account = store.account()
+        key = lists.everything_in(account, "labelled")[0]
+        mail = parse(lists.raw(account, key))
+        query = f'id:{mail.header("message-id")} to:"{mail.header("to")}"'
+        assert lists.everything_in(account, "all", query) == [key]
 
 
 def test_a_store_of_the_first_release_scores_at_once_and_is_tokenised_again_at_night(home):

@@ -81,10 +81,12 @@ def test_the_night_sends_when_it_is_due_and_tries_again_after_a_fault(
 
 
 def test_a_digest_goes_only_to_the_accounts_own_address(store, boss, smtp):
+    assert sending.send_digest(store, boss) == (0, "")
+    delivered(boss, MILD)
     with pytest.raises(SpamFilterError, match="has no address"):
         sending.send_digest(store, boss)
     addresses.add_address(boss, "chief@firm.example")
-    assert sending.send_digest(store, boss) == (0, "chief@firm.example")
+    assert sending.send_digest(store, boss) == (1, "chief@firm.example")
     addresses.add_address(boss, "boss@elsewhere.example")
     assert sending.send_digest(store, boss) == (0, "chief@firm.example")
     addresses.remove_address(boss, "chief@firm.example")

@@ -1,3 +1,5 @@
+import re
+import shlex
 from datetime import timedelta
 
 import pytest
@@ -10,6 +12,7 @@ from spamfilter.terms import now
 from tests.command_line import run, run_json
 from tests.made_up import message
 from tests.operator.conftest import on_both_databases
+from tests.recipes import ROOT
 
 
 def test_the_account_is_named_only_where_there_are_several(store):
@@ -125,3 +128,21 @@ def test_the_inbox_searches_by_date_recipient_and_message_id(ann, client_for):
         with pytest.raises(SpamFilterError, match=named):
             found(query)
     assert "no search operator “size:”" in client_for(ann).get("/?q=size:10").text
+
+
+def test_the_manuals_settings_and_commands_work_as_printed(
+    store, boss, home, tmp_path, monkeypatch
+):
+    def blocks(language):
+        return "".join(re.findall(rf"(?ms)^```{language}\n(.*?)^```", manual))
+
+    manual, bob = (ROOT / "docs" / "operators.md").read_text(), store.add_account("bob")
+    add_message(bob, b"From: a@example.com\n\nhi", None, "file")
+    (home / "config.toml").write_text(blocks("toml"))
+    monkeypatch.chdir(tmp_path)
+
+    for line in blocks("sh").splitlines():
+        run(*shlex.split(line)[1:])
+
+    assert (tmp_path / "bobs-mail" / "unlabelled.mbox").exists()
+    assert (bob.settings().digest, bob.access().is_disabled, lists.size(bob)) == ("daily", True, 0)

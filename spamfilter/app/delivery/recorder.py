@@ -12,7 +12,7 @@ from spamfilter.app.accounts import Account
 from spamfilter.app.activity import log_event
 from spamfilter.app.delivery.service import Destination, FilterService
 from spamfilter.app.delivery.verdict import Delivered, deliver
-from spamfilter.app.worker import Worker
+from spamfilter.app.worker import STOP_SECONDS, Worker
 from spamfilter.errors import for_log
 from spamfilter.store.database import Database
 from spamfilter.store.deliveries import counts, records
@@ -106,7 +106,7 @@ class Recorder:
 
     def __exit__(self, *_: object) -> None:
         self._worker.stop()
-        if self._worker.join(2 * WRITE_SECONDS):  # else the store is locked, and is not waited for
+        if self._worker.join(STOP_SECONDS):  # else it is still waiting for a locked store
             self._write(self._worker)
             self._service.close()
 

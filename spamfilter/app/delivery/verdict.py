@@ -8,11 +8,11 @@ from typing import NamedTuple
 from spamfilter.app.delivery.service import Destination
 from spamfilter.app.messages.preparation import HEADING_LENGTH
 from spamfilter.app.model.classifier import LoadedMessage
+from spamfilter.app.model.explanation import Explainer
 from spamfilter.app.model.verdicts import Result
 from spamfilter.app.settings import Settings
 from spamfilter.mail import identity_of
 from spamfilter.mail.addressing import header_id_in
-from spamfilter.mail.authentication import parse_header
 from spamfilter.mail.verdict_headers import REQUIRED_POINTS, Stamp
 from spamfilter.store.deliveries.records import DeliveryRecord
 from spamfilter.terms import Verdict
@@ -51,25 +51,25 @@ class Delivered(NamedTuple):
         return DeliveryRecord._make(fields[name] for name in DeliveryRecord._fields)
 
 
-def deliver(destination: Destination, raw: bytes, loaded: LoadedMessage | None = None) -> Delivered:
-    """Classify a message, and note why. Of a stranger's mail, the fallback gets nothing."""
+def deliver(destination: Destination, raw: bytes, why: Explainer | None = None) -> Delivered:
+    """Classify a message, unless `why` has, and note its terms. A fallback gets nothing of it."""
     account, is_fallback = destination
-    message = loaded or LoadedMessage.of(account, raw, is_fallback=is_fallback)
+    message = why.message if why else LoadedMessage.of(account, raw, is_fallback=is_fallback)
     is_recorded = message.settings.record_days > 0
-    result, terms = message.with_strongest(RECORDED_TERMS if is_recorded and not is_fallback else 0)
-    header = parse_header(raw)
-    delivered = Delivered(
-        stamp_for(result, message.settings),
-        None if is_fallback else account.name,
-        header_id_in(header.fields),
-    )
+    number = RECORDED_TERMS if is_recorded and not is_fallback else 0
+    result, terms = why.with_strongest(number) if why else message.with_strongest(number)
+    stamp, header_id = stamp_for(result, message.settings), header_id_in(message.parsed.fields)
+    name = None if is_fallback else account.name
     if not is_recorded:
-        return delivered
-    return delivered._replace(
+        return Delivered(stamp, name, header_id)
+    return Delivered(
+        stamp,
+        name,
+        header_id,
         account_id=None if is_fallback else account.id,
         identity=identity_of(raw),
-        sender=header.sender_address[:HEADING_LENGTH],
-        subject="" if is_fallback else header.subject[:HEADING_LENGTH],
+        sender=message.parsed.sender_address[:HEADING_LENGTH],
+        subject="" if is_fallback else message.parsed.subject[:HEADING_LENGTH],
         terms=terms,
     )
 

@@ -55,7 +55,8 @@ def send_digest(store: Store, account: Account) -> tuple[int, str]:
             state = DigestState(started_at, digests.last_record_id(tx))
         try:
             site_url, sender = _required_settings(store.config)
-            recipient = _own_address(account)
+            # An unused account, such as `default`, needs no address.
+            recipient = _own_address(account) if entries or own_addresses(account) else ""
             if entries:
                 with account.write() as tx:
                     key = signing_key(tx)

@@ -88,8 +88,15 @@ def token_counts(raw: bytes, tokenizer: Tokenizer) -> TokenCounts:
 
 def tokens_and_claim(raw: bytes, tokenizer: Tokenizer) -> tuple[TokenCounts, SenderClaim]:
     """Parse a message and return all that its score depends on."""
+    return parsed_for_scoring(raw, tokenizer)[1:]
+
+
+def parsed_for_scoring(
+    raw: bytes, tokenizer: Tokenizer
+) -> tuple[Message, TokenCounts, SenderClaim]:
+    """Return the same, after the parsed message itself."""
     message = _parse(raw)
-    return _tokens(message, tokenizer), claim_of(message)
+    return message, _tokens(message, tokenizer), claim_of(message)
 
 
 def summarise(raw: bytes, tokenizer: Tokenizer) -> tuple[Heading, TokenCounts]:

@@ -9,7 +9,12 @@ import numpy as np
 
 from spamfilter.app.accounts import Account
 from spamfilter.app.digest.signature import is_digest
-from spamfilter.app.messages.preparation import TokenCounts, token_counts, tokens_and_claim
+from spamfilter.app.messages.preparation import (
+    TokenCounts,
+    parsed_for_scoring,
+    token_counts,
+    tokens_and_claim,
+)
 from spamfilter.app.model.storage import ModelSlice, describe, whole_scorer
 from spamfilter.app.model.vectors import vectors_for_scoring, vectors_from_memory
 from spamfilter.app.model.verdicts import Result, decide, labels_needed
@@ -23,6 +28,7 @@ from spamfilter.bayes.counts import HAM, SPAM, Vector
 from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.scoring import Scorer, Scores
 from spamfilter.bayes.site import site_terms
+from spamfilter.mail import Message
 from spamfilter.mail.authentication import SenderClaim
 from spamfilter.store.database import Transaction
 from spamfilter.store.faults import unreadable
@@ -162,6 +168,7 @@ class Classifier:
 class LoadedMessage:
     """One message's tokens, its sender and its slice of the live model, ready for any engine."""
 
+    parsed: Message
     tokens: TokenCounts
     vector: Vector
     model_slice: ModelSlice
@@ -183,14 +190,14 @@ class LoadedMessage:
                 generation = describe(TextModel.empty(0), settings, Tokenizer())
             else:
                 generation = generations.live(tx)
-            tokens, claim = tokens_and_claim(raw, Tokenizer.of(generation.fingerprint))
+            parsed, tokens, claim = parsed_for_scoring(raw, Tokenizer.of(generation.fingerprint))
             (vector,) = vectors_for_scoring(tx, [tokens])
             owner = replace(tx, account_id=NOBODY) if is_fallback else tx
             (sender,) = standings(owner, [claim], terms_only=True)
             sender = OWN_DIGEST if is_digest(tx, raw) else sender
             site = site_scores_of_tokens(tx, [tokens])
             model_slice = ModelSlice(tx, generation, [vector])
-            return cls(tokens, vector, model_slice, settings, claim, sender, site)
+            return cls(parsed, tokens, vector, model_slice, settings, claim, sender, site)
 
     def classifier(self, engine: str | None = None) -> Classifier:
         """Return its classifier, with that engine or the account's."""
@@ -202,13 +209,13 @@ class LoadedMessage:
 
     def with_strongest(self, number: int) -> tuple[Result, list[tuple[str, float]]]:
         """Return its result and its strongest terms, named ones included, from one scoring."""
-        classifier = self.classifier()
-        scores = classifier.scores([self.vector])
+        classifier, rows = self.classifier(), self.model_slice.reindex(self.vector)
+        scores = classifier.scorer.scores([rows])
         (result,) = classifier.classify([self.vector], [self.sender], self.site, scores)
         if not number:
             return result, []
         terms = []
-        evidence = classifier.scorer.evidence(self.model_slice.reindex(self.vector))
+        evidence = classifier.scorer.evidence(rows)
         # Where the prior and the tokens make up the score, there is no named term to look for.
         if abs(classifier.scorer.engine.prior + evidence.sum() - result.score) > 1e-9:
             named = classifier.named_terms(self.vector, self.sender, self.site, scores)

@@ -135,6 +135,14 @@ class Explainer:
         """The share of its score that is left when most labels are spam."""
         return self._engine.confidence if isinstance(self._engine, Adaptive) else 1.0
 
+    def with_strongest(self, number: int) -> tuple[Result, list[tuple[str, float]]]:
+        """Return what `LoadedMessage.with_strongest` would, without scoring again."""
+        why = self.explanation
+        terms = [(DISCOUNT, why.discount), (LIFT, why.lift)]
+        terms += [(token.token, token.evidence) for token in why.tokens[:number]]
+        terms.sort(key=lambda term: -abs(term[1]))
+        return why, [term for term in terms[:number] if term[1]]
+
     def workings(self, tokens: Sequence[TokenEvidence]) -> list[Working]:
         """Return the arithmetic of some of the explanation's tokens. Named terms have none."""
         tokens = [token for token in tokens if token.is_token]
