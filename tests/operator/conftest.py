@@ -1,3 +1,4 @@
+import shutil
 import socket
 from types import SimpleNamespace
 
@@ -47,10 +48,21 @@ def smtp(smtp_server, monkeypatch):
     return smtp_server
 
 
+@pytest.fixture(scope="session")
+def new_store(tmp_path_factory):
+    """The file of a new store. Copying it is quicker than migrating."""
+    file = tmp_path_factory.mktemp("new") / "spamfilter.db"
+    Store.open(f"sqlite:///{file}").close()
+    return file
+
+
 @pytest.fixture
-def store(request, smtp, monkeypatch):
+def store(request, smtp, monkeypatch, home, new_store):
+    home.mkdir(mode=0o700)
     if getattr(request, "param", None) == "postgresql":
         monkeypatch.setenv("SPAMFILTER_DATABASE", request.getfixturevalue("postgresql"))
+    else:
+        shutil.copy(new_store, home)
     with Store.open() as opened:
         yield opened
 

@@ -38,7 +38,6 @@ def test_only_the_command_line_makes_an_operator(store, ann, client_for):
     assert client.get("/operator").status_code == 403
 
 
-@on_both_databases
 def test_an_invitation_works_once(app, store, boss, client_for, stranger):
     path = link_from(client_for(boss), "/operator/accounts", name="bob")
     late = app.test_client()

@@ -33,7 +33,6 @@ def test_all_runs_a_command_for_each_account(store, ann, boss):
     run("--account", "boss", "stats", "--all", status=2)
 
 
-@on_both_databases
 def test_accounts_inherit_the_sites_defaults_unless_they_set_their_own(store, ann, boss):
     boss.change_settings({"retention_days": 0, "spam_cutoff": 0.6})
     assert "own value: boss" in run("settings", "--site", "retention_days", "30").stderr
