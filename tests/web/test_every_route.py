@@ -95,7 +95,8 @@ def all_that_is_owned(app, account):
                 if "account_id" in t.c
             ),
         ]
-        return [tx.rows(query) for query in owned], jobs.of(app).status(account)
+        rows = [sorted(map(repr, map(tuple, tx.rows(query)))) for query in owned]  # in any order
+        return rows, jobs.of(app).status(account)
 
 
 def pages(walk):
