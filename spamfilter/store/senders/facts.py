@@ -38,8 +38,11 @@ _FACTS = """
     UNION ALL SELECT 'servers', detected, NULL FROM trusted_servers WHERE account_id = :account"""
 _SPAM = """
     SELECT DISTINCT sender_address, results FROM messages
-    JOIN sender_claims ON message_id = messages.id
-    WHERE messages.account_id = :account AND label = 'spam' AND sender_address IN ({addresses})"""
+    JOIN sender_claims ON sender_claims.message_id = messages.id
+    WHERE messages.account_id = :account AND label = 'spam' AND sender_address IN ({addresses})
+    AND NOT EXISTS (
+        SELECT 1 FROM lessons JOIN models ON models.id = model_id
+        WHERE lessons.message_id = messages.id AND left_out AND live)"""
 _SPAM_SUBJECTS = """
     SELECT DISTINCT subject FROM messages
     WHERE account_id = :account AND label = 'spam' AND subject IN ({subjects})"""
@@ -89,7 +92,7 @@ def about(
 
 
 def results_of_spam(tx: Transaction, addresses: Iterable[str]) -> dict[str, list[str]]:
-    """Return the distinct results of the mail from each address that is labelled spam."""
+    """Return the distinct results of each address's spam, without labels that are left out."""
     found = defaultdict(list)
     for address, results in _rows(tx, _SPAM, addresses=addresses):
         found[address].append(results)

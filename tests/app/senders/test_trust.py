@@ -19,7 +19,8 @@ from spamfilter.app.senders.standing import stored_standings
 from spamfilter.importers import Mail
 from spamfilter.importers.attached import attached_to
 from spamfilter.terms import Engine
-from tests.app.steps import id_of
+from tests.app.steps import id_of, train_on
+from tests.made_up import labelled_mail
 from tests.mail.helpers import forwarded, mail, multipart, wrapped
 from tests.senders import OWNER, received, sent
 
@@ -67,6 +68,19 @@ def test_a_forward_of_labelled_spam_makes_no_correspondent(account):
 
     assert not terms(account, received(BANK, "pass"))
     assert terms(account, received(CLIENT, "pass"))
+
+
+def test_a_doubtful_spam_label_ends_trust_only_when_confirmed(empty):
+    misfiled, new = received(CLIENT, "pass", "ham"), received(CLIENT, "pass")
+    record_sent(empty, [sent(CLIENT)])
+    train_on(empty, [*labelled_mail(40), Mail("junk", misfiled, "spam")])
+    assert classify(empty, new).verdict != "spam"
+
+    confirmed = label_messages(empty, [id_of(empty, misfiled)], "spam")
+    assert not terms(empty, new)
+
+    undo_action(empty, confirmed.id)
+    assert terms(empty, new)
 
 
 def test_the_owners_own_address_earns_nothing_unless_verified(account):
