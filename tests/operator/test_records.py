@@ -4,12 +4,14 @@ import pytest
 
 from spamfilter.app.delivery.records import all_deliveries, own_deliveries
 from spamfilter.app.messages.add import add_message
+from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.model.explanation import explain
 from spamfilter.app.senders.rules import change_rules
 from spamfilter.terms import now
 from tests.app.steps import learn
 from tests.command_line import run, run_json
 from tests.made_up import message
+from tests.mail.helpers import wrapped
 from tests.operator.conftest import on_both_databases
 from tests.operator.steps import delivered, traces_in
 from tests.web.furnishing import routes
@@ -115,6 +117,17 @@ def test_a_record_leaves_no_trace_in_the_files(store, ann, home, client_for, app
 
     assert traces_in(home) == []
     assert len(run_json("deliveries", "--all")) == (0 if how in ("account", "off") else 1)
+
+
+@on_both_databases
+def test_deleting_a_message_deletes_the_record_of_its_wrapper(ann):
+    wrapper = SECRET.partition(b"\n\n")[0] + b"\n" + wrapped(SECRET)
+    delivered(ann, wrapper)
+    delivered(ann, message("ham", 77))
+
+    delete_messages(ann, add_message(ann, wrapper, "spam", "test").ids)
+
+    assert [r.header_id for r, _ in own_deliveries(ann, "", 0, 9)] == ["ham77@example.org"]
 
 
 def test_with_the_record_off_deliveries_are_only_counted(ann, stranger):

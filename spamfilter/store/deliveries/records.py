@@ -126,9 +126,20 @@ def delete_before(tx: Transaction, moment: datetime) -> int:
 
 
 def delete_of_messages(tx: Transaction, message_ids: Iterable[int]) -> None:
-    """Delete the records of these stored messages."""
-    stored = sa.select(messages.c.identity).where(among(tx, messages.c.id, message_ids))
-    tx.execute(records.delete().where(tx.owns(records), records.c.identity.in_(stored)))
+    """Delete the records of these stored messages.
+
+    One that was delivered in a wrapper, or before its subject was tagged, had another identity
+    then, so its record is known by the sender and the Message-ID.
+    """
+    chosen = among(tx, messages.c.id, list(message_ids))
+    identities = sa.select(messages.c.identity).where(chosen)
+    names = sa.select(*messages.c["sender_address", "header_id"]).where(
+        chosen, messages.c.header_id != ""
+    )
+    is_theirs = sa.or_(
+        records.c.identity.in_(identities), sa.tuple_(*records.c["sender", "header_id"]).in_(names)
+    )
+    tx.execute(records.delete().where(tx.owns(records), is_theirs))
 
 
 def _owned(tx: Transaction) -> Condition:
