@@ -158,7 +158,9 @@ class Verbs:
             if label:
                 account.require_enabled()
             try:
-                return add_message(account, raw, label, origin="spamd").action.changed > 0
+                # Kept mail is stored as it was scored, since a sender can imitate a wrapper.
+                added = add_message(account, raw, label, origin="spamd", unwrap=bool(label))
+                return added.action.changed > 0
             except NotStoredError:
                 return False
 

@@ -9,8 +9,9 @@ from spamfilter.app.delivery.service import Destination
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.model.check import account_stats
 from spamfilter.mail.verdict_headers import stamped
-from tests.app.steps import learn, retrain_account, train_on
+from tests.app.steps import id_of, learn, retrain_account, train_on
 from tests.made_up import labelled_mail, message
+from tests.mail.helpers import wrapped
 from tests.spamd.client import ask
 
 SPAM, HAM = message("spam", 100), message("ham", 100)
@@ -160,6 +161,12 @@ def test_strict_users_refuses_strangers(spamc, start):
     assert ask(port, "CHECK", SPAM, "User: nobody").status.startswith("SPAMD/1.0 67 ")
     assert spamc(port, "-u", "nobody", message=SPAM).returncode > 1
     assert b"X-Spam-Flag: YES" in spamc(port, "-u", "default", message=SPAM).stdout
+
+
+def test_a_wrapper_is_kept_whole_as_it_was_scored(spamc, start, account, eventually):
+    spamc(start(keep=True), "-c", "-u", account.name, message=wrapped(HAM))
+    eventually(lambda: totals(account) != (0, 0, 0))
+    assert id_of(account, wrapped(HAM))
 
 
 def test_checked_mail_is_stored_only_with_keep(spamc, start, account, eventually):

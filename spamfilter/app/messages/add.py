@@ -9,7 +9,7 @@ from spamfilter.app.accounts import Account
 from spamfilter.app.digest.signature import is_digest, may_be_digest
 from spamfilter.app.messages.labels import Action, SourcedLabel, apply_labels, label_messages
 from spamfilter.app.messages.preparation import Prepared, prepare
-from spamfilter.app.messages.wrappers import identities_of, unwrapped
+from spamfilter.app.messages.wrappers import identities_of, tokenise_originals, unwrapped
 from spamfilter.app.model.classifier import Classifier
 from spamfilter.app.model.vectors import vectors_for_storing
 from spamfilter.app.parallel import batched, parsed_batches
@@ -42,14 +42,16 @@ class Added:
     changed_servers: bool = False  # the trusted ones, so that earlier verdicts need a refresh
 
 
-def add_message(account: Account, raw: bytes, label: str | None, origin: str) -> Added:
+def add_message(
+    account: Account, raw: bytes, label: str | None, origin: str, *, unwrap: bool = True
+) -> Added:
     """Store one message, and learn it if it has a label. Python, spamd and the API all use this."""
     mail = Mail("message", raw, None if label is None else Label.parse(label))
     if not raw.strip():
         raise NotStoredError("The message is empty, so it was not stored. Give its raw bytes.")
     if _is_digest(account, raw):
         raise NotStoredError("The message is this filter's own digest, which is never learned.")
-    return add_mail(account, [mail], origin=origin)
+    return add_mail(account, [mail], origin=origin, unwrap=unwrap)
 
 
 def forget_message(account: Account, raw: bytes) -> Action:
@@ -98,7 +100,10 @@ def add_mail(
                 for message_id, (mail, _) in zip(ids, batch, strict=True)
                 if mail.label
             }
-            apply_labels(tx, done.action, labels, set(new_ids) if done.action.bulk else ())
+            unseen = set(new_ids) if done.action.bulk else set()
+            if not unwrap:  # apply_labels looks for no wrappers among the unseen
+                tokenise_originals(tx, generation, sorted(unseen & labels.keys()))
+            apply_labels(tx, done.action, labels, unseen)
             if new_ids:
                 done.changed_servers |= note_new_mail(tx, len(new_ids))
         done.ids += ids

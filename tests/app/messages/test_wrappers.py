@@ -103,6 +103,14 @@ def test_a_wrapper_that_is_stored_whole_keeps_its_identity_and_teaches_its_origi
     assert totals() == (0, 0, 0)
 
 
+def test_a_wrapper_that_is_stored_whole_and_labelled_in_bulk_teaches_its_original(learned):
+    with Store.open() as store:
+        mails = [Mail("a", WRAPPED, "spam"), Mail("b", message("ham", 1))]
+        add_mail(store.account(), mails, unwrap=False)
+    assert totals()[1:] == learned[1:]
+    run("check")
+
+
 def test_a_wrapper_that_an_older_tokeniser_learned_whole_is_learned_anew(learned, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("spamfilter.tokens.tokenizer._VERSION", 2)
