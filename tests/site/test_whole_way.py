@@ -46,6 +46,9 @@ def test_mail_is_filed_for_the_right_person_whose_moves_teach_their_account(site
 
 
 def test_the_manuals_test_string_reaches_junk(site, sign_in):
-    alice, raw = sign_in("alice@example.org"), message("ham", 103, recipe("GTUBE-STANDARD"))
+    alice, raw = (
+        sign_in("alice@example.org"),
+        message("ham", 103, recipe("GTUBE-STANDARD", "getting-started.md")),
+    )
     site.postfix.send("milter", raw, alice.login)
     assert alice.received(raw)[0] == "Junk"
