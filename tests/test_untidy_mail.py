@@ -58,7 +58,7 @@ def test_with_one_class_scarce_its_like_comes_first(account, client, plenty, sca
     add_mail(account, [Mail("test", message(plenty, 100 + n)) for n in range(9)])
 
     assert {row.id for row in lists.page(account, "unsure").rows[:4]} == set(wanted)
-    assert f"Most like {scarce} first" in client.get("/").text
+    assert f"Most like {scarce.replace('ham', 'good mail')} first" in client.get("/").text
     advice = run("import", "-", given=message(plenty, 200)).stderr.splitlines()
     assert advice[0].endswith(f"most like {scarce}:")
     assert all(f"| {scarce}" in line for line in advice[1:5])
