@@ -40,7 +40,8 @@ PADDING_WORDS = (100, 500, 2000)
 # The share of the padding that goes before the spam.
 PADDING_PLACES = {"after": 0, "before": 1, "around": 0.5}
 CLEAN, PLAIN = "Clean labels", "No padding"
-HEADER_AND_BODY = re.compile(rb"((?:[^\r\n][^\n]*\n)*(?:\r?\n)?)(.*)", re.DOTALL)
+# The Enron mail has no blank line after its header.
+HEADER_AND_BODY = re.compile(rb"((?:(?:From |[!-9;-~]+:|[ \t]).*\n)*(?:\r?\n)?)((?s:.*))")
 NOT_PLAIN_BODY = re.compile(rb"(?im)^content-type: *multipart|^content-transfer-encoding: *base64")
 
 
@@ -115,6 +116,11 @@ def with_wrong_labels(mail, rng, ham_rate, spam_rate):
     return [e._replace(label=other[e.label]) if rng.random() < rates[e.label] else e for e in mail]
 
 
+def lines(*texts):
+    """With no blank line between them, which bogofilter would take for the end of a header."""
+    return b"\n".join(text.strip() for text in texts if text)
+
+
 def altered_mail(corpus, tested, rng):
     """Spam that is padded with good mail's running text, and good mail that quotes other mail."""
 
@@ -139,13 +145,12 @@ def altered_mail(corpus, tested, rng):
         for place, share in PADDING_PLACES.items():
             first = int(share * length)
             raws[length, place] = [
-                top + b"\n".join([good_text(first), body, good_text(length - first)])
-                for top, body in spam
+                top + lines(good_text(first), body, good_text(length - first)) for top, body in spam
             ]
     groups = {name: [corpus.example(raw, "spam") for raw in made] for name, made in raws.items()}
-    replies = (top + b"Thanks, that works.\n\n" + quoted(good_text(1000)) for top, _ in ham)
+    replies = (top + lines(b"Thanks, that works.", quoted(good_text(1000))) for top, _ in ham)
     quotes = (
-        b"".join([*own, b"\n", quoted(body)]) for own, (_, body) in zip(ham, spam, strict=False)
+        top + lines(own, quoted(body)) for (top, own), (_, body) in zip(ham, spam, strict=False)
     )
     groups["reply"] = [corpus.example(raw, "ham") for raw in replies]
     groups["quote"] = [corpus.example(raw, "ham") for raw in quotes]
