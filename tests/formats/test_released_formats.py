@@ -109,9 +109,10 @@ def test_a_released_stores_mail_gets_its_senders_verified(home, monkeypatch):
     home.mkdir()
     file = home / "spamfilter.db"
     file.write_bytes(lzma.decompress((FORMATS[0] / "sample.db.xz").read_bytes()))
+    reply = "In-Reply-To: <1@firm.example>\n"
     with closing(sqlite3.connect(file)) as released, released:
         for message_id, outcome in ((1, "pass"), (2, "fail")):
-            row = zlib.compress(received("a@bank.example", outcome)), message_id
+            row = zlib.compress(received("a@bank.example", outcome, headers=reply)), message_id
             released.execute("UPDATE contents SET compressed = ? WHERE message_id = ?", row)
         released.execute("UPDATE messages SET sender_address = 'a@bank.example' WHERE id < 3")
         released.execute("UPDATE contents SET compressed = x'00' WHERE message_id = 3")
@@ -121,3 +122,8 @@ def test_a_released_stores_mail_gets_its_senders_verified(home, monkeypatch):
         found = [sender.verification for sender in stored_standings(tx, [1, 2, 3])]
 
     assert found == ["verified", "failed", "unknown"]
+    # Migration 0006 reads headers with today's code, which must go on giving these very values.
+    with closing(sqlite3.connect(file)) as migrated:
+        query = "SELECT domain, results, replies_to FROM sender_claims WHERE message_id = 1"
+        claim = migrated.execute(query).fetchone()
+    assert claim == ("bank.example", f"{SERVER}=dkim:pass,dmarc:pass,spf:pass", "ee27ff365355c864")
