@@ -144,6 +144,7 @@ class Classifier:
         terms: dict[int, list[ScoreTerm]] = {}
         site = site if self._uses_site else None
         if site is not None:
+            site = np.where(scores.discount > 0, 0.0, site)  # its score would bring padding back in
             familiarity = scores.known_tokens / [len(vector.ids) or 1 for vector in vectors]
             amounts = site_terms(scores.log_odds, site, familiarity, class_sizes) + 0.0  # no −0.0
             terms = {

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import sqlalchemy as sa
 
@@ -7,7 +8,7 @@ from spamfilter.app.doctor import check_labels
 from spamfilter.app.messages import lists, sample
 from spamfilter.app.messages.add import add_mail, forget_message
 from spamfilter.app.messages.delete import delete_messages
-from spamfilter.app.model.classifier import classify, classify_all
+from spamfilter.app.model.classifier import LoadedMessage, classify, classify_all
 from spamfilter.app.model.explanation import explain
 from spamfilter.app.model.reclassify import reclassify_few
 from spamfilter.app.nightly import job
@@ -58,6 +59,19 @@ def test_a_newcomer_is_asked_for_labels_only_if_the_site_does_not_cover_them(
     assert asked() == (False, False)
     empty.change_settings({"engine": "multinomial"})
     assert asked() == (True, True)
+
+
+def test_the_site_does_not_bring_discounted_padding_back_in(colleagues):
+    loaded = LoadedMessage.of(colleagues[0], SPAM)
+    classifier, vectors = loaded.classifier(), [loaded.vector] * 2
+    scores = classifier.scores(vectors)._replace(
+        log_odds=np.array([5.0, 5.0]), discount=np.array([0.0, 9.0])
+    )
+
+    plain, padded = classifier.classify(vectors, (), np.array([-4.0, -4.0]), scores)
+
+    assert plain.verdict != "spam"
+    assert (padded.verdict, padded.score) == ("spam", 5.0)
 
 
 def test_a_newcomer_gets_verdicts_after_one_night_from_one_term(store, colleagues, empty):
