@@ -19,7 +19,7 @@ from spamfilter.cli.model import refresh_now
 from spamfilter.cli.output import progress_bar, say, say_table, warn
 from spamfilter.errors import SpamFilterError
 from spamfilter.formatting import counted
-from spamfilter.mail.sent import read_sent
+from spamfilter.importers import read_path
 
 
 @click.command()
@@ -59,7 +59,8 @@ def train(
             "\n--sent, --spam and --ham take one PATH each: repeat the flag, or give the folder.",
         ) from error
     mails = chain(from_corpora, inputs.labelled(spam, ham))
-    inputs.tally.sent += [read_sent(mail.raw) for mail in inputs.paths(sent)]
+    for path in sent:
+        inputs.tally.add_sent(read_path(path, inputs.table))
     if dry_run:
         with progress_bar() as progress:
             for read, _ in enumerate(mails, 1):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from spamfilter.errors import Option, Wording, worded
 from spamfilter.importers import Entry, LeftOut, Mail, Skipped
 from spamfilter.importers.attached import attached_to
-from spamfilter.mail.sent import SentMessage
+from spamfilter.mail.sent import SentMessage, read_sent
 from spamfilter.terms import Label
 
 
@@ -27,7 +27,14 @@ class Tally:
 
     def mails(self, entries: Iterable[Entry], label: Label | None = None) -> Iterator[Mail]:
         """Count the entries and yield the mail, with a person's `label` if one is given."""
-        for entry in attached_to(entries) if self.attached else entries:
+        return self._counted(attached_to(entries) if self.attached else entries, label)
+
+    def add_sent(self, entries: Iterable[Entry]) -> None:
+        """Count and note mail that the owner wrote. What is attached to it, somebody else did."""
+        self.sent += [read_sent(mail.raw) for mail in self._counted(entries, None)]
+
+    def _counted(self, entries: Iterable[Entry], label: Label | None) -> Iterator[Mail]:
+        for entry in entries:
             if isinstance(entry, Skipped):
                 self.skipped += 1
                 self.on_skip(entry)

@@ -141,6 +141,12 @@ def test_attached_messages_are_read_in_their_reporters_place(tmp_path):
     assert "Deleted 2" in run("delete", "--attached", tmp_path / "in").stdout
 
 
+def test_spam_that_the_owner_forwarded_is_never_taken_for_sent_mail():
+    report = b"From: me@example.net\nTo: it@example.net\n" + multipart(forwarded(SPAM))
+    trained = run("train", "--attached", "--sent", "-", given=report)
+    assert "1 sent message, with 0 new correspondents" in trained.stdout
+
+
 def test_the_recipe_for_reports_runs_as_printed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     separator = b"From desk@example.org Mon Mar  2 09:00:00 2026\n"
