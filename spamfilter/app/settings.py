@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, Literal, Self
+from dataclasses import asdict, dataclass, fields, replace
+from functools import cache
+from typing import Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
-
+from spamfilter.config import setting
 from spamfilter.errors import UNREADABLE, DamageError, SpamFilterError
 from spamfilter.store import accounts
 from spamfilter.store.database import Transaction
@@ -16,62 +17,50 @@ NOT_FOR_SCORES = {"retention_days", "retention_labelled", "record_days", "digest
 
 
 def _alpha(default: float, engine: str) -> Any:
-    return Field(
-        default=default, ge=1e-9, le=1e6, description=f"smoothing (α) of the {engine} engine"
+    return setting(default, ge=1e-9, le=1e6, description=f"smoothing (α) of the {engine} engine")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The settings, with their defaults and limits. `changed` and `load_settings` check those."""
+
+    __pydantic_config__: ClassVar = {"allow_inf_nan": False, "extra": "forbid"}
+
+    engine: Engine = setting(Engine.ADAPTIVE, description=", ".join(Engine))
+    spam_cutoff: float = setting(
+        0.99, ge=0.5, lt=1, description="spam at this probability or above"
     )
-
-
-class Settings(BaseModel):
-    """The settings, with their defaults and limits."""
-
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
-
-    engine: Engine = Field(default=Engine.ADAPTIVE, description=", ".join(Engine))
-    spam_cutoff: float = Field(
-        default=0.99, ge=0.5, lt=1, description="spam at this probability or above"
-    )
-    ham_cutoff: float = Field(
-        default=0.2, gt=0, lt=1, description="ham at this probability or below"
-    )
-    stemming: bool = Field(default=False, description="count English words by their stems")
+    ham_cutoff: float = setting(0.2, gt=0, lt=1, description="ham at this probability or below")
+    stemming: bool = setting(False, description="count English words by their stems")
     alpha_adaptive: float = _alpha(0.05, "adaptive")
     alpha_multinomial: float = _alpha(1.0, "multinomial")
     alpha_bernoulli: float = _alpha(1.0, "bernoulli")
     alpha_complement: float = _alpha(1.0, "complement")
-    retention_days: int = Field(
-        default=0,
+    retention_days: int = setting(
+        0,
         ge=0,
         le=36500,
         description="each night, erase unlabelled mail stored longer than this; 0 is off",
     )
-    retention_labelled: bool = Field(
-        default=False, description="let retention_days erase labelled mail too, and unlearn it"
+    retention_labelled: bool = setting(
+        False, description="let retention_days erase labelled mail too, and unlearn it"
     )
-    record_days: int = Field(
-        default=30, ge=0, le=36500, description="keep a record of each delivery this long; 0 is off"
+    record_days: int = setting(
+        30, ge=0, le=36500, description="keep a record of each delivery this long; 0 is off"
     )
-    digest: Literal["off", "daily", "weekly"] = Field(
-        default="off", description="mail a list of what was junked or unsure: off, daily, weekly"
+    digest: Literal["off", "daily", "weekly"] = setting(
+        "off", description="mail a list of what was junked or unsure: off, daily, weekly"
     )
-    digest_address: str = Field(
-        default="", max_length=320, description="which of the account's addresses gets the digest"
+    digest_address: str = setting(
+        "", max_length=320, description="which of the account's addresses gets the digest"
     )
-    site_model: bool = Field(
-        default=True, description="share labels with the site model, and be scored by it"
+    site_model: bool = setting(
+        True, description="share labels with the site model, and be scored by it"
     )
 
-    @field_validator("retention_days", "record_days", mode="before")
-    @classmethod
-    def _days_as_typed(cls, days: object) -> object:
-        if not isinstance(days, str):
-            return days
-        return 0 if days in ("", "off", "never", "none") else re.sub(r"\s*d(ays?)?$", "", days)
-
-    @model_validator(mode="after")
-    def _cutoffs_in_order(self) -> Self:
+    def __post_init__(self) -> None:
         if self.ham_cutoff > self.spam_cutoff:
             raise ValueError(_out_of_order(str))
-        return self
 
     @property
     def alpha(self) -> float:
@@ -80,14 +69,14 @@ class Settings(BaseModel):
 
     def with_engine(self, name: str | None) -> Self:
         """Return these settings with another engine, if one is named."""
-        return self if name is None else self.model_copy(update={"engine": Engine.parse(name)})
+        return self if name is None else replace(self, engine=Engine.parse(name))
 
     def field_named(self, name: str) -> str:
         """Return the setting that a person means. `alpha` alone is the current engine's."""
         field = name.strip().lower().replace("-", "_").replace(".", "_")
         if field == "alpha":
             return f"alpha_{self.engine}"
-        if field not in Settings.model_fields:
+        if field not in DESCRIPTIONS:
             known = ", ".join(setting_names(DEFAULT_SITE))
             raise SpamFilterError(f"There is no setting {name!r}. Use one of: {known}.")
         return field
@@ -99,11 +88,14 @@ class Settings(BaseModel):
 
         `title` gives a door's own name for a setting, for errors.
         """
-        values = self.model_dump(exclude_unset=True)
+        from pydantic import ValidationError
+
+        values = asdict(self)
         for name, value in changes.items():
-            values[self.field_named(name)] = _as_meant(value) if isinstance(value, str) else value
+            field = self.field_named(name)
+            values[field] = _as_meant(field, value) if isinstance(value, str) else value
         try:
-            return Settings.model_validate(values)
+            return _checked(values)
         except ValidationError as error:
             fault = error.errors()[0]
             reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it must")
@@ -117,21 +109,40 @@ class Settings(BaseModel):
             raise SpamFilterError(f"Cannot {what}: {reason}.") from None
 
 
+DESCRIPTIONS: dict[str, str] = {
+    each.name: each.metadata["description"] for each in fields(Settings)
+}
+
+
+def _checked(values: dict[str, Any]) -> Settings:
+    """Return settings with these values, or raise pydantic's ValidationError."""
+    return _validator()(values) if values else Settings()
+
+
+@cache
+def _validator() -> Callable[[object], Settings]:
+    from pydantic import TypeAdapter  # slow to import, and the defaults need no check
+
+    return TypeAdapter(Settings).validate_python
+
+
 def setting_names(site: SiteSettings) -> list[str]:
     """Return the settings to show. Without a site model, there is none to opt out of."""
-    return [name for name in Settings.model_fields if site.site_model or name != "site_model"]
+    return [name for name in DESCRIPTIONS if site.site_model or name != "site_model"]
 
 
 def _out_of_order(title: Callable[[str], str]) -> str:
     return f"{title('ham_cutoff')} must not be above {title('spam_cutoff')}"
 
 
-def _as_meant(typed: str) -> str:
+def _as_meant(field: str, typed: str) -> str:
     """Return a typed value as pydantic reads it: lower case, a decimal point, no per cent sign.
 
     1,000 is ambiguous, so it is left to be refused.
     """
     plain = re.sub(r"^0*,|,(?=\d{1,2}\b)", ".", typed.strip().lower())
+    if field.endswith("_days"):
+        plain = "0" if plain in ("", "off", "never", "none") else re.sub(r"\s*d(ays?)?$", "", plain)
     return re.sub(r" ?%$", "e-2", plain)
 
 
@@ -139,22 +150,20 @@ def with_changes(
     inherited: Mapping[str, object], own: Mapping[str, object], changes: Mapping[str, object]
 ) -> dict[str, Any]:
     """Return one's own settings after these changes, as they are stored. None takes one away."""
-    current = Settings.model_validate({**inherited, **own})
+    current = _checked({**inherited, **own})
     by_field = {current.field_named(name): value for name, value in changes.items()}
     given = {name: value for name, value in {**own, **by_field}.items() if value is not None}
-    return Settings().changed({**inherited, **given}).model_dump(include=set(given))
+    changed = asdict(Settings().changed({**inherited, **given}))
+    return {name: value for name, value in changed.items() if name in given}
 
 
 def load_settings(tx: Transaction) -> Settings:
     """Return the account's settings."""
     try:
         inherited, own = accounts.setting_layers(tx)
-        stored = inherited | own
-        if stored.keys() <= Settings.model_fields.keys():
-            return Settings.model_validate(stored)
+        return _checked(inherited | own)
     except UNREADABLE:
-        pass
-    raise DamageError(
-        "The account's settings in the store are damaged. Run `spamfilter repair`, which keeps "
-        "those that it can read."
-    )
+        raise DamageError(
+            "The account's settings in the store are damaged. Run `spamfilter repair`, which keeps "
+            "those that it can read."
+        ) from None

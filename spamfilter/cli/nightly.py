@@ -46,7 +46,7 @@ def nightly(as_json: bool, scheduler: str | None, backup_folder: Path | None) ->
     """
     store = open_store()
     if backup_folder:
-        config = store.config.model_copy(update={"backup_folder": backup_folder})
+        config = replace(store.config, backup_folder=backup_folder)
         store = replace(store, config=config)
     accounts = [store.account(account_name())] if account_name() or not store.accounts() else None
     with dask.batch_runner(store.database, scheduler) as runner, progress_bar() as progress:

@@ -2,7 +2,7 @@
 
 import click
 
-from spamfilter.app.settings import NOT_FOR_SCORES, Settings, setting_names
+from spamfilter.app.settings import DESCRIPTIONS, NOT_FOR_SCORES, Settings, setting_names
 from spamfilter.app.site_defaults import change_site_default, site_defaults
 from spamfilter.cli.context import account_name, all_option, is_for_all, open_account, open_store
 from spamfilter.cli.model import refresh_now, rescoring_summary
@@ -28,10 +28,8 @@ def settings(name: str | None, value: str | None, site: bool, unset: bool) -> No
     account = None if site else open_account()
     current = account.settings() if account else site_defaults(open_store())
     if name is None:
-        fields = [
-            (key, Settings.model_fields[key]) for key in setting_names(open_store().config.site)
-        ]
-        say_table([(key, _shown(current, key), f.description or "") for key, f in fields], "<<<")
+        names = setting_names(open_store().config.site)
+        say_table([(key, _shown(current, key), DESCRIPTIONS[key]) for key in names], "<<<")
         return
     field = current.field_named(name)
     if value is None and not unset:

@@ -36,7 +36,7 @@ def imap_accepts(store: Store, account: Account, password: str) -> bool:
         except SpamFilterError:  # it is empty, which some servers take for an anonymous sign-in
             return False
         # The operator named this server, so it need not be in `imap_hosts` as well.
-        config = store.config.model_copy(update={"imap_hosts": [login.address]})
+        config = replace(store.config, imap_hosts=[login.address])
         with connect(replace(store, config=config), login):
             return True
     except LoginError:

@@ -1,3 +1,4 @@
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -148,6 +149,14 @@ def test_a_bug_is_named_without_the_mail_that_it_quotes(why_unchanged, database,
     warning = why_unchanged()
     assert "UnicodeDecodeError" in warning
     assert "Subject" not in warning
+
+
+def test_default_settings_need_no_pydantic(database):
+    profiled = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    ended = subprocess.run([SPAMFILTER, "filter"], input=SPAM, capture_output=True, env=profiled)
+    assert ended.stdout.startswith(b"X-Spam-")
+    assert b"sqlalchemy" in ended.stderr
+    assert b"pydantic" not in ended.stderr
 
 
 def test_a_broken_installation(why_unchanged, database, monkeypatch):

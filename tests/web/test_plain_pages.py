@@ -9,7 +9,7 @@ from spamfilter.app.jobs import JobStatus
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.nightly import job
-from spamfilter.app.settings import Settings
+from spamfilter.app.settings import DESCRIPTIONS
 from spamfilter.importers import Mail
 from spamfilter.store.imap import mailboxes
 from spamfilter.terms import Engine, now
@@ -126,7 +126,7 @@ def test_the_preview_shows_the_spam_that_a_higher_cut_off_lets_through(account, 
 
 
 def test_errors_name_settings_as_the_page_does(client):
-    assert settings.TITLES.keys() == Settings.model_fields.keys()
+    assert settings.TITLES.keys() == DESCRIPTIONS.keys()
     for typed in ({"spam_cutoff": 2}, {"ham_cutoff": 0.999999}, {"alpha_bernoulli": "x"}):
         preview = text_of(client.get("/settings/preview", query_string=typed), "[role=alert]")
         assert re.match("Cannot set [^_]*“[^_]*$", preview)

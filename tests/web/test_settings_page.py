@@ -10,6 +10,7 @@ from spamfilter.app.messages.add import add_mail
 from spamfilter.app.model import retrain
 from spamfilter.app.settings import Settings
 from spamfilter.importers import Mail
+from spamfilter.store import accounts
 from spamfilter.web.views.settings import TITLES
 from tests.app.steps import train_on
 from tests.made_up import labelled_mail, message
@@ -58,7 +59,8 @@ def test_saving_keeps_what_was_previewed_and_rescores(trained, client, finish_jo
 
     assert "are saved" in text_of(client.post(action, data=fields, follow_redirects=True))
 
-    saved = trained.settings().model_dump(exclude_unset=True)
+    with trained.read() as tx:
+        saved = accounts.settings(tx)
     assert saved == {"engine": "complement", "alpha_complement": 1e6, "stemming": True}
     finish_jobs()
     assert (lists.row(trained, waiting).verdict, retrain.is_due(trained)) == ("unsure", False)

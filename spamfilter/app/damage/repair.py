@@ -15,7 +15,7 @@ from spamfilter.app.nightly import status
 from spamfilter.app.parallel import parsed_batches
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.refresh import refresh
-from spamfilter.app.settings import Settings, load_settings
+from spamfilter.app.settings import Settings, load_settings, with_changes
 from spamfilter.app.site import model as site_model
 from spamfilter.bayes.model import TextModel
 from spamfilter.errors import DamageError, SpamFilterError
@@ -101,13 +101,12 @@ def _mend_settings(tx: Transaction) -> bool:
         load_settings(tx)
         return False
     is_site = tx.account_id == NOBODY
-    kept = Settings(record_days=0) if is_site else Settings()  # recording may have been off
+    values = {"record_days": 0} if is_site else {}  # recording may have been off
     with suppress(DamageError), decoding("The settings"):
         stored = accounts.setting_layers(tx).inherited if is_site else accounts.settings(tx)
         for name, value in stored.items():
             with suppress(SpamFilterError):
-                kept = kept.changed({name: value})
-    values = kept.model_dump(exclude_unset=True)
+                values = values | with_changes({}, values, {name: value})
     if is_site:
         site_values.save(tx, site_values.DEFAULTS, values)
     else:

@@ -131,7 +131,7 @@ def _submit(config: Config, sender: str, recipient: str, raw: bytes) -> None:
             if port != IMPLICIT_TLS_PORT and (config.smtp_user or not _is_loopback(host)):
                 server.starttls(context=ssl.create_default_context())
             if config.smtp_user:
-                server.login(config.smtp_user, config.smtp_password.get_secret_value())
+                server.login(config.smtp_user, config.smtp_password)
             server.sendmail(sender, [recipient], raw)
             with suppress(OSError):
                 server.quit()

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from spamfilter.bayes.scoring import Scores
 
 NEWEST_OF_EACH_CLASS = 1000
 # With these, a replay says "unsure" only where there was too little to go on.
-_NO_GAP = {"ham_cutoff": 0.5, "spam_cutoff": 0.5}
+_NO_GAP: dict[str, Any] = {"ham_cutoff": 0.5, "spam_cutoff": 0.5}
 _AFTER_THE_REPLAY = {"engine", *NOT_FOR_SCORES, *_NO_GAP}
 
 
@@ -61,7 +62,10 @@ def count_expired(account: Account, settings: Settings) -> int:
 
 
 def _basis(settings: Settings) -> Settings:
-    return Settings.model_validate(settings.model_dump(exclude=_AFTER_THE_REPLAY) | _NO_GAP)
+    kept = {
+        name: value for name, value in asdict(settings).items() if name not in _AFTER_THE_REPLAY
+    }
+    return Settings(**kept | _NO_GAP)
 
 
 def _outcome(trial: Trial, settings: Settings) -> PreviewOutcome:

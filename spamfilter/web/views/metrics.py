@@ -53,7 +53,7 @@ def _is_local() -> bool:
 
 
 def _has_token() -> bool:
-    wanted, sent = g.store.config.metrics_token.get_secret_value(), request.authorization
+    wanted, sent = g.store.config.metrics_token, request.authorization
     token = sent.token if sent and sent.type == "bearer" else None
     return bool(wanted and token and hmac.compare_digest(token.encode(), wanted.encode()))
 

@@ -1,12 +1,14 @@
 """The Settings page. A change is tried on the account's own mail before it is saved."""
 
+from dataclasses import asdict
+
 from flask import Blueprint, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import MultiDict
 
 from spamfilter.app.digest.sending import own_addresses
 from spamfilter.app.evaluation.preview import count_expired, preview_settings
-from spamfilter.app.settings import Settings, setting_names
+from spamfilter.app.settings import setting_names
 from spamfilter.app.site_defaults import site_defaults
 from spamfilter.errors import SpamFilterError
 from spamfilter.terms import Engine
@@ -34,19 +36,19 @@ TITLES = {
 @blueprint.get("/settings")
 def page() -> str:
     """Show the settings."""
-    return _page(g.account.settings().model_dump())
+    return _page(asdict(g.account.settings()))
 
 
 @blueprint.get("/settings/preview")
 def preview() -> ResponseReturnValue:
     """Show what the typed settings would have done."""
     current, typed = g.account.settings(), _typed(request.args)
-    before = current.model_dump()
+    before = asdict(current)
     try:
         proposed = current.changed(typed, _quoted_title)
     except SpamFilterError as error:
         return _page(before | typed, error=str(error)), 400
-    after = proposed.model_dump()
+    after = asdict(proposed)
     changes = {name: (before[name], new) for name, new in after.items() if new != before[name]}
     outcomes = preview_settings(g.account, [current, proposed] if changes else [current])
     expired = count_expired(g.account, proposed)
@@ -71,7 +73,7 @@ def _quoted_title(name: str) -> str:
 
 def _typed(form: MultiDict[str, str]) -> dict[str, str]:
     """Return each setting's last value: a ticked checkbox follows its own hidden field."""
-    return {name: form.getlist(name)[-1] for name in Settings.model_fields if name in form}
+    return {name: form.getlist(name)[-1] for name in TITLES if name in form}
 
 
 def _page(values: dict[str, object], **more: object) -> str:

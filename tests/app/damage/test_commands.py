@@ -16,6 +16,7 @@ from spamfilter.app.backup import rotation
 from spamfilter.app.damage import faults
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.delete import delete_messages
+from spamfilter.app.settings import Settings
 from spamfilter.errors import DamageError
 from spamfilter.importers import Mail
 from spamfilter.store.schema import accounts, contents, messages, model_blocks, models, vectors
@@ -134,7 +135,7 @@ def test_damaged_totals_or_settings_name_the_repair_at_every_door(account, colum
 def test_a_repair_keeps_the_settings_that_it_can_read(account):
     change(account, accounts.c.settings, lambda _: {"spam_cutoff": 0.9, "ham_cutofg": 0.1})
     assert "back at their defaults" in run("repair").stderr
-    assert account.settings().model_dump(exclude_unset=True) == {"spam_cutoff": 0.9}
+    assert account.settings() == Settings(spam_cutoff=0.9)
 
 
 def test_an_index_that_disagrees_with_its_table_is_found_and_rebuilt(store, account):
