@@ -1,4 +1,4 @@
-"""The schema and every query. A query keeps to one account by asking for `tx.owns(table)`."""
+"""The schema and every query. A query keeps to one account by asking for `tx.owns` or ACCOUNT."""
 
 # So that `schema.metadata` is always whole.
 import spamfilter.store.deliveries.schema

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from spamfilter.store import site_values
-from spamfilter.store.database import Transaction
+from spamfilter.store.database import ACCOUNT, Transaction
 from spamfilter.store.schema import accounts, messages
 from spamfilter.store.search import message_words
 
-SETTINGS = sa.select(accounts.c.settings).where(accounts.c.id == sa.bindparam("account"))
+NAMES = sa.select(accounts.c.name, accounts.c.id).order_by(accounts.c.name)
+SETTINGS = sa.select(accounts.c.settings).where(accounts.c.id == ACCOUNT)
 LAYERS = sa.select(
     site_values.query(site_values.DEFAULTS).scalar_subquery(), SETTINGS.scalar_subquery()
 )
@@ -31,8 +32,7 @@ class SettingLayers(NamedTuple):
 
 def ids_by_name(connection: sa.Connection) -> dict[str, int]:
     """Return every account's id, in the order of their names."""
-    rows = connection.execute(sa.select(accounts.c.name, accounts.c.id).order_by(accounts.c.name))
-    return {row.name: row.id for row in rows}
+    return {row.name: row.id for row in connection.execute(NAMES)}
 
 
 def create(connection: sa.Connection, name: str) -> Transaction:
@@ -50,12 +50,12 @@ def delete(tx: Transaction) -> None:
 
 def settings(tx: Transaction) -> dict[str, Any]:
     """Return the settings that were changed from their defaults."""
-    return tx.execute(SETTINGS, {"account": tx.account_id}).scalar() or {}
+    return tx.run(SETTINGS).scalar() or {}
 
 
 def setting_layers(tx: Transaction) -> SettingLayers:
     """Return the site's defaults and the account's own settings, in one query."""
-    row = tx.execute(LAYERS, {"account": tx.account_id}).one()
+    row = tx.run(LAYERS).one()
     return SettingLayers._make(layer or {} for layer in row)
 
 

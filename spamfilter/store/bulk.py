@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from functools import cache
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
@@ -21,11 +22,40 @@ def among(
     tx: Transaction, column: sa.ColumnElement[Any], values: Iterable[int] | Iterable[str]
 ) -> sa.ColumnElement[bool]:
     """Return the condition `column IN values`, with one parameter however many there are."""
-    if tx.on_sqlite:
-        listed = sa.func.json_each(json.dumps(list(values))).table_valued("value")
+    return _among(column, tx.on_sqlite, None, _as_parameter(tx, values))
+
+
+def rows_among(
+    tx: Transaction,
+    query: sa.Select[Any],
+    column: sa.ColumnElement[Any],
+    values: Iterable[int] | Iterable[str],
+    **parameters: Any,
+) -> Sequence[Any]:
+    """Return the rows in which `column` is among the values. The query must be a constant."""
+    narrowed = _narrowed(query, column, tx.on_sqlite)
+    return tx.run(narrowed, wanted=_as_parameter(tx, values), **parameters).all()
+
+
+@cache
+def _narrowed(
+    query: sa.Select[Any], column: sa.ColumnElement[Any], on_sqlite: bool
+) -> sa.Executable:
+    return query.where(_among(column, on_sqlite, "wanted", None))
+
+
+def _as_parameter(tx: Transaction, values: Iterable[int] | Iterable[str]) -> object:
+    return json.dumps(list(values)) if tx.on_sqlite else list(values)
+
+
+def _among(
+    column: sa.ColumnElement[Any], on_sqlite: bool, name: str | None, value: object
+) -> sa.ColumnElement[bool]:
+    if on_sqlite:
+        listed = sa.func.json_each(sa.bindparam(name, value, sa.Text)).table_valued("value")
         return column.in_(sa.select(listed.c.value))
     kind = sa.Text if isinstance(column.type, sa.Text) else sa.BigInteger
-    return column == sa.any_(sa.literal(list(values), sa.ARRAY(kind)))
+    return column == sa.any_(sa.bindparam(name, value, sa.ARRAY(kind)))
 
 
 def insert(tx: Transaction, table: sa.Table) -> "sqlite.Insert | postgresql.Insert":

@@ -18,6 +18,11 @@ from spamfilter.terms import DEFAULT_SITE, NOBODY, SiteSettings
 URL_EXAMPLES = "sqlite:////path/to/mail.db or postgresql://user@host/database"
 MIN_SQLITE = (3, 35)  # the first with RETURNING
 
+# Building a statement takes longer than running it, so those of every classification and every
+# label are built once. They name the account by this parameter.
+ACCOUNT = sa.bindparam("account", type_=sa.Integer)
+LOCK_ACCOUNT = sa.select(accounts.c.id).where(accounts.c.id == ACCOUNT).with_for_update()
+
 
 @dataclass(frozen=True)
 class Transaction:
@@ -35,6 +40,10 @@ class Transaction:
     def execute(self, statement: sa.Executable, parameters: Any = None) -> sa.CursorResult[Any]:
         """Run a statement."""
         return self.connection.execute(statement, parameters)
+
+    def run(self, statement: sa.Executable, **parameters: Any) -> sa.CursorResult[Any]:
+        """Run a statement that was built once, with this account for ACCOUNT."""
+        return self.connection.execute(statement, {"account": self.account_id, **parameters})
 
     def rows(self, query: sa.Executable) -> Sequence[Any]:
         """Return all the rows of a query."""
@@ -114,8 +123,7 @@ class Database:
     def write(self, account_id: int) -> Iterator[Transaction]:
         """Open a transaction as the account's only writer, which keeps its counts exact."""
         with self.transaction(write=True) as connection:
-            row = sa.select(accounts.c.id).where(accounts.c.id == account_id).with_for_update()
-            if connection.scalar(row) is None:
+            if connection.scalar(LOCK_ACCOUNT, {"account": account_id}) is None:
                 raise NotFoundError("This account was removed. See `spamfilter account list`.")
             yield Transaction(connection, account_id, self.site)
 

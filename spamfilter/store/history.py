@@ -8,7 +8,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from spamfilter.store.bulk import among, execute_rows
-from spamfilter.store.database import Transaction
+from spamfilter.store.database import ACCOUNT, Transaction
 from spamfilter.store.schema import actions, label_changes, messages
 from spamfilter.store.senders.schema import rule_changes
 from spamfilter.terms import NOTICES, ActionKind, Label, now
@@ -23,6 +23,13 @@ label_in_bulk = sa.func.coalesce(
     .limit(1)
     .scalar_subquery(),
     sa.false(),
+)
+_ITS_LABELS = sa.select(label_changes.c.new_label).where(label_changes.c.action_id == actions.c.id)
+LATEST_LABELS = (
+    sa.select(actions.c.created_at, _ITS_LABELS.limit(1).label("label"))
+    .where(actions.c.account_id == ACCOUNT)
+    .order_by(actions.c.id.desc())
+    .limit(sa.bindparam("limit", type_=sa.Integer))
 )
 
 
@@ -165,12 +172,8 @@ def last_change(tx: Transaction) -> int:
 
 def latest_labels(tx: Transaction, limit: int, since: datetime) -> list[str | None]:
     """Return the label that each of the latest `limit` actions gave, if it came `since` then."""
-    its_changes = sa.select(label_changes.c.new_label).where(
-        label_changes.c.action_id == actions.c.id
-    )
-    query = sa.select(actions.c.created_at, its_changes.limit(1).scalar_subquery())
-    rows = tx.rows(query.where(tx.owns(actions)).order_by(actions.c.id.desc()).limit(limit))
-    return [label for created_at, label in rows if created_at >= since]
+    rows = tx.run(LATEST_LABELS, limit=limit).all()
+    return [row.label for row in rows if row.created_at >= since]
 
 
 def latest(tx: Transaction, up_to: int | None, limit: int) -> list[ActionSummary]:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from spamfilter.store.bulk import among, execute_rows
-from spamfilter.store.database import Transaction
+from spamfilter.store.bulk import among, execute_rows, rows_among
+from spamfilter.store.database import ACCOUNT, Transaction
 from spamfilter.store.faults import is_damage, unreadable
 from spamfilter.store.history import label_in_bulk
 from spamfilter.store.schema import contents, messages, vectors
@@ -54,11 +54,15 @@ class Labelled(NamedTuple):
     in_bulk: bool
 
 
+IDENTITIES = sa.select(messages.c.identity, messages.c.id).where(messages.c.account_id == ACCOUNT)
+STATES = sa.select(messages.c.id, *messages.c[State._fields[:-1]], label_in_bulk).where(
+    messages.c.account_id == ACCOUNT
+)
+
+
 def find(tx: Transaction, identities: Iterable[str]) -> dict[str, int]:
     """Return the ids of the stored messages that have these identities, by identity."""
-    query = sa.select(messages.c.identity, messages.c.id)
-    wanted = among(tx, messages.c.identity, identities)
-    return dict(tx.rows(query.where(tx.owns(messages), wanted)))
+    return dict(rows_among(tx, IDENTITIES, messages.c.identity, identities))
 
 
 def add(
@@ -115,8 +119,7 @@ def with_bytes(
 
 def states(tx: Transaction, ids: Iterable[int]) -> dict[int, State]:
     """Return the labels and verdicts of these messages, by id."""
-    query = sa.select(messages.c.id, *messages.c[State._fields[:-1]], label_in_bulk)
-    rows = tx.rows(query.where(tx.owns(messages), among(tx, messages.c.id, ids)))
+    rows = rows_among(tx, STATES, messages.c.id, ids)
     return {message_id: State(*state) for message_id, *state in rows}
 
 

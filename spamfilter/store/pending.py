@@ -7,10 +7,16 @@ from enum import StrEnum
 
 import sqlalchemy as sa
 
-from spamfilter.store.bulk import insert
 from spamfilter.store.database import Transaction
 from spamfilter.store.schema import accounts, pending_work
 from spamfilter.terms import now
+
+# Every label runs it, and SQLAlchemy compiles its own upserts anew each time.
+MARK = sa.text("""
+    INSERT INTO pending_work (account_id, kind, marked_at) VALUES (:account, :kind, :now)
+    ON CONFLICT (account_id, kind) DO UPDATE SET marked_at = excluded.marked_at""").bindparams(
+    sa.bindparam("now", type_=pending_work.c.marked_at.type)
+)
 
 
 class Work(StrEnum):
@@ -23,9 +29,7 @@ class Work(StrEnum):
 
 def mark(tx: Transaction, work: Work) -> None:
     """Note that the work is needed, as of now."""
-    row = insert(tx, pending_work).values(account_id=tx.account_id, kind=work, marked_at=now())
-    renewed = {"marked_at": row.excluded.marked_at}
-    tx.execute(row.on_conflict_do_update(index_elements=["account_id", "kind"], set_=renewed))
+    tx.run(MARK, kind=work.value, now=now())
 
 
 def mark_all(tx: Transaction, work: Work, but: Collection[int] = ()) -> None:

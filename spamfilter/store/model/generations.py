@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from spamfilter.errors import NotFoundError
 from spamfilter.store.bulk import execute_many, fetch
-from spamfilter.store.database import Transaction
+from spamfilter.store.database import ACCOUNT, Transaction
 from spamfilter.store.faults import decoding, unreadable
 from spamfilter.store.model.packing import Array
 from spamfilter.store.schema import accounts, lessons, model_blocks, models
@@ -53,10 +53,10 @@ class Blocks(NamedTuple):
         return np.ravel(self.numbers[:, None] * BLOCK + np.arange(BLOCK))
 
 
-# Every classification runs these, and building a statement takes longer than running it.
 LIVE = sa.select(*(models.c[field.name] for field in fields(Generation))).where(
-    models.c.account_id == sa.bindparam("account"), models.c.live
+    models.c.account_id == ACCOUNT, models.c.live
 )
+CHANGE = models.update().where(models.c.account_id == ACCOUNT, models.c.id == sa.bindparam("model"))
 READ_BLOCKS = {
     "sqlite": """
         SELECT block, counts, correction, left_out FROM json_each(?)
@@ -70,7 +70,7 @@ READ_BLOCKS = {
 def live(tx: Transaction) -> Generation:
     """Return the generation that the account classifies with."""
     with decoding("The model"):
-        row: Any = tx.execute(LIVE, {"account": tx.account_id}).first()
+        row: Any = tx.run(LIVE).first()
     if row is None:
         if tx.rows(sa.select(accounts.c.id).where(accounts.c.id == tx.account_id)):
             raise unreadable("The model")
@@ -93,9 +93,8 @@ def create(tx: Transaction, generation: Generation) -> None:
 
 def update(tx: Transaction, generation: Generation) -> None:
     """Store the fields of a generation that labelling changes."""
-    row = models.update().where(tx.owns(models), models.c.id == generation.id)
     changing = ("retrain_due", "totals", "spectrum")
-    tx.execute(row, {name: getattr(generation, name) for name in changing})
+    tx.run(CHANGE, model=generation.id, **{name: getattr(generation, name) for name in changing})
 
 
 def make_live(tx: Transaction, model_id: int) -> None:

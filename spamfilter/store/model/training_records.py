@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
-from spamfilter.store.bulk import among, execute_rows, insert
+from spamfilter.store.bulk import execute_many, rows_among
 from spamfilter.store.database import Transaction
 from spamfilter.store.model.generations import CORRECTION_TYPE
 from spamfilter.store.model.packing import Array
@@ -26,14 +26,22 @@ class TrainingRecord(NamedTuple):
     left_out: bool = False  # and nobody has confirmed or changed the label since
 
 
+RECORDS = sa.select(lessons.c.message_id, *lessons.c[TrainingRecord._fields]).where(
+    lessons.c.model_id == sa.bindparam("model")
+)
+SAVE = """
+    INSERT INTO lessons
+        (model_id, account_id, message_id, label, score, error, step, doubtful, left_out)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (model_id, message_id)
+    DO UPDATE SET step = excluded.step, left_out = excluded.left_out"""
+
+
 def of(tx: Transaction, model_id: int, message_ids: Iterable[int]) -> dict[int, TrainingRecord]:
     """Return the training records of those of these messages that have one, by id."""
-    query = sa.select(
-        lessons.c.message_id, *(lessons.c[name] for name in TrainingRecord._fields)
-    ).where(lessons.c.model_id == model_id, among(tx, lessons.c.message_id, message_ids))
+    rows = rows_among(tx, RECORDS, lessons.c.message_id, message_ids, model=model_id)
     return {
         message_id: TrainingRecord(label, score, error, _unpack(step), doubtful, left_out)
-        for message_id, label, score, error, step, doubtful, left_out in tx.rows(query)
+        for message_id, label, score, error, step, doubtful, left_out in rows
     }
 
 
@@ -45,16 +53,11 @@ def left_out(tx: Transaction, model_id: int) -> set[int]:
 
 def save(tx: Transaction, model_id: int, by_message: Mapping[int, TrainingRecord]) -> None:
     """Store training records. Of one that is stored already, only `step` and `left_out` change."""
-    new = insert(tx, lessons).values(model_id=model_id, account_id=tx.account_id)
-    upsert = new.on_conflict_do_update(
-        index_elements=["model_id", "message_id"],
-        set_={"step": new.excluded.step, "left_out": new.excluded.left_out},
-    )
     rows = [
-        (message_id, label, score, error, _pack(step), doubtful, left_out)
+        (model_id, tx.account_id, message_id, label, score, error, _pack(step), doubtful, left_out)
         for message_id, (label, score, error, step, doubtful, left_out) in by_message.items()
     ]
-    execute_rows(tx, upsert, ("message_id", *TrainingRecord._fields), rows)
+    execute_many(tx, SAVE, rows)
 
 
 def _pack(step: Array | None) -> bytes | None:

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 import sqlalchemy as sa
 
-from spamfilter.store.bulk import among, execute_many
-from spamfilter.store.database import Transaction
+from spamfilter.store.bulk import among, execute_many, rows_among
+from spamfilter.store.database import ACCOUNT, Transaction
 from spamfilter.store.faults import unreadable
 from spamfilter.store.model.packing import Array, StoredVector
 from spamfilter.store.schema import messages, vectors
@@ -17,6 +17,9 @@ ID_TYPE = np.dtype("<i4")
 COUNT_TYPES = {width: np.dtype(f"<u{width}") for width in (1, 2, 4)}
 LAYOUT = struct.Struct("<3I")
 NO_LAYOUT = bytes(LAYOUT.size)
+PACKED = sa.select(*vectors.c["message_id", "ids", "counts", "layout"]).where(
+    vectors.c.account_id == ACCOUNT, vectors.c.fingerprint == sa.bindparam("fingerprint")
+)
 
 
 def unpack(ids: bytes, counts: bytes, layout: bytes | None) -> StoredVector:
@@ -57,12 +60,8 @@ def replace(tx: Transaction, fingerprint: str, message_id: int, vector: StoredVe
 
 def of(tx: Transaction, fingerprint: str, message_ids: Iterable[int]) -> dict[int, StoredVector]:
     """Return the vectors of these messages, by message id."""
-    query = sa.select(*vectors.c["message_id", "ids", "counts", "layout"]).where(
-        tx.owns(vectors),
-        vectors.c.fingerprint == fingerprint,
-        among(tx, vectors.c.message_id, message_ids),
-    )
-    return {message_id: unpack(*packed) for message_id, *packed in tx.rows(query)}
+    rows = rows_among(tx, PACKED, vectors.c.message_id, message_ids, fingerprint=fingerprint)
+    return {message_id: unpack(*packed) for message_id, *packed in rows}
 
 
 def all_token_ids(tx: Transaction, after: int = 0) -> Iterator[Array]:

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from spamfilter.store.bulk import among, execute_many
-from spamfilter.store.database import Transaction
+from spamfilter.store.database import ACCOUNT, Transaction
 from spamfilter.store.schema import accounts, tokens
 
 Int64s = NDArray[np.int64]
@@ -36,14 +36,15 @@ WHOLE = {
         SELECT string_agg(key::text, ','), string_agg(id::text, ',')
         FROM tokens WHERE account_id = :account""",
 }
+SIZE = sa.select(accounts.c.next_token_id).where(accounts.c.id == ACCOUNT)
+CHANGE_ACCOUNT = accounts.update().where(accounts.c.id == ACCOUNT)
 INSERT = "INSERT INTO tokens (account_id, key, text, id)"
 ROWS_PER_INSERT = 300  # SQLite takes a third less time over them than over one a statement
 
 
 def size(tx: Transaction) -> int:
     """Return one more than the highest id ever given."""
-    query = sa.select(accounts.c.next_token_id).where(accounts.c.id == tx.account_id)
-    return int(tx.execute(query).scalar_one())
+    return int(tx.run(SIZE).scalar_one())
 
 
 def look_up(tx: Transaction, keys: Int64s) -> Int64s:
@@ -73,8 +74,7 @@ def add(tx: Transaction, keys: Int64s, texts: list[str], ranks: Int64s) -> Int64
     else:
         arrays = "unnest(?::bigint[], ?::text[], ?::integer[])"
         execute_many(tx, f"{INSERT} SELECT ?, * FROM {arrays}", [(tx.account_id, *columns)])
-    mine = accounts.update().where(accounts.c.id == tx.account_id)
-    tx.execute(mine.values(next_token_id=first + len(keys)))
+    tx.run(CHANGE_ACCOUNT, next_token_id=first + len(keys))
     return first + ranks
 
 
@@ -104,5 +104,5 @@ def _statement(sql: str) -> sa.TextClause:
 def _numbers(tx: Transaction, queries: dict[str, str], **more: str) -> list[Int64s]:
     """Run a query of one row, and return each column's comma-separated numbers as an array."""
     query = _statement(queries[tx.connection.dialect.name])
-    row = tx.execute(query, {"account": tx.account_id, **more}).one()
+    row = tx.run(query, **more).one()
     return [np.fromstring(column or "", np.int64, sep=",") for column in row]

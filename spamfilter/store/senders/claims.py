@@ -7,8 +7,8 @@ import sqlalchemy as sa
 
 from spamfilter.mail.authentication import SenderClaim
 from spamfilter.mail.domains import domain_of
-from spamfilter.store.bulk import among, execute_rows, insert
-from spamfilter.store.database import Transaction
+from spamfilter.store.bulk import among, execute_rows
+from spamfilter.store.database import ACCOUNT, Transaction
 from spamfilter.store.schema import is_sample, messages
 from spamfilter.store.senders.schema import sender_claims as claims
 from spamfilter.store.senders.schema import trusted_servers
@@ -30,6 +30,12 @@ class ServerRecord(NamedTuple):
     detected: str = ""
     configured: str | None = None
     detect_after: int = 0
+
+
+SERVER_RECORD = sa.select(*trusted_servers.c[ServerRecord._fields]).where(
+    trusted_servers.c.account_id == ACCOUNT
+)
+CHANGE_SERVERS = trusted_servers.update().where(trusted_servers.c.account_id == ACCOUNT)
 
 
 def add(tx: Transaction, by_message: Mapping[int, SenderClaim]) -> None:
@@ -72,12 +78,11 @@ def any_results(tx: Transaction) -> bool:
 
 def server_record(tx: Transaction) -> ServerRecord:
     """Return what is noted of the account's servers."""
-    query = sa.select(*trusted_servers.c[ServerRecord._fields]).where(tx.owns(trusted_servers))
-    return ServerRecord(*(tx.execute(query).first() or ()))
+    return ServerRecord(*(tx.run(SERVER_RECORD).first() or ()))
 
 
 def save_servers(tx: Transaction, **values: str | int | None) -> None:
     """Change some fields of the account's ServerRecord."""
-    new = ServerRecord()._asdict() | values
-    row = insert(tx, trusted_servers).values(account_id=tx.account_id, **new)
-    tx.execute(row.on_conflict_do_update(index_elements=["account_id"], set_=values))
+    if not tx.run(CHANGE_SERVERS, **values).rowcount:
+        new = ServerRecord()._asdict() | values
+        tx.execute(trusted_servers.insert().values(account_id=tx.account_id, **new))

@@ -9,7 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from spamfilter.store.database import Transaction
+from spamfilter.store.database import ACCOUNT, Transaction
 from spamfilter.store.senders.schema import (
     correspondents,
     has_gtube,
@@ -46,6 +46,14 @@ _SPAM = """
 _SPAM_SUBJECTS = """
     SELECT DISTINCT subject FROM messages
     WHERE account_id = :account AND label = 'spam' AND subject IN ({subjects})"""
+_EXIST = sa.select(
+    *(
+        sa.exists().where(table.c.account_id == ACCOUNT)
+        for table in (sender_rules, correspondents, sent_messages)
+    ),
+    sa.exists().where(sender_claims.c.account_id == ACCOUNT, has_gtube),
+    sa.exists().select_from(site_rules),
+)
 _VALUES = {
     "sqlite": "SELECT value FROM json_each(:{})",
     "postgresql": "SELECT value FROM json_array_elements_text(CAST(:{} AS json))",
@@ -106,19 +114,13 @@ def subjects_of_spam(tx: Transaction, subjects: Iterable[str]) -> set[str]:
 
 def exist(tx: Transaction) -> bool:
     """Return whether the account has any record of sent mail, or any rule can apply to it."""
-    tables = sender_rules, correspondents, sent_messages
-    query = sa.select(
-        *(sa.exists().where(tx.owns(table)) for table in tables),
-        sa.exists().where(tx.owns(sender_claims), has_gtube),
-        sa.exists().select_from(site_rules),
-    )
-    return any(tx.rows(query)[0])
+    return any(tx.run(_EXIST).one())
 
 
 def _rows(tx: Transaction, sql: str, **lists: Iterable[str]) -> Any:
     values = {name: json.dumps(list(items)) for name, items in lists.items()}
     query = _statement(sql, tx.connection.dialect.name, *lists)
-    return tx.execute(query, {"account": tx.account_id, **values}).all()
+    return tx.run(query, **values).all()
 
 
 @cache
