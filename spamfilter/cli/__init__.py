@@ -2,9 +2,9 @@
 
 import gc
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
-from types import ModuleType
 from typing import Any
 
 import click
@@ -58,12 +58,13 @@ FLAGS = {
 }
 
 
-def _imported(module: str) -> ModuleType:
-    """Import a command's module a third faster, with one BLAS thread and no garbage collection."""
+@contextmanager
+def quick_imports() -> Iterator[None]:
+    """Make imports a third faster, with one BLAS thread and no garbage collection."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads spin as they start
     gc.disable()
     try:
-        return import_module(module)
+        yield
     finally:
         gc.freeze()  # what imports make is never garbage, so no collection need look at it
         gc.enable()
@@ -81,7 +82,8 @@ class Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         module, attribute = COMMANDS[cmd_name].split(":")
-        command: click.Command = getattr(_imported(f"{__name__}.{module}"), attribute)
+        with quick_imports():
+            command: click.Command = getattr(import_module(f"{__name__}.{module}"), attribute)
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

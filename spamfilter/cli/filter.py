@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import click
 
+from spamfilter.cli import quick_imports
 from spamfilter.cli.output import warn
 from spamfilter.errors import SpamFilterError, for_log
 
@@ -50,11 +51,12 @@ def _copy(context: click.Context, prefix: str | None) -> None:
 
 
 def _stamped(context: click.Context, message: bytes, prefix: str | None) -> bytes:
-    from spamfilter.app.accounts import DEFAULT_ACCOUNT, Store
-    from spamfilter.app.delivery import verdict
-    from spamfilter.app.delivery.service import Recipient, destination_of
-    from spamfilter.cli.context import account_name
-    from spamfilter.mail.verdict_headers import DEFAULT_PREFIX, header_prefix, stamped
+    with quick_imports():
+        from spamfilter.app.accounts import DEFAULT_ACCOUNT, Store
+        from spamfilter.app.delivery import verdict
+        from spamfilter.app.delivery.service import Recipient, destination_of
+        from spamfilter.cli.context import account_name
+        from spamfilter.mail.verdict_headers import DEFAULT_PREFIX, header_prefix, stamped
 
     if context.args:
         raise SpamFilterError(
