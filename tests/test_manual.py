@@ -4,6 +4,7 @@ import io
 import re
 import shlex
 import tarfile
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
@@ -51,7 +52,8 @@ def test_the_readme_links_to_every_page():
 @pytest.mark.parametrize(("owner", "model"), [("account", Settings), ("site", Config)])
 def test_the_table_of_settings_names_every_setting_and_no_other(owner, model):
     cells = re.findall(rf"(?m)^\|([^|]+)\| {owner} \|", prose(ROOT / "docs" / "settings.md"))
-    assert sorted(re.findall(r"`(\w+)`", "".join(cells))) == sorted(model.model_fields)
+    names = [field.name for field in fields(model)]
+    assert sorted(re.findall(r"`(\w+)`", "".join(cells))) == sorted(names)
 
 
 @pytest.fixture
