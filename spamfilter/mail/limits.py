@@ -1,4 +1,4 @@
-"""How much of one message is read. docs/importing.md lists these for users."""
+"""How much of one message is read. docs/importing.md gives users the main ones."""
 
 MAX_MESSAGE_BYTES = 50 * 1024 * 1024
 
