@@ -58,12 +58,13 @@ class Tokenizer(NamedTuple):
         """Return the message's tokens, with their counts."""
         subject_text = without_tags(message.subject)
         subject = split_words(subject_text)
-        body, own = split_body(message.text, subject)
+        body, own, others = split_body(message.text, subject)
         words = subject + body
         if self.stemming:
-            subject, body, own = (list(map(stem, part)) for part in (subject, body, own))
+            parts = subject, body, own, others
+            subject, body, own, others = (list(map(stem, part)) for part in parts)
         from_body = chain(
-            body,
+            others,
             style.pair_tokens([], body),
             style.edge_tokens([], body),
             style.capital_tokens(message.text),
@@ -81,7 +82,7 @@ class Tokenizer(NamedTuple):
             *[stage(message) for stage in STRUCTURE_STAGES],
             headers.authentication_tokens(message, self.trusted_servers),
         )
-        counts, ends = Counter(dict.fromkeys(own, 0)), []
+        counts, ends = Counter(own), []
         for tokens in (from_body, from_header, from_structure):
             ends.append(len(counts))
             counts.update(tokens)

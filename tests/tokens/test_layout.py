@@ -20,7 +20,10 @@ from spamfilter.tokens.quotes import split_body
     ],
 )
 def test_quoted_and_forwarded_words_are_not_the_senders_own(subject, text, own):
-    assert split_body(text, subject.split()) == (split_words(text), own.split())
+    words, own_words, others = split_body(text, subject.split())
+
+    assert (words, own_words) == (split_words(text), own.split())
+    assert sorted(own_words + others) == sorted(words)
 
 
 def test_tokens_come_in_the_order_that_the_layout_gives():
