@@ -73,9 +73,12 @@ def find_padding(parts: MessageParts, whole: Floats) -> Padding:
     Much good mail has a passage that looks like spam. Padded spam also has a header that looks
     like spam, and other words that look very much like good mail. The contrast weighs all three.
     """
+    none = Padding(np.zeros(len(whole)), np.zeros(len(whole), bool))
     if parts.engine.class_sizes.min() < MIN_LABELS:
-        return Padding(np.zeros(len(whole)), np.zeros(len(whole), bool))
+        return none
     unpadded = parts.engine.prior + parts.evidence(PASSAGE, HEADER, STRUCTURE)
+    if not (unpadded > 0).any():  # as with most good mail that is scored alone
+        return none
     header, rest = parts.evidence(HEADER, STRUCTURE), parts.evidence(BEFORE, AFTER)
     contrast = unpadded + HEADER_WEIGHT * (header - rest) + WHOLE_WEIGHT * whole
     contrast += FULL_HEADER_BONUS * (parts.token_mass(HEADER, STRUCTURE) > FULL_HEADER_MASS)

@@ -49,7 +49,8 @@ def decide(
         enough |= site != 0
     ham = enough & (probability <= settings.ham_cutoff) & ~scores.maybe_padded
     spam = enough & (probability >= settings.spam_cutoff)
-    verdicts: list[str] = np.select([ham, spam], [Verdict.HAM, Verdict.SPAM], "unsure").tolist()
+    others = np.where(spam, Verdict.SPAM, Verdict.UNSURE)
+    verdicts: list[str] = np.where(ham, Verdict.HAM, others).tolist()
     return verdicts
 
 

@@ -105,6 +105,8 @@ def standings(
 
     With `terms_only`, a sender who has no term is left a STRANGER, which is quicker.
     """
+    if terms_only and not (any(claim.has_gtube for claim in wanted) or facts.exist(tx)):
+        return [STRANGER] * len(wanted)
     addresses = {claim: normal_address(claim.address) for claim in set(wanted)}
     patterns = {address: _patterns_for(address) for address in set(addresses.values())}
     keys = " ".join([claim.replies_to for claim in addresses]).split()
