@@ -25,7 +25,7 @@ def _home() -> Path:
     return platformdirs.user_data_path("spamfilter")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Config:
     """The settings of the whole site."""
 

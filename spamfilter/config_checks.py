@@ -11,7 +11,7 @@ from pydantic.dataclasses import dataclass
 from spamfilter.config import Config
 
 
-@dataclass(frozen=True)
+@dataclass
 class CheckedConfig(Config):
     """A Config that converts the values it is given, or raises pydantic's ValidationError."""
 
