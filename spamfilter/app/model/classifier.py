@@ -210,13 +210,13 @@ class LoadedMessage:
 
     def with_strongest(self, number: int) -> tuple[Result, list[tuple[str, float]]]:
         """Return its result and its strongest terms, named ones included, from one scoring."""
-        classifier, rows = self.classifier(), self.model_slice.reindex(self.vector)
-        scores = classifier.scorer.scores([rows])
+        classifier = self.classifier()
+        scores = classifier.scores([self.vector])
         (result,) = classifier.classify([self.vector], [self.sender], self.site, scores)
         if not number:
             return result, []
         terms = []
-        evidence = classifier.scorer.evidence(rows)
+        evidence = classifier.scorer.evidence(self.model_slice.reindex(self.vector))
         # Where the prior and the tokens make up the score, there is no named term to look for.
         if abs(classifier.scorer.engine.prior + evidence.sum() - result.score) > 1e-9:
             named = classifier.named_terms(self.vector, self.sender, self.site, scores)

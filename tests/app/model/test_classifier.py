@@ -11,6 +11,7 @@ from spamfilter.app.messages.preparation import TokenCounts
 from spamfilter.app.model import classifier
 from spamfilter.app.model.check import find_faults
 from spamfilter.app.model.explanation import explain
+from spamfilter.errors import DamageError
 from spamfilter.importers import Mail
 from spamfilter.mail import parse
 from spamfilter.store import messages
@@ -39,6 +40,14 @@ def test_an_explanation_adds_up_and_lists_unlearned_tokens(account):
         why = explain(account, message("spam", 900, "unheard unheard"), engine)
         assert why.prior + sum(token.evidence for token in why.tokens) == pytest.approx(why.score)
         assert ("unheard", "body", 2, 0.0) in [token[:4] for token in why.tokens]
+
+
+def test_a_delivery_gets_no_score_from_a_damaged_model(account):
+    loaded = classifier.LoadedMessage.of(account, message("spam", 900))
+    loaded.model_slice.model.correction[:] = math.nan
+
+    with pytest.raises(DamageError, match="spamfilter repair"):
+        loaded.with_strongest(3)
 
 
 def test_too_few_labels_give_unsure_and_say_what_is_missing(empty):
