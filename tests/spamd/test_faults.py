@@ -152,7 +152,7 @@ def test_a_killed_worker_is_replaced(port, workers):
 
 
 def test_a_bug_is_logged_without_the_mail_that_it_quotes(start, caplog, monkeypatch):
-    monkeypatch.setattr(verbs, "add_message", lambda _, raw, *label, origin: {}[raw])
+    monkeypatch.setattr(verbs, "add_message", lambda _, raw, *label, **options: {}[raw])
     assert ask(start(allow_tell=True), "TELL", SPAM, OWNER, *TEACH).status.startswith(
         "SPAMD/1.0 75 "
     )

@@ -20,7 +20,7 @@ from tests.made_up import labelled_mail, message
 def test_five_points_or_more_is_exactly_spam(cutoff):
     settings, edge = Settings(spam_cutoff=cutoff), math.log(cutoff / (1 - cutoff))
     steps = [-900, -1, -0.04, -1e-12, -1e-16, 0, 1e-16, 1e-12, 0.04, 1, 900]
-    scores = Scores(edge + np.array(steps), np.ones(len(steps)))
+    scores = Scores.plain(edge + np.array(steps), np.ones(len(steps)))
     decided = verdicts.decide(scores, np.array([9, 9]), settings)
     results = [
         Result(name, verdicts.probability_of(score), score, None)
