@@ -12,7 +12,7 @@ install: .venv/installed
 install-dev: .venv/installed-dev
 
 test: install-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
 lint: install-dev
 	$(BIN)/ruff check .

@@ -1,6 +1,8 @@
 import os
 import shutil
+import sqlite3
 import tarfile
+from contextlib import closing
 
 import pytest
 from filelock import FileLock
@@ -8,6 +10,8 @@ from jinja2 import FileSystemBytecodeCache
 
 from benchmarks.common import data_folder
 from benchmarks.data import FILES
+from spamfilter.store import migrate
+from spamfilter.store.database import Database
 
 pytest_plugins = ["tests.postgresql"]
 
@@ -26,6 +30,30 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("SPAMFILTER_HOME", str(folder))
     monkeypatch.delenv("SPAMFILTER_DATABASE", raising=False)
     return folder
+
+
+@pytest.fixture(scope="session")
+def migrated_file(tmp_path_factory):
+    file = tmp_path_factory.mktemp("migrated") / "empty.db"
+    with closing(Database(file, lock_timeout=5)) as database:
+        migrate.ensure_current(database)
+    return file
+
+
+@pytest.fixture(autouse=True)
+def quick_new_stores(migrated_file, monkeypatch):
+    """A new SQLite store is a copy of one that the migrations made, as they take 0.1 s a time."""
+    upgrade = migrate.upgrade
+
+    def copy_or_upgrade(database, revision="head"):
+        if database.file and revision == "head":
+            with closing(sqlite3.connect(database.file)) as store:
+                if not store.execute("SELECT 1 FROM sqlite_master").fetchall():
+                    with closing(sqlite3.connect(migrated_file)) as migrated:
+                        return migrated.backup(store)
+        return upgrade(database, revision)
+
+    monkeypatch.setattr(migrate, "upgrade", copy_or_upgrade)
 
 
 @pytest.fixture(scope="session")
