@@ -48,9 +48,13 @@ def check_verdicts(account: Account) -> Finding:
         text = "Verdicts are stale: a retrain is due, after new labels, settings or an upgrade."
         return Finding("verdicts", "warning", text, "Run `spamfilter retrain`.")
     with account.read() as tx:
-        if pending.marked_at(tx, Work.RECLASSIFY):
-            text = "Verdicts are stale: stored mail has not been scored since the last change."
-            return Finding("verdicts", "warning", text, "Run `spamfilter reclassify`.")
+        marks = pending.marks(tx)
+    if Work.RECLASSIFY in marks or Work.RECLASSIFY_NEAR in marks:
+        text = "Verdicts are stale: stored mail has not been scored since the last change."
+        return Finding("verdicts", "warning", text, "Run `spamfilter reclassify`.")
+    if Work.CATCH_UP in marks:
+        text = "The verdicts near a cut-off are up to date. The others follow at night."
+        return Finding("verdicts", "ok", text)
     return Finding("verdicts", "ok", "The stored verdicts are up to date.")
 
 

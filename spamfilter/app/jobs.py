@@ -10,19 +10,19 @@ from typing import Any
 
 from spamfilter.app.accounts import Account
 from spamfilter.app.model import retrain
+from spamfilter.app.model.reclassify import QUICKLY_RECLASSIFIED
 from spamfilter.app.model.track_record import last_retrain
 from spamfilter.app.progress import Progress
 from spamfilter.app.refresh import refresh
 from spamfilter.app.worker import STOP_SECONDS, Worker
 from spamfilter.errors import SpamFilterError, for_log
-from spamfilter.store import messages
+from spamfilter.store import messages, pending
+from spamfilter.store.pending import Work
 
 log = logging.getLogger(__name__)
 
 # A refresh waits for a pause in the labelling, but for no longer than MAX_PAUSES such pauses.
 PAUSE_SECONDS, MAX_PAUSES = 0.5, 10
-# Reclassifying holds up labels, so with more messages than this it waits for a longer pause.
-QUICKLY_RECLASSIFIED = 2500
 # After a refresh, the next waits this many times as long as it took.
 REST_FACTOR = 3
 MAX_CHANGES_NAMED = 100
@@ -64,7 +64,9 @@ def pause_for(account: Account) -> float:
     if retrain.is_due(account):
         return PAUSE_SECONDS
     with account.read() as tx:
-        return PAUSE_SECONDS * max(messages.count(tx) / QUICKLY_RECLASSIFIED, 1)
+        # Reclassifying holds up labels, so with much mail it waits for a longer pause.
+        to_rescore = messages.count(tx) if pending.marked_at(tx, Work.RECLASSIFY) else 0
+    return PAUSE_SECONDS * max(to_rescore / QUICKLY_RECLASSIFIED, 1)
 
 
 class Jobs:

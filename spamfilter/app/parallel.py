@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from itertools import chain, islice
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 from spamfilter.errors import SpamFilterError
 
@@ -23,6 +23,13 @@ class HasRaw(Protocol):
     @property
     def raw(self) -> bytes:
         """The message's bytes."""
+
+
+class StoredMail(NamedTuple):
+    """A stored message's id and bytes."""
+
+    id: int
+    raw: bytes
 
 
 M = TypeVar("M", bound=HasRaw)

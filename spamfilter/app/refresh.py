@@ -9,12 +9,11 @@ from typing import NamedTuple
 from spamfilter.app.accounts import Account
 from spamfilter.app.messages.delete import delete_unused_tokens
 from spamfilter.app.model import retrain
-from spamfilter.app.model.reclassify import Reclassified, reclassify_all
+from spamfilter.app.model.reclassify import Reclassified, reclassify_as_marked
 from spamfilter.app.model.retrain import Retrained
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.senders.servers import mark_if_reconfigured
-from spamfilter.store import maintenance, pending
-from spamfilter.store.pending import Work
+from spamfilter.store import maintenance
 
 
 class Refreshed(NamedTuple):
@@ -33,9 +32,7 @@ def refresh(
         must_retrain = force_retrain or retrain.is_due(account)
         retrained = retrain.rebuild(account, workers, progress) if must_retrain else None
         mark_if_reconfigured(account)
-        with account.read() as tx:
-            is_stale = pending.marked_at(tx, Work.RECLASSIFY)
-        reclassified = reclassify_all(account, progress) if is_stale else Reclassified()
+        reclassified = reclassify_as_marked(account, progress)
         warning = None
         if delete_unused_tokens(account):
             warning = maintenance.scrub_if_due(account.database, at_night=False)

@@ -50,7 +50,8 @@ class _PendingWork:
             mark_if_turned_off(self._store)
             self._has_started = True
         with self._store.database.transaction() as connection:
-            marks = pending.by_account(connection, Work.RECLASSIFY, Work.DELETE_TOKENS)
+            kinds = Work.RECLASSIFY, Work.RECLASSIFY_NEAR, Work.DELETE_TOKENS
+            marks = pending.by_account(connection, *kinds)
         if time.monotonic() > self._retry_at:
             self._seen, self._retry_at = {}, time.monotonic() + RETRY_SECONDS
         new = {key for key, marked_at in marks.items() if marked_at != self._seen.get(key)}

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from spamfilter.app.backup import snapshots
-from spamfilter.cli.context import account_name, open_store
+from spamfilter.cli.context import account_name, open_store, workers
 from spamfilter.cli.output import progress_bar, say, warn
 from spamfilter.formatting import counted
 
@@ -34,7 +34,7 @@ def restore(file: Path) -> None:
     """Load a backup into an empty store, on SQLite or PostgreSQL."""
     _check_usage(file)
     with progress_bar() as progress:
-        copied = snapshots.restore(file, progress=progress)
+        copied = snapshots.restore(file, workers=workers(), progress=progress)
     say(f"Restored {_contents(copied)}.")
     if copied["imap_mailboxes"]:
         warn(

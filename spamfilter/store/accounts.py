@@ -1,13 +1,14 @@
 """Accounts and their settings."""
 
+from random import SystemRandom
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from spamfilter.store import site_values
+from spamfilter.store.bulk import execute_many, fetch
 from spamfilter.store.database import ACCOUNT, Transaction
-from spamfilter.store.schema import accounts, messages
-from spamfilter.store.search import message_words
+from spamfilter.store.schema import accounts
 
 NAMES = sa.select(accounts.c.name, accounts.c.id).order_by(accounts.c.name)
 SETTINGS = sa.select(accounts.c.settings).where(accounts.c.id == ACCOUNT)
@@ -42,10 +43,23 @@ def create(connection: sa.Connection, name: str) -> Transaction:
 
 
 def delete(tx: Transaction) -> None:
-    """Delete the account. Every table follows by cascade, but for the search index."""
-    its_messages = sa.select(messages.c.id).where(tx.owns(messages))
-    tx.execute(message_words.delete().where(message_words.c.rowid.in_(its_messages)))
+    """Delete the account. Every table follows by cascade, and the search index at a scrub."""
     tx.execute(accounts.delete().where(accounts.c.id == tx.account_id))
+
+
+def stamp(tx: Transaction) -> int | None:
+    """Return the number that stands for the present state of the account's tokens and model."""
+    rows = fetch(tx, "SELECT stamp FROM accounts WHERE id = ?", (tx.account_id,))
+    return rows[0][0] if rows else None
+
+
+def restamp(tx: Transaction) -> None:
+    """Note that the tokens or the model changed.
+
+    The stamp is random, so that no other state gets it if this transaction is rolled back.
+    """
+    new = SystemRandom().getrandbits(63)
+    execute_many(tx, "UPDATE accounts SET stamp = ? WHERE id = ?", [(new, tx.account_id)])
 
 
 def settings(tx: Transaction) -> dict[str, Any]:

@@ -103,6 +103,10 @@ def execute_many(tx: Transaction, sql: str, rows: Iterable[tuple[Any, ...]]) -> 
 
 
 def fetch(tx: Transaction, sql: str, parameters: tuple[Any, ...]) -> Sequence[Any]:
-    """Return the rows of a query in the driver's own notation, as the driver's own tuples."""
-    with tx.connection.exec_driver_sql(sql, parameters) as result:
+    """Return the rows of SQL text, with ? for parameters, as the driver's own tuples."""
+    if tx.on_sqlite:
+        driver: Any = tx.connection.connection.driver_connection
+        rows: list[Any] = driver.execute(sql, parameters).fetchall()
+        return rows
+    with tx.connection.exec_driver_sql(sql.replace("?", "%s"), parameters) as result:
         return result.cursor.fetchall()

@@ -81,6 +81,12 @@ class Database:
         """Close the connections."""
         self.engine.dispose()
 
+    def vacuum(self) -> None:
+        """Rewrite a SQLite file. From then on, it gives freed pages back to the disk."""
+        with self.connect() as connection:
+            connection.exec_driver_sql("PRAGMA auto_vacuum = FULL")
+            connection.exec_driver_sql("VACUUM")
+
     @contextmanager
     def connect(self) -> Iterator[sa.Connection]:
         """Open a connection on which every statement commits by itself."""

@@ -10,8 +10,15 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from spamfilter.store.deliveries.schema import delivery_counts
-from spamfilter.store.schema import accounts, metadata, password_links, sessions, site_values
-from spamfilter.store.search import message_words
+from spamfilter.store.schema import (
+    accounts,
+    list_sizes,
+    metadata,
+    password_links,
+    search_checksums,
+    sessions,
+    site_values,
+)
 
 PAGE_ROWS, PAGE_BYTES = 20_000, 4_000_000
 # A row of these may take megabytes, so the driver must not fetch many ahead.
@@ -20,13 +27,13 @@ WIDE_TABLES = {
     "night_terms": 8,
     "vectors": 200,
     "lessons": 200,
-    "message_words": 200,
 }
 # What an account has even if nobody ever used it.
 UNUSED_ACCOUNT_TABLES = (
     "accounts",
     "models",
     "model_blocks",
+    "strong_tokens",
     "runs",
     "pending_work",
     "trusted_servers",
@@ -45,13 +52,14 @@ class RowBatch(NamedTuple):
     rows: Sequence[Sequence[Any]]
 
 
-def tables() -> list[sa.TableClause]:
+def tables() -> list[sa.Table]:
     """Return the tables to copy, each after those that it refers to.
 
     Sessions and password links are left out, or a restore would bring back those that have ended.
+    So are the lists' sizes and the search index, which a restore makes anew.
     """
-    left_out = sessions, password_links
-    return [*(table for table in metadata.sorted_tables if table not in left_out), message_words]
+    left_out = sessions, password_links, list_sizes, search_checksums
+    return [table for table in metadata.sorted_tables if table not in left_out]
 
 
 def pages(connection: sa.Connection) -> Generator[RowBatch, None, None]:
@@ -132,7 +140,7 @@ def _sequences(connection: sa.Connection) -> dict[str, str]:
 def analyze(connection: sa.Connection) -> None:
     """Have PostgreSQL count the rows, without which it plans queries as for empty tables."""
     if connection.dialect.name != "sqlite":
-        connection.exec_driver_sql(f"ANALYZE {', '.join(table.name for table in tables())}")
+        connection.exec_driver_sql(f"ANALYZE {', '.join([*metadata.tables, 'message_words'])}")
 
 
 def is_unused(connection: sa.Connection, default_account: str) -> bool:

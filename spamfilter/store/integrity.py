@@ -1,12 +1,10 @@
-"""Damage that shows without reading any mail: in SQLite's file, its values and its search index.
+"""Damage that shows without reading any mail: in SQLite's file and its values.
 
 The tables come from the schema, so a new one is covered as soon as it exists. PostgreSQL checks
 the types and references of its values itself.
 """
 
 import json
-import re
-from collections import Counter
 from collections.abc import Callable, Container
 from datetime import datetime
 from enum import StrEnum
@@ -14,9 +12,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from spamfilter.store.faults import is_damage
 from spamfilter.store.schema import Moment, metadata
-from spamfilter.store.search import message_words
 from spamfilter.terms import Label, LabelSource, RuleKind, Verdict
 
 Condition = sa.ColumnElement[bool]
@@ -45,7 +41,6 @@ READERS: dict[str, Callable[[bytes], object]] = {
     "is_json": lambda data: json.loads(data.decode()),
     "is_time": lambda data: datetime.fromisoformat(data.decode()),
 }
-_INDEXED_WORD = re.compile(rb"[0-9a-z\x80-\xff]+")  # as FTS5's tokeniser "ascii" splits
 
 
 def file_fault(connection: sa.Connection) -> str | None:
@@ -81,28 +76,6 @@ def is_damaged(connection: sa.Connection, table: sa.Table, *names: str) -> Condi
             for key in column.foreign_keys:
                 faults.append(column.is_not(None) & column.not_in(sa.select(key.column)))
     return sa.or_(sa.false(), *faults)
-
-
-def search_index_is_sound(connection: sa.Connection) -> bool:
-    """Return whether FTS5 lists each word for as many messages as hold it.
-
-    Its own check would have to take the store's write lock.
-    """
-    if not _is_sqlite(connection):
-        return True
-    held: Counter[bytes] = Counter()
-    terms = "temp.indexed_words"
-    try:
-        for words in connection.scalars(sa.select(sa.cast(message_words.c.words, sa.LargeBinary))):
-            held.update(set(_INDEXED_WORD.findall((words or b"").lower())))
-        view = "fts5vocab(main, message_words, row)"
-        connection.exec_driver_sql(f"CREATE VIRTUAL TABLE IF NOT EXISTS {terms} USING {view}")
-        listed = connection.exec_driver_sql(f"SELECT CAST(term AS BLOB), doc FROM {terms}").all()
-    except sa.exc.DBAPIError as error:
-        if is_damage(error):
-            return False
-        raise
-    return len(listed) == len(held) and all(held[word] == number for word, number in listed)
 
 
 def _is_sqlite(connection: sa.Connection) -> bool:

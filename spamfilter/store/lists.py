@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import cache
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from spamfilter.store import search
+from spamfilter.store import list_sizes, search
 from spamfilter.store.bulk import among
-from spamfilter.store.database import Transaction
+from spamfilter.store.database import ACCOUNT, Transaction
 from spamfilter.store.schema import (
     actions,
+    is_labelled,
     is_mistake,
     is_sample,
     label_changes,
@@ -19,10 +21,16 @@ from spamfilter.store.schema import (
     messages,
     models,
     standing,
+    stands_as_ham,
+    stands_as_unsure,
 )
 from spamfilter.terms import ActionKind, Label, Verdict
 
 Condition = sa.ColumnElement[bool]
+
+# A search that finds up to this many reads their rows and sorts them. With more, it is quicker to
+# walk the list's index until enough are found.
+MAX_SORTED = 4000
 
 
 class Search(NamedTuple):
@@ -35,6 +43,7 @@ class Search(NamedTuple):
     header_ids: Sequence[str] = ()
     after: datetime | None = None  # from this time on
     before: datetime | None = None
+    whole_words: Sequence[str] = ()  # which, unlike `words`, are no starts of longer ones
 
 
 class MessageRow(NamedTuple):
@@ -55,8 +64,8 @@ class MessageRow(NamedTuple):
 
 def counts(tx: Transaction) -> dict[str, int]:
     """Return each list's length. Those of Labelled and Doubtful are in the model's totals."""
-    found = {verdict.value: _count(tx, _in_class(tx, verdict)) for verdict in Verdict}
-    return found | {"all": sum(found.values()), "mistakes": _count(tx, _mistakes(tx))}
+    found = list_sizes.of(tx)
+    return found | {"all": sum(found.values()), "mistakes": _count(tx, _mistakes())}
 
 
 def ids(
@@ -66,15 +75,21 @@ def ids(
     offset: int = 0,
     limit: int | None = None,
     scarce: Label | None = None,
+    length: int | None = None,
 ) -> list[int]:
     """Return the ids in a part of a list, or of a search within it, in the list's order.
 
     While labels of one class are `scarce`, Unsure starts with the mail that is most like it.
+    Given the list's `length`, a part is counted off from whichever end is nearer.
     """
-    query = _ordered(tx, name, scarce)
+    from_end = bool(length and limit and offset > length / 2)
+    if length and limit and from_end:
+        offset, limit = max(length - offset - limit, 0), max(min(limit, length - offset), 0)
+    query = _ordered(name, scarce, from_end)
     if wanted is not None:
         query = query.where(*_conditions(tx, wanted))
-    return list(tx.execute(query.offset(offset).limit(limit)).scalars())
+    found = list(tx.run(query.offset(offset).limit(limit)).scalars())
+    return found[::-1] if from_end else found
 
 
 def rows(tx: Transaction, message_ids: Sequence[int]) -> list[MessageRow]:
@@ -107,39 +122,39 @@ def has_sample(tx: Transaction) -> bool:
     return bool(tx.rows(sa.select(messages.c.id).where(tx.owns(messages), is_sample).limit(1)))
 
 
-def _ordered(tx: Transaction, name: str, scarce: Label | None) -> sa.Select[int]:
-    newest = messages.c.id.desc()
+@cache
+def _ordered(name: str, scarce: Label | None, backwards: bool) -> sa.Select[int]:
+    """Select a list's ids in the order of its index."""
+
+    def rising(key: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
+        return key.desc() if backwards else key.asc()
+
+    def falling(key: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
+        return key.asc() if backwards else key.desc()
+
+    key, label, score = messages.c["id", "label", "score"]
+    mine = sa.select(key).where(messages.c.account_id == ACCOUNT)
+    if name == Verdict.UNSURE and scarce:
+        most_like_it = falling(score) if scarce == Label.SPAM else rising(score)
+        return mine.where(standing == name, label.is_(None)).order_by(most_like_it, falling(key))
     if name == Verdict.UNSURE:
-        score = messages.c.score
-        orders = {Label.SPAM: score.desc(), Label.HAM: score.asc(), None: sa.func.abs(score)}
-        return _in_class(tx, name).order_by(orders[scarce], newest)
+        return mine.where(stands_as_unsure).order_by(falling(-sa.func.abs(score)), falling(key))
     if name == Verdict.SPAM:  # what a person has labelled is certain, so it comes last
-        order = messages.c.label.nulls_first(), messages.c.score, messages.c.id
-        return _in_class(tx, name).order_by(*order)
-    if name == "doubtful":
-        return _against_label(tx, lessons.c.left_out)
-    if name == "mistakes":
-        return _mistakes(tx)
-    query = sa.select(messages.c.id).where(tx.owns(messages)).order_by(message_date.desc(), newest)
-    if name == Verdict.HAM:
-        return query.where(_one_of(_in_class(tx, name)))
-    if name == "labelled":
-        labelled = _in_class(tx, *Label).where(messages.c.label.is_not(None))
-        return query.where(_one_of(labelled))
-    return query
-
-
-def _in_class(tx: Transaction, *names: str) -> sa.Select[int]:
-    """Select the messages whose label, or else verdict, is one of these."""
-    query = sa.select(messages.c.id).where(tx.owns(messages), standing.in_(names))
-    return query.correlate(None)
+        unlabelled = label.desc().nulls_last() if backwards else label.nulls_first()
+        return mine.where(standing == name).order_by(unlabelled, rising(score), rising(key))
+    if name in ("doubtful", "mistakes"):
+        query = _mistakes() if name == "mistakes" else _against_label().where(lessons.c.left_out)
+        return query.order_by(falling(sa.func.abs(lessons.c.score)), falling(key))
+    conditions = {"ham": [stands_as_ham], "labelled": [is_labelled], "all": []}[name]
+    return mine.where(*conditions).order_by(falling(message_date), falling(key))
 
 
 def _from_sender(tx: Transaction, address: str) -> sa.Select[int]:
     return sa.select(messages.c.id).where(tx.owns(messages), messages.c.sender_address == address)
 
 
-def _mistakes(tx: Transaction) -> sa.Select[int]:
+@cache
+def _mistakes() -> sa.Select[int]:
     """Select the mail that scored against its label just before the last retrain learned it.
 
     A label that a person has reviewed is left out, for as long as it stands.
@@ -151,31 +166,30 @@ def _mistakes(tx: Transaction) -> sa.Select[int]:
         actions.c.kind == ActionKind.REVIEW,
         actions.c.undone_at.is_(None),
     )
-    return _against_label(tx).where(~reviewed)
+    return _against_label().where(~reviewed)
 
 
-def _against_label(tx: Transaction, *conditions: Condition) -> sa.Select[int]:
-    """Select the mail that the last retrain scored against its label, the furthest first."""
-    live = sa.select(models.c.id).where(tx.owns(models), models.c.live).scalar_subquery()
-    query = sa.select(lessons).where(tx.owns(lessons), lessons.c.model_id == live, is_mistake)
-    wrong = query.where(*conditions).subquery()
+def _against_label() -> sa.Select[int]:
+    """Select the mail that the last retrain scored against the label which it still has."""
+    live = sa.select(models.c.id).where(models.c.account_id == ACCOUNT, models.c.live)
     # The sum keeps SQLite from starting at the account's messages and looking up each lesson.
-    query = sa.select(messages.c.id).join(wrong, wrong.c.message_id + 0 == messages.c.id)
-    most_doubtful = sa.func.abs(wrong.c.score).desc(), messages.c.id.desc()
-    return query.where(messages.c.label == wrong.c.label).order_by(*most_doubtful)
+    query = sa.select(messages.c.id).join(lessons, lessons.c.message_id + 0 == messages.c.id)
+    query = query.where(lessons.c.model_id == live.scalar_subquery(), is_mistake)
+    return query.where(messages.c.label == lessons.c.label)
 
 
-def _one_of(id_query: sa.Select[int]) -> Condition:
-    """Return the condition that a message's id is among those that a query selects.
-
-    Adding 0 makes SQLite walk the list's own index, and not read and sort every selected row.
-    """
-    return (messages.c.id + 0).in_(id_query)
+def _has_words(tx: Transaction, wanted: Search) -> Condition:
+    matching = search.matching(tx, wanted.words, wanted.whole_words)
+    few = tx.execute(matching.limit(MAX_SORTED + 1)).scalars().all()
+    if len(few) <= MAX_SORTED:
+        return among(tx, messages.c.id, few)
+    # Adding 0 makes SQLite walk the list's own index, and not read and sort every selected row.
+    return (messages.c.id + 0).in_(matching)
 
 
 def _conditions(tx: Transaction, wanted: Search) -> list[Condition]:
     return [
-        *([_one_of(search.matching(tx, wanted.words))] if wanted.words else []),
+        *([_has_words(tx, wanted)] if wanted.words or wanted.whole_words else []),
         *(contains(messages.c.sender, text) for text in wanted.senders),
         *(contains(messages.c.subject, text) for text in wanted.subjects),
         *(contains(messages.c.recipients, text) for text in wanted.recipients),
@@ -201,4 +215,4 @@ def contains(column: sa.Column[Any], text: str) -> Condition:
 
 def _count(tx: Transaction, query: sa.Select[int]) -> int:
     counting = query.with_only_columns(sa.func.count(), maintain_column_froms=True).order_by(None)
-    return int(tx.execute(counting).scalar_one())
+    return int(tx.run(counting).scalar_one())

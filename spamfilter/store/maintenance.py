@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 from spamfilter.errors import StoreError
-from spamfilter.store import accounts, pending
+from spamfilter.store import accounts, pending, search
 from spamfilter.store.database import Database, Transaction
 from spamfilter.store.locks import lock
 from spamfilter.store.migrate import safety_copy
@@ -43,10 +43,8 @@ def scrub(database: Database) -> None:
         return
     safety_copy(database.file).unlink(missing_ok=True)
     with database.transaction(write=True) as connection:
-        # FTS5 keeps deleted words until its segments are merged.
-        connection.exec_driver_sql("INSERT INTO message_words (message_words) VALUES ('optimize')")
-    with database.connect() as connection:
-        connection.exec_driver_sql("VACUUM")
+        search.purge(connection)
+    database.vacuum()
     _empty_log(database)
 
 

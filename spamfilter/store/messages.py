@@ -4,15 +4,18 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from spamfilter.store.bulk import among, execute_rows, rows_among
+from spamfilter.store import list_sizes
+from spamfilter.store.bulk import among, execute_many, rows_among
 from spamfilter.store.database import ACCOUNT, Transaction
 from spamfilter.store.faults import is_damage, unreadable
 from spamfilter.store.history import label_in_bulk
-from spamfilter.store.schema import contents, messages, vectors
+from spamfilter.store.schema import contents, is_labelled, message_date, messages, standing, vectors
+from spamfilter.terms import Verdict
 
 WITH_BYTES = (
     sa.select(messages.c.identity, messages.c.size, contents.c.compressed)
@@ -20,18 +23,6 @@ WITH_BYTES = (
     .where(messages.c.id == sa.bindparam("id"), messages.c.account_id == sa.bindparam("account"))
     .where(contents.c.account_id == messages.c.account_id)
 )
-
-
-class Scored(NamedTuple):
-    """A message's label, stored verdict and score, with its vector still packed."""
-
-    id: int
-    label: str | None
-    verdict: str
-    score: float
-    ids: bytes
-    counts: bytes
-    layout: bytes | None
 
 
 class State(NamedTuple):
@@ -58,6 +49,16 @@ IDENTITIES = sa.select(messages.c.identity, messages.c.id).where(messages.c.acco
 STATES = sa.select(messages.c.id, *messages.c[State._fields[:-1]], label_in_bulk).where(
     messages.c.account_id == ACCOUNT
 )
+TO_RESCORE = (
+    sa.select(*messages.c["id", "label", "verdict", "score"], *vectors.c["ids", "counts", "layout"])
+    .join(vectors)
+    .where(messages.c.account_id == ACCOUNT, vectors.c.fingerprint == sa.bindparam("fingerprint"))
+)
+COMPRESSED = sa.select(contents.c.compressed).where(
+    contents.c.account_id == ACCOUNT, contents.c.message_id == sa.bindparam("message")
+)
+ADD = messages.insert().values(account_id=ACCOUNT)
+ADD_CONTENTS = "INSERT INTO contents (account_id, message_id, compressed) VALUES (?, ?, ?)"
 
 
 def find(tx: Transaction, identities: Iterable[str]) -> dict[str, int]:
@@ -69,18 +70,16 @@ def add(
     tx: Transaction, rows: Sequence[Mapping[str, Any]], compressed: Sequence[bytes]
 ) -> list[int]:
     """Store messages, each a row of `messages` with its compressed bytes, and return their ids."""
-    tx.execute(messages.insert().values(account_id=tx.account_id), rows)
+    tx.execute(ADD, [{"account": tx.account_id, **row} for row in rows])
     found = find(tx, (row["identity"] for row in rows))
     ids = [found[row["identity"]] for row in rows]
-    insert = contents.insert().values(account_id=tx.account_id)
-    execute_rows(tx, insert, ("message_id", "compressed"), zip(ids, compressed, strict=True))
+    execute_many(tx, ADD_CONTENTS, zip(repeat(tx.account_id), ids, compressed))
     return ids
 
 
 def raw(tx: Transaction, message_id: int) -> bytes | None:
     """Return a message's original bytes, or None if it is not stored."""
-    mine = sa.select(contents.c.compressed).where(tx.owns(contents))
-    compressed = tx.execute(mine.where(contents.c.message_id == message_id)).scalar()
+    compressed = tx.run(COMPRESSED, message=message_id).scalar()
     try:
         return None if compressed is None else zlib.decompress(compressed)
     except zlib.error:
@@ -138,6 +137,14 @@ def labelled(tx: Transaction, ids: Iterable[int] | None = None) -> list[Labelled
     return [Labelled(*row) for row in rows]
 
 
+def newest_labelled(tx: Transaction, label: str, limit: int) -> list[Labelled]:
+    """Return the newest messages with this label."""
+    query = sa.select(*messages.c[Labelled._fields[:-1]], label_in_bulk).where(tx.owns(messages))
+    query = query.where(is_labelled, messages.c.label == label)
+    rows = tx.rows(query.order_by(message_date.desc(), messages.c.id.desc()).limit(limit))
+    return [Labelled(*row) for row in rows]
+
+
 def as_labelled(tx: Transaction, labels: Mapping[int, str]) -> list[Labelled]:
     """Return these messages as `labelled` would, if they had these labels."""
     query = sa.select(*messages.c[Labelled._fields[:-1]], label_in_bulk)
@@ -164,15 +171,26 @@ def stored_before(tx: Transaction, moment: datetime, *, labelled_too: bool) -> l
 
 def count(tx: Transaction) -> int:
     """Return the number of stored messages."""
-    return int(tx.execute(sa.select(sa.func.count()).where(tx.owns(messages))).scalar_one())
+    return sum(list_sizes.of(tx).values())
 
 
-def to_rescore(tx: Transaction, fingerprint: str, message_ids: Iterable[int]) -> Sequence[Scored]:
-    """Return these messages with their vectors of this fingerprint."""
-    columns = messages.c.id, messages.c.label, messages.c.verdict, messages.c.score
-    query = sa.select(*columns, *vectors.c["ids", "counts", "layout"]).join(vectors)
-    query = query.where(tx.owns(messages), among(tx, messages.c.id, message_ids))
-    return list(map(Scored._make, tx.rows(query.where(vectors.c.fingerprint == fingerprint))))
+def to_rescore(tx: Transaction, fingerprint: str, message_ids: Iterable[int]) -> Sequence[Any]:
+    """Return each message's id, label, verdict and score, then its vector's three columns."""
+    return rows_among(tx, TO_RESCORE, messages.c.id, message_ids, fingerprint=fingerprint)
+
+
+def near_cut_offs(tx: Transaction, number: int) -> list[int]:
+    """Return so many of the unlabelled messages on each side of each cut-off, and of the newest."""
+    mine, score = sa.select(messages.c.id).where(tx.owns(messages)), messages.c.score
+    queries = [mine.order_by(messages.c.id.desc())]
+    for verdict, order in (
+        (Verdict.HAM, score.desc()),
+        (Verdict.UNSURE, score.asc()),
+        (Verdict.UNSURE, score.desc()),
+        (Verdict.SPAM, score.asc()),
+    ):
+        queries.append(mine.where(standing == verdict, messages.c.label.is_(None)).order_by(order))
+    return sorted({key for query in queries for key in tx.execute(query.limit(number)).scalars()})
 
 
 def set_labels(tx: Transaction, labels: Iterable[tuple[str | None, str | None, int]]) -> None:
@@ -182,24 +200,30 @@ def set_labels(tx: Transaction, labels: Iterable[tuple[str | None, str | None, i
 
 def set_verdicts(tx: Transaction, verdicts: Iterable[tuple[str, float, int]]) -> None:
     """Store verdicts, given as rows of (verdict, score, message id)."""
-    if tx.on_sqlite:
-        _update_each(tx, ("verdict", "score"), verdicts)
-    elif columns := list(zip(*verdicts, strict=True)):
-        # On PostgreSQL, a statement for each row is several times slower than one for all.
-        names = "verdict", "score", "id"
-        arrays = [
-            sa.literal(list(column), sa.ARRAY(messages.c[name].type))
-            for name, column in zip(names, columns, strict=True)
-        ]
-        new = sa.func.unnest(*arrays).table_valued(*names).render_derived()
-        update = messages.update().where(tx.owns(messages), messages.c.id == new.c.id)
-        tx.execute(update.values(verdict=new.c.verdict, score=new.c.score))
+    _update_each(tx, ("verdict", "score"), verdicts)
+
+
+def set_scores(tx: Transaction, scores: Iterable[tuple[float, int]]) -> None:
+    """Store scores alone, which changes fewer indexes, given as rows of (score, message id)."""
+    _update_each(tx, ("score",), scores)
 
 
 def _update_each(tx: Transaction, columns: Sequence[str], rows: Iterable[tuple[Any, ...]]) -> None:
     """Set these columns from rows that hold their values and then the message's id."""
-    update = messages.update().where(messages.c.id == sa.bindparam("message"), tx.owns(messages))
-    execute_rows(tx, update, (*columns, "message"), rows)
+    if tx.on_sqlite:
+        changes = ", ".join(f"{name} = ?" for name in columns)
+        its_row = f"id = ? AND account_id = {tx.account_id:d}"
+        execute_many(tx, f"UPDATE messages SET {changes} WHERE {its_row}", rows)
+    elif values := list(zip(*rows, strict=True)):
+        # On PostgreSQL, a statement for each row is several times slower than one for all.
+        names = *columns, "id"
+        arrays = [
+            sa.literal(list(column), sa.ARRAY(messages.c[name].type))
+            for name, column in zip(names, values, strict=True)
+        ]
+        new = sa.func.unnest(*arrays).table_valued(*names).render_derived()
+        update = messages.update().where(tx.owns(messages), messages.c.id == new.c.id)
+        tx.execute(update.values({name: new.c[name] for name in columns}))
 
 
 def delete(tx: Transaction, message_ids: Iterable[int]) -> None:

@@ -72,6 +72,8 @@ def ensure_current(database: Database, *, migrate: bool = True) -> None:
             safety_copy(database.file).unlink(missing_ok=True)
             with suppress(OSError):
                 _marker(database.file).touch(mode=0o600)
+            with suppress(StoreError):  # it only saves space, and the next scrub does it too
+                database.vacuum()
 
 
 def _revision(database: Database) -> str | None:

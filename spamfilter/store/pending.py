@@ -7,7 +7,7 @@ from enum import StrEnum
 
 import sqlalchemy as sa
 
-from spamfilter.store.database import Transaction
+from spamfilter.store.database import ACCOUNT, Transaction
 from spamfilter.store.schema import accounts, pending_work
 from spamfilter.terms import now
 
@@ -17,12 +17,15 @@ MARK = sa.text("""
     ON CONFLICT (account_id, kind) DO UPDATE SET marked_at = excluded.marked_at""").bindparams(
     sa.bindparam("now", type_=pending_work.c.marked_at.type)
 )
+MARKS = sa.select(*pending_work.c["kind", "marked_at"]).where(pending_work.c.account_id == ACCOUNT)
 
 
 class Work(StrEnum):
     """The kinds of work."""
 
     RECLASSIFY = "reclassify"  # stored verdicts are stale
+    RECLASSIFY_NEAR = "reclassify_near"  # a single label has moved every score a little
+    CATCH_UP = "catch_up"  # since then, only the scores near a cut-off have followed
     DELETE_TOKENS = "delete_tokens"  # the vocabulary may hold words of deleted mail
     SCRUB = "scrub"  # the database's files may hold deleted bytes
 
@@ -45,8 +48,12 @@ def mark_all(tx: Transaction, work: Work, but: Collection[int] = ()) -> None:
 
 def marked_at(tx: Transaction, work: Work) -> datetime | None:
     """Return when the work was last called for, or None if it is done."""
-    query = sa.select(pending_work.c.marked_at).where(pending_work.c.kind == work)
-    return tx.execute(query.where(tx.owns(pending_work))).scalar()
+    return marks(tx).get(work)
+
+
+def marks(tx: Transaction) -> dict[str, datetime]:
+    """Return when each kind of work that is not done was last called for."""
+    return {row.kind: row.marked_at for row in tx.run(MARKS)}
 
 
 def clear(tx: Transaction, work: Work, seen: datetime) -> None:

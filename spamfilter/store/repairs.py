@@ -5,12 +5,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from spamfilter.store import list_sizes
+from spamfilter.store.accounts import restamp
 from spamfilter.store.bulk import execute_rows
 from spamfilter.store.database import Transaction
 from spamfilter.store.integrity import is_damaged
 from spamfilter.store.nightly.schema import changes
 from spamfilter.store.schema import accounts, contents, label_changes, messages, metadata
-from spamfilter.store.search import message_words
 from spamfilter.terms import LabelSource, Verdict, now
 
 # All of an account's rows in these follow from its mail. A model takes its own rows with it.
@@ -19,15 +20,15 @@ DERIVED = ("models", "vectors", "tokens", "sender_claims", "night_terms", "trust
 EXPENDABLE_TABLES = {*DERIVED, "model_blocks", "lessons", "pending_work", "sessions"}
 EXPENDABLE_TABLES |= {"runs", "verdict_changes", "site_models", "site_tokens", "site_weighings"}
 EXPENDABLE_TABLES |= {"password_links", "delivery_counts", "digests"}
+EXPENDABLE_TABLES |= {"list_sizes", "search_checksums", "strong_tokens"}
 # These are mended value by value, and a row that has lost its bytes is a damaged message.
 MENDED_TABLES = {"accounts", "messages", "contents"}
 
 
 def rebuild_indexes(connection: sa.Connection) -> None:
-    """Make SQLite's indexes, and its search index, again from their tables."""
+    """Make SQLite's indexes again from their tables."""
     if connection.dialect.name == "sqlite":
         connection.exec_driver_sql("REINDEX")
-        connection.exec_driver_sql("INSERT INTO message_words (message_words) VALUES ('rebuild')")
 
 
 def mend_rows(connection: sa.Connection, *, delete_any: bool) -> int:
@@ -44,8 +45,7 @@ def mend_rows(connection: sa.Connection, *, delete_any: bool) -> int:
         if is_expendable or (delete_any and table is not accounts):
             gone = connection.execute(table.delete().where(is_damaged(connection, table))).rowcount
             lost += 0 if is_expendable else gone
-    is_stored = message_words.c.rowid.in_(sa.select(messages.c.id))
-    connection.execute(message_words.delete().where(~is_stored))
+    list_sizes.recount(connection)
     return lost
 
 
@@ -53,10 +53,9 @@ def delete_derived(tx: Transaction) -> None:
     """Delete all that follows from the account's mail, and number its tokens from 1 again."""
     for table in (metadata.tables[name] for name in DERIVED):
         tx.execute(table.delete().where(tx.owns(table)))
-    its_messages = sa.select(messages.c.id).where(tx.owns(messages))
-    tx.execute(message_words.delete().where(message_words.c.rowid.in_(its_messages)))
     tx.execute(changes.update().where(tx.owns(changes)).values(shifts=None))  # they hold token ids
     tx.execute(accounts.update().where(accounts.c.id == tx.account_id).values(next_token_id=1))
+    restamp(tx)
 
 
 def set_headings(tx: Transaction, by_message: Mapping[int, Mapping[str, Any]]) -> None:
@@ -81,6 +80,7 @@ def _stand_ins() -> dict[sa.Column[Any], object]:
     texts = messages.c["sender", "sender_address", "subject", "snippet", "recipients", "header_id"]
     return {
         accounts.c.next_token_id: 1,
+        accounts.c.stamp: 0,
         accounts.c.created_at: now(),
         accounts.c.is_operator: False,
         accounts.c.is_disabled: True,  # in doubt, nobody is let in

@@ -18,6 +18,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    TextClause,
     TypeDecorator,
     UniqueConstraint,
     false,
@@ -60,6 +61,14 @@ def flag(name: str) -> Column[bool]:
     return Column(name, Boolean, nullable=False, server_default=false())
 
 
+def partial_index(name: str, condition: TextClause, *columns: Any) -> None:
+    """Declare an index of some rows. It serves only a query that has the very same condition.
+
+    Migrations make it on either database. Naming PostgreSQL here would slow every start.
+    """
+    Index(name, *columns, sqlite_where=condition)
+
+
 accounts = Table(
     "accounts",
     metadata,
@@ -71,6 +80,7 @@ accounts = Table(
     Column("created_at", Moment, nullable=False, default=now),
     flag("is_operator"),
     flag("is_disabled"),
+    Column("stamp", BigInteger, nullable=False, server_default="0"),  # see store/model/cache.py
     sqlite_autoincrement=True,
 )
 
@@ -164,9 +174,34 @@ standing = func.coalesce(messages.c.label, messages.c.verdict)
 message_date = func.coalesce(messages.c.arrived_at, messages.c.stored_at)
 Index("messages_by_standing", messages.c.account_id, standing, messages.c.label, messages.c.score)
 Index("messages_by_date", messages.c.account_id, message_date)
-# A partial index serves only a query that spells its condition the same way.
 is_sample = text("origin = 'sample'")
-Index("sample_messages", messages.c.account_id, sqlite_where=is_sample, postgresql_where=is_sample)
+is_labelled = text("messages.label IS NOT NULL")
+stands_as_ham = text("coalesce(messages.label, messages.verdict) = 'ham'")
+stands_as_unsure = text("coalesce(messages.label, messages.verdict) = 'unsure'")
+partial_index("sample_messages", is_sample, messages.c.account_id)
+partial_index("labelled_by_date", is_labelled, messages.c.account_id, message_date)
+partial_index("ham_by_date", stands_as_ham, messages.c.account_id, message_date)
+partial_index(
+    "unsure_by_doubt", stands_as_unsure, messages.c.account_id, -func.abs(messages.c.score)
+)
+
+# How many messages stand in each list. Triggers on `messages` keep it.
+list_sizes = Table(
+    "list_sizes",
+    metadata,
+    owner(primary_key=True),
+    Column("standing", Text, primary_key=True),
+    Column("messages", Integer, nullable=False),
+)
+
+# A row for each message that is in the search index. See store/search.py.
+search_checksums = Table(
+    "search_checksums",
+    metadata,
+    part_of("messages", "message_id", primary_key=True),
+    owner(),
+    Column("checksum", Integer, nullable=False),
+)
 
 contents = Table(
     "contents",
@@ -183,7 +218,7 @@ vectors = Table(
     part_of("messages", "message_id", primary_key=True),
     Column("fingerprint", Text, primary_key=True),
     owner(),
-    Column("ids", LargeBinary, nullable=False),
+    Column("ids", LargeBinary, nullable=False),  # see pack_integers in store/model/packing.py
     Column("counts", LargeBinary, nullable=False),
     Column("layout", LargeBinary),  # null in vectors of tokeniser 2
 )
@@ -218,6 +253,15 @@ model_blocks = Table(
     Column("left_out", LargeBinary),  # the counts of messages that are left out; null if all are 0
 )
 
+# The keys of the tokens that were strongest when a generation was built, for the Model page.
+strong_tokens = Table(
+    "strong_tokens",
+    metadata,
+    part_of("models", "model_id", primary_key=True),
+    Column("key", BigInteger, primary_key=True, autoincrement=False),
+    owner(),
+)
+
 # What a message taught a generation: `label`, `score` and `error` in its retrain, `step` since.
 lessons = Table(
     "lessons",
@@ -232,8 +276,8 @@ lessons = Table(
     flag("doubtful"),  # in its retrain
     flag("left_out"),  # still
 )
-is_mistake = text("(score > 0) <> (label = 'spam')")
-Index("mistakes", lessons.c.model_id, sqlite_where=is_mistake, postgresql_where=is_mistake)
+is_mistake = text("(lessons.score > 0) <> (lessons.label = 'spam')")
+partial_index("mistakes", is_mistake, lessons.c.model_id)
 
 # Actions and runs hold nothing from the mail itself, so deleting a message leaves no trace.
 actions = Table(

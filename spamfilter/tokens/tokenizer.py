@@ -97,6 +97,12 @@ class Tokenizer(NamedTuple):
             yield start, end, [prefix + (stem(word) if self.stemming else word) for word in words]
 
 
+def words_of(message: Message) -> list[str]:
+    """Return the `words` that `tokenize` would, without its other work."""
+    subject = split_words(without_tags(message.subject))
+    return subject + split_body(message.text, subject)[0]
+
+
 def field_of(token: str) -> str:
     """Return a token's field: its prefix, else "pair" for two words, else "body"."""
     field, colon, _ = token.partition(":")

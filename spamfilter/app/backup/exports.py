@@ -15,6 +15,7 @@ import numpy as np
 from spamfilter.app.accounts import Account
 from spamfilter.app.damage.mail import read_back
 from spamfilter.app.files import new_file, whole_file, whole_folder
+from spamfilter.app.messages.lists import rows_in
 from spamfilter.app.model import storage
 from spamfilter.app.model.verdicts import probability_of
 from spamfilter.app.parallel import batched
@@ -24,7 +25,7 @@ from spamfilter.errors import DamageError, SpamFilterError
 from spamfilter.formatting import strip_bidi
 from spamfilter.importers.headers import starts_with_headers
 from spamfilter.mail.headers import find_header_block, readable
-from spamfilter.store import lists, messages
+from spamfilter.store import messages
 from spamfilter.store.database import Transaction
 from spamfilter.store.faults import decoding
 from spamfilter.store.messages import Labelled
@@ -99,7 +100,7 @@ def verdicts(account: Account, file: Path, progress: Progress = silent) -> int:
 
     def cells(tx: Transaction, page: list[int]) -> list[Sequence[object]]:
         rows: list[Sequence[object]] = []
-        for row in lists.rows(tx, page):
+        for row in rows_in(tx, page):
             heading = row.id, row.date.isoformat(timespec="seconds"), row.sender, row.subject
             verdict = row.verdict, probability_of(row.score), row.score
             rows.append((*heading, row.label, row.label_source, *verdict))

@@ -12,6 +12,7 @@ from spamfilter.app.backup import file_format
 from spamfilter.app.backup.file_format import BackupHeader, Reader
 from spamfilter.app.damage.faults import Check
 from spamfilter.app.files import whole_file
+from spamfilter.app.messages.search_index import rebuild_search_index
 from spamfilter.app.progress import Progress, silent
 from spamfilter.errors import UNREADABLE, DamageError, SpamFilterError
 from spamfilter.store import dump, migrate
@@ -84,13 +85,16 @@ def _is_backup(path: Path) -> bool:
         return stream.read(len(file_format.SIGNATURE)) == file_format.SIGNATURE
 
 
-def restore(path: Path, url: str | None = None, *, progress: Progress = silent) -> Counter[str]:
+def restore(
+    path: Path, url: str | None = None, *, workers: int = 1, progress: Progress = silent
+) -> Counter[str]:
     """Load a backup into the empty store at `url`, else the configured one, in one transaction.
 
     Return each table's number of rows.
     """
     with _opened(path) as reader, Store.open(url) as store, ExitStack() as stack:
-        connection = stack.enter_context(store.database.transaction(write=True))
+        site = stack.enter_context(store.database.write_site())
+        connection = site.connection
         if not dump.clear_if_unused(connection, DEFAULT_ACCOUNT):
             raise SpamFilterError(
                 f"The store {store.database.name} is not empty, and nothing was restored. "
@@ -103,6 +107,7 @@ def restore(path: Path, url: str | None = None, *, progress: Progress = silent) 
         for page in _counting(pages, copied, progress):
             dump.load(connection, page)
         dump.continue_after(connection, last_ids)
+        rebuild_search_index(site, workers, progress)
         dump.analyze(connection)
     return copied
 

@@ -15,7 +15,7 @@ from spamfilter.app.progress import Progress, silent
 from spamfilter.app.settings import load_settings
 from spamfilter.errors import DamageError
 from spamfilter.formatting import counted
-from spamfilter.store import integrity, messages, repairs, runs, search
+from spamfilter.store import integrity, list_sizes, messages, repairs, runs, search
 from spamfilter.store.database import Transaction
 from spamfilter.store.faults import REPAIR, decoding
 from spamfilter.store.model import generations
@@ -62,8 +62,12 @@ class Check:
                 can_mend = table in repairs.EXPENDABLE_TABLES | repairs.MENDED_TABLES
                 remedy = REPAIR if can_mend else RESTORE_OR_DELETE
                 faults.append(f"The table {table} has {counted(rows, 'damaged row')}. {remedy}")
-            if not (self.quick or integrity.search_index_is_sound(connection)):
+            if search.lacks_any(connection):
+                faults.append(f"The search index has lost some messages. {REPAIR}")
+            elif not (self.quick or faults or search.is_sound(connection)):
                 faults.append(f"The search index is damaged. {REPAIR}")
+            if not list_sizes.are_right(connection):
+                faults.append(f"The sizes of the inbox's lists differ from the mail. {REPAIR}")
         return faults
 
     def account(self, account: Account) -> list[str]:
@@ -85,8 +89,6 @@ class Check:
             if found.misread:
                 which = mail.named(found.misread)
                 faults.append(f"The tokens or details of {which} differ from the mail. {REPAIR}")
-            if search.lacks_any(tx):
-                faults.append(f"The search index has lost some messages. {REPAIR}")
             if generation:
                 model.verify_counts(tx, generation, self.progress)
                 with decoding("The last night's record of the model"):

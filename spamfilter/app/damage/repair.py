@@ -8,6 +8,7 @@ from functools import partial
 from spamfilter.app.accounts import Store
 from spamfilter.app.damage import faults, mail, model
 from spamfilter.app.messages.preparation import prepare, token_counts
+from spamfilter.app.messages.search_index import rebuild_search_index
 from spamfilter.app.messages.wrappers import raw_to_tokenise
 from spamfilter.app.model import storage
 from spamfilter.app.model.vectors import vectors_for_storing
@@ -88,6 +89,9 @@ def repair(
             _count_again(tx, settings, progress)
             done.messages += messages.count(tx)
         refresh(account, workers=workers, progress=progress)
+    with store.database.write_site() as site:
+        if search.lacks_any(site.connection) or not search.is_sound(site.connection):
+            rebuild_search_index(site, workers, progress)
     with status.under_way(store.database):
         site_model.rebuild(store, (), progress)
     for account in wanted:  # whose verdicts a new site model has left stale
@@ -130,7 +134,6 @@ def _read_again(
         ]
         made = vectors_for_storing(tx, tokens)
         vectors.add(tx, tokenizer.fingerprint, dict(zip(parts, made, strict=True)))
-        search.add(tx, {key: part.search_words for key, part in parts.items()})
         claims.add(tx, {key: part.claim for key, part in parts.items()})
         headings = {m.id: part.heading._asdict() for m, part in batch if not m.is_damaged}
         for heading in headings.values():
@@ -143,7 +146,6 @@ def _read_again(
 
 
 def _delete(tx: Transaction, message_ids: Sequence[int]) -> None:
-    search.delete(tx, message_ids)
     records.delete_of_messages(tx, message_ids)
     messages.delete(tx, message_ids)
     history.delete_empty_actions(tx)

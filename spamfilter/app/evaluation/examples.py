@@ -78,10 +78,11 @@ def of_account(
 ) -> Examples:
     """Return the account's labelled mail; with `newest`, at most that many of each class."""
     with account.read() as tx:
-        labelled = replay_order(messages.labelled(tx))
         if newest:
-            classes = ([m for m in labelled if m.label == name] for name in Label)
-            labelled = [message for members in classes for message in members[-newest:]]
+            labelled = [m for name in Label for m in messages.newest_labelled(tx, name, newest)]
+        else:
+            labelled = messages.labelled(tx)
+        labelled = replay_order(labelled)
         live = generations.live(tx).fingerprint
         if live != Tokenizer.of(live)._replace(stemming=stemming).fingerprint:
 

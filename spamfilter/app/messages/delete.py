@@ -9,7 +9,7 @@ from spamfilter.app.accounts import Account
 from spamfilter.app.messages.labels import NO_LABEL, Action, apply_labels
 from spamfilter.app.parallel import batched
 from spamfilter.app.settings import Settings
-from spamfilter.store import history, messages, pending, search
+from spamfilter.store import history, messages, pending
 from spamfilter.store.deliveries import records
 from spamfilter.store.model import vectors, vocabulary
 from spamfilter.store.pending import Work
@@ -29,7 +29,6 @@ def delete_messages(
                 states = messages.states(tx, page)
                 ids = [key for key, state in states.items() if not (keep_labelled and state.label)]
                 apply_labels(tx, action, dict.fromkeys(ids, NO_LABEL))
-                search.delete(tx, ids)
                 records.delete_of_messages(tx, ids)
                 messages.delete(tx, ids)
                 history.delete_empty_actions(tx)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spamfilter.app.accounts import Account
 from spamfilter.app.messages.query import MAX_SEARCH_TERMS, parse_query
@@ -12,13 +12,13 @@ from spamfilter.app.model.verdicts import MIN_LABELS, scarce_label
 from spamfilter.app.site.scores import has_site_term
 from spamfilter.bayes.counts import HAM, SPAM
 from spamfilter.errors import NotFoundError
-from spamfilter.store import lists, messages
+from spamfilter.store import list_sizes, lists, messages
 from spamfilter.store.database import Transaction
 from spamfilter.store.history import ActionSummary, latest
 from spamfilter.store.lists import MessageRow, Search
 from spamfilter.store.model import generations, training_records
 from spamfilter.store.senders.rules import RuleChange, first_changes
-from spamfilter.terms import Label, LabelSource
+from spamfilter.terms import Label, LabelSource, Verdict
 from spamfilter.tokens import split_words
 
 LISTS = ("unsure", "spam", "ham", "labelled", "all", "doubtful", "mistakes")
@@ -70,7 +70,7 @@ def page(account: Account, name: str, query: str = "", at: int = 0, past: int = 
         if search is None:
             total = counts[name]
             start = min(start, _page_start(total - 1))
-            ids = lists.ids(tx, name, None, start, 2 * PAGE_SIZE, scarce) if total else []
+            ids = lists.ids(tx, name, None, start, 2 * PAGE_SIZE, scarce, total) if total else []
         else:
             found = lists.ids(tx, name, search, 0, start + MAX_COUNTED + 1, scarce)
             total = len(found)
@@ -84,7 +84,7 @@ def page(account: Account, name: str, query: str = "", at: int = 0, past: int = 
         records = training_records.of(tx, live.id, shown) if name in REVIEW_LISTS else {}
         has_uncounted = search is not None and len(ids) > MAX_COUNTED
         return ListPage(
-            rows=lists.rows(tx, shown),
+            rows=rows_in(tx, shown),
             start=start + page_offset,
             cursor=start + place,
             total=total - 1 if has_uncounted else total,
@@ -102,7 +102,7 @@ def to_label_next(account: Account) -> tuple[Label | None, list[MessageRow]]:
     with account.read() as tx:
         scarce = _scarce(tx)
         ids = lists.ids(tx, "unsure", None, 0, MIN_LABELS, scarce) if scarce else []
-        return scarce, lists.rows(tx, ids)
+        return scarce, rows_in(tx, ids)
 
 
 def size(account: Account) -> int:
@@ -120,7 +120,18 @@ def everything_in(account: Account, name: str, query: str = "") -> list[int]:
 def rows(account: Account, message_ids: Sequence[int]) -> list[MessageRow]:
     """Return the rows of those of these messages that are stored, in the order asked for."""
     with account.read() as tx:
-        return lists.rows(tx, message_ids)
+        return rows_in(tx, message_ids)
+
+
+def rows_in(tx: Transaction, message_ids: Sequence[int]) -> list[MessageRow]:
+    """Return the same within a transaction. Where stored scores lag, these are worked out anew."""
+    found = lists.rows(tx, message_ids)
+    if not (found and reclassify.is_lagging(tx)):
+        return found
+    batch = reclassify.score_few(tx, message_ids)
+    changes: dict[int, dict[str, Any]] = {key: {"score": score} for score, key in batch.scores}
+    changes |= {key: {"verdict": verdict, "score": score} for verdict, score, key in batch.verdicts}
+    return [row._replace(**changes.get(row.id, {})) for row in found]
 
 
 def row(account: Account, message_id: int) -> MessageRow:
@@ -170,10 +181,16 @@ def from_same_sender(account: Account, message_id: int, label: str) -> tuple[lis
     return ids, len(states) - len(ids)
 
 
-def rescore_queue(account: Account, at: int = 0) -> None:
-    """Rescore the part of Unsure around a place. Copies score alike, so they stand together."""
+def rescore_around(account: Account, name: str, at: int) -> None:
+    """Rescore the part of a list around a place, so that mail with a new verdict leaves it at once.
+
+    Copies score alike, so they stand together. Only the lists of verdicts can change so.
+    """
+    if name not in list(Verdict):
+        name, at = Verdict.UNSURE, 0
     with account.write() as tx:
-        ids = lists.ids(tx, "unsure", None, max(at - PAGE_SIZE // 2, 0), PAGE_SIZE, _scarce(tx))
+        start, length = max(at - PAGE_SIZE // 2, 0), list_sizes.of(tx)[name]
+        ids = lists.ids(tx, name, None, start, PAGE_SIZE, _scarce(tx), length)
         reclassify.reclassify_few(tx, ids)
 
 
@@ -211,7 +228,17 @@ def _search(query: str) -> Search | None:
     if not query.replace("\0", " ").strip():
         return None
     wanted = parse_query(query)
-    if not (typed := [*wanted.words, *wanted.senders, *wanted.subjects]):
+    if not (wanted.words or wanted.senders or wanted.subjects):
         return wanted
+    starts, whole = split_words(" ".join([*wanted.words, *wanted.subjects])), []
+    for sender in wanted.senders:
+        # Of several words only the last may be cut short, and that is mostly "com" or the like.
+        words = split_words(sender)
+        if len(words) > 1:
+            whole += words[:-1]
+        else:
+            starts += words
     # Text with no word in it finds nothing, rather than everything.
-    return wanted._replace(words=split_words(" ".join(typed))[:MAX_SEARCH_TERMS] or [""])
+    return wanted._replace(
+        words=starts[:MAX_SEARCH_TERMS] or [""], whole_words=whole[:MAX_SEARCH_TERMS]
+    )

@@ -12,7 +12,7 @@ from spamfilter.errors import SpamFilterError
 from spamfilter.mail import MAX_MESSAGE_BYTES, Message, from_text, identity_of, parse
 from spamfilter.mail.addressing import header_id_in, recipients_in
 from spamfilter.mail.authentication import SenderClaim, claim_of
-from spamfilter.tokens import Tokenizer, split_words
+from spamfilter.tokens import Tokenizer, split_words, words_of
 
 HEADING_LENGTH = 300
 SNIPPET_LENGTH = 140
@@ -110,9 +110,19 @@ def prepare(raw: bytes, tokenizer: Tokenizer) -> Prepared:
     message = _parse(raw)
     heading = _heading(raw, message)
     counts, words, layout = tokenizer.tokenize(message)
-    search_words = split_words(heading.sender) + list(dict.fromkeys(words))[:MAX_SEARCH_WORDS]
     compressed, tokens = zlib.compress(raw, 1), TokenCounts.of(counts, layout)
-    return Prepared(heading, compressed, tokens, " ".join(search_words), claim_of(message))
+    return Prepared(heading, compressed, tokens, _search_words(message, words), claim_of(message))
+
+
+def search_words(raw: bytes) -> str:
+    """Parse a message and return the words that a search finds it by."""
+    message = _parse(raw)
+    return _search_words(message, words_of(message))
+
+
+def _search_words(message: Message, words: list[str]) -> str:
+    sender = split_words(message.sender[:HEADING_LENGTH])
+    return " ".join(sender + list(dict.fromkeys(words))[:MAX_SEARCH_WORDS])
 
 
 def _tokens(message: Message, tokenizer: Tokenizer) -> TokenCounts:

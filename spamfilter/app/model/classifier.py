@@ -16,11 +16,11 @@ from spamfilter.app.messages.preparation import (
     tokens_and_claim,
 )
 from spamfilter.app.model.storage import ModelSlice, describe, whole_scorer
-from spamfilter.app.model.vectors import vectors_for_scoring, vectors_from_memory
+from spamfilter.app.model.vectors import vectors_for_scoring
 from spamfilter.app.model.verdicts import Result, decide, labels_needed
 from spamfilter.app.parallel import M, batched, parsed_batches
 from spamfilter.app.senders.score_terms import ScoreTerm, SenderTerms
-from spamfilter.app.senders.standing import OWN_DIGEST, STRANGER, Standing, standings
+from spamfilter.app.senders.standing import OWN_DIGEST, Standing, standings
 from spamfilter.app.settings import Settings, load_settings
 from spamfilter.app.site.scores import site_scores_of_tokens
 from spamfilter.bayes.core import Floats, sigmoid
@@ -32,11 +32,10 @@ from spamfilter.mail import Message
 from spamfilter.mail.authentication import SenderClaim
 from spamfilter.store.database import Transaction
 from spamfilter.store.faults import unreadable
-from spamfilter.store.model import generations, vocabulary
+from spamfilter.store.model import generations
 from spamfilter.terms import NOBODY, Engine, Verdict
 from spamfilter.tokens import Tokenizer
 
-MAX_TOKENS_IN_MEMORY = 3_000_000  # about 250 MB
 SCORED_AT_ONCE = 100  # messages, so that the arrays stay in the processor's cache
 SITE_TERM = "site:model"
 DISCOUNT, LIFT = "prior:padding discounted", "prior:lift for rare spam"  # named terms
@@ -235,35 +234,21 @@ def classify(account: Account, raw: bytes, engine: str | None = None) -> Result:
 def classify_all(
     account: Account, mails: Iterable[M], engine: str | None = None, workers: int = 1
 ) -> Iterator[tuple[M, Result]]:
-    """Yield each mail with its result, in order.
-
-    A long run reads the whole model and vocabulary once, and keeps to them.
-    """
+    """Yield each mail with its result, in order."""
     with account.read() as tx:
         tokenizer = Tokenizer.of(generations.live(tx).fingerprint)
-    all_tokens, looked_up = None, 0
     for batch in parsed_batches(mails, partial(tokens_and_claim, tokenizer=tokenizer), workers):
         batch_mails, parsed = zip(*batch, strict=True)
         tokens, claims = zip(*parsed, strict=True)
-        looked_up += sum(len(message.counts) for message in tokens)
-        if all_tokens is None:
-            with account.read() as tx:
-                live = Tokenizer.of(generations.live(tx).fingerprint)
-                # Reading a token with all the others costs about half as much as looking it up.
-                pays = vocabulary.size(tx) <= min(2 * looked_up, MAX_TOKENS_IN_MEMORY)
-                if live != tokenizer:  # a retrain switched it
-                    tokens = tuple(token_counts(mail.raw, live) for mail in batch_mails)
-                if pays and live == tokenizer:
-                    classifier, all_tokens = Classifier.whole(tx, engine), vocabulary.whole(tx)
-                else:
-                    vectors = vectors_for_scoring(tx, tokens)
-                    classifier = Classifier.for_vectors(tx, vectors, engine)
-        if all_tokens is not None:
-            vectors = vectors_from_memory(all_tokens, tokens)
         with account.read() as tx:
+            if (live := Tokenizer.of(generations.live(tx).fingerprint)) != tokenizer:
+                # A retrain switched it meanwhile.
+                tokens = tuple(token_counts(mail.raw, live) for mail in batch_mails)
+            vectors = vectors_for_scoring(tx, tokens)
+            classifier = Classifier.for_vectors(tx, vectors, engine)
             senders = standings(tx, claims, terms_only=True)
-            if any(digests := [is_digest(tx, mail.raw) for mail in batch_mails]):
-                known = senders or [STRANGER] * len(digests)
-                senders = [OWN_DIGEST if own else s for own, s in zip(digests, known, strict=True)]
+            for place, mail in enumerate(batch_mails):
+                if is_digest(tx, mail.raw):
+                    senders[place] = OWN_DIGEST
             site = site_scores_of_tokens(tx, tokens)
         yield from zip(batch_mails, classifier.classify(vectors, senders, site), strict=True)

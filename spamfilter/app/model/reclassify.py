@@ -24,7 +24,11 @@ from spamfilter.store.pending import Work
 
 # A commit rewrites much of the index on score, so a batch is as large as a label can wait for.
 BATCH = 10_000
-PAGE = 2000  # read in one query
+PAGE = 500  # read in one query
+# After a single label, this many are rescored on each side of each cut-off, and of the newest mail.
+NEAR = 400
+QUICKLY_RECLASSIFIED = 2500  # with no more messages than this, all are
+_LAGGING = Work.RECLASSIFY_NEAR, Work.CATCH_UP
 
 
 class VerdictChange(NamedTuple):
@@ -53,7 +57,8 @@ class Reclassified:
 class Batch(Reclassified):
     """The outcome for some messages, with the rows that are still to be written."""
 
-    updates: list[tuple[str, float, int]] = field(default_factory=list)  # verdict, score, id
+    verdicts: list[tuple[str, float, int]] = field(default_factory=list)  # verdict, score, id
+    scores: list[tuple[float, int]] = field(default_factory=list)  # where the verdict stays
 
 
 # Scores an account's batches of message ids, and gives the results in any order.
@@ -87,29 +92,59 @@ def reclassify_all(
 ) -> Reclassified:
     """Bring every stored verdict up to date. The caller holds the account's job lock."""
     with account.read() as tx:
-        stale, ids = pending.marked_at(tx, Work.RECLASSIFY), messages.ids(tx)
+        marks, ids = pending.marks(tx), messages.ids(tx)
     update_servers(account)
     done = Reclassified()
     for batch in runner(account, batched(ids, BATCH)):
-        if batch.updates:
+        if batch.verdicts or batch.scores:
             with account.write() as tx:
                 _write(tx, batch)
         done.rescored += batch.rescored
         done.changes += batch.changes
         progress("Reclassifying", done.rescored, len(ids))
-    if stale:
+    if stale := [work for work in (Work.RECLASSIFY, *_LAGGING) if work in marks]:
         with account.write() as tx:
-            # While a retrain is due the mark stays, as it is all that a server looks for.
-            if not is_due_in(tx):
-                pending.clear(tx, Work.RECLASSIFY, stale)
+            # While a retrain is due the marks stay, as they are all that a server looks for.
+            for work in () if is_due_in(tx) else stale:
+                pending.clear(tx, work, marks[work])
     return done
 
 
-def reclassify_few(tx: Transaction, message_ids: Sequence[int]) -> None:
-    """Bring these messages' verdicts up to date, reading only their slice of the model."""
+def reclassify_as_marked(account: Account, progress: Progress = silent) -> Reclassified:
+    """Rescore all that changes have left stale, or after single labels the mail near a cut-off.
+
+    The caller holds the account's job lock.
+    """
+    with account.read() as tx:
+        marks, is_small = pending.marks(tx), messages.count(tx) <= QUICKLY_RECLASSIFIED
+    if Work.RECLASSIFY in marks or (is_small and Work.RECLASSIFY_NEAR in marks):
+        return reclassify_all(account, progress)
+    if Work.RECLASSIFY_NEAR not in marks:
+        return Reclassified()
+    with account.read() as tx:
+        batch = score_few(tx, messages.near_cut_offs(tx, NEAR))
+    with account.write() as tx:
+        _write(tx, batch)
+        pending.clear(tx, Work.RECLASSIFY_NEAR, marks[Work.RECLASSIFY_NEAR])
+        pending.mark(tx, Work.CATCH_UP)
+    return batch
+
+
+def is_lagging(tx: Transaction) -> bool:
+    """Return whether single labels have left stored scores behind the model."""
+    return not pending.marks(tx).keys().isdisjoint(_LAGGING)
+
+
+def score_few(tx: Transaction, message_ids: Sequence[int]) -> Batch:
+    """Score stored messages from only their slice of the model, and write nothing."""
     batch = Batch()
     _score(tx, batch, message_ids, None, None)
-    _write(tx, batch)
+    return batch
+
+
+def reclassify_few(tx: Transaction, message_ids: Sequence[int]) -> None:
+    """Bring these messages' verdicts up to date."""
+    _write(tx, score_few(tx, message_ids))
 
 
 def _score(
@@ -123,18 +158,23 @@ def _score(
     rows = messages.to_rescore(tx, generations.live(tx).fingerprint, message_ids)
     if not rows:
         return
-    its_vectors = [Vector(*vectors.unpack(row.ids, row.counts, row.layout)) for row in rows]
-    senders = standings_for_scoring(tx, [row.id for row in rows])
+    ids, labels, old_verdicts, old_scores, token_ids, counts, layouts = zip(*rows, strict=True)
+    needs_counts = not classifier or classifier.scorer.engine.counts_repeats
+    unpacked = vectors.unpack(token_ids, counts if needs_counts else None, layouts)
+    its_vectors = list(map(Vector._make, unpacked))
     if classifier is None:
         classifier, site = Classifier.for_vectors(tx, its_vectors), SiteSlice.by_id(tx, its_vectors)
     site_scores = site.scores([vector.ids for vector in its_vectors]) if site else None
-    verdicts = classifier.verdicts(its_vectors, senders, site_scores)
-    for row, (verdict, score) in zip(rows, verdicts, strict=True):
-        message_id, label, old_verdict, old_score, _, _, _ = row
-        if verdict != old_verdict or score != old_score:
-            batch.updates.append((verdict, score, message_id))
-        if verdict != old_verdict and label is None:
-            batch.changes.append(VerdictChange(message_id, old_verdict, verdict))
+    verdicts = classifier.verdicts(its_vectors, standings_for_scoring(tx, ids), site_scores)
+    for key, label, old_verdict, old_score, (verdict, score) in zip(
+        ids, labels, old_verdicts, old_scores, verdicts, strict=True
+    ):
+        if verdict != old_verdict:
+            batch.verdicts.append((verdict, score, key))
+            if label is None:
+                batch.changes.append(VerdictChange(key, old_verdict, verdict))
+        elif score != old_score:
+            batch.scores.append((score, key))
     batch.rescored += len(rows)
 
 
@@ -142,4 +182,5 @@ def _write(tx: Transaction, batch: Batch) -> None:
     """Store what changed, with the note of it for the nightly report."""
     if batch.changes:
         verdict_changes.record(tx, (change.message_id for change in batch.changes))
-    messages.set_verdicts(tx, batch.updates)
+    messages.set_verdicts(tx, batch.verdicts)
+    messages.set_scores(tx, batch.scores)

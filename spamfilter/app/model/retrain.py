@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from functools import partial
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from spamfilter.app.model.storage import ModelSlice
 from spamfilter.app.model.update import MAX_STEPS, Relabelling, is_left_out, update_model
 from spamfilter.app.model.vectors import stored_vectors, vectors_for_storing
 from spamfilter.app.model.verdicts import CLASSES
-from spamfilter.app.parallel import batched, parsed_batches
+from spamfilter.app.parallel import StoredMail, batched, parsed_batches
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.senders.servers import TrustedServers, update_servers
 from spamfilter.app.settings import Settings, load_settings
@@ -62,11 +62,6 @@ class _Orderable(Protocol):
 
 
 L = TypeVar("L", bound=_Orderable)
-
-
-class _StoredMail(NamedTuple):
-    id: int
-    raw: bytes
 
 
 def is_due(account: Account) -> bool:
@@ -145,11 +140,11 @@ def _tokenise_again(
     with account.read() as tx:
         lacking, last_id = vectors.lacking(tx, fingerprint), messages.last_id(tx)
 
-    def stored_mail() -> Iterator[_StoredMail]:
+    def stored_mail() -> Iterator[StoredMail]:
         for done, message_id in enumerate(lacking):
             with account.read() as tx:
                 raw = raw_to_tokenise(tx, message_id)
-            yield _StoredMail(message_id, raw)
+            yield StoredMail(message_id, raw)
             progress("Tokenising", done + 1, len(lacking))
 
     for batch in parsed_batches(stored_mail(), partial(token_counts, tokenizer=tokenizer), workers):

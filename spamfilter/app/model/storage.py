@@ -14,7 +14,7 @@ from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.scoring import Scorer
 from spamfilter.store.database import Transaction
 from spamfilter.store.faults import decoding
-from spamfilter.store.model import generations, vocabulary
+from spamfilter.store.model import cache, generations, vocabulary
 from spamfilter.store.model.generations import BLOCK, BLOCKS_PER_PAGE, Blocks, Generation
 from spamfilter.tokens import Tokenizer
 
@@ -84,7 +84,7 @@ class ModelSlice:
         # For each block that is read: what turns its token ids into rows of the slice.
         self._offsets = np.empty(len(touched), np.intp)
         self._offsets[numbers] = (np.arange(len(numbers)) - numbers) * BLOCK
-        self._blocks = generations.read_blocks(tx, generation.id, numbers)
+        self._blocks = cache.read_blocks(tx, generation.id, numbers)
         self.generation = generation
         calibration = calibration_of(generation)
         counts, correction = self._blocks.counts, self._blocks.correction
@@ -96,7 +96,7 @@ class ModelSlice:
 
     def save(self, tx: Transaction) -> None:
         """Write the slice and the totals back."""
-        generations.write_blocks(tx, self.generation.id, self._blocks)
+        cache.write_blocks(tx, self.generation.id, self._blocks)
         self.generation.totals, self.generation.spectrum = pack_totals(self.model.totals)
         generations.update(tx, self.generation)
 

@@ -5,8 +5,8 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from spamfilter.app.model.storage import ModelSlice
-from spamfilter.app.model.verdicts import CLASSES
-from spamfilter.bayes.core import Floats
+from spamfilter.app.model.verdicts import CLASSES, MIN_LABELS
+from spamfilter.bayes.core import Floats, Numbers
 from spamfilter.bayes.counts import Vector
 from spamfilter.store import history, pending
 from spamfilter.store.database import Transaction
@@ -54,6 +54,7 @@ def update_model(
     model, generation = model_slice.model, model_slice.generation
     records = training_records.of(tx, generation.id, changes)
     changed_records = {}
+    sizes_before = model.totals.messages.copy()
     only_counted: dict[str, list[Vector]] = {name: [] for name in CLASSES}
     for message_id, (stored_vector, old, new, in_bulk) in changes.items():
         vector = model_slice.reindex(stored_vector)
@@ -76,7 +77,19 @@ def update_model(
     generation.retrain_due = generation.retrain_due or bulk or _ends_a_run(tx)
     training_records.save(tx, generation.id, changed_records)
     model_slice.save(tx)
-    pending.mark(tx, Work.RECLASSIFY)
+    moves_much = generation.retrain_due or _has_doubled(sizes_before, model.totals.messages)
+    pending.mark(tx, Work.RECLASSIFY if moves_much else Work.RECLASSIFY_NEAR)
+
+
+def _has_doubled(before: Numbers, after: Numbers) -> bool:
+    """Return whether a class has passed MIN_LABELS, or twice that, or four times, and so on.
+
+    Verdicts begin at MIN_LABELS, and each label moves scores the further, the fewer there are.
+    """
+    doublings = [
+        [(n // MIN_LABELS).bit_length() for n in each.tolist()] for each in (before, after)
+    ]
+    return doublings[0] != doublings[1]
 
 
 def _step(

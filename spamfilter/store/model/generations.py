@@ -13,17 +13,26 @@ import numpy as np
 import sqlalchemy as sa
 
 from spamfilter.errors import NotFoundError
+from spamfilter.store.accounts import restamp
 from spamfilter.store.bulk import execute_many, fetch
 from spamfilter.store.database import ACCOUNT, Transaction
 from spamfilter.store.faults import decoding, unreadable
-from spamfilter.store.model.packing import Array
+from spamfilter.store.model.packing import (
+    INTEGER,
+    Array,
+    compress,
+    decompress,
+    from_planes,
+    to_planes,
+)
 from spamfilter.store.schema import accounts, lessons, model_blocks, models
 from spamfilter.terms import now
 
 BLOCK = 32
-BLOCKS_PER_PAGE = 4096
-COUNT_TYPE = np.dtype("<i4")
+BLOCKS_PER_PAGE = 1024
 CORRECTION_TYPE = np.dtype("<f8")
+PLANE_BYTES = BLOCK * 4  # a token has two kinds of count in each of two classes
+_NO_CORRECTION = compress(bytes(BLOCK * 2 * CORRECTION_TYPE.itemsize))
 
 
 @dataclass
@@ -63,8 +72,15 @@ READ_BLOCKS = {
         CROSS JOIN model_blocks ON model_id = ? AND block = value""",
     "postgresql": """
         SELECT block, counts, correction, left_out FROM model_blocks
-        WHERE block = ANY(translate(%s, '[]', '{}')::integer[]) AND model_id = %s""",
+        WHERE block = ANY(translate(?, '[]', '{}')::integer[]) AND model_id = ?""",
 }
+NEXT_BLOCKS = """
+    SELECT block, counts, correction, left_out FROM model_blocks
+    WHERE model_id = ? AND block > ? ORDER BY block LIMIT ?"""
+WRITE_BLOCK = """
+    INSERT INTO model_blocks (model_id, account_id, block, counts, correction, left_out)
+    VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (model_id, block) DO UPDATE
+    SET counts = excluded.counts, correction = excluded.correction, left_out = excluded.left_out"""
 
 
 def live(tx: Transaction) -> Generation:
@@ -100,6 +116,7 @@ def update(tx: Transaction, generation: Generation) -> None:
 def make_live(tx: Transaction, model_id: int) -> None:
     """Make a generation the live one, and retire all others."""
     tx.execute(models.update().where(tx.owns(models)).values(live=models.c.id == model_id))
+    restamp(tx)
 
 
 def retired(tx: Transaction) -> list[int]:
@@ -123,63 +140,49 @@ def read_blocks(tx: Transaction, model_id: int, numbers: Array) -> Blocks:
     wanted = numbers.tolist()
     rows = fetch(tx, READ_BLOCKS[tx.connection.dialect.name], (json.dumps(wanted), model_id))
     found = {row[0]: row for row in rows}
-    zeros = bytes(BLOCK * 4 * COUNT_TYPE.itemsize), bytes(BLOCK * 2 * CORRECTION_TYPE.itemsize)
-    return _unpack([found.get(number) or (number, *zeros, None) for number in wanted])
+    return _unpack([found.get(number) or (number, b"", _NO_CORRECTION, None) for number in wanted])
 
 
 def all_blocks(tx: Transaction, model_id: int) -> Iterator[Blocks]:
     """Yield a generation's stored blocks in order, a page at a time."""
-    columns = model_blocks.c["block", "counts", "correction", "left_out"]
-    query = sa.select(*columns).where(model_blocks.c.model_id == model_id)
-    query = query.order_by(model_blocks.c.block).limit(BLOCKS_PER_PAGE)
     last = -1
-    while page := tx.rows(query.where(model_blocks.c.block > last)):
+    while page := fetch(tx, NEXT_BLOCKS, (model_id, last, BLOCKS_PER_PAGE)):
         yield _unpack(page)
-        last = page[-1].block
+        last = page[-1][0]
 
 
 def write_blocks(tx: Transaction, model_id: int, blocks: Blocks) -> None:
-    """Store blocks, in place of any with the same numbers."""
-    # The view word_counts reads the first two kinds of count, so the third has its own column.
-    counts = blocks.counts[:, :2].astype(COUNT_TYPE).reshape(-1, BLOCK * 4)
-    left_out = blocks.counts[:, 2].astype(COUNT_TYPE).reshape(-1, BLOCK * 2)
+    """Store blocks, in place of any with the same numbers.
+
+    The view word_counts reads the first two kinds of count, so those are not compressed: they are
+    byte planes, without the zeros at their end.
+    """
+    planes = to_planes(blocks.counts[:, :2].reshape(-1, PLANE_BYTES))
+    used = np.flatnonzero(planes.any(axis=(0, 2))).max(initial=0) + 1
+    counts = [block.tobytes().rstrip(b"\0") for block in np.ascontiguousarray(planes[:, :used])]
     correction = blocks.correction.astype(CORRECTION_TYPE, copy=False).reshape(-1, BLOCK * 2)
-    packed_left_out = {
-        at: left_out[at].tobytes() for at in np.flatnonzero(left_out.any(axis=1)).tolist()
-    }
-    execute_many(
-        tx,
-        "INSERT INTO model_blocks (model_id, block, account_id, counts, correction, left_out)"
-        " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (model_id, block) DO UPDATE SET"
-        " counts = excluded.counts, correction = excluded.correction, left_out = excluded.left_out",
-        [
-            (
-                model_id,
-                number,
-                tx.account_id,
-                counts[place].tobytes(),
-                correction[place].tobytes(),
-                packed_left_out.get(place),
-            )
-            for place, number in enumerate(blocks.numbers.tolist())
-        ],
-    )
+    left_out = blocks.counts[:, 2].astype(INTEGER).reshape(-1, BLOCK * 2)
+    packed_left_out: list[bytes | None] = [None] * len(counts)
+    for place in np.flatnonzero(left_out.any(axis=1)).tolist():
+        packed_left_out[place] = left_out[place].tobytes()
+    columns = blocks.numbers.tolist(), counts, map(compress, correction), packed_left_out
+    rows = [(model_id, tx.account_id, *row) for row in zip(*columns, strict=True)]
+    execute_many(tx, WRITE_BLOCK, rows)
+    restamp(tx)
 
 
+@decoding("The model")
 def _unpack(rows: Sequence[Sequence[Any]]) -> Blocks:
-    numbers, counted, correction, left_out = zip(*rows, strict=True) if rows else ((),) * 4
-    tokens, none = len(numbers) * BLOCK, bytes(BLOCK * 2 * COUNT_TYPE.itemsize)
-    counts = np.zeros((tokens, 3, 2), COUNT_TYPE)
+    numbers, counted, correction, left_out = zip(*rows, strict=True)
+    tokens, none = len(numbers) * BLOCK, bytes(BLOCK * 2 * INTEGER.itemsize)
+    used = -(-max(map(len, counted)) // PLANE_BYTES)
+    planes = b"".join([block.ljust(used * PLANE_BYTES, b"\0") for block in counted])
+    both = from_planes(np.frombuffer(planes, np.uint8).reshape(len(numbers), used, PLANE_BYTES))
+    counts = np.zeros((tokens, 3, 2), INTEGER)
     # A token's two classes are copied as one 64-bit number, which is several times faster.
     kinds = counts.view(np.int64).reshape(tokens, 3).T
-    try:
-        kinds[0], kinds[1] = np.frombuffer(b"".join(counted), np.int64).reshape(tokens, 2).T
-        if any(left_out):
-            kinds[2] = np.frombuffer(b"".join(block or none for block in left_out), np.int64)
-        return Blocks(
-            np.array(numbers, np.int64),
-            counts,
-            np.frombuffer(bytearray().join(correction), CORRECTION_TYPE).reshape(tokens, 2),
-        )
-    except (ValueError, TypeError):
-        raise unreadable("The model") from None
+    kinds[0], kinds[1] = both.view(np.int64).reshape(tokens, 2).T
+    if any(left_out):
+        kinds[2] = np.frombuffer(b"".join(block or none for block in left_out), np.int64)
+    values = np.frombuffer(bytearray().join(decompress(correction)), CORRECTION_TYPE)
+    return Blocks(np.array(numbers, np.int64), counts, values.reshape(tokens, 2))

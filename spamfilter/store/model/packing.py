@@ -1,9 +1,60 @@
-"""The array types that cross the store's boundary."""
+"""Arrays as they cross the store's boundary, and as it keeps them."""
 
+from collections.abc import Iterable
+from itertools import accumulate, pairwise
 from typing import Any
 
+import lz4.block
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Arrays = tuple[Array, Array]
 StoredVector = tuple[Array, Array, tuple[int, int, int]]  # token ids, counts and layout
+
+INTEGER = np.dtype("<i4")
+
+
+def compress(data: bytes | Array) -> bytes:
+    """Return the bytes as an LZ4 block, which takes about a microsecond to read again."""
+    return bytes(lz4.block.compress(data))
+
+
+def decompress(blobs: Iterable[bytes]) -> list[bytes]:
+    """Return what each of these LZ4 blocks holds, or raise ValueError."""
+    try:
+        return list(map(lz4.block.decompress, blobs))
+    except lz4.block.LZ4BlockError as error:
+        raise ValueError("it cannot be decompressed") from error
+
+
+def to_planes(integers: Array) -> Array:
+    """Return byte planes, shape (..., 4, n): the lowest byte of all n integers, then the next.
+
+    Token ids and counts are small, so their upper planes are mostly zeros.
+    """
+    return integers.astype(INTEGER)[..., None].view(np.uint8).swapaxes(-1, -2)
+
+
+def from_planes(planes: Array) -> Array:
+    """Return the integers that `to_planes` was given. Upper planes may be missing."""
+    integers = np.zeros((*planes.shape[:-2], planes.shape[-1], INTEGER.itemsize), np.uint8)
+    for number in range(planes.shape[-2]):  # several times as fast as transposing
+        integers[..., number] = planes[..., number, :]
+    return integers.view(INTEGER)[..., 0]
+
+
+def pack_integers(integers: Array) -> bytes:
+    """Return a list of integers as compressed byte planes."""
+    return compress(to_planes(integers).tobytes())
+
+
+def unpack_integers(blobs: Iterable[bytes]) -> list[Array]:
+    """Return the list that each blob of `pack_integers` holds, or raise ValueError."""
+    width = INTEGER.itemsize
+    planes = [np.frombuffer(data, np.uint8).reshape(width, -1) for data in decompress(blobs)]
+    if not planes:
+        return []
+    integers = from_planes(np.concatenate(planes, axis=1))
+    starts = accumulate((each.shape[1] for each in planes), initial=0)
+    return [integers[start:end] for start, end in pairwise(starts)]

@@ -1,20 +1,18 @@
-"""Each message's token ids, counts and layout, packed as little-endian integers."""
+"""Each message's token ids, counts and layout."""
 
 import struct
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import sqlalchemy as sa
 
 from spamfilter.store.bulk import among, execute_many, rows_among
 from spamfilter.store.database import ACCOUNT, Transaction
-from spamfilter.store.faults import unreadable
-from spamfilter.store.model.packing import Array, StoredVector
+from spamfilter.store.faults import decoding
+from spamfilter.store.model.packing import Array, StoredVector, pack_integers, unpack_integers
 from spamfilter.store.schema import messages, vectors
 
 PAGE = 1000
-ID_TYPE = np.dtype("<i4")
-COUNT_TYPES = {width: np.dtype(f"<u{width}") for width in (1, 2, 4)}
 LAYOUT = struct.Struct("<3I")
 NO_LAYOUT = bytes(LAYOUT.size)
 PACKED = sa.select(*vectors.c["message_id", "ids", "counts", "layout"]).where(
@@ -22,31 +20,27 @@ PACKED = sa.select(*vectors.c["message_id", "ids", "counts", "layout"]).where(
 )
 
 
-def unpack(ids: bytes, counts: bytes, layout: bytes | None) -> StoredVector:
-    """Return a vector. The ratio of the first two lengths gives a count's width."""
-    width = ID_TYPE.itemsize * len(counts) // len(ids) if ids else 1
-    layout = layout or NO_LAYOUT
-    fits = len(ids) * width == len(counts) * ID_TYPE.itemsize and len(layout) == LAYOUT.size
-    if width not in COUNT_TYPES or not fits:
-        raise unreadable("The list of a message's tokens")
-    return (
-        np.frombuffer(ids, ID_TYPE),
-        np.frombuffer(counts, COUNT_TYPES[width]),
-        LAYOUT.unpack(layout),
-    )
+@decoding("The list of a message's tokens")
+def unpack(
+    ids: Sequence[bytes], counts: Sequence[bytes] | None, layouts: Sequence[bytes | None]
+) -> Iterator[StoredVector]:
+    """Return the vectors in these three columns. Without `counts`, theirs are empty."""
+    all_ids = unpack_integers(ids)
+    all_counts = [np.zeros(0, int)] * len(ids) if counts is None else unpack_integers(counts)
+    if counts is not None and list(map(len, all_ids)) != list(map(len, all_counts)):
+        raise ValueError("ids and counts differ in number")
+    layouts_in_a_row = b"".join([layout or NO_LAYOUT for layout in layouts])
+    if len(layouts_in_a_row) != len(ids) * LAYOUT.size:
+        raise ValueError("a layout has another size")
+    return zip(all_ids, all_counts, LAYOUT.iter_unpack(layouts_in_a_row), strict=True)
 
 
 def add(tx: Transaction, fingerprint: str, by_message: Mapping[int, StoredVector]) -> None:
-    """Store each message's vector, the counts as narrow as their largest allows."""
-    rows = []
-    for message_id, (ids, counts, layout) in by_message.items():
-        narrow = COUNT_TYPES[np.min_scalar_type(counts.max(initial=0)).itemsize]
-        packed = (
-            ids.astype(ID_TYPE).tobytes(),
-            counts.astype(narrow).tobytes(),
-            LAYOUT.pack(*layout),
-        )
-        rows.append((message_id, fingerprint, tx.account_id, *packed))
+    """Store each message's vector."""
+    rows = [
+        (key, fingerprint, tx.account_id, *map(pack_integers, (ids, counts)), LAYOUT.pack(*layout))
+        for key, (ids, counts, layout) in by_message.items()
+    ]
     columns = "message_id, fingerprint, account_id, ids, counts, layout"
     execute_many(tx, f"INSERT INTO vectors ({columns}) VALUES (?, ?, ?, ?, ?, ?)", rows)
 
@@ -61,7 +55,10 @@ def replace(tx: Transaction, fingerprint: str, message_id: int, vector: StoredVe
 def of(tx: Transaction, fingerprint: str, message_ids: Iterable[int]) -> dict[int, StoredVector]:
     """Return the vectors of these messages, by message id."""
     rows = rows_among(tx, PACKED, vectors.c.message_id, message_ids, fingerprint=fingerprint)
-    return {message_id: unpack(*packed) for message_id, *packed in rows}
+    if not rows:
+        return {}
+    found, *columns = zip(*rows, strict=True)
+    return dict(zip(found, unpack(*columns), strict=True))
 
 
 def all_token_ids(tx: Transaction, after: int = 0) -> Iterator[Array]:
@@ -71,7 +68,9 @@ def all_token_ids(tx: Transaction, after: int = 0) -> Iterator[Array]:
     mine = tx.execute(later).scalars().all()
     for start in range(0, len(mine), PAGE):
         page = among(tx, vectors.c.message_id, mine[start : start + PAGE])
-        yield np.frombuffer(b"".join(tx.execute(query.where(page)).scalars()), ID_TYPE)
+        with decoding("The list of a message's tokens"):
+            ids = unpack_integers(tx.execute(query.where(page)).scalars())
+        yield np.concatenate([np.zeros(0, int), *ids])
 
 
 def lacking(tx: Transaction, fingerprint: str, after: int = 0) -> list[int]:

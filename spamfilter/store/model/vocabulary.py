@@ -10,9 +10,10 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from spamfilter.store.bulk import among, execute_many
-from spamfilter.store.database import ACCOUNT, Transaction
-from spamfilter.store.schema import accounts, tokens
+from spamfilter.store.accounts import restamp
+from spamfilter.store.bulk import among, execute_many, fetch
+from spamfilter.store.database import Transaction
+from spamfilter.store.schema import tokens
 
 Int64s = NDArray[np.int64]
 
@@ -36,23 +37,25 @@ WHOLE = {
         SELECT string_agg(key::text, ','), string_agg(id::text, ',')
         FROM tokens WHERE account_id = :account""",
 }
-SIZE = sa.select(accounts.c.next_token_id).where(accounts.c.id == ACCOUNT)
-CHANGE_ACCOUNT = accounts.update().where(accounts.c.id == ACCOUNT)
+SIZE = "SELECT next_token_id FROM accounts WHERE id = ?"
+GROW = "UPDATE accounts SET next_token_id = ? WHERE id = ?"
 INSERT = "INSERT INTO tokens (account_id, key, text, id)"
 ROWS_PER_INSERT = 300  # SQLite takes a third less time over them than over one a statement
 
 
 def size(tx: Transaction) -> int:
     """Return one more than the highest id ever given."""
-    return int(tx.run(SIZE).scalar_one())
+    ((next_id,),) = fetch(tx, SIZE, (tx.account_id,))
+    return int(next_id)
 
 
 def look_up(tx: Transaction, keys: Int64s) -> Int64s:
-    """Return the id of each key, or UNKNOWN. It is quickest when the keys are sorted."""
-    (found,) = _numbers(tx, LOOK_UP, keys=json.dumps(keys.tolist()))
-    ids = np.full(len(keys), UNKNOWN)
+    """Return the id of each key, or UNKNOWN."""
+    distinct, places = np.unique(keys, return_inverse=True)  # in the order of the table's pages
+    (found,) = _numbers(tx, LOOK_UP, keys=json.dumps(distinct.tolist()))
+    ids = np.full(len(distinct), UNKNOWN)
     ids[found >> 32] = found & 0xFFFFFFFF
-    return ids
+    return ids.take(places)
 
 
 def whole(tx: Transaction) -> tuple[Int64s, Int64s]:
@@ -74,7 +77,8 @@ def add(tx: Transaction, keys: Int64s, texts: list[str], ranks: Int64s) -> Int64
     else:
         arrays = "unnest(?::bigint[], ?::text[], ?::integer[])"
         execute_many(tx, f"{INSERT} SELECT ?, * FROM {arrays}", [(tx.account_id, *columns)])
-    tx.run(CHANGE_ACCOUNT, next_token_id=first + len(keys))
+    execute_many(tx, GROW, [(first + len(keys), tx.account_id)])
+    restamp(tx)
     return first + ranks
 
 
@@ -94,6 +98,7 @@ def pages(tx: Transaction, page_size: int = 50_000) -> Iterator[Sequence[Any]]:
 def delete(tx: Transaction, keys: Iterable[int]) -> None:
     """Delete the tokens with these keys."""
     tx.execute(tokens.delete().where(tx.owns(tokens), among(tx, tokens.c.key, keys)))
+    restamp(tx)
 
 
 @cache

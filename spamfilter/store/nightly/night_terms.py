@@ -7,8 +7,14 @@ import sqlalchemy as sa
 
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import vocabulary
-from spamfilter.store.model.packing import Array, Arrays
-from spamfilter.store.model.vectors import ID_TYPE
+from spamfilter.store.model.packing import (
+    Array,
+    Arrays,
+    compress,
+    decompress,
+    pack_integers,
+    unpack_integers,
+)
 from spamfilter.store.nightly.schema import night_terms
 
 PART_TOKENS = 50_000
@@ -22,8 +28,8 @@ def replace(tx: Transaction, engine: str, ids: Array, terms: Array) -> None:
     for part, start in enumerate(range(0, len(ids), PART_TOKENS)):
         some = ids[start : start + PART_TOKENS]
         row = {
-            "ids": some.astype(ID_TYPE).tobytes(),
-            "terms": terms[:, some].astype(TERM_TYPE).tobytes(),
+            "ids": pack_integers(some),
+            "terms": compress(terms[:, some].astype(TERM_TYPE).tobytes()),
         }
         tx.execute(insert.values(part=part), row)
 
@@ -32,8 +38,8 @@ def parts(tx: Transaction, engine: str) -> Iterator[Arrays]:
     """Yield token ids with their terms, shape (k, ids), unless that night used another engine."""
     query = sa.select(night_terms.c.ids, night_terms.c.terms)
     for row in tx.execute(query.where(tx.owns(night_terms), night_terms.c.engine == engine)):
-        ids = np.frombuffer(row.ids, ID_TYPE)
-        yield ids, np.frombuffer(row.terms, TERM_TYPE).reshape(-1, len(ids))
+        (ids,), (terms,) = unpack_integers([row.ids]), decompress([row.terms])
+        yield ids, np.frombuffer(terms, TERM_TYPE).reshape(-1, len(ids))
 
 
 def verify(tx: Transaction) -> None:

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Boolean, Column, Index, Integer, Table, Text, false, text
 
-from spamfilter.store.schema import Moment, messages, metadata, owner, part_of
+from spamfilter.store.schema import Moment, messages, metadata, owner, part_of, partial_index
 
 # One row for each stored message. See mail/authentication.py.
 sender_claims = Table(
@@ -17,26 +17,10 @@ sender_claims = Table(
     Index("claims_by_domain", "account_id", "domain"),
 )
 has_gtube = text("has_gtube")
-Index(
-    "gtube_claims", sender_claims.c.account_id, sqlite_where=has_gtube, postgresql_where=has_gtube
-)
-
-# A partial index serves only a query that spells its condition the same way.
 is_spam, has_pass = text("label = 'spam'"), text("results LIKE '%pass%'")
-Index(
-    "passes_by_domain",
-    sender_claims.c.domain,
-    sender_claims.c.account_id,
-    sqlite_where=has_pass,
-    postgresql_where=has_pass,
-)
-Index(
-    "spam_by_sender",
-    messages.c.account_id,
-    messages.c.sender_address,
-    sqlite_where=is_spam,
-    postgresql_where=is_spam,
-)
+partial_index("gtube_claims", has_gtube, sender_claims.c.account_id)
+partial_index("passes_by_domain", has_pass, sender_claims.c.domain, sender_claims.c.account_id)
+partial_index("spam_by_sender", is_spam, messages.c.account_id, messages.c.sender_address)
 
 # Server names stand between spaces.
 trusted_servers = Table(

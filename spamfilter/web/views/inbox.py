@@ -177,7 +177,7 @@ def _chosen(place: Place) -> list[int]:
 
 def _follow_up(action: Action, place: Place) -> None:
     if action.changed or action.confirmed or action.rules:
-        lists.rescore_queue(g.account, place.at if place.list == "unsure" else 0)
+        lists.rescore_around(g.account, place.list, 0 if place.q else place.at)
         jobs.of().refresh(g.account)
 
 
