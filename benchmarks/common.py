@@ -1,14 +1,17 @@
 """What the benchmarks share: the corpora, the two command lines, clocks and tables."""
 
+import argparse
 import hashlib
 import os
+import re
 import statistics
 import subprocess
 import sys
 import tarfile
 import tempfile
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
@@ -16,6 +19,7 @@ from filelock import FileLock
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 UNPACKED = CHECKOUT / "build" / "corpora"
+BASELINE = CHECKOUT / "build" / "baseline"
 MAIL_CORPORA = ("spamassassin", "enron1", "enron2", "enron4", "enron5")
 SPAMFILTER = str(Path(sys.executable).with_name("spamfilter"))
 USUAL = ["accuracy", "few_labels", "untidy", "speed"]
@@ -29,6 +33,8 @@ ALL = [
     "ablation",
     "site",
     "senders",
+    "cluster",
+    "nightly",
 ]
 MISSED_TARGET = 3  # the exit status of a benchmark that worked, but was too slow or too large
 
@@ -69,6 +75,52 @@ def index(folder: Path) -> list[tuple[str, Path]]:
     return [(label, folder / name) for label, name in lines]
 
 
+def add_against(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--against",
+        type=Path,
+        default=BASELINE if BASELINE.exists() else None,
+        metavar="VENV",
+        help="another version's virtual environment; by default that of `make baseline`, if made",
+    )
+
+
+def versions(against: Path | None) -> dict[str, Path]:
+    """The folder of each version's `python` and `spamfilter`, by its name in the tables."""
+    other = {"baseline": against.absolute() / "bin"} if against else {}
+    return {"spamfilter": Path(sys.executable).parent, **other}
+
+
+def environment(home: Path | None) -> dict[str, str]:
+    """The variables of a process that has `home` as its data folder."""
+    variables = os.environ | ({"SPAMFILTER_HOME": str(home)} if home else {})
+    variables.pop("SPAMFILTER_DATABASE", None)
+    return variables
+
+
+def processes_of(group: int) -> Iterator[tuple[Path, list[str]]]:
+    """Each process of a group: its folder in /proc, and the fields of `stat` after its name."""
+    for file in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            fields = file.read_text().rpartition(")")[2].split()
+            if int(fields[2]) == group:
+                yield file.parent, fields
+
+
+def cpu_seconds(group: int) -> float:
+    """Of a process group, with the children that it has waited for."""
+    ticks = sum(sum(map(int, fields[11:15])) for _, fields in processes_of(group))
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def proc_total(group: int, file: str, name: str) -> int:
+    """The sum, over a process group, of a figure in one of the files of /proc/PID."""
+    texts = ((folder / file).read_text() for folder, _ in processes_of(group))
+    return sum(
+        int(figure) for text in texts for figure in re.findall(rf"(?m)^{name}:\s+(\d+)", text)
+    )
+
+
 class Cost(NamedTuple):
     seconds: float
     megabytes: float  # the peak resident memory of its largest process
@@ -76,8 +128,7 @@ class Cost(NamedTuple):
 
 def measure(command: Sequence[str | Path], *, home: Path | None = None, given: bytes = b"") -> Cost:
     """Run a whole process on `given`, with `home` as the data folder, and discard its output."""
-    settings = os.environ | ({"SPAMFILTER_HOME": str(home)} if home else {})
-    settings.pop("SPAMFILTER_DATABASE", None)
+    settings = environment(home)
     with tempfile.TemporaryFile() as source, tempfile.TemporaryDirectory() as scratch:
         source.write(given)
         source.seek(0)

@@ -32,8 +32,12 @@ def upgrade() -> None:
     op.create_table(
         "strong_tokens",
         part_of("models", "model_id", primary_key=True),
-        sa.Column("key", sa.BigInteger, primary_key=True, autoincrement=False),
         part_of("accounts", "account_id"),
+        sa.Column("engine", sa.Text, nullable=False),
+        sa.Column("alpha", sa.Double, nullable=False),
+        sa.Column("ham", sa.Integer, nullable=False),
+        sa.Column("spam", sa.Integer, nullable=False),
+        sa.Column("token_keys", sa.JSON, nullable=False),
     )
     _repack("vectors", ("message_id", "fingerprint"), ("ids", "counts"), _vector)
     _repack("model_blocks", ("model_id", "block"), ("counts", "correction"), _block)
@@ -47,6 +51,9 @@ def upgrade() -> None:
         ("unsure_by_doubt", "(-abs(score))", "coalesce(label, verdict) = 'unsure'"),
     ):
         op.execute(f"CREATE INDEX {name} ON messages (account_id, {order}) WHERE {condition}")
+    op.execute("""
+        CREATE INDEX changes_of_shown_mail ON label_changes (account_id, id)
+        WHERE verdict_before IS NOT NULL""")
 
 
 def _repack(

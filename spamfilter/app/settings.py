@@ -69,7 +69,9 @@ class Settings:
 
     def with_engine(self, name: str | None) -> Self:
         """Return these settings with another engine, if one is named."""
-        return self if name is None else replace(self, engine=Engine.parse(name))
+        if name is None or name == self.engine:
+            return self
+        return replace(self, engine=Engine.parse(name))
 
     def field_named(self, name: str) -> str:
         """Return the setting that a person means. `alpha` alone is the current engine's."""

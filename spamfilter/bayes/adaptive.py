@@ -127,6 +127,8 @@ class Adaptive(TextEngine):
         imbalance = max(math.log(ratio / LIFT_RATIO), 0)
         full = min(LIFT_SCALE * imbalance * ham / (ham + LIFT_HAM), MAX_LIFT)
         full /= 1 + (spam / ENOUGH_SPAM) ** 2
+        if not full:
+            return np.zeros(len(scores))
         caution = np.maximum(1 - ((structure - known_structure) / STRANGE_STRUCTURE) ** 2, 0)
         caution *= np.where(structure >= MAIL_STRUCTURE, MAIL_SHARE, 1)
         return np.asarray(full * caution * np.clip(1 + scores / LIFT_REACH, 0, 1))
@@ -140,12 +142,12 @@ class Adaptive(TextEngine):
         """Return three rows: each token's weighted log ratio, weighted correction and weight."""
         ratios = self._ratios(counts)
         weights = _weights(ratios) * self.known(counts)
-        return np.stack([weights * ratios, weights * correction[:, VALUE], weights])
+        return np.array([weights * ratios, weights * correction[:, VALUE], weights])
 
     def factors(self, sums: Floats, known_tokens: Numbers, all_tokens: Numbers) -> Floats:
         """Return the multiplier of each row of `terms`: 0 for the weights, which are the mass."""
         mass = self.token_mass(sums[2], all_tokens - known_tokens) + self.spare_mass
-        factors = np.stack([NB_SCALE / mass, 1 / np.sqrt(mass), np.zeros_like(mass)])
+        factors = np.array([NB_SCALE / mass, 1 / np.sqrt(mass), 0 * mass])
         return np.asarray(self.confidence * self.calibration.slope * factors)
 
     def step(

@@ -1,6 +1,7 @@
 """See through good-looking text that a sender has put around a spam (see docs/model.md)."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from spamfilter.bayes.counts import Vector
 from spamfilter.bayes.runs import max_subarrays, run_sums
 
 # The parts of a vector, in order. The first three are the sender's own words. See `Layout`.
-PARTS = BEFORE, PASSAGE, AFTER, OTHER_BODY, HEADER, STRUCTURE = range(6)
+PARTS = "before", "passage", "after", "other body", "header", "structure"
 
 # A word adds to a passage only if its log ratio is above this.
 MIN_RATIO = 0.5
@@ -31,33 +32,33 @@ MAX_PADDED_SCORE = 5.0  # just past the default cut-off for spam
 
 
 class MessageParts:
-    """Some messages, each cut into PARTS around the passage that looks most like spam."""
+    """Some messages, each cut into PARTS around the passage that looks most like spam.
+
+    Every attribute has one value for each message.
+    """
 
     def __init__(
-        self, engine: Adaptive, terms: Floats, known: Numbers, vectors: Sequence[Vector]
+        self, engine: Adaptive, table: Floats, gains: Ints, vectors: Sequence[Vector]
     ) -> None:
-        """Sum each part's tokens, from the table of a `Scorer`."""
+        """Sum each part's tokens, from the `table` of a Scorer and its `passage_gains`."""
         ids = np.concatenate([vector.ids for vector in vectors], dtype=np.intp)
-        rows = [row.take(ids) for row in (*terms, known)]
-        sizes = _part_sizes(engine, vectors, rows)
-        sums = [run_sums(row, sizes.ravel()).reshape(sizes.shape).T for row in rows]
+        sizes = _part_sizes(vectors, gains)
+        by_part = np.column_stack([run_sums(table.take(ids, axis=0), sizes.ravel()), sizes.ravel()])
+        before, passage, after, other_body, header, structure = by_part.reshape(
+            len(vectors), len(PARTS), -1
+        ).transpose(1, 2, 0)
+        heading, rest = header + structure, before + after
+        # Four messages are made of each one's parts, and all are scored at once.
+        made = np.stack(
+            [rest + passage + other_body + heading, passage + heading, heading, rest], 1
+        )
+        sums, known, tokens = made[:-2], made[-2], made[-1]
+        evidence = (sums * engine.factors(sums, known, tokens)).sum(axis=0)
         self.engine = engine
-        self.sizes, self.known = sizes.T, sums[-1]  # (parts, messages): all tokens, known ones
-        self._sums = np.stack(sums[:-1], axis=1)  # (parts, terms, messages)
-
-    def evidence(self, *parts: int) -> Floats:
-        """Return the evidence of messages that had only these parts."""
-        sums, known, sizes = self._total(parts)
-        return np.asarray((sums * self.engine.factors(sums, known, sizes)).sum(axis=0))
-
-    def token_mass(self, *parts: int) -> Floats:
-        """Return the mass of the tokens in these parts."""
-        sums, known, sizes = self._total(parts)
-        return self.engine.token_mass(sums[2], sizes - known)
-
-    def _total(self, parts: Sequence[int]) -> list[Numbers]:
-        tables = self._sums, self.known, self.sizes
-        return [np.asarray(sum(table[part] for part in parts)) for table in tables]
+        self.whole, self.unpadded = engine.prior + evidence[:2]  # scores
+        self.header, self.rest = evidence[2:]  # evidence alone
+        self.header_mass = engine.token_mass(heading[2], heading[-1] - heading[-2])
+        self.known_tokens, (self.known_structure, self.structure) = known[0], structure[-2:]
 
 
 class Padding(NamedTuple):
@@ -67,36 +68,35 @@ class Padding(NamedTuple):
     suspected: Numbers  # the message is too much like padded spam to be called good
 
 
-def find_padding(parts: MessageParts, whole: Floats) -> Padding:
-    """Look for padding in messages that score `whole`.
+def passage_gains(engine: Adaptive, table: Floats) -> Ints:
+    """Return what each token of a Scorer's table would add to a passage."""
+    weighted_ratios, _, weights, known = table.T
+    gains = weighted_ratios - MIN_RATIO * engine.token_mass(weights, 1 - known)
+    return np.asarray(np.rint(gains * GAIN_GRID), np.int32)
+
+
+def find_padding(parts: MessageParts) -> Padding:
+    """Look for padding in these messages.
 
     Much good mail has a passage that looks like spam. Padded spam also has a header that looks
     like spam, and other words that look very much like good mail. The contrast weighs all three.
     """
-    none = Padding(np.zeros(len(whole)), np.zeros(len(whole), bool))
-    if parts.engine.class_sizes.min() < MIN_LABELS:
-        return none
-    unpadded = parts.engine.prior + parts.evidence(PASSAGE, HEADER, STRUCTURE)
-    if not (unpadded > 0).any():  # as with most good mail that is scored alone
-        return none
-    header, rest = parts.evidence(HEADER, STRUCTURE), parts.evidence(BEFORE, AFTER)
-    contrast = unpadded + HEADER_WEIGHT * (header - rest) + WHOLE_WEIGHT * whole
-    contrast += FULL_HEADER_BONUS * (parts.token_mass(HEADER, STRUCTURE) > FULL_HEADER_MASS)
+    whole, unpadded, rest = parts.whole, parts.unpadded, parts.rest
+    if parts.engine.class_sizes.min() < MIN_LABELS or unpadded.max() <= 0:
+        return Padding(np.zeros(len(whole)), np.zeros(len(whole), bool))
+    contrast = unpadded + HEADER_WEIGHT * (parts.header - rest) + WHOLE_WEIGHT * whole
+    contrast += FULL_HEADER_BONUS * (parts.header_mass > FULL_HEADER_MASS)
     suspected = (unpadded > 0) & (rest < SUSPECT_REST) & (contrast > SUSPECT_CONTRAST)
     padded = suspected & (rest < PADDED_REST) & (contrast > PADDED_CONTRAST)
     discount = np.maximum(np.minimum(unpadded, MAX_PADDED_SCORE) - whole, 0)
     return Padding(np.where(padded, discount, 0), suspected)
 
 
-def _part_sizes(engine: Adaptive, vectors: Sequence[Vector], rows: Sequence[Numbers]) -> Ints:
-    """Return the size of each part, shape (messages, parts), given all their tokens' terms."""
-    sizes = np.array([len(vector.ids) for vector in vectors])
-    words, other_body, header = np.array([vector.layout for vector in vectors]).T
-    words_and_others = np.column_stack([words, sizes - words]).ravel()
-    is_word = np.tile([True, False], len(sizes)).repeat(words_and_others)
-    weighted_ratios, _, weights, known = rows
-    mass = engine.token_mass(weights[is_word], ~known[is_word])
-    gains = np.rint((weighted_ratios[is_word] - MIN_RATIO * mass) * GAIN_GRID).astype(np.int64)
-    start, end = max_subarrays(gains, words)
+def _part_sizes(vectors: Sequence[Vector], gains: Ints) -> Ints:
+    """Return the size of each part, shape (messages, parts)."""
+    counted = chain.from_iterable([(len(ids), *layout) for ids, _, layout in vectors])
+    sizes, words, other_body, header = np.fromiter(counted, np.intp).reshape(-1, 4).T
+    word_ids = np.concatenate([ids[: layout[0]] for ids, _, layout in vectors], dtype=np.intp)
+    start, end = max_subarrays(gains.take(word_ids), words)
     structure = sizes - words - other_body - header
-    return np.column_stack([start, end - start, words - end, other_body, header, structure])
+    return np.array([start, end - start, words - end, other_body, header, structure]).T

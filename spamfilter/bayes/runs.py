@@ -6,8 +6,8 @@ from spamfilter.bayes.core import Floats, Ints, Numbers
 
 
 def run_sums(values: Numbers, sizes: Ints) -> Floats:
-    """Sum `values` in consecutive runs of the given sizes."""
-    sums = np.zeros(len(sizes))
+    """Sum `values` along their first axis, in consecutive runs of the given sizes."""
+    sums = np.zeros((len(sizes), *values.shape[1:]))
     filled = sizes > 0  # reduceat cannot sum an empty run
     sums[filled] = np.add.reduceat(values, (sizes.cumsum() - sizes)[filled])
     return sums

@@ -69,7 +69,7 @@ def compare(account: Account, text: str) -> Comparison:
     if len(text) > MAX_CHARACTERS:
         raise SpamFilterError(f"The text is over {MAX_CHARACTERS} characters. Shorten it.")
     loaded = LoadedMessage.of(account, from_text(text))
-    totals = loaded.model_slice.model.totals
+    totals = loaded.model.totals
     if not totals.sums[OCCURRENCES].all():
         raise SpamFilterError(
             "This uses your own word counts, and there are none yet for spam and good mail. "
@@ -113,9 +113,9 @@ def suggestion(account: Account) -> str:
 
 def _words(loaded: LoadedMessage) -> tuple[list[Word], Ints]:
     """Return the body's single words, and their rows of the model's counts."""
-    texts, vector = loaded.tokens.texts, loaded.model_slice.reindex(loaded.vector)
+    texts, vector = loaded.tokens.texts, loaded.vector
     places = [place for place, text in enumerate(texts) if field_of(text) == "body"]
-    counts = loaded.model_slice.model.counts[vector.ids[places]]
+    counts = loaded.model.counts[places]
     words = [
         Word(texts[place], int(vector.counts[place]), seen)
         for place, seen in zip(places, counts[:, OCCURRENCES].tolist(), strict=True)

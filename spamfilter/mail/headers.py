@@ -142,6 +142,8 @@ def _encoded_pieces(value: bytes, charset: str) -> list[tuple[str, bytes]]:
 
 def parameters(value: bytes) -> dict[str, bytes]:
     """Return the name=value pairs of a field such as Content-Type; the first of a name wins."""
+    if b"=" not in value:
+        return {}
     return {
         name.lower().decode(): (
             _ESCAPED.sub(rb"\1", quoted).translate(None, b"\r\n")
@@ -154,7 +156,7 @@ def parameters(value: bytes) -> dict[str, bytes]:
 
 def text_parameter(found: dict[str, bytes], name: str, charset: str = "") -> str:
     """Return a parameter as text, with its RFC 2231 sections joined and decoded."""
-    if not any(key.startswith(name) for key in found):
+    if name not in " ".join(found):
         return ""
     keys = [f"{name}*"] if f"{name}*" in found else []
     while key := next(

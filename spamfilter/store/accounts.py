@@ -9,6 +9,7 @@ from spamfilter.store import site_values
 from spamfilter.store.bulk import execute_many, fetch
 from spamfilter.store.database import ACCOUNT, Transaction
 from spamfilter.store.schema import accounts
+from spamfilter.terms import NOBODY
 
 NAMES = sa.select(accounts.c.name, accounts.c.id).order_by(accounts.c.name)
 SETTINGS = sa.select(accounts.c.settings).where(accounts.c.id == ACCOUNT)
@@ -24,6 +25,9 @@ class Access(NamedTuple):
     is_disabled: bool
 
 
+ACCESS = sa.select(*accounts.c[Access._fields]).where(accounts.c.id == ACCOUNT)
+
+
 class SettingLayers(NamedTuple):
     """The stored settings that bear on an account. Its own come first."""
 
@@ -33,7 +37,7 @@ class SettingLayers(NamedTuple):
 
 def ids_by_name(connection: sa.Connection) -> dict[str, int]:
     """Return every account's id, in the order of their names."""
-    return {row.name: row.id for row in connection.execute(NAMES)}
+    return {row.name: row.id for row in Transaction(connection, NOBODY).run(NAMES)}
 
 
 def create(connection: sa.Connection, name: str) -> Transaction:
@@ -64,19 +68,18 @@ def restamp(tx: Transaction) -> None:
 
 def settings(tx: Transaction) -> dict[str, Any]:
     """Return the settings that were changed from their defaults."""
-    return tx.run(SETTINGS).scalar() or {}
+    return next((row.settings for row in tx.run(SETTINGS)), None) or {}
 
 
 def setting_layers(tx: Transaction) -> SettingLayers:
     """Return the site's defaults and the account's own settings, in one query."""
-    row = tx.run(LAYERS).one()
+    (row,) = tx.run(LAYERS)
     return SettingLayers._make(layer or {} for layer in row)
 
 
 def access(tx: Transaction) -> Access:
     """Return what the account may do. One that was removed may do nothing."""
-    query = sa.select(*accounts.c[Access._fields]).where(accounts.c.id == tx.account_id)
-    return Access(*(tx.execute(query).first() or (False, True)))
+    return next(map(Access._make, tx.run(ACCESS)), Access(False, True))
 
 
 def change(tx: Transaction, **values: bool) -> None:

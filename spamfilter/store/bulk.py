@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 # Compiling a statement afresh takes as long as SQLAlchemy's work for this many rows.
 MIN_ROWS_TO_COMPILE = 50
+ROWS_PER_STATEMENT = 500, 20, 1  # only a few sizes, as SQLite compiles each
 
 
 def among(
@@ -34,7 +35,7 @@ def rows_among(
 ) -> Sequence[Any]:
     """Return the rows in which `column` is among the values. The query must be a constant."""
     narrowed = _narrowed(query, column, tx.on_sqlite)
-    return tx.run(narrowed, wanted=_as_parameter(tx, values), **parameters).all()
+    return tx.run(narrowed, wanted=_as_parameter(tx, values), **parameters)
 
 
 @cache
@@ -93,13 +94,32 @@ def execute_rows(
     execute_many(tx, compiled.string, (reorder(row + shared_values) for row in rows))
 
 
-def execute_many(tx: Transaction, sql: str, rows: Iterable[tuple[Any, ...]]) -> None:
+def execute_many(tx: Transaction, sql: str, rows: Iterable[Sequence[Any]]) -> None:
     """Run SQL text, with ? for parameters, once for each row. It is for the hot paths."""
     if tx.on_sqlite:
         driver: Any = tx.connection.connection.driver_connection
         driver.executemany(sql, rows)
-    elif listed := list(rows):
+    elif listed := list(map(tuple, rows)):
         tx.connection.exec_driver_sql(sql.replace("?", "%s"), listed)
+
+
+def execute_values(tx: Transaction, sql: str, row: str, columns: Sequence[list[Any]]) -> None:
+    """Run SQLite's SQL text with rows in place of its {}, as in `VALUES (?, ?), (?, ?)`.
+
+    That takes a third less time than a statement for each row, and other threads run meanwhile.
+    """
+    width = len(columns)
+    values: list[Any] = [None] * (width * len(columns[0]))
+    for place, column in enumerate(columns):
+        values[place::width] = column
+    start = 0
+    for rows in ROWS_PER_STATEMENT:
+        step = width * rows
+        starts = range(start, len(values) - step + 1, step)
+        if starts:
+            pages = (values[at : at + step] for at in starts)
+            execute_many(tx, sql.format(",".join([row] * rows)), pages)
+        start += len(starts) * step
 
 
 def fetch(tx: Transaction, sql: str, parameters: tuple[Any, ...]) -> Sequence[Any]:

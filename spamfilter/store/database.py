@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from spamfilter.errors import NotFoundError, StoreError
 from spamfilter.store import read_only
 from spamfilter.store.faults import explained
+from spamfilter.store.prepared import prepared
 from spamfilter.store.schema import accounts
 from spamfilter.terms import DEFAULT_SITE, NOBODY, SiteSettings
 
@@ -41,9 +42,25 @@ class Transaction:
         """Run a statement."""
         return self.connection.execute(statement, parameters)
 
-    def run(self, statement: sa.Executable, **parameters: Any) -> sa.CursorResult[Any]:
-        """Run a statement that was built once, with this account for ACCOUNT."""
-        return self.connection.execute(statement, {"account": self.account_id, **parameters})
+    def run(self, statement: sa.Executable, **parameters: Any) -> Sequence[Any]:
+        """Run a statement that was built once, with this account for ACCOUNT, and return its rows.
+
+        An INSERT gets no defaults from Python.
+        """
+        parameters["account"] = self.account_id
+        if self.on_sqlite:
+            ready = prepared(statement, tuple(parameters))
+            return ready.run(self.connection, parameters)
+        result = self.connection.execute(statement, parameters)
+        return result.all() if result.returns_rows else []
+
+    def run_each(self, statement: sa.Executable, rows: Sequence[dict[str, Any]]) -> None:
+        """Run such a statement once for each of these rows of parameters."""
+        if self.on_sqlite:
+            for row in rows:
+                self.run(statement, **row)
+        elif rows:
+            self.execute(statement, [{"account": self.account_id, **row} for row in rows])
 
     def rows(self, query: sa.Executable) -> Sequence[Any]:
         """Return all the rows of a query."""
@@ -102,7 +119,8 @@ class Database:
             begin = "BEGIN" if write else "BEGIN ISOLATION LEVEL REPEATABLE READ"
         opened = self.connect() if write else self._connect_to_read()
         with opened as connection, connection.begin():
-            connection.exec_driver_sql(begin)
+            driver: Any = connection.connection.driver_connection
+            (driver.execute if self.file else connection.exec_driver_sql)(begin)
             yield connection
 
     @contextmanager
@@ -129,9 +147,10 @@ class Database:
     def write(self, account_id: int) -> Iterator[Transaction]:
         """Open a transaction as the account's only writer, which keeps its counts exact."""
         with self.transaction(write=True) as connection:
-            if connection.scalar(LOCK_ACCOUNT, {"account": account_id}) is None:
+            tx = Transaction(connection, account_id, self.site)
+            if not tx.run(LOCK_ACCOUNT):
                 raise NotFoundError("This account was removed. See `spamfilter account list`.")
-            yield Transaction(connection, account_id, self.site)
+            yield tx
 
     @contextmanager
     def write_site(self) -> Iterator[Transaction]:

@@ -47,7 +47,7 @@ def decoding(what: str) -> Iterator[None]:
         yield
     except UNREADABLE:
         raise unreadable(what) from None
-    except DBAPIError as error:
+    except (DBAPIError, sqlite3.Error) as error:
         if is_damage(error):
             raise unreadable(what) from None
         raise
@@ -59,18 +59,18 @@ def explained(store_name: str) -> Iterator[None]:
     try:
         yield
     except (DBAPIError, sqlite3.Error) as error:
-        cause = error.orig if isinstance(error, DBAPIError) else error
-        remedy = _remedy(cause)
+        remedy = _remedy(error)
         kind = DamageError if remedy == DAMAGED else StoreError
         raise kind(f"The store {store_name} {remedy}") from error
 
 
-def is_damage(error: DBAPIError) -> bool:
+def is_damage(error: DBAPIError | sqlite3.Error) -> bool:
     """Return whether a database's error says that what it read is damaged."""
-    return _remedy(error.orig) == DAMAGED
+    return _remedy(error) == DAMAGED
 
 
-def _remedy(cause: BaseException | None) -> str:
+def _remedy(error: DBAPIError | sqlite3.Error) -> str:
+    cause = error.orig if isinstance(error, DBAPIError) else error
     code = getattr(cause, "sqlite_errorname", None) or getattr(cause, "sqlstate", None) or ""
     for start, remedy in REMEDIES.items():
         if code.startswith(start):

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from spamfilter.store.bulk import among, execute_rows
+from spamfilter.store.bulk import among
 from spamfilter.store.database import ACCOUNT, Transaction
-from spamfilter.store.schema import actions, label_changes, messages
+from spamfilter.store.schema import actions, label_changes, messages, was_shown
 from spamfilter.store.senders.schema import rule_changes
 from spamfilter.terms import NOTICES, ActionKind, Label, now
 
@@ -31,6 +31,8 @@ LATEST_LABELS = (
     .order_by(actions.c.id.desc())
     .limit(sa.bindparam("limit", type_=sa.Integer))
 )
+ADD_ACTION = actions.insert().values(account_id=ACCOUNT).returning(actions.c.id)
+ADD_CHANGE = label_changes.insert().values(account_id=ACCOUNT)
 
 
 class LabelChange(NamedTuple):
@@ -98,20 +100,19 @@ def begin_action(tx: Transaction, kind: str, action_id: int | None = None) -> in
     A delete removes every action that has no changes, even one that is about to make more. An
     action that was undone meanwhile goes on as a new one, so that the rest can be undone too.
     """
-    row: dict[str, object] = {"account_id": tx.account_id, "kind": kind}
+    row: dict[str, object] = {"kind": kind, "created_at": now()}
     if action_id:
         found = tx.execute(sa.select(actions.c.undone_at).where(actions.c.id == action_id)).first()
         if found is None:
             row["id"] = action_id
         elif found.undone_at is None:
             return action_id
-    return int(tx.execute(actions.insert().returning(actions.c.id), row).scalar_one())
+    return int(tx.run(ADD_ACTION, **row)[0].id)
 
 
 def record(tx: Transaction, action_id: int, changes: Sequence[LabelChange]) -> None:
     """Add changes to an action."""
-    row = label_changes.insert().values(account_id=tx.account_id, action_id=action_id)
-    execute_rows(tx, row, LabelChange._fields, changes)
+    tx.run_each(ADD_CHANGE, [{"action_id": action_id, **change._asdict()} for change in changes])
 
 
 def undoable(tx: Transaction, action_id: int) -> ActionRecord | None:
@@ -172,7 +173,7 @@ def last_change(tx: Transaction) -> int:
 
 def latest_labels(tx: Transaction, limit: int, since: datetime) -> list[str | None]:
     """Return the label that each of the latest `limit` actions gave, if it came `since` then."""
-    rows = tx.run(LATEST_LABELS, limit=limit).all()
+    rows = tx.run(LATEST_LABELS, limit=limit)
     return [row.label for row in rows if row.created_at >= since]
 
 
@@ -204,7 +205,7 @@ def first_labels(tx: Transaction, newest: int) -> list[FirstLabel]:
         sa.select(actions.c.created_at, label_changes.c.verdict_before, messages.c.label)
         .join_from(label_changes, actions, actions.c.id == label_changes.c.action_id)
         .join(messages, messages.c.id == label_changes.c.message_id)
-        .where(tx.owns(label_changes), label_changes.c.verdict_before.is_not(None))
+        .where(tx.owns(label_changes), was_shown)
         .where(is_first, messages.c.label.is_not(None))
     )
     rows = tx.rows(query.order_by(label_changes.c.id.desc()).limit(newest))

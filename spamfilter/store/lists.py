@@ -88,7 +88,9 @@ def ids(
     query = _ordered(name, scarce, from_end)
     if wanted is not None:
         query = query.where(*_conditions(tx, wanted))
-    found = list(tx.run(query.offset(offset).limit(limit)).scalars())
+    found = list(
+        tx.execute(query.offset(offset).limit(limit), {"account": tx.account_id}).scalars()
+    )
     return found[::-1] if from_end else found
 
 
@@ -215,4 +217,4 @@ def contains(column: sa.Column[Any], text: str) -> Condition:
 
 def _count(tx: Transaction, query: sa.Select[int]) -> int:
     counting = query.with_only_columns(sa.func.count(), maintain_column_froms=True).order_by(None)
-    return int(tx.run(counting).scalar_one())
+    return int(tx.execute(counting, {"account": tx.account_id}).scalar_one())

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from spamfilter.store import list_sizes
-from spamfilter.store.bulk import among, execute_many, rows_among
+from spamfilter.store.bulk import among, execute_many, execute_values, rows_among
 from spamfilter.store.database import ACCOUNT, Transaction
 from spamfilter.store.faults import is_damage, unreadable
 from spamfilter.store.history import label_in_bulk
@@ -66,11 +66,9 @@ def find(tx: Transaction, identities: Iterable[str]) -> dict[str, int]:
     return dict(rows_among(tx, IDENTITIES, messages.c.identity, identities))
 
 
-def add(
-    tx: Transaction, rows: Sequence[Mapping[str, Any]], compressed: Sequence[bytes]
-) -> list[int]:
+def add(tx: Transaction, rows: Sequence[dict[str, Any]], compressed: Sequence[bytes]) -> list[int]:
     """Store messages, each a row of `messages` with its compressed bytes, and return their ids."""
-    tx.execute(ADD, [{"account": tx.account_id, **row} for row in rows])
+    tx.run_each(ADD, rows)
     found = find(tx, (row["identity"] for row in rows))
     ids = [found[row["identity"]] for row in rows]
     execute_many(tx, ADD_CONTENTS, zip(repeat(tx.account_id), ids, compressed))
@@ -79,9 +77,9 @@ def add(
 
 def raw(tx: Transaction, message_id: int) -> bytes | None:
     """Return a message's original bytes, or None if it is not stored."""
-    compressed = tx.run(COMPRESSED, message=message_id).scalar()
+    found = tx.run(COMPRESSED, message=message_id)
     try:
-        return None if compressed is None else zlib.decompress(compressed)
+        return zlib.decompress(found[0].compressed) if found else None
     except zlib.error:
         raise unreadable(f"Message {message_id}", "Run `spamfilter check`.") from None
 
@@ -210,15 +208,19 @@ def set_scores(tx: Transaction, scores: Iterable[tuple[float, int]]) -> None:
 
 def _update_each(tx: Transaction, columns: Sequence[str], rows: Iterable[tuple[Any, ...]]) -> None:
     """Set these columns from rows that hold their values and then the message's id."""
+    if not (values := list(map(list, zip(*rows, strict=True)))):
+        return
     if tx.on_sqlite:
-        changes = ", ".join(f"{name} = ?" for name in columns)
-        its_row = f"id = ? AND account_id = {tx.account_id:d}"
-        execute_many(tx, f"UPDATE messages SET {changes} WHERE {its_row}", rows)
-    elif values := list(zip(*rows, strict=True)):
+        changes = ", ".join(f"{name} = column{place}" for place, name in enumerate(columns, 1))
+        # The sign keeps SQLite from starting at the account's messages.
+        its_row = f"id = column{len(values)} AND +account_id = {tx.account_id:d}"
+        sql = f"UPDATE messages SET {changes} FROM (VALUES {{}}) WHERE {its_row}"
+        execute_values(tx, sql, f"({', '.join('?' * len(values))})", values)
+    else:
         # On PostgreSQL, a statement for each row is several times slower than one for all.
         names = *columns, "id"
         arrays = [
-            sa.literal(list(column), sa.ARRAY(messages.c[name].type))
+            sa.literal(column, sa.ARRAY(messages.c[name].type))
             for name, column in zip(names, values, strict=True)
         ]
         new = sa.func.unnest(*arrays).table_valued(*names).render_derived()

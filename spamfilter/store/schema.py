@@ -258,8 +258,12 @@ strong_tokens = Table(
     "strong_tokens",
     metadata,
     part_of("models", "model_id", primary_key=True),
-    Column("key", BigInteger, primary_key=True, autoincrement=False),
     owner(),
+    Column("engine", Text, nullable=False),
+    Column("alpha", Double, nullable=False),
+    Column("ham", Integer, nullable=False),
+    Column("spam", Integer, nullable=False),
+    Column("token_keys", JSON, nullable=False),
 )
 
 # What a message taught a generation: `label`, `score` and `error` in its retrain, `step` since.
@@ -308,6 +312,9 @@ label_changes = Table(
     Column("score_before", Double),
     sqlite_autoincrement=True,
 )
+
+was_shown = text("label_changes.verdict_before IS NOT NULL")
+partial_index("changes_of_shown_mail", was_shown, label_changes.c.account_id, label_changes.c.id)
 
 # Work that a change has left to do, and when it was last called for. See store/pending.py.
 pending_work = Table(

@@ -4,7 +4,6 @@ FTS5 keeps no copy of the words beside its index. So a deleted message's entries
 and are never found, as its id is not given again. And the index is verified against a checksum.
 """
 
-import re
 import string
 from collections.abc import Iterable, Mapping
 
@@ -25,12 +24,11 @@ MIN_PREFIX_LENGTH = 3
 
 # Without punctuation both databases split words alike, and no query holds an operator.
 _BLANK_PUNCTUATION = str.maketrans(dict.fromkeys(string.punctuation, " "))
-_INDEXED_WORD = re.compile(rb"[0-9a-z\x80-\xff]+")  # as FTS5's tokeniser "ascii" splits
 _ENTRIES = "temp.search_entries"  # a row for each word (term) of each message (doc)
 
 
 def add(tx: Transaction, words_by_message: Mapping[int, str]) -> None:
-    """Index each message's words, which have spaces between them and no ASCII punctuation."""
+    """Index each message's words: distinct, in lower case, between spaces, with no punctuation."""
     rows = words_by_message.items()
     execute_many(tx, "INSERT INTO message_words (rowid, words) VALUES (?, ?)", rows)
     execute_many(
@@ -113,8 +111,8 @@ def matching(tx: Transaction, starts: Iterable[str], words: Iterable[str]) -> sa
 
 
 def _checksum(words: str) -> int:
-    """Return the sum of the bytes of the distinct words, which no order of theirs changes."""
-    return sum(b"".join(set(_INDEXED_WORD.findall(words.encode().lower()))))
+    """Return the sum of the bytes of the words, which no order of theirs changes."""
+    return int(np.frombuffer(words.encode().replace(b" ", b""), np.uint8).sum())
 
 
 def _command(connection: sa.Connection, name: str) -> None:

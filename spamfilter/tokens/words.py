@@ -73,20 +73,25 @@ def _kind(character: str) -> str:
 _WORD_CHARACTERS = CharacterTable(_in_a_word)
 _VISIBLE_CHARACTERS = CharacterTable(lambda character: _in_a_word(character) and character)
 _ASCII_WORD_CHARACTERS = bytes(ord(_in_a_word(chr(code).lower())) for code in range(128)).ljust(256)
+_LETTERS_AS_X = bytes(code if code == ord(" ") else ord("x") for code in range(256))
+_TOO_LONG = b"x" * (MAX_WORD_LENGTH + 1)
 _KINDS = CharacterTable(_kind)
 _STRETCH = re.compile(r"u[im]*(?=(u[im]*)?)|[wm][wim]*|s")
 
 
 def split_words(text: str) -> list[str]:
     """Return the normalised words of a text, in order."""
-    words = _split_ascii(text) if text.isascii() else _split_by_lines(text)
-    if words and max(map(len, words)) > MAX_WORD_LENGTH:
-        return [word[:MAX_WORD_LENGTH] for word in words]
-    return words
+    return _split_ascii(text) if text.isascii() else _split_by_lines(text)
 
 
 def _split_ascii(text: str) -> list[str]:
-    return text.encode().translate(_ASCII_WORD_CHARACTERS).decode().split()
+    spaced = text.encode().translate(_ASCII_WORD_CHARACTERS)
+    words = spaced.decode().split()
+    return _cut_short(words) if _TOO_LONG in spaced.translate(_LETTERS_AS_X) else words
+
+
+def _cut_short(words: list[str]) -> list[str]:
+    return [word[:MAX_WORD_LENGTH] for word in words]
 
 
 def _split_by_lines(text: str) -> list[str]:
@@ -97,7 +102,7 @@ def _split_by_lines(text: str) -> list[str]:
         run = "\n".join(lines)
         run = (run if is_ascii else _expanded(run))[: max(room, 0)]
         room -= len(run)
-        words += _split_ascii(run) if run.isascii() else _split_unicode(run)
+        words += _split_ascii(run) if run.isascii() else _cut_short(_split_unicode(run))
     return words
 
 

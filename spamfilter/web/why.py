@@ -10,7 +10,6 @@ from spamfilter.app.model.verdicts import CLASSES, Result
 from spamfilter.app.senders.sent import last_written
 from spamfilter.app.senders.standing import standing_of
 from spamfilter.terms import Engine
-from spamfilter.tokens import Tokenizer
 from spamfilter.web.reasons import Reason, reasons
 
 STRONGEST = 8
@@ -59,7 +58,7 @@ class Why(Explainer):
 
     def reasons(self) -> list[Reason]:
         """Return the few terms that a person would recognise."""
-        sizes = self.message.model_slice.model.totals.messages.tolist()
+        sizes = self.message.model.totals.messages.tolist()
         return reasons(self.explanation, sizes[CLASSES["spam"]], sizes[CLASSES["ham"]])
 
     def by_engine(self) -> dict[str, Result]:
@@ -91,7 +90,7 @@ class Why(Explainer):
     def tinted(self, text: str, field: str) -> Iterator[Piece]:
         """Yield all of the subject's or the body's text, with each strong word a piece."""
         words, reached = self._strong_words, 0
-        tokenizer = Tokenizer.of(self.message.model_slice.generation.fingerprint)
+        tokenizer = self.message.tokenizer
         for start, end, tokens in tokenizer.word_spans(text[:MAX_TINTED_CHARACTERS], field):
             found = [words[token] for token in tokens if token in words]
             if found and start >= reached and end < MAX_TINTED_CHARACTERS:

@@ -3,22 +3,23 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import cache
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from spamfilter.app.accounts import Account
 from spamfilter.app.evaluation import examples, trials
 from spamfilter.app.evaluation.examples import Examples
-from spamfilter.app.evaluation.trials import Trial
 from spamfilter.app.messages.delete import expired_messages
 from spamfilter.app.model import verdicts
 from spamfilter.app.model.retrain import replay_order
 from spamfilter.app.settings import NOT_FOR_SCORES, Settings
 from spamfilter.bayes.scoring import Scores
+from spamfilter.store import accounts, history
 
 NEWEST_OF_EACH_CLASS = 1000
+REPLAYS_KEPT = 64  # each is about 100 kB of numbers
 # With these, a replay says "unsure" only where there was too little to go on.
 _NO_GAP: dict[str, Any] = {"ham_cutoff": 0.5, "spam_cutoff": 0.5}
 _AFTER_THE_REPLAY = {"engine", *NOT_FOR_SCORES, *_NO_GAP}
@@ -36,24 +37,39 @@ class PreviewOutcome:
     missed: int  # spam called ham
 
 
+class _Replay(NamedTuple):
+    labels: list[str]
+    scores: dict[str, Scores]  # by engine
+
+
 def preview_settings(account: Account, alternatives: Sequence[Settings]) -> list[PreviewOutcome]:
     """Replay the newest labelled mail from nothing, scoring each message before it is learned.
 
-    Alternatives that differ only in their engine or their cut-offs share one replay.
+    Alternatives that differ only in their engine or their cut-offs share one replay, which is kept
+    for the next preview.
     """
-
-    @cache
-    def mail(stemming: bool) -> Examples:
-        # Mixed in proportion: people often keep years of ham but only weeks of spam.
-        newest = examples.of_account(account, stemming, NEWEST_OF_EACH_CLASS)
-        return Examples(replay_order(newest.mail), newest.tokens)
-
-    @cache
-    def replay(basis: Settings) -> Trial:
+    with account.read() as tx:
+        state = accounts.stamp(tx), history.last_change(tx)
+    outcomes = []
+    for settings in alternatives:
+        basis = _basis(settings)
         engines = {each.engine for each in alternatives if _basis(each) == basis}
-        return trials.online(mail(basis.stemming), basis, sorted(engines))
+        replay = _replay(account, state, basis, tuple(sorted(engines)))
+        outcomes.append(_outcome(replay, settings))
+    return outcomes
 
-    return [_outcome(replay(_basis(each)), each) for each in alternatives]
+
+@lru_cache(maxsize=REPLAYS_KEPT)
+def _replay(account: Account, state: object, basis: Settings, engines: tuple[str, ...]) -> _Replay:
+    """Return the replay. `state` only tells it from one of other labels or other mail."""
+    newest = examples.of_account(account, basis.stemming, NEWEST_OF_EACH_CLASS)
+    # Mixed in proportion: people often keep years of ham but only weeks of spam.
+    trial = trials.online(Examples(replay_order(newest.mail), newest.tokens), basis, engines)
+    scores = {}
+    for engine in engines:
+        had_enough = np.array([verdict != "unsure" for verdict in trial.verdicts.get(engine, [])])
+        scores[engine] = Scores.plain(np.array(trial.scores.get(engine, [])), had_enough)
+    return _Replay([example.label for example in trial.mail], scores)
 
 
 def count_expired(account: Account, settings: Settings) -> int:
@@ -68,12 +84,8 @@ def _basis(settings: Settings) -> Settings:
     return Settings(**kept | _NO_GAP)
 
 
-def _outcome(trial: Trial, settings: Settings) -> PreviewOutcome:
-    labels = [example.label for example in trial.mail]
-    had_enough = np.array(
-        [verdict != "unsure" for verdict in trial.verdicts.get(settings.engine, [])]
-    )
-    scores = Scores.plain(np.array(trial.scores.get(settings.engine, [])), had_enough)
+def _outcome(replay: _Replay, settings: Settings) -> PreviewOutcome:
+    labels, scores = replay.labels, replay.scores[settings.engine]
     sizes = np.array([labels.count("ham"), labels.count("spam")])
     decided = verdicts.decide(scores, sizes, settings)
     pairs = Counter(zip(labels, decided, strict=True))

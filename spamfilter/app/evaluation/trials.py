@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -37,9 +38,8 @@ class Trial:
         """Classify the mail with each engine, and add it to the trial."""
         # Only the rows of this mail's tokens are scored, so each vector points into those.
         ids = np.concatenate([example.vector.ids for example in mail])
-        ends = np.cumsum([len(example.vector.ids) for example in mail])
-        places = np.split(np.arange(len(ids)), ends[:-1])
-        vectors = [e.vector.with_ids(ids) for ids, e in zip(places, mail, strict=True)]
+        spans = pairwise(accumulate((len(example.vector.ids) for example in mail), initial=0))
+        vectors = [e.vector.with_ids(np.arange(*span)) for span, e in zip(spans, mail, strict=True)]
         rows = model.rows(ids)
         for name in self.engines:
             settings = self.settings.with_engine(name)

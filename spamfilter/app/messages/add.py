@@ -24,7 +24,7 @@ from spamfilter.store.database import Transaction
 from spamfilter.store.model import generations, vectors
 from spamfilter.store.model.generations import Generation
 from spamfilter.store.senders import claims
-from spamfilter.terms import ActionKind, Label, LabelSource, now
+from spamfilter.terms import ActionKind, Label, LabelSource, Verdict, now
 from spamfilter.tokens import Tokenizer
 
 
@@ -92,7 +92,7 @@ def add_mail(
                 live := Tokenizer.of(generation.fingerprint)
             ) != tokenizer:  # a retrain switched it meanwhile
                 batch = [(mail, prepare(mail.raw, live)) for mail, _ in batch]
-            ids, new_ids = _store(tx, generation, batch, origin)
+            ids, new_ids = _store(tx, generation, batch, origin, done.action.bulk)
             labels = {
                 message_id: SourcedLabel(
                     mail.label, source or mail.label_source or LabelSource.PERSON
@@ -129,7 +129,11 @@ def _is_digest(account: Account, raw: bytes) -> bool:
 
 
 def _store(
-    tx: Transaction, generation: Generation, batch: Sequence[tuple[Mail, Prepared]], origin: str
+    tx: Transaction,
+    generation: Generation,
+    batch: Sequence[tuple[Mail, Prepared]],
+    origin: str,
+    bulk: bool,
 ) -> tuple[list[int], list[int]]:
     """Store what is new; return every mail's id, and the new ones. Of copies, the first is kept."""
     identities = [prepared.heading.identity for _, prepared in batch]
@@ -138,31 +142,41 @@ def _store(
     for identity, pair in zip(identities, batch, strict=True):
         if identity not in ids:
             new.setdefault(identity, pair)
-    new_ids = _insert(tx, generation, list(new.values()), origin) if new else []
+    # Labels in bulk make a retrain due, which scores this mail. Until then it stands under them.
+    is_scored = not (bulk and all(mail.label for mail, _ in batch))
+    new_ids = _insert(tx, generation, list(new.values()), origin, is_scored) if new else []
     ids.update(zip(new, new_ids, strict=True))
     return [ids[identity] for identity in identities], new_ids
 
 
 def _insert(
-    tx: Transaction, generation: Generation, new: Sequence[tuple[Mail, Prepared]], origin: str
+    tx: Transaction,
+    generation: Generation,
+    new: Sequence[tuple[Mail, Prepared]],
+    origin: str,
+    is_scored: bool,
 ) -> list[int]:
     parts = [prepared for _, prepared in new]
     new_vectors = vectors_for_storing(tx, [prepared.tokens for prepared in parts])
-    classifier = Classifier.for_vectors(tx, new_vectors)
-    site = site_scores_of_tokens(tx, [prepared.tokens for prepared in parts])
-    verdicts = classifier.verdicts(new_vectors, site=site)
+    verdicts = [(Verdict.UNSURE.value, 0.0)] * len(new)
+    if is_scored:
+        classifier = Classifier.for_vectors(tx, new_vectors)
+        site = site_scores_of_tokens(tx, [prepared.tokens for prepared in parts])
+        verdicts = classifier.verdicts(new_vectors, site=site)
     stored_at, rows = now(), []
     for (mail, prepared), (verdict, score) in zip(new, verdicts, strict=True):
         row = prepared.heading._asdict()
         if mail.arrived and mail.arrived <= stored_at:
             row["arrived_at"] = mail.arrived
-        rows.append(row | {"origin": origin, "verdict": verdict, "score": score})
+        rows.append(
+            row | {"origin": origin, "stored_at": stored_at, "verdict": verdict, "score": score}
+        )
     ids = messages.add(tx, rows, [prepared.compressed for prepared in parts])
     vectors.add(tx, generation.fingerprint, dict(zip(ids, new_vectors, strict=True)))
     search.add(tx, {key: prepared.search_words for key, prepared in zip(ids, parts, strict=True)})
     # Only now, as these messages count toward whether their own domains normally verify.
     claims.add(tx, {key: prepared.claim for key, prepared in zip(ids, parts, strict=True)})
-    senders = standings_for_scoring(tx, ids)
+    senders = standings_for_scoring(tx, ids) if is_scored else []
     if any(sender.has_term for sender in senders):
         verdicts = classifier.verdicts(new_vectors, senders, site)
         messages.set_verdicts(tx, [(*v, key) for v, key in zip(verdicts, ids, strict=True)])

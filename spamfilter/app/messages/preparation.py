@@ -4,6 +4,7 @@ import struct
 import zlib
 from array import array
 from datetime import datetime
+from itertools import islice
 from typing import NamedTuple
 
 from xxhash import xxh3_64_intdigest
@@ -25,7 +26,7 @@ class TokenCounts(NamedTuple):
     Stores find a token by its key, the XXH3 hash of its text, so that must never change.
     """
 
-    lines: str
+    lines: bytes  # in UTF-8
     counts: "array[int]"
     keys: bytes  # 64 bits each
     layout: tuple[int, int, int]  # see Tokenized
@@ -33,8 +34,8 @@ class TokenCounts(NamedTuple):
     @classmethod
     def of(cls, counts: dict[str, int], layout: tuple[int, int, int] = (0, 0, 0)) -> "TokenCounts":
         """Pack the count of each token."""
-        lines = "\n".join(counts)
-        keys = list(map(xxh3_64_intdigest, lines.encode().split(b"\n"))) if lines else []
+        lines = "\n".join(counts).encode()
+        keys = list(map(xxh3_64_intdigest, lines.split(b"\n"))) if lines else []
         if len(set(keys)) < len(keys):  # a crafted hash collision; a vector holds each id once
             one_for_each_key = dict(zip(keys, counts.items(), strict=True))
             return cls.of(dict(one_for_each_key.values()))
@@ -45,7 +46,7 @@ class TokenCounts(NamedTuple):
     @property
     def texts(self) -> list[str]:
         """The tokens, in the order of `counts`."""
-        return self.lines.split("\n") if self.lines else []
+        return self.lines.decode().split("\n") if self.lines else []
 
 
 class Heading(NamedTuple):
@@ -87,14 +88,15 @@ def token_counts(raw: bytes, tokenizer: Tokenizer) -> TokenCounts:
 
 
 def tokens_and_claim(raw: bytes, tokenizer: Tokenizer) -> tuple[TokenCounts, SenderClaim]:
-    """Parse a message and return all that its score depends on."""
-    return parsed_for_scoring(raw, tokenizer)[1:]
+    """Parse a message and return all that its score depends on, without the tokens' texts."""
+    _, tokens, claim = parsed_for_scoring(raw, tokenizer)
+    return tokens._replace(lines=b""), claim
 
 
 def parsed_for_scoring(
     raw: bytes, tokenizer: Tokenizer
 ) -> tuple[Message, TokenCounts, SenderClaim]:
-    """Return the same, after the parsed message itself."""
+    """Parse a message and return it with its tokens and its claim."""
     message = _parse(raw)
     return message, _tokens(message, tokenizer), claim_of(message)
 
@@ -122,7 +124,7 @@ def search_words(raw: bytes) -> str:
 
 def _search_words(message: Message, words: list[str]) -> str:
     sender = split_words(message.sender[:HEADING_LENGTH])
-    return " ".join(sender + list(dict.fromkeys(words))[:MAX_SEARCH_WORDS])
+    return " ".join(islice(dict.fromkeys(sender + words), len(sender) + MAX_SEARCH_WORDS))
 
 
 def _tokens(message: Message, tokenizer: Tokenizer) -> TokenCounts:

@@ -56,11 +56,15 @@ class Classifier:
     model_slice: ModelSlice | None = None  # with none, token ids index the scorer directly
 
     @classmethod
+    def of(cls, model: TextModel, settings: Settings) -> Self:
+        """Return a classifier for vectors whose ids are the model's rows."""
+        engine = model.engine(settings.engine, settings.alpha)
+        return cls(Scorer.of(engine, model.counts, model.correction), settings)
+
+    @classmethod
     def of_slice(cls, model_slice: ModelSlice, settings: Settings) -> Self:
         """Return a classifier for the vectors that the slice was read for."""
-        model = model_slice.model
-        engine = model.engine(settings.engine, settings.alpha)
-        return cls(Scorer.of(engine, model.counts, model.correction), settings, model_slice)
+        return replace(cls.of(model_slice.model, settings), model_slice=model_slice)
 
     @classmethod
     def for_vectors(
@@ -79,8 +83,8 @@ class Classifier:
     def scores(self, vectors: Sequence[Vector]) -> Scores:
         """Return the scores of one or more vectors."""
         rows = list(map(self.model_slice.reindex, vectors) if self.model_slice else vectors)
-        parts = map(self.scorer.scores, batched(rows, SCORED_AT_ONCE))
-        scores = Scores(*map(np.concatenate, zip(*parts, strict=True)))
+        parts = list(map(self.scorer.scores, batched(rows, SCORED_AT_ONCE)))
+        scores = Scores(*map(np.concatenate, zip(*parts, strict=True))) if parts[1:] else parts[0]
         if not np.isfinite(scores.log_odds).all():
             raise unreadable("The model")
         return scores
@@ -166,12 +170,13 @@ class Classifier:
 
 @dataclass(frozen=True)
 class LoadedMessage:
-    """One message's tokens, its sender and its slice of the live model, ready for any engine."""
+    """One message's tokens and sender, with what the live model knows of them, for any engine."""
 
     parsed: Message
     tokens: TokenCounts
-    vector: Vector
-    model_slice: ModelSlice
+    vector: Vector  # of the rows of `model`
+    model: TextModel  # of its tokens alone
+    tokenizer: Tokenizer
     settings: Settings
     claim: SenderClaim
     sender: Standing  # as far as the score needs it
@@ -190,18 +195,19 @@ class LoadedMessage:
                 generation = describe(TextModel.empty(0), settings, Tokenizer())
             else:
                 generation = generations.live(tx)
-            parsed, tokens, claim = parsed_for_scoring(raw, Tokenizer.of(generation.fingerprint))
+            tokenizer = Tokenizer.of(generation.fingerprint)
+            parsed, tokens, claim = parsed_for_scoring(raw, tokenizer)
             (vector,) = vectors_for_scoring(tx, [tokens])
             owner = replace(tx, account_id=NOBODY) if is_fallback else tx
             (sender,) = standings(owner, [claim], terms_only=True)
             sender = OWN_DIGEST if is_digest(tx, raw) else sender
             site = site_scores_of_tokens(tx, [tokens])
-            model_slice = ModelSlice(tx, generation, [vector])
-            return cls(parsed, tokens, vector, model_slice, settings, claim, sender, site)
+            model, vector = ModelSlice(tx, generation, [vector]).rows_of(vector)
+        return cls(parsed, tokens, vector, model, tokenizer, settings, claim, sender, site)
 
     def classifier(self, engine: str | None = None) -> Classifier:
         """Return its classifier, with that engine or the account's."""
-        return Classifier.of_slice(self.model_slice, self.settings.with_engine(engine))
+        return Classifier.of(self.model, self.settings.with_engine(engine))
 
     def classify(self, engine: str | None = None) -> Result:
         """Return its result, by that engine or the account's."""
@@ -215,7 +221,7 @@ class LoadedMessage:
         if not number:
             return result, []
         terms = []
-        evidence = classifier.scorer.evidence(self.model_slice.reindex(self.vector))
+        evidence = classifier.scorer.evidence(self.vector)
         # Where the prior and the tokens make up the score, there is no named term to look for.
         if abs(classifier.scorer.engine.prior + evidence.sum() - result.score) > 1e-9:
             named = classifier.named_terms(self.vector, self.sender, self.site, scores)

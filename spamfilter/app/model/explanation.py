@@ -104,9 +104,9 @@ class Explainer:
     ) -> None:
         self.message = message = LoadedMessage.of(account, raw, is_fallback=is_fallback)
         classifier = message.classifier(engine)
-        self._engine, self._model = classifier.scorer.engine, message.model_slice.model
-        self._rows = rows = message.model_slice.reindex(message.vector)
-        texts, seen_in = message.tokens.texts, self._engine.seen_in(self._model.counts[rows.ids])
+        self._engine, self._model = classifier.scorer.engine, message.model
+        self._rows = rows = message.vector
+        texts, seen_in = message.tokens.texts, self._engine.seen_in(self._model.counts)
         tokens = map(
             TokenEvidence,
             texts,
@@ -150,7 +150,7 @@ class Explainer:
         uncorrected = Scorer.of(engine, model.counts, 0 * model.correction).evidence(self._rows)
         place_of = {text: place for place, text in enumerate(self.message.tokens.texts)}
         places = [place_of[token.token] for token in tokens]
-        counts = model.counts[self._rows.ids.take(places)]
+        counts = model.counts[places]
         observed, likelihood = engine.observed(counts).tolist(), engine.likelihood(counts).tolist()
         totals, outcomes = engine.total().tolist(), engine.outcomes()
 

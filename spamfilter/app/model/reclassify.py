@@ -4,6 +4,7 @@ Batches are scored by functions that only read, so they may run anywhere, and mo
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -95,13 +96,21 @@ def reclassify_all(
         marks, ids = pending.marks(tx), messages.ids(tx)
     update_servers(account)
     done = Reclassified()
-    for batch in runner(account, batched(ids, BATCH)):
+
+    def write(batch: Batch) -> None:
         if batch.verdicts or batch.scores:
             with account.write() as tx:
                 _write(tx, batch)
-        done.rescored += batch.rescored
-        done.changes += batch.changes
-        progress("Reclassifying", done.rescored, len(ids))
+
+    with ThreadPoolExecutor(1) as writer:  # each batch is written while the next is scored
+        written = writer.submit(write, Batch())
+        for batch in runner(account, batched(ids, BATCH)):
+            written.result()
+            written = writer.submit(write, batch)
+            done.rescored += batch.rescored
+            done.changes += batch.changes
+            progress("Reclassifying", done.rescored, len(ids))
+        written.result()
     if stale := [work for work in (Work.RECLASSIFY, *_LAGGING) if work in marks]:
         with account.write() as tx:
             # While a retrain is due the marks stay, as they are all that a server looks for.

@@ -17,6 +17,7 @@ from spamfilter.app.model.storage import ModelSlice
 from spamfilter.app.model.update import MAX_STEPS, Relabelling, is_left_out, update_model
 from spamfilter.app.model.vectors import stored_vectors, vectors_for_storing
 from spamfilter.app.model.verdicts import CLASSES
+from spamfilter.app.model.weights import note_strongest
 from spamfilter.app.parallel import StoredMail, batched, parsed_batches
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.senders.servers import TrustedServers, update_servers
@@ -108,6 +109,7 @@ def _build_and_switch(account: Account, workers: int, progress: Progress) -> tup
     generation = storage.describe(model, settings, tokenizer)
     records = records_of(order, trained)
     _write(account, generation, model, records)
+    note_strongest(account, generation.id, model)
     spam, ham = int(model.totals.messages[SPAM]), int(model.totals.messages[HAM])
     mistakes = sum(((t.score or 0) > 0) != (t.label == Label.SPAM) for t in records.values())
     seconds = time.monotonic() - clock

@@ -94,6 +94,12 @@ class ModelSlice:
         """Return the vector with its token ids turned into rows of `model`."""
         return vector.with_ids(vector.ids + self._offsets.take(vector.ids // BLOCK))
 
+    def rows_of(self, vector: Vector) -> tuple[TextModel, Vector]:
+        """Return a model of only the vector's tokens, in its order, and the vector in that."""
+        counts, correction = self.model.rows(self.reindex(vector).ids)
+        own = TextModel(counts, correction, self.model.totals, self.model.calibration)
+        return own, vector.with_ids(np.arange(len(counts)))
+
     def save(self, tx: Transaction) -> None:
         """Write the slice and the totals back."""
         cache.write_blocks(tx, self.generation.id, self._blocks)
@@ -106,13 +112,11 @@ def whole_scorer(tx: Transaction, like: Scorer) -> Scorer:
 
     The system gives no memory to the stretches of it that were never learned.
     """
-    size = whole_size(tx)
-    whole = Scorer(like.engine, np.zeros((len(like.terms), size)), np.zeros(size, bool))
+    table = np.zeros((whole_size(tx) // BLOCK, BLOCK, like.table.shape[1]))
     for blocks in generations.all_blocks(tx, generations.live(tx).id):
-        part = Scorer.of(whole.engine, blocks.counts, blocks.correction)
-        ids = blocks.token_ids
-        whole.terms[:, ids], whole.known[ids] = part.terms, part.known
-    return whole
+        part = Scorer.of(like.engine, blocks.counts, blocks.correction)
+        table[blocks.numbers] = part.table.reshape(-1, *table.shape[1:])
+    return Scorer(like.engine, table.reshape(-1, table.shape[2]))
 
 
 def whole_size(tx: Transaction) -> int:

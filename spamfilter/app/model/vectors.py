@@ -29,11 +29,9 @@ def vectors_for_storing(tx: Transaction, messages: Sequence[TokenCounts]) -> lis
     ids = cache.look_up(tx, keys)
     if len(unknown := np.flatnonzero(ids == UNKNOWN)):
         new, first_seen, places = np.unique(keys[unknown], return_index=True, return_inverse=True)
-        is_first = np.zeros(len(unknown), bool)
-        is_first[first_seen] = True
-        texts = np.array(_texts_at(messages, unknown[is_first]), object)
-        ranks = is_first.cumsum()[first_seen] - 1
-        ids[unknown] = cache.add_tokens(tx, new, texts[ranks].tolist(), ranks)[places]
+        texts = _texts_at(messages, unknown[first_seen])
+        ranks = np.bincount(first_seen).cumsum()[first_seen] - 1
+        ids[unknown] = cache.add_tokens(tx, new, texts, ranks)[places]
     return _vectors(messages, ids)
 
 
@@ -58,23 +56,17 @@ def _keys(messages: Sequence[TokenCounts]) -> Int64s:
     return np.frombuffer(b"".join([message.keys for message in messages]), np.int64)
 
 
-def _spans(messages: Sequence[TokenCounts]) -> list[int]:
-    return [0, *accumulate(len(message.counts) for message in messages)]
-
-
 def _texts_at(messages: Sequence[TokenCounts], positions: Ints) -> list[str]:
-    """Return the tokens at these ascending positions, which count through all the messages."""
-    starts = _spans(messages)
-    texts: list[str] = []
-    its_own = np.split(positions, positions.searchsorted(starts[1:-1]))
-    for message, start, wanted in zip(messages, starts, its_own, strict=False):
-        if len(wanted):
-            texts += map(message.texts.__getitem__, (wanted - start).tolist())
-    return texts
+    """Return the tokens at these positions, which count through all the messages."""
+    lines = b"\n".join([b"", *(message.lines for message in messages if message.lines), b""])
+    breaks = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n"))
+    spans = zip((breaks[positions] + 1).tolist(), breaks[positions + 1].tolist(), strict=True)
+    return [lines[start:end].decode() for start, end in spans]
 
 
 def _vectors(messages: Sequence[TokenCounts], ids: Ints) -> list[Vector]:
+    starts = accumulate((len(message.counts) for message in messages), initial=0)
     return [
         Vector(ids[start:end], np.asarray(message.counts), message.layout)
-        for message, (start, end) in zip(messages, pairwise(_spans(messages)), strict=True)
+        for message, (start, end) in zip(messages, pairwise(starts), strict=True)
     ]

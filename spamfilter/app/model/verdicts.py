@@ -14,6 +14,7 @@ from spamfilter.terms import Label, Verdict
 
 CLASSES: dict[str, int] = {Label.HAM: HAM, Label.SPAM: SPAM}
 MIN_LABELS = 5  # of each class
+_VERDICTS = np.array([Verdict.HAM.value, Verdict.UNSURE.value, Verdict.SPAM.value], object)
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,7 @@ def decide(
         enough |= site != 0
     ham = enough & (probability <= settings.ham_cutoff) & ~scores.maybe_padded
     spam = enough & (probability >= settings.spam_cutoff)
-    others = np.where(spam, Verdict.SPAM, Verdict.UNSURE)
-    verdicts: list[str] = np.where(ham, Verdict.HAM, others).tolist()
+    verdicts: list[str] = _VERDICTS[np.where(ham, 0, np.where(spam, 2, 1))].tolist()
     return verdicts
 
 

@@ -1,7 +1,6 @@
 """Which of a message's tokens moved its score between the last night's model and this one's."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -45,11 +44,8 @@ def record(account: Account, run_id: int, changes: Sequence[ReportedChange]) -> 
 
 def _last_night(tx: Transaction, classifier: Classifier) -> Scorer:
     """Return last night's terms under this night's calibration. At first, nothing was known."""
-    terms, known = (
-        np.zeros(classifier.scorer.terms.shape),
-        np.zeros(len(classifier.scorer.known), bool),
-    )
-    for ids, part in night_terms.parts(tx, classifier.settings.engine):
-        if len(part) == len(terms):  # another release's engine may have had other terms
-            terms[:, ids], known[ids] = part, True
-    return replace(classifier.scorer, terms=terms, known=known)
+    table = np.zeros(classifier.scorer.table.shape)
+    for ids, terms in night_terms.parts(tx, classifier.settings.engine):
+        if len(terms) == len(classifier.scorer.terms):  # another release's engine may have others
+            table[ids, :-1], table[ids, -1] = terms.T, 1
+    return Scorer(classifier.scorer.engine, table)

@@ -86,12 +86,12 @@ WRITE_BLOCK = """
 def live(tx: Transaction) -> Generation:
     """Return the generation that the account classifies with."""
     with decoding("The model"):
-        row: Any = tx.run(LIVE).first()
-    if row is None:
+        rows = tx.run(LIVE)
+    if not rows:
         if tx.rows(sa.select(accounts.c.id).where(accounts.c.id == tx.account_id)):
             raise unreadable("The model")
         raise NotFoundError("This account was removed. See `spamfilter account list`.")
-    return Generation(*row)
+    return Generation(*rows[0])
 
 
 def live_since(tx: Transaction) -> datetime:
@@ -157,11 +157,12 @@ def write_blocks(tx: Transaction, model_id: int, blocks: Blocks) -> None:
     The view word_counts reads the first two kinds of count, so those are not compressed: they are
     byte planes, without the zeros at their end.
     """
-    planes = to_planes(blocks.counts[:, :2].reshape(-1, PLANE_BYTES))
-    used = np.flatnonzero(planes.any(axis=(0, 2))).max(initial=0) + 1
-    counts = [block.tobytes().rstrip(b"\0") for block in np.ascontiguousarray(planes[:, :used])]
+    kinds = _kinds(blocks.counts)
+    both = np.column_stack([kinds[0], kinds[1]]).view(INTEGER).reshape(-1, PLANE_BYTES)
+    used = np.min_scalar_type(both.view("<u4").max()).itemsize
+    counts = [block.tobytes().rstrip(b"\0") for block in to_planes(both, used)]
     correction = blocks.correction.astype(CORRECTION_TYPE, copy=False).reshape(-1, BLOCK * 2)
-    left_out = blocks.counts[:, 2].astype(INTEGER).reshape(-1, BLOCK * 2)
+    left_out = kinds[2].reshape(-1, BLOCK)
     packed_left_out: list[bytes | None] = [None] * len(counts)
     for place in np.flatnonzero(left_out.any(axis=1)).tolist():
         packed_left_out[place] = left_out[place].tobytes()
@@ -169,6 +170,11 @@ def write_blocks(tx: Transaction, model_id: int, blocks: Blocks) -> None:
     rows = [(model_id, tx.account_id, *row) for row in zip(*columns, strict=True)]
     execute_many(tx, WRITE_BLOCK, rows)
     restamp(tx)
+
+
+def _kinds(counts: Array) -> Array:
+    """Return a view, shape (3, tokens), that copies a token's two classes as one number."""
+    return counts.astype(INTEGER, copy=False).view(np.int64).reshape(-1, 3).T
 
 
 @decoding("The model")
@@ -179,8 +185,7 @@ def _unpack(rows: Sequence[Sequence[Any]]) -> Blocks:
     planes = b"".join([block.ljust(used * PLANE_BYTES, b"\0") for block in counted])
     both = from_planes(np.frombuffer(planes, np.uint8).reshape(len(numbers), used, PLANE_BYTES))
     counts = np.zeros((tokens, 3, 2), INTEGER)
-    # A token's two classes are copied as one 64-bit number, which is several times faster.
-    kinds = counts.view(np.int64).reshape(tokens, 3).T
+    kinds = _kinds(counts)
     kinds[0], kinds[1] = both.view(np.int64).reshape(tokens, 2).T
     if any(left_out):
         kinds[2] = np.frombuffer(b"".join(block or none for block in left_out), np.int64)

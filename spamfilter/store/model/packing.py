@@ -17,7 +17,8 @@ INTEGER = np.dtype("<i4")
 
 def compress(data: bytes | Array) -> bytes:
     """Return the bytes as an LZ4 block, which takes about a microsecond to read again."""
-    return bytes(lz4.block.compress(data))
+    compressed: bytes = lz4.block.compress(data)
+    return compressed
 
 
 def decompress(blobs: Iterable[bytes]) -> list[bytes]:
@@ -28,12 +29,13 @@ def decompress(blobs: Iterable[bytes]) -> list[bytes]:
         raise ValueError("it cannot be decompressed") from error
 
 
-def to_planes(integers: Array) -> Array:
-    """Return byte planes, shape (..., 4, n): the lowest byte of all n integers, then the next.
+def to_planes(integers: Array, number: int = INTEGER.itemsize) -> Array:
+    """Return byte planes, shape (..., number, n): the lowest byte of all n integers, then the next.
 
     Token ids and counts are small, so their upper planes are mostly zeros.
     """
-    return integers.astype(INTEGER)[..., None].view(np.uint8).swapaxes(-1, -2)
+    in_bytes = np.ascontiguousarray(integers, INTEGER)[..., None].view(np.uint8)
+    return in_bytes[..., :number].swapaxes(-1, -2).copy()
 
 
 def from_planes(planes: Array) -> Array:
@@ -46,7 +48,7 @@ def from_planes(planes: Array) -> Array:
 
 def pack_integers(integers: Array) -> bytes:
     """Return a list of integers as compressed byte planes."""
-    return compress(to_planes(integers).tobytes())
+    return compress(to_planes(integers))
 
 
 def unpack_integers(blobs: Iterable[bytes]) -> list[Array]:

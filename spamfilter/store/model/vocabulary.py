@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from spamfilter.store.accounts import restamp
-from spamfilter.store.bulk import among, execute_many, fetch
+from spamfilter.store.bulk import among, execute_many, execute_values, fetch
 from spamfilter.store.database import Transaction
 from spamfilter.store.schema import tokens
 
@@ -40,7 +39,6 @@ WHOLE = {
 SIZE = "SELECT next_token_id FROM accounts WHERE id = ?"
 GROW = "UPDATE accounts SET next_token_id = ? WHERE id = ?"
 INSERT = "INSERT INTO tokens (account_id, key, text, id)"
-ROWS_PER_INSERT = 300  # SQLite takes a third less time over them than over one a statement
 
 
 def size(tx: Transaction) -> int:
@@ -70,10 +68,7 @@ def add(tx: Transaction, keys: Int64s, texts: list[str], ranks: Int64s) -> Int64
     first = size(tx)
     columns = keys.tolist(), texts, (first + ranks).tolist()
     if tx.on_sqlite:
-        rows = zip(*columns, strict=True)
-        while values := tuple(chain.from_iterable(islice(rows, ROWS_PER_INSERT))):
-            places = [f"({tx.account_id:d}, ?, ?, ?)"] * (len(values) // len(columns))
-            execute_many(tx, f"{INSERT} VALUES {','.join(places)}", [values])
+        execute_values(tx, f"{INSERT} VALUES {{}}", f"({tx.account_id:d}, ?, ?, ?)", columns)
     else:
         arrays = "unnest(?::bigint[], ?::text[], ?::integer[])"
         execute_many(tx, f"{INSERT} SELECT ?, * FROM {arrays}", [(tx.account_id, *columns)])
@@ -85,6 +80,12 @@ def add(tx: Transaction, keys: Int64s, texts: list[str], ranks: Int64s) -> Int64
 def texts_of(tx: Transaction, ids: Iterable[int]) -> dict[int, str]:
     """Return these tokens' texts, by id. It scans the vocabulary, which has no index by id."""
     wanted = among(tx, tokens.c.id, ids)
+    return dict(tx.rows(sa.select(tokens.c.id, tokens.c.text).where(tx.owns(tokens), wanted)))
+
+
+def texts_with_keys(tx: Transaction, keys: Iterable[int]) -> dict[int, str]:
+    """Return the texts, by id, of the tokens that have these keys."""
+    wanted = among(tx, tokens.c.key, keys)
     return dict(tx.rows(sa.select(tokens.c.id, tokens.c.text).where(tx.owns(tokens), wanted)))
 
 
@@ -109,5 +110,5 @@ def _statement(sql: str) -> sa.TextClause:
 def _numbers(tx: Transaction, queries: dict[str, str], **more: str) -> list[Int64s]:
     """Run a query of one row, and return each column's comma-separated numbers as an array."""
     query = _statement(queries[tx.connection.dialect.name])
-    row = tx.run(query, **more).one()
+    (row,) = tx.run(query, **more)
     return [np.fromstring(column or "", np.int64, sep=",") for column in row]

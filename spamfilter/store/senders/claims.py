@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from spamfilter.mail.authentication import SenderClaim
 from spamfilter.mail.domains import domain_of
-from spamfilter.store.bulk import among, execute_rows
+from spamfilter.store.bulk import among
 from spamfilter.store.database import ACCOUNT, Transaction
 from spamfilter.store.schema import is_sample, messages
 from spamfilter.store.senders.schema import sender_claims as claims
@@ -35,17 +35,20 @@ class ServerRecord(NamedTuple):
 SERVER_RECORD = sa.select(*trusted_servers.c[ServerRecord._fields]).where(
     trusted_servers.c.account_id == ACCOUNT
 )
-CHANGE_SERVERS = trusted_servers.update().where(trusted_servers.c.account_id == ACCOUNT)
+CHANGE_SERVERS = (
+    trusted_servers.update()
+    .where(trusted_servers.c.account_id == ACCOUNT)
+    .returning(trusted_servers.c.account_id)
+)
+ADD = claims.insert().values(account_id=ACCOUNT)
 
 
 def add(tx: Transaction, by_message: Mapping[int, SenderClaim]) -> None:
     """Store the claims of new messages."""
-    rows = (
-        (key, domain_of(c.address), c.results, c.replies_to, c.has_gtube)
-        for key, c in by_message.items()
-    )
-    names = "message_id", "domain", "results", "replies_to", "has_gtube"
-    execute_rows(tx, claims.insert().values(account_id=tx.account_id), names, rows)
+    rows = [{"message_id": key, **claim._asdict()} for key, claim in by_message.items()]
+    for row in rows:
+        row["domain"] = domain_of(row.pop("address"))
+    tx.run_each(ADD, rows)
 
 
 def of(tx: Transaction, message_ids: Sequence[int]) -> list[SenderClaim]:
@@ -78,11 +81,11 @@ def any_results(tx: Transaction) -> bool:
 
 def server_record(tx: Transaction) -> ServerRecord:
     """Return what is noted of the account's servers."""
-    return ServerRecord(*(tx.run(SERVER_RECORD).first() or ()))
+    return next(map(ServerRecord._make, tx.run(SERVER_RECORD)), ServerRecord())
 
 
 def save_servers(tx: Transaction, **values: str | int | None) -> None:
     """Change some fields of the account's ServerRecord."""
-    if not tx.run(CHANGE_SERVERS, **values).rowcount:
+    if not tx.run(CHANGE_SERVERS, **values):
         new = ServerRecord()._asdict() | values
         tx.execute(trusted_servers.insert().values(account_id=tx.account_id, **new))

@@ -114,13 +114,13 @@ def subjects_of_spam(tx: Transaction, subjects: Iterable[str]) -> set[str]:
 
 def exist(tx: Transaction) -> bool:
     """Return whether the account has any record of sent mail, or any rule can apply to it."""
-    return any(tx.run(_EXIST).one())
+    return any(tx.run(_EXIST)[0])
 
 
 def _rows(tx: Transaction, sql: str, **lists: Iterable[str]) -> Any:
     values = {name: json.dumps(list(items)) for name, items in lists.items()}
     query = _statement(sql, tx.connection.dialect.name, *lists)
-    return tx.run(query, **values).all()
+    return tx.run(query, **values)
 
 
 @cache
