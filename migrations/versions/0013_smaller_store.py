@@ -45,6 +45,7 @@ def upgrade() -> None:
     _replace_word_counts(on_sqlite)
     _replace_search_index(on_sqlite)
     _keep_list_sizes(on_sqlite)
+    _index_review_lists()
     for name, order, condition in (
         ("labelled_by_date", "coalesce(arrived_at, stored_at)", "label IS NOT NULL"),
         ("ham_by_date", "coalesce(arrived_at, stored_at)", "coalesce(label, verdict) = 'ham'"),
@@ -161,6 +162,22 @@ def _replace_search_index(on_sqlite: bool) -> None:
 
 def _checksum(words: bytes) -> int:
     return sum(b"".join(set(INDEXED_WORD.findall(words.lower()))))
+
+
+def _index_review_lists() -> None:
+    flag = sa.Column("to_review", sa.Boolean, nullable=False, server_default=sa.false())
+    op.add_column("lessons", flag)
+    op.execute("""
+        UPDATE lessons SET to_review = TRUE WHERE (score > 0) <> (label = 'spam')
+        AND label = (SELECT label FROM messages WHERE id = lessons.message_id)
+        AND NOT EXISTS (
+            SELECT 1 FROM label_changes JOIN actions ON actions.id = action_id
+            WHERE label_changes.message_id = lessons.message_id AND new_label = lessons.label
+            AND kind = 'review' AND undone_at IS NULL)""")
+    op.drop_index("mistakes")
+    for name, condition in (("doubtful_labels", "left_out"), ("possible_mistakes", "to_review")):
+        columns = "model_id, abs(score), message_id"
+        op.execute(f"CREATE INDEX {name} ON lessons ({columns}) WHERE {condition}")
 
 
 def _keep_list_sizes(on_sqlite: bool) -> None:

@@ -28,19 +28,19 @@ def among(
 
 def rows_among(
     tx: Transaction,
-    query: sa.Select[Any],
+    query: sa.Select[Any] | sa.Update,
     column: sa.ColumnElement[Any],
     values: Iterable[int] | Iterable[str],
     **parameters: Any,
 ) -> Sequence[Any]:
-    """Return the rows in which `column` is among the values. The query must be a constant."""
+    """Run a constant statement on the rows in which `column` is among the values."""
     narrowed = _narrowed(query, column, tx.on_sqlite)
     return tx.run(narrowed, wanted=_as_parameter(tx, values), **parameters)
 
 
 @cache
 def _narrowed(
-    query: sa.Select[Any], column: sa.ColumnElement[Any], on_sqlite: bool
+    query: sa.Select[Any] | sa.Update, column: sa.ColumnElement[Any], on_sqlite: bool
 ) -> sa.Executable:
     return query.where(_among(column, on_sqlite, "wanted", None))
 

@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from spamfilter.store import list_sizes, search
-from spamfilter.store.bulk import among
+from spamfilter.store.bulk import among, rows_among
 from spamfilter.store.database import ACCOUNT, Transaction
 from spamfilter.store.schema import (
-    actions,
     is_labelled,
-    is_mistake,
+    is_left_out,
     is_sample,
-    label_changes,
+    is_to_review,
     lessons,
     message_date,
     messages,
@@ -24,7 +23,7 @@ from spamfilter.store.schema import (
     stands_as_ham,
     stands_as_unsure,
 )
-from spamfilter.terms import ActionKind, Label, Verdict
+from spamfilter.terms import Label, Verdict
 
 Condition = sa.ColumnElement[bool]
 
@@ -62,10 +61,21 @@ class MessageRow(NamedTuple):
     date: datetime
 
 
+_MINE = sa.select(messages.c.id).where(messages.c.account_id == ACCOUNT)
+_ROWS = _MINE.add_columns(*messages.c[MessageRow._fields[1:-1]], message_date.label("date"))
+_OF_SAMPLE = _MINE.where(is_sample).limit(1)
+_FROM_SENDER = _MINE.where(messages.c.sender_address == sa.bindparam("address"))
+_COUNT_FROM_SENDER = _FROM_SENDER.with_only_columns(sa.func.count())
+_LIVE = sa.select(models.c.id).where(models.c.account_id == ACCOUNT, models.c.live)
+_LESSONS = sa.select(lessons.c.message_id).where(lessons.c.model_id == _LIVE.scalar_subquery())
+_TO_REVIEW = {"doubtful": _LESSONS.where(is_left_out), "mistakes": _LESSONS.where(is_to_review)}
+_COUNT_MISTAKES = _TO_REVIEW["mistakes"].with_only_columns(sa.func.count())
+
+
 def counts(tx: Transaction) -> dict[str, int]:
     """Return each list's length. Those of Labelled and Doubtful are in the model's totals."""
     found = list_sizes.of(tx)
-    return found | {"all": sum(found.values()), "mistakes": _count(tx, _mistakes())}
+    return found | {"all": sum(found.values()), "mistakes": tx.run(_COUNT_MISTAKES)[0][0]}
 
 
 def ids(
@@ -82,29 +92,29 @@ def ids(
     While labels of one class are `scarce`, Unsure starts with the mail that is most like it.
     Given the list's `length`, a part is counted off from whichever end is nearer.
     """
-    from_end = bool(length and limit and offset > length / 2)
+    from_end = bool(length and limit and wanted is None and offset > length / 2)
     if length and limit and from_end:
         offset, limit = max(length - offset - limit, 0), max(min(limit, length - offset), 0)
-    query = _ordered(name, scarce, from_end)
-    if wanted is not None:
-        query = query.where(*_conditions(tx, wanted))
-    found = list(
-        tx.execute(query.offset(offset).limit(limit), {"account": tx.account_id}).scalars()
+    if wanted is None:
+        query = _ordered(name, scarce, from_end, by_index=True)
+    else:
+        query = _searched(tx, name, scarce, wanted)
+    found = (
+        tx.execute(query.offset(offset).limit(limit), {"account": tx.account_id}).scalars().all()
     )
-    return found[::-1] if from_end else found
+    return list(reversed(found) if from_end else found)
 
 
 def rows(tx: Transaction, message_ids: Sequence[int]) -> list[MessageRow]:
     """Return the rows of those of these messages that are stored, in the order asked for."""
-    query = sa.select(*(messages.c[name] for name in MessageRow._fields[:-1]), message_date)
-    found = tx.rows(query.where(tx.owns(messages), among(tx, messages.c.id, message_ids)))
+    found = rows_among(tx, _ROWS, messages.c.id, message_ids)
     by_id = {row.id: MessageRow(*row) for row in found}
     return [by_id[key] for key in message_ids if key in by_id]
 
 
 def from_sender(tx: Transaction, address: str) -> list[int]:
     """Return the ids of the messages from an address."""
-    return list(tx.execute(_from_sender(tx, address)).scalars())
+    return [key for (key,) in tx.run(_FROM_SENDER, address=address)]
 
 
 def senders(tx: Transaction, before: datetime | None) -> list[tuple[int, str]]:
@@ -116,17 +126,17 @@ def senders(tx: Transaction, before: datetime | None) -> list[tuple[int, str]]:
 
 def count_from_sender(tx: Transaction, address: str) -> int:
     """Return the number of messages from an address."""
-    return _count(tx, _from_sender(tx, address))
+    return int(tx.run(_COUNT_FROM_SENDER, address=address)[0][0])
 
 
 def has_sample(tx: Transaction) -> bool:
     """Return whether any of the sample mailbox is stored."""
-    return bool(tx.rows(sa.select(messages.c.id).where(tx.owns(messages), is_sample).limit(1)))
+    return bool(tx.run(_OF_SAMPLE))
 
 
 @cache
-def _ordered(name: str, scarce: Label | None, backwards: bool) -> sa.Select[int]:
-    """Select a list's ids in the order of its index."""
+def _ordered(name: str, scarce: Label | None, backwards: bool, *, by_index: bool) -> sa.Select[int]:
+    """Select a list's ids in order: by walking its index, or else by sorting them."""
 
     def rising(key: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
         return key.desc() if backwards else key.asc()
@@ -135,7 +145,8 @@ def _ordered(name: str, scarce: Label | None, backwards: bool) -> sa.Select[int]
         return key.asc() if backwards else key.desc()
 
     key, label, score = messages.c["id", "label", "score"]
-    mine = sa.select(key).where(messages.c.account_id == ACCOUNT)
+    # Adding 0 to a column keeps SQLite from using any index that starts with it.
+    mine = _MINE if by_index else sa.select(key).where(messages.c.account_id + 0 == ACCOUNT)
     if name == Verdict.UNSURE and scarce:
         most_like_it = falling(score) if scarce == Label.SPAM else rising(score)
         return mine.where(standing == name, label.is_(None)).order_by(most_like_it, falling(key))
@@ -144,60 +155,31 @@ def _ordered(name: str, scarce: Label | None, backwards: bool) -> sa.Select[int]
     if name == Verdict.SPAM:  # what a person has labelled is certain, so it comes last
         unlabelled = label.desc().nulls_last() if backwards else label.nulls_first()
         return mine.where(standing == name).order_by(unlabelled, rising(score), rising(key))
-    if name in ("doubtful", "mistakes"):
-        query = _mistakes() if name == "mistakes" else _against_label().where(lessons.c.left_out)
-        return query.order_by(falling(sa.func.abs(lessons.c.score)), falling(key))
+    if name in _TO_REVIEW:
+        most_doubtful = falling(sa.func.abs(lessons.c.score)), falling(lessons.c.message_id)
+        return _TO_REVIEW[name].order_by(*most_doubtful)
     conditions = {"ham": [stands_as_ham], "labelled": [is_labelled], "all": []}[name]
     return mine.where(*conditions).order_by(falling(message_date), falling(key))
 
 
-def _from_sender(tx: Transaction, address: str) -> sa.Select[int]:
-    return sa.select(messages.c.id).where(tx.owns(messages), messages.c.sender_address == address)
-
-
-@cache
-def _mistakes() -> sa.Select[int]:
-    """Select the mail that scored against its label just before the last retrain learned it.
-
-    A label that a person has reviewed is left out, for as long as it stands.
-    """
-    reviewed = sa.exists().where(
-        label_changes.c.message_id == messages.c.id,
-        label_changes.c.new_label == messages.c.label,
-        actions.c.id == label_changes.c.action_id,
-        actions.c.kind == ActionKind.REVIEW,
-        actions.c.undone_at.is_(None),
-    )
-    return _against_label().where(~reviewed)
-
-
-def _against_label() -> sa.Select[int]:
-    """Select the mail that the last retrain scored against the label which it still has."""
-    live = sa.select(models.c.id).where(models.c.account_id == ACCOUNT, models.c.live)
-    # The sum keeps SQLite from starting at the account's messages and looking up each lesson.
-    query = sa.select(messages.c.id).join(lessons, lessons.c.message_id + 0 == messages.c.id)
-    query = query.where(lessons.c.model_id == live.scalar_subquery(), is_mistake)
-    return query.where(messages.c.label == lessons.c.label)
-
-
-def _has_words(tx: Transaction, wanted: Search) -> Condition:
-    matching = search.matching(tx, wanted.words, wanted.whole_words)
-    few = tx.execute(matching.limit(MAX_SORTED + 1)).scalars().all()
-    if len(few) <= MAX_SORTED:
-        return among(tx, messages.c.id, few)
-    # Adding 0 makes SQLite walk the list's own index, and not read and sort every selected row.
-    return (messages.c.id + 0).in_(matching)
-
-
-def _conditions(tx: Transaction, wanted: Search) -> list[Condition]:
-    return [
-        *([_has_words(tx, wanted)] if wanted.words or wanted.whole_words else []),
+def _searched(tx: Transaction, name: str, scarce: Label | None, wanted: Search) -> sa.Select[int]:
+    """Select the ids in a list that a search finds."""
+    has_words = bool(wanted.words or wanted.whole_words)
+    few = search.few(tx, wanted.words, wanted.whole_words, MAX_SORTED) if has_words else None
+    query = _ordered(name, scarce, False, by_index=few is None)
+    key = query.selected_columns[0]
+    if few is not None:
+        query = query.where(among(tx, key, few))
+    elif has_words:
+        query = query.where((key + 0).in_(search.matching(tx, wanted.words, wanted.whole_words)))
+    return query.where(
         *(contains(messages.c.sender, text) for text in wanted.senders),
         *(contains(messages.c.subject, text) for text in wanted.subjects),
         *(contains(messages.c.recipients, text) for text in wanted.recipients),
         *(contains(messages.c.header_id, text) for text in wanted.header_ids),
         *in_period(message_date, wanted),
-    ]
+        messages.c.id == key if name in _TO_REVIEW else sa.true(),
+    )
 
 
 def in_period(time: sa.ColumnElement[Any], wanted: Search) -> list[Condition]:
@@ -213,8 +195,3 @@ def contains(column: sa.Column[Any], text: str) -> Condition:
     """
     spellings = {text} if text.isascii() else {text, text.lower(), text.upper(), text.capitalize()}
     return sa.or_(*(column.icontains(each, autoescape=True) for each in sorted(spellings)))
-
-
-def _count(tx: Transaction, query: sa.Select[int]) -> int:
-    counting = query.with_only_columns(sa.func.count(), maintain_column_froms=True).order_by(None)
-    return int(tx.execute(counting, {"account": tx.account_id}).scalar_one())

@@ -279,9 +279,12 @@ lessons = Table(
     Column("step", LargeBinary),
     flag("doubtful"),  # in its retrain
     flag("left_out"),  # still
+    flag("to_review"),  # see `find_mistakes` in store/model/training_records.py
 )
-is_mistake = text("(lessons.score > 0) <> (lessons.label = 'spam')")
-partial_index("mistakes", is_mistake, lessons.c.model_id)
+is_left_out, is_to_review = text("lessons.left_out"), text("lessons.to_review")
+_by_doubt = lessons.c.model_id, func.abs(lessons.c.score), lessons.c.message_id
+partial_index("doubtful_labels", is_left_out, *_by_doubt)
+partial_index("possible_mistakes", is_to_review, *_by_doubt)
 
 # Actions and runs hold nothing from the mail itself, so deleting a message leaves no trace.
 actions = Table(

@@ -5,7 +5,7 @@ and are never found, as its id is not given again. And the index is verified aga
 """
 
 import string
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import sqlalchemy as sa
@@ -90,6 +90,18 @@ def is_sound(connection: sa.Connection) -> bool:
             return False
         raise
     return np.array_equal(sums[ids], checksums)
+
+
+def few(
+    tx: Transaction, starts: Sequence[str], words: Sequence[str], most: int
+) -> list[int] | None:
+    """Return the ids that `matching` selects, or None if there are more than `most`."""
+    # A search for whole words stops at its limit, while one for their starts first finds all.
+    for query in (matching(tx, (), [*starts, *words]), matching(tx, starts, words)):
+        found = tx.execute(query.limit(most + 1)).scalars().all()
+        if len(found) > most:
+            return None
+    return list(found)
 
 
 def matching(tx: Transaction, starts: Iterable[str], words: Iterable[str]) -> sa.Select[int]:

@@ -49,20 +49,21 @@ class Why(Explainer):
     @cached_property
     def own_engine(self) -> str:
         """The account's engine, which gives the verdict whichever one is explained."""
-        return self.message.classifier(None).settings.engine
+        return self.message.settings.engine
 
     @cached_property
     def own_result(self) -> Result:
         """The result by the account's engine."""
-        return self.message.classify(None)
+        return self.by_engine[self.own_engine]
 
     def reasons(self) -> list[Reason]:
         """Return the few terms that a person would recognise."""
         sizes = self.message.model.totals.messages.tolist()
         return reasons(self.explanation, sizes[CLASSES["spam"]], sizes[CLASSES["ham"]])
 
+    @cached_property
     def by_engine(self) -> dict[str, Result]:
-        """Return the message's result by each engine."""
+        """The message's result by each engine."""
         return {engine: self.message.classify(engine) for engine in Engine}
 
     def steps(self) -> list[Step]:

@@ -27,7 +27,7 @@ def test_every_engines_chart_and_fractions_add_up(account):
         assert all(one.end == following.start for one, following in pairwise(steps))
         score = classifier.classify(account, raw, engine).score
         assert steps[-1].end == pytest.approx(score)
-        assert why.by_engine()[engine].score == score
+        assert why.by_engine[engine].score == score
         for working in why.workings(why.explanation.tokens):
             for observed, alpha, total, outcomes, likelihood in (working.spam, working.ham):
                 assert (observed + alpha) / (total + alpha * outcomes) == pytest.approx(likelihood)

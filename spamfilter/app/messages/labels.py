@@ -101,6 +101,8 @@ def undo_action(account: Account, action_id: int) -> Action:
         if not message_ids:
             action.id, action.rules = undo_rule_changes(tx, action_id, kind)
         history.mark_undone(tx, action_id)
+        if undone.kind == ActionKind.REVIEW:
+            training_records.find_mistakes(tx, generations.live(tx).id, message_ids)
     return action
 
 
@@ -151,6 +153,7 @@ def apply_labels(
     history.record(tx, action.id, _with_model_verdicts(tx, changes))
     messages.set_labels(tx, ((c.new_label, c.new_source, c.message_id) for c in changes))
     generation = generations.live(tx)
+    training_records.find_mistakes(tx, generation.id, (c.message_id for c in changes))
     moved = {c.message_id: c for c in changes if c.new_label != c.old_label}
     forgotten = [key for key, change in moved.items() if change.new_label is None]
     action.forgotten += len(forgotten)

@@ -116,11 +116,12 @@ class Explainer:
             seen_in[:, SPAM].tolist(),
             seen_in[:, HAM].tolist(),
         )
-        all_terms = classifier.named_terms(message.vector, message.sender, message.site)
+        scores = classifier.scores([rows])
+        all_terms = classifier.named_terms(rows, message.sender, message.site, scores)
         named = {term.name: term.evidence for term in all_terms}
         discount, lift = named.pop(DISCOUNT, 0.0), named.pop(LIFT, 0.0)
         terms = [TokenEvidence(name, field_of(name), 1, by, 0, 0) for name, by in named.items()]
-        (result,) = classifier.classify([message.vector], [message.sender], message.site)
+        (result,) = classifier.classify([rows], [message.sender], message.site, scores)
         self.explanation = Explanation(
             **vars(replace(result, note=DISCOUNTED) if discount else result),
             engine=str(classifier.settings.engine),

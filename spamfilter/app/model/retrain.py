@@ -116,6 +116,7 @@ def _build_and_switch(account: Account, workers: int, progress: Progress) -> tup
     done = Retrained(spam, ham, model.totals.tokens, mistakes, seconds, len(trained.doubtful))
     with account.write() as tx:
         _catch_up(tx, generation, records, last_change, last_id)
+        training_records.find_mistakes(tx, generation.id)
         generations.make_live(tx, generation.id)
         pending.mark(tx, Work.RECLASSIFY)
         runs.finish(tx, runs.begin(tx, KIND, started_at), asdict(done))

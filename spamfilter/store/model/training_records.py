@@ -10,7 +10,8 @@ from spamfilter.store.bulk import execute_many, rows_among
 from spamfilter.store.database import Transaction
 from spamfilter.store.model.generations import CORRECTION_TYPE
 from spamfilter.store.model.packing import Array
-from spamfilter.store.schema import lessons
+from spamfilter.store.schema import actions, is_left_out, label_changes, lessons, messages
+from spamfilter.terms import ActionKind, Label
 
 
 class TrainingRecord(NamedTuple):
@@ -34,6 +35,22 @@ SAVE = """
         (model_id, account_id, message_id, label, score, error, step, doubtful, left_out)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (model_id, message_id)
     DO UPDATE SET step = excluded.step, left_out = excluded.left_out"""
+_HAS_SAME_LABEL = sa.exists().where(
+    messages.c.id == lessons.c.message_id, messages.c.label == lessons.c.label
+)
+_IS_REVIEWED = sa.exists().where(
+    label_changes.c.message_id == lessons.c.message_id,
+    label_changes.c.new_label == lessons.c.label,
+    actions.c.id == label_changes.c.action_id,
+    actions.c.kind == ActionKind.REVIEW.value,
+    actions.c.undone_at.is_(None),
+)
+FIND_MISTAKES = (
+    lessons.update()
+    .where(lessons.c.model_id == sa.bindparam("model"))
+    .where((lessons.c.score > 0) != (lessons.c.label == Label.SPAM.value))
+    .values(to_review=_HAS_SAME_LABEL & ~_IS_REVIEWED)
+)
 
 
 def of(tx: Transaction, model_id: int, message_ids: Iterable[int]) -> dict[int, TrainingRecord]:
@@ -48,7 +65,7 @@ def of(tx: Transaction, model_id: int, message_ids: Iterable[int]) -> dict[int, 
 def left_out(tx: Transaction, model_id: int) -> set[int]:
     """Return the ids of the messages whose labels the generation leaves out."""
     query = sa.select(lessons.c.message_id).where(lessons.c.model_id == model_id)
-    return set(tx.execute(query.where(lessons.c.left_out)).scalars())
+    return set(tx.execute(query.where(is_left_out)).scalars())
 
 
 def save(tx: Transaction, model_id: int, by_message: Mapping[int, TrainingRecord]) -> None:
@@ -58,6 +75,18 @@ def save(tx: Transaction, model_id: int, by_message: Mapping[int, TrainingRecord
         for message_id, (label, score, error, step, doubtful, left_out) in by_message.items()
     ]
     execute_many(tx, SAVE, rows)
+
+
+def find_mistakes(tx: Transaction, model_id: int, message_ids: Iterable[int] | None = None) -> None:
+    """Note which of these messages, or of all, are possible mistakes.
+
+    Those scored against their label just before the retrain learned them, and still have the label.
+    One that a person has reviewed is none, for as long as the review stands.
+    """
+    if message_ids is None:
+        tx.run(FIND_MISTAKES, model=model_id)
+    else:
+        rows_among(tx, FIND_MISTAKES, lessons.c.message_id, message_ids, model=model_id)
 
 
 def _pack(step: Array | None) -> bytes | None:
