@@ -1,18 +1,19 @@
 """Throughput, delay and memory of spamd, beside a baseline, Rspamd and SpamAssassin.
 
-All are asked through spamc. Rspamd has only its Bayes classifier, on a Redis of its own, and learns
-the same mail as spamfilter. SpamAssassin runs its local tests, without Bayes. All are on loopback.
+Rspamd has only its Bayes classifier, on a Redis of its own, and learns the same mail as
+spamfilter. SpamAssassin runs its local tests, without Bayes. All are on loopback.
 """
 
 import argparse
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -32,7 +33,8 @@ from benchmarks.common import (
 from benchmarks.servers import Server, free_port, program, running
 
 TURNS = 5
-VERDICT = re.compile(rb"-?\d+\.\d/\d+\.0\n")
+SPAM_FIELD = re.compile(rb"\r\nSpam: (True|False) ;")
+POINTS = re.compile(rb"-?\d+\.\d/\d+\.0\n")
 OTHERS = ("Rspamd", "SpamAssassin")
 
 # With no modules, Rspamd asks no other host. Its name server is a closed port on loopback.
@@ -44,7 +46,7 @@ options {{
     disable_monitoring = true;
 }}
 logging {{ type = "console"; level = "warning"; }}
-actions {{ add_header = 3; reject = 100; }}
+actions {{ reject = 3; }}
 group "statistics" {{ symbols {{ BAYES_SPAM {{ weight = 5.1; }} BAYES_HAM {{ weight = -3; }} }} }}
 classifier "bayes" {{
     tokenizer {{ name = "osb"; }}
@@ -58,6 +60,7 @@ worker "controller" {{ bind_socket = "127.0.0.1:{controller_port}"; secure_ip = 
 """
 
 Mail = Sequence[tuple[str, Path]]
+Client = Callable[[int, Path], bool | None]
 
 
 class Turn(NamedTuple):
@@ -68,8 +71,27 @@ class Turn(NamedTuple):
     failed: int
 
 
-def spamc(port: int, *options: str) -> list[str]:
-    return ["spamc", "-x", "-d", "127.0.0.1", "-p", str(port), "-s", "10000000", *options]
+def through_spamc(port: int, file: Path) -> bool | None:
+    """Whether the file is called spam, or None with no answer."""
+    command = ["spamc", "-x", "-d", "127.0.0.1", "-p", str(port), "-s", "10000000", "-c"]
+    with file.open("rb") as message:
+        ended = subprocess.run(command, stdin=message, capture_output=True)
+    has_answered = ended.returncode in (0, 1) and POINTS.fullmatch(ended.stdout)
+    return ended.returncode == 1 if has_answered else None
+
+
+def over_a_socket(port: int, file: Path) -> bool | None:
+    """The same as a mail server asks it, with no program to start for each message."""
+    raw = file.read_bytes()
+    head = b"CHECK SPAMC/1.5\r\nUser: mail\r\nContent-length: %d\r\n\r\n" % len(raw)
+    with socket.create_connection(("127.0.0.1", port)) as connection:
+        connection.sendall(head + raw)
+        with connection.makefile("rb") as reply:
+            found = SPAM_FIELD.search(reply.read())
+    return found[1] == b"True" if found else None
+
+
+CLIENTS = {"Over a socket": over_a_socket, "Through spamc": through_spamc}
 
 
 @contextmanager
@@ -120,29 +142,27 @@ def spamassassin(folder: Path, clients: int) -> Iterator[Server]:
         yield server
 
 
-def load(server: Server, files: Sequence[Path], clients: int) -> Turn:
-    def check(file: Path) -> tuple[float, bool, bool]:
+def load(server: Server, files: Sequence[Path], ask: Client, clients: int) -> Turn:
+    def check(file: Path) -> tuple[float, bool | None]:
         started = time.perf_counter()
-        with file.open("rb") as message:
-            ended = subprocess.run(spamc(server.port, "-c"), stdin=message, capture_output=True)
-        answered = ended.returncode in (0, 1) and VERDICT.fullmatch(ended.stdout)
-        return time.perf_counter() - started, ended.returncode == 1, not answered
+        is_spam = ask(server.port, file)
+        return time.perf_counter() - started, is_spam
 
     with ThreadPoolExecutor(clients) as pool:
         cpu, started = sum(map(cpu_seconds, server.groups)), time.perf_counter()
-        waits, spam, failures = zip(*pool.map(check, files), strict=True)
+        waits, answers = zip(*pool.map(check, files), strict=True)
         elapsed = time.perf_counter() - started
     cpu = sum(map(cpu_seconds, server.groups)) - cpu
-    return Turn(elapsed, cpu, waits, sum(spam), sum(failures))
+    return Turn(elapsed, cpu, waits, answers.count(True), answers.count(None))
 
 
 def take_turns(
-    servers: Sequence[Server], files: Sequence[Path], clients: int
+    servers: Sequence[Server], files: Sequence[Path], ask: Client, clients: int
 ) -> list[Sequence[Turn]]:
     """So that a busy moment of the machine slows them all."""
     for server in servers:
-        load(server, files[: 8 * clients], clients)  # warms its workers
-    rounds = [[load(s, files[turn::TURNS], clients) for s in servers] for turn in range(TURNS)]
+        load(server, files[: 8 * clients], ask, clients)  # warms its workers
+    rounds = [[load(s, files[turn::TURNS], ask, clients) for s in servers] for turn in range(TURNS)]
     return list(zip(*rounds, strict=True))
 
 
@@ -187,18 +207,16 @@ def main() -> None:
         if "SpamAssassin" in options.others:
             started["SpamAssassin"] = spamassassin(folder(), options.clients)
         servers = list(map(stack.enter_context, started.values()))
-        measured = map(figures, servers, take_turns(servers, files, options.clients))
-        runs = dict(zip(started, measured, strict=True))
-    print_table(
-        f"spamc with {options.clients} clients, {len(files):,} messages ({len(learned):,} learned)",
-        ("Server", *runs["spamfilter"]),
-        (
-            (name, *(f"{round(figure, 1):g}" for figure in run.values()))
-            for name, run in runs.items()
-        ),
-    )
-    if failed := runs["spamfilter"]["Failed"]:
-        sys.exit(f"spamfilter failed to check {failed} messages.")
+        for how, ask in CLIENTS.items():
+            turns = take_turns(servers, files, ask, options.clients)
+            runs = dict(zip(started, map(figures, servers, turns), strict=True))
+            print_table(
+                f"{how}: {options.clients} clients, {len(files):,} messages",
+                ("Server", *runs["spamfilter"]),
+                ((name, *(f"{round(n, 1):g}" for n in run.values())) for name, run in runs.items()),
+            )
+            if failed := runs["spamfilter"]["Failed"]:
+                sys.exit(f"spamfilter failed to check {failed} messages.")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Streams of mail in batches of bounded size, parsed on all cores where that pays."""
+"""Work on all cores: streams of mail in batches of bounded size, and whole jobs."""
 
 import atexit
 import gc
@@ -8,13 +8,17 @@ import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from itertools import chain, islice
-from typing import NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
-from spamfilter.errors import SpamFilterError
+from spamfilter.app.progress import Progress
+from spamfilter.errors import Cancelled, SpamFilterError
+
+if TYPE_CHECKING:
+    from multiprocessing.synchronize import Event
 
 
 class HasRaw(Protocol):
@@ -41,6 +45,13 @@ BATCH_MESSAGES, BATCH_BYTES = 1000, 8_000_000
 AHEAD_CHUNKS, AHEAD_BYTES = 32, 32_000_000
 MIN_CHUNKS_FOR_WORKERS = 4  # below this, starting them takes longer than the work
 MAX_WORKERS = 4  # one process writes to the store, and cannot keep more of them busy
+WAIT_SECONDS = 0.5
+KILLED = (
+    "A worker process was killed, perhaps for want of memory. "
+    "Run the command again, with SPAMFILTER_WORKERS=1 if it recurs."
+)
+
+_stopping: list["Event"] = []  # within a worker, its parent's signal
 
 
 def default_workers() -> int:
@@ -100,16 +111,45 @@ def _in_workers(
             chunk, _, answer = waiting.popleft()
             yield from zip(chunk, answer.result(), strict=True)
     except BrokenProcessPool:
-        raise SpamFilterError(
-            "A worker process was killed, perhaps for want of memory. "
-            "Run the command again, with SPAMFILTER_WORKERS=1 if it recurs."
-        ) from None
+        raise SpamFilterError(KILLED) from None
     finally:
         pool.shutdown(cancel_futures=True)
 
 
 def _each(work: Callable[[bytes], R], raws: list[bytes]) -> list[R]:
     return [work(raw) for raw in raws]
+
+
+def in_processes(
+    work: Callable[[Progress, T], R], items: Sequence[T], workers: int, waiting: Callable[[], None]
+) -> Generator[R, None, None]:
+    """Yield `work(progress, item)` for each item, in order. Both must pickle.
+
+    `waiting` is called now and then. If it raises, each worker's `progress` raises Cancelled.
+    """
+    context = multiprocessing.get_context("spawn")
+    stopping = context.Event()
+    pool = ProcessPoolExecutor(workers, context, _start_stoppable, (stopping,))
+    try:
+        for answer in [pool.submit(work, _raise_if_stopping, item) for item in items]:
+            while not wait([answer], WAIT_SECONDS).done:
+                waiting()
+            yield answer.result()
+    except BrokenProcessPool:
+        raise SpamFilterError(KILLED) from None
+    finally:
+        stopping.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_stoppable(stopping: "Event") -> None:
+    start_worker()
+    _stopping.append(stopping)
+
+
+def _raise_if_stopping(*_: object) -> None:
+    if any(event.is_set() for event in _stopping):
+        raise Cancelled
 
 
 def start_worker() -> None:

@@ -118,7 +118,8 @@ def run_server(
     ):
         if options.account or not options.strict_users:
             store.account(options.account)
-        with closing(Pool(workers())) as pool, upkeep.running(store, workers=workers()):
+        pool = Pool(workers())
+        with upkeep.running(store, workers=workers()):
             asyncio.run(_run(listener, pool, serving(listener, options, pool)))
 
 
@@ -128,10 +129,11 @@ async def _run(
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    await pool.start()
-    async with server:
-        _announce(listener)
-        await stop.wait()
+    with closing(pool):
+        await pool.start()
+        async with server:
+            _announce(listener)
+            await stop.wait()
 
 
 def _announce(listener: socket.socket) -> None:

@@ -18,7 +18,6 @@ def start(configured, run, workers):  # noqa: F811
 
     def start(**options):
         listener = socket.create_server(("127.0.0.1", 0))
-        run(workers.start())
         run(running.enter_async_context(serving(listener, ServerOptions(**options), workers)))
         return listener.getsockname()[1]
 

@@ -52,9 +52,17 @@ def run():
 
 
 @pytest.fixture(scope="session")
-def workers():
-    with closing(Pool(1)) as pool:
-        yield pool
+def workers(run, store):
+    async def close():
+        pool.close()
+
+    pool = Pool(1)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPAMFILTER_HOME", str(store.database.file.parent))
+        patch.delenv("SPAMFILTER_DATABASE", raising=False)
+        run(pool.start())
+    yield pool
+    run(close())
 
 
 @pytest.fixture
@@ -64,7 +72,6 @@ def start(configured, run, workers):
 
     def start(**options):
         listener = socket.create_server(("127.0.0.1", 0))
-        run(workers.start())
         run(running.enter_async_context(serving(listener, Options(**options), workers)))
         return listener.getsockname()[1]
 

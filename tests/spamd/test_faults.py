@@ -146,8 +146,8 @@ def test_mail_is_kept_when_the_store_is_free_again(start, sql, account, eventual
 
 def test_a_killed_worker_is_replaced(port, workers):
     assert is_checked(port)
-    for process in list(workers._executor._processes.values()):
-        process.kill()
+    for process in workers._processes:
+        process._process.kill()
     assert is_checked(port)
 
 
@@ -156,10 +156,10 @@ def test_a_bug_is_logged_without_the_mail_that_it_quotes(start, caplog, monkeypa
     assert ask(start(allow_tell=True), "TELL", SPAM, OWNER, *TEACH).status.startswith(
         "SPAMD/1.0 75 "
     )
-    monkeypatch.setattr(pool, "_service", service := FilterService())
-    with closing(service), pytest.raises(SpamFilterError) as from_worker:
-        pool._run(lambda _, raw: {}[raw], Recipient(None), SPAM)
-    for text in (caplog.text, str(from_worker.value)):
+    with closing(FilterService()) as service:
+        from_worker = pool._run(service, lambda _, raw: {}[raw], Recipient(None), SPAM)
+    assert isinstance(from_worker, SpamFilterError)
+    for text in (caplog.text, str(from_worker)):
         assert "KeyError" in text
         assert "Subject" not in text
 

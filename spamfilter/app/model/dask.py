@@ -1,56 +1,65 @@
-"""Hand reclassify's batches to a Dask cluster, whose workers read from PostgreSQL.
+"""Hand work to a Dask cluster, whose workers reach the store on PostgreSQL.
 
-Tasks only read, and this process writes, so Dask may repeat the tasks of a worker that dies.
+Dask repeats the tasks of a worker that dies, so each must be safe to repeat.
 """
 
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
-from importlib.metadata import version
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from spamfilter.app.accounts import Account
 from spamfilter.app.model import reclassify
 from spamfilter.app.model.classifier import Classifier
 from spamfilter.app.model.reclassify import Batch, BatchRunner
+from spamfilter.app.remote import RemoteAccount
 from spamfilter.errors import SpamFilterError
 from spamfilter.store.database import Database
-from spamfilter.terms import SiteSettings
 
 CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 60.0
 POLL_SECONDS = 1.0
-BATCHES_AHEAD = 64  # as results wait in the workers' memory until they are written
+TASKS_AHEAD = 64  # as results wait in the workers' memory until they are written
+
+
+R = TypeVar("R")
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class _Remote:
-    """How a worker reaches an account. Dask logs a failed task's arguments, so no URL shows."""
+class Cluster:
+    """A connection to a cluster. Called, it is a BatchRunner."""
 
-    url: str = field(repr=False)
-    lock_timeout: float
-    site: SiteSettings
-    account_id: int
-    release: str
+    client: Any
 
-    @contextmanager
-    def account(self) -> Iterator[Account]:
-        """Open the account, within a worker."""
-        if self.release != version("spamfilter"):
-            raise SpamFilterError(f"Install spamfilter {self.release} on every Dask worker.")
-        with closing(Database(self.url, self.lock_timeout, self.site)) as database:
-            yield Account(database, self.account_id, "")
+    def __call__(self, account: Account, batches: Iterable[list[int]]) -> Iterator[Batch]:
+        """Score the batches on the workers. They only read, and the caller writes."""
+        remote = RemoteAccount.of(account)
+        with _explained():
+            classifier = self.client.submit(_load_classifier, remote, pure=False)
+        yield from self.map(_score_batch, batches, remote, classifier)
+
+    def map(
+        self, work: Callable[..., R], items: Iterable[T], *shared: object
+    ) -> Generator[R, None, None]:
+        """Yield `work(*shared, item)` for each item, in order."""
+        submit, items = partial(self.client.submit, work, *shared, pure=False), iter(items)
+        with _explained():
+            waiting = list(map(submit, islice(items, TASKS_AHEAD)))
+            while waiting:
+                yield _result(self.client, waiting.pop(0))
+                waiting += map(submit, islice(items, 1))
 
 
-def _load_classifier(remote: _Remote) -> Classifier:
-    with remote.account() as account:
+def _load_classifier(remote: RemoteAccount) -> Classifier:
+    with remote.opened() as account:
         return reclassify.load_classifier(account)
 
 
-def _score_batch(remote: _Remote, classifier: Classifier, message_ids: list[int]) -> Batch:
-    with remote.account() as account:
+def _score_batch(remote: RemoteAccount, classifier: Classifier, message_ids: list[int]) -> Batch:
+    with remote.opened() as account:
         return reclassify.score_batch(account, classifier, message_ids)
 
 
@@ -66,7 +75,7 @@ def batch_runner(database: Database, address: str | None) -> Iterator[BatchRunne
             "Leave out --scheduler, or move the store with `spamfilter backup` and `restore`."
         )
     with _connect(address) as client:
-        yield partial(_on_cluster, client)
+        yield Cluster(client)
 
 
 def _connect(address: str) -> Any:
@@ -86,17 +95,10 @@ def _connect(address: str) -> Any:
         ) from None
 
 
-def _on_cluster(client: Any, account: Account, batches: Iterable[list[int]]) -> Iterator[Batch]:
-    database, batches = account.database, iter(batches)
-    url = database.url.render_as_string(hide_password=False)
-    remote = _Remote(url, database.lock_timeout, database.site, account.id, version("spamfilter"))
+@contextmanager
+def _explained() -> Iterator[None]:
     try:
-        classifier = client.submit(_load_classifier, remote, pure=False)
-        submit = partial(client.submit, _score_batch, remote, classifier, pure=False)
-        waiting = [submit(ids) for ids in islice(batches, BATCHES_AHEAD)]
-        while waiting:
-            yield _result(client, waiting.pop(0))
-            waiting += map(submit, islice(batches, 1))
+        yield
     except SpamFilterError:
         raise
     except Exception as error:
@@ -106,12 +108,11 @@ def _on_cluster(client: Any, account: Account, batches: Iterable[list[int]]) -> 
         ) from error
 
 
-def _result(client: Any, future: Any) -> Batch:
-    """Wait for a batch. Left to itself, Dask would wait for ever for a worker."""
+def _result(client: Any, future: Any) -> Any:
+    """Wait for a task. Left to itself, Dask would wait for ever for a worker."""
     while True:
         try:
-            batch: Batch = future.result(POLL_SECONDS)
-            return batch
+            return future.result(POLL_SECONDS)
         except TimeoutError:
             if future.status == "error":
                 raise

@@ -3,9 +3,10 @@
 import logging
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from spamfilter.app.accounts import Account, Store
@@ -15,10 +16,13 @@ from spamfilter.app.delivery.records import delete_expired_records
 from spamfilter.app.digest.sending import send_due_digests
 from spamfilter.app.messages.delete import delete_messages, delete_unused_tokens, expired_messages
 from spamfilter.app.model import retrain
+from spamfilter.app.model.dask import Cluster
 from spamfilter.app.model.reclassify import BatchRunner, in_this_process, reclassify_all
 from spamfilter.app.nightly import report, status, token_shifts
 from spamfilter.app.nightly.status import Figures
+from spamfilter.app.parallel import in_processes
 from spamfilter.app.progress import Progress, silent
+from spamfilter.app.remote import RemoteAccount
 from spamfilter.app.site import model as site_model
 from spamfilter.errors import DamageError, SpamFilterError, for_log
 from spamfilter.store import history, maintenance, runs
@@ -28,6 +32,7 @@ from spamfilter.terms import now
 
 log = logging.getLogger(__name__)
 
+MIN_ACCOUNTS_TO_SPREAD = 5  # fewer are each given all the workers in turn
 NO_BACKUP = "No backup was made, as the store is damaged; `spamfilter check` says where."
 
 
@@ -82,7 +87,9 @@ def run_under_way(
             site_model.rebuild(store, due, progress)
     except Exception as fault:
         errors.append(f"The site model was not rebuilt. {_reason_for(fault)}")
-    outcomes = [_night(account, check, asked_at, workers, runner) for account in accounts]
+    outcomes = _nights_on_workers(accounts, asked_at, workers, progress, runner)
+    for account in accounts[len(outcomes) :]:
+        outcomes.append(_night(account, check, asked_at, workers, runner))
     if warning := maintenance.scrub_if_due(store.database, at_night=True):
         log.warning("%s", warning)
     if folder := store.config.backup_folder:
@@ -121,6 +128,50 @@ def _add_error(outcome: NightOutcome, error: str) -> None:
     if outcome.run_id is not None:
         with suppress(SpamFilterError), outcome.account.write() as tx:
             runs.finish(tx, outcome.run_id, asdict(outcome.figures), outcome.error)
+
+
+def _nights_on_workers(
+    accounts: Sequence[Account],
+    asked_at: datetime,
+    workers: int,
+    progress: Progress,
+    runner: BatchRunner,
+) -> list[NightOutcome]:
+    """Spread a site's accounts over the cluster, or else over processes.
+
+    Return the outcomes of the first accounts: of all, unless they are too few or the workers fail.
+    """
+    outcomes: list[NightOutcome] = []
+    if len(accounts) < MIN_ACCOUNTS_TO_SPREAD:
+        return outcomes
+
+    def report_progress() -> None:
+        progress("Going through the accounts", len(outcomes), len(accounts))
+
+    work, remotes = partial(_night_in_worker, asked_at), list(map(RemoteAccount.of, accounts))
+    if isinstance(runner, Cluster):
+        nights = runner.map(work, remotes, silent)
+    elif workers > 1:
+        nights = in_processes(work, remotes, workers, report_progress)
+    else:
+        return outcomes
+    try:
+        with closing(nights):
+            for account, night in zip(accounts, nights, strict=True):
+                outcomes.append(NightOutcome(account, *night))
+                report_progress()
+    except SpamFilterError as error:
+        log.warning("The remaining accounts get their nights one after another. %s", error)
+    return outcomes
+
+
+def _night_in_worker(
+    asked_at: datetime, progress: Progress, remote: RemoteAccount
+) -> tuple[Figures, str | None, int | None, bool]:
+    """Return the fields of the account's NightOutcome, but the first."""
+    with remote.opened() as account:
+        night = _night(account, Check(quick=True, progress=progress), asked_at, 1, in_this_process)
+    return night.figures, night.error, night.run_id, night.is_sound
 
 
 def _night(
