@@ -13,6 +13,7 @@ revision = "0013"
 down_revision = "0012"
 
 PAGE = 500
+PLANE_BYTES = 128
 COUNT_COLUMNS = ("ham_occurrences", "spam_occurrences", "ham_messages", "spam_messages")
 INDEXED_WORD = re.compile(rb"[0-9a-z\x80-\xff]+")
 # A value that was damaged becomes this, which cannot be unpacked either.
@@ -93,7 +94,11 @@ def _vector(ids: bytes, counts: bytes) -> tuple[bytes, bytes]:
 
 
 def _block(counts: bytes, correction: bytes) -> tuple[bytes, bytes]:
-    return _planes(counts).rstrip(b"\0"), lz4.block.compress(correction)
+    planes = _planes(counts)
+    if len(planes) != 4 * PLANE_BYTES:
+        raise ValueError("a block has another size")
+    used = max(-(-len(planes.rstrip(b"\0")) // PLANE_BYTES), 1)
+    return planes[: used * PLANE_BYTES], lz4.block.compress(correction)
 
 
 def _terms(ids: bytes, terms: bytes) -> tuple[bytes, bytes]:
@@ -112,7 +117,7 @@ def _replace_word_counts(on_sqlite: bool) -> None:
         return f"({high} * 16 + {low})"
 
     columns = ", ".join(
-        " + ".join(f"{byte(128 * plane + number)} * {256**plane}" for plane in range(4))
+        " + ".join(f"{byte(PLANE_BYTES * plane + number)} * {256**plane}" for plane in range(4))
         + f" AS {name}"
         for number, name in enumerate(COUNT_COLUMNS)
     )

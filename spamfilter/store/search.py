@@ -104,7 +104,7 @@ def few(
     return list(found)
 
 
-def matching(tx: Transaction, starts: Iterable[str], words: Iterable[str]) -> sa.Select[int]:
+def matching(tx: Transaction, starts: Iterable[str], words: Iterable[str] = ()) -> sa.Select[int]:
     """Select the ids, in any account, of the mail with all these `starts` of words and `words`."""
     starts, words = (
         " ".join(each).translate(_BLANK_PUNCTUATION).split() for each in (starts, words)

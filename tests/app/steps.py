@@ -1,3 +1,5 @@
+import time
+
 from spamfilter.app.messages.add import add_mail, find_messages
 from spamfilter.app.model import retrain
 from spamfilter.app.model.classifier import LoadedMessage
@@ -5,6 +7,7 @@ from spamfilter.app.model.reclassify import reclassify_all
 from spamfilter.app.refresh import refresh
 from spamfilter.importers import Mail
 from spamfilter.mail import identity_of
+from spamfilter.store import messages
 from spamfilter.terms import Engine
 from tests.made_up import message
 
@@ -41,3 +44,15 @@ def learn(account, raw, label, label_source=None):
 
 def id_of(account, raw):
     return find_messages(account, [identity_of(raw)])[identity_of(raw)]
+
+
+def stored_states(account):
+    """Each message's label, verdict and score as they are stored, whether or not they lag."""
+    with account.read() as tx:
+        return messages.states(tx, messages.ids(tx))
+
+
+def work_for_ever(progress, _):
+    while True:
+        progress("Working", 0, None)
+        time.sleep(0.01)

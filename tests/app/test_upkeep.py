@@ -19,7 +19,7 @@ from spamfilter.importers import Mail
 from spamfilter.store import pending, runs
 from spamfilter.store.pending import Work
 from tests.app.nightly.steps import age
-from tests.app.steps import reclassify_account, retrain_account, scores, train_on
+from tests.app.steps import reclassify_account, retrain_account, scores, stored_states, train_on
 from tests.made_up import labelled_mail, message
 from tests.spamd.client import ask, daemon
 
@@ -33,7 +33,7 @@ def quick(monkeypatch):
 
 def is_stale(account):
     with account.read() as tx:
-        return pending.marked_at(tx, Work.RECLASSIFY) is not None
+        return not pending.marks(tx).keys().isdisjoint([Work.RECLASSIFY, Work.RECLASSIFY_NEAR])
 
 
 def retrains(account):
@@ -65,11 +65,11 @@ def test_two_servers_refresh_another_processs_labels_once(store, empty):
 
 
 def test_a_single_label_only_marks_the_verdicts_stale(account):
-    before = lists.row(account, 1).score
+    before = stored_states(account)[1]
     with SpamFilter.open() as spam_filter:
         spam_filter.learn(message("ham", 100), "ham")
     assert (is_stale(account), retrain.is_due(account)) == (True, False)
-    assert lists.row(account, 1).score == before
+    assert stored_states(account)[1] == before
 
 
 def test_a_label_made_during_a_reclassify_leaves_the_verdicts_stale(account):
@@ -138,8 +138,11 @@ def test_only_the_newest_retrains_stay_on_record(account, monkeypatch):
     assert retrains(account) == 2
 
 
-def test_a_large_store_waits_for_a_longer_pause_except_after_bulk_labels(account, monkeypatch):
+def test_a_large_store_waits_for_a_longer_pause_only_to_reclassify_it_all(account, monkeypatch):
     monkeypatch.setattr(jobs, "QUICKLY_RECLASSIFIED", 20)
+    label_messages(account, [1], None)
+    assert jobs.pause_for(account) == jobs.PAUSE_SECONDS
+    account.change_settings({"ham_cutoff": 0.1})
     assert jobs.pause_for(account) == 3 * jobs.PAUSE_SECONDS
     add_mail(account, labelled_mail(2, start=100))
     assert jobs.pause_for(account) == jobs.PAUSE_SECONDS

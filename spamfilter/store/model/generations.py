@@ -32,6 +32,7 @@ BLOCK = 32
 BLOCKS_PER_PAGE = 1024
 CORRECTION_TYPE = np.dtype("<f8")
 PLANE_BYTES = BLOCK * 4  # a token has two kinds of count in each of two classes
+_PLANES_BY_SIZE = {planes * PLANE_BYTES: planes for planes in (1, 2, 3, 4)}
 _NO_CORRECTION = compress(bytes(BLOCK * 2 * CORRECTION_TYPE.itemsize))
 
 
@@ -140,7 +141,12 @@ def read_blocks(tx: Transaction, model_id: int, numbers: Array) -> Blocks:
     wanted = numbers.tolist()
     rows = fetch(tx, READ_BLOCKS[tx.connection.dialect.name], (json.dumps(wanted), model_id))
     found = {row[0]: row for row in rows}
-    return _unpack([found.get(number) or (number, b"", _NO_CORRECTION, None) for number in wanted])
+    return _unpack(
+        [
+            found.get(number) or (number, bytes(PLANE_BYTES), _NO_CORRECTION, None)
+            for number in wanted
+        ]
+    )
 
 
 def all_blocks(tx: Transaction, model_id: int) -> Iterator[Blocks]:
@@ -155,12 +161,15 @@ def write_blocks(tx: Transaction, model_id: int, blocks: Blocks) -> None:
     """Store blocks, in place of any with the same numbers.
 
     The view word_counts reads the first two kinds of count, so those are not compressed: they are
-    byte planes, without the zeros at their end.
+    as many byte planes as the block's largest count needs.
     """
     kinds = _kinds(blocks.counts)
     both = np.column_stack([kinds[0], kinds[1]]).view(INTEGER).reshape(-1, PLANE_BYTES)
-    used = np.min_scalar_type(both.view("<u4").max()).itemsize
-    counts = [block.tobytes().rstrip(b"\0") for block in to_planes(both, used)]
+    used = 1 + np.searchsorted([1 << 8, 1 << 16, 1 << 24], both.view("<u4").max(axis=1), "right")
+    planes = to_planes(both, used.max())
+    starts = np.arange(len(used)) * planes[0].size
+    data, ends = planes.tobytes(), starts + used * PLANE_BYTES
+    counts = [data[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
     correction = blocks.correction.astype(CORRECTION_TYPE, copy=False).reshape(-1, BLOCK * 2)
     left_out = kinds[2].reshape(-1, BLOCK)
     packed_left_out: list[bytes | None] = [None] * len(counts)
@@ -181,7 +190,7 @@ def _kinds(counts: Array) -> Array:
 def _unpack(rows: Sequence[Sequence[Any]]) -> Blocks:
     numbers, counted, correction, left_out = zip(*rows, strict=True)
     tokens, none = len(numbers) * BLOCK, bytes(BLOCK * 2 * INTEGER.itemsize)
-    used = -(-max(map(len, counted)) // PLANE_BYTES)
+    used = max(_PLANES_BY_SIZE[size] for size in set(map(len, counted)))
     planes = b"".join([block.ljust(used * PLANE_BYTES, b"\0") for block in counted])
     both = from_planes(np.frombuffer(planes, np.uint8).reshape(len(numbers), used, PLANE_BYTES))
     counts = np.zeros((tokens, 3, 2), INTEGER)

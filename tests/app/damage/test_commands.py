@@ -19,6 +19,7 @@ from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.settings import Settings
 from spamfilter.errors import DamageError
 from spamfilter.importers import Mail
+from spamfilter.store.model import packing
 from spamfilter.store.schema import accounts, contents, messages, model_blocks, models, vectors
 from spamfilter.terms import now
 from tests.app.steps import learn, scores, train_on
@@ -98,7 +99,7 @@ def test_a_damaged_vector_is_still_found_after_a_retrain_has_learned_it(account)
 
 def test_damaged_weights_are_found_also_after_later_labels(account):
     def doubled(packed):
-        return (np.frombuffer(packed) * 2).tobytes()
+        return packing.compress(np.frombuffer(*packing.decompress([packed])) * 2)
 
     learn(account, message("spam", 50), "ham")
     learn(account, message("spam", 1), "ham")

@@ -10,9 +10,10 @@ import pytest
 from click.testing import CliRunner
 
 from spamfilter.app.accounts import Store
+from spamfilter.app.messages import lists
 from spamfilter.app.refresh import refresh
 from spamfilter.cli import main
-from spamfilter.store import dump, repairs
+from spamfilter.store import repairs
 from spamfilter.store.schema import metadata
 from tests.app.steps import PROBES
 from tests.store.rows import fill_empty_tables
@@ -20,7 +21,7 @@ from tests.web.furnishing import furnish
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # of sums with damaged numbers
 
-TABLES = {table.name: table for table in (*dump.tables(), *metadata.sorted_tables)}
+TABLES = metadata.tables
 # Each of these is damaged in every run; of the other tables' columns, one is drawn.
 MUST_BE_NOTICED = {
     "accounts": ["settings"],
@@ -30,7 +31,8 @@ MUST_BE_NOTICED = {
     "tokens": ["key", "text"],
     "models": ["totals", "spectrum"],
     "model_blocks": ["counts"],
-    "message_words": ["words"],
+    "search_checksums": ["checksum"],
+    "list_sizes": ["messages"],
 }
 
 
@@ -86,11 +88,7 @@ def damage(file, table, column, rng):
         stored = "CAST(? AS TEXT)" if isinstance(old, str) else "?"
         keys = ", ".join(f'"{key.name}"' for key in TABLES[table].primary_key) or "rowid"
         one_row = f'({keys}) IN (SELECT {keys} FROM {table} WHERE "{column}" = ? LIMIT 1)'
-        # The search index is left as it was, as when a disk changes a bit.
         statement = f'UPDATE OR IGNORE {table} SET "{column}" = {stored} WHERE {one_row}'
-        if (table, column) == ("message_words", "words"):
-            statement = f"UPDATE message_words_content SET c0 = {stored} WHERE c0 = ?"
-            new = b"zz" + new
         return bool(store.execute(statement, (new, old)).rowcount)
 
 
@@ -119,3 +117,17 @@ def check_one(sound, home, table, column, seed):
 def test_a_flipped_bit_is_harmless_or_noticed_and_repaired(sound, home, table, column):
     noticed = check_one(sound, home, table, column, seed=0)
     assert noticed or table not in MUST_BE_NOTICED
+
+
+@pytest.mark.parametrize("change", [(b"winner", b"winnes"), (b"winner", b"\xff" * 6)])
+def test_a_changed_word_in_the_search_index_is_noticed_and_repaired(home, change):
+    run("import", "-", given=b"Subject: news\n\nthe winner is here")
+    with closing(sqlite3.connect(home / "spamfilter.db")) as store, store:
+        for key, block in store.execute("SELECT id, block FROM message_words_data").fetchall():
+            statement = "UPDATE message_words_data SET block = ? WHERE id = ?"
+            store.execute(statement, (block.replace(*change), key))
+
+    assert "search index is damaged" in run("check").stderr
+    assert run("repair").exit_code == run("check").exit_code == 0
+    with Store.open() as store:
+        assert lists.everything_in(store.account(), "all", "winner") == [1]

@@ -50,9 +50,8 @@ def test_no_table_keeps_a_word_of_a_deleted_message_or_a_row_about_it(store, emp
                 if key.column is schema.messages.c.id
                 and tx.rows(table.select().where(key.parent == secret))
             }
-            return about | {
-                p.table for p in dump.pages(tx.connection) if "zzsecret" in repr(p.rows)
-            }
+            about |= {p.table for p in dump.pages(tx.connection) if "zzsecret" in repr(p.rows)}
+            return about | {"message_words" for _ in tx.rows(search.matching(tx, ["zzsecret"]))}
 
     (secret,) = learn(empty, SECRET, "spam").ids
     train_on(empty, labelled_mail(6))

@@ -15,6 +15,7 @@ from spamfilter.errors import DamageError
 from spamfilter.importers import Mail
 from spamfilter.mail import parse
 from spamfilter.store import messages
+from spamfilter.store.model import cache
 from spamfilter.terms import Engine
 from spamfilter.tokens import Tokenizer
 from tests.app.steps import learn, reclassify_account, retrain_account, train_on
@@ -44,7 +45,7 @@ def test_an_explanation_adds_up_and_lists_unlearned_tokens(account):
 
 def test_a_delivery_gets_no_score_from_a_damaged_model(account):
     loaded = classifier.LoadedMessage.of(account, message("spam", 900))
-    loaded.model_slice.model.correction[:] = math.nan
+    loaded.model.correction[:] = math.nan
 
     with pytest.raises(DamageError, match="spamfilter repair"):
         loaded.with_strongest(3)
@@ -100,9 +101,11 @@ def test_awkward_text_is_stored_safely(empty):
 
 
 @pytest.mark.parametrize("engine", Engine)
-@pytest.mark.parametrize("most_in_memory", [0, 10**6])
-def test_a_long_run_scores_as_single_messages_do(account, monkeypatch, engine, most_in_memory):
-    monkeypatch.setattr(classifier, "MAX_TOKENS_IN_MEMORY", most_in_memory)
+@pytest.mark.parametrize("look_ups_before_a_copy", [0, 10**6])
+def test_a_long_run_scores_as_single_messages_do(
+    account, monkeypatch, engine, look_ups_before_a_copy
+):
+    monkeypatch.setattr(cache, "MIN_LOOK_UPS", look_ups_before_a_copy)
     monkeypatch.setattr(parallel, "BATCH_MESSAGES", 7)
     mails = [*labelled_mail(15, start=100), Mail("no tokens", b"\n"), Mail("unknown", b"\nzzz")]
 

@@ -10,6 +10,7 @@ from distributed import Client
 from spamfilter.app.model import dask as cluster
 from spamfilter.app.model import reclassify
 from spamfilter.app.model.explanation import explain
+from spamfilter.app.nightly import job, status
 from spamfilter.app.senders.rules import change_rules
 from spamfilter.app.site import model as site_model
 from spamfilter.errors import SpamFilterError
@@ -78,7 +79,7 @@ def test_a_cluster_scores_as_one_process_does_even_as_its_workers_die(
     store, dask, cli, monkeypatch
 ):
     monkeypatch.setattr(reclassify, "BATCH", 5)
-    monkeypatch.setattr(cluster, "BATCHES_AHEAD", 4)
+    monkeypatch.setattr(cluster, "TASKS_AHEAD", 4)
     account = store.account()
     train_on(account, labelled_mail(10))
     store_unlabelled(account, *(message(c, n) for c in ("ham", "spam") for n in range(100, 119)))
@@ -102,6 +103,14 @@ def test_a_cluster_scores_as_one_process_does_even_as_its_workers_die(
         ran = cli("--account", "default", command, "--json", "--scheduler", dask.address)
         done = json.loads(ran.stdout)
         assert (done["rescored"], done["changed"], verdicts(account)) == (60, 40, expected)
+
+    site = [account, *(store.add_account(name) for name in ("cy", "di"))]
+    with monkeypatch.context() as patch:
+        patch.setattr(job, "_night", None)  # so that only a worker can give an account its night
+        nights = cli("nightly", "--json", "--scheduler", dask.address).stdout.splitlines()
+    assert [json.loads(night)["error"] for night in nights] == [None] * 5
+    assert [status.recent(each, 1)[0].state for each in site] == ["done"] * 3
+    alone, expected = reclassify_account(unscored(account)), verdicts(account)
 
     def kill_the_one_with_the_model(stage, done, total):
         if done == 5:

@@ -229,14 +229,14 @@ def test_the_next_night_removes_the_traces_that_retention_left(store, account, h
 
 
 def test_reclassify_writes_only_what_changed(account, monkeypatch):
-    written, set_verdicts = [], messages.set_verdicts
+    written, set_scores = [], messages.set_scores
 
     def noting(tx, rows):
         written.append(len(rows))
-        set_verdicts(tx, rows)
+        set_scores(tx, rows)
 
     account.change_settings({"engine": "bernoulli"})
-    monkeypatch.setattr(messages, "set_verdicts", noting)
+    monkeypatch.setattr(messages, "set_scores", noting)
     monkeypatch.setattr(reclassify, "BATCH", 10)
     monkeypatch.setattr(reclassify, "PAGE", 4)
     monkeypatch.setattr(classifier, "SCORED_AT_ONCE", 3)

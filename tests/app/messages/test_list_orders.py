@@ -1,0 +1,79 @@
+"""Each quick way to a part of a list gives what sorting all the mail would."""
+
+import random
+
+import pytest
+
+from spamfilter.app.messages import lists
+from spamfilter.app.messages.add import add_mail
+from spamfilter.app.messages.delete import delete_messages
+from spamfilter.app.messages.labels import label_messages, undo_action
+from spamfilter.app.refresh import refresh
+from spamfilter.importers import Mail
+from spamfilter.store import lists as stored_lists
+from spamfilter.store import messages
+from tests.app.steps import stored_states, train_on
+from tests.made_up import labelled_mail, message
+
+
+@pytest.fixture
+def mixed(store, account):
+    """With equal scores in every list, beside another account's mail."""
+    rng = random.Random(1)
+    train_on(store.add_account("other"), labelled_mail(3))
+    ids = add_mail(account, [Mail("t", message("ham", n, "zebras")) for n in range(100, 160)]).ids
+    label_messages(account, ids[:5], "spam")
+    refresh(account, force_retrain=True)
+    with account.write() as tx:
+        verdicts = [(rng.choice(["ham", "unsure", "spam"]), rng.randint(-3, 3), key) for key in ids]
+        messages.set_verdicts(tx, verdicts)
+    return account
+
+
+def test_a_page_is_the_same_from_either_end(mixed, monkeypatch):
+    monkeypatch.setattr(lists, "PAGE_SIZE", 4)
+    rows = lists.rows(mixed, list(stored_states(mixed)))
+    newest = sorted(rows, key=lambda row: (row.date, row.id), reverse=True)
+    orders = {
+        "all": newest,
+        "labelled": [row for row in newest if row.label],
+        "ham": newest,
+        "unsure": sorted(rows, key=lambda row: (abs(row.score), -row.id)),
+        "spam": sorted(rows, key=lambda row: (bool(row.label), row.score, row.id)),
+    }
+    for name in lists.LISTS:
+        whole = lists.everything_in(mixed, name)
+        if name in orders:
+            is_wider = name in ("all", "labelled")
+            assert whole == [
+                r.id for r in orders[name] if is_wider or (r.label or r.verdict) == name
+            ]
+        pages = [lists.page(mixed, name, at=at) for at in range(0, len(whole), 4)]
+        assert [row.id for page in pages for row in page.rows] == whole
+        assert {page.total for page in pages} <= {len(whole)}
+
+
+@pytest.mark.parametrize("most_sorted", [0, 3, 1000])
+def test_a_search_finds_the_same_whether_it_sorts_or_walks(mixed, monkeypatch, most_sorted):
+    monkeypatch.setattr(stored_lists, "MAX_SORTED", most_sorted)
+    for name in lists.LISTS:
+        wanted = [
+            key for key in lists.everything_in(mixed, name) if b"zebras" in lists.raw(mixed, key)
+        ]
+        assert lists.everything_in(mixed, name, "zebras") == wanted
+        assert lists.everything_in(mixed, name, "zeb") == wanted
+    assert lists.everything_in(mixed, "all", "zeb")
+
+
+def test_the_sizes_follow_every_change(mixed):
+    ids = list(stored_states(mixed))
+    action = label_messages(mixed, ids[50:80], "spam")
+    for change in (
+        lambda: label_messages(mixed, ids[:3], None),
+        lambda: undo_action(mixed, action.id),
+        lambda: delete_messages(mixed, ids[::7]),
+        lambda: refresh(mixed),
+    ):
+        change()
+        counts = lists.page(mixed, "all").counts
+        assert counts == {name: len(lists.everything_in(mixed, name)) for name in lists.LISTS}

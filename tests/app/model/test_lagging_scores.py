@@ -1,0 +1,114 @@
+"""After a single label only the mail near a cut-off is rescored, but all that is shown is exact."""
+
+import csv
+
+import pytest
+
+from spamfilter.app.doctor import check_verdicts
+from spamfilter.app.messages import lists
+from spamfilter.app.messages.add import add_mail
+from spamfilter.app.messages.labels import label_messages
+from spamfilter.app.model import reclassify
+from spamfilter.app.model.classifier import classify
+from spamfilter.app.nightly import job
+from spamfilter.app.refresh import refresh
+from spamfilter.importers import Mail
+from tests.app.steps import learn, reclassify_account, stored_states, train_on
+from tests.made_up import labelled_mail, message
+
+NEAR = 2
+
+
+@pytest.fixture
+def labels_of_each_class():
+    return 12
+
+
+@pytest.fixture
+def unlabelled(account, monkeypatch):
+    monkeypatch.setattr(reclassify, "NEAR", NEAR)
+    monkeypatch.setattr(reclassify, "QUICKLY_RECLASSIFIED", 10)
+    raws = [message(label, number) for number in range(100, 110) for label in ("ham", "spam")]
+    return add_mail(account, [Mail("test", raw) for raw in raws]).ids
+
+
+def lagging(account):
+    states = stored_states(account)
+    exact = {key: classify(account, lists.raw(account, key)).score for key in states}
+    return {key for key in states if abs(states[key].score - exact[key]) > 1e-9}
+
+
+def test_a_label_rescores_the_mail_near_the_cut_offs_and_the_newest(account, unlabelled):
+    before = stored_states(account)
+    by_score = sorted(unlabelled, key=lambda key: before[key].score)
+    ham, spam = ([key for key in by_score if before[key].verdict == v] for v in ("ham", "spam"))
+    assert len(ham) == len(spam) == 10
+
+    label_messages(account, [1], None)
+    done = refresh(account).reclassified
+
+    near = {*ham[-NEAR:], *spam[:NEAR], *unlabelled[-NEAR:]} - {1}
+    assert done.rescored <= 5 * NEAR
+    assert len(near - lagging(account)) >= len(near) - 1  # message 1 may take one's place
+    assert len(lagging(account)) > 30
+    assert refresh(account).reclassified.rescored == 0
+    assert check_verdicts(account).level == "ok"
+
+
+def test_lists_and_exports_show_exact_scores_meanwhile(account, unlabelled, cli, tmp_path):
+    learn(account, message("spam", 200), "ham")
+    refresh(account)
+    behind = lagging(account)
+
+    assert cli("export", "verdicts", tmp_path / "out.csv").exit_code == 0
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
+        exported = {int(row["id"]): float(row["score"]) for row in csv.DictReader(file)}
+    shown = [*lists.page(account, "all").rows, lists.row(account, min(behind))]
+    assert behind & {row.id for row in shown}
+    for row in shown:
+        exact = classify(account, lists.raw(account, row.id))
+        assert (row.verdict, row.score) == (exact.verdict, pytest.approx(exact.score, abs=1e-9))
+        assert exported[row.id] == pytest.approx(exact.score, abs=1e-4)
+
+
+@pytest.mark.parametrize("way", ["reclassify", "night", "bulk labels", "a setting"])
+def test_everything_is_brought_up_to_date_by(way, store, account, unlabelled):
+    learn(account, message("ham", 200), "ham")
+    refresh(account)
+    assert lagging(account)
+
+    if way == "reclassify":
+        reclassify_account(account)
+    elif way == "night":
+        job.run(store)
+    elif way == "bulk labels":
+        train_on(account, labelled_mail(2, start=300))
+    else:
+        account.change_settings({"ham_cutoff": 0.1})
+        refresh(account)
+
+    with account.read() as tx:
+        assert not reclassify.is_lagging(tx)
+    assert not lagging(account)
+
+
+def test_everything_is_rescored_whenever_a_class_doubles(account, unlabelled):
+    in_full = []
+    for size in range(13, 23):
+        learn(account, message("ham", 200 + size), "ham")
+        in_full += [size] if refresh(account).reclassified.rescored > 5 * NEAR else []
+    assert in_full == [20]
+
+
+def test_the_label_that_first_allows_verdicts_gives_all_mail_one(empty, monkeypatch):
+    monkeypatch.setattr(reclassify, "NEAR", 1)
+    monkeypatch.setattr(reclassify, "QUICKLY_RECLASSIFIED", 1)
+    train_on(empty, list(labelled_mail(5))[1:])
+    add_mail(empty, [Mail("test", message("spam", number)) for number in range(100, 110)])
+    first, *_ = labelled_mail(5)
+
+    (last_label,) = learn(empty, first.raw, first.label).ids
+    assert refresh(empty).reclassified.rescored == 20
+    label_messages(empty, [last_label], None)
+    refresh(empty)
+    assert lists.page(empty, "unsure").total == 11

@@ -1,0 +1,40 @@
+import pytest
+
+from spamfilter.app.model import weights
+from spamfilter.store.model import generations, strong_tokens
+from tests.app.steps import learn
+from tests.made_up import message
+
+
+def from_the_whole_model(account, words_only):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(strong_tokens, "of", lambda *_: None)
+        return weights.top_tokens(account, words_only=words_only)
+
+
+@pytest.mark.parametrize("words_only", [True, False])
+def test_soon_after_a_retrain_they_are_found_without_reading_the_model(
+    account, words_only, monkeypatch
+):
+    learn(account, message("spam", 100), "spam")
+    right = from_the_whole_model(account, words_only)
+    monkeypatch.setattr(generations, "all_blocks", None)
+
+    assert weights.top_tokens(account, words_only=words_only) == right
+    assert right.spam and right.ham
+
+
+def test_many_new_labels_bring_new_tokens_to_the_top(account):
+    for number in range(100, 140):
+        learn(account, b"\nnewcomer %d" % number, "spam")
+
+    assert "newcomer" in [
+        weight.token for weight in weights.top_tokens(account, words_only=True).spam
+    ]
+
+
+def test_another_engine_ranks_them_anew(account):
+    learn(account, message("spam", 100, "repeated " * 5000), "spam")
+    account.change_settings({"engine": "multinomial"})
+
+    assert weights.top_tokens(account, words_only=True).spam[0].token == "repeated"
