@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
 
-.PHONY: run install install-dev test lint format data postfix fail2ban bench
+.PHONY: run install install-dev test lint format data baseline postfix fail2ban bench
 
 run: install
 	$(BIN)/spamfilter serve $(if $(PORT),--port $(PORT))
@@ -42,6 +42,14 @@ build/fail2ban:
 	rm -rf $@.new && mkdir -p $@.new
 	cd $@.new && apt-get download -qq fail2ban && dpkg -x fail2ban_*.deb . && rm fail2ban_*.deb
 	mv $@.new $@
+
+# The benchmarks measure this commit beside the checkout. It is version 0.1.0.
+BASELINE ?= d0da703
+
+baseline: install-dev
+	rm -rf build/baseline && $(PYTHON) -m venv build/baseline
+	mkdir build/baseline/source && git archive $(BASELINE) | tar -x -C build/baseline/source
+	cd build/baseline/source && ../bin/pip install --quiet -c constraints.txt -e .
 
 bench: install-dev
 	$(BIN)/python -m benchmarks $(BENCH)

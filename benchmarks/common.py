@@ -126,9 +126,11 @@ class Cost(NamedTuple):
     megabytes: float  # the peak resident memory of its largest process
 
 
-def measure(command: Sequence[str | Path], *, home: Path | None = None, given: bytes = b"") -> Cost:
+def measure(
+    command: Sequence[str | Path], *, home: Path | None = None, given: bytes = b"", **variables: str
+) -> Cost:
     """Run a whole process on `given`, with `home` as the data folder, and discard its output."""
-    settings = environment(home)
+    settings = environment(home) | variables
     with tempfile.TemporaryFile() as source, tempfile.TemporaryDirectory() as scratch:
         source.write(given)
         source.seek(0)

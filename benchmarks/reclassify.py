@@ -12,6 +12,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks.common import SPAMFILTER, Cost, corpus, index, measure, print_table
+from benchmarks.copies import grow
 
 
 def write_files(folder, originals, number):
@@ -46,28 +47,27 @@ def median(costs):
 
 
 def reclassify_twice(home):
-    """After one more label and a retrain, then with nothing new. Also the share of new scores."""
-    before = scores(home)
-    news = b"Subject: minutes of meeting %d\n\nThanks for the notes.\n" % len(before)
+    """After one more label, then with nothing new. Also the share that the first wrote."""
+    news = b"Subject: minutes of meeting %d\n\nThanks for the notes.\n" % len(scores(home))
     measure([SPAMFILTER, "train", "--ham", "-"], home=home, given=news)
-    measure([SPAMFILTER, "retrain"], home=home)
+    before = scores(home)
     costs = [measure([SPAMFILTER, "reclassify"], home=home) for _ in range(2)]
-    moved = sum(old != new for old, new in zip(before, scores(home), strict=False))
+    moved = sum(old != new for old, new in zip(before, scores(home), strict=True))
     return *costs, moved / len(before)
 
 
 def beside_bogofilter(home, wordlist, files, runs):
-    retrained, unchanged, moved, theirs = [], [], [], []
+    labelled, unchanged, moved, theirs = [], [], [], []
     for _ in range(runs):
         for results, result in zip(
-            (retrained, unchanged, moved), reclassify_twice(home), strict=True
+            (labelled, unchanged, moved), reclassify_twice(home), strict=True
         ):
             results.append(result)
         command = ["bogofilter", "-C", "-d", wordlist, "-b", "-T"]
         theirs.append(measure(command, given=listed(files)))
     cases = {
         "bogofilter": median(theirs),
-        f"after a retrain ({min(moved):.0%} of scores change)": median(retrained),
+        f"after a label ({min(moved):.0%} of scores change)": median(labelled),
         "with nothing to write": median(unchanged),
     }
     baseline = median(theirs).seconds
@@ -81,39 +81,17 @@ def beside_bogofilter(home, wordlist, files, runs):
     )
 
 
-def grow(home, size):
-    """Copy stored rows and their vectors under new identities, unlabelled, up to `size`."""
-    with closing(sqlite3.connect(home / "spamfilter.db")) as store:
-        store.execute("PRAGMA synchronous = OFF")
-        names = [row[1] for row in store.execute("PRAGMA table_info(messages)")]
-        changed = {"id": "id + :last", "identity": "id + :last", "label": "NULL"}
-        changed |= {"label_source": "NULL"}
-        values = ", ".join(changed.get(name, name) for name in names)
-        while (last := store.execute("SELECT max(id) FROM messages").fetchone()[0]) < size:
-            span = {"last": last, "most": min(size - last, 50_000)}
-            with store:
-                store.execute(
-                    f"INSERT INTO messages SELECT {values} FROM messages WHERE id <= :most", span
-                )
-                store.execute(
-                    "INSERT INTO vectors (message_id, fingerprint, account_id, ids, counts)"
-                    " SELECT message_id + :last, fingerprint, account_id, ids, counts"
-                    " FROM vectors WHERE message_id <= :most",
-                    span,
-                )
-
-
 def growth(home, sizes):
     rows = []
     for size in sorted(sizes):
-        grow(home, size)
-        retrained, unchanged, _ = reclassify_twice(home)
+        grow(f"sqlite:///{home}/spamfilter.db", size)
+        labelled, unchanged, _ = reclassify_twice(home)
         stored = len(scores(home))
-        seconds = f"{retrained.seconds:.1f}", f"{retrained.seconds / stored * 1e5:.2f}"
+        seconds = f"{labelled.seconds:.1f}", f"{labelled.seconds / stored * 1e5:.2f}"
         rows.append(
-            (f"{stored:,}", *seconds, f"{unchanged.seconds:.1f}", f"{retrained.megabytes:.0f}")
+            (f"{stored:,}", *seconds, f"{unchanged.seconds:.1f}", f"{labelled.megabytes:.0f}")
         )
-    heading = ["Messages", "Seconds after a retrain", "Per 100,000", "Nothing to write", "Peak MB"]
+    heading = ["Messages", "Seconds after a label", "Per 100,000", "Nothing to write", "Peak MB"]
     print_table("Reclassifying as the store grows", heading, rows)
     print("\nThese stores were grown by copying stored rows and vectors under new identities,")
     print("without the mail's bytes, so the vocabulary does not grow with them.")

@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -57,3 +58,46 @@ def running(
     finally:
         server.terminate()
         server.wait()
+
+
+@contextmanager
+def postgresql(*settings: str) -> Iterator[str]:
+    """Yields the URL of a new server, without a database's name. `settings` are its options."""
+    in_debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    programs = Path(in_debian[-1] if in_debian else program("initdb")).parent
+    user = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
+    port = free_port()
+    with tempfile.TemporaryDirectory(prefix="postgresql-") as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def run(name: str, *arguments: str) -> None:
+            command = [programs / name, "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+        run("initdb", "--no-sync", "--auth=trust", "--username=test", "-E", "UTF8", "--no-locale")
+        options = f"-h 127.0.0.1 -p {port} -k {folder} {' '.join(settings)}"
+        run("pg_ctl", "start", "--wait", "--log", f"{folder}/log", "-o", options)
+        try:
+            yield f"postgresql://test@127.0.0.1:{port}"
+        finally:
+            run("pg_ctl", "stop", "--mode=immediate")
+
+
+@contextmanager
+def dask_cluster(workers: int) -> Iterator[str]:
+    """Yields the address of a scheduler with so many workers, each a process of one thread."""
+    from distributed import LocalCluster
+
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            scheduler_port=0,
+            dashboard_address="127.0.0.1:0",
+            local_directory=folder,
+        ) as cluster,
+    ):
+        yield cluster.scheduler_address

@@ -1,25 +1,27 @@
-"""Speed beside bogofilter and a scikit-learn pipeline, and growth at ten times the mail.
+"""Speed beside bogofilter, a scikit-learn pipeline and a baseline, and at ten times the mail.
 
-python -m benchmarks.speed [--rounds 3] [--times 10]
+python -m benchmarks.speed [--rounds 3] [--times 10] [--against VENV]
 """
 
 import argparse
 import re
 import statistics
+import subprocess
 import sys
 import tempfile
-import time
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
-from benchmarks.common import SPAMFILTER, Cost, corpus, index, measure, p95, print_table
-from spamfilter import SpamFilter
+from benchmarks.common import Cost, add_against, corpus, index, measure, p95, print_table, versions
 
 LONG_WORD = re.compile(rb"(?<= )[a-z]{7,}(?= )")
-SINGLE_MESSAGES = 500
+SINGLE_MESSAGES, COLD_STARTS, MESSAGES_A_TURN = 500, 25, 25
 
 
-def spamfilter(folder, home):
-    return [measure([SPAMFILTER, job, folder], home=home) for job in ("train", "classify")]
+def spamfilter(programs, folder, home):
+    jobs = ("train", "classify")
+    return [measure([programs / "spamfilter", job, folder], home=home) for job in jobs]
 
 
 def bogofilter(folder, home):
@@ -39,9 +41,6 @@ def pipeline(folder, home):
     return [measure([*command, job, folder, home / "model"]) for job in ("train", "classify")]
 
 
-FILTERS = {"spamfilter": spamfilter, "bogofilter": bogofilter, "scikit-learn": pipeline}
-
-
 def variant(raw, number):
     """A new message with long words of its own, so that the vocabulary keeps growing."""
     header, gap, body = raw.partition(b"\n\n")
@@ -59,11 +58,13 @@ def multiplied(folder, times, target):
     return target
 
 
-def side_by_side(folder, scratch, rounds):
+def side_by_side(ours, folder, scratch, rounds):
     """The filters take turns, so that a busy moment slows them all."""
-    costs = {who: [] for who in FILTERS}
+    filters = {who: partial(spamfilter, programs) for who, programs in ours.items()}
+    filters |= {"bogofilter": bogofilter, "scikit-learn": pipeline}
+    costs = {who: [] for who in filters}
     for turn in range(rounds):
-        for who, run in FILTERS.items():
+        for who, run in filters.items():
             costs[who].append(run(folder, scratch / f"{who}{turn}"))
     medians = {
         who: [statistics.median_low(job) for job in zip(*runs, strict=True)]
@@ -72,66 +73,95 @@ def side_by_side(folder, scratch, rounds):
     rows = [
         [
             job,
-            *(f"{medians[who][place].seconds:.2f} s" for who in FILTERS),
+            *(f"{medians[who][place].seconds:.2f} s" for who in filters),
             f"{medians['spamfilter'][place].seconds / medians['bogofilter'][place].seconds:.2f}",
         ]
         for place, job in enumerate(("train", "classify"))
     ]
     title = f"{len(index(folder)):,} files, whole process, median of {rounds}"
-    print_table(title, ["Job", *FILTERS, "spamfilter / bogofilter"], rows)
-    return medians["spamfilter"]
+    print_table(title, ["Job", *filters, "spamfilter / bogofilter"], rows)
+    return medians
 
 
-def one_at_a_time(folder, home):
-    """Of messages that the store has not seen."""
+def unseen_mail(folder, target):
     mail = index(folder)
-    stride = max(1, len(mail) // SINGLE_MESSAGES)
-    mail = [(label, variant(file.read_bytes(), 99)) for label, file in mail[::stride]]
-    cold = [measure([SPAMFILTER, "classify", "-"], home=home, given=raw) for _, raw in mail[::50]]
-    classifying, labelling = [], []
-    with SpamFilter.open(f"sqlite:///{home}/spamfilter.db") as spam_filter:
-        for label, raw in mail:
-            started = time.perf_counter()
-            spam_filter.classify(raw)
-            classified = time.perf_counter()
-            spam_filter.learn(raw, label)
-            classifying.append(classified - started)
-            labelling.append(time.perf_counter() - classified)
-    return p95(classifying), p95(labelling), statistics.median(cost.seconds for cost in cold)
+    target.mkdir()
+    for number, (label, file) in enumerate(mail[:: max(1, len(mail) // SINGLE_MESSAGES)]):
+        (target / str(number)).write_bytes(variant(file.read_bytes(), 99))
+        yield label, target / str(number)
 
 
-def footprint(folder, home, costs):
-    training, classifying = costs
-    size = (home / "spamfilter.db").stat().st_size / 2**20
-    classify_one, label_one, cold = one_at_a_time(folder, home)
-    return {
-        "train, s": training.seconds,
-        "train, peak MB": training.megabytes,
-        "classify all, s": classifying.seconds,
-        "classify all, peak MB": classifying.megabytes,
-        "store, MB": size,
+def cold_starts(stores, mail):
+    """The median seconds of `filter` with each store, in turns."""
+    turns = [
+        [
+            measure([programs / "spamfilter", "filter"], home=home, given=file.read_bytes()).seconds
+            for programs, home in stores
+        ]
+        for _, file in mail[:: max(len(mail) // COLD_STARTS, 20)]
+    ]
+    return list(map(statistics.median, zip(*turns, strict=True)))
+
+
+def one_at_a_time(stores, mail):
+    """The p95 of classifying and of labelling with each store, whose processes take turns."""
+    script, pipes = Path(__file__).with_name("singles.py"), subprocess.PIPE
+    times = [[] for _ in stores]
+    with ExitStack() as stack:
+        commands = ([programs / "python", "-P", script, home] for programs, home in stores)
+        started = (
+            subprocess.Popen(each, stdin=pipes, stdout=pipes, text=True) for each in commands
+        )
+        processes = list(map(stack.enter_context, started))
+        for start in range(0, len(mail), MESSAGES_A_TURN):
+            lines = [f"{label} {file}\n" for label, file in mail[start : start + MESSAGES_A_TURN]]
+            for process, its_times in zip(processes, times, strict=True):
+                print("".join(lines), end="", file=process.stdin, flush=True)
+                its_times += (map(float, process.stdout.readline().split()) for _ in lines)
+    return [list(map(p95, zip(*its_times, strict=True))) for its_times in times]
+
+
+def footprints(stores, costs, mail):
+    """Rows with a figure for each store."""
+    sizes = [(home / "spamfilter.db").stat().st_size / 1e6 for _, home in stores]
+    cold = cold_starts(stores, mail)
+    classify_one, label_one = zip(*one_at_a_time(stores, mail), strict=True)
+    training, classifying = zip(*costs, strict=True)
+    figures = {
+        "train, s": [cost.seconds for cost in training],
+        "train, peak MB": [cost.megabytes for cost in training],
+        "classify all, s": [cost.seconds for cost in classifying],
+        "classify all, peak MB": [cost.megabytes for cost in classifying],
+        "store, MB": sizes,
         "classify one, p95 ms": classify_one,
         "label one, p95 ms": label_one,
-        "classify one from a cold start, s": cold,
+        "filter from a cold start, s": cold,
     }
+    return [
+        [name, f"{first:,.2f}", *(f"{other:,.2f} ({other / first:.2f})" for other in others)]
+        for name, (first, *others) in figures.items()
+    ]
 
 
-def main(rounds, times):
-    folder = corpus("spamassassin")
+def main(rounds, times, against):
+    folder, ours = corpus("spamassassin"), versions(against)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        small = footprint(folder, scratch / "spamfilter0", side_by_side(folder, scratch, rounds))
-        more = multiplied(folder, times, scratch / "more")
-        large = footprint(folder, scratch / "large", spamfilter(more, scratch / "large"))
-    rows = [
-        [k, f"{small[k]:,.2f}", f"{large[k]:,.2f}", f"{large[k] / small[k]:.1f}"] for k in small
-    ]
-    sizes = (f"{len(index(folder)) * factor:,} messages" for factor in (1, times))
-    print_table(f"Growth at {times} times the mail", ["", *sizes, "Ratio"], rows)
+        medians = side_by_side(ours, folder, scratch, rounds)
+        stores = {who: (programs, scratch / f"{who}0") for who, programs in ours.items()}
+        costs = [medians[who] for who in ours]
+        if times > 1:
+            more, programs = multiplied(folder, times, scratch / "more"), ours["spamfilter"]
+            stores[f"{times} times the mail"] = programs, scratch / "large"
+            costs.append(spamfilter(programs, more, scratch / "large"))
+        mail = list(unseen_mail(folder, scratch / "unseen"))
+        rows = footprints(list(stores.values()), costs, mail)
+    print_table("Each figure, and its ratio to the first column's", ["", *stores], rows)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--times", type=int, default=10)
+    add_against(parser)
     main(**vars(parser.parse_args()))

@@ -88,7 +88,9 @@ def load_config() -> Config:
         )
     variables = {name.lower(): value for name, value in os.environ.items()}
     given |= {name: value for name in known if (value := variables.get(f"spamfilter_{name}"))}
-    return _checked(given, file) if given else Config()
+    if all(name == "database" and isinstance(value, str) for name, value in given.items()):
+        return Config(**given)  # which needs no check, and pydantic is slow to import
+    return _checked(given, file)
 
 
 def _file_settings(file: Path) -> dict[str, Any]:

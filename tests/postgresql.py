@@ -1,23 +1,16 @@
 """A private PostgreSQL server on loopback, and a fresh database on it for each test."""
 
 import itertools
-import os
-import shutil
 import socket
-import subprocess
-import tempfile
 import time
 from pathlib import Path
 
 import psycopg
 import pytest
 
+from benchmarks import servers
+
 numbers = itertools.count()
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def wait_for_port(process, port):
@@ -32,23 +25,10 @@ def wait_for_port(process, port):
 
 @pytest.fixture(scope="session")
 def postgresql_server(need_program):
-    in_debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-    programs = Path(in_debian[-1] if in_debian else need_program("initdb")).parent
-    user = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
-    port = free_port()
-    with tempfile.TemporaryDirectory(prefix="postgresql-") as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def run(program, *arguments):
-            command = [programs / program, "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-
-        run("initdb", "--no-sync", "--auth=trust", "--username=test", "-E", "UTF8", "--no-locale")
-        options = f"-h 127.0.0.1 -p {port} -k {folder} -c fsync=off"
-        run("pg_ctl", "start", "--wait", "--log", f"{folder}/log", "-o", options)
-        yield f"postgresql://test@127.0.0.1:{port}"
-        run("pg_ctl", "stop", "--mode=immediate")
+    if not any(Path("/usr/lib/postgresql").glob("*/bin/initdb")):
+        need_program("initdb")
+    with servers.postgresql("-c fsync=off") as url:
+        yield url
 
 
 @pytest.fixture

@@ -1,16 +1,13 @@
 """Work on all cores: streams of mail in batches of bounded size, and whole jobs."""
 
-import atexit
-import gc
-import multiprocessing
 import os
 import signal
 import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import BrokenExecutor, Executor, Future, wait
+from functools import partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
@@ -97,7 +94,7 @@ def _grouped(
 def _in_workers(
     chunks: Iterator[list[M]], work: Callable[[bytes], R], workers: int
 ) -> Iterator[tuple[M, R]]:
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_parser)
+    pool = _pool(workers, _start_parser)
     waiting: deque[tuple[list[M], int, Future[list[R]]]] = deque()  # chunk, bytes, results
     try:
         while True:
@@ -110,10 +107,17 @@ def _in_workers(
                 return
             chunk, _, answer = waiting.popleft()
             yield from zip(chunk, answer.result(), strict=True)
-    except BrokenProcessPool:
+    except BrokenExecutor:
         raise SpamFilterError(KILLED) from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _pool(workers: int, start: Callable[[], None]) -> Executor:
+    from concurrent.futures import ProcessPoolExecutor  # slow to import, for one message
+    from multiprocessing import get_context
+
+    return ProcessPoolExecutor(workers, get_context("spawn"), start)
 
 
 def _each(work: Callable[[bytes], R], raws: list[bytes]) -> list[R]:
@@ -127,15 +131,16 @@ def in_processes(
 
     `waiting` is called now and then. If it raises, each worker's `progress` raises Cancelled.
     """
-    context = multiprocessing.get_context("spawn")
-    stopping = context.Event()
-    pool = ProcessPoolExecutor(workers, context, _start_stoppable, (stopping,))
+    from multiprocessing import get_context
+
+    stopping = get_context("spawn").Event()
+    pool = _pool(workers, partial(_start_stoppable, stopping))
     try:
         for answer in [pool.submit(work, _raise_if_stopping, item) for item in items]:
             while not wait([answer], WAIT_SECONDS).done:
                 waiting()
             yield answer.result()
-    except BrokenProcessPool:
+    except BrokenExecutor:
         raise SpamFilterError(KILLED) from None
     finally:
         stopping.set()
@@ -160,13 +165,13 @@ def start_worker() -> None:
 
 def _start_parser() -> None:
     start_worker()
-    gc.set_threshold(50_000)
-    atexit.register(os._exit, 0)  # it has nothing to save, and the parent waits while it tidies
     if sys.platform != "win32":
         os.nice(5)  # the parent's share cannot be split, so it should never wait for a core
 
 
 def _die_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
+    from multiprocessing import parent_process
+
+    if parent := parent_process():
         parent.join()
         os._exit(1)

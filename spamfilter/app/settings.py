@@ -1,5 +1,6 @@
 """An account's settings: how its mail is scored and kept. Those it has not set are the site's."""
 
+import operator
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, fields, replace
@@ -111,19 +112,31 @@ class Settings:
             raise SpamFilterError(f"Cannot {what}: {reason}.") from None
 
 
+_FIELDS = {each.name: each for each in fields(Settings)}
 DESCRIPTIONS: dict[str, str] = {
-    each.name: each.metadata["description"] for each in fields(Settings)
+    name: each.metadata["description"] for name, each in _FIELDS.items()
 }
 
 
 def _checked(values: dict[str, Any]) -> Settings:
     """Return settings with these values, or raise pydantic's ValidationError."""
-    return _validator()(values) if values else Settings()
+    return _validator()(values)
+
+
+def _is_plainly_right(name: str, value: object) -> bool:
+    """Return whether it is an engine's name, or a switch or a number that needs no converting."""
+    if name == "engine":
+        return value in list(Engine)
+    field = _FIELDS.get(name)
+    if not field or isinstance(value, str) or type(value) is not type(field.default):
+        return False
+    bounds = field.metadata.keys() & {"ge", "gt", "le", "lt"}
+    return all(getattr(operator, bound)(value, field.metadata[bound]) for bound in bounds)
 
 
 @cache
 def _validator() -> Callable[[object], Settings]:
-    from pydantic import TypeAdapter  # slow to import, and the defaults need no check
+    from pydantic import TypeAdapter
 
     return TypeAdapter(Settings).validate_python
 
@@ -163,7 +176,11 @@ def load_settings(tx: Transaction) -> Settings:
     """Return the account's settings."""
     try:
         inherited, own = accounts.setting_layers(tx)
-        return _checked(inherited | own)
+        values = inherited | own
+        if all(map(_is_plainly_right, values, values.values())):  # pydantic is slow to import
+            values["engine"] = Engine(values.get("engine", Settings.engine))
+            return Settings(**values)
+        return _checked(values)
     except UNREADABLE:
         raise DamageError(
             "The account's settings in the store are damaged. Run `spamfilter repair`, which keeps "

@@ -88,7 +88,6 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         """Run the command, and show a SpamFilterError as a plain message."""
-        gc.set_threshold(50_000)  # the default spends a tenth of bulk work on it
         try:
             return super().invoke(ctx)
         except SpamFilterError as error:

@@ -22,9 +22,6 @@ from spamfilter.web.auth import sign_in
 from spamfilter.web.server import WebServer
 from spamfilter.web.views import jobs
 
-# A request gives up the interpreter at every query, and waits this long for a job to hand it back.
-SWITCH_SECONDS = 0.0005
-
 
 @click.command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
@@ -38,7 +35,6 @@ SWITCH_SECONDS = 0.0005
 def serve(host: str, port: int) -> None:
     """Run the web inbox and the API, until Ctrl-C."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.setswitchinterval(SWITCH_SECONDS)
     start_logging()
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a short queue is no fault
     with suppress(KeyboardInterrupt), ExitStack() as running:

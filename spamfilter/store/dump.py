@@ -13,12 +13,12 @@ from spamfilter.store.deliveries.schema import delivery_counts
 from spamfilter.store.schema import (
     accounts,
     list_sizes,
-    metadata,
     password_links,
     search_checksums,
     sessions,
     site_values,
 )
+from spamfilter.store.whole_schema import metadata
 
 PAGE_ROWS, PAGE_BYTES = 20_000, 4_000_000
 # A row of these may take megabytes, so the driver must not fetch many ahead.

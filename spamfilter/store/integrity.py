@@ -12,7 +12,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from spamfilter.store.schema import Moment, metadata
+from spamfilter.store.schema import Moment
+from spamfilter.store.whole_schema import metadata
 from spamfilter.terms import Label, LabelSource, RuleKind, Verdict
 
 Condition = sa.ColumnElement[bool]

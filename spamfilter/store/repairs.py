@@ -11,7 +11,8 @@ from spamfilter.store.bulk import execute_rows
 from spamfilter.store.database import Transaction
 from spamfilter.store.integrity import is_damaged
 from spamfilter.store.nightly.schema import changes
-from spamfilter.store.schema import accounts, contents, label_changes, messages, metadata
+from spamfilter.store.schema import accounts, contents, label_changes, messages
+from spamfilter.store.whole_schema import metadata
 from spamfilter.terms import LabelSource, Verdict, now
 
 # All of an account's rows in these follow from its mail. A model takes its own rows with it.

@@ -8,17 +8,17 @@ from functools import lru_cache
 _STYLED_NAME = re.compile(
     r"(?:LATIN LETTER SMALL CAPITAL|NEGATIVE (?:CIRCLED|SQUARED) LATIN CAPITAL LETTER) ([A-Z])"
 )
+# Classes of many letters are slow to compile, so `re` does it when a text first needs them.
 _SMALL_CAPITALS = r"\u0262\u026a\u0274\u0280\u028f\u0299\u029c\u029f\u1d00-\u1d22\ua730\ua731"
-_SMALL_CAPITAL = re.compile(f"[{_SMALL_CAPITALS}]")
-_LATIN = re.compile(rf"[a-zA-Z\xc0-\xd6\xd8-\xf6\xf8-\u024f{_SMALL_CAPITALS}]")
+_SMALL_CAPITAL = f"[{_SMALL_CAPITALS}]"
+_LATIN = rf"[a-zA-Z\xc0-\xd6\xd8-\xf6\xf8-\u024f{_SMALL_CAPITALS}]"
 # All alphabets but the Latin letters of Europe's languages, such as the Turkish dotless i.
 # Scripts without spaces are left out: they touch Latin words in ordinary text.
-_OTHER = (
+_OTHER_LETTER = (
     r"[\u0180-\u02af\u0370-\u0dff\u10a0-\u10ff\u1200-\u177f\u1800-\u1dbf\u1f00-\u1fff"
     r"\u2c00-\u2dff\ua000-\uabff\U00010000-\U0001cfff\U0001e000-\U0001efff]"
 )
-_OTHER_LETTER = re.compile(_OTHER)
-_BESIDE_ASCII = re.compile(rf"{_OTHER}(?:(?<=[a-zA-Z].)|(?=[a-zA-Z]))")
+_BESIDE_ASCII = rf"{_OTHER_LETTER}(?:(?<=[a-zA-Z].)|(?=[a-zA-Z]))"
 # Hebrew and Arabic join their prefixes to foreign words.
 _PREFIX = re.compile(r"[\u05d0-\u05ea\u0621-\u064a]*")
 # Unicode has no small capital F or Q that most fonts show, so text generators use these.
@@ -33,23 +33,23 @@ def unstyled(character: str) -> str:
 
 def may_hold_lookalikes(text: str) -> bool:
     """Return whether `unmasked` could change any word of the text."""
-    return bool(_OTHER_LETTER.search(text) and _LATIN.search(text))
+    return bool(re.search(_OTHER_LETTER, text) and re.search(_LATIN, text))
 
 
 def unmasked(word: str) -> str:
     """Return a Latin word with its look-alikes as Latin letters, and any other word as it is."""
-    if word.isascii() or not _LATIN.search(word):
+    if word.isascii() or not re.search(_LATIN, word):
         return word
-    if _SMALL_CAPITAL.search(word):
+    if re.search(_SMALL_CAPITAL, word):
         word = word.replace(_Q, "q")
     rest = _PREFIX.sub("", word, count=1)
-    plain = _OTHER_LETTER.sub(lambda letter: _latin_for(letter[0]) or letter[0], rest)
+    plain = re.sub(_OTHER_LETTER, lambda letter: _latin_for(letter[0]) or letter[0], rest)
     return word[: len(word) - len(rest)] + plain
 
 
 def mixes_scripts(text: str) -> bool:
     """Return whether a look-alike stands next to a plain Latin letter."""
-    letters = set(_BESIDE_ASCII.findall(text))
+    letters = set(re.findall(_BESIDE_ASCII, text))
     return any(_latin_for(x) for x in letters if not (_PREFIX.fullmatch(x) or unstyled(x)))
 
 

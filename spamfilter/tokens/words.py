@@ -19,7 +19,7 @@ _NO_PART_OF_A_WORD = re.compile(
     r"\U000e0100-\U000e01ef]"
 )
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: spaces do not set their words apart.
-_UNSPACED = re.compile(
+_UNSPACED = (
     r"[\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3041-\u30ff\u3400-\u9fff"
     r"\uac00-\ud7a3\U00020000-\U000323af]+"
 )
@@ -67,7 +67,7 @@ def _kind(character: str) -> str:
         return "m"
     if not plain.strip():
         return " "
-    return "u" if _UNSPACED.match(plain) else "s" if " " in plain else "w"
+    return "u" if re.match(_UNSPACED, plain) else "s" if " " in plain else "w"
 
 
 _WORD_CHARACTERS = CharacterTable(_in_a_word)
@@ -109,9 +109,9 @@ def _split_by_lines(text: str) -> list[str]:
 def _split_unicode(text: str) -> list[str]:
     if may_hold_lookalikes(text):
         # Before case folding, as a capital may look like another letter than its small form.
-        spaced = _UNSPACED.sub(" \\g<0> ", text.translate(_VISIBLE_CHARACTERS))
+        spaced = re.sub(_UNSPACED, " \\g<0> ", text.translate(_VISIBLE_CHARACTERS))
         text = _WORD.sub(lambda word: unmasked(word[0]), spaced)
-    return _UNSPACED.sub(_in_pairs, _folded(text)).split()
+    return re.sub(_UNSPACED, _in_pairs, _folded(text)).split()
 
 
 def _expanded(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from benchmarks.servers import free_port
 from spamfilter.app import credentials, operators
 from spamfilter.app.accounts import DisabledError
 from spamfilter.app.addresses import add_address
@@ -16,7 +17,6 @@ from spamfilter.store import accounts
 from tests.imap.dovecot import HOST, PASSWORD
 from tests.imap.steps import label_of, raw
 from tests.operator.steps import submit
-from tests.postgresql import free_port
 
 
 def key_of(account):

@@ -5,11 +5,11 @@ from types import SimpleNamespace
 import pytest
 from aiosmtpd.controller import Controller
 
+from benchmarks.servers import free_port
 from spamfilter.app import operators
 from spamfilter.app.accounts import Store
 from tests.app.steps import train_on
 from tests.made_up import labelled_mail
-from tests.postgresql import free_port
 from tests.web.conftest import (  # noqa: F401 (fixtures)
     api_for,
     app,

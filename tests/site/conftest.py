@@ -13,13 +13,13 @@ from types import SimpleNamespace
 
 import pytest
 
+from benchmarks.servers import free_port
 from spamfilter.app.accounts import Store
 from spamfilter.importers import Mail
 from tests.app.steps import train_on
 from tests.command_line import run
 from tests.conftest import missing
 from tests.made_up import labelled_mail
-from tests.postgresql import free_port
 from tests.recipes import ROOT, recipe
 from tests.site.dovecot import Colleague, SiteDovecot
 from tests.site.postfix import Postfix

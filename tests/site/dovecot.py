@@ -5,8 +5,8 @@ import subprocess
 
 from imapclient import IMAPClient
 
+from benchmarks.servers import free_port
 from tests.imap.dovecot import wait_until
-from tests.postgresql import free_port
 from tests.recipes import recipe
 from tests.site.processes import group_running
 from tests.spamd.client import PATIENCE

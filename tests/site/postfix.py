@@ -5,7 +5,7 @@ import smtplib
 import subprocess
 from contextlib import contextmanager
 
-from tests.postgresql import free_port
+from benchmarks.servers import free_port
 from tests.recipes import recipe
 from tests.site.processes import group_running
 from tests.spamd.client import PATIENCE

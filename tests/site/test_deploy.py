@@ -8,8 +8,8 @@ import click
 import pytest
 import yaml
 
+from benchmarks.servers import free_port
 from spamfilter.cli import main
-from tests.postgresql import free_port
 from tests.recipes import ROOT
 
 SERVICES = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]

@@ -2,7 +2,8 @@
 
 import sqlalchemy as sa
 
-from spamfilter.store.schema import Moment, accounts, metadata
+from spamfilter.store.schema import Moment, accounts
+from spamfilter.store.whole_schema import metadata
 from spamfilter.terms import now
 
 

@@ -11,7 +11,7 @@ from spamfilter.app.accounts import Store
 from spamfilter.app.model.explanation import explain
 from spamfilter.errors import BusyError, StoreError
 from spamfilter.store.locks import lock
-from spamfilter.store.schema import metadata
+from spamfilter.store.whole_schema import metadata
 from tests.app.steps import train_on
 from tests.made_up import labelled_mail
 

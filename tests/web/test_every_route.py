@@ -8,8 +8,9 @@ import sqlalchemy as sa
 from selectolax.lexbor import LexborHTMLParser
 
 from spamfilter.app.accounts import Store
-from spamfilter.store.schema import accounts, messages, metadata
+from spamfilter.store.schema import accounts, messages
 from spamfilter.store.search import message_words
+from spamfilter.store.whole_schema import metadata
 from spamfilter.web import create_app
 from spamfilter.web.views import jobs
 from tests.app.steps import train_on

@@ -3,12 +3,11 @@
 import math
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from spamfilter.app.delivery.service import Destination
 from spamfilter.app.messages.preparation import HEADING_LENGTH
 from spamfilter.app.model.classifier import LoadedMessage
-from spamfilter.app.model.explanation import Explainer
 from spamfilter.app.model.verdicts import Result
 from spamfilter.app.settings import Settings
 from spamfilter.mail import identity_of
@@ -16,6 +15,9 @@ from spamfilter.mail.addressing import header_id_in
 from spamfilter.mail.verdict_headers import REQUIRED_POINTS, Stamp
 from spamfilter.store.deliveries.records import DeliveryRecord
 from spamfilter.terms import Verdict
+
+if TYPE_CHECKING:
+    from spamfilter.app.model.explanation import Explainer
 
 RECORDED_TERMS = 10
 MILDER_TERM = "recipients:another's milder verdict"
@@ -51,7 +53,7 @@ class Delivered(NamedTuple):
         return DeliveryRecord._make(fields[name] for name in DeliveryRecord._fields)
 
 
-def deliver(destination: Destination, raw: bytes, why: Explainer | None = None) -> Delivered:
+def deliver(destination: Destination, raw: bytes, why: "Explainer | None" = None) -> Delivered:
     """Classify a message, unless `why` has, and note its terms. A fallback gets nothing of it."""
     account, is_fallback = destination
     message = why.message if why else LoadedMessage.of(account, raw, is_fallback=is_fallback)

@@ -14,7 +14,7 @@ from spamfilter.app.messages import lists
 from spamfilter.app.refresh import refresh
 from spamfilter.cli import main
 from spamfilter.store import repairs
-from spamfilter.store.schema import metadata
+from spamfilter.store.whole_schema import metadata
 from tests.app.steps import PROBES
 from tests.store.rows import fill_empty_tables
 from tests.web.furnishing import furnish

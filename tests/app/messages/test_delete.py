@@ -14,6 +14,7 @@ from spamfilter.app.worker import Worker
 from spamfilter.importers import Mail
 from spamfilter.store import dump, maintenance, messages, schema, search
 from spamfilter.store.model import vocabulary
+from spamfilter.store.whole_schema import metadata
 from tests.app.steps import id_of, learn, reclassify_account, retrain_account, scores, train_on
 from tests.command_line import run
 from tests.made_up import labelled_mail, message
@@ -45,7 +46,7 @@ def test_no_table_keeps_a_word_of_a_deleted_message_or_a_row_about_it(store, emp
         with empty.read() as tx:
             about = {
                 key.parent.table.name
-                for table in schema.metadata.sorted_tables
+                for table in metadata.sorted_tables
                 for key in table.foreign_keys
                 if key.column is schema.messages.c.id
                 and tx.rows(table.select().where(key.parent == secret))

@@ -7,6 +7,7 @@ import sys
 import pytest
 from distributed import Client
 
+from benchmarks.servers import free_port
 from spamfilter.app.model import dask as cluster
 from spamfilter.app.model import reclassify
 from spamfilter.app.model.explanation import explain
@@ -18,7 +19,6 @@ from spamfilter.store import messages
 from tests.app.nightly.steps import store_unlabelled
 from tests.app.steps import reclassify_account, train_on
 from tests.made_up import labelled_mail, message
-from tests.postgresql import free_port
 from tests.senders import SERVER, received
 
 
