@@ -158,7 +158,7 @@ def _replace_search_index(on_sqlite: bool) -> None:
         connection.execute(checksums.insert(), sums)
         last = rows[-1][0]
     if on_sqlite:
-        options = "content = '', tokenize = 'ascii', detail = none, columnsize = 0"
+        options = "content = '', tokenize = 'ascii', detail = none"
         op.execute("ALTER TABLE message_words RENAME TO old_words")
         op.execute(f"CREATE VIRTUAL TABLE message_words USING fts5(words, {options})")
         op.execute("INSERT INTO message_words (rowid, words) SELECT rowid, words FROM old_words")

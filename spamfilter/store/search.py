@@ -49,10 +49,16 @@ def clear(connection: sa.Connection) -> None:
 
 def purge(connection: sa.Connection) -> None:
     """Take the words of deleted messages out of SQLite's index."""
+    deleted = sa.select(message_words.c.rowid).where(
+        message_words.c.rowid.not_in(sa.select(messages.c.id))
+    )
+    if connection.scalar(deleted.limit(1)) is None:
+        return
     _open_entries(connection)
     connection.exec_driver_sql(f"""
         CREATE TABLE temp.deleted_words AS SELECT doc, group_concat(term, ' ') AS words
-        FROM {_ENTRIES} WHERE doc NOT IN (SELECT id FROM messages) GROUP BY doc""")
+        FROM (SELECT doc, term FROM {_ENTRIES} UNION ALL SELECT rowid, '' FROM message_words)
+        WHERE doc NOT IN (SELECT id FROM messages) GROUP BY doc""")
     connection.exec_driver_sql("""
         INSERT INTO message_words (message_words, rowid, words)
         SELECT 'delete', doc, words FROM temp.deleted_words""")
@@ -62,9 +68,9 @@ def purge(connection: sa.Connection) -> None:
 
 def lacks_any(connection: sa.Connection) -> bool:
     """Return whether any message was never indexed, or has lost its checksum."""
-    is_indexed = sa.exists().where(search_checksums.c.message_id == messages.c.id)
-    if connection.dialect.name != "sqlite":
-        is_indexed = is_indexed.where(message_words.c.rowid == messages.c.id)
+    is_indexed = sa.exists().where(
+        search_checksums.c.message_id == messages.c.id, message_words.c.rowid == messages.c.id
+    )
     return connection.scalar(sa.select(messages.c.id).where(~is_indexed).limit(1)) is not None
 
 

@@ -80,7 +80,7 @@ def test_a_failure_is_shown_and_the_next_job_runs(account, client, queue, fault,
         raise fault
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("spamfilter.app.refresh.reclassify_all", fail)
+        patch.setattr("spamfilter.app.refresh.reclassify_as_marked", fail)
         queue.retrain(account)
         queue.join()
     assert shown in text_of(client.get("/model"), "#job")

@@ -112,7 +112,7 @@ def prepare(raw: bytes, tokenizer: Tokenizer) -> Prepared:
     message = _parse(raw)
     heading = _heading(raw, message)
     counts, words, layout = tokenizer.tokenize(message)
-    compressed, tokens = zlib.compress(raw, 1), TokenCounts.of(counts, layout)
+    compressed, tokens = zlib.compress(raw, 4), TokenCounts.of(counts, layout)
     return Prepared(heading, compressed, tokens, _search_words(message, words), claim_of(message))
 
 
