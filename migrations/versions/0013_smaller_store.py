@@ -30,6 +30,8 @@ def upgrade() -> None:
     """Pack what is stored anew, and add the tables and indexes."""
     on_sqlite = op.get_bind().dialect.name == "sqlite"
     op.add_column("accounts", sa.Column("stamp", sa.BigInteger, nullable=False, server_default="0"))
+    anything = "random()" if on_sqlite else "CAST(random() * 2 ^ 62 AS bigint)"
+    op.execute(f"UPDATE accounts SET stamp = {anything}")
     op.create_table(
         "strong_tokens",
         part_of("models", "model_id", primary_key=True),
@@ -65,21 +67,25 @@ def _repack(
     convert: Callable[[bytes, bytes], tuple[bytes, bytes]],
 ) -> None:
     """Convert two columns of every row, a page at a time."""
-    connection, table = op.get_bind(), sa.table(name, *map(sa.column, (*key, *columns)))
-    place = sa.tuple_(*table.c[key])
-    page = sa.select(table).order_by(*table.c[key]).limit(PAGE)
-    update = table.update().where(place == sa.tuple_(sa.bindparam("one"), sa.bindparam("two")))
+    connection = op.get_bind()
+    # SQLite lets damage turn a value into text that cannot be read, so only bytes are asked for.
+    names = ("rowid",) if connection.dialect.name == "sqlite" else key
+    table = sa.table(name, *map(sa.column, (*names, *columns)))
+    keys, bound = table.c[names], [f"key_{each}" for each in names]
+    values = (sa.cast(column, sa.LargeBinary) for column in table.c[columns])
+    page = sa.select(*keys, *values).order_by(*keys).limit(PAGE)
+    update = table.update().where(sa.tuple_(*keys) == sa.tuple_(*map(sa.bindparam, bound)))
     rows = connection.execute(page).all()
     while rows:
         changes = []
-        for one, two, *old in rows:
+        for *place, first, second in rows:
             try:
-                new = convert(*old)
+                new = convert(first, second)
             except (ValueError, TypeError):  # damage must not keep the store from opening
                 new = DAMAGED, DAMAGED
-            changes.append({"one": one, "two": two, **dict(zip(columns, new, strict=True))})
+            changes.append(dict(zip((*bound, *columns), (*place, *new), strict=True)))
         connection.execute(update, changes)
-        rows = connection.execute(page.where(place > sa.tuple_(one, two))).all()
+        rows = connection.execute(page.where(sa.tuple_(*keys) > sa.tuple_(*place))).all()
 
 
 def _planes(data: bytes, width: int = 4) -> bytes:

@@ -130,8 +130,10 @@ def _is_plainly_right(name: str, value: object) -> bool:
     field = _FIELDS.get(name)
     if not field or isinstance(value, str) or type(value) is not type(field.default):
         return False
-    bounds = field.metadata.keys() & {"ge", "gt", "le", "lt"}
-    return all(getattr(operator, bound)(value, field.metadata[bound]) for bound in bounds)
+    bounds = field.metadata.keys() - {"description"}
+    return bounds <= {"ge", "gt", "le", "lt"} and all(
+        getattr(operator, bound)(value, field.metadata[bound]) for bound in bounds
+    )
 
 
 @cache

@@ -177,6 +177,13 @@ def latest_labels(tx: Transaction, limit: int, since: datetime) -> list[str | No
     return [row.label for row in rows if row.created_at >= since]
 
 
+def newly_labelled(tx: Transaction, since: datetime | None, limit: int) -> list[int]:
+    """Return the messages of the latest changes that a person saw a verdict for, after a time."""
+    query = sa.select(label_changes.c.message_id, actions.c.created_at).join(actions)
+    query = query.where(tx.owns(label_changes), was_shown).order_by(label_changes.c.id.desc())
+    return [key for key, at in tx.rows(query.limit(limit)) if since is None or at > since]
+
+
 def latest(tx: Transaction, up_to: int | None, limit: int) -> list[ActionSummary]:
     """Return actions, newest first, from the action `up_to` back."""
     newest = sa.select(actions).where(tx.owns(actions)).order_by(actions.c.id.desc()).limit(limit)

@@ -14,8 +14,7 @@ from spamfilter.store.bulk import among, execute_many, execute_values, rows_amon
 from spamfilter.store.database import ACCOUNT, Transaction
 from spamfilter.store.faults import is_damage, unreadable
 from spamfilter.store.history import label_in_bulk
-from spamfilter.store.schema import contents, is_labelled, message_date, messages, standing, vectors
-from spamfilter.terms import Verdict
+from spamfilter.store.schema import contents, is_labelled, message_date, messages, vectors
 
 WITH_BYTES = (
     sa.select(messages.c.identity, messages.c.size, contents.c.compressed)
@@ -175,20 +174,6 @@ def count(tx: Transaction) -> int:
 def to_rescore(tx: Transaction, fingerprint: str, message_ids: Iterable[int]) -> Sequence[Any]:
     """Return each message's id, label, verdict and score, then its vector's three columns."""
     return rows_among(tx, TO_RESCORE, messages.c.id, message_ids, fingerprint=fingerprint)
-
-
-def near_cut_offs(tx: Transaction, number: int) -> list[int]:
-    """Return so many of the unlabelled messages on each side of each cut-off, and of the newest."""
-    mine, score = sa.select(messages.c.id).where(tx.owns(messages)), messages.c.score
-    queries = [mine.order_by(messages.c.id.desc())]
-    for verdict, order in (
-        (Verdict.HAM, score.desc()),
-        (Verdict.UNSURE, score.asc()),
-        (Verdict.UNSURE, score.desc()),
-        (Verdict.SPAM, score.asc()),
-    ):
-        queries.append(mine.where(standing == verdict, messages.c.label.is_(None)).order_by(order))
-    return sorted({key for query in queries for key in tx.execute(query.limit(number)).scalars()})
 
 
 def set_labels(tx: Transaction, labels: Iterable[tuple[str | None, str | None, int]]) -> None:

@@ -24,15 +24,18 @@ class Work(StrEnum):
     """The kinds of work."""
 
     RECLASSIFY = "reclassify"  # stored verdicts are stale
-    RECLASSIFY_NEAR = "reclassify_near"  # a single label has moved every score a little
-    CATCH_UP = "catch_up"  # since then, only the scores near a cut-off have followed
+    RECLASSIFY_NEAR = "reclassify_near"  # single labels have moved the scores
+    CATCH_UP = "catch_up"  # only the likeliest verdicts to change have followed them
     DELETE_TOKENS = "delete_tokens"  # the vocabulary may hold words of deleted mail
     SCRUB = "scrub"  # the database's files may hold deleted bytes
 
 
-def mark(tx: Transaction, work: Work) -> None:
-    """Note that the work is needed, as of now."""
-    tx.run(MARK, kind=work.value, now=now())
+LAGGING = Work.RECLASSIFY_NEAR, Work.CATCH_UP
+
+
+def mark(tx: Transaction, work: Work, at: datetime | None = None) -> None:
+    """Note that the work is needed, as of that time or of now."""
+    tx.run(MARK, kind=work.value, now=at or now())
 
 
 def mark_all(tx: Transaction, work: Work, but: Collection[int] = ()) -> None:
@@ -54,6 +57,11 @@ def marked_at(tx: Transaction, work: Work) -> datetime | None:
 def marks(tx: Transaction) -> dict[str, datetime]:
     """Return when each kind of work that is not done was last called for."""
     return {row.kind: row.marked_at for row in tx.run(MARKS)}
+
+
+def scores_lag(tx: Transaction) -> bool:
+    """Return whether single labels have left stored scores behind the model."""
+    return not marks(tx).keys().isdisjoint(LAGGING)
 
 
 def clear(tx: Transaction, work: Work, seen: datetime) -> None:

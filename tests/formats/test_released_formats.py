@@ -127,3 +127,38 @@ def test_a_released_stores_mail_gets_its_senders_verified(home, monkeypatch):
         query = "SELECT domain, results, replies_to FROM sender_claims WHERE message_id = 1"
         claim = migrated.execute(query).fetchone()
     assert claim == ("bank.example", f"{SERVER}=dkim:pass,dmarc:pass,spf:pass", "ee27ff365355c864")
+
+
+def open_kept(home, kept, *statements):
+    home.mkdir()
+    file = home / "spamfilter.db"
+    file.write_bytes(lzma.decompress((kept / "sample.db.xz").read_bytes()))
+    with closing(sqlite3.connect(file)) as store, store:
+        return [store.execute(statement).fetchall() for statement in statements]
+
+
+def test_packing_anew_keeps_every_count(home):
+    counts = "SELECT * FROM word_counts"
+    (before,) = open_kept(home, FORMATS[0].with_name("0012"), counts)
+
+    run("check")
+
+    with closing(sqlite3.connect(home / "spamfilter.db")) as store:
+        assert sorted(store.execute(counts)) == sorted(before)
+        assert len(set(store.execute("SELECT stamp FROM accounts"))) == 2
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE vectors SET ids = CAST(x'ff80' AS TEXT) WHERE message_id = 2",
+        "UPDATE vectors SET fingerprint = CAST(x'ff80' AS TEXT) WHERE message_id = 2",
+        "UPDATE model_blocks SET counts = x'0102', correction = 7 WHERE block = 0",
+    ],
+)
+def test_a_released_store_with_damage_still_opens_to_be_repaired(home, damage):
+    open_kept(home, FORMATS[0], damage)
+
+    assert "spamfilter repair" in run("check", status=1).stderr
+    run("repair")
+    run("check")

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from spamfilter.app.accounts import Store
+from spamfilter.app.damage.repair import repair
 from spamfilter.app.messages import lists
 from spamfilter.app.messages.add import add_message
 from spamfilter.app.messages.delete import delete_messages
@@ -14,13 +15,13 @@ from spamfilter.app.messages.labels import Action, SourcedLabel, apply_labels, l
 from spamfilter.app.messages.preparation import token_counts
 from spamfilter.app.model.check import find_faults
 from spamfilter.app.model.classifier import classify
-from spamfilter.app.model.vectors import vectors_for_storing
+from spamfilter.app.model.vectors import vectors_for_scoring, vectors_for_storing
 from spamfilter.app.refresh import refresh
 from spamfilter.store.model import cache, vocabulary
 from spamfilter.store.model.key_table import KeyTable
 from spamfilter.terms import ActionKind
 from spamfilter.tokens import Tokenizer
-from tests.app.steps import train_on
+from tests.app.steps import scores, train_on
 from tests.made_up import labelled_mail, message
 
 
@@ -34,6 +35,7 @@ def looked_up(monkeypatch):
         return look_up(tx, keys)
 
     monkeypatch.setattr(cache, "MIN_LOOK_UPS", 0)
+    monkeypatch.setattr(cache, "MAX_MISSES", 0)
     monkeypatch.setattr(cache, "TOKENS_PER_LOOK_UP", 10**6)
     monkeypatch.setattr(vocabulary, "look_up", noting)
     return accounts
@@ -101,6 +103,33 @@ def test_the_least_recently_used_copy_makes_room(looked_up, monkeypatch):
         for account in (ann, bob):
             classify(account, b"\ncash")
     assert looked_up == [ann.id]
+
+
+def test_a_thread_with_an_older_snapshot_reads_the_store_and_spares_the_copy(
+    looked_up, monkeypatch
+):
+    tokens = token_counts(b"\nzebra", Tokenizer())
+    with Store.open() as store:
+        train_on(account := store.account(), labelled_mail(6))
+        classify(account, b"\ncash")
+        monkeypatch.setattr(cache, "MAX_MISSES", 1)
+        monkeypatch.setattr(cache, "MIN_LOOK_UPS", 10**9)
+        with account.read() as older:
+            vocabulary.size(older)
+            add_message(account, b"\nzebra", "ham", "test")
+            assert not vectors_for_scoring(older, [tokens])[0].ids.any()
+        with account.read() as newer:
+            assert vectors_for_scoring(newer, [tokens])[0].ids.all()
+    assert looked_up == [account.id]
+
+
+def test_a_repair_works_with_a_copy(database_url, looked_up):
+    with Store.open(database_url) as store:
+        train_on(account := store.account(), labelled_mail(6))
+        before = scores(account)
+        repair(store)
+        assert (scores(account), find_faults(account)) == (pytest.approx(before), [])
+    assert not looked_up
 
 
 @pytest.mark.parametrize("step", [1, 1 << 40, 0x9E3779B97F4A7C1])

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,6 +41,9 @@ class _Replay(NamedTuple):
     scores: dict[str, Scores]  # by engine
 
 
+_replays: dict[Any, _Replay] = {}  # the least recently used first
+
+
 def preview_settings(account: Account, alternatives: Sequence[Settings]) -> list[PreviewOutcome]:
     """Replay the newest labelled mail from nothing, scoring each message before it is learned.
 
@@ -54,14 +56,16 @@ def preview_settings(account: Account, alternatives: Sequence[Settings]) -> list
     for settings in alternatives:
         basis = _basis(settings)
         engines = {each.engine for each in alternatives if _basis(each) == basis}
-        replay = _replay(account, state, basis, tuple(sorted(engines)))
+        key = account.id, state, basis, frozenset(engines)
+        kept: _Replay | None = _replays.pop(key, None)
+        replay = _replays[key] = kept or _replay(account, basis, sorted(engines))
         outcomes.append(_outcome(replay, settings))
+    for key in list(_replays)[:-REPLAYS_KEPT]:
+        _replays.pop(key, None)
     return outcomes
 
 
-@lru_cache(maxsize=REPLAYS_KEPT)
-def _replay(account: Account, state: object, basis: Settings, engines: tuple[str, ...]) -> _Replay:
-    """Return the replay. `state` only tells it from one of other labels or other mail."""
+def _replay(account: Account, basis: Settings, engines: Sequence[str]) -> _Replay:
     newest = examples.of_account(account, basis.stemming, NEWEST_OF_EACH_CLASS)
     # Mixed in proportion: people often keep years of ham but only weeks of spam.
     trial = trials.online(Examples(replay_order(newest.mail), newest.tokens), basis, engines)

@@ -100,10 +100,9 @@ def add_mail(
                 for message_id, (mail, _) in zip(ids, batch, strict=True)
                 if mail.label
             }
-            unseen = set(new_ids) if done.action.bulk else set()
-            if not unwrap:  # apply_labels looks for no wrappers among the unseen
-                tokenise_originals(tx, generation, sorted(unseen & labels.keys()))
-            apply_labels(tx, done.action, labels, unseen)
+            if done.action.bulk and not unwrap:  # apply_labels would not look for new wrappers
+                tokenise_originals(tx, generation, sorted(labels.keys() & new_ids))
+            apply_labels(tx, done.action, labels, set(new_ids))
             if new_ids:
                 done.changed_servers |= note_new_mail(tx, len(new_ids))
         done.ids += ids

@@ -17,7 +17,7 @@ from spamfilter.app.settings import load_settings
 from spamfilter.app.site.scores import site_scores_of_stored
 from spamfilter.bayes.replay import MAX_NOT_IN_BULK
 from spamfilter.errors import NotFoundError
-from spamfilter.store import history, messages
+from spamfilter.store import history, messages, pending
 from spamfilter.store.database import Transaction
 from spamfilter.store.history import LabelChange, PastChange
 from spamfilter.store.model import generations, training_records
@@ -132,12 +132,13 @@ def apply_labels(
     tx: Transaction,
     action: Action,
     labels: Mapping[int, SourcedLabel],
-    unseen: Collection[int] = (),
+    new: Collection[int] = (),
 ) -> None:
     """Give messages these labels, with their history and counts. Every label comes this way.
 
-    Nobody has been shown a verdict for the `unseen` messages, so none is recorded.
+    The `new` ones were stored just now. If in bulk, nobody saw their verdicts, so none is recorded.
     """
+    unseen = new if action.bulk else ()
     _note_size(tx, action, len(labels))
     in_bulk = {
         key: action.in_bulk if label.in_bulk is None else label.in_bulk
@@ -150,7 +151,7 @@ def apply_labels(
         history.mark_in_bulk(tx, action.id)
     if not (action.id and changes):
         return
-    history.record(tx, action.id, _with_model_verdicts(tx, changes))
+    history.record(tx, action.id, _with_model_verdicts(tx, changes, new))
     messages.set_labels(tx, ((c.new_label, c.new_source, c.message_id) for c in changes))
     generation = generations.live(tx)
     training_records.find_mistakes(tx, generation.id, (c.message_id for c in changes))
@@ -185,11 +186,19 @@ def apply_labels(
         messages.set_verdicts(tx, [(*v, key) for v, key in zip(verdicts, forgotten, strict=True)])
 
 
-def _with_model_verdicts(tx: Transaction, changes: list[LabelChange]) -> list[LabelChange]:
-    """Take rules and trust out of what the filter had said, as accuracy is measured from it."""
+def _with_model_verdicts(
+    tx: Transaction, changes: list[LabelChange], new: Collection[int]
+) -> list[LabelChange]:
+    """Record what the model alone had said, as accuracy is measured from it.
+
+    The stored verdict is that, unless it includes a rule or trust, or lags behind the one shown.
+    """
     seen = [change.message_id for change in changes if change.verdict_before]
     senders = standings_for_scoring(tx, seen) if seen else []
-    if not (ids := [key for key, sender in zip(seen, senders, strict=False) if sender.has_term]):
+    ids = [key for key, sender in zip(seen, senders, strict=False) if sender.has_term]
+    if any(key not in new for key in seen) and pending.scores_lag(tx):
+        ids = seen
+    if not ids:
         return changes
     vectors = list(stored_vectors(tx, generations.live(tx).fingerprint, ids).values())
     site = site_scores_of_stored(tx, vectors)

@@ -1,6 +1,7 @@
 """The inbox's lists: what stands where, in which order, and what a search finds."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,9 +12,10 @@ from spamfilter.app.model.check import labels_to_ask_for_in
 from spamfilter.app.model.verdicts import MIN_LABELS, scarce_label
 from spamfilter.app.site.scores import has_site_term
 from spamfilter.bayes.counts import HAM, SPAM
-from spamfilter.errors import NotFoundError
-from spamfilter.store import list_sizes, lists, messages
+from spamfilter.errors import DamageError, NotFoundError
+from spamfilter.store import list_sizes, lists, messages, pending
 from spamfilter.store.database import Transaction
+from spamfilter.store.faults import decoding
 from spamfilter.store.history import ActionSummary, latest
 from spamfilter.store.lists import MessageRow, Search
 from spamfilter.store.model import generations, training_records
@@ -112,7 +114,15 @@ def size(account: Account) -> int:
 
 
 def everything_in(account: Account, name: str, query: str = "") -> list[int]:
-    """Return the ids of all messages in a list, or in a search within it."""
+    """Return the ids of all messages in a list, or in a search within it.
+
+    They may be deleted unseen, so a list of verdicts that lag is first brought up to date.
+    """
+    with account.read() as tx:
+        may_be_wrong = name in list(Verdict) and pending.scores_lag(tx)
+    if may_be_wrong:
+        with account.job():
+            reclassify.reclassify_all(account)
     with account.read() as tx:
         return lists.ids(tx, name, _search(query))
 
@@ -125,10 +135,10 @@ def rows(account: Account, message_ids: Sequence[int]) -> list[MessageRow]:
 
 def rows_in(tx: Transaction, message_ids: Sequence[int]) -> list[MessageRow]:
     """Return the same within a transaction. Where stored scores lag, these are worked out anew."""
-    found = lists.rows(tx, message_ids)
-    if not (found and reclassify.is_lagging(tx)):
-        return found
-    batch = reclassify.score_few(tx, message_ids)
+    found, batch = lists.rows(tx, message_ids), reclassify.Batch()
+    if found and pending.scores_lag(tx):
+        with suppress(DamageError), decoding("A vector"):  # the mail must still be within reach
+            batch = reclassify.score_few(tx, message_ids)
     changes: dict[int, dict[str, Any]] = {key: {"score": score} for score, key in batch.scores}
     changes |= {key: {"verdict": verdict, "score": score} for verdict, score, key in batch.verdicts}
     return [row._replace(**changes.get(row.id, {})) for row in found]

@@ -6,6 +6,7 @@ Batches are scored by functions that only read, so they may run anywhere, and mo
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import NamedTuple
 
 from spamfilter.app.accounts import Account
@@ -17,7 +18,7 @@ from spamfilter.app.senders.servers import update_servers
 from spamfilter.app.senders.standing import standings_for_scoring
 from spamfilter.app.site.scores import SiteSlice
 from spamfilter.bayes.counts import Vector
-from spamfilter.store import messages, pending
+from spamfilter.store import history, lists, messages, neighbours, pending
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import generations, vectors
 from spamfilter.store.nightly import verdict_changes
@@ -26,10 +27,9 @@ from spamfilter.store.pending import Work
 # A commit rewrites much of the index on score, so a batch is as large as a label can wait for.
 BATCH = 10_000
 PAGE = 500  # read in one query
-# After a single label, this many are rescored on each side of each cut-off, and of the newest mail.
-NEAR = 400
+NEAR = 200  # after single labels, so many of each kind of mail that they may move are rescored
+MAX_LABELS_FOLLOWED = 20
 QUICKLY_RECLASSIFIED = 2500  # with no more messages than this, all are
-_LAGGING = Work.RECLASSIFY_NEAR, Work.CATCH_UP
 
 
 class VerdictChange(NamedTuple):
@@ -111,7 +111,7 @@ def reclassify_all(
             done.changes += batch.changes
             progress("Reclassifying", done.rescored, len(ids))
         written.result()
-    if stale := [work for work in (Work.RECLASSIFY, *_LAGGING) if work in marks]:
+    if stale := [work for work in (Work.RECLASSIFY, *pending.LAGGING) if work in marks]:
         with account.write() as tx:
             # While a retrain is due the marks stay, as they are all that a server looks for.
             for work in () if is_due_in(tx) else stale:
@@ -120,7 +120,7 @@ def reclassify_all(
 
 
 def reclassify_as_marked(account: Account, progress: Progress = silent) -> Reclassified:
-    """Rescore all that changes have left stale, or after single labels the mail near a cut-off.
+    """Rescore all that changes have left stale, or after single labels what may have a new verdict.
 
     The caller holds the account's job lock.
     """
@@ -130,18 +130,35 @@ def reclassify_as_marked(account: Account, progress: Progress = silent) -> Recla
         return reclassify_all(account, progress)
     if Work.RECLASSIFY_NEAR not in marks:
         return Reclassified()
-    with account.read() as tx:
-        batch = score_few(tx, messages.near_cut_offs(tx, NEAR))
+    done = _reclassify_near(account, marks.get(Work.CATCH_UP), progress)
     with account.write() as tx:
-        _write(tx, batch)
         pending.clear(tx, Work.RECLASSIFY_NEAR, marks[Work.RECLASSIFY_NEAR])
-        pending.mark(tx, Work.CATCH_UP)
-    return batch
+        pending.mark(tx, Work.CATCH_UP, marks[Work.RECLASSIFY_NEAR])
+    return done
 
 
-def is_lagging(tx: Transaction) -> bool:
-    """Return whether single labels have left stored scores behind the model."""
-    return not pending.marks(tx).keys().isdisjoint(_LAGGING)
+def _reclassify_near(account: Account, since: datetime | None, progress: Progress) -> Reclassified:
+    """Rescore the newest mail, that near a cut-off, and that like the mail labelled `since` then.
+
+    Mail with a new verdict leaves its list, so others come near in its place. Those are rescored
+    too, until no verdict changes. The work grows with the changes, and not with the store.
+    """
+    with account.read() as tx:
+        labelled = lists.rows(tx, history.newly_labelled(tx, since, MAX_LABELS_FOLLOWED))
+    done, scored = Reclassified(), set[int]()
+    while True:
+        with account.read() as tx:
+            ids = neighbours.of(tx, labelled, NEAR) - scored
+            batch = score_few(tx, sorted(ids))
+        if batch.verdicts or batch.scores:
+            with account.write() as tx:
+                _write(tx, batch)
+        scored |= ids
+        done.rescored += batch.rescored
+        done.changes += batch.changes
+        progress("Reclassifying", done.rescored, None)
+        if not batch.changes:
+            return done
 
 
 def score_few(tx: Transaction, message_ids: Sequence[int]) -> Batch:

@@ -169,6 +169,7 @@ def _night_in_worker(
     asked_at: datetime, progress: Progress, remote: RemoteAccount
 ) -> tuple[Figures, str | None, int | None, bool]:
     """Return the fields of the account's NightOutcome, but the first."""
+    progress("Starting", 0, None)  # which raises if the job was stopped while this one waited
     with remote.opened() as account:
         night = _night(account, Check(quick=True, progress=progress), asked_at, 1, in_this_process)
     return night.figures, night.error, night.run_id, night.is_sound

@@ -28,13 +28,15 @@ TOKENS_PER_LOOK_UP = 4
 # A process that has looked up this many tokens, or about ten messages, is likely to go on.
 MIN_LOOK_UPS = 4000
 MAX_TOKENS_OF_FIRST_COPY = 1_000_000  # which is made before it has paid, and takes under a second
+# A thread that began before another's write sees the older stamp, which must not cost the copy.
+MAX_MISSES = 4
 
 
 class _Copy:
     """An account's vocabulary and live model."""
 
     def __init__(self, tx: Transaction) -> None:
-        self.model_id, self.size = generations.live(tx).id, vocabulary.size(tx)
+        self.model_id, self.size = generations.live_id(tx), vocabulary.size(tx)
         self.table = KeyTable(0)
         self.counts, self.correction = np.zeros((0, BLOCK, 3, 2), INTEGER), np.zeros((0, BLOCK, 2))
         self._make_room(self.size + self.size // 8)
@@ -71,6 +73,7 @@ class _Entry:
     stamp: int | None
     looked_up: int = 0  # tokens, in the store
     copy: _Copy | None = None
+    misses: int = 0  # look-ups in a row by transactions that saw another stamp
 
 
 @dataclass
@@ -101,13 +104,17 @@ def look_up(tx: Transaction, keys: Array) -> Array:
     cache, stamp = _cache_of(tx), accounts.stamp(tx)
     with cache.lock:
         entry = cache.entries.get(tx.account_id)
-        if entry is None or entry.stamp != stamp:
+        if entry and entry.stamp != stamp and entry.copy and entry.misses < MAX_MISSES:
+            entry.misses += 1
+            entry = _Entry(None)  # for this look-up alone
+        elif entry is None or entry.stamp != stamp:
             entry = cache.entries[tx.account_id] = _Entry(stamp)
         cache.entries.move_to_end(tx.account_id)
         if entry.copy:
+            entry.misses = 0
             return entry.copy.table.look_up(keys)
         looked_up = entry.looked_up = entry.looked_up + len(keys)
-    is_busy = stamp is not None and looked_up >= MIN_LOOK_UPS
+    is_busy = entry.stamp is not None and looked_up >= MIN_LOOK_UPS
     if not (is_busy and cache.pays_to_copy(vocabulary.size(tx), looked_up)):
         return vocabulary.look_up(tx, keys)
     cache.has_copied, entry.looked_up = True, 0  # so that no other thread makes a copy meanwhile

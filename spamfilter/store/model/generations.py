@@ -95,6 +95,11 @@ def live(tx: Transaction) -> Generation:
     return Generation(*rows[0])
 
 
+def live_id(tx: Transaction) -> int:
+    """Return the live generation's id, or 0 while a repair has left none."""
+    return tx.execute(sa.select(models.c.id).where(tx.owns(models), models.c.live)).scalar() or 0
+
+
 def live_since(tx: Transaction) -> datetime:
     """Return when the live generation was built."""
     query = sa.select(models.c.created_at).where(tx.owns(models), models.c.live)

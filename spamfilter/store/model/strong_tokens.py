@@ -30,3 +30,8 @@ def of(tx: Transaction, model_id: int) -> StrongTokens | None:
     return next(
         map(StrongTokens._make, tx.rows(query.where(strong_tokens.c.model_id == model_id))), None
     )
+
+
+def delete(tx: Transaction) -> None:
+    """Delete the account's notes."""
+    tx.execute(strong_tokens.delete().where(tx.owns(strong_tokens)))

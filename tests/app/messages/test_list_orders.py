@@ -75,5 +75,6 @@ def test_the_sizes_follow_every_change(mixed):
         lambda: refresh(mixed),
     ):
         change()
-        counts = lists.page(mixed, "all").counts
-        assert counts == {name: len(lists.everything_in(mixed, name)) for name in lists.LISTS}
+        with mixed.read() as tx:
+            counted = {name: len(stored_lists.ids(tx, name, None)) for name in lists.LISTS}
+        assert lists.page(mixed, "all").counts == counted

@@ -13,6 +13,7 @@ from spamfilter.app.model.classifier import classify
 from spamfilter.app.nightly import job
 from spamfilter.app.refresh import refresh
 from spamfilter.importers import Mail
+from spamfilter.store import history, messages, pending, schema
 from tests.app.steps import learn, reclassify_account, stored_states, train_on
 from tests.made_up import labelled_mail, message
 
@@ -48,9 +49,9 @@ def test_a_label_rescores_the_mail_near_the_cut_offs_and_the_newest(account, unl
     done = refresh(account).reclassified
 
     near = {*ham[-NEAR:], *spam[:NEAR], *unlabelled[-NEAR:]} - {1}
-    assert done.rescored <= 5 * NEAR
+    assert done.rescored <= 8 * NEAR
     assert len(near - lagging(account)) >= len(near) - 1  # message 1 may take one's place
-    assert len(lagging(account)) > 30
+    assert len(lagging(account)) > 25
     assert refresh(account).reclassified.rescored == 0
     assert check_verdicts(account).level == "ok"
 
@@ -88,7 +89,7 @@ def test_everything_is_brought_up_to_date_by(way, store, account, unlabelled):
         refresh(account)
 
     with account.read() as tx:
-        assert not reclassify.is_lagging(tx)
+        assert not pending.scores_lag(tx)
     assert not lagging(account)
 
 
@@ -96,7 +97,8 @@ def test_everything_is_rescored_whenever_a_class_doubles(account, unlabelled):
     in_full = []
     for size in range(13, 23):
         learn(account, message("ham", 200 + size), "ham")
-        in_full += [size] if refresh(account).reclassified.rescored > 5 * NEAR else []
+        if refresh(account).reclassified.rescored == lists.size(account):
+            in_full.append(size)
     assert in_full == [20]
 
 
@@ -112,3 +114,52 @@ def test_the_label_that_first_allows_verdicts_gives_all_mail_one(empty, monkeypa
     label_messages(empty, [last_label], None)
     refresh(empty)
     assert lists.page(empty, "unsure").total == 11
+
+
+def newsletter(number, sender):
+    words = " ".join(f"club{n}" for n in range(60))
+    return f"From: {sender}\nSubject: cash prize\n\nbonus casino offer {words} {number}".encode()
+
+
+@pytest.fixture
+def wronged(account, unlabelled):
+    """Copies of one good message, each from another address, that are all called spam."""
+    raws = [newsletter(n, f"desk{n}@club.example") for n in range(12)]
+    ids = add_mail(account, [Mail("test", raw) for raw in raws]).ids
+    add_mail(account, [Mail("later", message("ham", 200 + n)) for n in range(NEAR)])
+    with account.write() as tx:  # far from the cut-off
+        messages.set_verdicts(
+            tx, [("spam", 90.0 + place % 3, key) for place, key in enumerate(ids)]
+        )
+    return ids
+
+
+def test_the_copies_of_a_rescued_message_leave_spam_however_many_they_are(account, wronged):
+    label_messages(account, wronged[:1], "ham")
+    refresh(account)
+
+    assert "spam" not in {stored_states(account)[key].verdict for key in wronged[1:]}
+    assert lagging(account)
+
+
+def test_a_whole_list_is_brought_up_to_date_before_it_is_acted_on(account, wronged):
+    label_messages(account, wronged[:1], "ham")
+
+    assert not set(wronged) & set(lists.everything_in(account, "spam"))
+
+
+def test_the_history_records_the_verdict_that_was_shown(account, wronged):
+    label_messages(account, wronged[:1], "ham")
+    shown = lists.row(account, wronged[1]).verdict
+    label_messages(account, wronged[1:2], "ham")
+
+    with account.read() as tx:
+        assert history.first_labels(tx, 1)[0].verdict == shown != "spam"
+
+
+def test_a_damaged_vector_keeps_no_list_from_showing(account, unlabelled):
+    label_messages(account, [1], None)
+    with account.write() as tx:
+        tx.execute(schema.vectors.update().values(ids=b"\xff"))
+
+    assert len(lists.page(account, "all").rows) == lists.PAGE_SIZE

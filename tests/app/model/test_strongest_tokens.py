@@ -1,6 +1,8 @@
 import pytest
 
+from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.model import weights
+from spamfilter.app.refresh import refresh
 from spamfilter.store.model import generations, strong_tokens
 from tests.app.steps import learn
 from tests.made_up import message
@@ -38,3 +40,18 @@ def test_another_engine_ranks_them_anew(account):
     account.change_settings({"engine": "multinomial"})
 
     assert weights.top_tokens(account, words_only=True).spam[0].token == "repeated"
+
+
+def test_the_key_of_a_deleted_word_does_not_stay(empty):
+    (key,) = learn(empty, b"\nzzsecret", "spam").ids
+    learn(empty, b"\nlunch", "ham")
+    refresh(empty, force_retrain=True)
+
+    def noted():
+        with empty.read() as tx:
+            return strong_tokens.of(tx, generations.live(tx).id)
+
+    assert noted()
+    delete_messages(empty, [key])
+    refresh(empty)
+    assert noted() is None
