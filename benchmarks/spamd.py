@@ -33,8 +33,8 @@ from benchmarks.common import (
 from benchmarks.servers import Server, free_port, program, running
 
 TURNS = 5
-SPAM_FIELD = re.compile(rb"\r\nSpam: (True|False) ;")
-POINTS = re.compile(rb"-?\d+\.\d/\d+\.0\n")
+SPAM_FIELD = re.compile(rb"\r\nSpam: \w+ ; (\S+) / (\S+)")
+POINTS = re.compile(rb"(-?\d+\.\d)/(\d+\.0)\n")
 OTHERS = ("Rspamd", "SpamAssassin")
 
 # With no modules, Rspamd asks no other host. Its name server is a closed port on loopback.
@@ -71,13 +71,17 @@ class Turn(NamedTuple):
     failed: int
 
 
+def is_spam(answer: re.Match[bytes] | None) -> bool | None:
+    """By the points and the threshold, since Rspamd 3.4 says "Spam: False" whatever they are."""
+    return float(answer[1]) >= float(answer[2]) if answer else None
+
+
 def through_spamc(port: int, file: Path) -> bool | None:
     """Whether the file is called spam, or None with no answer."""
     command = ["spamc", "-x", "-d", "127.0.0.1", "-p", str(port), "-s", "10000000", "-c"]
     with file.open("rb") as message:
         ended = subprocess.run(command, stdin=message, capture_output=True)
-    has_answered = ended.returncode in (0, 1) and POINTS.fullmatch(ended.stdout)
-    return ended.returncode == 1 if has_answered else None
+    return is_spam(POINTS.fullmatch(ended.stdout))
 
 
 def over_a_socket(port: int, file: Path) -> bool | None:
@@ -87,8 +91,7 @@ def over_a_socket(port: int, file: Path) -> bool | None:
     with socket.create_connection(("127.0.0.1", port)) as connection:
         connection.sendall(head + raw)
         with connection.makefile("rb") as reply:
-            found = SPAM_FIELD.search(reply.read())
-    return found[1] == b"True" if found else None
+            return is_spam(SPAM_FIELD.search(reply.read()))
 
 
 CLIENTS = {"Over a socket": over_a_socket, "Through spamc": through_spamc}
@@ -145,8 +148,8 @@ def spamassassin(folder: Path, clients: int) -> Iterator[Server]:
 def load(server: Server, files: Sequence[Path], ask: Client, clients: int) -> Turn:
     def check(file: Path) -> tuple[float, bool | None]:
         started = time.perf_counter()
-        is_spam = ask(server.port, file)
-        return time.perf_counter() - started, is_spam
+        answer = ask(server.port, file)
+        return time.perf_counter() - started, answer
 
     with ThreadPoolExecutor(clients) as pool:
         cpu, started = sum(map(cpu_seconds, server.groups)), time.perf_counter()
