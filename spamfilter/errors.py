@@ -71,6 +71,14 @@ class Cancelled(BaseException):
     """A request to end background work between two transactions, as Ctrl-C ends a command."""
 
 
+def missing_extra(needed_by: str, extra: str) -> str:
+    """Return the message that says how to install an optional dependency."""
+    return (
+        f"{needed_by} needs the extra {extra}. In the project's folder, run "
+        f"`pipx install --force '.[{extra}]'`, or without pipx `pip install '.[{extra}]'`."
+    )
+
+
 def for_log(fault: BaseException) -> str:
     """Return an error's text, or only its kind and place if it is unforeseen and may quote mail."""
     if isinstance(fault, SpamFilterError):

@@ -6,7 +6,7 @@ from email.header import Header
 from email.utils import encode_rfc2231, format_datetime, formataddr
 from typing import TYPE_CHECKING
 
-from spamfilter.errors import SpamFilterError
+from spamfilter.errors import SpamFilterError, missing_extra
 
 if TYPE_CHECKING:
     from oxmsg import Message
@@ -31,10 +31,7 @@ def from_outlook(data: bytes) -> bytes:
     try:
         from oxmsg import Message
     except ImportError:
-        raise SpamFilterError(
-            "Outlook .msg files need an extra. In the project's folder, run: "
-            "pip install '.[outlook]'"
-        ) from None
+        raise SpamFilterError(missing_extra("An Outlook .msg file", "outlook")) from None
     try:
         message = Message.load(data)
         is_mail = not message.message_class.lower().startswith(_NOT_MAIL_CLASSES)

@@ -9,7 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from spamfilter.errors import NotFoundError, StoreError
+from spamfilter.errors import NotFoundError, StoreError, missing_extra
 from spamfilter.store import read_only
 from spamfilter.store.faults import explained
 from spamfilter.store.prepared import prepared
@@ -208,9 +208,7 @@ def _postgresql_engine(url: sa.URL, lock_timeout: float) -> sa.Engine:
             url, connect_args=options, hide_parameters=True, pool_pre_ping=True, max_overflow=-1
         )
     except ImportError:
-        raise StoreError(
-            "PostgreSQL needs its driver. In the project's folder, run: pip install '.[postgresql]'"
-        ) from None
+        raise StoreError(missing_extra("PostgreSQL", "postgresql")) from None
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:

@@ -168,6 +168,7 @@ def test_without_the_outlook_extra_the_reason_says_how_to_install_it(make, monke
     monkeypatch.setitem(sys.modules, "oxmsg", None)
     (entry,) = read_path(make.file("a.msg", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(2000)))
     assert "pip install '.[outlook]'" in entry.reason
+    assert "pipx install --force '.[outlook]'" in entry.reason
 
 
 def test_reading_a_message_loads_no_table_or_archive_library(make):

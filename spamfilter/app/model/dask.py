@@ -15,7 +15,7 @@ from spamfilter.app.model import reclassify
 from spamfilter.app.model.classifier import Classifier
 from spamfilter.app.model.reclassify import Batch, BatchRunner
 from spamfilter.app.remote import RemoteAccount
-from spamfilter.errors import SpamFilterError
+from spamfilter.errors import SpamFilterError, missing_extra
 from spamfilter.store.database import Database
 
 CONNECT_SECONDS = 10
@@ -82,9 +82,7 @@ def _connect(address: str) -> Any:
     try:
         import distributed
     except ImportError:
-        raise SpamFilterError(
-            "--scheduler needs Dask. In the project's folder, run: pip install '.[cluster]'"
-        ) from None
+        raise SpamFilterError(missing_extra("--scheduler", "cluster")) from None
     try:
         client: Any = distributed.Client  # whose constructor has no types
         return client(address, timeout=CONNECT_SECONDS, set_as_default=False)
