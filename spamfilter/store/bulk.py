@@ -23,7 +23,7 @@ def among(
     tx: Transaction, column: sa.ColumnElement[Any], values: Iterable[int] | Iterable[str]
 ) -> sa.ColumnElement[bool]:
     """Return the condition `column IN values`, with one parameter however many there are."""
-    return _among(column, tx.on_sqlite, None, _as_parameter(tx, values))
+    return _among(column, tx.on_sqlite, None, _as_parameter(tx, column, values))
 
 
 def rows_among(
@@ -35,7 +35,7 @@ def rows_among(
 ) -> Sequence[Any]:
     """Run a constant statement on the rows in which `column` is among the values."""
     narrowed = _narrowed(query, column, tx.on_sqlite)
-    return tx.run(narrowed, wanted=_as_parameter(tx, values), **parameters)
+    return tx.run(narrowed, wanted=_as_parameter(tx, column, values), **parameters)
 
 
 @cache
@@ -45,8 +45,12 @@ def _narrowed(
     return query.where(_among(column, on_sqlite, "wanted", None))
 
 
-def _as_parameter(tx: Transaction, values: Iterable[int] | Iterable[str]) -> object:
-    return json.dumps(list(values)) if tx.on_sqlite else list(values)
+def _as_parameter(tx: Transaction, column: sa.ColumnElement[Any], values: Iterable[Any]) -> object:
+    if tx.on_sqlite:
+        return json.dumps(list(values))
+    if type(column.type) is sa.Integer:  # PostgreSQL refuses a number that is too large for it
+        return [value for value in values if -(2**31) <= value < 2**31]
+    return list(values)
 
 
 def _among(
@@ -55,8 +59,8 @@ def _among(
     if on_sqlite:
         listed = sa.func.json_each(sa.bindparam(name, value, sa.Text)).table_valued("value")
         return column.in_(sa.select(listed.c.value))
-    kind = sa.Text if isinstance(column.type, sa.Text) else sa.BigInteger
-    return column == sa.any_(sa.bindparam(name, value, sa.ARRAY(kind)))
+    # PostgreSQL hashes only an array of the column's own type, and searches any other for each row.
+    return column == sa.any_(sa.bindparam(name, value, sa.ARRAY(column.type)))
 
 
 def insert(tx: Transaction, table: sa.Table) -> "sqlite.Insert | postgresql.Insert":

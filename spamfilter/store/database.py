@@ -1,6 +1,7 @@
 """Connections and transactions, on SQLite or PostgreSQL."""
 
 import sqlite3
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -202,7 +203,9 @@ def _sqlite_engine(url: sa.URL, lock_timeout: float) -> sa.Engine:
 
 
 def _postgresql_engine(url: sa.URL, lock_timeout: float) -> sa.Engine:
-    options = {"autocommit": True, "connect_timeout": 10}
+    # A prepared query soon gets one plan for any account and any array, which can take a hundred
+    # times as long. With this threshold, unlike with None, executemany still prepares.
+    options = {"autocommit": True, "connect_timeout": 10, "prepare_threshold": sys.maxsize}
     try:
         engine = sa.create_engine(
             url, connect_args=options, hide_parameters=True, pool_pre_ping=True, max_overflow=-1

@@ -1,7 +1,7 @@
 import pytest
 import sqlalchemy as sa
 
-from spamfilter.store.bulk import execute_rows, insert
+from spamfilter.store.bulk import among, execute_rows, insert, rows_among
 from spamfilter.store.database import Database, Transaction
 
 fruit = sa.Table(
@@ -35,3 +35,25 @@ def test_rows_in_any_column_order_are_joined_with_the_shared_values(tx):
         ("plum", "corner", 5),
         ("quince", None, None),
     ]
+
+
+def test_a_number_too_large_for_the_column_is_among_no_rows(tx):
+    largest = 2**31 - 1
+    execute_rows(tx, fruit.insert(), ("name", "price"), [("fig", 1), ("plum", largest)])
+    names, wanted = sa.select(fruit.c.name), [largest, largest + 1, 2**32 + 1, -(2**40)]
+
+    assert tx.rows(names.where(among(tx, fruit.c.price, wanted))) == [("plum",)]
+    assert rows_among(tx, names, fruit.c.price, wanted) == [("plum",)]
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_postgresql_plans_each_query_with_its_own_array_of_the_columns_type(tx):
+    """It hashes the array only then. Otherwise the time is the rows times the values."""
+    execute_rows(tx, fruit.insert(), ("name", "price"), [("fig", 1), ("plum", 2)])
+    query = sa.select(fruit.c.name).where(among(tx, fruit.c.price, range(2, 100)))
+    for _ in range(20):
+        assert tx.rows(query) == [("plum",)]
+
+    prepared = tx.connection.scalars(sa.text("SELECT statement FROM pg_prepared_statements"))
+    assert [statement.split()[0] for statement in prepared] == ["INSERT"]
+    assert str(query.compile(tx.connection)).endswith("::INTEGER[])")
