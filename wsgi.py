@@ -1,6 +1,6 @@
 """The web app for a WSGI server, such as `waitress-serve wsgi:app`. It starts no scheduler."""
 
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.activity import start_logging
 from spamfilter.web import create_app
 

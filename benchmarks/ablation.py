@@ -17,9 +17,9 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.common import SPAMFILTER, measure, print_table
 from benchmarks.labelled import CORPORA, examples
+from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.evaluation.examples import Examples
 from spamfilter.app.evaluation.trials import online
-from spamfilter.app.settings import Settings
 from spamfilter.bayes import adaptive, calibration, padding
 from spamfilter.bayes.counts import Vector
 

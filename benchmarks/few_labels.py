@@ -10,10 +10,10 @@ import numpy as np
 
 from benchmarks.common import print_table
 from benchmarks.labelled import CORPORA, examples
+from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.evaluation.trials import distinct, retrained
-from spamfilter.app.model import verdicts
 from spamfilter.app.parallel import batched
-from spamfilter.app.settings import Settings
+from spamfilter.app.scoring import verdicts
 from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.scoring import Scorer
 

@@ -5,8 +5,8 @@ from itertools import count
 
 from benchmarks.common import MAIL_CORPORA, corpus, data_file
 from spamfilter.app.evaluation.examples import Example, Examples
-from spamfilter.app.messages.preparation import summarise
 from spamfilter.app.model.vectors import numbered_vector
+from spamfilter.app.preparation import summarise
 from spamfilter.importers import Mail, read_corpus
 from spamfilter.tokens import Tokenizer
 

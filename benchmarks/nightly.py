@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchmarks.common import SPAMFILTER, corpus, index, measure, print_table
 from benchmarks.servers import dask_cluster, postgresql
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.messages.add import add_mail
 from spamfilter.importers import Mail
 

@@ -14,16 +14,16 @@ import numpy as np
 
 from benchmarks.common import corpus, index, missed_target, print_table
 from benchmarks.labelled import examples
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.evaluation import trials
 from spamfilter.app.evaluation.metrics import LABELS, VERDICTS, Outcomes
 from spamfilter.app.messages.add import add_mail
-from spamfilter.app.model.classifier import classify, classify_all
-from spamfilter.app.model.reclassify import reclassify_all
-from spamfilter.app.refresh import refresh
+from spamfilter.app.scoring.classifier import classify, classify_all
 from spamfilter.app.senders.rules import change_rules
 from spamfilter.app.senders.sent import record_sent
-from spamfilter.app.settings import Settings
+from spamfilter.app.upkeep.reclassify import reclassify_all
+from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.bayes.core import sigmoid
 from spamfilter.importers import Mail
 from spamfilter.mail.authentication import parse_header

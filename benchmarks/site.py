@@ -12,11 +12,11 @@ import numpy as np
 
 from benchmarks.common import MAIL_CORPORA, missed_target, print_table
 from benchmarks.labelled import examples
+from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.evaluation.trials import distinct, retrained
-from spamfilter.app.model.classifier import Classifier
-from spamfilter.app.model.verdicts import CLASSES
-from spamfilter.app.settings import Settings
-from spamfilter.app.site.scores import SiteSlice
+from spamfilter.app.scoring.classifier import Classifier
+from spamfilter.app.scoring.site import SiteSlice
+from spamfilter.app.scoring.verdicts import CLASSES
 from spamfilter.bayes.agreement import Contribution
 from spamfilter.bayes.scoring import Scorer
 from spamfilter.bayes.site import build, has_faded

@@ -19,12 +19,12 @@ import numpy as np
 from benchmarks import guard
 from benchmarks.common import print_table
 from benchmarks.labelled import CORPORA, mails
+from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.evaluation.examples import Example
 from spamfilter.app.evaluation.trials import Trial, distinct, retrained
-from spamfilter.app.messages.preparation import summarise
 from spamfilter.app.model.vectors import numbered_vector
 from spamfilter.app.parallel import batched
-from spamfilter.app.settings import Settings
+from spamfilter.app.preparation import summarise
 from spamfilter.mail import parse
 from spamfilter.tokens import Tokenizer
 

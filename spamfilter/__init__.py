@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING
 from spamfilter.errors import SpamFilterError
 
 if TYPE_CHECKING:
-    from spamfilter.app.model.explanation import Explanation, TokenEvidence
-    from spamfilter.app.model.verdicts import Result
+    from spamfilter.app.scoring.explanation import Explanation, TokenEvidence
+    from spamfilter.app.scoring.verdicts import Result
     from spamfilter.filter import SpamFilter
 
 __all__ = ["Explanation", "Result", "SpamFilter", "SpamFilterError", "TokenEvidence"]
 
 # Worker processes import this package too, and need neither NumPy nor SQLAlchemy.
 _IMPORTED_WHEN_NEEDED = {
-    "Explanation": "app.model.explanation",
-    "Result": "app.model.verdicts",
+    "Explanation": "app.scoring.explanation",
+    "Result": "app.scoring.verdicts",
     "SpamFilter": "filter",
-    "TokenEvidence": "app.model.explanation",
+    "TokenEvidence": "app.scoring.explanation",
 }
 
 

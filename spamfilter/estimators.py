@@ -13,8 +13,8 @@ from sklearn.utils import get_tags
 from sklearn.utils.multiclass import check_classification_targets, type_of_target, unique_labels
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
-from spamfilter.app.messages.preparation import as_raw, token_counts
-from spamfilter.app.settings import Settings
+from spamfilter.app.accounts.settings import Settings
+from spamfilter.app.preparation import as_raw, token_counts
 from spamfilter.bayes import textbook
 from spamfilter.bayes.core import Floats, Numbers
 from spamfilter.bayes.counts import MESSAGES, OCCURRENCES, Layout, Totals, Vector, known

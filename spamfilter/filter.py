@@ -2,13 +2,13 @@
 
 from typing import Self
 
-from spamfilter.app.accounts import Account, Store
+from spamfilter.app.accounts.accounts import Account, Store
 from spamfilter.app.messages.add import add_message, forget_message
-from spamfilter.app.messages.preparation import as_raw
-from spamfilter.app.model import classifier, explanation
-from spamfilter.app.model.explanation import Explanation
-from spamfilter.app.model.verdicts import Result
-from spamfilter.app.refresh import refresh
+from spamfilter.app.preparation import as_raw
+from spamfilter.app.scoring import classifier, explanation
+from spamfilter.app.scoring.explanation import Explanation
+from spamfilter.app.scoring.verdicts import Result
+from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.terms import Label
 
 

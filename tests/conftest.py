@@ -13,7 +13,7 @@ from benchmarks.data import FILES
 from spamfilter.store import migrate
 from spamfilter.store.database import Database
 
-pytest_plugins = ["tests.postgresql"]
+pytest_plugins = ["tests.support.postgresql"]
 
 
 def missing(reason):

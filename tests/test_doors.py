@@ -10,21 +10,21 @@ import pytest
 from click.testing import CliRunner
 
 from spamfilter import SpamFilter
-from spamfilter.app import credentials
-from spamfilter.app.accounts import Store
-from spamfilter.app.messages import lists
+from spamfilter.app.accounts import credentials
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.inbox import lists
 from spamfilter.app.messages.add import find_messages
 from spamfilter.cli import main
 from spamfilter.imap.sync import sync
 from spamfilter.mail import identity_of
 from spamfilter.web import create_app
 from spamfilter.web.views import jobs
-from tests.app.steps import train_on
-from tests.imap.dovecot import Dovecot, Person
-from tests.imap.steps import add
-from tests.made_up import labelled_mail, message
-from tests.milter.client import MailServer
-from tests.spamd.client import ask, daemon
+from tests.support.imap.dovecot import Dovecot, Person
+from tests.support.imap.steps import add
+from tests.support.made_up import labelled_mail, message
+from tests.support.milter_client import MailServer
+from tests.support.spamd_client import ask, daemon
+from tests.support.steps import train_on
 
 MAIL = [
     b"From a@example.org Mon Mar  2 09:00:00 2026\nX-Spam-Flag: NO\n" + message("spam", 100),

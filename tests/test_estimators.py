@@ -19,7 +19,7 @@ from spamfilter.estimators import (
     MultinomialNB,
 )
 from spamfilter.mail import identity_of, parse
-from tests.made_up import labelled_mail, message, write_corpus
+from tests.support.made_up import labelled_mail, message, write_corpus
 
 each_engine = pytest.mark.parametrize("kind", [MultinomialNB, BernoulliNB, ComplementNB])
 RAWS, LABELS = zip(*((mail.raw, mail.label) for mail in labelled_mail(15)), strict=True)

@@ -2,8 +2,8 @@ import pytest
 
 import spamfilter
 from spamfilter import SpamFilter, SpamFilterError
-from tests.command_line import run_json
-from tests.made_up import labelled_mail, message
+from tests.support.command_line import run_json
+from tests.support.made_up import labelled_mail, message
 
 
 @pytest.fixture

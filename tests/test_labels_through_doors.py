@@ -5,22 +5,22 @@ from contextlib import closing
 import pytest
 
 from spamfilter import SpamFilter
-from spamfilter.app import credentials
-from spamfilter.app.accounts import Store
-from spamfilter.app.messages import lists
+from spamfilter.app.accounts import credentials
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.inbox import lists
+from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.messages.add import add_mail
-from spamfilter.app.model.check import account_stats
-from spamfilter.app.refresh import refresh
+from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.imap.sync import sync
 from spamfilter.importers import Mail
 from spamfilter.web import create_app
 from spamfilter.web.views import jobs
-from tests.app.steps import id_of, scores, train_on
-from tests.command_line import run
-from tests.imap.dovecot import HOST, Dovecot, Person
-from tests.imap.steps import add
-from tests.made_up import labelled_mail, message
-from tests.spamd.client import ask, daemon
+from tests.support.command_line import run
+from tests.support.imap.dovecot import HOST, Dovecot, Person
+from tests.support.imap.steps import add
+from tests.support.made_up import labelled_mail, message
+from tests.support.spamd_client import ask, daemon
+from tests.support.steps import id_of, scores, train_on
 from tests.web.conftest import signed_in
 
 NEW = [message("spam", 100, "rarity"), message("ham", 100, "oddity"), message("spam", 101)]

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from spamfilter.app.settings import Settings
+from spamfilter.app.accounts.settings import Settings
 from spamfilter.config import Config
-from tests.command_line import run, run_json
-from tests.made_up import labelled_mail, message
-from tests.recipes import ROOT, recipe
+from tests.support.command_line import run, run_json
+from tests.support.made_up import labelled_mail, message
+from tests.support.recipes import ROOT, recipe
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 START = "getting-started.md"

@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from spamfilter.cli import FLAGS, main
 from spamfilter.errors import Option
-from tests.lab.tables import text_of, upload
+from tests.support.lab_tables import text_of, upload
 from tests.web import test_adding
 from tests.web.conftest import (  # noqa: F401 (fixtures)
     account,

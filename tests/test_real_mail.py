@@ -5,7 +5,7 @@ import os
 import pytest
 
 from spamfilter.terms import Engine
-from tests.command_line import run, run_apart, run_json
+from tests.support.command_line import run, run_apart, run_json
 
 
 @pytest.fixture

@@ -2,16 +2,16 @@
 
 import pytest
 
-from spamfilter.app.messages import lists
+from spamfilter.app.inbox import lists
 from spamfilter.app.messages.add import add_mail
-from spamfilter.app.model.classifier import MAYBE_PADDED, classify
-from spamfilter.app.model.explanation import DISCOUNTED, explain
+from spamfilter.app.scoring.classifier import MAYBE_PADDED, classify
+from spamfilter.app.scoring.explanation import DISCOUNTED, explain
 from spamfilter.bayes import padding
 from spamfilter.importers import Mail
 from spamfilter.spamd.bodies import _report
-from tests.app.steps import reclassify_account, train_on
-from tests.command_line import run, run_json
-from tests.made_up import message
+from tests.support.command_line import run, run_json
+from tests.support.made_up import message
+from tests.support.steps import reclassify_account, train_on
 from tests.web.conftest import account, app, client, client_for, quick_hashes, store  # noqa: F401
 
 GOOD_WORDS = " ".join(f"topic{number}" for number in range(200))

@@ -3,11 +3,11 @@
 import shutil
 from typing import Literal, NamedTuple
 
-from spamfilter.app.accounts import Account, Store
-from spamfilter.app.model.check import account_stats, labels_to_ask_for
-from spamfilter.app.model.verdicts import MIN_LABELS
-from spamfilter.app.nightly import status
-from spamfilter.app.senders.servers import trusted_servers
+from spamfilter.app.accounts.accounts import Account, Store
+from spamfilter.app.learning.stats import account_stats, labels_to_ask_for
+from spamfilter.app.scoring.servers import trusted_servers
+from spamfilter.app.scoring.verdicts import MIN_LABELS
+from spamfilter.app.upkeep import nights
 from spamfilter.formatting import counted
 from spamfilter.mail.authentication import verification
 from spamfilter.store import pending
@@ -60,8 +60,8 @@ def check_verdicts(account: Account) -> Finding:
 
 def check_nightly(store: Store, account: Account) -> Finding:
     """Check that the last nightly run took place, finished and did no harm."""
-    alert = status.alert(account, scheduled=store.config.nightly_at is not None)
-    last = next(iter(status.recent(account, 1)), None)
+    alert = nights.alert(account, scheduled=store.config.nightly_at is not None)
+    last = next(iter(nights.recent(account, 1)), None)
     text = "No nightly run has been made yet."
     if last:
         text = f"The last nightly run began on {last.started_at:%Y-%m-%d at %H:%M} UTC."

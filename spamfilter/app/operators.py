@@ -1,8 +1,8 @@
 """What an operator sees and does. Whatever could open a way in to an account is in its history."""
 
-from spamfilter.app import addresses, credentials
-from spamfilter.app.accounts import Account, Store
-from spamfilter.app.nightly import status
+from spamfilter.app.accounts import addresses, credentials
+from spamfilter.app.accounts.accounts import Account, Store
+from spamfilter.app.upkeep import nights
 from spamfilter.store import accounts, history, overview
 from spamfilter.store import credentials as stored_credentials
 from spamfilter.store.deliveries import counts
@@ -48,13 +48,13 @@ def change_address(account: Account, written: str, *, remove: bool) -> str:
 def account_states(store: Store) -> list[AccountState]:
     """Return every account's state, in the order of their names."""
     with store.database.transaction() as connection:
-        return overview.states(connection, status.KIND)
+        return overview.states(connection, nights.KIND)
 
 
 def latest_nights(store: Store) -> list[NightRow]:
     """Return the latest nightly runs of all accounts, newest first."""
     with store.database.transaction() as connection:
-        return overview.nights(connection, status.KIND, MAX_NIGHTS_SHOWN)
+        return overview.nights(connection, nights.KIND, MAX_NIGHTS_SHOWN)
 
 
 def delivery_counts(store: Store) -> list[DeliveryCount]:

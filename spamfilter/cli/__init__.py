@@ -104,7 +104,7 @@ def _refusal(lines: list[str]) -> click.ClickException:
 
 def _damage() -> list[str]:
     """Return the store's faults, as a damaged value can trip any code that reads it."""
-    from spamfilter.app.accounts import Store
+    from spamfilter.app.accounts.accounts import Store
     from spamfilter.app.damage.faults import Check
 
     with suppress(SpamFilterError), Store.open(migrate=False) as store:

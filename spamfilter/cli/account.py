@@ -6,9 +6,10 @@ from itertools import compress
 
 import click
 
-from spamfilter.app import addresses, credentials, operators
-from spamfilter.app.accounts import Account
-from spamfilter.app.model.check import account_stats
+from spamfilter.app import operators
+from spamfilter.app.accounts import addresses, credentials
+from spamfilter.app.accounts.accounts import Account
+from spamfilter.app.learning.stats import account_stats
 from spamfilter.cli.context import account_name, open_store
 from spamfilter.cli.output import say, say_table, warn
 from spamfilter.errors import SpamFilterError

@@ -5,7 +5,7 @@ import click
 from spamfilter.app.damage import mail
 from spamfilter.app.damage import repair as repairing
 from spamfilter.app.damage.faults import Check
-from spamfilter.app.model.check import account_stats
+from spamfilter.app.learning.stats import account_stats
 from spamfilter.cli.context import account_name, every_account, open_store, workers
 from spamfilter.cli.output import progress_bar, say, warn
 from spamfilter.errors import DamageError

@@ -5,9 +5,9 @@ from collections import Counter
 
 import click
 
-from spamfilter.app.model import classifier
-from spamfilter.app.model.explanation import Explainer, Explanation, TokenEvidence
-from spamfilter.app.model.verdicts import Result
+from spamfilter.app.scoring import classifier
+from spamfilter.app.scoring.explanation import Explainer, Explanation, TokenEvidence
+from spamfilter.app.scoring.verdicts import Result
 from spamfilter.cli.context import open_account, workers
 from spamfilter.cli.inputs import Inputs, paths_argument, with_inputs
 from spamfilter.cli.output import json_option, progress_bar, say, say_json, say_table, warn

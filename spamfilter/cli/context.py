@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from spamfilter.app.accounts import Account, Store
+from spamfilter.app.accounts.accounts import Account, Store
 from spamfilter.app.parallel import default_workers
 from spamfilter.cli.output import say, warn
 from spamfilter.config import load_config

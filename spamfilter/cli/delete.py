@@ -7,12 +7,12 @@ from itertools import chain
 
 import click
 
-from spamfilter.app.accounts import Account
+from spamfilter.app.accounts.accounts import Account
+from spamfilter.app.learning.wrappers import identities_of
 from spamfilter.app.messages import selection
 from spamfilter.app.messages.delete import count_stored
 from spamfilter.app.messages.query import parse_day, start_of
 from spamfilter.app.messages.selection import Selection
-from spamfilter.app.messages.wrappers import identities_of
 from spamfilter.cli.context import every_account, open_account
 from spamfilter.cli.inputs import Inputs, with_inputs
 from spamfilter.cli.model import refresh_now

@@ -14,8 +14,8 @@ from typing import Any, TypeVar
 import click
 from click.core import ParameterSource
 
-from spamfilter.app import upkeep
-from spamfilter.app.accounts import Store
+from spamfilter.app import server as upkeep
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.activity import start_logging
 from spamfilter.app.delivery.connections import ServerOptions
 from spamfilter.app.delivery.pool import Pool

@@ -3,7 +3,7 @@
 import click
 
 from spamfilter.app import doctor as checks
-from spamfilter.app.accounts import Account, Store
+from spamfilter.app.accounts.accounts import Account, Store
 from spamfilter.app.doctor import Finding
 from spamfilter.cli.context import account_name, open_store
 from spamfilter.cli.output import json_option, say, say_json

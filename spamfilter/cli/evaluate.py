@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
-from spamfilter.app.accounts import DEFAULT_ACCOUNT, Store
+from spamfilter.app.accounts.accounts import DEFAULT_ACCOUNT, Store
+from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.evaluation import examples
-from spamfilter.app.settings import Settings
 from spamfilter.cli.context import account_name, open_account, workers
 from spamfilter.cli.inputs import Inputs, with_inputs
 from spamfilter.cli.output import json_option, progress_bar, say, say_json, say_table, warn

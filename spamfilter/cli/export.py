@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
-from spamfilter.app.accounts import Account
+from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.backup import exports
-from spamfilter.app.messages import lists
+from spamfilter.app.inbox import lists
 from spamfilter.app.progress import Progress
 from spamfilter.cli.context import open_account
 from spamfilter.cli.output import progress_bar, say, warn

@@ -52,7 +52,7 @@ def _copy(context: click.Context, prefix: str | None) -> None:
 
 def _stamped(context: click.Context, message: bytes, prefix: str | None) -> bytes:
     with quick_imports():
-        from spamfilter.app.accounts import DEFAULT_ACCOUNT, Store
+        from spamfilter.app.accounts.accounts import DEFAULT_ACCOUNT, Store
         from spamfilter.app.delivery import verdict
         from spamfilter.app.delivery.service import Recipient, destination_of
         from spamfilter.cli.context import account_name

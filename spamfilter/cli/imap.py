@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 import click
 
-from spamfilter.app import upkeep
+from spamfilter.app import server as upkeep
 from spamfilter.app.activity import start_logging
 from spamfilter.cli.context import account_name, open_store, workers
 from spamfilter.cli.imap_output import show_plan, show_preview, status_row, sync_summary

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 import click
 
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.cli.output import warn
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap.login import MAX_TEXT_LENGTH, Login

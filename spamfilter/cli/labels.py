@@ -4,13 +4,13 @@ from itertools import chain
 
 import click
 
-from spamfilter.app.accounts import Account
+from spamfilter.app.accounts.accounts import Account
+from spamfilter.app.inbox.lists import to_label_next
+from spamfilter.app.learning.labels import label_messages
+from spamfilter.app.learning.stats import account_stats, labels_to_ask_for
+from spamfilter.app.learning.wrappers import identities_of
 from spamfilter.app.messages.add import add_mail, find_messages
-from spamfilter.app.messages.labels import label_messages
-from spamfilter.app.messages.lists import to_label_next
-from spamfilter.app.messages.wrappers import identities_of
-from spamfilter.app.model.check import account_stats, labels_to_ask_for
-from spamfilter.app.model.verdicts import left_out_note
+from spamfilter.app.scoring.verdicts import left_out_note
 from spamfilter.app.senders.sent import record_sent
 from spamfilter.cli import FLAGS
 from spamfilter.cli.context import open_account, workers

@@ -4,13 +4,13 @@ from dataclasses import asdict
 
 import click
 
-from spamfilter.app.accounts import Account
-from spamfilter.app.model import dask
-from spamfilter.app.model.check import account_stats
-from spamfilter.app.model.reclassify import Reclassified, reclassify_all
-from spamfilter.app.model.verdicts import left_out_note
+from spamfilter.app.accounts.accounts import Account
+from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.progress import Progress
-from spamfilter.app.refresh import Refreshed, refresh
+from spamfilter.app.scoring.verdicts import left_out_note
+from spamfilter.app.upkeep import cluster
+from spamfilter.app.upkeep.reclassify import Reclassified, reclassify_all
+from spamfilter.app.upkeep.refresh import Refreshed, refresh
 from spamfilter.cli.context import account_field, all_option, open_account, workers
 from spamfilter.cli.output import json_option, progress_bar, say, say_json, say_table, warn
 from spamfilter.errors import StoreError
@@ -42,7 +42,7 @@ def reclassify(as_json: bool, scheduler: str | None) -> None:
     """Score all stored mail again. Labels never change."""
     account = open_account()
     with (
-        dask.batch_runner(account.database, scheduler) as runner,
+        cluster.batch_runner(account.database, scheduler) as runner,
         progress_bar() as progress,
         account.job(),
     ):

@@ -8,8 +8,6 @@ from typing import Any, TypeVar
 
 import click
 
-from spamfilter.app.model import dask
-from spamfilter.app.model.verdicts import probability_of
 from spamfilter.app.nightly import job
 from spamfilter.app.nightly.report import (
     ChangedVerdict,
@@ -18,7 +16,9 @@ from spamfilter.app.nightly.report import (
     Truncated,
     build_report,
 )
-from spamfilter.app.nightly.status import Figures, Night
+from spamfilter.app.scoring.verdicts import probability_of
+from spamfilter.app.upkeep import cluster
+from spamfilter.app.upkeep.nights import Figures, Night
 from spamfilter.cli.context import account_name, open_account, open_store, workers
 from spamfilter.cli.model import scheduler_option
 from spamfilter.cli.output import json_option, progress_bar, say, say_json, say_table, warn
@@ -49,7 +49,7 @@ def nightly(as_json: bool, scheduler: str | None, backup_folder: Path | None) ->
         config = replace(store.config, backup_folder=backup_folder)
         store = replace(store, config=config)
     accounts = [store.account(account_name())] if account_name() or not store.accounts() else None
-    with dask.batch_runner(store.database, scheduler) as runner, progress_bar() as progress:
+    with cluster.batch_runner(store.database, scheduler) as runner, progress_bar() as progress:
         outcomes = job.run(store, accounts, workers=workers(), progress=progress, runner=runner)
     for outcome in outcomes:
         name, figures = outcome.account.name, outcome.figures

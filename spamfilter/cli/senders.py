@@ -6,12 +6,12 @@ from pathlib import Path
 
 import click
 
-from spamfilter.app.model.reclassify import Reclassified
+from spamfilter.app.scoring.senders import Rule
+from spamfilter.app.scoring.servers import trusted_servers
 from spamfilter.app.senders.rules import change_rules, list_rules
 from spamfilter.app.senders.sent import count_correspondents
-from spamfilter.app.senders.servers import trusted_servers
-from spamfilter.app.senders.standing import Rule
-from spamfilter.app.site.rules import change_site_rules, list_site_rules
+from spamfilter.app.senders.site_rules import change_site_rules, list_site_rules
+from spamfilter.app.upkeep.reclassify import Reclassified
 from spamfilter.cli.context import open_account, open_store
 from spamfilter.cli.model import refresh_now, rescoring_summary
 from spamfilter.cli.output import json_option, progress_bar, say, say_json, warn

@@ -10,8 +10,9 @@ from ipaddress import ip_address
 import click
 from flask import Flask
 
-from spamfilter.app import credentials, upkeep
-from spamfilter.app.accounts import DEFAULT_ACCOUNT, Account, Store
+from spamfilter.app import server as upkeep
+from spamfilter.app.accounts import credentials
+from spamfilter.app.accounts.accounts import DEFAULT_ACCOUNT, Account, Store
 from spamfilter.app.activity import start_logging
 from spamfilter.cli.context import account_name, open_store, workers
 from spamfilter.cli.output import say

@@ -2,8 +2,8 @@
 
 import click
 
-from spamfilter.app.settings import DESCRIPTIONS, NOT_FOR_SCORES, Settings, setting_names
-from spamfilter.app.site_defaults import change_site_default, site_defaults
+from spamfilter.app.accounts.settings import DESCRIPTIONS, NOT_FOR_SCORES, Settings, setting_names
+from spamfilter.app.accounts.site_defaults import change_site_default, site_defaults
 from spamfilter.cli.context import account_name, all_option, is_for_all, open_account, open_store
 from spamfilter.cli.model import refresh_now, rescoring_summary
 from spamfilter.cli.output import progress_bar, say, say_table, warn

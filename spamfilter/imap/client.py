@@ -9,7 +9,7 @@ from importlib.metadata import version
 
 from imapclient import IMAPClient, SocketTimeout, exceptions
 
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.config import Config
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap import oauth, providers, secrets

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from spamfilter.app.accounts import Account, Store
+from spamfilter.app.accounts.accounts import Account, Store
 from spamfilter.app.doctor import Finding
 from spamfilter.imap import mailboxes
 from spamfilter.imap.mailboxes import MailboxStatus

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from imapclient import exceptions
 
-from spamfilter.app.messages.labels import Action
+from spamfilter.app.learning.labels import Action
 from spamfilter.app.parallel import batched
 from spamfilter.app.progress import Progress
-from spamfilter.app.refresh import refresh
 from spamfilter.app.senders.sent import record_sent
+from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.imap import fetch, rescues, tracking
 from spamfilter.imap.budget import Budget
 from spamfilter.imap.folders import ALL, JUNK, OWN, SENT, Layout

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from spamfilter.app.delivery.recorder import record_synced
+from spamfilter.app.learning.labels import Action
 from spamfilter.app.messages.add import add_mail
-from spamfilter.app.messages.labels import Action
 from spamfilter.app.progress import Progress
-from spamfilter.app.refresh import refresh
+from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.imap.folders import ALL, ARCHIVE, INBOX, JUNK, UNSURE, side_of
 from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.imap.message_info import Fetched, MessageInfo

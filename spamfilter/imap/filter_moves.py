@@ -12,7 +12,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from spamfilter.app.parallel import batched
-from spamfilter.app.senders.standing import stored_standings
+from spamfilter.app.scoring.senders import stored_standings
 from spamfilter.imap.folders import ALL, INBOX, JUNK, UNSURE, side_of
 from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.imap.tracking import FIRST, unfollow_in_all_mail

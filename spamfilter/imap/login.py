@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from ipaddress import IPv6Address
 from typing import Self
 
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap import providers
 

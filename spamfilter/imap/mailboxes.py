@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from spamfilter.app.accounts import DEFAULT_ACCOUNT, Account, Store
+from spamfilter.app.accounts.accounts import DEFAULT_ACCOUNT, Account, Store
 from spamfilter.errors import NotFoundError, SpamFilterError
 from spamfilter.imap import budget, oauth, secrets, survey
 from spamfilter.imap.client import connect

@@ -1,6 +1,6 @@
 """Moving one message back to the Inbox at its owner's request, even while moving is off."""
 
-from spamfilter.app.accounts import Account, Store
+from spamfilter.app.accounts.accounts import Account, Store
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap import mailboxes
 from spamfilter.imap.folders import INBOX, JUNK, UNSURE

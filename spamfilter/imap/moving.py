@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import NamedTuple
 
-from spamfilter.app.messages import lists
+from spamfilter.app.inbox import lists
 from spamfilter.errors import SpamFilterError
 from spamfilter.formatting import counted
 from spamfilter.imap import survey

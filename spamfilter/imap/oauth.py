@@ -12,7 +12,7 @@ from secrets import token_urlsafe
 from typing import Any, NamedTuple, Self
 from urllib.parse import parse_qsl, urlsplit
 
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.config import Config
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap import providers

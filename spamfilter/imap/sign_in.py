@@ -4,7 +4,7 @@ import logging
 import unicodedata
 from dataclasses import replace
 
-from spamfilter.app.accounts import DEFAULT_ACCOUNT, Account, Store
+from spamfilter.app.accounts.accounts import DEFAULT_ACCOUNT, Account, Store
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap.client import connect
 from spamfilter.imap.login import Login, LoginError

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from imapclient import IMAPClient, imap_utf7
 
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.imap import secrets
 from spamfilter.imap.client import connect
 from spamfilter.imap.folders import ALL, ARCHIVE, INBOX, JUNK, SENT, Layout, ham_folder, layout_of

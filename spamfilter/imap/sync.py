@@ -7,10 +7,10 @@ from functools import cached_property
 
 from imapclient import exceptions
 
-from spamfilter.app.messages.labels import Action
-from spamfilter.app.model.check import account_stats
+from spamfilter.app.learning.labels import Action
+from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.progress import Progress, silent
-from spamfilter.app.refresh import refresh
+from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap import fetch, filter_moves, survey, tracking, user_moves
 from spamfilter.imap.download import Downloader

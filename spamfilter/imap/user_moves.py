@@ -6,7 +6,7 @@ Nor does mail on two sides, until one copy goes: some clients move by copying an
 
 from collections import Counter
 
-from spamfilter.app.messages.labels import Action, SourcedLabel, apply_labels
+from spamfilter.app.learning.labels import Action, SourcedLabel, apply_labels
 from spamfilter.app.parallel import batched
 from spamfilter.imap.folders import ALL, INBOX, JUNK, side_of
 from spamfilter.imap.mailboxes import Mailbox

@@ -9,7 +9,7 @@ from typing import Self
 
 from imapclient import exceptions
 
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.worker import Worker
 from spamfilter.errors import NotFoundError, SpamFilterError, StoreError, for_log
 from spamfilter.imap import mailboxes

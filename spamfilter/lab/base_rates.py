@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.app.accounts import Account
+from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.evaluation.preview import PreviewOutcome, preview_settings
-from spamfilter.app.model.check import account_stats
-from spamfilter.app.model.verdicts import labels_needed
+from spamfilter.app.learning.stats import account_stats
+from spamfilter.app.scoring.verdicts import labels_needed
 from spamfilter.bayes.core import Floats, NaiveBayes, Numbers, posterior
 from spamfilter.errors import SpamFilterError
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.app.accounts import Account
-from spamfilter.app.model.classifier import LoadedMessage
-from spamfilter.app.model.retrain import replay_order
+from spamfilter.app.accounts.accounts import Account
+from spamfilter.app.learning.retrain import replay_order
+from spamfilter.app.scoring.classifier import LoadedMessage
 from spamfilter.bayes.core import Floats, Ints, posterior
 from spamfilter.bayes.counts import HAM, OCCURRENCES, SPAM, known
 from spamfilter.bayes.textbook import Multinomial

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from spamfilter.app.accounts import Account
+from spamfilter.app.accounts.accounts import Account
 from spamfilter.lab import examples
 from spamfilter.lab.columns import Sheet, read_sheet
 from spamfilter.lab.datasets import Choice, dataset

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from spamfilter.app.delivery.service import Destination
 from spamfilter.app.delivery.verdict import Delivered, deliver
-from spamfilter.app.model.explanation import Explainer, Explanation
+from spamfilter.app.scoring.explanation import Explainer, Explanation
 from spamfilter.formatting import percentage
 from spamfilter.mail.verdict_headers import REQUIRED_POINTS, stamped
 from spamfilter.spamd.protocol import ECHO_VERBS, REPORT_VERBS

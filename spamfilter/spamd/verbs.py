@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from spamfilter.app.accounts import DisabledError
+from spamfilter.app.accounts.accounts import DisabledError
 from spamfilter.app.delivery.connections import ServerOptions, warn_of
 from spamfilter.app.delivery.pool import Pool
 from spamfilter.app.delivery.recorder import Recorder

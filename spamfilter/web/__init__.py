@@ -8,8 +8,8 @@ from importlib.resources import files
 from flask import Flask
 from flask_wtf import CSRFProtect
 
-from spamfilter.app.accounts import Store
-from spamfilter.app.jobs import Jobs
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.upkeep.jobs import Jobs
 from spamfilter.web import errors, filters, first_steps, proxy, repeats, security
 from spamfilter.web.auth import sessions, sign_in
 from spamfilter.web.views import (

@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
-from spamfilter.app.model.track_record import Outcome
+from spamfilter.app.learning.track_record import Outcome
 
 MAX_BARS = 16
 MIN_LABELS_IN_A_BAR = 10

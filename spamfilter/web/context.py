@@ -2,7 +2,7 @@
 
 from flask import current_app, request
 
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
 
 
 def store() -> Store:

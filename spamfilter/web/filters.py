@@ -5,7 +5,7 @@ from datetime import datetime
 
 from flask import Blueprint
 
-from spamfilter.app.model.verdicts import probability_of
+from spamfilter.app.scoring.verdicts import probability_of
 from spamfilter.formatting import counted, percentage, strip_bidi
 from spamfilter.terms import now
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from flask import Blueprint, g
 
-from spamfilter.app.model.check import labels_to_ask_for
+from spamfilter.app.learning.stats import labels_to_ask_for
 from spamfilter.imap import mailboxes
 from spamfilter.terms import now
 

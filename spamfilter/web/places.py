@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 from flask import abort, request, url_for
 
-from spamfilter.app.messages import lists
+from spamfilter.app.inbox import lists
 
 MAX_QUERY_LENGTH = 300
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from spamfilter.app.model.explanation import Explanation, TokenEvidence
+from spamfilter.app.scoring.explanation import Explanation, TokenEvidence
 
 MAX_REASONS = 4
 # A token that this share of the other class holds too is an everyday one, in any language.

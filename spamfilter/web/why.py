@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from spamfilter.app.accounts import Account
-from spamfilter.app.model.explanation import Explainer, TokenEvidence, Working
-from spamfilter.app.model.verdicts import CLASSES, Result
+from spamfilter.app.accounts.accounts import Account
+from spamfilter.app.scoring.explanation import Explainer, TokenEvidence, Working
+from spamfilter.app.scoring.senders import standing_of
+from spamfilter.app.scoring.verdicts import CLASSES, Result
 from spamfilter.app.senders.sent import last_written
-from spamfilter.app.senders.standing import standing_of
 from spamfilter.terms import Engine
 from spamfilter.web.reasons import Reason, reasons
 

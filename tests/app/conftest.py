@@ -1,10 +1,10 @@
 import pytest
 from click.testing import CliRunner
 
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.cli import main
-from tests.app.steps import train_on
-from tests.made_up import labelled_mail
+from tests.support.made_up import labelled_mail
+from tests.support.steps import train_on
 
 
 @pytest.fixture

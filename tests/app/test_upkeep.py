@@ -8,20 +8,21 @@ from datetime import datetime, timedelta
 import pytest
 
 from spamfilter import SpamFilter
-from spamfilter.app import jobs, upkeep
-from spamfilter.app.messages import lists
+from spamfilter.app import server as upkeep
+from spamfilter.app.inbox import lists
+from spamfilter.app.learning import retrain
+from spamfilter.app.learning.labels import label_messages
 from spamfilter.app.messages.add import add_mail
-from spamfilter.app.messages.labels import label_messages
-from spamfilter.app.model import retrain
-from spamfilter.app.nightly import job, status
+from spamfilter.app.nightly import job
 from spamfilter.app.nightly.schedule import Schedule
+from spamfilter.app.upkeep import jobs, nights
 from spamfilter.importers import Mail
 from spamfilter.store import pending, runs
 from spamfilter.store.pending import Work
-from tests.app.nightly.steps import age
-from tests.app.steps import reclassify_account, retrain_account, scores, stored_states, train_on
-from tests.made_up import labelled_mail, message
-from tests.spamd.client import ask, daemon
+from tests.support.made_up import labelled_mail, message
+from tests.support.nights import age
+from tests.support.spamd_client import ask, daemon
+from tests.support.steps import reclassify_account, retrain_account, scores, stored_states, train_on
 
 
 @pytest.fixture(autouse=True)
@@ -122,7 +123,7 @@ def test_a_run_from_cron_waits_for_a_servers_night_and_reports_it(store, account
         server.result()
 
     assert (from_cron.exit_code, "Retrained on 60 labels" in from_cron.stdout) == (0, True)
-    assert [night.state for night in status.recent(account)] == ["done", "done"]
+    assert [night.state for night in nights.recent(account)] == ["done", "done"]
 
 
 def test_one_accounts_job_holds_up_no_other_account(store, account):

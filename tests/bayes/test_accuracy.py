@@ -6,10 +6,10 @@ import statistics
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.evaluation.examples import of_corpus
 from spamfilter.app.evaluation.trials import Trial, online, retrained
-from spamfilter.app.model.verdicts import CLASSES
-from spamfilter.app.settings import Settings
+from spamfilter.app.scoring.verdicts import CLASSES
 from spamfilter.importers import Mail
 
 SETTINGS = Settings()

@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.common import ALL, CHECKOUT, MISSED_TARGET
 from benchmarks.data import CorpusFile, pack
-from tests.made_up import message
+from tests.support.made_up import message
 
 TINY = {
     "accuracy": "--warm-up 20 spamassassin",

@@ -1,5 +1,5 @@
-from spamfilter.app import credentials
-from tests.web.furnishing import furnish, routes
+from spamfilter.app.accounts import credentials
+from tests.support.furnishing import furnish, routes
 
 DESK, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 700}
 # Between them, these use every colour. They are audited on a dark phone too: axe is slow.

@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
-from tests.app.steps import train_on
-from tests.lab.tables import as_csv, made_up_rows
-from tests.made_up import labelled_mail
+from tests.support.lab_tables import as_csv, made_up_rows
+from tests.support.made_up import labelled_mail
+from tests.support.steps import train_on
 
 DROP = """text => {
     const dataTransfer = new DataTransfer();

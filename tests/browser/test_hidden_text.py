@@ -7,8 +7,8 @@ from matplotlib.image import imread
 
 from spamfilter.app.parallel import batched
 from spamfilter.mail import parse
-from tests.mail.helpers import html
-from tests.mail.html_tricks import HIDDEN, VISIBLE, generated
+from tests.support.html_tricks import HIDDEN, VISIBLE, generated
+from tests.support.mime import html
 
 WIDTH, HEIGHT, COLUMNS = 320, 60, 8
 FRAMES_A_PAGE = 72

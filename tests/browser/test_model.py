@@ -1,9 +1,9 @@
 from playwright.sync_api import expect
 
-from spamfilter.app import credentials
+from spamfilter.app.accounts import credentials
 from spamfilter.app.messages.add import add_mail
 from spamfilter.importers import Mail
-from tests.made_up import labelled_mail, message
+from tests.support.made_up import labelled_mail, message
 
 
 def test_sign_in_retrain_then_preview_and_save_a_setting(account, new_page):

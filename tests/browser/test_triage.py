@@ -3,13 +3,13 @@ from playwright.sync_api import expect
 from werkzeug.exceptions import NotFound
 from werkzeug.middleware.dispatcher import DispatcherMiddleware
 
-from spamfilter.app.messages import lists
+from spamfilter.app.inbox import lists
+from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.messages.add import add_mail
-from spamfilter.app.model.check import account_stats
 from spamfilter.importers import Mail
 from spamfilter.web.views import jobs
-from tests.hostile_mail import hostile_message
-from tests.made_up import message, write_corpus
+from tests.support.hostile_mail import hostile_message
+from tests.support.made_up import message, write_corpus
 
 PHONE = {"viewport": {"width": 375, "height": 700}, "is_mobile": True, "has_touch": True}
 

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.command_line import run
-from tests.made_up import message, write_corpus
+from tests.support.command_line import run
+from tests.support.made_up import message, write_corpus
 
 
 @pytest.fixture

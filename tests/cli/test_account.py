@@ -2,15 +2,14 @@ import pytest
 import sqlalchemy as sa
 from click.testing import CliRunner
 
-from spamfilter.app import credentials
-from spamfilter.app.accounts import Store
-from spamfilter.app.messages import lists
-from spamfilter.app.model.check import find_faults
+from spamfilter.app.accounts import credentials
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.inbox import lists
 from spamfilter.cli import main
 from spamfilter.importers import Mail
-from tests.app.steps import train_on
-from tests.made_up import labelled_mail, message
-from tests.store.rows import fill_empty_tables
+from tests.support.made_up import labelled_mail, message
+from tests.support.rows import fill_empty_tables
+from tests.support.steps import find_faults, train_on
 
 # The tables that belong to no account.
 SITES = {"alembic_version", "site_models", "site_tokens", "site_weighings", "site_rules"}

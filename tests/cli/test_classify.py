@@ -4,8 +4,8 @@ import re
 import pytest
 
 from spamfilter.terms import Engine
-from tests.command_line import run, run_apart, run_json
-from tests.made_up import message
+from tests.support.command_line import run, run_apart, run_json
+from tests.support.made_up import message
 
 
 def test_classify_answers_in_input_order_and_stores_nothing(trained, corpus, new_spam):

@@ -6,17 +6,17 @@ from types import SimpleNamespace
 import pytest
 from click.testing import CliRunner
 
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.messages.add import add_mail
-from spamfilter.app.nightly import status
+from spamfilter.app.upkeep import nights
 from spamfilter.cli import main
 from spamfilter.importers import Mail
 from spamfilter.store import runs
 from spamfilter.store.imap import mailboxes
 from spamfilter.terms import now
-from tests.app.steps import retrain_account, train_on
-from tests.made_up import labelled_mail
-from tests.web.furnishing import add_mailbox
+from tests.support.furnishing import add_mailbox
+from tests.support.made_up import labelled_mail
+from tests.support.steps import retrain_account, train_on
 
 
 @pytest.fixture
@@ -60,7 +60,7 @@ def test_labels_and_stale_verdicts(store):
 )
 def test_the_last_night(store, days_ago, error, said):
     with store.account().write() as tx:
-        runs.finish(tx, runs.begin(tx, status.KIND, now() - timedelta(days_ago)), {}, error)
+        runs.finish(tx, runs.begin(tx, nights.KIND, now() - timedelta(days_ago)), {}, error)
 
     assert said in finding("nightly")
 

@@ -8,17 +8,17 @@ from pathlib import Path
 
 import pytest
 
-from spamfilter.app.accounts import Store
+from spamfilter.app import preparation
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.delivery import verdict
 from spamfilter.app.delivery.service import Destination
-from spamfilter.app.messages import preparation
-from spamfilter.app.model.check import account_stats
+from spamfilter.app.learning.stats import account_stats
 from spamfilter.cli import filter as command
 from spamfilter.cli import main
 from spamfilter.mail.verdict_headers import stamped
-from tests.app.steps import learn, train_on
-from tests.made_up import labelled_mail, message
-from tests.recipes import recipe
+from tests.support.made_up import labelled_mail, message
+from tests.support.recipes import recipe
+from tests.support.steps import learn, train_on
 
 SPAM, HAM = message("spam", 100), message("ham", 100)
 AWKWARD = b"X-Spam-Flag: YES\r\n" + SPAM + b"\x00\xff\r\n\rno line end"
@@ -160,7 +160,7 @@ def test_default_settings_need_no_pydantic(database):
 
 
 def test_a_broken_installation(why_unchanged, database, monkeypatch):
-    monkeypatch.setitem(sys.modules, "spamfilter.app.accounts", None)
+    monkeypatch.setitem(sys.modules, "spamfilter.app.accounts.accounts", None)
     assert "ModuleNotFoundError" in why_unchanged()
 
 

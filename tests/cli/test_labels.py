@@ -2,8 +2,8 @@ import stat
 
 import pytest
 
-from tests.command_line import run, run_json
-from tests.made_up import message, write_corpus
+from tests.support.command_line import run, run_json
+from tests.support.made_up import message, write_corpus
 
 
 def totals():

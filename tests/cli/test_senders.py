@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 from spamfilter import SpamFilter
-from spamfilter.app.accounts import Store
-from spamfilter.app.messages import lists
-from tests.command_line import run, run_apart, run_json
-from tests.senders import SERVER, received, sent
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.inbox import lists
+from tests.support.command_line import run, run_apart, run_json
+from tests.support.senders import SERVER, received, sent
 
 CLIENT = "ann@client.example"
 

@@ -1,7 +1,7 @@
 import pytest
 
 from spamfilter.config import load_config
-from tests.command_line import run, run_json
+from tests.support.command_line import run, run_json
 
 
 def test_switching_the_engine_needs_no_retrain(trained, new_spam):

@@ -2,8 +2,8 @@
 
 import zlib
 
-from spamfilter.app.messages import lists
-from spamfilter.app.model.explanation import explain
+from spamfilter.app.inbox import lists
+from spamfilter.app.scoring.explanation import explain
 
 PASSWORD = "a sample password"
 PROBE = "Claim your prize before the meeting"

@@ -9,13 +9,13 @@ import os
 import tempfile
 from pathlib import Path
 
-from spamfilter.app import credentials
-from spamfilter.app.accounts import Store
-from spamfilter.app.messages import lists, sample
-from spamfilter.app.messages.labels import label_messages, undo_action
+from spamfilter.app.accounts import credentials
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.inbox import lists, sample
+from spamfilter.app.learning.labels import label_messages, undo_action
 from spamfilter.store.migrate import known_revisions
-from tests.command_line import run
 from tests.formats.contents import PASSWORD, contents
+from tests.support.command_line import run
 
 
 def make(target, home):

@@ -9,19 +9,19 @@ from pathlib import Path
 
 import pytest
 
-from spamfilter.app import credentials
-from spamfilter.app.accounts import Store
-from spamfilter.app.messages import lists
-from spamfilter.app.messages.labels import undo_action
-from spamfilter.app.senders.standing import stored_standings
+from spamfilter.app.accounts import credentials
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.inbox import lists
+from spamfilter.app.learning.labels import undo_action
+from spamfilter.app.scoring.senders import stored_standings
 from spamfilter.mail import identity_of, parse
 from spamfilter.store import messages
 from spamfilter.store.migrate import known_revisions
 from spamfilter.store.model import generations
 from spamfilter.tokens import Tokenizer
-from tests.command_line import run, run_json
 from tests.formats.contents import PASSWORD, contents
-from tests.senders import SERVER, received
+from tests.support.command_line import run, run_json
+from tests.support.senders import SERVER, received
 
 FORMATS = sorted(Path(__file__).parent.glob("[0-9]*"))
 each_format = pytest.mark.parametrize("kept", FORMATS, ids=lambda folder: folder.name)

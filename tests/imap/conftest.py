@@ -4,9 +4,9 @@ import pytest
 
 from spamfilter.imap import session
 from spamfilter.imap.sync import sync
-from tests.imap.dovecot import Dovecot, Person
-from tests.imap.replays import Proxy
-from tests.imap.steps import add, fill
+from tests.support.imap.dovecot import Dovecot, Person
+from tests.support.imap.replays import Proxy
+from tests.support.imap.steps import add, fill
 from tests.web.conftest import (  # noqa: F401 (fixtures)
     account,
     app,

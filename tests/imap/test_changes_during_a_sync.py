@@ -1,12 +1,12 @@
 import pytest
 
+from spamfilter.app.learning.labels import undo_action
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.delete import delete_messages
-from spamfilter.app.messages.labels import undo_action
 from spamfilter.imap import download, fetch, filter_moves
 from spamfilter.imap.sync import SyncSummary, sync
 from spamfilter.importers import Mail
-from tests.imap.steps import HAM, SPAM, add, give_label, label_of, message_id, raw, state
+from tests.support.imap.steps import HAM, SPAM, add, give_label, label_of, message_id, raw, state
 
 
 @pytest.fixture(autouse=True)

@@ -7,8 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 from spamfilter.cli import main
-from tests.imap.dovecot import HOST, PASSWORD, TOKEN, wait_until
-from tests.imap.steps import raw
+from tests.support.imap.dovecot import HOST, PASSWORD, TOKEN, wait_until
+from tests.support.imap.steps import raw
 
 
 def run(*words, status=0, **options):

@@ -5,14 +5,14 @@ import sys
 import pytest
 from imapclient import IMAPClient
 
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap import mailboxes, secrets
 from spamfilter.imap.client import connect
 from spamfilter.imap.login import Login, LoginError, check_allowed
 from spamfilter.imap.sync import sync
-from tests.imap.dovecot import HOST, PASSWORD, TOKEN
-from tests.imap.steps import add
+from tests.support.imap.dovecot import HOST, PASSWORD, TOKEN
+from tests.support.imap.steps import add
 
 
 @pytest.fixture

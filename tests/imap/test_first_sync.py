@@ -3,19 +3,30 @@ from types import SimpleNamespace
 
 import pytest
 
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.learning import retrain
+from spamfilter.app.learning.labels import undo_action
+from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.delete import delete_messages
-from spamfilter.app.messages.labels import undo_action
-from spamfilter.app.model import classifier, retrain
-from spamfilter.app.model.check import account_stats
+from spamfilter.app.scoring import classifier
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap import download, session, survey
 from spamfilter.imap.sync import SyncSummary, sync
 from spamfilter.importers import Mail
 from spamfilter.store import messages
-from tests.app.steps import train_on
-from tests.imap.steps import HAM, SPAM, add, fill, give_label, label_of, message_id, raw, state
+from tests.support.imap.steps import (
+    HAM,
+    SPAM,
+    add,
+    fill,
+    give_label,
+    label_of,
+    message_id,
+    raw,
+    state,
+)
+from tests.support.steps import train_on
 
 STAMP = b"X-Spam-Checker-Version: spamfilter 0.1.0\nX-Spam-Flag: YES\n"
 

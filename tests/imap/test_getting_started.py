@@ -1,11 +1,11 @@
 import shlex
 
-from spamfilter.app import credentials
+from spamfilter.app.accounts import credentials
 from spamfilter.cli import main
-from tests.command_line import run
-from tests.imap.dovecot import HOST, PASSWORD
-from tests.imap.steps import raw
-from tests.recipes import recipe
+from tests.support.command_line import run
+from tests.support.imap.dovecot import HOST, PASSWORD
+from tests.support.imap.steps import raw
+from tests.support.recipes import recipe
 
 
 def test_the_manuals_steps_lead_from_a_new_store_to_a_filtered_mailbox(store, person):

@@ -10,7 +10,7 @@ from imapclient import IMAPClient
 
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap.sync import SyncSummary, sync
-from tests.imap.steps import give_label, label_of, raw
+from tests.support.imap.steps import give_label, label_of, raw
 
 KILLED_AFTER = """
 import os, signal, sys

@@ -4,16 +4,16 @@ import re
 
 import pytest
 
-from spamfilter.app.accounts import Store
-from spamfilter.app.messages.labels import undo_action
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.learning.labels import undo_action
 from spamfilter.app.senders.sent import count_correspondents
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap import moving as choices
 from spamfilter.imap.sync import SyncSummary, sync
 from spamfilter.store.imap.schema import deliveries
-from tests.imap.replays import Gmail
-from tests.imap.steps import add, fill, give_label, label_of, raw, state
 from tests.imap.test_commands import run
+from tests.support.imap.replays import Gmail
+from tests.support.imap.steps import add, fill, give_label, label_of, raw, state
 
 
 def test_a_rescue_into_ones_own_folder_is_ham_but_not_one_named_like_junk(account, person, mailbox):

@@ -1,11 +1,11 @@
 import pytest
 
+from spamfilter.app.learning.labels import undo_action
 from spamfilter.app.messages.delete import delete_messages
-from spamfilter.app.messages.labels import undo_action
 from spamfilter.app.nightly import job
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap.sync import SyncSummary, sync
-from tests.imap.steps import give_label, label_of, message_id, raw, state
+from tests.support.imap.steps import give_label, label_of, message_id, raw, state
 
 
 def test_it_is_read_only_until_moving_is_turned_on_and_then_leaves_the_past(

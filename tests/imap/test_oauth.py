@@ -15,8 +15,8 @@ import pytest
 from spamfilter.cli import imap_sign_in
 from spamfilter.imap import mailboxes
 from spamfilter.imap.oauth import ENDPOINTS
-from tests.imap.dovecot import HOST, TOKEN
 from tests.imap.test_commands import run
+from tests.support.imap.dovecot import HOST, TOKEN
 
 
 class Provider(HTTPServer):

@@ -1,5 +1,5 @@
 from spamfilter.imap.sync import SyncSummary, sync
-from tests.imap.steps import label_of, raw, state
+from tests.support.imap.steps import label_of, raw, state
 
 
 def delivered(name, hop):

@@ -1,6 +1,6 @@
 from spamfilter.imap import mailboxes
 from spamfilter.imap.sync import sync
-from tests.imap.dovecot import HOST, PASSWORD
+from tests.support.imap.dovecot import HOST, PASSWORD
 
 
 def post(client, path, **fields):

@@ -5,7 +5,7 @@ import ssl
 
 import pytest
 
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap import client as connecting
 from spamfilter.imap.login import Login, LoginError, check_allowed

@@ -3,19 +3,27 @@ from types import SimpleNamespace
 
 import pytest
 
-from spamfilter.app.accounts import Store
-from spamfilter.app.messages import lists
-from spamfilter.app.model import classifier
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.inbox import lists
+from spamfilter.app.scoring import classifier
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap import budget, download, watcher
 from spamfilter.imap.refusals import ThrottledError
 from spamfilter.imap.sync import SyncSummary, sync
 from spamfilter.terms import now
-from tests.imap.dovecot import PASSWORD
-from tests.imap.replays import OVER_QUOTA, THROTTLED, UNAVAILABLE, Gmail, NetEase, Proton, Replay
-from tests.imap.steps import HAM, SPAM, add, fill, label_of, raw, state
 from tests.imap.test_commands import add as add_command
 from tests.imap.test_commands import run
+from tests.support.imap.dovecot import PASSWORD
+from tests.support.imap.replays import (
+    OVER_QUOTA,
+    THROTTLED,
+    UNAVAILABLE,
+    Gmail,
+    NetEase,
+    Proton,
+    Replay,
+)
+from tests.support.imap.steps import HAM, SPAM, add, fill, label_of, raw, state
 
 
 def labels(account, names=HAM + SPAM):

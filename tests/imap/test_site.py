@@ -3,20 +3,21 @@
 import pytest
 
 from benchmarks.servers import free_port
-from spamfilter.app import credentials, operators
-from spamfilter.app.accounts import DisabledError
-from spamfilter.app.addresses import add_address
+from spamfilter.app import operators
+from spamfilter.app.accounts import credentials
+from spamfilter.app.accounts.accounts import DisabledError
+from spamfilter.app.accounts.addresses import add_address
 from spamfilter.app.delivery.records import own_deliveries
 from spamfilter.app.digest.links import LinkAction, link_token
-from spamfilter.app.digest.signature import signed, signing_key
-from spamfilter.app.model.check import account_stats
+from spamfilter.app.learning.stats import account_stats
+from spamfilter.app.scoring.digest_signature import signed, signing_key
 from spamfilter.imap import mailboxes, sign_in
 from spamfilter.imap.sync import sync
 from spamfilter.mail import identity_of
 from spamfilter.store import accounts
-from tests.imap.dovecot import HOST, PASSWORD
-from tests.imap.steps import label_of, raw
-from tests.operator.steps import submit
+from tests.support.imap.dovecot import HOST, PASSWORD
+from tests.support.imap.steps import label_of, raw
+from tests.support.operator_steps import submit
 
 
 def key_of(account):

@@ -1,6 +1,6 @@
 import sqlalchemy as sa
 
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.imap import mailboxes
 from spamfilter.store import migrate
 from spamfilter.store.database import Database

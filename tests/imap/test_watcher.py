@@ -5,11 +5,11 @@ from types import SimpleNamespace
 import pytest
 from imapclient import IMAPClient
 
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.imap import secrets, session, watcher
 from spamfilter.imap.watcher import Watcher
-from tests.imap.dovecot import PASSWORD, wait_until
-from tests.imap.steps import add, give_label, label_of, raw
+from tests.support.imap.dovecot import PASSWORD, wait_until
+from tests.support.imap.steps import add, give_label, label_of, raw
 
 
 @pytest.fixture(autouse=True)

@@ -1,11 +1,12 @@
-from spamfilter.app.messages import lists
+from spamfilter.app.inbox import lists
+from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.messages.add import find_messages
-from spamfilter.app.model.check import account_stats, find_faults
-from spamfilter.app.model.explanation import Explainer
+from spamfilter.app.scoring.explanation import Explainer
 from spamfilter.imap.sync import sync
 from spamfilter.mail import identity_of
-from tests.imap.steps import add, label_of, message_id, raw, state
-from tests.mail.helpers import wrapped
+from tests.support.imap.steps import add, label_of, message_id, raw, state
+from tests.support.mime import wrapped
+from tests.support.steps import find_faults
 
 
 def named(name, wrapper):

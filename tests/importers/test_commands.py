@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.command_line import run, run_json
+from tests.support.command_line import run, run_json
 
 STAMP = "X-Spam-Checker-Version: spamfilter 1\nX-Spam-Flag: YES\n"
 # Folder, subject, headers.

@@ -5,7 +5,7 @@ import pytest
 
 from spamfilter.errors import SpamFilterError
 from spamfilter.importers import Mail, TableOptions, read_corpus, read_path
-from tests.tables.workbooks import workbook
+from tests.support.workbooks import workbook
 
 ROWS = [("ham", "Café at ten, then?"), ("spam", 'Win £5; say "YES" now'), ("ham", "ok")]
 CSV = 'ham,"Café at ten, then?"\nspam,"Win £5; say ""YES"" now"\nham,ok\n'

@@ -12,7 +12,7 @@ from spamfilter.lab import columns
 from spamfilter.lab.columns import read_sheet
 from spamfilter.lab.datasets import Choice, dataset
 from spamfilter.tables.numbers import readings
-from tests.lab.tables import HEADER, as_csv, made_up_rows
+from tests.support.lab_tables import HEADER, as_csv, made_up_rows
 
 ROWS = made_up_rows()
 

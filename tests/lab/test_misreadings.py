@@ -8,11 +8,11 @@ import re
 import pytest
 
 from spamfilter.lab import examples
-from tests.app.steps import train_on
-from tests.lab.tables import HEADER, as_csv, made_up_rows, select, text_of, upload
 from tests.lab.test_any_table import ROWS, european, read, run
-from tests.made_up import labelled_mail
-from tests.tables.workbooks import workbook
+from tests.support.lab_tables import HEADER, as_csv, made_up_rows, select, text_of, upload
+from tests.support.made_up import labelled_mail
+from tests.support.steps import train_on
+from tests.support.workbooks import workbook
 
 
 def test_the_sentence_never_credits_a_feature_that_is_weaker_than_the_prior():

@@ -9,9 +9,9 @@ from sklearn.naive_bayes import MultinomialNB
 from spamfilter.lab import base_rates, columns, smoothing
 from spamfilter.mail import parse
 from spamfilter.tokens import Tokenizer
-from tests.app.steps import train_on
-from tests.lab.tables import as_csv, made_up_rows, select, text_of, upload
-from tests.made_up import labelled_mail
+from tests.support.lab_tables import as_csv, made_up_rows, select, text_of, upload
+from tests.support.made_up import labelled_mail
+from tests.support.steps import train_on
 
 TABLE = as_csv(made_up_rows())
 

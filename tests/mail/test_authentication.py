@@ -3,8 +3,8 @@ import pytest
 from spamfilter.mail import parse
 from spamfilter.mail.authentication import claim_of, message_key, verification
 from spamfilter.mail.sent import SentMessage, read_sent
-from tests.mail.helpers import forwarded, mail, multipart
-from tests.senders import OWNER, sent
+from tests.support.mime import forwarded, mail, multipart
+from tests.support.senders import OWNER, sent
 
 TRUSTED = ("mx.example.net", "*.icloud.com", "unnamed")
 MX = "mx.example.net; "

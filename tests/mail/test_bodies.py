@@ -8,7 +8,7 @@ import random
 import pytest
 
 from spamfilter.mail import limits, parse
-from tests.mail.helpers import CASES, forwarded, html, mail, multipart, tokens
+from tests.support.mime import CASES, forwarded, html, mail, multipart, tokens
 
 BASE64 = "Content-Transfer-Encoding: base64\n"
 ATTACHED = "Content-Disposition: attachment\n"

@@ -9,7 +9,7 @@ from spamfilter.cli import main
 from spamfilter.importers import read_path
 from spamfilter.importers.attached import attached_to
 from spamfilter.mail import identity_of
-from tests.mail.helpers import CASES, tokens, words
+from tests.support.mime import CASES, tokens, words
 
 STATED = json.loads((CASES / "cases.json").read_text())
 ATTACHED = [case["file"] for case in STATED if "--attached" in case.get("options", ())]

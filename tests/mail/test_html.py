@@ -6,8 +6,8 @@ from urllib.parse import quote
 import pytest
 
 from spamfilter.mail import parse
-from tests.mail.helpers import html, mail, multipart, tokens, words
-from tests.mail.html_tricks import HIDDEN, VISIBLE
+from tests.support.html_tricks import HIDDEN, VISIBLE
+from tests.support.mime import html, mail, multipart, tokens, words
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import pytest
 
 from spamfilter.mail import limits, parse
-from tests.mail.helpers import html, mail, multipart, tokens
+from tests.support.mime import html, mail, multipart, tokens
 
 
 def nested(depth):

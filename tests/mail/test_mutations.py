@@ -4,7 +4,7 @@ import pytest
 
 from spamfilter.mail import identity_of, parse
 from spamfilter.tokens import Tokenizer
-from tests.mail.helpers import CASES, html, mail, multipart
+from tests.support.mime import CASES, html, mail, multipart
 
 SEEDS = [
     *(path.read_bytes() for path in sorted(CASES.glob("*.eml"))),

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from spamfilter.mail import from_text, parse
-from tests.mail.helpers import html, mail, multipart, tokens
+from tests.support.mime import html, mail, multipart, tokens
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import pytest
 
 from spamfilter.app.delivery.connections import ServerOptions
 from spamfilter.milter.server import serving
-from tests.milter.client import MailServer
 from tests.spamd.conftest import account, configured, run, store, workers  # noqa: F401
+from tests.support.milter_client import MailServer
 
 
 @pytest.fixture

@@ -4,18 +4,18 @@ from contextlib import closing
 
 import pytest
 
-from spamfilter.app.addresses import add_address
+from spamfilter.app.accounts.addresses import add_address
 from spamfilter.app.delivery.pool import Pool
 from spamfilter.app.delivery.service import Destination
 from spamfilter.app.delivery.verdict import classify_for_delivery
 from spamfilter.importers import Mail
 from spamfilter.mail.verdict_headers import stamped
 from spamfilter.milter import protocol, session
-from tests.app.steps import learn, train_on
-from tests.command_line import run as run_command
-from tests.made_up import labelled_mail, message
-from tests.milter.client import MailServer, Outcome
-from tests.spamd.client import connect, exchange
+from tests.support.command_line import run as run_command
+from tests.support.made_up import labelled_mail, message
+from tests.support.milter_client import MailServer, Outcome
+from tests.support.spamd_client import connect, exchange
+from tests.support.steps import learn, train_on
 
 SPAM, HAM = message("spam", 100), message("ham", 100)
 UNCHANGED = Outcome(b"a")

@@ -1,9 +1,9 @@
-from spamfilter.app.addresses import add_address
+from spamfilter.app.accounts.addresses import add_address
 from spamfilter.app.delivery.records import own_deliveries
 from spamfilter.app.delivery.verdict import MILDER_TERM
-from tests.app.steps import train_on
-from tests.made_up import labelled_mail, message
 from tests.spamd.conftest import eventually  # noqa: F401
+from tests.support.made_up import labelled_mail, message
+from tests.support.steps import train_on
 
 
 def test_each_account_has_one_record_of_the_verdict_that_was_stamped(

@@ -7,9 +7,9 @@ from aiosmtpd.controller import Controller
 
 from benchmarks.servers import free_port
 from spamfilter.app import operators
-from spamfilter.app.accounts import Store
-from tests.app.steps import train_on
-from tests.made_up import labelled_mail
+from spamfilter.app.accounts.accounts import Store
+from tests.support.made_up import labelled_mail
+from tests.support.steps import train_on
 from tests.web.conftest import (  # noqa: F401 (fixtures)
     api_for,
     app,

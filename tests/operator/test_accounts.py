@@ -3,17 +3,18 @@ from datetime import timedelta
 
 import pytest
 
-from spamfilter.app import credentials, operators
+from spamfilter.app import operators
+from spamfilter.app.accounts import credentials
 from spamfilter.app.backup import snapshots
-from spamfilter.app.messages import lists
+from spamfilter.app.inbox import lists
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.errors import NotFoundError
 from spamfilter.terms import now
 from spamfilter.web.auth.sign_in import owner_link
-from tests.command_line import run
-from tests.made_up import message
 from tests.operator.conftest import on_both_databases
-from tests.operator.steps import delivered, submit
+from tests.support.command_line import run
+from tests.support.made_up import message
+from tests.support.operator_steps import delivered, submit
 
 PASSWORD = "correct horse"
 

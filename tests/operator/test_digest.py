@@ -4,20 +4,21 @@ from datetime import timedelta
 import pytest
 
 from spamfilter import SpamFilter
-from spamfilter.app import addresses, operators
+from spamfilter.app import operators
+from spamfilter.app.accounts import addresses
 from spamfilter.app.digest import sending
-from spamfilter.app.messages import lists
+from spamfilter.app.inbox import lists
+from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.messages.add import add_message
 from spamfilter.app.messages.delete import delete_messages
-from spamfilter.app.model.check import account_stats
-from spamfilter.app.model.classifier import classify
+from spamfilter.app.scoring.classifier import classify
 from spamfilter.app.senders.rules import change_rules, list_rules
 from spamfilter.errors import SpamFilterError
 from spamfilter.terms import now
-from tests.command_line import run, run_json
-from tests.made_up import message
 from tests.operator.conftest import on_both_databases
-from tests.operator.steps import delivered, links_in, submit, text_of
+from tests.support.command_line import run, run_json
+from tests.support.made_up import message
+from tests.support.operator_steps import delivered, links_in, submit, text_of
 from tests.web.test_every_route import all_that_is_owned
 
 BLATANT, MILD = message("spam", 500), message("spam", 501, "meeting agenda zzbody")

@@ -11,16 +11,16 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from spamfilter.app import credentials
+from spamfilter.app.accounts import credentials
 from spamfilter.app.activity import log_event
 from spamfilter.app.delivery.recorder import Recorder
 from spamfilter.store.imap import mailboxes
-from tests.command_line import run
 from tests.conftest import missing
-from tests.made_up import message
 from tests.operator.conftest import on_both_databases
-from tests.operator.steps import delivered
-from tests.recipes import ROOT, recipe
+from tests.support.command_line import run
+from tests.support.made_up import message
+from tests.support.operator_steps import delivered
+from tests.support.recipes import ROOT, recipe
 
 FAIL2BAN = ROOT / "build" / "fail2ban"
 FILTER = ROOT / "deploy" / "fail2ban" / "spamfilter.conf"

@@ -5,16 +5,16 @@ import pytest
 from spamfilter.app.delivery.records import all_deliveries, own_deliveries
 from spamfilter.app.messages.add import add_message
 from spamfilter.app.messages.delete import delete_messages
-from spamfilter.app.model.explanation import explain
+from spamfilter.app.scoring.explanation import explain
 from spamfilter.app.senders.rules import change_rules
 from spamfilter.terms import now
-from tests.app.steps import learn
-from tests.command_line import run, run_json
-from tests.made_up import message
-from tests.mail.helpers import wrapped
 from tests.operator.conftest import on_both_databases
-from tests.operator.steps import delivered, traces_in
-from tests.web.furnishing import routes
+from tests.support.command_line import run, run_json
+from tests.support.furnishing import routes
+from tests.support.made_up import message
+from tests.support.mime import wrapped
+from tests.support.operator_steps import delivered, traces_in
+from tests.support.steps import learn
 
 SECRET = b"From: x@shop.example\nMessage-ID: <s1@shop.example>\nSubject: zzsecret\n\ncash prize\n"
 

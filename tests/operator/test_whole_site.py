@@ -4,15 +4,16 @@ from datetime import timedelta
 
 import pytest
 
-from spamfilter.app.messages import delete, lists
+from spamfilter.app.inbox import lists
+from spamfilter.app.learning.stats import account_stats
+from spamfilter.app.messages import delete
 from spamfilter.app.messages.add import add_message
-from spamfilter.app.model.check import account_stats
 from spamfilter.errors import SpamFilterError
 from spamfilter.terms import now
-from tests.command_line import run, run_json
-from tests.made_up import message
 from tests.operator.conftest import on_both_databases
-from tests.recipes import ROOT
+from tests.support.command_line import run, run_json
+from tests.support.made_up import message
+from tests.support.recipes import ROOT
 
 
 def test_the_account_is_named_only_where_there_are_several(store):

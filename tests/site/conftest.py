@@ -14,16 +14,16 @@ from types import SimpleNamespace
 import pytest
 
 from benchmarks.servers import free_port
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.importers import Mail
-from tests.app.steps import train_on
-from tests.command_line import run
 from tests.conftest import missing
-from tests.made_up import labelled_mail
-from tests.recipes import ROOT, recipe
-from tests.site.dovecot import Colleague, SiteDovecot
-from tests.site.postfix import Postfix
-from tests.spamd.client import daemon
+from tests.support.command_line import run
+from tests.support.made_up import labelled_mail
+from tests.support.recipes import ROOT, recipe
+from tests.support.site.dovecot import Colleague, SiteDovecot
+from tests.support.site.postfix import Postfix
+from tests.support.spamd_client import daemon
+from tests.support.steps import train_on
 
 
 def postfix_root():

@@ -10,7 +10,7 @@ import yaml
 
 from benchmarks.servers import free_port
 from spamfilter.cli import main
-from tests.recipes import ROOT
+from tests.support.recipes import ROOT
 
 SERVICES = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
 

@@ -7,10 +7,10 @@ from contextlib import closing
 
 import pytest
 
-from tests.command_line import run_json
-from tests.imap.dovecot import wait_until
-from tests.made_up import message
-from tests.recipes import recipe
+from tests.support.command_line import run_json
+from tests.support.imap.dovecot import wait_until
+from tests.support.made_up import message
+from tests.support.recipes import recipe
 
 ALICE, NAMESAKE = "alice@example.org", "alice@example.net"
 FORGED = b"X-Spam-Flag: YES\nx-spam-status: Yes,\n\tscore=9\nX-SPAM-FLAG : YES\n"

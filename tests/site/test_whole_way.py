@@ -1,8 +1,8 @@
 """From SMTP through Postfix, the milter and Dovecot to a mail client, and back to the store."""
 
-from tests.command_line import run, run_json
-from tests.made_up import message
-from tests.recipes import recipe
+from tests.support.command_line import run, run_json
+from tests.support.made_up import message
+from tests.support.recipes import recipe
 
 
 def labels(name):

@@ -10,13 +10,13 @@ from itertools import count
 
 import pytest
 
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.delivery.pool import Pool
 from spamfilter.spamd.server import serving
 from spamfilter.spamd.verbs import Options
-from tests.app.steps import train_on
-from tests.made_up import labelled_mail
-from tests.spamd.client import PATIENCE
+from tests.support.made_up import labelled_mail
+from tests.support.spamd_client import PATIENCE
+from tests.support.steps import train_on
 
 NUMBERS = count()
 

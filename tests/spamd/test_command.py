@@ -9,8 +9,8 @@ import pytest
 from click.testing import CliRunner
 
 from spamfilter.cli import main
-from tests.made_up import message
-from tests.spamd.client import PATIENCE, daemon
+from tests.support.made_up import message
+from tests.support.spamd_client import PATIENCE, daemon
 
 
 @pytest.fixture

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from spamfilter.app.model import classifier
-from tests.app.steps import train_on
-from tests.made_up import labelled_mail, message
-from tests.recipes import recipe
-from tests.spamd.client import PATIENCE
+from spamfilter.app.scoring import classifier
+from tests.support.made_up import labelled_mail, message
+from tests.support.recipes import recipe
+from tests.support.spamd_client import PATIENCE
+from tests.support.steps import train_on
 
 SETTINGS = """
 primary_hostname = mail.example.net

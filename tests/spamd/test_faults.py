@@ -13,11 +13,11 @@ from spamfilter.app.delivery import pool
 from spamfilter.app.delivery.connections import Connections
 from spamfilter.app.delivery.pool import Pool
 from spamfilter.app.delivery.service import FilterService, Recipient
-from spamfilter.app.model.check import account_stats
+from spamfilter.app.learning.stats import account_stats
 from spamfilter.errors import SpamFilterError
 from spamfilter.spamd import verbs
-from tests.made_up import message
-from tests.spamd.client import PATIENCE, ask, connect, exchange, read_all, request
+from tests.support.made_up import message
+from tests.support.spamd_client import PATIENCE, ask, connect, exchange, read_all, request
 
 SPAM = message("spam", 100)
 TEACH = ("Message-class: spam", "Set: local")

@@ -7,8 +7,8 @@ import zlib
 import pytest
 
 from spamfilter.spamd import protocol
-from tests.made_up import message
-from tests.spamd.client import ask, connect, exchange, read_all, request
+from tests.support.made_up import message
+from tests.support.spamd_client import ask, connect, exchange, read_all, request
 
 SPAM = message("spam", 100)
 VERDICT = r"Spam: True ; \d+\.\d / 5\.0"

@@ -5,10 +5,10 @@ import pytest
 
 from spamfilter.app import operators
 from spamfilter.app.delivery.records import own_deliveries
-from spamfilter.app.model.check import account_stats
-from tests.app.steps import train_on
-from tests.made_up import labelled_mail, message
-from tests.spamd.client import ask
+from spamfilter.app.learning.stats import account_stats
+from tests.support.made_up import labelled_mail, message
+from tests.support.spamd_client import ask
+from tests.support.steps import train_on
 
 SPAM = message("spam", 700, "zzbody")
 

@@ -6,13 +6,13 @@ import pytest
 
 from spamfilter.app.delivery import verdict as delivery
 from spamfilter.app.delivery.service import Destination
+from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.messages.add import add_mail
-from spamfilter.app.model.check import account_stats
 from spamfilter.mail.verdict_headers import stamped
-from tests.app.steps import id_of, learn, retrain_account, train_on
-from tests.made_up import labelled_mail, message
-from tests.mail.helpers import wrapped
-from tests.spamd.client import ask
+from tests.support.made_up import labelled_mail, message
+from tests.support.mime import wrapped
+from tests.support.spamd_client import ask
+from tests.support.steps import id_of, learn, retrain_account, train_on
 
 SPAM, HAM = message("spam", 100), message("ham", 100)
 

@@ -6,23 +6,22 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.damage.repair import repair
-from spamfilter.app.messages import lists
+from spamfilter.app.inbox import lists
+from spamfilter.app.learning.labels import Action, SourcedLabel, apply_labels, label_messages
 from spamfilter.app.messages.add import add_message
 from spamfilter.app.messages.delete import delete_messages
-from spamfilter.app.messages.labels import Action, SourcedLabel, apply_labels, label_messages
-from spamfilter.app.messages.preparation import token_counts
-from spamfilter.app.model.check import find_faults
-from spamfilter.app.model.classifier import classify
 from spamfilter.app.model.vectors import vectors_for_scoring, vectors_for_storing
-from spamfilter.app.refresh import refresh
+from spamfilter.app.preparation import token_counts
+from spamfilter.app.scoring.classifier import classify
+from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.store.model import cache, vocabulary
 from spamfilter.store.model.key_table import KeyTable
 from spamfilter.terms import ActionKind
 from spamfilter.tokens import Tokenizer
-from tests.app.steps import scores, train_on
-from tests.made_up import labelled_mail, message
+from tests.support.made_up import labelled_mail, message
+from tests.support.steps import find_faults, scores, train_on
 
 
 @pytest.fixture

@@ -4,12 +4,12 @@ from concurrent.futures import ProcessPoolExecutor
 import pytest
 
 from spamfilter import SpamFilter
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.messages.add import add_mail
-from spamfilter.app.model.check import account_stats, find_faults
-from tests.app.steps import reclassify_account, retrain_account, scores
-from tests.made_up import labelled_mail, message
-from tests.store.mishaps import processes
+from tests.support.made_up import labelled_mail, message
+from tests.support.mishaps import processes
+from tests.support.steps import find_faults, reclassify_account, retrain_account, scores
 
 WORKERS, EACH = 3, 8
 CONTESTED = message("spam", 900)

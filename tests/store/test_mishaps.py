@@ -10,20 +10,19 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.backup.file_format import Reader
 from spamfilter.app.messages.add import find_messages
-from spamfilter.app.model.check import find_faults
 from spamfilter.cli import main
 from spamfilter.mail import identity_of
 from spamfilter.store import dump, messages, migrate
 from spamfilter.store.database import Database
-from tests.app.steps import learn, scores, train_on
-from tests.command_line import run
 from tests.formats.contents import contents
-from tests.made_up import labelled_mail, message, write_corpus
-from tests.store import mishaps
-from tests.store.mishaps import KILLED
+from tests.support import mishaps
+from tests.support.command_line import run
+from tests.support.made_up import labelled_mail, message, write_corpus
+from tests.support.mishaps import KILLED
+from tests.support.steps import find_faults, learn, scores, train_on
 
 FIRST_RELEASE = Path(__file__).parents[1] / "formats" / "0004"
 KILLS = 6

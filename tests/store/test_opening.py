@@ -7,13 +7,13 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from spamfilter import SpamFilter
-from spamfilter.app.accounts import Store
-from spamfilter.app.model.explanation import explain
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.scoring.explanation import explain
 from spamfilter.errors import BusyError, StoreError
 from spamfilter.store.locks import lock
 from spamfilter.store.whole_schema import metadata
-from tests.app.steps import train_on
-from tests.made_up import labelled_mail
+from tests.support.made_up import labelled_mail
+from tests.support.steps import train_on
 
 
 @pytest.mark.filterwarnings("ignore:.*expression-based index")

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 
-from spamfilter.app.accounts import Store
-from spamfilter.app.refresh import refresh
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.store.model import generations, packing
 from spamfilter.store.model.generations import BLOCK, Blocks
-from tests.app.steps import learn, train_on
-from tests.made_up import labelled_mail
+from tests.support.made_up import labelled_mail
+from tests.support.steps import learn, train_on
 
 EDGES = [0, 1, 255, 256, 65_535, 65_536, 2**24 - 1, 2**24, 2**31 - 1]
 

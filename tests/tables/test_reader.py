@@ -5,7 +5,7 @@ import pytest
 
 from spamfilter.errors import SpamFilterError
 from spamfilter.tables.reader import read_table
-from tests.tables.workbooks import workbook
+from tests.support.workbooks import workbook
 
 ROWS = [("Age", "Height"), (19, 1.5), (35, 1.75)]
 

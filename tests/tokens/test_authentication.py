@@ -2,8 +2,8 @@
 
 from spamfilter.mail import parse
 from spamfilter.tokens import Tokenizer
-from tests.command_line import run, run_json
-from tests.made_up import message
+from tests.support.command_line import run, run_json
+from tests.support.made_up import message
 
 OURS = "Authentication-Results: mx.example.net; dmarc={} header.from=example.org\n"
 FORGED = "Authentication-Results: other.example; spf=pass smtp.mailfrom=example.org\n"

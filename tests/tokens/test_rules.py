@@ -2,7 +2,7 @@ import pytest
 
 from spamfilter.mail import from_text
 from spamfilter.tokens import field_of
-from tests.mail.helpers import mail, tokens
+from tests.support.mime import mail, tokens
 
 
 def of_field(raw, field):

@@ -2,7 +2,7 @@ import pytest
 
 from spamfilter.mail.limits import MAX_TEXT_CHARACTERS
 from spamfilter.tokens import Tokenizer, split_words
-from tests.mail.helpers import html, mail, tokens, words
+from tests.support.mime import html, mail, tokens, words
 
 
 @pytest.mark.parametrize(

@@ -3,13 +3,13 @@ from flask import session
 from flask.testing import FlaskClient
 from flask_wtf.csrf import generate_csrf
 
-from spamfilter.app import credentials
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts import credentials
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.web import create_app
 from spamfilter.web.auth import sessions
 from spamfilter.web.views import jobs
-from tests.app.steps import train_on
-from tests.made_up import labelled_mail
+from tests.support.made_up import labelled_mail
+from tests.support.steps import train_on
 
 
 class Client(FlaskClient):

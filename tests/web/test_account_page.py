@@ -1,5 +1,5 @@
-from spamfilter.app import credentials
-from tests.web.forms import form_in, rows_of, text_of
+from spamfilter.app.accounts import credentials
+from tests.support.forms import form_in, rows_of, text_of
 
 
 def set_password(client, new, current="", again=None):

@@ -6,16 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from spamfilter.app.messages import lists, uploads
+from spamfilter.app.inbox import lists, uploads
+from spamfilter.app.learning.labels import label_messages
+from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.messages.add import add_mail
-from spamfilter.app.messages.labels import label_messages
-from spamfilter.app.model import classifier
-from spamfilter.app.model.check import account_stats
+from spamfilter.app.scoring import classifier
 from spamfilter.formatting import percentage
 from spamfilter.importers import Mail
-from tests.app.steps import train_on
-from tests.made_up import labelled_mail, message
-from tests.mail.helpers import CASES, forwarded, mail, multipart
+from tests.support.made_up import labelled_mail, message
+from tests.support.mime import CASES, forwarded, mail, multipart
+from tests.support.steps import train_on
 
 SPAM, HAM = message("spam", 1), message("ham", 1)
 SEPARATOR = b"From desk@example.org Mon Mar  3 09:00:00 2025\n"

@@ -6,13 +6,13 @@ import pytest
 from click.testing import CliRunner
 from jsonschema import Draft202012Validator
 
-from spamfilter.app import credentials
-from spamfilter.app.messages import lists
-from spamfilter.app.model.check import account_stats
+from spamfilter.app.accounts import credentials
+from spamfilter.app.inbox import lists
+from spamfilter.app.learning.stats import account_stats
 from spamfilter.cli import main
 from spamfilter.mail import MAX_MESSAGE_BYTES
 from spamfilter.terms import Engine
-from tests.made_up import message
+from tests.support.made_up import message
 
 DOCUMENT = json.loads(files("spamfilter.web").joinpath("openapi.json").read_text())
 SPAM = message("spam", 500, "a=b&c=%zz+d")

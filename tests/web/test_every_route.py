@@ -7,15 +7,15 @@ import pytest
 import sqlalchemy as sa
 from selectolax.lexbor import LexborHTMLParser
 
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.store.schema import accounts, messages
 from spamfilter.store.search import message_words
 from spamfilter.store.whole_schema import metadata
 from spamfilter.web import create_app
 from spamfilter.web.views import jobs
-from tests.app.steps import train_on
-from tests.made_up import labelled_mail
-from tests.web.furnishing import MARK, furnish, routes
+from tests.support.furnishing import MARK, furnish, routes
+from tests.support.made_up import labelled_mail
+from tests.support.steps import train_on
 
 PUBLIC = {"static", "health.healthz", "api.openapi"}
 PUBLIC |= {"sign_in.form", "sign_in.submit", "sign_in.link"}

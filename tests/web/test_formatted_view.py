@@ -10,7 +10,7 @@ from spamfilter.app.messages.add import add_mail
 from spamfilter.importers import Mail
 from spamfilter.web import pictures
 from spamfilter.web.sanitize import cleaned
-from tests.web.forms import text_of
+from tests.support.forms import text_of
 
 PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="

@@ -1,10 +1,10 @@
 import pytest
 
-from spamfilter.app import credentials
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts import credentials
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.errors import StoreError
 from spamfilter.web import create_app
-from tests.web.forms import form_in, sign_in, text_of
+from tests.support.forms import form_in, sign_in, text_of
 
 PASSWORD = "correct horse"
 FORWARDED = {
@@ -63,7 +63,7 @@ def test_a_stranger_is_not_told_where_a_broken_store_is(stranger, monkeypatch):
 
 def test_a_fault_is_neither_shown_nor_quoted(app, client, api_for, account, monkeypatch, caplog):
     app.testing = False
-    monkeypatch.setattr("spamfilter.app.model.check.Stats", lambda *_: 1 / 0)
+    monkeypatch.setattr("spamfilter.app.learning.stats.Stats", lambda *_: 1 / 0)
     page, api = client.get("/model"), api_for(account).get("/api/v1/stats")
     assert (page.status_code, api.status_code) == (500, 500)
     assert api.json["error"] in text_of(page)

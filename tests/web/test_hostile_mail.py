@@ -1,11 +1,11 @@
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
+from spamfilter.app.learning.labels import label_messages
 from spamfilter.app.messages.add import add_mail
-from spamfilter.app.messages.labels import label_messages
 from spamfilter.importers import Mail
 from spamfilter.web.sanitize import cleaned, target_of
-from tests.hostile_mail import hostile_html, hostile_message
+from tests.support.hostile_mail import hostile_html, hostile_message
 
 ORIGIN = "http://remote.example.net"
 

@@ -1,14 +1,14 @@
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from spamfilter.app.accounts import Store
-from spamfilter.app.messages import lists
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.inbox import lists
+from spamfilter.app.learning.labels import label_messages, undo_action
+from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.messages.add import add_mail
-from spamfilter.app.messages.labels import label_messages, undo_action
-from spamfilter.app.model.check import account_stats
 from spamfilter.importers import Mail
-from tests.app.steps import learn, retrain_account, train_on
-from tests.made_up import labelled_mail, message
+from tests.support.made_up import labelled_mail, message
+from tests.support.steps import learn, retrain_account, train_on
 
 
 def add(account, *raws):
@@ -190,7 +190,7 @@ def test_moving_on_turns_the_page(client, account):
 
 
 def test_copies_leave_the_queue_with_the_label(client, account, trained, monkeypatch):
-    monkeypatch.setattr("spamfilter.app.jobs.Jobs.refresh", lambda *_: None)
+    monkeypatch.setattr("spamfilter.app.upkeep.jobs.Jobs.refresh", lambda *_: None)
     body = " ".join(f"zork{letter}" for letter in "abcdefghijklmnopqrstuvwxyz")
     copies = add(account, *(f"Message-ID: <{n}@example.org>\n\n{body}".encode() for n in range(3)))
     assert sorted(listed(account, "unsure")) == copies

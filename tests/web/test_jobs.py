@@ -2,15 +2,15 @@ import threading
 
 import pytest
 
-from spamfilter.app.messages import lists
+from spamfilter.app.inbox import lists
+from spamfilter.app.learning import retrain as retraining
+from spamfilter.app.learning.labels import label_messages
 from spamfilter.app.messages.add import add_mail
-from spamfilter.app.messages.labels import label_messages
-from spamfilter.app.model import retrain as retraining
 from spamfilter.errors import StoreError
 from spamfilter.importers import Mail
 from spamfilter.web.views import jobs
-from tests.made_up import labelled_mail, message
-from tests.web.forms import text_of
+from tests.support.forms import text_of
+from tests.support.made_up import labelled_mail, message
 
 
 @pytest.fixture
@@ -80,7 +80,7 @@ def test_a_failure_is_shown_and_the_next_job_runs(account, client, queue, fault,
         raise fault
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("spamfilter.app.refresh.reclassify_as_marked", fail)
+        patch.setattr("spamfilter.app.upkeep.refresh.reclassify_as_marked", fail)
         queue.retrain(account)
         queue.join()
     assert shown in text_of(client.get("/model"), "#job")

@@ -2,17 +2,17 @@ import math
 
 import pytest
 
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.learning import track_record, weights
+from spamfilter.app.learning.labels import label_messages, undo_action
 from spamfilter.app.messages.add import add_mail
-from spamfilter.app.messages.labels import label_messages, undo_action
-from spamfilter.app.model import track_record, weights
-from spamfilter.app.model.explanation import explain
+from spamfilter.app.scoring.explanation import explain
 from spamfilter.importers import Mail
 from spamfilter.store.model import generations
 from spamfilter.web import accuracy_chart
-from tests.app.steps import retrain_account, train_on
-from tests.made_up import WORDS, message
-from tests.web.forms import rows_of, text_of
+from tests.support.forms import rows_of, text_of
+from tests.support.made_up import WORDS, message
+from tests.support.steps import retrain_account, train_on
 
 
 def store_mail(account, *raws):

@@ -1,15 +1,15 @@
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from spamfilter.app.messages import lists
-from spamfilter.app.messages.labels import label_messages
-from spamfilter.app.model import retrain
+from spamfilter.app.inbox import lists
+from spamfilter.app.learning import retrain
+from spamfilter.app.learning.labels import label_messages
 from spamfilter.app.nightly import job
 from spamfilter.errors import StoreError
 from spamfilter.store.schema import contents
-from tests.app.nightly.steps import age, newsletter, store_unlabelled, teach_newsletters
-from tests.app.steps import train_on
-from tests.made_up import labelled_mail, message
+from tests.support.made_up import labelled_mail, message
+from tests.support.nights import age, newsletter, store_unlabelled, teach_newsletters
+from tests.support.steps import train_on
 
 PAGES = ("/", "/nightly", "/model", "/settings", "/history", "/account")
 

@@ -5,19 +5,19 @@ from datetime import timedelta
 
 from selectolax.lexbor import LexborHTMLParser
 
-from spamfilter.app.jobs import JobStatus
+from spamfilter.app.accounts.settings import DESCRIPTIONS
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.nightly import job
-from spamfilter.app.settings import DESCRIPTIONS
+from spamfilter.app.upkeep.jobs import JobStatus
 from spamfilter.importers import Mail
 from spamfilter.store.imap import mailboxes
 from spamfilter.terms import Engine, now
 from spamfilter.web.views import jobs, settings
-from tests.app.steps import retrain_account, train_on
-from tests.made_up import labelled_mail, message
-from tests.web.forms import form_in, rows_of, text_of
-from tests.web.furnishing import add_mailbox, furnish, routes
+from tests.support.forms import form_in, rows_of, text_of
+from tests.support.furnishing import add_mailbox, furnish, routes
+from tests.support.made_up import labelled_mail, message
+from tests.support.steps import retrain_account, train_on
 
 
 def waiting(account, *raws):

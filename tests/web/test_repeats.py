@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from flask import abort, request
 
-from spamfilter.app import credentials
+from spamfilter.app.accounts import credentials
 from spamfilter.web import repeats
-from tests.web.forms import form_in, text_of
+from tests.support.forms import form_in, text_of
 
 
 @pytest.fixture

@@ -2,14 +2,14 @@ import io
 
 import pytest
 
-from spamfilter.app.messages import lists
+from spamfilter.app.inbox import lists
 from spamfilter.app.messages.add import add_message
 from spamfilter.app.senders.rules import change_rules, list_rules
 from spamfilter.app.senders.sent import record_sent
-from spamfilter.app.site.rules import change_site_rules
+from spamfilter.app.senders.site_rules import change_site_rules
 from spamfilter.mail.gtube import GTUBE
-from tests.senders import SERVER, received, sent
-from tests.web.forms import form_in, rows_of, text_of
+from tests.support.forms import form_in, rows_of, text_of
+from tests.support.senders import SERVER, received, sent
 
 
 @pytest.fixture

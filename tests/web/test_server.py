@@ -11,8 +11,8 @@ from http.client import HTTPConnection
 
 import pytest
 
-from spamfilter.app import credentials
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts import credentials
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.web.server import MAX_CONNECTIONS, WRITE_THREADS
 
 PATIENCE = 60  # seconds; a failure is a wait that never ends

@@ -2,11 +2,11 @@ from datetime import timedelta
 
 import pytest
 
-from spamfilter.app import credentials
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts import credentials
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.backup import snapshots
 from spamfilter.terms import now
-from tests.web.forms import form_in, rows_of, sign_in
+from tests.support.forms import form_in, rows_of, sign_in
 
 PASSWORD = "correct horse"
 FIREFOX = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"

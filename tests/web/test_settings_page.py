@@ -3,18 +3,18 @@ from unittest.mock import Mock
 
 import pytest
 
+from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.evaluation import examples, trials
 from spamfilter.app.evaluation.preview import preview_settings
-from spamfilter.app.messages import lists
+from spamfilter.app.inbox import lists
+from spamfilter.app.learning import retrain
 from spamfilter.app.messages.add import add_mail
-from spamfilter.app.model import retrain
-from spamfilter.app.settings import Settings
 from spamfilter.importers import Mail
 from spamfilter.store import accounts
 from spamfilter.web.views.settings import TITLES
-from tests.app.steps import train_on
-from tests.made_up import labelled_mail, message
-from tests.web.forms import form_in, rows_of, text_of
+from tests.support.forms import form_in, rows_of, text_of
+from tests.support.made_up import labelled_mail, message
+from tests.support.steps import train_on
 
 SAVE = "#outcome form"
 

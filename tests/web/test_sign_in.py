@@ -5,12 +5,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from spamfilter.app import credentials
+from spamfilter.app.accounts import credentials
 from spamfilter.errors import SpamFilterError
 from spamfilter.web import create_app
 from spamfilter.web.auth import sessions, throttle
 from spamfilter.web.auth.sign_in import owner_link
-from tests.web.forms import form_in, sign_in, text_of
+from tests.support.forms import form_in, sign_in, text_of
 
 PASSWORD = "correct hörse"
 

@@ -4,13 +4,13 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from spamfilter.app.messages.add import add_mail
-from spamfilter.app.model import classifier
+from spamfilter.app.scoring import classifier
 from spamfilter.importers import Mail
 from spamfilter.terms import Engine
 from spamfilter.web.why import Why
-from tests.app.steps import train_on
-from tests.made_up import labelled_mail, message
-from tests.web.forms import text_of
+from tests.support.forms import text_of
+from tests.support.made_up import labelled_mail, message
+from tests.support.steps import train_on
 
 
 @pytest.fixture(autouse=True)

@@ -12,14 +12,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from spamfilter.app.accounts import Account
+from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.damage.mail import read_back
 from spamfilter.app.files import new_file, whole_file, whole_folder
-from spamfilter.app.messages.lists import rows_in
+from spamfilter.app.inbox.lists import rows_in
 from spamfilter.app.model import storage
-from spamfilter.app.model.verdicts import probability_of
 from spamfilter.app.parallel import batched
 from spamfilter.app.progress import Progress, silent
+from spamfilter.app.scoring.verdicts import probability_of
 from spamfilter.bayes.counts import MESSAGES, OCCURRENCES
 from spamfilter.errors import DamageError, SpamFilterError
 from spamfilter.formatting import strip_bidi

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from spamfilter.app.accounts import DEFAULT_ACCOUNT, Store
+from spamfilter.app.accounts.accounts import DEFAULT_ACCOUNT, Store
 from spamfilter.app.backup import snapshots
 from spamfilter.app.progress import Progress, silent
 from spamfilter.errors import SpamFilterError

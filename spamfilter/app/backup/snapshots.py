@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from spamfilter.app.accounts import DEFAULT_ACCOUNT, Store
+from spamfilter.app.accounts.accounts import DEFAULT_ACCOUNT, Store
 from spamfilter.app.backup import file_format
 from spamfilter.app.backup.file_format import BackupHeader, Reader
 from spamfilter.app.damage.faults import Check

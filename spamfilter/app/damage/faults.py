@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from spamfilter.app.accounts import Account, Store
+from spamfilter.app.accounts.accounts import Account, Store
+from spamfilter.app.accounts.settings import load_settings
 from spamfilter.app.damage import mail, model
-from spamfilter.app.model import retrain
-from spamfilter.app.nightly import status
+from spamfilter.app.learning import retrain
 from spamfilter.app.progress import Progress, silent
-from spamfilter.app.settings import load_settings
+from spamfilter.app.upkeep import nights
 from spamfilter.errors import DamageError
 from spamfilter.formatting import counted
 from spamfilter.store import integrity, list_sizes, messages, repairs, runs, search
@@ -111,8 +111,8 @@ class Check:
 def verify_runs(tx: Transaction) -> None:
     """Verify that the figures of the account's retrains and nights can be read."""
     with decoding("The record of past retrains and nights"):
-        for run in runs.recent(tx, status.KIND, status.KEPT):
-            figures = status.Figures(**run.figures)
+        for run in runs.recent(tx, nights.KIND, nights.KEPT):
+            figures = nights.Figures(**run.figures)
             _ = figures.accuracy, figures.baseline
         for run in runs.recent(tx, retrain.KIND, retrain.KEPT):
             sum(run.figures[name] for name in ("spam", "ham", "mistakes"))

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spamfilter.app.messages.preparation import token_counts, tokens_and_claim
 from spamfilter.app.model.vectors import stored_vectors, vectors_for_scoring
 from spamfilter.app.parallel import parsed_batches
+from spamfilter.app.preparation import token_counts, tokens_and_claim
 from spamfilter.app.progress import Progress
 from spamfilter.mail import identity_of, original_of
 from spamfilter.store import messages

@@ -5,12 +5,13 @@ from dataclasses import asdict
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spamfilter.app.messages.preparation import TokenCounts
-from spamfilter.app.model import retrain, storage
+from spamfilter.app.learning import retrain
+from spamfilter.app.model import storage
 from spamfilter.app.model.vectors import stored_vectors
-from spamfilter.app.model.verdicts import CLASSES
 from spamfilter.app.parallel import batched
+from spamfilter.app.preparation import TokenCounts
 from spamfilter.app.progress import Progress, silent
+from spamfilter.app.scoring.verdicts import CLASSES
 from spamfilter.bayes.counts import Vector
 from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.replay import train

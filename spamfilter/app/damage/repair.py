@@ -5,19 +5,19 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.accounts.settings import Settings, load_settings, with_changes
 from spamfilter.app.damage import faults, mail, model
-from spamfilter.app.messages.preparation import prepare, token_counts
+from spamfilter.app.learning import site_model
+from spamfilter.app.learning.wrappers import raw_to_tokenise
 from spamfilter.app.messages.search_index import rebuild_search_index
-from spamfilter.app.messages.wrappers import raw_to_tokenise
 from spamfilter.app.model import storage
 from spamfilter.app.model.vectors import vectors_for_storing
-from spamfilter.app.nightly import status
 from spamfilter.app.parallel import parsed_batches
+from spamfilter.app.preparation import prepare, token_counts
 from spamfilter.app.progress import Progress, silent
-from spamfilter.app.refresh import refresh
-from spamfilter.app.settings import Settings, load_settings, with_changes
-from spamfilter.app.site import model as site_model
+from spamfilter.app.upkeep import nights
+from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.bayes.model import TextModel
 from spamfilter.errors import DamageError, SpamFilterError
 from spamfilter.mail import original_of
@@ -92,7 +92,7 @@ def repair(
     with store.database.write_site() as site:
         if search.lacks_any(site.connection) or not search.is_sound(site.connection):
             rebuild_search_index(site, workers, progress)
-    with status.under_way(store.database):
+    with nights.under_way(store.database):
         site_model.rebuild(store, (), progress)
     for account in wanted:  # whose verdicts a new site model has left stale
         refresh(account, progress=progress)
@@ -154,7 +154,9 @@ def _delete(tx: Transaction, message_ids: Sequence[int]) -> None:
 
 def _count_again(tx: Transaction, settings: Settings, progress: Progress) -> None:
     """Give the account a model with exact counts, whose retrain is due."""
-    generation = storage.describe(TextModel.empty(0), settings, Tokenizer(settings.stemming))
+    generation = storage.describe(
+        TextModel.empty(0), settings.alpha_adaptive, Tokenizer(settings.stemming)
+    )
     generations.create(tx, generation)
     counted = model.recount(tx, generation, progress)
     for blocks in storage.learned_blocks(counted):

@@ -8,7 +8,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple, Self
 
-from spamfilter.app.accounts import Account
+from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.activity import log_event
 from spamfilter.app.delivery.service import Destination, FilterService
 from spamfilter.app.delivery.verdict import Delivered, deliver

@@ -2,9 +2,9 @@
 
 from datetime import timedelta
 
-from spamfilter.app.accounts import Account, Store
+from spamfilter.app.accounts.accounts import Account, Store
+from spamfilter.app.accounts.settings import load_settings
 from spamfilter.app.messages.query import parse_query
-from spamfilter.app.settings import load_settings
 from spamfilter.errors import SpamFilterError
 from spamfilter.store import messages, pending
 from spamfilter.store.database import Transaction

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import NamedTuple
 
-from spamfilter.app.accounts import ACCOUNT_NAME, DEFAULT_ACCOUNT, Account, Store
+from spamfilter.app.accounts.accounts import ACCOUNT_NAME, DEFAULT_ACCOUNT, Account, Store
 from spamfilter.errors import NotFoundError, SpamFilterError, StoreError
 from spamfilter.mail.recipients import canonical_domain, canonical_recipient, is_address
 from spamfilter.store import addresses

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
+from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.delivery.service import Destination
-from spamfilter.app.messages.preparation import HEADING_LENGTH
-from spamfilter.app.model.classifier import LoadedMessage
-from spamfilter.app.model.verdicts import Result
-from spamfilter.app.settings import Settings
+from spamfilter.app.preparation import HEADING_LENGTH
+from spamfilter.app.scoring.classifier import LoadedMessage
+from spamfilter.app.scoring.verdicts import Result
 from spamfilter.mail import identity_of
 from spamfilter.mail.addressing import header_id_in
 from spamfilter.mail.verdict_headers import REQUIRED_POINTS, Stamp
@@ -17,7 +17,7 @@ from spamfilter.store.deliveries.records import DeliveryRecord
 from spamfilter.terms import Verdict
 
 if TYPE_CHECKING:
-    from spamfilter.app.model.explanation import Explainer
+    from spamfilter.app.scoring.explanation import Explainer
 
 RECORDED_TERMS = 10
 MILDER_TERM = "recipients:another's milder verdict"

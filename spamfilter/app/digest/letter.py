@@ -10,7 +10,7 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, select_autoescape
 
 from spamfilter.app.digest.links import LIFETIME, LinkAction, allowable
-from spamfilter.app.model.verdicts import probability_of
+from spamfilter.app.scoring.verdicts import probability_of
 from spamfilter.formatting import percentage, strip_bidi
 from spamfilter.store.deliveries.digests import DigestEntry
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from itsdangerous import BadData, URLSafeTimedSerializer
 
-from spamfilter.app.accounts import Account, Store
-from spamfilter.app.messages.labels import label_messages
+from spamfilter.app.accounts.accounts import Account, Store
+from spamfilter.app.learning.labels import label_messages
 from spamfilter.app.senders.rules import change_rules
 from spamfilter.errors import NotFoundError
 from spamfilter.importers.sender_patterns import pattern_in

@@ -8,10 +8,10 @@ from contextlib import closing, suppress
 from datetime import timedelta
 from ipaddress import ip_address
 
-from spamfilter.app.accounts import Account, Store
+from spamfilter.app.accounts.accounts import Account, Store
 from spamfilter.app.digest import links
 from spamfilter.app.digest.letter import write_letter
-from spamfilter.app.digest.signature import signed, signing_key
+from spamfilter.app.scoring.digest_signature import signed, signing_key
 from spamfilter.config import Config
 from spamfilter.errors import SpamFilterError, for_log
 from spamfilter.mail.domains import normal_address

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.app.accounts import Account
-from spamfilter.app.messages.preparation import summarise
-from spamfilter.app.model.retrain import replay_order
+from spamfilter.app.accounts.accounts import Account
+from spamfilter.app.learning.retrain import replay_order
 from spamfilter.app.model.vectors import numbered_vector, stored_vectors
 from spamfilter.app.parallel import batched, parsed_batches
+from spamfilter.app.preparation import summarise
 from spamfilter.app.progress import Progress, silent
 from spamfilter.bayes.counts import Vector
 from spamfilter.bayes.replay import interleave

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
+from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.evaluation import trials
 from spamfilter.app.evaluation.examples import Example, Examples
 from spamfilter.app.evaluation.trials import Trial
-from spamfilter.app.model.verdicts import MIN_LABELS
 from spamfilter.app.progress import Progress, silent
-from spamfilter.app.settings import Settings
+from spamfilter.app.scoring.verdicts import MIN_LABELS
 from spamfilter.errors import SpamFilterError
 from spamfilter.terms import Label
 

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spamfilter.app.accounts import Account
+from spamfilter.app.accounts.accounts import Account
+from spamfilter.app.accounts.settings import NOT_FOR_SCORES, Settings
 from spamfilter.app.evaluation import examples, trials
 from spamfilter.app.evaluation.examples import Examples
+from spamfilter.app.learning.retrain import replay_order
 from spamfilter.app.messages.delete import expired_messages
-from spamfilter.app.model import verdicts
-from spamfilter.app.model.retrain import replay_order
-from spamfilter.app.settings import NOT_FOR_SCORES, Settings
+from spamfilter.app.scoring import verdicts
 from spamfilter.bayes.scoring import Scores
 from spamfilter.store import accounts, history
 

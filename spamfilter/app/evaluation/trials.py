@@ -6,13 +6,13 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
+from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.evaluation.examples import Example, Examples
-from spamfilter.app.model.classifier import Classifier
-from spamfilter.app.model.retrain import replay_order
-from spamfilter.app.model.verdicts import CLASSES
+from spamfilter.app.learning.retrain import replay_order
 from spamfilter.app.parallel import batched
 from spamfilter.app.progress import Progress, silent
-from spamfilter.app.settings import Settings
+from spamfilter.app.scoring.classifier import Classifier
+from spamfilter.app.scoring.verdicts import CLASSES
 from spamfilter.bayes.counts import Vector
 from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.replay import train

@@ -1,1 +1,1 @@
-"""An account's stored mail: adding, labelling, listing and deleting it."""
+"""Storing, finding and deleting mail."""

@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
 
-from spamfilter.app.accounts import Account
-from spamfilter.app.digest.signature import is_digest, may_be_digest
-from spamfilter.app.messages.labels import Action, SourcedLabel, apply_labels, label_messages
-from spamfilter.app.messages.preparation import Prepared, prepare
-from spamfilter.app.messages.wrappers import identities_of, tokenise_originals, unwrapped
-from spamfilter.app.model.classifier import Classifier
+from spamfilter.app.accounts.accounts import Account
+from spamfilter.app.learning.labels import Action, SourcedLabel, apply_labels, label_messages
+from spamfilter.app.learning.wrappers import identities_of, tokenise_originals, unwrapped
 from spamfilter.app.model.vectors import vectors_for_storing
 from spamfilter.app.parallel import batched, parsed_batches
+from spamfilter.app.preparation import Prepared, prepare
 from spamfilter.app.progress import Progress, silent
+from spamfilter.app.scoring.classifier import Classifier
+from spamfilter.app.scoring.digest_signature import is_digest, may_be_digest
+from spamfilter.app.scoring.senders import standings_for_scoring
+from spamfilter.app.scoring.site import site_scores_of_tokens
 from spamfilter.app.senders.servers import note_new_mail
-from spamfilter.app.senders.standing import standings_for_scoring
-from spamfilter.app.site.scores import site_scores_of_tokens
 from spamfilter.errors import SpamFilterError
 from spamfilter.importers import Mail
 from spamfilter.store import messages, search

@@ -5,10 +5,10 @@ from datetime import timedelta
 
 import numpy as np
 
-from spamfilter.app.accounts import Account
-from spamfilter.app.messages.labels import NO_LABEL, Action, apply_labels
+from spamfilter.app.accounts.accounts import Account
+from spamfilter.app.accounts.settings import Settings
+from spamfilter.app.learning.labels import NO_LABEL, Action, apply_labels
 from spamfilter.app.parallel import batched
-from spamfilter.app.settings import Settings
 from spamfilter.store import history, messages, pending
 from spamfilter.store.deliveries import records
 from spamfilter.store.model import generations, strong_tokens, vectors, vocabulary

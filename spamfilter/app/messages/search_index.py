@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from spamfilter.app.messages.preparation import search_words
 from spamfilter.app.parallel import StoredMail, parsed_batches
+from spamfilter.app.preparation import search_words
 from spamfilter.app.progress import Progress
 from spamfilter.store import accounts, messages, search
 from spamfilter.store.database import Transaction

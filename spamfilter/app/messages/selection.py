@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from spamfilter.app.accounts import Account
+from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.mail.domains import normal_address
 from spamfilter.store import lists, messages, pending

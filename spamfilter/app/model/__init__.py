@@ -1,1 +1,1 @@
-"""An account's model: classifying with it, updating it and rebuilding it."""
+"""A model and its vectors, between the store and memory."""

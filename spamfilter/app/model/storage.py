@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from spamfilter.app.settings import Settings
 from spamfilter.bayes.calibration import Calibration
 from spamfilter.bayes.counts import Totals, Vector
 from spamfilter.bayes.model import TextModel
@@ -22,12 +21,12 @@ HISTOGRAM_TYPE = np.dtype("<i4")
 NONE_LEFT_OUT: dict[str, Any] = {"messages": [0, 0], "sums": [0, 0], "tokens": 0}
 
 
-def describe(model: TextModel, settings: Settings, tokenizer: Tokenizer) -> Generation:
-    """Return the row for a model that was just built with these settings."""
+def describe(model: TextModel, alpha: float, tokenizer: Tokenizer) -> Generation:
+    """Return the row for a model that was just built with this smoothing and tokeniser."""
     return Generation(
         tokenizer.fingerprint,
         tokenizer.stemming,
-        settings.alpha_adaptive,
+        alpha,
         False,
         asdict(model.calibration),
         *pack_totals(model.totals),

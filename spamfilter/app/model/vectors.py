@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from spamfilter.app.messages.preparation import TokenCounts
+from spamfilter.app.preparation import TokenCounts
 from spamfilter.bayes.core import Ints
 from spamfilter.bayes.counts import Vector
 from spamfilter.errors import DamageError

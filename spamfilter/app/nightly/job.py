@@ -9,21 +9,21 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from spamfilter.app.accounts import Account, Store
+from spamfilter.app.accounts.accounts import Account, Store
 from spamfilter.app.backup import rotation
 from spamfilter.app.damage.faults import Check
 from spamfilter.app.delivery.records import delete_expired_records
 from spamfilter.app.digest.sending import send_due_digests
+from spamfilter.app.learning import retrain, site_model
 from spamfilter.app.messages.delete import delete_messages, delete_unused_tokens, expired_messages
-from spamfilter.app.model import retrain
-from spamfilter.app.model.dask import Cluster
-from spamfilter.app.model.reclassify import BatchRunner, in_this_process, reclassify_all
-from spamfilter.app.nightly import report, status, token_shifts
-from spamfilter.app.nightly.status import Figures
+from spamfilter.app.nightly import report, token_shifts
 from spamfilter.app.parallel import in_processes
 from spamfilter.app.progress import Progress, silent
-from spamfilter.app.remote import RemoteAccount
-from spamfilter.app.site import model as site_model
+from spamfilter.app.upkeep import nights
+from spamfilter.app.upkeep.cluster import Cluster
+from spamfilter.app.upkeep.nights import Figures
+from spamfilter.app.upkeep.reclassify import BatchRunner, in_this_process, reclassify_all
+from spamfilter.app.upkeep.remote import RemoteAccount
 from spamfilter.errors import DamageError, SpamFilterError, for_log
 from spamfilter.store import history, maintenance, runs
 from spamfilter.store.locks import lock
@@ -60,7 +60,7 @@ def run(
     If a server is running the job, this waits for it, and takes its outcomes as its own.
     """
     asked_at = now()
-    with lock(store.database, "nightly", wait=False), status.under_way(store.database):
+    with lock(store.database, "nightly", wait=False), nights.under_way(store.database):
         wanted = store.accounts() if accounts is None else accounts
         return run_under_way(store, wanted, asked_at, workers, progress, runner)
 
@@ -76,7 +76,7 @@ def run_under_way(
     """Verify the database, build the site model, give each account a night, scrub, and back up.
 
     An account whose night has ended since `asked_at` is not given another.
-    The caller holds `status.under_way`. One account's failure does not stop the others.
+    The caller holds `nights.under_way`. One account's failure does not stop the others.
     """
     check = Check(quick=True, progress=progress)
     errors = check.database(store)  # of the whole store, so every account's night reports them
@@ -105,7 +105,7 @@ def run_under_way(
 def _ended_since(account: Account, moment: datetime) -> NightOutcome | None:
     """Return the outcome of the account's last night, if that ended since the moment."""
     with account.read() as tx:
-        for last in runs.recent(tx, status.KIND, 1):
+        for last in runs.recent(tx, nights.KIND, 1):
             if last.finished_at and last.finished_at >= moment:
                 return NightOutcome(account, Figures(**last.figures), last.error)
     return None
@@ -150,14 +150,14 @@ def _nights_on_workers(
 
     work, remotes = partial(_night_in_worker, asked_at), list(map(RemoteAccount.of, accounts))
     if isinstance(runner, Cluster):
-        nights = runner.map(work, remotes, silent)
+        results = runner.map(work, remotes, silent)
     elif workers > 1:
-        nights = in_processes(work, remotes, workers, report_progress)
+        results = in_processes(work, remotes, workers, report_progress)
     else:
         return outcomes
     try:
-        with closing(nights):
-            for account, night in zip(accounts, nights, strict=True):
+        with closing(results):
+            for account, night in zip(accounts, results, strict=True):
                 outcomes.append(NightOutcome(account, *night))
                 report_progress()
     except SpamFilterError as error:
@@ -184,8 +184,8 @@ def _night(
         if ended := _ended_since(account, asked_at):
             return ended
         with account.write() as tx:
-            run_id = outcome.run_id = runs.begin(tx, status.KIND)
-            runs.keep_newest(tx, status.KIND, status.KEPT)
+            run_id = outcome.run_id = runs.begin(tx, nights.KIND)
+            runs.keep_newest(tx, nights.KIND, nights.KEPT)
             verdict_changes.delete_without_run(tx)
         try:
             if faults := check.account(account):  # a retrain would learn the damage, and hide it
@@ -220,8 +220,8 @@ def _retrain(account: Account, figures: Figures, workers: int, progress: Progres
     figures.labelled, figures.mistakes = done.spam + done.ham, done.mistakes
     figures.left_out = done.left_out
     with account.read() as tx:
-        baseline, last_action = status.baseline_for(tx, figures), history.latest(tx, None, 1)
-    if baseline and last_action and status.clearly_worse(figures, baseline):
+        baseline, last_action = nights.baseline_for(tx, figures), history.latest(tx, None, 1)
+    if baseline and last_action and nights.clearly_worse(figures, baseline):
         figures.worse_than = asdict(baseline) | {"last_action": last_action[0].id}
 
 

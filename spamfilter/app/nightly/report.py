@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, NamedTuple, TypeVar
 
-from spamfilter.app.accounts import Account
-from spamfilter.app.nightly import status
-from spamfilter.app.nightly.status import Figures, Night
+from spamfilter.app.accounts.accounts import Account
+from spamfilter.app.upkeep import nights
+from spamfilter.app.upkeep.nights import Figures, Night
 from spamfilter.errors import NotFoundError
 from spamfilter.store import history, lists
 from spamfilter.store.database import Transaction
@@ -61,11 +61,11 @@ class NightlyReport:
 
 def build_report(account: Account, night_id: int | None = None) -> NightlyReport:
     """Return the report of that night, else of the last that is over."""
-    recent = status.recent(account)
+    recent = nights.recent(account)
     if night_id is None:
         night = next((each for each in recent if each.state != "running"), None)
     elif not (night := next((each for each in recent if each.id == night_id), None)):
-        raise NotFoundError(f"There is no such night. Only the last {status.KEPT} are kept.")
+        raise NotFoundError(f"There is no such night. Only the last {nights.KEPT} are kept.")
     with account.read() as tx:
         rescues, to_rescue = verdict_changes.to_rescue(tx, MAX_TO_RESCUE)
         others, changed = verdict_changes.others(tx, night.id, MAX_CHANGES) if night else ([], 0)

@@ -4,9 +4,10 @@ import logging
 from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta
 
-from spamfilter.app.accounts import Account, Store
-from spamfilter.app.nightly import job, status
+from spamfilter.app.accounts.accounts import Account, Store
+from spamfilter.app.nightly import job
 from spamfilter.app.progress import Progress, silent
+from spamfilter.app.upkeep import nights
 from spamfilter.app.worker import Worker
 from spamfilter.errors import BusyError
 from spamfilter.store import runs
@@ -43,7 +44,7 @@ class Schedule:
         if self._tried_at >= due:
             return
         # While another process runs the job, the next poll asks again.
-        with suppress(BusyError), status.under_way(self._store.database, wait=False):
+        with suppress(BusyError), nights.under_way(self._store.database, wait=False):
             accounts = self._store.accounts()
             last_runs = filter(None, map(_last_run_at, accounts))
             is_due, self._tried_at = min(last_runs, default=self._made_at) < due, due
@@ -60,7 +61,7 @@ def _last_run_at(account: Account) -> datetime | None:
     One that was cut off does not count, unless it is the second: it may be what kills the server.
     """
     with account.read() as tx:
-        latest = runs.recent(tx, status.KIND, 2)
+        latest = runs.recent(tx, nights.KIND, 2)
     if not latest:
         return None
     first_cut_off = not latest[0].finished_at and all(run.finished_at for run in latest[1:])

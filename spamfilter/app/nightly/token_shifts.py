@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spamfilter.app.accounts import Account
-from spamfilter.app.model import reclassify
-from spamfilter.app.model.classifier import Classifier
+from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.model.vectors import stored_vectors
+from spamfilter.app.scoring.classifier import Classifier
+from spamfilter.app.upkeep import reclassify
 from spamfilter.bayes.scoring import Scorer
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import generations

@@ -1,1 +1,1 @@
-"""Whom the owner trusts: who really sent a message, correspondents, and rules."""
+"""Changing whom the owner trusts: rules, sent mail, and the servers that verify senders."""

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from spamfilter.app.accounts import Account
-from spamfilter.app.senders.standing import Rule
+from spamfilter.app.accounts.accounts import Account
+from spamfilter.app.scoring.senders import Rule
 from spamfilter.store import history, pending
 from spamfilter.store.database import Transaction
 from spamfilter.store.pending import Work

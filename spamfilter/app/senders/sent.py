@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 
-from spamfilter.app.accounts import Account
+from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.parallel import BATCH_MESSAGES
 from spamfilter.mail.domains import domain_of
 from spamfilter.mail.sent import SentMessage, read_sent

@@ -1,47 +1,23 @@
-"""Whose Authentication-Results count: the configured servers', else those that head the mail."""
+"""Detecting the servers that verify senders: those whose results head nearly all mail."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import takewhile
-from typing import NamedTuple
 
-from spamfilter.app.accounts import Account
-from spamfilter.mail.authentication import servers_in, verification
+from spamfilter.app.accounts.accounts import Account
+from spamfilter.mail.authentication import servers_in
 from spamfilter.mail.domains import same_organisation
 from spamfilter.store import messages, pending
 from spamfilter.store.database import Transaction
 from spamfilter.store.pending import Work
 from spamfilter.store.senders import claims, facts
 from spamfilter.store.senders.claims import ResultCount
-from spamfilter.terms import Verification
 
 # To be detected, a server heads this share of all mail and of the good mail, and this much of it.
 MIN_SHARE, MIN_MESSAGES, MIN_DOMAINS = 0.9, 20, 10
 MIN_DOMAINS_OF_NUMBERED_SERVER = 2
 DETECT_AFTER_GROWTH = 0.1  # so that storing a message does not cost a pass over all the others
-# A domain normally verifies with this many verified messages, and this many for each good one
-# that was not.
-MIN_VERIFIED, MIN_VERIFIED_PER_UNVERIFIED = 3, 4
-
-
-class TrustedServers(NamedTuple):
-    """The servers whose word counts for an account."""
-
-    names: tuple[str, ...]
-    is_configured: bool  # else they were detected
-
-    @classmethod
-    def of(cls, tx: Transaction, detected: str) -> "TrustedServers":
-        """Return the configured servers, if the setting is set, or else the detected ones."""
-        configured = tx.site.trusted_authserv
-        return cls(tuple(detected.split()), False) if configured is None else cls(configured, True)
-
-
-def trusted_servers(account: Account) -> TrustedServers:
-    """Return the servers that are in use."""
-    with account.read() as tx:
-        return TrustedServers.of(tx, claims.server_record(tx).detected)
 
 
 def mark_if_reconfigured(account: Account) -> None:
@@ -73,25 +49,6 @@ def note_new_mail(tx: Transaction, count: int) -> bool:
     if is_stale := detected != old.detected and _configured(tx) is None and facts.exist(tx):
         pending.mark(tx, Work.RECLASSIFY)
     return is_stale
-
-
-def verifying_domains(tx: Transaction, domains: set[str], servers: tuple[str, ...]) -> set[str]:
-    """Return those of these domains whose mail is normally verified.
-
-    Only mail that is labelled good counts against that, or forgeries would wear it down.
-    """
-    verified: Counter[str] = Counter()
-    unverified: Counter[str] = Counter()
-    for row in claims.result_counts(tx, domains) if domains and servers else ():
-        if verification(row.results, servers) == Verification.VERIFIED:
-            verified[row.domain] += row.messages
-        else:
-            unverified[row.domain] += row.ham
-    return {
-        domain
-        for domain, count in verified.items()
-        if count >= max(MIN_VERIFIED, MIN_VERIFIED_PER_UNVERIFIED * unverified[domain])
-    }
 
 
 def _configured(tx: Transaction) -> str | None:

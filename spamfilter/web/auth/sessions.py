@@ -10,8 +10,8 @@ from cryptography.fernet import Fernet, InvalidToken
 from flask import Flask, current_app, g, request, session
 from flask.sessions import SecureCookieSessionInterface
 
-from spamfilter.app import credentials
-from spamfilter.app.accounts import Account
+from spamfilter.app.accounts import credentials
+from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.files import key_file
 from spamfilter.config import Config
 from spamfilter.errors import SpamFilterError

@@ -11,8 +11,8 @@ from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import TooManyRequests, Unauthorized
 
-from spamfilter.app import credentials
-from spamfilter.app.accounts import DEFAULT_ACCOUNT, Account
+from spamfilter.app.accounts import credentials
+from spamfilter.app.accounts.accounts import DEFAULT_ACCOUNT, Account
 from spamfilter.app.activity import log_event
 from spamfilter.errors import NotFoundError, SpamFilterError, StoreError
 from spamfilter.imap.sign_in import imap_accepts

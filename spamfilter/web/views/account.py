@@ -5,7 +5,7 @@ from contextlib import suppress
 from flask import Blueprint, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from spamfilter.app import credentials
+from spamfilter.app.accounts import credentials
 from spamfilter.errors import NotFoundError, SpamFilterError
 from spamfilter.imap.sign_in import may_sign_in_by_imap
 from spamfilter.web.auth import sessions, sign_in

@@ -7,8 +7,8 @@ from flask import Blueprint, current_app, flash, g, redirect, render_template, r
 from flask.blueprints import BlueprintSetupState
 from flask.typing import ResponseReturnValue
 
-from spamfilter.app.messages import sample, uploads
-from spamfilter.app.messages.uploads import Labels, Upload
+from spamfilter.app.inbox import sample, uploads
+from spamfilter.app.inbox.uploads import Labels, Upload
 from spamfilter.errors import BusyError, Option, SpamFilterError, StoreError, worded
 from spamfilter.formatting import counted
 from spamfilter.importers import TableOptions

@@ -7,15 +7,15 @@ from typing import Any
 
 from flask import Blueprint, g, request
 
-from spamfilter.app.messages import lists
+from spamfilter.app.inbox import lists
+from spamfilter.app.learning.labels import label_messages
+from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.messages.add import add_message
-from spamfilter.app.messages.labels import label_messages
-from spamfilter.app.model import classifier, explanation
-from spamfilter.app.model.check import account_stats
-from spamfilter.app.model.verdicts import probability_of
+from spamfilter.app.scoring import classifier, explanation
+from spamfilter.app.scoring.servers import trusted_servers
+from spamfilter.app.scoring.verdicts import probability_of
 from spamfilter.app.senders.rules import change_rules, list_rules
 from spamfilter.app.senders.sent import count_correspondents
-from spamfilter.app.senders.servers import trusted_servers
 from spamfilter.errors import NotFoundError, SpamFilterError
 from spamfilter.importers.sender_patterns import parse_pattern
 from spamfilter.mail import MAX_MESSAGE_BYTES

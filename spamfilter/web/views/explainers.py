@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from flask import Blueprint, g, render_template, request
 
-from spamfilter.app.model.verdicts import CLASSES
+from spamfilter.app.scoring.verdicts import CLASSES
 from spamfilter.errors import SpamFilterError
 from spamfilter.formatting import percentage
 from spamfilter.lab import base_rates, smoothing, wording

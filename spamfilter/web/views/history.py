@@ -2,7 +2,7 @@
 
 from flask import Blueprint, g, render_template, session
 
-from spamfilter.app.messages import lists
+from spamfilter.app.inbox import lists
 from spamfilter.web.places import number
 
 blueprint = Blueprint("history", __name__)

@@ -9,9 +9,9 @@ from typing import Any
 from flask import Blueprint, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from spamfilter.app.messages import lists
+from spamfilter.app.inbox import lists
+from spamfilter.app.learning.labels import Action, label_messages, undo_action
 from spamfilter.app.messages.delete import delete_messages
-from spamfilter.app.messages.labels import Action, label_messages, undo_action
 from spamfilter.app.senders.rules import change_rules
 from spamfilter.errors import SpamFilterError
 from spamfilter.formatting import counted

@@ -6,7 +6,7 @@ from typing import Any
 from flask import Blueprint, Flask, current_app, g, redirect, url_for
 from flask.typing import ResponseReturnValue
 
-from spamfilter.app.jobs import Jobs
+from spamfilter.app.upkeep.jobs import Jobs
 from spamfilter.web.context import wants_json
 
 blueprint = Blueprint("jobs", __name__)

@@ -8,7 +8,7 @@ from typing import Any
 from flask import Blueprint, flash, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from spamfilter.app.model.check import account_stats
+from spamfilter.app.learning.stats import account_stats
 from spamfilter.errors import NotFoundError, SpamFilterError
 from spamfilter.imap import mailboxes, moving, providers, secrets
 from spamfilter.imap.login import Login

@@ -2,9 +2,9 @@
 
 from flask import Blueprint, g, render_template, request
 
-from spamfilter.app.messages import lists
-from spamfilter.app.model import track_record, weights
-from spamfilter.app.model.check import account_stats, labels_to_ask_for
+from spamfilter.app.inbox import lists
+from spamfilter.app.learning import track_record, weights
+from spamfilter.app.learning.stats import account_stats, labels_to_ask_for
 from spamfilter.web import accuracy_chart
 from spamfilter.web.views import jobs
 

@@ -2,8 +2,8 @@
 
 from flask import Blueprint, g, render_template, session, url_for
 
-from spamfilter.app.nightly import status
 from spamfilter.app.nightly.report import build_report
+from spamfilter.app.upkeep import nights
 
 blueprint = Blueprint("nightly", __name__)
 
@@ -21,6 +21,6 @@ def page(night_id: int | None = None) -> str:
 
 
 @blueprint.app_template_global()
-def night_trouble() -> status.NightlyAlert | None:
+def night_trouble() -> nights.NightlyAlert | None:
     """Return the warning about the nightly job that every page shows, if there is one."""
-    return status.alert(g.account, scheduled=g.store.config.nightly_at is not None)
+    return nights.alert(g.account, scheduled=g.store.config.nightly_at is not None)

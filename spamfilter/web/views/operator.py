@@ -6,12 +6,13 @@ from functools import partial
 from flask import Blueprint, abort, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from spamfilter.app import credentials, operators
-from spamfilter.app.accounts import Account
+from spamfilter.app import operators
+from spamfilter.app.accounts import credentials
+from spamfilter.app.accounts.accounts import Account
+from spamfilter.app.accounts.addresses import all_addresses
+from spamfilter.app.accounts.site_defaults import site_defaults
 from spamfilter.app.activity import log_event
-from spamfilter.app.addresses import all_addresses
 from spamfilter.app.delivery.records import all_deliveries
-from spamfilter.app.site_defaults import site_defaults
 from spamfilter.errors import NotFoundError, SpamFilterError, StoreError
 from spamfilter.terms import now
 from spamfilter.web.auth import sessions

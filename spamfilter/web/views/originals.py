@@ -6,7 +6,7 @@ import re
 
 from flask import Blueprint, Response, abort, g, make_response, render_template, send_file
 
-from spamfilter.app.messages import lists
+from spamfilter.app.inbox import lists
 from spamfilter.formatting import strip_bidi
 from spamfilter.mail import Message, parse
 from spamfilter.web.pictures import Pictures, descriptions, picture_parts

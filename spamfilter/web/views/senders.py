@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from flask import Blueprint, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
+from spamfilter.app.scoring.servers import trusted_servers
 from spamfilter.app.senders.rules import change_rules, list_rules
 from spamfilter.app.senders.sent import count_correspondents
-from spamfilter.app.senders.servers import trusted_servers
 from spamfilter.errors import SpamFilterError, worded
 from spamfilter.formatting import counted
 from spamfilter.importers.sender_lists import MAX_LIST_BYTES, UnreadLine, read_sender_list

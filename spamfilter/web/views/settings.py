@@ -6,10 +6,10 @@ from flask import Blueprint, flash, g, redirect, render_template, request, url_f
 from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import MultiDict
 
+from spamfilter.app.accounts.settings import setting_names
+from spamfilter.app.accounts.site_defaults import site_defaults
 from spamfilter.app.digest.sending import own_addresses
 from spamfilter.app.evaluation.preview import count_expired, preview_settings
-from spamfilter.app.settings import setting_names
-from spamfilter.app.site_defaults import site_defaults
 from spamfilter.errors import SpamFilterError
 from spamfilter.terms import Engine
 from spamfilter.web.views import jobs

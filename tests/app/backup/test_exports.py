@@ -13,8 +13,8 @@ from spamfilter.app.messages.add import add_mail
 from spamfilter.errors import SpamFilterError
 from spamfilter.importers import Mail
 from spamfilter.store import messages
-from tests.app.steps import scores
-from tests.made_up import message
+from tests.support.made_up import message
+from tests.support.steps import scores
 
 SEPARATOR = b"From a@example.org Mon Mar  2 09:00:00 2026\n"
 STARTS = [

@@ -6,19 +6,18 @@ from pathlib import Path
 
 import pytest
 
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.backup import file_format, snapshots
+from spamfilter.app.learning.labels import undo_action
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.delete import delete_messages
-from spamfilter.app.messages.labels import undo_action
-from spamfilter.app.model.check import find_faults
 from spamfilter.app.nightly import job
 from spamfilter.errors import SpamFilterError
 from spamfilter.importers import Mail
 from spamfilter.store import dump, messages, search
-from tests.app.steps import id_of, learn, scores, train_on
-from tests.made_up import labelled_mail, message
-from tests.store.rows import fill_empty_tables
+from tests.support.made_up import labelled_mail, message
+from tests.support.rows import fill_empty_tables
+from tests.support.steps import find_faults, id_of, learn, scores, train_on
 
 ODD = b"Subject: tab\there \\N back\\slash \xff\n\nnul \x00 zebra\n"
 

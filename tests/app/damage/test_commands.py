@@ -11,20 +11,20 @@ import pytest
 import sqlalchemy as sa
 
 from spamfilter import SpamFilter
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.backup import rotation
 from spamfilter.app.damage import faults
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.delete import delete_messages
-from spamfilter.app.settings import Settings
 from spamfilter.errors import DamageError
 from spamfilter.importers import Mail
 from spamfilter.store.model import packing
 from spamfilter.store.schema import accounts, contents, messages, model_blocks, models, vectors
 from spamfilter.terms import now
-from tests.app.steps import learn, scores, train_on
-from tests.command_line import run
-from tests.made_up import labelled_mail, message
+from tests.support.command_line import run
+from tests.support.made_up import labelled_mail, message
+from tests.support.steps import learn, scores, train_on
 
 on_both_databases = pytest.mark.parametrize("url", ["sqlite", "postgresql"], indirect=True)
 

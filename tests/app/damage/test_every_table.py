@@ -9,15 +9,15 @@ from contextlib import closing
 import pytest
 from click.testing import CliRunner
 
-from spamfilter.app.accounts import Store
-from spamfilter.app.messages import lists
-from spamfilter.app.refresh import refresh
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.inbox import lists
+from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.cli import main
 from spamfilter.store import repairs
 from spamfilter.store.whole_schema import metadata
-from tests.app.steps import PROBES
-from tests.store.rows import fill_empty_tables
-from tests.web.furnishing import furnish
+from tests.support.furnishing import furnish
+from tests.support.rows import fill_empty_tables
+from tests.support.steps import PROBES
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # of sums with damaged numbers
 

@@ -2,8 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from spamfilter.app import accounts
-from spamfilter.app.addresses import add_address
+from spamfilter.app.accounts import accounts
+from spamfilter.app.accounts.addresses import add_address
 from spamfilter.app.delivery import service
 from spamfilter.app.delivery.service import Recipient, UnknownUserError, destination_of
 from spamfilter.errors import SpamFilterError

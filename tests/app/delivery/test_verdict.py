@@ -3,17 +3,17 @@ import math
 import numpy as np
 import pytest
 
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.delivery import verdict
 from spamfilter.app.delivery.service import Destination
-from spamfilter.app.model import verdicts
-from spamfilter.app.model.verdicts import Result
-from spamfilter.app.settings import Settings
+from spamfilter.app.scoring import verdicts
+from spamfilter.app.scoring.verdicts import Result
 from spamfilter.bayes.scoring import Scores
 from spamfilter.mail.verdict_headers import Stamp
 from spamfilter.spamd import bodies
-from tests.app.steps import learn, train_on
-from tests.made_up import labelled_mail, message
+from tests.support.made_up import labelled_mail, message
+from tests.support.steps import learn, train_on
 
 
 @pytest.mark.parametrize("cutoff", [0.5, 0.9, 0.95, 0.999999])

@@ -3,12 +3,12 @@ import random
 import pytest
 
 from spamfilter import SpamFilter
+from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.evaluation import examples, metrics, trials
-from spamfilter.app.settings import Settings
 from spamfilter.importers import Mail
 from spamfilter.terms import Engine
-from tests.command_line import run, run_json
-from tests.made_up import labelled_mail, message, write_corpus
+from tests.support.command_line import run, run_json
+from tests.support.made_up import labelled_mail, message, write_corpus
 
 
 @pytest.fixture(autouse=True)

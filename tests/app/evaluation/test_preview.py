@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
+from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.evaluation import preview
+from spamfilter.app.learning.labels import label_messages
 from spamfilter.app.messages.delete import delete_messages
-from spamfilter.app.messages.labels import label_messages
-from spamfilter.app.settings import Settings
-from tests.app.steps import learn
-from tests.made_up import message
+from tests.support.made_up import message
+from tests.support.steps import learn
 
 
 def test_a_kept_replay_gives_what_a_new_one_would(account):

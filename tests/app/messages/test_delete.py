@@ -3,22 +3,30 @@ from itertools import count
 import pytest
 import sqlalchemy as sa
 
-from spamfilter.app.accounts import Store
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.delete import delete_messages
-from spamfilter.app.model.check import account_stats, find_faults
 from spamfilter.app.nightly import job
 from spamfilter.app.parallel import batched
-from spamfilter.app.refresh import refresh
+from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.app.worker import Worker
 from spamfilter.importers import Mail
 from spamfilter.store import dump, maintenance, messages, schema, search
 from spamfilter.store.model import vocabulary
 from spamfilter.store.whole_schema import metadata
-from tests.app.steps import id_of, learn, reclassify_account, retrain_account, scores, train_on
-from tests.command_line import run
-from tests.made_up import labelled_mail, message
-from tests.store.rows import fill_empty_tables
+from tests.support.command_line import run
+from tests.support.made_up import labelled_mail, message
+from tests.support.rows import fill_empty_tables
+from tests.support.steps import (
+    find_faults,
+    id_of,
+    learn,
+    reclassify_account,
+    retrain_account,
+    scores,
+    train_on,
+)
 
 SECRET = b"From: zzsecretsender@example.org\nSubject: zzsecretsubject\n\ncash zzsecretwords\n"
 

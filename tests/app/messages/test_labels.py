@@ -3,17 +3,18 @@ from itertools import permutations
 
 import pytest
 
-from spamfilter.app.messages import lists
+from spamfilter.app.inbox import lists
+from spamfilter.app.learning import retrain
+from spamfilter.app.learning.labels import label_messages, undo_action
+from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.delete import delete_messages
-from spamfilter.app.messages.labels import label_messages, undo_action
-from spamfilter.app.model import classifier, retrain
-from spamfilter.app.model.check import account_stats, find_faults
+from spamfilter.app.scoring import classifier
 from spamfilter.errors import NotFoundError
 from spamfilter.importers import Mail
 from spamfilter.terms import Engine
-from tests.app.steps import id_of, learn, retrain_account, scores, train_on
-from tests.made_up import labelled_mail, message
+from tests.support.made_up import labelled_mail, message
+from tests.support.steps import find_faults, id_of, learn, retrain_account, scores, train_on
 
 
 def test_one_class_after_the_other_is_learned_well(account):

@@ -4,16 +4,16 @@ import random
 
 import pytest
 
-from spamfilter.app.messages import lists
+from spamfilter.app.inbox import lists
+from spamfilter.app.learning.labels import label_messages, undo_action
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.delete import delete_messages
-from spamfilter.app.messages.labels import label_messages, undo_action
-from spamfilter.app.refresh import refresh
+from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.importers import Mail
 from spamfilter.store import lists as stored_lists
 from spamfilter.store import messages
-from tests.app.steps import stored_states, train_on
-from tests.made_up import labelled_mail, message
+from tests.support.made_up import labelled_mail, message
+from tests.support.steps import stored_states, train_on
 
 
 @pytest.fixture

@@ -6,16 +6,16 @@ from pathlib import Path
 import pytest
 
 from spamfilter import SpamFilter
-from spamfilter.app.accounts import Store
-from spamfilter.app.messages import lists
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.inbox import lists
+from spamfilter.app.learning.labels import label_messages
 from spamfilter.app.messages.add import add_mail
-from spamfilter.app.messages.labels import label_messages
 from spamfilter.importers import Mail
 from spamfilter.mail import original_of
-from tests.command_line import run, run_json
-from tests.made_up import message
-from tests.mail.helpers import forwarded, mail, multipart, wrapped
-from tests.recipes import recipe
+from tests.support.command_line import run, run_json
+from tests.support.made_up import message
+from tests.support.mime import forwarded, mail, multipart, wrapped
+from tests.support.recipes import recipe
 
 SPAM = message("spam", 1)
 WRAPPED = wrapped(SPAM, " ".join(f"rule{number}" for number in range(50)))
@@ -114,7 +114,7 @@ def test_a_wrapper_that_is_stored_whole_and_labelled_in_bulk_teaches_its_origina
 def test_a_wrapper_that_an_older_tokeniser_learned_whole_is_learned_anew(learned, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("spamfilter.tokens.tokenizer._VERSION", 2)
-        patch.setattr("spamfilter.app.messages.labels.tokenise_originals", lambda *_: None)
+        patch.setattr("spamfilter.app.learning.labels.tokenise_originals", lambda *_: None)
         store_whole("spam")
     assert totals() != learned
     run("train", "--spam", "-", given=WRAPPED)

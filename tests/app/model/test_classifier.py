@@ -4,13 +4,11 @@ import pytest
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
 
-from spamfilter.app import parallel
-from spamfilter.app.messages import preparation
+from spamfilter.app import parallel, preparation
 from spamfilter.app.messages.add import add_mail
-from spamfilter.app.messages.preparation import TokenCounts
-from spamfilter.app.model import classifier
-from spamfilter.app.model.check import find_faults
-from spamfilter.app.model.explanation import explain
+from spamfilter.app.preparation import TokenCounts
+from spamfilter.app.scoring import classifier
+from spamfilter.app.scoring.explanation import explain
 from spamfilter.errors import DamageError
 from spamfilter.importers import Mail
 from spamfilter.mail import parse
@@ -18,8 +16,8 @@ from spamfilter.store import messages
 from spamfilter.store.model import cache
 from spamfilter.terms import Engine
 from spamfilter.tokens import Tokenizer
-from tests.app.steps import learn, reclassify_account, retrain_account, train_on
-from tests.made_up import labelled_mail, message
+from tests.support.made_up import labelled_mail, message
+from tests.support.steps import find_faults, learn, reclassify_account, retrain_account, train_on
 
 
 def test_stored_counts_score_as_scikit_learn_does(account):

@@ -4,20 +4,20 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from spamfilter.app.accounts import Store
-from spamfilter.app.messages import lists
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.inbox import lists
+from spamfilter.app.learning.labels import Action, label_messages, undo_action
+from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.messages.add import add_mail, add_message
 from spamfilter.app.messages.delete import delete_messages
-from spamfilter.app.messages.labels import Action, label_messages, undo_action
-from spamfilter.app.model.check import account_stats, find_faults
-from spamfilter.app.model.classifier import classify
+from spamfilter.app.scoring.classifier import classify
 from spamfilter.importers import Mail
 from spamfilter.store import messages, schema
 from spamfilter.terms import ActionKind, Engine
 from tests.app.model.test_retrain import meanwhile
-from tests.app.steps import id_of, learn, retrain_account, scores, train_on
-from tests.command_line import run, run_json
-from tests.made_up import labelled_mail, message, write_corpus
+from tests.support.command_line import run, run_json
+from tests.support.made_up import labelled_mail, message, write_corpus
+from tests.support.steps import find_faults, id_of, learn, retrain_account, scores, train_on
 
 WRONG = [message("spam", 500, "rarity"), message("spam", 501)]  # left among the good mail
 MAIL = [*labelled_mail(30), *(Mail("wrong", raw, "ham") for raw in WRONG)]

@@ -5,17 +5,17 @@ import csv
 import pytest
 
 from spamfilter.app.doctor import check_verdicts
-from spamfilter.app.messages import lists
+from spamfilter.app.inbox import lists
+from spamfilter.app.learning.labels import label_messages
 from spamfilter.app.messages.add import add_mail
-from spamfilter.app.messages.labels import label_messages
-from spamfilter.app.model import reclassify
-from spamfilter.app.model.classifier import classify
 from spamfilter.app.nightly import job
-from spamfilter.app.refresh import refresh
+from spamfilter.app.scoring.classifier import classify
+from spamfilter.app.upkeep import reclassify
+from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.importers import Mail
 from spamfilter.store import history, messages, pending, schema
-from tests.app.steps import learn, reclassify_account, stored_states, train_on
-from tests.made_up import labelled_mail, message
+from tests.support.made_up import labelled_mail, message
+from tests.support.steps import learn, reclassify_account, stored_states, train_on
 
 NEAR = 2
 

@@ -1,17 +1,24 @@
 import pytest
 import sqlalchemy as sa
 
+from spamfilter.app.learning import retrain
+from spamfilter.app.learning.labels import label_messages
+from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.messages.add import add_mail
-from spamfilter.app.messages.labels import label_messages
-from spamfilter.app.model import retrain
-from spamfilter.app.model.check import account_stats, find_faults
-from spamfilter.app.model.explanation import explain
-from spamfilter.app.refresh import refresh
+from spamfilter.app.scoring.explanation import explain
+from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.errors import StoreError
 from spamfilter.importers import Mail
 from spamfilter.store import schema
-from tests.app.steps import id_of, learn, reclassify_account, retrain_account, scores
-from tests.made_up import labelled_mail, message
+from tests.support.made_up import labelled_mail, message
+from tests.support.steps import (
+    find_faults,
+    id_of,
+    learn,
+    reclassify_account,
+    retrain_account,
+    scores,
+)
 
 
 def meanwhile(work):

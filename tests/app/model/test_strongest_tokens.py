@@ -1,11 +1,11 @@
 import pytest
 
+from spamfilter.app.learning import weights
 from spamfilter.app.messages.delete import delete_messages
-from spamfilter.app.model import weights
-from spamfilter.app.refresh import refresh
+from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.store.model import generations, strong_tokens
-from tests.app.steps import learn
-from tests.made_up import message
+from tests.support.made_up import message
+from tests.support.steps import learn
 
 
 def from_the_whole_model(account, words_only):

@@ -8,18 +8,17 @@ import pytest
 from distributed import Client
 
 from benchmarks.servers import free_port
-from spamfilter.app.model import dask as cluster
-from spamfilter.app.model import reclassify
-from spamfilter.app.model.explanation import explain
-from spamfilter.app.nightly import job, status
+from spamfilter.app.learning import site_model
+from spamfilter.app.nightly import job
+from spamfilter.app.scoring.explanation import explain
 from spamfilter.app.senders.rules import change_rules
-from spamfilter.app.site import model as site_model
+from spamfilter.app.upkeep import cluster, nights, reclassify
 from spamfilter.errors import SpamFilterError
 from spamfilter.store import messages
-from tests.app.nightly.steps import store_unlabelled
-from tests.app.steps import reclassify_account, train_on
-from tests.made_up import labelled_mail, message
-from tests.senders import SERVER, received
+from tests.support.made_up import labelled_mail, message
+from tests.support.nights import store_unlabelled
+from tests.support.senders import SERVER, received
+from tests.support.steps import reclassify_account, train_on
 
 
 @pytest.fixture
@@ -107,9 +106,9 @@ def test_a_cluster_scores_as_one_process_does_even_as_its_workers_die(
     site = [account, *(store.add_account(name) for name in ("cy", "di"))]
     with monkeypatch.context() as patch:
         patch.setattr(job, "_night", None)  # so that only a worker can give an account its night
-        nights = cli("nightly", "--json", "--scheduler", dask.address).stdout.splitlines()
-    assert [json.loads(night)["error"] for night in nights] == [None] * 5
-    assert [status.recent(each, 1)[0].state for each in site] == ["done"] * 3
+        lines = cli("nightly", "--json", "--scheduler", dask.address).stdout.splitlines()
+    assert [json.loads(night)["error"] for night in lines] == [None] * 5
+    assert [nights.recent(each, 1)[0].state for each in site] == ["done"] * 3
     alone, expected = reclassify_account(unscored(account)), verdicts(account)
 
     def kill_the_one_with_the_model(stage, done, total):

@@ -2,20 +2,22 @@ import json
 
 import pytest
 
+from spamfilter.app.learning import retrain
+from spamfilter.app.learning.labels import label_messages, undo_action
+from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.messages.delete import delete_messages
-from spamfilter.app.messages.labels import label_messages, undo_action
-from spamfilter.app.model import classifier, reclassify, retrain
-from spamfilter.app.model.check import account_stats, find_faults
-from spamfilter.app.model.explanation import explain
-from spamfilter.app.nightly import job, status
+from spamfilter.app.nightly import job
 from spamfilter.app.nightly.report import build_report
-from spamfilter.app.refresh import refresh
+from spamfilter.app.scoring import classifier
+from spamfilter.app.scoring.explanation import explain
+from spamfilter.app.upkeep import nights, reclassify
+from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.errors import BusyError, NotFoundError
 from spamfilter.store import messages
 from spamfilter.store.nightly import schema
-from tests.app.nightly.steps import age, newsletter, store_unlabelled, teach_newsletters
-from tests.app.steps import learn, reclassify_account, train_on
-from tests.made_up import labelled_mail, message
+from tests.support.made_up import labelled_mail, message
+from tests.support.nights import age, newsletter, store_unlabelled, teach_newsletters
+from tests.support.steps import find_faults, learn, reclassify_account, train_on
 
 
 def night(store):
@@ -25,7 +27,7 @@ def night(store):
 
 
 def trouble(account, scheduled=True):
-    found = status.alert(account, scheduled=scheduled)
+    found = nights.alert(account, scheduled=scheduled)
     return found and found.kind
 
 
@@ -114,7 +116,7 @@ def test_a_bad_bulk_label_is_flagged_and_can_be_undone(store, account, after_a_n
     ],
 )
 def test_only_a_clear_fall_in_accuracy_counts(before, after, worse):
-    assert status.clearly_worse(status.Figures(*after), status.Baseline(*before, "")) is worse
+    assert nights.clearly_worse(nights.Figures(*after), nights.Baseline(*before, "")) is worse
 
 
 def test_any_failure_of_one_account_spares_the_others(store, account, cli, monkeypatch, caplog):
@@ -143,7 +145,7 @@ def test_one_runs_at_a_time_while_labels_go_on(store, account):
         with pytest.raises(BusyError, match="Another nightly"):
             job.run(store)
         learn(account, message("spam", next(numbers)), "spam")
-        assert (status.recent(account)[0].state, trouble(account)) == ("running", None)
+        assert (nights.recent(account)[0].state, trouble(account)) == ("running", None)
 
     assert job.run(store, progress=meanwhile)[0].error is None
     assert account_stats(account).spam == 12 + next(numbers) - 100 > 12
@@ -176,7 +178,7 @@ def test_a_night_is_missed_after_a_day_and_some_grace(store):
 
 
 def test_old_nights_go_with_their_changes_except_mail_to_rescue(store, account, monkeypatch):
-    monkeypatch.setattr(status, "KEPT", 1)
+    monkeypatch.setattr(nights, "KEPT", 1)
     _, rescued = store_unlabelled(account, newsletter(0), newsletter(20))
     teach_newsletters(account)
     assert night(store).to_rescue == 2

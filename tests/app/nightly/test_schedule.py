@@ -4,15 +4,16 @@ from datetime import UTC, datetime, time, timedelta
 
 import pytest
 
-from spamfilter.app import upkeep
-from spamfilter.app.accounts import Store
-from spamfilter.app.model import retrain
-from spamfilter.app.nightly import job, status
+from spamfilter.app import server as upkeep
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.learning import retrain
+from spamfilter.app.nightly import job
 from spamfilter.app.nightly import schedule as night_schedule
 from spamfilter.app.nightly.schedule import Schedule, last_due
+from spamfilter.app.upkeep import nights
 from spamfilter.config import load_config
 from spamfilter.errors import SpamFilterError
-from tests.app.nightly.steps import age
+from tests.support.nights import age
 
 
 @pytest.fixture
@@ -34,7 +35,7 @@ def in_an_hour():
 
 
 def states(account):
-    return [night.state for night in status.recent(account)]
+    return [night.state for night in nights.recent(account)]
 
 
 @pytest.mark.parametrize("start", [datetime(2026, 3, 27, 12), datetime(2026, 10, 23, 12)])

@@ -4,12 +4,13 @@ import multiprocessing
 
 import pytest
 
-from spamfilter.app.nightly import job, status
+from spamfilter.app.nightly import job
 from spamfilter.app.parallel import in_processes
+from spamfilter.app.upkeep import nights
 from spamfilter.errors import Cancelled
 from spamfilter.store.schema import contents
-from tests.app.steps import reclassify_account, train_on, work_for_ever
-from tests.made_up import labelled_mail
+from tests.support.made_up import labelled_mail
+from tests.support.steps import reclassify_account, train_on, work_for_ever
 
 
 @pytest.fixture
@@ -30,7 +31,7 @@ def test_each_account_gets_its_own_night_and_one_failure_stops_no_other(store, s
     assert [outcome.account for outcome in outcomes] == site
     assert [outcome.figures.labelled for outcome in outcomes] == [10, 0, 14, 16, 18]
     assert "damaged" in outcomes[1].error
-    states = [status.recent(account)[0].state for account in site]
+    states = [nights.recent(account)[0].state for account in site]
     assert states == ["done", "failed", "done", "done", "done"]
     assert reclassify_account(site[0]).changed == 0
 
@@ -46,7 +47,7 @@ def test_if_a_worker_is_killed_the_other_accounts_get_their_nights_here(store, s
     outcomes = job.run(store, workers=2, progress=kill_the_workers)
 
     assert [outcome.error for outcome in outcomes] == [None] * len(site)
-    assert {status.recent(account)[0].state for account in site} == {"done"}
+    assert {nights.recent(account)[0].state for account in site} == {"done"}
 
 
 def test_workers_stop_when_their_parent_is_told_to():

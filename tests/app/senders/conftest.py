@@ -1,6 +1,6 @@
 import pytest
 
-from tests.senders import SERVER
+from tests.support.senders import SERVER
 
 
 @pytest.fixture

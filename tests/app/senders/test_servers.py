@@ -1,15 +1,15 @@
 import pytest
 
-from spamfilter.app.accounts import Store
-from spamfilter.app.messages import lists
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.inbox import lists
 from spamfilter.app.messages.add import add_mail
-from spamfilter.app.refresh import refresh
+from spamfilter.app.scoring.servers import trusted_servers
 from spamfilter.app.senders.rules import change_rules
-from spamfilter.app.senders.servers import trusted_servers
+from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.config import load_config
 from spamfilter.errors import SpamFilterError
 from spamfilter.importers import Mail
-from tests.senders import SERVER, received, results
+from tests.support.senders import SERVER, received, results
 
 
 @pytest.fixture

@@ -2,27 +2,27 @@ import math
 
 import pytest
 
-from spamfilter.app.addresses import add_address
+from spamfilter.app.accounts.addresses import add_address
 from spamfilter.app.delivery.verdict import stamp_for
-from spamfilter.app.messages import lists
+from spamfilter.app.inbox import lists
+from spamfilter.app.learning import track_record
+from spamfilter.app.learning.labels import label_messages, undo_action
+from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.messages.add import add_mail, add_message
 from spamfilter.app.messages.delete import delete_messages
-from spamfilter.app.messages.labels import label_messages, undo_action
-from spamfilter.app.model import track_record
-from spamfilter.app.model.check import account_stats, find_faults
-from spamfilter.app.model.classifier import classify, classify_all
-from spamfilter.app.model.explanation import explain
-from spamfilter.app.refresh import refresh
+from spamfilter.app.scoring.classifier import classify, classify_all
+from spamfilter.app.scoring.explanation import explain
+from spamfilter.app.scoring.senders import stored_standings
 from spamfilter.app.senders.rules import change_rules, list_rules
 from spamfilter.app.senders.sent import record_sent
-from spamfilter.app.senders.standing import stored_standings
+from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.importers import Mail
 from spamfilter.importers.attached import attached_to
 from spamfilter.terms import Engine
-from tests.app.steps import id_of, train_on
-from tests.made_up import labelled_mail
-from tests.mail.helpers import forwarded, mail, multipart, wrapped
-from tests.senders import OWNER, received, sent
+from tests.support.made_up import labelled_mail
+from tests.support.mime import forwarded, mail, multipart, wrapped
+from tests.support.senders import OWNER, received, sent
+from tests.support.steps import find_faults, id_of, train_on
 
 CLIENT, BANK = "ann@client.example", "alerts@bank.example"
 REPLY = "References: <0@else.example>\n <1@firm.example> <2@else.example>\n"

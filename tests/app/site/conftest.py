@@ -1,7 +1,7 @@
 import pytest
 
 from spamfilter.app.messages.add import add_mail
-from tests.made_up import labelled_mail
+from tests.support.made_up import labelled_mail
 
 
 @pytest.fixture

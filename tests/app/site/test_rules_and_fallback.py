@@ -2,24 +2,24 @@ from base64 import b64encode
 
 import pytest
 
-from spamfilter.app.addresses import add_address
+from spamfilter.app.accounts.addresses import add_address
 from spamfilter.app.delivery.service import Recipient, UnknownUserError, destination_of
 from spamfilter.app.delivery.verdict import classify_for_delivery
-from spamfilter.app.messages import lists
-from spamfilter.app.model.classifier import classify
-from spamfilter.app.model.explanation import explain
+from spamfilter.app.inbox import lists
+from spamfilter.app.learning import site_model
+from spamfilter.app.scoring.classifier import classify
+from spamfilter.app.scoring.explanation import explain
 from spamfilter.app.senders.rules import change_rules
 from spamfilter.app.senders.sent import record_sent
-from spamfilter.app.site import model as site_model
 from spamfilter.mail.gtube import GTUBE
 from spamfilter.spamd import bodies
 from spamfilter.terms import Engine
-from tests.app.nightly.steps import store_unlabelled
-from tests.app.steps import reclassify_account
-from tests.command_line import run, run_json
-from tests.made_up import message
-from tests.recipes import recipe
-from tests.senders import received, sent
+from tests.support.command_line import run, run_json
+from tests.support.made_up import message
+from tests.support.nights import store_unlabelled
+from tests.support.recipes import recipe
+from tests.support.senders import received, sent
+from tests.support.steps import reclassify_account
 
 TESTS = [
     f"Subject: test\n\nIt is\n{GTUBE}\n".encode(),

@@ -2,27 +2,27 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 
-from spamfilter.app import upkeep
-from spamfilter.app.accounts import Store
+from spamfilter.app import server as upkeep
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.doctor import check_labels
-from spamfilter.app.messages import lists, sample
+from spamfilter.app.inbox import lists, sample
+from spamfilter.app.learning import site_model
 from spamfilter.app.messages.add import add_mail, forget_message
 from spamfilter.app.messages.delete import delete_messages
-from spamfilter.app.model.classifier import LoadedMessage, classify, classify_all
-from spamfilter.app.model.explanation import explain
-from spamfilter.app.model.reclassify import reclassify_few
 from spamfilter.app.nightly import job
-from spamfilter.app.refresh import refresh
-from spamfilter.app.site import model as site_model
+from spamfilter.app.scoring.classifier import LoadedMessage, classify, classify_all
+from spamfilter.app.scoring.explanation import explain
+from spamfilter.app.upkeep.reclassify import reclassify_few
+from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.bayes import site
 from spamfilter.importers import Mail
 from spamfilter.store.site import model as stored
 from spamfilter.store.site.schema import site_tokens
-from tests.app.nightly.steps import newsletter, store_unlabelled
-from tests.app.steps import id_of, learn, reclassify_account
-from tests.command_line import run, run_json
-from tests.made_up import labelled_mail, message
-from tests.recipes import recipe
+from tests.support.command_line import run, run_json
+from tests.support.made_up import labelled_mail, message
+from tests.support.nights import newsletter, store_unlabelled
+from tests.support.recipes import recipe
+from tests.support.steps import id_of, learn, reclassify_account
 
 SPAM, HAM = message("spam", 900), message("ham", 900)
 

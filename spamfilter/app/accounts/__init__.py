@@ -1,0 +1,1 @@
+"""Accounts: opening them, and their settings, addresses and credentials."""

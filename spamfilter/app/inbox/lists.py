@@ -1,0 +1,255 @@
+"""The inbox's lists: what stands where, in which order, and what a search finds."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from spamfilter.app.accounts.accounts import Account
+from spamfilter.app.learning.stats import labels_to_ask_for_in
+from spamfilter.app.messages.query import MAX_SEARCH_TERMS, parse_query
+from spamfilter.app.model import storage
+from spamfilter.app.scoring.site import has_site_term
+from spamfilter.app.scoring.verdicts import MIN_LABELS, scarce_label
+from spamfilter.app.upkeep import reclassify
+from spamfilter.bayes.counts import HAM, SPAM
+from spamfilter.errors import DamageError, NotFoundError
+from spamfilter.store import list_sizes, lists, messages, pending
+from spamfilter.store.database import Transaction
+from spamfilter.store.faults import decoding
+from spamfilter.store.history import ActionSummary, latest
+from spamfilter.store.lists import MessageRow, Search
+from spamfilter.store.model import generations, training_records
+from spamfilter.store.senders.rules import RuleChange, first_changes
+from spamfilter.terms import Label, LabelSource, Verdict
+from spamfilter.tokens import split_words
+
+LISTS = ("unsure", "spam", "ham", "labelled", "all", "doubtful", "mistakes")
+REVIEW_LISTS = ("doubtful", "mistakes")
+PAGE_SIZE = 40
+MAX_COUNTED = 1000  # search results, from the current page's first
+
+_NO_MESSAGE = "That message is not in the store. It may have been deleted."
+
+
+@dataclass(frozen=True)
+class ListPage:
+    """One page of a list or of a search, with the figures shown around it."""
+
+    rows: list[MessageRow]
+    start: int  # the first row's place in the list, from 0
+    cursor: int  # the place asked for, moved to where there is a row
+    total: int
+    has_uncounted: bool  # a search found more than `total`
+    counts: dict[str, int]
+    labels_needed: str | None
+    scarce: Label | None  # the one class that has too few labels; Unsure starts with its like
+    has_sample: bool
+    scores_before: dict[int, float | None]  # of labels to review, as the last retrain saw them
+
+
+class HistoryEntry(NamedTuple):
+    """An action as the History page lists it."""
+
+    action: ActionSummary
+    message: MessageRow | None  # where the action touched just one
+    rule: RuleChange | None = None  # the first of those that it changed
+    rules: int = 0
+
+
+def page(account: Account, name: str, query: str = "", at: int = 0, past: int = 0) -> ListPage:
+    """Return the page that holds place `at`, or the next place if message `past` is still there."""
+    search = _search(query)
+    start = _page_start(at)
+    with account.read() as tx:
+        live = generations.live(tx)
+        totals = storage.totals_of(live)
+        sizes = totals.messages
+        counts = lists.counts(tx) | {
+            "labelled": int(sizes.sum()),
+            "doubtful": int(totals.left_out.sum()),
+        }
+        scarce = _scarce(tx)
+        if search is None:
+            total = counts[name]
+            start = min(start, _page_start(total - 1))
+            ids = lists.ids(tx, name, None, start, 2 * PAGE_SIZE, scarce, total) if total else []
+        else:
+            found = lists.ids(tx, name, search, 0, start + MAX_COUNTED + 1, scarce)
+            total = len(found)
+            start = min(start, _page_start(total - 1))
+            ids = found[start:]
+        place = max(min(at - start, len(ids) - 1), 0)
+        if place + 1 < len(ids) and ids[place] == past:
+            place += 1
+        page_offset = _page_start(place)  # that step may have turned the page
+        shown = ids[page_offset : page_offset + PAGE_SIZE]
+        records = training_records.of(tx, live.id, shown) if name in REVIEW_LISTS else {}
+        has_uncounted = search is not None and len(ids) > MAX_COUNTED
+        return ListPage(
+            rows=rows_in(tx, shown),
+            start=start + page_offset,
+            cursor=start + place,
+            total=total - 1 if has_uncounted else total,
+            has_uncounted=has_uncounted,
+            counts=counts,
+            labels_needed=labels_to_ask_for_in(tx),
+            scarce=scarce,
+            has_sample=lists.has_sample(tx),
+            scores_before={key: record.score for key, record in records.items()},
+        )
+
+
+def to_label_next(account: Account) -> tuple[Label | None, list[MessageRow]]:
+    """Return the one class that has too few labels, if any, and the unsure mail most like it."""
+    with account.read() as tx:
+        scarce = _scarce(tx)
+        ids = lists.ids(tx, "unsure", None, 0, MIN_LABELS, scarce) if scarce else []
+        return scarce, rows_in(tx, ids)
+
+
+def size(account: Account) -> int:
+    """Return the number of stored messages."""
+    with account.read() as tx:
+        return messages.count(tx)
+
+
+def everything_in(account: Account, name: str, query: str = "") -> list[int]:
+    """Return the ids of all messages in a list, or in a search within it.
+
+    They may be deleted unseen, so a list of verdicts that lag is first brought up to date.
+    """
+    with account.read() as tx:
+        may_be_wrong = name in list(Verdict) and pending.scores_lag(tx)
+    if may_be_wrong:
+        with account.job():
+            reclassify.reclassify_all(account)
+    with account.read() as tx:
+        return lists.ids(tx, name, _search(query))
+
+
+def rows(account: Account, message_ids: Sequence[int]) -> list[MessageRow]:
+    """Return the rows of those of these messages that are stored, in the order asked for."""
+    with account.read() as tx:
+        return rows_in(tx, message_ids)
+
+
+def rows_in(tx: Transaction, message_ids: Sequence[int]) -> list[MessageRow]:
+    """Return the same within a transaction. Where stored scores lag, these are worked out anew."""
+    found, batch = lists.rows(tx, message_ids), reclassify.Batch()
+    if found and pending.scores_lag(tx):
+        with suppress(DamageError), decoding("A vector"):  # the mail must still be within reach
+            batch = reclassify.score_few(tx, message_ids)
+    changes: dict[int, dict[str, Any]] = {key: {"score": score} for score, key in batch.scores}
+    changes |= {key: {"verdict": verdict, "score": score} for verdict, score, key in batch.verdicts}
+    return [row._replace(**changes.get(row.id, {})) for row in found]
+
+
+def row(account: Account, message_id: int) -> MessageRow:
+    """Return a message's row, or raise NotFoundError."""
+    if not (found := rows(account, [message_id])):
+        raise NotFoundError(_NO_MESSAGE)
+    return found[0]
+
+
+def raw(account: Account, message_id: int) -> bytes:
+    """Return a message's original bytes, or raise NotFoundError."""
+    with account.read() as tx:
+        found = messages.raw(tx, message_id)
+    if found is None:
+        raise NotFoundError(_NO_MESSAGE)
+    return found
+
+
+def is_left_out(account: Account, message_id: int) -> bool:
+    """Return whether the message's label is doubtful, so that the adaptive engine leaves it out."""
+    with account.read() as tx:
+        records = training_records.of(tx, generations.live(tx).id, [message_id])
+    return any(record.left_out for record in records.values())
+
+
+def count_from_sender(account: Account, message: MessageRow) -> int:
+    """Return how many messages share this one's sender: 1 if it names no sender."""
+    if not message.sender_address:
+        return 1
+    with account.read() as tx:
+        return lists.count_from_sender(tx, message.sender_address)
+
+
+def from_same_sender(account: Account, message_id: int, label: str) -> tuple[list[int], int]:
+    """Return the sender's messages to give this label, and how many keep the opposite one.
+
+    Anybody can forge a friend's address, so what a person labelled otherwise is left alone.
+    """
+    address = row(account, message_id).sender_address
+    with account.read() as tx:
+        states = messages.states(tx, lists.from_sender(tx, address) if address else [message_id])
+    ids = [
+        key
+        for key, state in states.items()
+        if key == message_id or state.label == label or state.label_source != LabelSource.PERSON
+    ]
+    return ids, len(states) - len(ids)
+
+
+def rescore_around(account: Account, name: str, at: int) -> None:
+    """Rescore the part of a list around a place, so that mail with a new verdict leaves it at once.
+
+    Copies score alike, so they stand together. Only the lists of verdicts can change so.
+    """
+    if name not in list(Verdict):
+        name, at = Verdict.UNSURE, 0
+    with account.write() as tx:
+        start, length = max(at - PAGE_SIZE // 2, 0), list_sizes.of(tx)[name]
+        ids = lists.ids(tx, name, None, start, PAGE_SIZE, _scarce(tx), length)
+        reclassify.reclassify_few(tx, ids)
+
+
+def history(
+    account: Account, up_to: int | None = None, limit: int = PAGE_SIZE
+) -> list[HistoryEntry]:
+    """Return actions, newest first, from the action `up_to` back."""
+    with account.read() as tx:
+        actions = latest(tx, up_to, limit)
+        ids = [action.first_message_id or 0 for action in actions if action.changed == 1]
+        by_id: dict[int | None, MessageRow] = {found.id: found for found in lists.rows(tx, ids)}
+        rules = first_changes(tx, (action.id for action in actions))
+    return [
+        HistoryEntry(
+            action,
+            by_id.get(action.first_message_id) if action.changed == 1 else None,
+            *rules.get(action.id, (None, 0)),
+        )
+        for action in actions
+    ]
+
+
+def _scarce(tx: Transaction) -> Label | None:
+    sizes = storage.totals_of(generations.live(tx)).messages
+    scarce = scarce_label(sizes[SPAM], sizes[HAM])
+    return scarce if scarce and not has_site_term(tx) else None
+
+
+def _page_start(place: int) -> int:
+    return max(place, 0) // PAGE_SIZE * PAGE_SIZE
+
+
+def _search(query: str) -> Search | None:
+    """Return the search, with the words to look up in the index. A sender's are there too."""
+    if not query.replace("\0", " ").strip():
+        return None
+    wanted = parse_query(query)
+    if not (wanted.words or wanted.senders or wanted.subjects):
+        return wanted
+    starts, whole = split_words(" ".join([*wanted.words, *wanted.subjects])), []
+    for sender in wanted.senders:
+        # Of several words only the last may be cut short, and that is mostly "com" or the like.
+        words = split_words(sender)
+        if len(words) > 1:
+            whole += words[:-1]
+        else:
+            starts += words
+    # Text with no word in it finds nothing, rather than everything.
+    return wanted._replace(
+        words=starts[:MAX_SEARCH_TERMS] or [""], whole_words=whole[:MAX_SEARCH_TERMS]
+    )

@@ -1,0 +1,1 @@
+"""From labels to models: at once, in a retrain, and for the whole site."""

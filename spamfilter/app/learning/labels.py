@@ -1,0 +1,245 @@
+"""Labels on stored mail. A label, its history and its counts commit together."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from spamfilter.app.accounts.accounts import Account
+from spamfilter.app.accounts.settings import load_settings
+from spamfilter.app.learning.update import MAX_STEPS, Relabelling, is_left_out, update_model
+from spamfilter.app.learning.wrappers import tokenise_originals
+from spamfilter.app.model.storage import ModelSlice
+from spamfilter.app.model.vectors import stored_vectors
+from spamfilter.app.parallel import batched
+from spamfilter.app.scoring.classifier import Classifier
+from spamfilter.app.scoring.senders import standings_for_scoring
+from spamfilter.app.scoring.site import site_scores_of_stored
+from spamfilter.app.senders.rules import undo_rule_changes
+from spamfilter.bayes.replay import MAX_NOT_IN_BULK
+from spamfilter.errors import NotFoundError
+from spamfilter.store import history, messages, pending
+from spamfilter.store.database import Transaction
+from spamfilter.store.history import LabelChange, PastChange
+from spamfilter.store.model import generations, training_records
+from spamfilter.terms import ActionKind, Label, LabelSource
+
+
+class SourcedLabel(NamedTuple):
+    """A message's label, and where it came from."""
+
+    name: str | None
+    source: str | None
+    in_bulk: bool | None = None  # None: as the action that gives it is
+
+
+NO_LABEL = SourcedLabel(None, None)
+# A review is a person's word on each message, and a sync gathers moves that were made one by one.
+_MAY_BE_IN_BULK = (ActionKind.TRAIN, ActionKind.LABEL, ActionKind.SYNC)
+
+
+@dataclass
+class Action:
+    """One thing that a person did, however many transactions it takes. It is undone as one."""
+
+    kind: str
+    # A bulk action changes only the counts, and makes a retrain due. Any action becomes one when
+    # it changes more than MAX_STEPS labels.
+    bulk: bool = False
+    id: int | None = None  # None until it changes something
+    spam: int = 0
+    ham: int = 0
+    forgotten: int = 0
+    overruled: int = 0  # inferred labels that a person's label kept out
+    rules: int = 0  # that it changed
+    confirmed: int = 0  # labels that were left out, and now count
+    size: int = 0  # the messages that it was on, whether or not their labels changed
+    # Its labels were made in bulk, so a retrain may find them doubtful. An undo or a redo is as
+    # the action that it takes back.
+    in_bulk: bool = False
+
+    @property
+    def changed(self) -> int:
+        """The number of labels that it gave, changed or removed."""
+        return self.spam + self.ham + self.forgotten
+
+
+def label_messages(
+    account: Account, message_ids: Iterable[int], name: str | None, *, review: bool = False
+) -> Action:
+    """Give stored messages a person's label, or with None forget theirs.
+
+    A `review` settles possible mistakes, so it also records the labels that stay as they were.
+    Other accounts' ids are ignored.
+    """
+    if name is None:
+        action, label = Action(ActionKind.FORGET), NO_LABEL
+    else:
+        action = Action(ActionKind.REVIEW if review else ActionKind.LABEL)
+        label = SourcedLabel(Label.parse(name), LabelSource.PERSON)
+    for page in batched(list(dict.fromkeys(message_ids))):
+        with account.write() as tx:
+            apply_labels(tx, action, dict.fromkeys(page, label))
+    return action
+
+
+def undo_action(account: Account, action_id: int) -> Action:
+    """Take an action back, except on the messages that a later action has labelled."""
+    with account.read() as tx:
+        if not (undone := history.undoable(tx, action_id)):
+            raise NotFoundError("That action does not exist, or was undone already.")
+        message_ids = history.messages_of(tx, action_id)
+        # What a retrain has learned, only another can take back exactly.
+        is_in_retrain = undone.created_at < generations.live_since(tx)
+    kind = ActionKind.REDO if undone.kind == ActionKind.UNDO else ActionKind.UNDO
+    action = Action(kind, bulk=is_in_retrain, in_bulk=undone.in_bulk)
+    for page in batched(message_ids):
+        with account.write() as tx:
+            past = history.changes_by_message(tx, page)
+            restored = {key: _label_without(action_id, changes) for key, changes in past.items()}
+            apply_labels(tx, action, {key: label for key, label in restored.items() if label})
+    with account.write() as tx:
+        if not message_ids:
+            action.id, action.rules = undo_rule_changes(tx, action_id, kind)
+        history.mark_undone(tx, action_id)
+        if undone.kind == ActionKind.REVIEW:
+            training_records.find_mistakes(tx, generations.live(tx).id, message_ids)
+    return action
+
+
+def _label_without(action_id: int, changes: Sequence[PastChange]) -> SourcedLabel | None:
+    """Return the label that a message's history gives without that action, or None to leave it.
+
+    A change stands unless it was undone or is itself an undo. The label is that of the last change
+    that stands, so equal labels never pass for the same action.
+    """
+    standing = [
+        change
+        for change in changes
+        if change.action_id == action_id or not (change.undone_at or change.kind == ActionKind.UNDO)
+    ]
+    last = standing[-1]
+    if last.action_id != action_id or last.new_label != changes[-1].new_label:
+        return None
+    if last.kind == ActionKind.UNDO:
+        return SourcedLabel(last.old_label, last.old_source, last.in_bulk)
+    earlier = [change for change in standing if change.action_id != action_id]
+    if not earlier:
+        return NO_LABEL
+    return SourcedLabel(earlier[-1].new_label, earlier[-1].new_source, earlier[-1].in_bulk)
+
+
+def apply_labels(
+    tx: Transaction,
+    action: Action,
+    labels: Mapping[int, SourcedLabel],
+    new: Collection[int] = (),
+) -> None:
+    """Give messages these labels, with their history and counts. Every label comes this way.
+
+    The `new` ones were stored just now. If in bulk, nobody saw their verdicts, so none is recorded.
+    """
+    unseen = new if action.bulk else ()
+    _note_size(tx, action, len(labels))
+    in_bulk = {
+        key: action.in_bulk if label.in_bulk is None else label.in_bulk
+        for key, label in labels.items()
+    }
+    changes = _changes(tx, action, labels, in_bulk, unseen)
+    if changes:
+        action.id = history.begin_action(tx, action.kind, action.id)
+    if action.id and action.in_bulk:
+        history.mark_in_bulk(tx, action.id)
+    if not (action.id and changes):
+        return
+    history.record(tx, action.id, _with_model_verdicts(tx, changes, new))
+    messages.set_labels(tx, ((c.new_label, c.new_source, c.message_id) for c in changes))
+    generation = generations.live(tx)
+    training_records.find_mistakes(tx, generation.id, (c.message_id for c in changes))
+    moved = {c.message_id: c for c in changes if c.new_label != c.old_label}
+    forgotten = [key for key, change in moved.items() if change.new_label is None]
+    action.forgotten += len(forgotten)
+    action.spam += sum(change.new_label == Label.SPAM for change in moved.values())
+    action.ham += sum(change.new_label == Label.HAM for change in moved.values())
+    # A label that stays as it is changes the model only if it starts or ceases to be left out.
+    if same := {c.message_id: c for c in changes if c.message_id not in moved}:
+        for key, record in training_records.of(tx, generation.id, same).items():
+            if record.left_out != is_left_out(record, same[key].new_label, in_bulk[key]):
+                moved[key] = same[key]
+                action.confirmed += record.left_out
+    if not moved:
+        return
+    action.bulk |= action.changed + action.confirmed > MAX_STEPS
+    first = (key for key, change in moved.items() if not (change.old_label or key in unseen))
+    tokenise_originals(tx, generation, first)
+    vectors = stored_vectors(tx, generation.fingerprint, moved)
+    model_slice = ModelSlice(tx, generation, vectors.values())
+    relabelled = {
+        key: Relabelling(vectors[key], change.old_label, change.new_label, in_bulk[key])
+        for key, change in moved.items()
+    }
+    update_model(tx, model_slice, relabelled, bulk=action.bulk)
+    if forgotten:  # they stand under their verdicts again
+        classifier = Classifier.of_slice(model_slice, load_settings(tx))
+        senders = standings_for_scoring(tx, forgotten)
+        its_vectors = [vectors[key] for key in forgotten]
+        verdicts = classifier.verdicts(its_vectors, senders, site_scores_of_stored(tx, its_vectors))
+        messages.set_verdicts(tx, [(*v, key) for v, key in zip(verdicts, forgotten, strict=True)])
+
+
+def _with_model_verdicts(
+    tx: Transaction, changes: list[LabelChange], new: Collection[int]
+) -> list[LabelChange]:
+    """Record what the model alone had said, as accuracy is measured from it.
+
+    The stored verdict is that, unless it includes a rule or trust, or lags behind the one shown.
+    """
+    seen = [change.message_id for change in changes if change.verdict_before]
+    senders = standings_for_scoring(tx, seen) if seen else []
+    ids = [key for key, sender in zip(seen, senders, strict=False) if sender.has_term]
+    if any(key not in new for key in seen) and pending.scores_lag(tx):
+        ids = seen
+    if not ids:
+        return changes
+    vectors = list(stored_vectors(tx, generations.live(tx).fingerprint, ids).values())
+    site = site_scores_of_stored(tx, vectors)
+    verdicts = Classifier.for_vectors(tx, vectors).verdicts(vectors, site=site)
+    own = dict(zip(ids, verdicts, strict=True))
+    return [
+        change._replace(verdict_before=said[0], score_before=said[1])
+        if (said := own.get(change.message_id))
+        else change
+        for change in changes
+    ]
+
+
+def _note_size(tx: Transaction, action: Action, more: int) -> None:
+    """Count more messages toward the action's size, and decide whether it is now in bulk."""
+    if action.kind in _MAY_BE_IN_BULK:
+        if action.id and not action.size:  # a first sync that goes on after a break
+            action.size = history.count_changes(tx, action.id)
+        action.size += more
+        action.in_bulk = action.size > MAX_NOT_IN_BULK
+
+
+def _changes(
+    tx: Transaction,
+    action: Action,
+    labels: Mapping[int, SourcedLabel],
+    in_bulk: Mapping[int, bool],
+    unseen: Collection[int],
+) -> list[LabelChange]:
+    """Return the changes to record. An inferred label never replaces a person's.
+
+    The same label again is recorded if it confirms one that was made in bulk, or undoes that.
+    """
+    changes, restores = [], action.kind in (ActionKind.UNDO, ActionKind.REDO)
+    for key, state in sorted(messages.states(tx, labels).items()):
+        old, new = (state.label, state.label_source), labels[key]
+        is_inferred = new.source not in (LabelSource.PERSON, None) and not restores
+        confirms = new.name and state.in_bulk != in_bulk[key] and (state.in_bulk or restores)
+        if is_inferred and (state.label_source == LabelSource.PERSON or state.label == new.name):
+            action.overruled += state.label != new.name
+        elif old != (new.name, new.source) or confirms or action.kind == ActionKind.REVIEW:
+            previous = (None, None) if key in unseen else (state.verdict, state.score)
+            changes.append(LabelChange(key, *old, new.name, new.source, *previous))
+    return changes

@@ -1,0 +1,110 @@
+"""What a change of label does to a model."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import NamedTuple
+
+from spamfilter.app.model.storage import ModelSlice
+from spamfilter.app.scoring.verdicts import CLASSES, MIN_LABELS
+from spamfilter.bayes.core import Floats, Numbers
+from spamfilter.bayes.counts import Vector
+from spamfilter.store import history, pending
+from spamfilter.store.database import Transaction
+from spamfilter.store.model import training_records
+from spamfilter.store.model.training_records import TrainingRecord
+from spamfilter.store.pending import Work
+from spamfilter.terms import now
+
+# A longer run of steps toward one class swamps the correction, so it is left to a retrain.
+MAX_STEPS = 20
+# Labels that come one by one are such a run if they come this quickly, as from a drag to Junk.
+RUN_TIME = timedelta(minutes=1)
+
+
+class Relabelling(NamedTuple):
+    """A message's vector, with its label before and after."""
+
+    vector: Vector
+    old: str | None
+    new: str | None
+    in_bulk: bool  # the new label
+
+
+def is_left_out(record: TrainingRecord, label: str | None, in_bulk: bool) -> bool:
+    """Return whether a message's label is one that the retrain doubted, and is not confirmed."""
+    return record.doubtful and in_bulk and label == record.label
+
+
+def update_model(
+    tx: Transaction, model_slice: ModelSlice, changes: Mapping[int, Relabelling], *, bulk: bool
+) -> None:
+    """Move messages between classes, save the model, and mark the stored verdicts stale.
+
+    The counts always follow exactly, and a step made since the last retrain is taken back exactly.
+    Then the correction takes a new step, or none:
+
+    | The change                                 | New step                                      |
+    |--------------------------------------------|-----------------------------------------------|
+    | restores a doubtful label, unconfirmed     | none; it is left out again                    |
+    | is in bulk                                 | none; a retrain is due                        |
+    | restores what the last retrain learned     | none                                          |
+    | is to a message that it never learned      | toward the new label                          |
+    | differs from what the retrain learned      | back from that, and toward any new label      |
+    """
+    model, generation = model_slice.model, model_slice.generation
+    records = training_records.of(tx, generation.id, changes)
+    changed_records = {}
+    sizes_before = model.totals.messages.copy()
+    only_counted: dict[str, list[Vector]] = {name: [] for name in CLASSES}
+    for message_id, (stored_vector, old, new, in_bulk) in changes.items():
+        vector = model_slice.reindex(stored_vector)
+        record = records.get(message_id, TrainingRecord())
+        if record.step is not None:
+            model.shift(vector, -record.step)
+        if old:
+            model.count(vector, CLASSES[old], -1, left_out=record.left_out)
+        step, left_out = None, is_left_out(record, new, in_bulk)
+        if new and left_out:
+            model.count(vector, CLASSES[new], left_out=True)
+        elif not bulk and (new != record.label or record.doubtful):
+            step = _step(model_slice, vector, record, new)
+        elif new:
+            only_counted[new].append(vector)
+        if step is not None or record.step is not None or record.doubtful:
+            changed_records[message_id] = record._replace(step=step, left_out=left_out)
+    for name, vectors in only_counted.items():
+        model.count_all(vectors, CLASSES[name])
+    generation.retrain_due = generation.retrain_due or bulk or _ends_a_run(tx)
+    training_records.save(tx, generation.id, changed_records)
+    model_slice.save(tx)
+    moves_much = generation.retrain_due or _has_doubled(sizes_before, model.totals.messages)
+    pending.mark(tx, Work.RECLASSIFY if moves_much else Work.RECLASSIFY_NEAR)
+
+
+def _has_doubled(before: Numbers, after: Numbers) -> bool:
+    """Return whether a class has passed MIN_LABELS, or twice that, or four times, and so on.
+
+    Verdicts begin at MIN_LABELS, and each label moves scores the further, the fewer there are.
+    """
+    doublings = [
+        [(n // MIN_LABELS).bit_length() for n in each.tolist()] for each in (before, after)
+    ]
+    return doublings[0] != doublings[1]
+
+
+def _step(
+    model_slice: ModelSlice, vector: Vector, record: TrainingRecord, label: str | None
+) -> Floats | None:
+    """Step away from what the last retrain learned, then learn `label`. Return the whole step."""
+    model, alpha = model_slice.model, model_slice.generation.alpha
+    back = None if record.error is None else model.step_back(vector, record.error, alpha)
+    if label is None:
+        return back
+    step, _ = model.learn(vector, CLASSES[label], alpha)
+    return step if back is None else back + step
+
+
+def _ends_a_run(tx: Transaction) -> bool:
+    """Return whether the latest actions, more than MAX_STEPS in RUN_TIME, all gave one label."""
+    labels = history.latest_labels(tx, MAX_STEPS + 1, since=now() - RUN_TIME)
+    return len(labels) > MAX_STEPS and len(set(labels)) == 1

@@ -1,0 +1,145 @@
+"""What the live model makes of single tokens."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from spamfilter.app.accounts.accounts import Account
+from spamfilter.app.accounts.settings import Settings, load_settings
+from spamfilter.app.model import storage
+from spamfilter.app.model.storage import ModelSlice
+from spamfilter.app.model.vectors import vectors_for_scoring
+from spamfilter.app.preparation import TokenCounts
+from spamfilter.app.scoring.classifier import Classifier
+from spamfilter.bayes.core import Ints
+from spamfilter.bayes.counts import HAM, MESSAGES, SPAM, Vector
+from spamfilter.bayes.model import TextModel
+from spamfilter.bayes.textbook import TextEngine
+from spamfilter.store.database import Transaction
+from spamfilter.store.model import generations, strong_tokens, vocabulary
+from spamfilter.store.model.generations import Blocks
+from spamfilter.store.model.strong_tokens import StrongTokens
+from spamfilter.tokens import Tokenizer, field_of
+
+MAX_TOP_TOKENS = 12
+# Only a token's text says that it is a word, so this many are read to find the strongest words.
+CANDIDATES = 2000
+KEPT = 50  # so that those which new labels bring to the top are among them
+MAX_CHANGE = 0.05
+MAX_QUERY_LENGTH = 300
+
+
+class Weight(NamedTuple):
+    """How often a token was seen in each class, and what that says."""
+
+    token: str
+    spam_messages: int
+    ham_messages: int
+    log_ratio: float  # of the smoothed likelihoods, in the account's engine; positive for spam
+
+
+class TopTokens(NamedTuple):
+    """The strongest tokens for each class."""
+
+    spam: list[Weight]
+    ham: list[Weight]
+
+
+def top_tokens(account: Account, *, words_only: bool) -> TopTokens:
+    """Return the strongest tokens, strongest first.
+
+    Soon after a retrain they are among those that it noted. Otherwise the whole model is read.
+    """
+    with account.read() as tx:
+        generation, settings = generations.live(tx), load_settings(tx)
+        note = strong_tokens.of(tx, generation.id)
+        if note and _is_still_good(note, settings, storage.totals_of(generation).messages):
+            texts = vocabulary.texts_with_keys(tx, note.token_keys)
+        else:
+            engine = Classifier.for_vectors(tx, []).scorer.engine
+            texts = _strongest(tx, engine, generations.all_blocks(tx, generation.id))
+        if words_only:
+            texts = {key: text for key, text in texts.items() if _is_word(text)}
+        weights = _weights(tx, list(texts.values()), np.array(list(texts), np.int32))
+    weights.sort(key=lambda weight: (-abs(weight.log_ratio), weight.token))
+    return TopTokens(
+        [weight for weight in weights if weight.log_ratio > 0][:MAX_TOP_TOKENS],
+        [weight for weight in weights if weight.log_ratio < 0][:MAX_TOP_TOKENS],
+    )
+
+
+def note_strongest(account: Account, model_id: int, model: TextModel) -> None:
+    """Store which tokens are strongest in a new generation, so that no page has to read it all."""
+    with account.read() as tx:
+        settings = load_settings(tx)
+        engine = model.engine(settings.engine, settings.alpha)
+        texts = _strongest(tx, engine, storage.learned_blocks(model))
+    keys = np.frombuffer(TokenCounts.of(dict.fromkeys(texts.values(), 1)).keys, np.int64)
+    ham, spam = model.totals.messages[[HAM, SPAM]].tolist()
+    note = StrongTokens(str(settings.engine), settings.alpha, ham, spam, keys.tolist())
+    with account.write() as tx:
+        strong_tokens.save(tx, model_id, note)
+
+
+def _strongest(tx: Transaction, engine: TextEngine, pages: Iterable[Blocks]) -> dict[int, str]:
+    """Return the texts, by id, of each class's KEPT strongest tokens and KEPT strongest words."""
+    ids, ratios = np.zeros(0, np.int64), np.zeros(0)
+    for blocks in pages:
+        ids = np.concatenate([ids, blocks.token_ids])
+        ratios = np.concatenate([ratios, engine.log_ratios(blocks.counts)])
+        order = np.flatnonzero(ratios)[np.argsort(ratios[ratios != 0])]
+        if len(order) > 2 * CANDIDATES:
+            order = np.concatenate([order[:CANDIDATES], order[-CANDIDATES:]])
+        ids, ratios = ids[order], ratios[order]
+    texts = vocabulary.texts_of(tx, ids.tolist())
+    ratio_of = dict(zip(ids.tolist(), ratios.tolist(), strict=True))
+    ranked = sorted(texts, key=lambda key: (-abs(ratio_of[key]), texts[key]))
+    kept = []
+    for is_spam in (True, False):
+        its_own = [key for key in ranked if (ratio_of[key] > 0) == is_spam]
+        kept += its_own[:KEPT] + [key for key in its_own if _is_word(texts[key])][:KEPT]
+    return {key: texts[key] for key in kept}
+
+
+def _is_still_good(note: StrongTokens, settings: Settings, sizes: Ints) -> bool:
+    """Return whether the engine is the same, and neither class has changed by over MAX_CHANGE."""
+    has_same_labels = np.allclose([note.ham, note.spam], sizes[[HAM, SPAM]], rtol=MAX_CHANGE)
+    return has_same_labels and (note.engine, note.alpha) == (settings.engine, settings.alpha)
+
+
+def _is_word(token: str) -> bool:
+    return field_of(token) in ("subject", "body")
+
+
+def look_up(account: Account, query: str) -> list[Weight]:
+    """Return the learned tokens among: the query as typed, its words, and their pairs."""
+    typed = " ".join(query[:MAX_QUERY_LENGTH].replace("\0", " ").split())
+    with account.read() as tx:
+        spans = Tokenizer.of(generations.live(tx).fingerprint).word_spans(typed, "body")
+        words = [word for _, _, its_words in spans for word in its_words]
+        in_fields = (prefix + word for word in words for prefix in ("", "subject:"))
+        texts = [typed, typed.lower(), *map(" ".join, pairwise(words)), *in_fields]
+        tokens = TokenCounts.of(dict.fromkeys(filter(None, texts), 1))
+        weights = _weights(tx, tokens.texts, vectors_for_scoring(tx, [tokens])[0].ids)
+    return [weight for weight in weights if weight.spam_messages or weight.ham_messages]
+
+
+def not_tokens(query: str) -> list[str]:
+    """Return the pieces of a query that hold no word, such as "$", and so are never counted."""
+    tokenizer = Tokenizer()
+    return [
+        piece
+        for piece in query[:MAX_QUERY_LENGTH].split()
+        if not any(words for _, _, words in tokenizer.word_spans(piece, "body"))
+    ]
+
+
+def _weights(tx: Transaction, texts: Sequence[str], ids: Ints) -> list[Weight]:
+    vector = Vector(ids, np.ones_like(ids))
+    model_slice = ModelSlice(tx, generations.live(tx), [vector])
+    counts, _ = model_slice.model.rows(model_slice.reindex(vector).ids)
+    ratios = Classifier.of_slice(model_slice, load_settings(tx)).scorer.engine.log_ratios(counts)
+    spam, ham = counts[:, MESSAGES, SPAM], counts[:, MESSAGES, HAM]
+    return list(map(Weight, texts, spam.tolist(), ham.tolist(), ratios.tolist()))

@@ -1,0 +1,1 @@
+"""From mail to scores and verdicts. Nothing here writes to the store."""

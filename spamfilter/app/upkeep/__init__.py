@@ -1,0 +1,1 @@
+"""The work that changes leave to do: retraining, reclassifying and clearing away."""

@@ -1,0 +1,50 @@
+"""What the tests do with made-up mail, which they know by names such as "spam3"."""
+
+from spamfilter.app.learning.labels import label_messages
+from spamfilter.app.messages.add import find_messages
+from spamfilter.imap import mailboxes
+from spamfilter.imap.login import Login
+from spamfilter.mail import identity_of
+from spamfilter.store import messages
+from tests.support.imap.dovecot import HOST, PASSWORD
+from tests.support.made_up import message
+
+HAM, SPAM = [f"ham{n}" for n in range(6)], [f"spam{n}" for n in range(6)]
+
+
+def raw(name):
+    label = name.rstrip("0123456789")
+    if label == "odd":  # nothing in it was ever learned, so it is unsure
+        return f"Message-ID: <{name}@elsewhere.test>\n\nzzyzx {name}\n".encode()
+    return message(label, int(name.removeprefix(label)))
+
+
+def fill(person, inbox="INBOX", junk="Junk"):
+    person.receive(inbox, *map(raw, HAM), days_ago=9)
+    person.receive(junk, *map(raw, SPAM), days_ago=9)
+    return person
+
+
+def add(store, person, account=None, **options):
+    login = Login.typed(HOST, person.username, PASSWORD, port=person.port)
+    mailbox = mailboxes.add(store, account or store.account(), login, **options)
+    mailbox.ask_for_sync()
+    return mailbox
+
+
+def message_id(account, name):
+    return next(iter(find_messages(account, [identity_of(raw(name))]).values()), None)
+
+
+def state(account, name):
+    key = message_id(account, name)
+    with account.read() as tx:
+        return messages.states(tx, [key])[key] if key else None
+
+
+def label_of(account, name):
+    return state(account, name).label
+
+
+def give_label(account, name, label):
+    return label_messages(account, [message_id(account, name)], label)
