@@ -81,6 +81,7 @@ accounts = Table(
     flag("is_operator"),
     flag("is_disabled"),
     Column("stamp", BigInteger, nullable=False, server_default="0"),  # see store/model/cache.py
+    Column("scored_under", Text, nullable=False, server_default=""),  # see app/staleness.py
     sqlite_autoincrement=True,
 )
 

@@ -1,0 +1,21 @@
+"""The site's settings that each account's stored verdicts follow."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0014"
+down_revision = "0013"
+
+
+def upgrade() -> None:
+    """Bring the tables up to date."""
+    _note_site_settings()
+
+
+def _note_site_settings() -> None:
+    """Start with the defaults. Where a site has other settings, its mail is reclassified."""
+    op.add_column("accounts", sa.Column("scored_under", sa.Text, nullable=False, server_default=""))
+    op.execute("""
+        UPDATE accounts SET scored_under = 'unknown'
+        WHERE id IN (SELECT account_id FROM trusted_servers WHERE configured IS NOT NULL)
+            OR EXISTS (SELECT 1 FROM site_models)""")
