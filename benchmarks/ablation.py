@@ -20,7 +20,7 @@ from benchmarks.labelled import CORPORA, examples
 from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.evaluation.examples import Examples
 from spamfilter.app.evaluation.trials import online
-from spamfilter.bayes import adaptive, calibration, padding
+from spamfilter.bayes import adaptive, calibration, lift, padding
 from spamfilter.bayes.counts import Vector
 
 WHOLE, STEMMING = "Nothing", "Nothing, with stemming on"
@@ -46,7 +46,7 @@ ENGINE_PARTS = {
     "Margin for good mail": (adaptive, "HAM_MARGIN", 0.0),
     "Warm-up": (adaptive, "WARM_UP", 0),
     "Shrink for lopsided labels": (adaptive, "MAX_IMBALANCE_SHRINK", 0.0),
-    "Lift for few spam labels": (adaptive, "MAX_LIFT", 0.0),
+    "Lift for few spam labels": (lift, "MAX_LIFT", 0.0),
     "Discount of padding": (padding, "PADDED_CONTRAST", np.inf),
     "Calibration": (calibration, "ROUNDS", 0),
 }

@@ -33,7 +33,6 @@ ALL = [
     "ablation",
     "site",
     "senders",
-    "cluster",
     "nightly",
 ]
 MISSED_TARGET = 3  # the exit status of a benchmark that worked, but was too slow or too large

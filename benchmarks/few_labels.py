@@ -14,8 +14,8 @@ from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.evaluation.trials import distinct, retrained
 from spamfilter.app.parallel import batched
 from spamfilter.app.scoring import verdicts
+from spamfilter.app.scoring.score import Inputs, score
 from spamfilter.bayes.model import TextModel
-from spamfilter.bayes.scoring import Scorer
 
 FIRST = 10
 SETTINGS = Settings()
@@ -48,12 +48,12 @@ def scenarios(ham, spam, tokens, rng, more):
     yield f"{more} more ham, one by one", one_by_one(bulk(first), more_ham), most, FIRST
 
 
-def shares(scorer, model, mail):
+def shares(scorer, mail):
     """Of the verdicts on this mail: spam, then unsure."""
     decided = []
     for page in batched(mail):
-        scores = scorer.scores([example.vector for example in page])
-        decided += verdicts.decide(scores, model.totals.messages, SETTINGS)
+        scores = score(Inputs.without_store(SETTINGS, scorer, [e.vector for e in page]))
+        decided += [verdict for verdict, _ in scores.verdicts()]
     return decided.count("spam") / len(mail), decided.count("unsure") / len(mail)
 
 
@@ -65,11 +65,9 @@ def rows_for(name, draws, more):
         rng.shuffle(mail)
         ham, spam = ([e for e in mail if e.label == label] for label in ("ham", "spam"))
         for scenario, model, used_ham, used_spam in scenarios(ham, spam, read.tokens, rng, more):
-            scorer = Scorer.of(
-                model.engine(SETTINGS.engine, SETTINGS.alpha), model.counts, model.correction
-            )
-            caught, spam_unsure = shares(scorer, model, spam[used_spam:])
-            lost, _ = shares(scorer, model, ham[used_ham:])
+            scorer = model.scorer(SETTINGS.engine, SETTINGS.alpha)
+            caught, spam_unsure = shares(scorer, spam[used_spam:])
+            lost, _ = shares(scorer, ham[used_ham:])
             figures.setdefault(scenario, []).append((caught, spam_unsure, lost))
     for scenario, drawn in figures.items():
         caught, spam_unsure, lost = np.median(drawn, axis=0)

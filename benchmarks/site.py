@@ -6,6 +6,7 @@ python -m benchmarks.site [--small N] [--own N]... [enron | spamassassin]...
 import argparse
 import random
 from collections import defaultdict
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -14,11 +15,10 @@ from benchmarks.common import MAIL_CORPORA, missed_target, print_table
 from benchmarks.labelled import examples
 from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.evaluation.trials import distinct, retrained
-from spamfilter.app.scoring.classifier import Classifier
+from spamfilter.app.scoring.score import Inputs, score
 from spamfilter.app.scoring.site import SiteSlice
 from spamfilter.app.scoring.verdicts import CLASSES
 from spamfilter.bayes.agreement import Contribution
-from spamfilter.bayes.scoring import Scorer
 from spamfilter.bayes.site import build, has_faded
 from spamfilter.terms import NOBODY
 
@@ -59,23 +59,21 @@ def site_scores(colleagues, own, tokens, mail):
     return site.scores([example.vector.ids for example in mail])
 
 
-def classifier_of(own, tokens):
-    model = retrained(own, tokens, SETTINGS)
-    engine = model.engine(SETTINGS.engine, SETTINGS.alpha)
-    return Classifier(Scorer.of(engine, model.counts, model.correction), SETTINGS)
+def scorer_of(own, tokens):
+    return retrained(own, tokens, SETTINGS).scorer(SETTINGS.engine, SETTINGS.alpha)
 
 
-def caught_and_lost(classifier, mail, site):
-    site = None if has_faded(classifier.scorer.engine.class_sizes) else site
-    verdicts = classifier.verdicts([example.vector for example in mail], site=site)
-    junked = np.array([verdict == "spam" for verdict, _ in verdicts])
+def caught_and_lost(scorer, mail, site):
+    inputs = Inputs.without_store(SETTINGS, scorer, [example.vector for example in mail])
+    scores = score(inputs if has_faded(inputs.class_sizes) else replace(inputs, site=site))
+    junked = np.array([verdict == "spam" for verdict, _ in scores.verdicts()])
     is_spam = np.array([example.label == "spam" for example in mail])
     return [junked[side].sum() / max(side.sum(), 1) for side in (is_spam, ~is_spam)]
 
 
 def measure(boxes, tokens, small, own_sizes):
     """Return each case's figures, with one pair for each newcomer."""
-    rng, figures, untrained = random.Random(0), defaultdict(list), classifier_of([], tokens)
+    rng, figures, untrained = random.Random(0), defaultdict(list), scorer_of([], tokens)
     whole = {name: contribution(mail, tokens) for name, mail in boxes.items()}
     for name, mail in boxes.items():
         colleagues = [part for other, part in whole.items() if other != name]
@@ -102,12 +100,12 @@ def measure(boxes, tokens, small, own_sizes):
             owns["good mail only"] = ham[:300]
             owns["good mail and 20 spam"] = ham[:300] + spam[:20]
         for case, own in owns.items():
-            classifier, site = (
-                classifier_of(own, tokens),
+            scorer, site = (
+                scorer_of(own, tokens),
                 site_scores(colleagues, own, tokens, rest),
             )
-            figures[case].append(caught_and_lost(classifier, rest, site))
-            figures[f"{case}, alone"].append(caught_and_lost(classifier, rest, None))
+            figures[case].append(caught_and_lost(scorer, rest, site))
+            figures[f"{case}, alone"].append(caught_and_lost(scorer, rest, None))
     return figures
 
 

@@ -15,11 +15,11 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 
 from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.preparation import as_raw, token_counts
+from spamfilter.app.scoring.score import Inputs, score
 from spamfilter.bayes import textbook
 from spamfilter.bayes.core import Floats, Numbers
 from spamfilter.bayes.counts import MESSAGES, OCCURRENCES, Layout, Totals, Vector, known
 from spamfilter.bayes.replay import train
-from spamfilter.bayes.scoring import Scorer
 from spamfilter.terms import Engine
 from spamfilter.tokens import Tokenizer, field_of
 
@@ -87,8 +87,7 @@ class AdaptiveNB(_CountsNB):
             self.alpha,
         )
         self.doubtful_ = np.isin(np.arange(len(labels)), list(doubtful))
-        engine = model.engine(Engine.ADAPTIVE, self.alpha)
-        self.scorer_ = Scorer.of(engine, model.counts, model.correction)
+        self.scorer_ = model.scorer(Engine.ADAPTIVE, self.alpha)
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -98,7 +97,7 @@ class AdaptiveNB(_CountsNB):
         # A learned token counts once. A column never learned stands for that many unknown tokens.
         values = np.ceil(rows.data.astype(float)).clip(min=0)
         rows.data = np.where(self.scorer_.known[rows.indices], values > 0, values)
-        return self.scorer_.scores(_vectors(rows)).log_odds
+        return score(Inputs.without_store(Settings(), self.scorer_, _vectors(rows))).log_odds
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Return log P(class | row), shape (rows, 2)."""

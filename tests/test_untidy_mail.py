@@ -4,8 +4,9 @@ import pytest
 
 from spamfilter.app.inbox import lists
 from spamfilter.app.messages.add import add_mail
-from spamfilter.app.scoring.classifier import MAYBE_PADDED, classify
+from spamfilter.app.scoring.classifier import classify
 from spamfilter.app.scoring.explanation import DISCOUNTED, explain
+from spamfilter.app.scoring.score import MAYBE_PADDED
 from spamfilter.bayes import padding
 from spamfilter.importers import Mail
 from spamfilter.spamd.bodies import _report

@@ -19,3 +19,4 @@ def _note_site_settings() -> None:
         UPDATE accounts SET scored_under = 'unknown'
         WHERE id IN (SELECT account_id FROM trusted_servers WHERE configured IS NOT NULL)
             OR EXISTS (SELECT 1 FROM site_models)""")
+    op.execute("ALTER TABLE trusted_servers DROP COLUMN configured")

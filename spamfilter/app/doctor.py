@@ -3,6 +3,7 @@
 import shutil
 from typing import Literal, NamedTuple
 
+from spamfilter.app import staleness
 from spamfilter.app.accounts.accounts import Account, Store
 from spamfilter.app.learning.stats import account_stats, labels_to_ask_for
 from spamfilter.app.scoring.servers import trusted_servers
@@ -10,8 +11,6 @@ from spamfilter.app.scoring.verdicts import MIN_LABELS
 from spamfilter.app.upkeep import nights
 from spamfilter.formatting import counted
 from spamfilter.mail.authentication import verification
-from spamfilter.store import pending
-from spamfilter.store.pending import Work
 from spamfilter.store.senders import claims
 from spamfilter.terms import Verification
 
@@ -48,11 +47,11 @@ def check_verdicts(account: Account) -> Finding:
         text = "Verdicts are stale: a retrain is due, after new labels, settings or an upgrade."
         return Finding("verdicts", "warning", text, "Run `spamfilter retrain`.")
     with account.read() as tx:
-        marks = pending.marks(tx)
-    if Work.RECLASSIFY in marks or Work.RECLASSIFY_NEAR in marks:
+        marks, is_reconfigured = staleness.marks(tx), staleness.is_reconfigured(tx)
+    if marks.everything or marks.near or is_reconfigured:
         text = "Verdicts are stale: stored mail has not been scored since the last change."
         return Finding("verdicts", "warning", text, "Run `spamfilter reclassify`.")
-    if Work.CATCH_UP in marks:
+    if marks.lagging:
         text = "The verdicts near a cut-off are up to date. The others follow at night."
         return Finding("verdicts", "ok", text)
     return Finding("verdicts", "ok", "The stored verdicts are up to date.")

@@ -8,14 +8,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime
 
+from spamfilter.app import staleness
 from spamfilter.app.accounts.accounts import Store
-from spamfilter.app.learning.site_model import mark_if_turned_off
 from spamfilter.app.nightly.schedule import Schedule
-from spamfilter.app.senders.servers import mark_if_reconfigured
 from spamfilter.app.upkeep.jobs import Jobs, pause_for
+from spamfilter.app.upkeep.reclassify import mark_if_reconfigured
 from spamfilter.app.worker import Worker
-from spamfilter.store import pending
-from spamfilter.store.pending import Work
 
 POLL_SECONDS = 0.5
 MIN_PAUSE_SECONDS = 2.0  # several polls, or another process's labels would always seem to pause
@@ -47,11 +45,8 @@ class _PendingWork:
         if not self._has_started:  # settings are read once, so once is enough
             for account in self._store.accounts():
                 mark_if_reconfigured(account)
-            mark_if_turned_off(self._store)
             self._has_started = True
-        with self._store.database.transaction() as connection:
-            kinds = Work.RECLASSIFY, Work.RECLASSIFY_NEAR, Work.DELETE_TOKENS
-            marks = pending.by_account(connection, *kinds)
+        marks = staleness.accounts_with_work(self._store.database)
         if time.monotonic() > self._retry_at:
             self._seen, self._retry_at = {}, time.monotonic() + RETRY_SECONDS
         new = {key for key, marked_at in marks.items() if marked_at != self._seen.get(key)}

@@ -36,22 +36,6 @@ SPAM_MARGIN = 0.5
 MAX_IMBALANCE_SHRINK = 0.62
 ENOUGH_HAM = 400
 
-# With much good mail and little spam, spam scores too low, and so gets a lift.
-LIFT_RATIO = 3  # it starts at this many good labels for each of spam
-LIFT_SCALE = 2.65
-MAX_LIFT = 5.5
-LIFT_SMOOTHING = 5  # labels that are added to each class
-LIFT_HAM = 50  # half of the lift is there at this many good labels
-ENOUGH_SPAM = 100  # and half is gone at this many spam labels
-# A score this far below zero gets none of it, so that plain good mail stays good.
-LIFT_REACH = 4.0
-# Nor does a message with this many unknown tokens of structure: no label speaks for its kind.
-STRANGE_STRUCTURE = 3
-# Mail with this many tokens of structure is no bare text, and gets only a share of the lift.
-# With all of it, receipts and newsletters from new senders are junked.
-MAIL_STRUCTURE = 10
-MAIL_SHARE = 2 / 3
-
 
 class PreUpdateScore(NamedTuple):
     """The score that a message had just before it was learned, and the error of that score."""
@@ -113,26 +97,6 @@ class Adaptive(TextEngine):
         fewest = min(self.class_sizes.tolist())
         return float(SPARE_MASS + MORE_SPARE_MASS * fewest / (fewest + SPARE_LABELS))
 
-    def token_mass(self, weights: Floats, unknown_tokens: Numbers) -> Floats:
-        """Return the mass of known tokens with this sum of weights, and so many unknown ones."""
-        return np.asarray(weights + UNKNOWN_WEIGHT * unknown_tokens)
-
-    def lift(self, scores: Floats, structure: Numbers, known_structure: Numbers) -> Floats:
-        """Return what each score gains while good labels far outnumber those of spam.
-
-        The other two arguments count each message's tokens of structure: all, and the known ones.
-        """
-        ham, spam = self.class_sizes.tolist()
-        ratio = (ham + LIFT_SMOOTHING) / (spam + LIFT_SMOOTHING)
-        imbalance = max(math.log(ratio / LIFT_RATIO), 0)
-        full = min(LIFT_SCALE * imbalance * ham / (ham + LIFT_HAM), MAX_LIFT)
-        full /= 1 + (spam / ENOUGH_SPAM) ** 2
-        if not full:
-            return np.zeros(len(scores))
-        caution = np.maximum(1 - ((structure - known_structure) / STRANGE_STRUCTURE) ** 2, 0)
-        caution *= np.where(structure >= MAIL_STRUCTURE, MAIL_SHARE, 1)
-        return np.asarray(full * caution * np.clip(1 + scores / LIFT_REACH, 0, 1))
-
     @property
     def prior(self) -> float:
         """The score of a message with no tokens."""
@@ -146,7 +110,7 @@ class Adaptive(TextEngine):
 
     def factors(self, sums: Floats, known_tokens: Numbers, all_tokens: Numbers) -> Floats:
         """Return the multiplier of each row of `terms`: 0 for the weights, which are the mass."""
-        mass = self.token_mass(sums[2], all_tokens - known_tokens) + self.spare_mass
+        mass = token_mass(sums[2], all_tokens - known_tokens) + self.spare_mass
         factors = np.array([NB_SCALE / mass, 1 / np.sqrt(mass), 0 * mass])
         return np.asarray(self.confidence * self.calibration.slope * factors)
 
@@ -179,6 +143,11 @@ class Adaptive(TextEngine):
         seen_in = self.seen_in(counts)
         odds = (seen_in[:, SPAM] + self.alpha) / (seen_in[:, HAM] + self.alpha)
         return np.asarray(np.log(odds * (ham / spam)))
+
+
+def token_mass(weights: Floats, unknown_tokens: Numbers) -> Floats:
+    """Return the mass of known tokens with this sum of weights, and so many unknown ones."""
+    return np.asarray(weights + UNKNOWN_WEIGHT * unknown_tokens)
 
 
 def _weights(ratios: Floats) -> Floats:

@@ -10,6 +10,7 @@ from spamfilter.bayes.adaptive import Adaptive, PreUpdateScore
 from spamfilter.bayes.calibration import Calibration
 from spamfilter.bayes.core import Floats, Ints
 from spamfilter.bayes.counts import LEFT_OUT, MESSAGES, OCCURRENCES, Totals, Vector, no_counts
+from spamfilter.bayes.scoring import Scorer
 from spamfilter.bayes.textbook import Bernoulli, Complement, Multinomial, TextEngine
 from spamfilter.terms import Engine
 
@@ -43,6 +44,10 @@ class TextModel:
         if name == Engine.ADAPTIVE:
             return self._adaptive(alpha)
         return TEXTBOOK_ENGINES[name](self.totals, alpha)
+
+    def scorer(self, engine: str, alpha: float) -> Scorer:
+        """Return a scorer of all this model's tokens, with the named engine."""
+        return Scorer.of(self.engine(engine, alpha), self.counts, self.correction)
 
     def rows(self, ids: Ints) -> tuple[Ints, Floats]:
         """Return copies of the counts and the correction of these tokens."""

@@ -1,34 +1,36 @@
-"""Scoring as prior + evidence, for one message or for thousands at once."""
+"""The sum of the tokens' evidence, for one message or for thousands at once."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from spamfilter.bayes.adaptive import Adaptive
 from spamfilter.bayes.core import Floats, Ints, Numbers
 from spamfilter.bayes.counts import Vector
-from spamfilter.bayes.padding import MessageParts, find_padding, passage_gains
 from spamfilter.bayes.runs import run_sums
 from spamfilter.bayes.textbook import TextEngine
 
+# Sums over some of each message's tokens have shape (k + 2, messages): a row for each of the
+# engine's k terms, then these two, which count the known tokens and all the tokens.
+KNOWN, TOKENS = -2, -1
+SUMMED_AT_ONCE = 100  # messages, so that the arrays stay in the processor's cache
 
-class Scores(NamedTuple):
-    """Each message's score: prior + its tokens' evidence + discount + lift."""
 
-    log_odds: Floats  # (messages,), as are the others
-    known_tokens: Numbers
-    discount: Floats  # what leaving its padding aside adds
-    lift: Floats  # what is added because few of the labels are spam
-    maybe_padded: Numbers
+class PartSums(NamedTuple):
+    """The sums over each part of some messages, as their `Layout` divides them."""
 
-    @classmethod
-    def plain(cls, log_odds: Floats, known_tokens: Numbers) -> Self:
-        """Return scores that have no terms but the prior and the tokens' evidence."""
-        zeros = np.zeros(len(log_odds))
-        return cls(log_odds, known_tokens, zeros, zeros, zeros.astype(bool))
+    own_words: Floats
+    other_body: Floats
+    header: Floats
+    structure: Floats
+
+    @property
+    def whole(self) -> Floats:
+        """The sums over all their tokens."""
+        return self.own_words + self.other_body + self.header + self.structure
 
 
 @dataclass(frozen=True)
@@ -55,34 +57,33 @@ class Scorer:
         """A mask of the tokens that the engine has learned."""
         return self.table[:, -1] > 0
 
-    def scores(self, vectors: Sequence[Vector]) -> Scores:
-        """Score one or more messages."""
-        if not isinstance(self.engine, Adaptive):
-            sums, factors, known_tokens = self._sums(vectors)
-            return Scores.plain(self.engine.prior + (sums * factors).sum(axis=0), known_tokens)
-        parts = MessageParts(self.engine, self.table, self._passage_gains, vectors)
-        discount, maybe_padded = find_padding(parts)
-        score = parts.whole + discount
-        lift = self.engine.lift(score, parts.structure, parts.known_structure)
-        return Scores(score + lift, parts.known_tokens, discount, lift, maybe_padded)
+    def part_sums(self, vectors: Sequence[Vector]) -> PartSums:
+        """Sum the terms of the tokens in each part of each message."""
+        starts = range(0, len(vectors), SUMMED_AT_ONCE)
+        pages = [self._part_sums(vectors[start : start + SUMMED_AT_ONCE]) for start in starts]
+        return PartSums(*np.concatenate(pages).transpose(1, 2, 0))
 
-    def evidence(self, vector: Vector) -> Floats:
-        """Return what each of the message's tokens adds to its score."""
-        _, factors, _ = self._sums([vector])
+    def evidence(self, sums: Floats) -> Floats:
+        """Return each message's evidence, as if it had only the tokens that were summed."""
+        return np.asarray((sums[:KNOWN] * self._factors(sums)).sum(axis=0))
+
+    def token_evidence(self, vector: Vector) -> Floats:
+        """Return each token's share of one message's evidence."""
+        factors = self._factors(self.part_sums([vector]).whole)
         evidence = (self.table.take(vector.ids, axis=0).T[:-1] * factors).sum(axis=0)
         return np.asarray(evidence * vector.counts if self.engine.counts_repeats else evidence)
 
-    @cached_property
-    def _passage_gains(self) -> Ints:
-        assert isinstance(self.engine, Adaptive)
-        return passage_gains(self.engine, self.table)
+    def _factors(self, sums: Floats) -> Floats:
+        return self.engine.factors(sums[:KNOWN], sums[KNOWN], sums[TOKENS])
 
-    def _sums(self, vectors: Sequence[Vector]) -> tuple[Floats, Floats, Numbers]:
-        """Return each message's summed terms, their factors, and its number of known tokens."""
-        sizes = np.array([len(vector.ids) for vector in vectors])
-        rows = self.table.take(np.concatenate([vector.ids for vector in vectors]), axis=0)
+    def _part_sums(self, vectors: Sequence[Vector]) -> Floats:
+        """Return the sums with shape (messages, parts, k + 2)."""
+        counted = chain.from_iterable([(*layout, len(ids)) for ids, _, layout in vectors])
+        sizes = np.fromiter(counted, np.intp).reshape(len(vectors), -1)
+        sizes[:, -1] -= sizes[:, :-1].sum(axis=1)  # the structure has the tokens that are left
+        ids = np.concatenate([vector.ids for vector in vectors], dtype=np.intp)
+        rows = self.table.take(ids, axis=0)
         if self.engine.counts_repeats:
             rows[:, :-1] *= np.concatenate([vector.counts for vector in vectors])[:, None]
-        totals = run_sums(rows, sizes).T
-        sums, known_tokens = totals[:-1], totals[-1]
-        return sums, self.engine.factors(sums, known_tokens, sizes), known_tokens
+        sums = np.column_stack([run_sums(rows, sizes.ravel()), sizes.ravel()])
+        return sums.reshape(*sizes.shape, -1)

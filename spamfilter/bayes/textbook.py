@@ -63,6 +63,11 @@ class TextEngine(NaiveBayes):
         baseline = self.baseline()
         return float(baseline[SPAM] - baseline[HAM])
 
+    @property
+    def confidence(self) -> float:
+        """The factor by which lopsided labels shrink every score. The textbook has none."""
+        return 1.0
+
     def log_ratios(self, counts: Numbers) -> Floats:
         """Return each token's log likelihood ratio: positive for spam, 0 if never learned."""
         per_class = self.log_likelihood(counts)

@@ -8,16 +8,25 @@ from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.progress import Progress
 from spamfilter.app.scoring.verdicts import left_out_note
-from spamfilter.app.upkeep import cluster
+from spamfilter.app.upkeep.cluster import connected, reclassify_in_worker
 from spamfilter.app.upkeep.reclassify import Reclassified, reclassify_all
 from spamfilter.app.upkeep.refresh import Refreshed, refresh
-from spamfilter.cli.context import account_field, all_option, open_account, workers
+from spamfilter.cli.context import (
+    account_field,
+    all_option,
+    every_account,
+    is_for_all,
+    open_account,
+    workers,
+)
 from spamfilter.cli.output import json_option, progress_bar, say, say_json, say_table, warn
 from spamfilter.errors import StoreError
 from spamfilter.formatting import counted
 
 scheduler_option = click.option(
-    "--scheduler", metavar="ADDRESS", help="Score on this Dask cluster, such as tcp://host:8786."
+    "--scheduler",
+    metavar="ADDRESS",
+    help="Hand each account to a worker of this Dask cluster, such as tcp://host:8786.",
 )
 
 
@@ -41,16 +50,27 @@ def retrain() -> None:
 def reclassify(as_json: bool, scheduler: str | None) -> None:
     """Score all stored mail again. Labels never change."""
     account = open_account()
-    with (
-        cluster.batch_runner(account.database, scheduler) as runner,
-        progress_bar() as progress,
-        account.job(),
-    ):
-        done = reclassify_all(account, progress, runner)
+    if scheduler:
+        done = _on_cluster(scheduler, account)
+    else:
+        with progress_bar() as progress, account.job():
+            done = reclassify_all(account, progress)
     if as_json:
         say_json({**account_field(), "rescored": done.rescored, "changed": done.changed})
     else:
         say(rescoring_summary(done))
+
+
+def _on_cluster(address: str, account: Account) -> Reclassified:
+    """Wait for the account's worker. With --all, the first call hands out every account."""
+    context = click.get_current_context()
+    if "tasks" not in context.meta:
+        cluster = context.with_resource(connected(account.database, address))
+        assert cluster
+        accounts = every_account() if is_for_all() else [account]
+        context.meta["tasks"] = {a.id: cluster.submit(reclassify_in_worker, a) for a in accounts}
+    done: Reclassified = context.meta["tasks"][account.id]()
+    return done
 
 
 def refresh_now(account: Account, progress: Progress, *, force_retrain: bool = False) -> Refreshed:

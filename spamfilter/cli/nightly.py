@@ -17,7 +17,7 @@ from spamfilter.app.nightly.report import (
     build_report,
 )
 from spamfilter.app.scoring.verdicts import probability_of
-from spamfilter.app.upkeep import cluster
+from spamfilter.app.upkeep.cluster import connected
 from spamfilter.app.upkeep.nights import Figures, Night
 from spamfilter.cli.context import account_name, open_account, open_store, workers
 from spamfilter.cli.model import scheduler_option
@@ -49,8 +49,8 @@ def nightly(as_json: bool, scheduler: str | None, backup_folder: Path | None) ->
         config = replace(store.config, backup_folder=backup_folder)
         store = replace(store, config=config)
     accounts = [store.account(account_name())] if account_name() or not store.accounts() else None
-    with cluster.batch_runner(store.database, scheduler) as runner, progress_bar() as progress:
-        outcomes = job.run(store, accounts, workers=workers(), progress=progress, runner=runner)
+    with connected(store.database, scheduler) as cluster, progress_bar() as progress:
+        outcomes = job.run(store, accounts, workers=workers(), progress=progress, cluster=cluster)
     for outcome in outcomes:
         name, figures = outcome.account.name, outcome.figures
         if as_json:

@@ -12,7 +12,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from spamfilter.app.parallel import batched
-from spamfilter.app.scoring.senders import stored_standings
+from spamfilter.app.scoring.senders import stored_senders
 from spamfilter.imap.folders import ALL, INBOX, JUNK, UNSURE, side_of
 from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.imap.tracking import FIRST, unfollow_in_all_mail
@@ -83,7 +83,7 @@ def target_of_new(
         return None
     if delivery.person_label == Label.SPAM:
         return None
-    (sender,) = stored_standings(tx, [delivery.message_id])
+    (sender,) = stored_senders(tx, [delivery.message_id])
     if sender.has_failed or any(deliveries.ever_synced(tx, [delivery.identity]).values()):
         return None
     return INBOX if verdict == Verdict.HAM or sender.is_trusted else None

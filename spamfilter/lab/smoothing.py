@@ -68,7 +68,7 @@ def compare(account: Account, text: str) -> Comparison:
     """Score a text with the account's counts, with and without smoothing."""
     if len(text) > MAX_CHARACTERS:
         raise SpamFilterError(f"The text is over {MAX_CHARACTERS} characters. Shorten it.")
-    loaded = LoadedMessage.of(account, from_text(text))
+    loaded = LoadedMessage(account, from_text(text))
     totals = loaded.model.totals
     if not totals.sums[OCCURRENCES].all():
         raise SpamFilterError(
@@ -100,7 +100,7 @@ def suggestion(account: Account) -> str:
     found = {
         word.text: word.seen
         for raw in raws
-        for word in _words(LoadedMessage.of(account, raw))[0]
+        for word in _words(LoadedMessage(account, raw))[0]
         if word.text.isalpha() and 3 < len(word.text) < 15
     }
     shared = [text for text, seen in found.items() if all(seen)]
@@ -113,7 +113,7 @@ def suggestion(account: Account) -> str:
 
 def _words(loaded: LoadedMessage) -> tuple[list[Word], Ints]:
     """Return the body's single words, and their rows of the model's counts."""
-    texts, vector = loaded.tokens.texts, loaded.vector
+    texts, vector = loaded.tokens.texts, loaded.vectors[0]
     places = [place for place, text in enumerate(texts) if field_of(text) == "body"]
     counts = loaded.model.counts[places]
     words = [

@@ -13,6 +13,7 @@ from spamfilter.terms import NOBODY
 
 NAMES = sa.select(accounts.c.name, accounts.c.id).order_by(accounts.c.name)
 SETTINGS = sa.select(accounts.c.settings).where(accounts.c.id == ACCOUNT)
+SCORED_UNDER = sa.select(accounts.c.scored_under).where(accounts.c.id == ACCOUNT)
 LAYERS = sa.select(
     site_values.query(site_values.DEFAULTS).scalar_subquery(), SETTINGS.scalar_subquery()
 )
@@ -38,6 +39,12 @@ class SettingLayers(NamedTuple):
 def ids_by_name(connection: sa.Connection) -> dict[str, int]:
     """Return every account's id, in the order of their names."""
     return {row.name: row.id for row in Transaction(connection, NOBODY).run(NAMES)}
+
+
+def held_ids(tx: Transaction) -> list[int]:
+    """Return every account's id, and keep each from being removed until the transaction ends."""
+    ids = sa.select(accounts.c.id).order_by(accounts.c.id)
+    return list(tx.execute(ids.with_for_update(read=True, key_share=True)).scalars())
 
 
 def create(connection: sa.Connection, name: str) -> Transaction:
@@ -66,6 +73,11 @@ def restamp(tx: Transaction) -> None:
     execute_many(tx, "UPDATE accounts SET stamp = ? WHERE id = ?", [(new, tx.account_id)])
 
 
+def scored_under(tx: Transaction) -> str:
+    """Return the note of the site settings that the account's stored verdicts follow."""
+    return next((row.scored_under for row in tx.run(SCORED_UNDER)), "")
+
+
 def settings(tx: Transaction) -> dict[str, Any]:
     """Return the settings that were changed from their defaults."""
     return next((row.settings for row in tx.run(SETTINGS)), None) or {}
@@ -82,8 +94,8 @@ def access(tx: Transaction) -> Access:
     return next(map(Access._make, tx.run(ACCESS)), Access(False, True))
 
 
-def change(tx: Transaction, **values: bool) -> None:
-    """Set fields of the account's Access."""
+def change(tx: Transaction, **values: bool | str) -> None:
+    """Set columns of the account's row."""
     tx.execute(accounts.update().where(accounts.c.id == tx.account_id).values(**values))
 
 

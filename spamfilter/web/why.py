@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.scoring.explanation import Explainer, TokenEvidence, Working
-from spamfilter.app.scoring.senders import standing_of
+from spamfilter.app.scoring.senders import sender_of
 from spamfilter.app.scoring.verdicts import CLASSES, Result
 from spamfilter.app.senders.sent import last_written
 from spamfilter.terms import Engine
@@ -43,7 +43,7 @@ class Why(Explainer):
 
     def __init__(self, account: Account, raw: bytes, engine: str | None = None) -> None:
         super().__init__(account, raw, engine)
-        self.sender = sender = standing_of(account, self.message.claim)
+        self.sender = sender = sender_of(account, self.message.claim)
         self.written_at = last_written(account, sender.address) if sender.trust else None
 
     @cached_property

@@ -9,6 +9,7 @@ import pytest
 
 from spamfilter import SpamFilter
 from spamfilter.app import server as upkeep
+from spamfilter.app import staleness
 from spamfilter.app.inbox import lists
 from spamfilter.app.learning import retrain
 from spamfilter.app.learning.labels import label_messages
@@ -17,8 +18,7 @@ from spamfilter.app.nightly import job
 from spamfilter.app.nightly.schedule import Schedule
 from spamfilter.app.upkeep import jobs, nights
 from spamfilter.importers import Mail
-from spamfilter.store import pending, runs
-from spamfilter.store.pending import Work
+from spamfilter.store import runs
 from tests.support.made_up import labelled_mail, message
 from tests.support.nights import age
 from tests.support.spamd_client import ask, daemon
@@ -34,7 +34,7 @@ def quick(monkeypatch):
 
 def is_stale(account):
     with account.read() as tx:
-        return not pending.marks(tx).keys().isdisjoint([Work.RECLASSIFY, Work.RECLASSIFY_NEAR])
+        return any(staleness.marks(tx)[:2])
 
 
 def retrains(account):

@@ -8,7 +8,7 @@ from spamfilter.bayes.core import sigmoid
 from spamfilter.bayes.counts import HAM, SPAM, Vector
 from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.replay import replay
-from spamfilter.bayes.scoring import Scorer
+from tests.support.vectors import scores_of
 
 ALPHA = 0.05
 TOKENS = 300
@@ -19,8 +19,7 @@ def vector(*ids):
 
 
 def score(model, message):
-    scorer = Scorer.of(model.engine("adaptive", ALPHA), model.counts, model.correction)
-    return scorer.scores([message]).log_odds[0]
+    return scores_of(model, [message]).log_odds[0]
 
 
 def overlapping_mail(count, seed=0):

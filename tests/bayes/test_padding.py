@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 
+from spamfilter.app.scoring.score import DISCOUNT, LIFT
 from spamfilter.bayes import padding
 from spamfilter.bayes.counts import HAM, SPAM, Layout, Vector
 from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.runs import max_subarrays
-from spamfilter.bayes.scoring import Scorer
+from tests.support.vectors import scores_of
 
 GOOD, BAD, BAD_HEADER, NEUTRAL, UNKNOWN = (list(range(at, at + 200)) for at in range(0, 1000, 200))
 
@@ -15,11 +16,15 @@ def vector(own=(), other_body=(), header=(), structure=()):
     return Vector(ids, np.ones_like(ids), Layout(len(own), len(other_body), len(header)))
 
 
-def scorer(ham, spam, engine="adaptive"):
+def model_of(ham, spam):
     model = TextModel.empty(1000)
     model.count_all([vector(GOOD + NEUTRAL)] * ham, HAM)
     model.count_all([vector(BAD + BAD_HEADER + NEUTRAL)] * spam, SPAM)
-    return Scorer.of(model.engine(engine, 0.05), model.counts, model.correction)
+    return model
+
+
+def amounts(name, ham, spam, vectors):
+    return scores_of(model_of(ham, spam), vectors).terms[name].amounts
 
 
 def test_the_largest_subarrays_are_those_that_a_plain_search_finds():
@@ -36,14 +41,14 @@ def test_the_largest_subarrays_are_those_that_a_plain_search_finds():
 @pytest.mark.parametrize("before", [0, 100, 200])
 def test_padding_is_discounted_wherever_it_stands(before):
     padded = vector(GOOD[:before] + BAD[:30] + GOOD[before:], header=BAD_HEADER[:5])
-    model = scorer(100, 100)
+    model = model_of(100, 100)
 
-    scores = model.scores([padded])
+    scores = scores_of(model, [padded])
 
-    whole = model.engine.prior + model.evidence(padded).sum()
+    whole = scores.token_evidence(0).sum()
     assert whole < 0
     assert scores.log_odds == pytest.approx([padding.MAX_PADDED_SCORE])
-    assert scores.log_odds == pytest.approx(whole + scores.discount)
+    assert scores.log_odds == pytest.approx(whole + scores.terms[DISCOUNT].amounts)
 
 
 def test_nothing_is_discounted_in_quoted_text_with_few_labels_or_by_a_textbook_engine():
@@ -51,28 +56,32 @@ def test_nothing_is_discounted_in_quoted_text_with_few_labels_or_by_a_textbook_e
     quoting = vector(GOOD, other_body=BAD[:30], header=NEUTRAL[:5])
     stored_without_layout = Vector(padded.ids, padded.counts)
 
-    assert not scorer(100, 100).scores([quoting, stored_without_layout]).discount.any()
-    assert not scorer(100, 99).scores([padded]).discount.any()
-    assert not scorer(100, 100, "bernoulli").scores([padded]).discount.any()
+    assert (
+        not scores_of(model_of(100, 100), [quoting, stored_without_layout])
+        .terms[DISCOUNT]
+        .amounts.any()
+    )
+    assert not amounts(DISCOUNT, 100, 99, [padded]).any()
+    assert DISCOUNT not in scores_of(model_of(100, 100), [padded], "bernoulli").terms
 
 
 def test_a_message_scores_the_same_in_any_batch():
-    random, model = np.random.default_rng(0), scorer(300, 100)
+    random, model = np.random.default_rng(0), model_of(300, 100)
     sizes = random.integers(0, 60, (40, 4)) * random.integers(0, 2, (40, 4))
     mail = [vector(*(random.choice(1000, size) for size in row)) for row in sizes]
 
-    alone = [model.scores([message]).log_odds[0] for message in mail]
+    alone = [scores_of(model, [message]).log_odds[0] for message in mail]
 
-    assert model.scores(mail).log_odds.tolist() == alone
+    assert scores_of(model, mail).log_odds.tolist() == alone
 
 
 def test_the_lift_is_for_few_spam_labels_and_spares_good_and_strange_mail():
     text = vector(BAD[:5])
     with_header, strange = (vector(BAD[:5], structure=ids[:12]) for ids in (NEUTRAL, UNKNOWN))
 
-    lifts = scorer(700, 20).scores([text, with_header, strange, vector(GOOD)]).lift
+    lifts = amounts(LIFT, 700, 20, [text, with_header, strange, vector(GOOD)])
 
     assert lifts == pytest.approx(np.array([1, 2 / 3, 0, 0]) * 5.5 / 1.04)
-    assert scorer(20, 20).scores([text]).lift == scorer(20, 700).scores([text]).lift == 0
-    assert scorer(60, 20).scores([text]).lift == 0
-    assert scorer(30_000, 3000).scores([text]).lift < 0.01
+    assert amounts(LIFT, 20, 20, [text]) == amounts(LIFT, 20, 700, [text]) == 0
+    assert amounts(LIFT, 60, 20, [text]) == 0
+    assert amounts(LIFT, 30_000, 3000, [text]) < 0.01

@@ -7,7 +7,7 @@ from sklearn.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
 from spamfilter.bayes.counts import HAM, SPAM, Totals, Vector
 from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.replay import interleave, replay
-from spamfilter.bayes.scoring import Scorer
+from tests.support.vectors import scores_of
 
 ENGINES = ["adaptive", "multinomial", "bernoulli", "complement"]
 TOKENS = 120
@@ -32,10 +32,6 @@ def trained(rows, labels):
     return replay(zip(vectors(rows), labels, strict=True), TOKENS, 0.05)[0]
 
 
-def scorer(model, engine, alpha=1.0):
-    return Scorer.of(model.engine(engine, alpha), model.counts, model.correction)
-
-
 def probes(seed):
     rows = np.random.default_rng(seed + 100).poisson(0.5, (15, TOKENS))
     rows[[0, 7, 14]] = 0
@@ -54,7 +50,7 @@ def test_textbook_engines_equal_scikit_learn(engine, referee, alpha, seed):
     fitted = referee(alpha=alpha).fit(rows[:, learned], labels)
     joint = fitted.predict_joint_log_proba(probes(seed)[:, learned])
 
-    scores = scorer(trained(rows, labels), engine, alpha).scores(vectors(probes(seed)))
+    scores = scores_of(trained(rows, labels), vectors(probes(seed)), engine, alpha)
 
     np.testing.assert_allclose(scores.log_odds, joint[:, SPAM] - joint[:, HAM], rtol=0, atol=1e-9)
 
@@ -62,12 +58,12 @@ def test_textbook_engines_equal_scikit_learn(engine, referee, alpha, seed):
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("engine", ENGINES)
 def test_prior_plus_evidence_is_the_score(engine, seed):
-    scoring = scorer(trained(*random_mail(seed)), engine)
-    messages = vectors(probes(seed))
+    scores = scores_of(trained(*random_mail(seed)), vectors(probes(seed)), engine)
 
-    sums = [scoring.engine.prior + scoring.evidence(vector).sum() for vector in messages]
+    evidence = [scores.token_evidence(place).sum() for place in range(len(scores.log_odds))]
 
-    np.testing.assert_allclose(sums, scoring.scores(messages).log_odds, rtol=0, atol=1e-9)
+    sums = scores.terms["prior"].amounts + evidence
+    np.testing.assert_allclose(sums, scores.log_odds, rtol=0, atol=1e-9)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -87,7 +83,7 @@ def test_unlearning_in_any_order_is_exact(seed):
     assert np.array_equal(model.counts, before.counts)
     assert np.array_equal(model.correction, before.correction)
     for engine in ENGINES:
-        now, then = (scorer(m, engine).scores(vectors(probes(seed))) for m in (model, before))
+        now, then = (scores_of(m, vectors(probes(seed)), engine) for m in (model, before))
         assert np.array_equal(now.log_odds, then.log_odds)
 
 
@@ -113,7 +109,7 @@ def test_scores_are_finite_with_an_empty_class(engine, labels):
     for vector, label in zip(vectors(probes(0))[1:], labels, strict=False):
         model.learn(vector, label, 0.05)
 
-    assert np.isfinite(scorer(model, engine).scores(vectors(probes(1))).log_odds).all()
+    assert np.isfinite(scores_of(model, vectors(probes(1)), engine).log_odds).all()
 
 
 def test_interleave_keeps_each_class_in_order_and_in_proportion():

@@ -21,7 +21,6 @@ TINY = {
     "large_mbox": "--megabytes 0.05",
     "senders": "--rules 20 --correspondents 20 --rounds 1",
     "site": "--small 10 --own 4 spamassassin",
-    "cluster": "--sizes 100 --runs 1",
     "nightly": "--accounts 2 --messages 12",
     "ablation": "--no-start-up spamassassin",
 }

@@ -4,6 +4,7 @@ import zlib
 
 from spamfilter.app.inbox import lists
 from spamfilter.app.scoring.explanation import explain
+from spamfilter.store import lists as stored
 
 PASSWORD = "a sample password"
 PROBE = "Claim your prize before the meeting"
@@ -14,7 +15,8 @@ def contents(store):
 
 
 def _of(account):
-    rows = lists.rows(account, lists.everything_in(account, "all"))
+    with account.read() as tx:  # as stored, since the inbox shows what today's engine says
+        rows = stored.rows(tx, lists.everything_in(account, "all"))
     return {
         "ham_cutoff": account.settings().ham_cutoff,
         "mail": [

@@ -13,7 +13,7 @@ from spamfilter.app.accounts import credentials
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.inbox import lists
 from spamfilter.app.learning.labels import undo_action
-from spamfilter.app.scoring.senders import stored_standings
+from spamfilter.app.scoring.senders import stored_senders
 from spamfilter.mail import identity_of, parse
 from spamfilter.store import messages
 from spamfilter.store.migrate import known_revisions
@@ -119,7 +119,7 @@ def test_a_released_stores_mail_gets_its_senders_verified(home, monkeypatch):
     monkeypatch.setenv("SPAMFILTER_TRUSTED_AUTHSERV", SERVER)
 
     with Store.open() as store, store.account().read() as tx:
-        found = [sender.verification for sender in stored_standings(tx, [1, 2, 3])]
+        found = [sender.verification for sender in stored_senders(tx, [1, 2, 3])]
 
     assert found == ["verified", "failed", "unknown"]
     # Migration 0006 reads headers with today's code, which must go on giving these very values.

@@ -16,7 +16,7 @@ PROBES = [message("spam", 900), message("ham", 901, "rarity"), message("ham", 3)
 
 
 def scores(account):
-    loaded = [LoadedMessage.of(account, raw) for raw in PROBES]
+    loaded = [LoadedMessage(account, raw) for raw in PROBES]
     return [each.classify(engine).score for each in loaded for engine in Engine]
 
 

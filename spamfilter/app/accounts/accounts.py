@@ -3,22 +3,22 @@
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
+from spamfilter.app import staleness
 from spamfilter.app.accounts.settings import NOT_FOR_SCORES, Settings, load_settings, with_changes
 from spamfilter.app.model import storage
 from spamfilter.bayes.model import TextModel
 from spamfilter.config import Config, load_config
 from spamfilter.errors import NotFoundError, SpamFilterError, StoreError
 from spamfilter.mail.recipients import canonical_recipient
-from spamfilter.store import accounts, addresses, maintenance, pending
+from spamfilter.store import accounts, addresses, maintenance
 from spamfilter.store.accounts import Access
 from spamfilter.store.database import Database, Transaction
 from spamfilter.store.locks import lock
 from spamfilter.store.migrate import ensure_current, refuse_if_emptied
 from spamfilter.store.model import generations
-from spamfilter.store.pending import Work
 from spamfilter.tokens import Tokenizer
 
 DEFAULT_ACCOUNT = "default"
@@ -64,7 +64,7 @@ class Account:
             fields = set(map(load_settings(tx).field_named, changes))
             accounts.save_settings(tx, with_changes(*accounts.setting_layers(tx), changes))
             if fields - NOT_FOR_SCORES or not fields:
-                pending.mark(tx, Work.RECLASSIFY)
+                staleness.mark(tx)
             return load_settings(tx)
 
     def access(self) -> Access:
@@ -178,6 +178,7 @@ class Store:
                 )
                 generations.create(tx, generation)
                 generations.make_live(tx, generation.id)
+                staleness.start(replace(tx, site=self.database.site))
                 account_id = tx.account_id
         return Account(self.database, account_id, name)
 

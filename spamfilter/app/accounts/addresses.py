@@ -1,11 +1,11 @@
 """Giving addresses to accounts. `delivery/service.py` finds a recipient's account by them."""
 
+from spamfilter.app import staleness
 from spamfilter.app.accounts.accounts import Account, Store
 from spamfilter.errors import NotFoundError, SpamFilterError
 from spamfilter.mail.recipients import canonical_recipient, is_address
-from spamfilter.store import accounts, addresses, pending
+from spamfilter.store import accounts, addresses
 from spamfilter.store.locks import lock
-from spamfilter.store.pending import Work
 
 
 def add_address(account: Account, written: str) -> str:
@@ -26,7 +26,7 @@ def add_address(account: Account, written: str) -> str:
         holder = addresses.account_name(tx.connection, address)
         if holder is None:
             addresses.add(tx, address)
-            pending.mark(tx, Work.RECLASSIFY)  # unverified mail from it loses any allow rule
+            staleness.mark(tx)  # unverified mail from it loses any allow rule
         elif holder != account.name:
             raise SpamFilterError(
                 f"{address} belongs to the account {holder!r}. "
@@ -44,7 +44,7 @@ def remove_address(account: Account, written: str) -> str:
                 f"The account {account.name!r} has no address {written[:100]!r}. "
                 "See `spamfilter account address list`."
             )
-        pending.mark(tx, Work.RECLASSIFY)
+        staleness.mark(tx)
     return address
 
 

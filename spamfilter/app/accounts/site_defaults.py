@@ -1,12 +1,12 @@
 """The settings that every account has unless it sets its own."""
 
+from spamfilter.app import staleness
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.accounts.settings import NOT_FOR_SCORES, Settings, load_settings, with_changes
 from spamfilter.errors import SpamFilterError
-from spamfilter.store import accounts, pending, site_values
+from spamfilter.store import accounts, site_values
 from spamfilter.store.database import Transaction
 from spamfilter.store.locks import lock
-from spamfilter.store.pending import Work
 from spamfilter.terms import NOBODY
 
 
@@ -35,5 +35,5 @@ def change_site_default(store: Store, field: str, value: object) -> list[str]:
             if field in own:
                 keeping.append(name)
             elif field not in NOT_FOR_SCORES:
-                pending.mark(tx, Work.RECLASSIFY)
+                staleness.mark(tx)
     return keeping

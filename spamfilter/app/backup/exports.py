@@ -15,11 +15,11 @@ import numpy as np
 from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.damage.mail import read_back
 from spamfilter.app.files import new_file, whole_file, whole_folder
-from spamfilter.app.inbox.lists import rows_in
 from spamfilter.app.model import storage
 from spamfilter.app.parallel import batched
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.scoring.verdicts import probability_of
+from spamfilter.app.upkeep.reclassify import current_rows
 from spamfilter.bayes.counts import MESSAGES, OCCURRENCES
 from spamfilter.errors import DamageError, SpamFilterError
 from spamfilter.formatting import strip_bidi
@@ -100,7 +100,7 @@ def verdicts(account: Account, file: Path, progress: Progress = silent) -> int:
 
     def cells(tx: Transaction, page: list[int]) -> list[Sequence[object]]:
         rows: list[Sequence[object]] = []
-        for row in rows_in(tx, page):
+        for row in current_rows(tx, page):
             heading = row.id, row.date.isoformat(timespec="seconds"), row.sender, row.subject
             verdict = row.verdict, probability_of(row.score), row.score
             rows.append((*heading, row.label, row.label_source, *verdict))

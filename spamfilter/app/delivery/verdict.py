@@ -3,21 +3,19 @@
 import math
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.delivery.service import Destination
 from spamfilter.app.preparation import HEADING_LENGTH
 from spamfilter.app.scoring.classifier import LoadedMessage
+from spamfilter.app.scoring.explanation import Explainer
 from spamfilter.app.scoring.verdicts import Result
 from spamfilter.mail import identity_of
 from spamfilter.mail.addressing import header_id_in
 from spamfilter.mail.verdict_headers import REQUIRED_POINTS, Stamp
 from spamfilter.store.deliveries.records import DeliveryRecord
 from spamfilter.terms import Verdict
-
-if TYPE_CHECKING:
-    from spamfilter.app.scoring.explanation import Explainer
 
 RECORDED_TERMS = 10
 MILDER_TERM = "recipients:another's milder verdict"
@@ -53,16 +51,14 @@ class Delivered(NamedTuple):
         return DeliveryRecord._make(fields[name] for name in DeliveryRecord._fields)
 
 
-def deliver(destination: Destination, raw: bytes, why: "Explainer | None" = None) -> Delivered:
+def deliver(destination: Destination, raw: bytes, why: Explainer | None = None) -> Delivered:
     """Classify a message, unless `why` has, and note its terms. A fallback gets nothing of it."""
     account, is_fallback = destination
-    message = why.message if why else LoadedMessage.of(account, raw, is_fallback=is_fallback)
-    is_recorded = message.settings.record_days > 0
-    number = RECORDED_TERMS if is_recorded and not is_fallback else 0
-    result, terms = why.with_strongest(number) if why else message.with_strongest(number)
+    why = why or Explainer(account, raw, is_fallback=is_fallback)
+    message, (result,) = why.message, why.scores.results()
     stamp, header_id = stamp_for(result, message.settings), header_id_in(message.parsed.fields)
     name = None if is_fallback else account.name
-    if not is_recorded:
+    if not message.settings.record_days:
         return Delivered(stamp, name, header_id)
     return Delivered(
         stamp,
@@ -72,13 +68,13 @@ def deliver(destination: Destination, raw: bytes, why: "Explainer | None" = None
         identity=identity_of(raw),
         sender=message.parsed.sender_address[:HEADING_LENGTH],
         subject="" if is_fallback else message.parsed.subject[:HEADING_LENGTH],
-        terms=terms,
+        terms=[] if is_fallback else why.strongest(RECORDED_TERMS),
     )
 
 
 def classify_for_delivery(destination: Destination, raw: bytes) -> Stamp:
     """Return what a message's verdict headers should say."""
-    message = LoadedMessage.of(destination.account, raw, is_fallback=destination.is_fallback)
+    message = LoadedMessage(destination.account, raw, is_fallback=destination.is_fallback)
     return stamp_for(message.classify(), message.settings)
 
 

@@ -12,6 +12,7 @@ from spamfilter.app.accounts.accounts import Account, Store
 from spamfilter.app.digest import links
 from spamfilter.app.digest.letter import write_letter
 from spamfilter.app.scoring.digest_signature import signed, signing_key
+from spamfilter.app.upkeep.reclassify import update_all_verdicts
 from spamfilter.config import Config
 from spamfilter.errors import SpamFilterError, for_log
 from spamfilter.mail.domains import normal_address
@@ -49,6 +50,7 @@ def send_digest(store: Store, account: Account) -> tuple[int, str]:
     account.require_enabled()
     with lock(store.database, f"digest-{account.id}"):
         started_at, period = now(), PERIODS.get(account.settings().digest, PERIODS["weekly"])
+        update_all_verdicts(account)
         with account.read() as tx:
             last = digests.state(tx)
             entries = digests.entries(tx, last, since=started_at - period)

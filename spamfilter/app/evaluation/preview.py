@@ -14,7 +14,7 @@ from spamfilter.app.evaluation.examples import Examples
 from spamfilter.app.learning.retrain import replay_order
 from spamfilter.app.messages.delete import expired_messages
 from spamfilter.app.scoring import verdicts
-from spamfilter.bayes.scoring import Scores
+from spamfilter.bayes.core import Floats, Numbers
 from spamfilter.store import accounts, history
 
 NEWEST_OF_EACH_CLASS = 1000
@@ -38,7 +38,7 @@ class PreviewOutcome:
 
 class _Replay(NamedTuple):
     labels: list[str]
-    scores: dict[str, Scores]  # by engine
+    scores: dict[str, tuple[Floats, Numbers]]  # by engine, with where there was enough to go on
 
 
 _replays: dict[Any, _Replay] = {}  # the least recently used first
@@ -71,8 +71,8 @@ def _replay(account: Account, basis: Settings, engines: Sequence[str]) -> _Repla
     trial = trials.online(Examples(replay_order(newest.mail), newest.tokens), basis, engines)
     scores = {}
     for engine in engines:
-        had_enough = np.array([verdict != "unsure" for verdict in trial.verdicts.get(engine, [])])
-        scores[engine] = Scores.plain(np.array(trial.scores.get(engine, [])), had_enough)
+        informed = np.array(trial.verdicts.get(engine, []), object) != "unsure"
+        scores[engine] = np.array(trial.scores.get(engine, [])), informed
     return _Replay([example.label for example in trial.mail], scores)
 
 
@@ -89,14 +89,12 @@ def _basis(settings: Settings) -> Settings:
 
 
 def _outcome(replay: _Replay, settings: Settings) -> PreviewOutcome:
-    labels, scores = replay.labels, replay.scores[settings.engine]
-    sizes = np.array([labels.count("ham"), labels.count("spam")])
-    decided = verdicts.decide(scores, sizes, settings)
+    labels, (log_odds, informed) = replay.labels, replay.scores[settings.engine]
+    decided = verdicts.decide(log_odds, settings, informed, never_ham=np.array(False))
     pairs = Counter(zip(labels, decided, strict=True))
-    ham, spam = sizes.tolist()
     return PreviewOutcome(
-        ham,
-        spam,
+        labels.count("ham"),
+        labels.count("spam"),
         pairs["ham", "spam"],
         pairs["spam", "spam"],
         decided.count("unsure"),

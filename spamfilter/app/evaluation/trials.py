@@ -11,7 +11,7 @@ from spamfilter.app.evaluation.examples import Example, Examples
 from spamfilter.app.learning.retrain import replay_order
 from spamfilter.app.parallel import batched
 from spamfilter.app.progress import Progress, silent
-from spamfilter.app.scoring.classifier import Classifier
+from spamfilter.app.scoring.score import Inputs, score
 from spamfilter.app.scoring.verdicts import CLASSES
 from spamfilter.bayes.counts import Vector
 from spamfilter.bayes.model import TextModel
@@ -44,9 +44,10 @@ class Trial:
         for name in self.engines:
             settings = self.settings.with_engine(name)
             scorer = Scorer.of(model.engine(name, settings.alpha), *rows)
-            for verdict, score in Classifier(scorer, settings).verdicts(vectors):
+            scores = score(Inputs.without_store(settings, scorer, vectors))
+            for verdict, log_odds in scores.verdicts():
                 self.verdicts.setdefault(name, []).append(verdict)
-                self.scores.setdefault(name, []).append(score)
+                self.scores.setdefault(name, []).append(log_odds)
         self.mail += mail
 
 

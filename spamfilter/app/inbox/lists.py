@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.learning.stats import labels_to_ask_for_in
@@ -11,10 +11,10 @@ from spamfilter.app.messages.query import MAX_SEARCH_TERMS, parse_query
 from spamfilter.app.model import storage
 from spamfilter.app.scoring.site import has_site_term
 from spamfilter.app.scoring.verdicts import MIN_LABELS, scarce_label
-from spamfilter.app.upkeep import reclassify
+from spamfilter.app.upkeep.reclassify import current_rows, update_all_verdicts, update_verdicts
 from spamfilter.bayes.counts import HAM, SPAM
-from spamfilter.errors import DamageError, NotFoundError
-from spamfilter.store import list_sizes, lists, messages, pending
+from spamfilter.errors import NotFoundError, StoreError
+from spamfilter.store import lists, messages
 from spamfilter.store.database import Transaction
 from spamfilter.store.faults import decoding
 from spamfilter.store.history import ActionSummary, latest
@@ -29,6 +29,7 @@ REVIEW_LISTS = ("doubtful", "mistakes")
 PAGE_SIZE = 40
 MAX_COUNTED = 1000  # search results, from the current page's first
 
+_RESCORED_IN_ROUNDS = [2 * PAGE_SIZE * 4**power for power in range(9)]  # up to five million
 _NO_MESSAGE = "That message is not in the store. It may have been deleted."
 
 
@@ -58,7 +59,25 @@ class HistoryEntry(NamedTuple):
 
 
 def page(account: Account, name: str, query: str = "", at: int = 0, past: int = 0) -> ListPage:
-    """Return the page that holds place `at`, or the next place if message `past` is still there."""
+    """Return the page that holds place `at`, or the next place if message `past` is still there.
+
+    Mail whose verdict has changed first leaves the list. Other mail takes its place, and may have
+    changed too, so each round rescores a longer stretch.
+    """
+    found = _page(account, name, query, at, past)
+    with suppress(StoreError):  # a store that is full or damaged must still show its mail
+        for length in _RESCORED_IN_ROUNDS if name in list(Verdict) else ():
+            if all((row.label or row.verdict) == name for row in found.rows):
+                break
+            start = max(found.start - length // 4, 0)
+            with account.write() as tx, decoding("A vector"):
+                ids = lists.ids(tx, name, _search(query), start, length, found.scarce)
+                update_verdicts(tx, ids)
+            found = _page(account, name, query, at, past)
+    return found
+
+
+def _page(account: Account, name: str, query: str, at: int, past: int) -> ListPage:
     search = _search(query)
     start = _page_start(at)
     with account.read() as tx:
@@ -87,7 +106,7 @@ def page(account: Account, name: str, query: str = "", at: int = 0, past: int = 
         records = training_records.of(tx, live.id, shown) if name in REVIEW_LISTS else {}
         has_uncounted = search is not None and len(ids) > MAX_COUNTED
         return ListPage(
-            rows=rows_in(tx, shown),
+            rows=current_rows(tx, shown),
             start=start + page_offset,
             cursor=start + place,
             total=total - 1 if has_uncounted else total,
@@ -105,7 +124,7 @@ def to_label_next(account: Account) -> tuple[Label | None, list[MessageRow]]:
     with account.read() as tx:
         scarce = _scarce(tx)
         ids = lists.ids(tx, "unsure", None, 0, MIN_LABELS, scarce) if scarce else []
-        return scarce, rows_in(tx, ids)
+        return scarce, current_rows(tx, ids)
 
 
 def size(account: Account) -> int:
@@ -117,13 +136,10 @@ def size(account: Account) -> int:
 def everything_in(account: Account, name: str, query: str = "") -> list[int]:
     """Return the ids of all messages in a list, or in a search within it.
 
-    They may be deleted unseen, so a list of verdicts that lag is first brought up to date.
+    They may be deleted unseen, so a list of verdicts is first brought up to date.
     """
-    with account.read() as tx:
-        may_be_wrong = name in list(Verdict) and pending.scores_lag(tx)
-    if may_be_wrong:
-        with account.job():
-            reclassify.reclassify_all(account)
+    if name in list(Verdict):
+        update_all_verdicts(account)
     with account.read() as tx:
         return lists.ids(tx, name, _search(query))
 
@@ -131,18 +147,7 @@ def everything_in(account: Account, name: str, query: str = "") -> list[int]:
 def rows(account: Account, message_ids: Sequence[int]) -> list[MessageRow]:
     """Return the rows of those of these messages that are stored, in the order asked for."""
     with account.read() as tx:
-        return rows_in(tx, message_ids)
-
-
-def rows_in(tx: Transaction, message_ids: Sequence[int]) -> list[MessageRow]:
-    """Return the same within a transaction. Where stored scores lag, these are worked out anew."""
-    found, batch = lists.rows(tx, message_ids), reclassify.Batch()
-    if found and pending.scores_lag(tx):
-        with suppress(DamageError), decoding("A vector"):  # the mail must still be within reach
-            batch = reclassify.score_few(tx, message_ids)
-    changes: dict[int, dict[str, Any]] = {key: {"score": score} for score, key in batch.scores}
-    changes |= {key: {"verdict": verdict, "score": score} for verdict, score, key in batch.verdicts}
-    return [row._replace(**changes.get(row.id, {})) for row in found]
+        return current_rows(tx, message_ids)
 
 
 def row(account: Account, message_id: int) -> MessageRow:
@@ -192,19 +197,6 @@ def from_same_sender(account: Account, message_id: int, label: str) -> tuple[lis
     return ids, len(states) - len(ids)
 
 
-def rescore_around(account: Account, name: str, at: int) -> None:
-    """Rescore the part of a list around a place, so that mail with a new verdict leaves it at once.
-
-    Copies score alike, so they stand together. Only the lists of verdicts can change so.
-    """
-    if name not in list(Verdict):
-        name, at = Verdict.UNSURE, 0
-    with account.write() as tx:
-        start, length = max(at - PAGE_SIZE // 2, 0), list_sizes.of(tx)[name]
-        ids = lists.ids(tx, name, None, start, PAGE_SIZE, _scarce(tx), length)
-        reclassify.reclassify_few(tx, ids)
-
-
 def history(
     account: Account, up_to: int | None = None, limit: int = PAGE_SIZE
 ) -> list[HistoryEntry]:
@@ -212,7 +204,7 @@ def history(
     with account.read() as tx:
         actions = latest(tx, up_to, limit)
         ids = [action.first_message_id or 0 for action in actions if action.changed == 1]
-        by_id: dict[int | None, MessageRow] = {found.id: found for found in lists.rows(tx, ids)}
+        by_id: dict[int | None, MessageRow] = {found.id: found for found in current_rows(tx, ids)}
         rules = first_changes(tx, (action.id for action in actions))
     return [
         HistoryEntry(

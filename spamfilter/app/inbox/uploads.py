@@ -68,7 +68,7 @@ def receive(
             mails = tally.mails(entries, Label(labels) if labels in ("spam", "ham") else None)
             done = add_mail(account, mails, origin="upload", progress=progress)
     record_sent(account, tally.sent)
-    changed = done.action.changed or done.action.confirmed or done.changed_servers or tally.sent
+    changed = done.action.changed or done.action.confirmed or done.left_stale or tally.sent
     retrained = refresh(account, progress=progress).retrained if changed else None
     return Received(done, tally, skipped, retrained.left_out if retrained else 0)
 

@@ -4,23 +4,23 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from spamfilter.app import staleness
 from spamfilter.app.accounts.accounts import Account
-from spamfilter.app.accounts.settings import load_settings
 from spamfilter.app.learning.update import MAX_STEPS, Relabelling, is_left_out, update_model
 from spamfilter.app.learning.wrappers import tokenise_originals
 from spamfilter.app.model.storage import ModelSlice
 from spamfilter.app.model.vectors import stored_vectors
 from spamfilter.app.parallel import batched
-from spamfilter.app.scoring.classifier import Classifier
-from spamfilter.app.scoring.senders import standings_for_scoring
-from spamfilter.app.scoring.site import site_scores_of_stored
+from spamfilter.app.scoring.classifier import score_stored
+from spamfilter.app.scoring.score import SENDER
 from spamfilter.app.senders.rules import undo_rule_changes
 from spamfilter.bayes.replay import MAX_NOT_IN_BULK
 from spamfilter.errors import NotFoundError
-from spamfilter.store import history, messages, pending
+from spamfilter.store import history, messages
 from spamfilter.store.database import Transaction
 from spamfilter.store.history import LabelChange, PastChange
 from spamfilter.store.model import generations, training_records
+from spamfilter.store.senders import facts
 from spamfilter.terms import ActionKind, Label, LabelSource
 
 
@@ -179,11 +179,7 @@ def apply_labels(
     }
     update_model(tx, model_slice, relabelled, bulk=action.bulk)
     if forgotten:  # they stand under their verdicts again
-        classifier = Classifier.of_slice(model_slice, load_settings(tx))
-        senders = standings_for_scoring(tx, forgotten)
-        its_vectors = [vectors[key] for key in forgotten]
-        verdicts = classifier.verdicts(its_vectors, senders, site_scores_of_stored(tx, its_vectors))
-        messages.set_verdicts(tx, [(*v, key) for v, key in zip(verdicts, forgotten, strict=True)])
+        messages.set_verdicts(tx, [(m.verdict, m.score, m.id) for m in score_stored(tx, forgotten)])
 
 
 def _with_model_verdicts(
@@ -191,21 +187,15 @@ def _with_model_verdicts(
 ) -> list[LabelChange]:
     """Record what the model alone had said, as accuracy is measured from it.
 
-    The stored verdict is that, unless it includes a rule or trust, or lags behind the one shown.
+    The stored verdict is that, unless it may include a rule or trust, or is stale.
     """
     seen = [change.message_id for change in changes if change.verdict_before]
-    senders = standings_for_scoring(tx, seen) if seen else []
-    ids = [key for key, sender in zip(seen, senders, strict=False) if sender.has_term]
-    if any(key not in new for key in seen) and pending.scores_lag(tx):
-        ids = seen
-    if not ids:
+    has_old_mail = any(key not in new for key in seen)
+    if not (seen and (facts.exist(tx) or (has_old_mail and staleness.is_stale(tx)))):
         return changes
-    vectors = list(stored_vectors(tx, generations.live(tx).fingerprint, ids).values())
-    site = site_scores_of_stored(tx, vectors)
-    verdicts = Classifier.for_vectors(tx, vectors).verdicts(vectors, site=site)
-    own = dict(zip(ids, verdicts, strict=True))
+    own = {message.id: message for message in score_stored(tx, seen, without=SENDER)}
     return [
-        change._replace(verdict_before=said[0], score_before=said[1])
+        change._replace(verdict_before=said.verdict, score_before=said.score)
         if (said := own.get(change.message_id))
         else change
         for change in changes

@@ -9,6 +9,7 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
+from spamfilter.app import staleness
 from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.accounts.settings import Settings, load_settings
 from spamfilter.app.learning.update import MAX_STEPS, Relabelling, is_left_out, update_model
@@ -26,13 +27,12 @@ from spamfilter.app.senders.servers import update_servers
 from spamfilter.bayes.counts import HAM, SPAM, Vector
 from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.replay import Trained, interleave, train
-from spamfilter.store import history, messages, pending, runs
+from spamfilter.store import history, messages, runs
 from spamfilter.store.database import Transaction
 from spamfilter.store.messages import Labelled
 from spamfilter.store.model import generations, training_records, vectors
 from spamfilter.store.model.generations import Generation
 from spamfilter.store.model.training_records import TrainingRecord
-from spamfilter.store.pending import Work
 from spamfilter.store.senders import claims
 from spamfilter.terms import Label, now
 from spamfilter.tokens import Tokenizer
@@ -119,7 +119,7 @@ def _build_and_switch(account: Account, workers: int, progress: Progress) -> tup
         _catch_up(tx, generation, records, last_change, last_id)
         training_records.find_mistakes(tx, generation.id)
         generations.make_live(tx, generation.id)
-        pending.mark(tx, Work.RECLASSIFY)
+        staleness.mark(tx)
         runs.finish(tx, runs.begin(tx, KIND, started_at), asdict(done))
         runs.keep_newest(tx, KIND, KEPT)
     return done, fingerprint

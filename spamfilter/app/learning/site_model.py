@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
+from spamfilter.app import staleness
 from spamfilter.app.accounts.accounts import Account, Store
 from spamfilter.app.accounts.settings import load_settings
 from spamfilter.app.model.vectors import stored_vectors
@@ -15,10 +16,8 @@ from spamfilter.bayes.agreement import Contribution
 from spamfilter.bayes.core import Ints
 from spamfilter.bayes.site import MIN_HOLDERS, SiteModel, build
 from spamfilter.errors import SpamFilterError
-from spamfilter.store import pending
 from spamfilter.store.database import Database
 from spamfilter.store.model import generations, training_records, vocabulary
-from spamfilter.store.pending import Work
 from spamfilter.store.site import model as stored
 from spamfilter.terms import NOBODY
 
@@ -30,7 +29,7 @@ MAX_LABELS = 5000  # of each class from each account, the newest
 def rebuild(store: Store, reclassified_next: Collection[int], progress: Progress = silent) -> None:
     """Replace the site model, or with `site_model` off delete it. The caller runs the night.
 
-    Verdicts are marked stale, except in the accounts with the ids `reclassified_next`.
+    The caller goes on to reclassify the accounts with the ids `reclassified_next`.
     """
     database = store.database
     with database.read(NOBODY) as tx:
@@ -41,23 +40,12 @@ def rebuild(store: Store, reclassified_next: Collection[int], progress: Progress
     new_id = _write(database, model) if model else None
     with database.write_site() as tx:
         stored.make_live(tx, new_id)
-        pending.mark_all(tx, Work.RECLASSIFY, but=reclassified_next)
+        staleness.mark_site(tx, reclassified_next)
     for model_id in old_ids:
         gone = False
         while not gone:
             with database.write_site() as tx:
                 gone = stored.delete_page(tx, model_id)
-
-
-def mark_if_turned_off(store: Store) -> None:
-    """Mark all verdicts stale if they may follow a site model that is no longer on."""
-    if store.database.site.site_model:
-        return
-    with store.database.read(NOBODY) as tx:
-        if not stored.weighing(tx):
-            return
-    with store.database.write_site() as tx:
-        pending.mark_all(tx, Work.RECLASSIFY)
 
 
 def _build(accounts: list[Account], progress: Progress) -> SiteModel | None:

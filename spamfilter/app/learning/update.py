@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import NamedTuple
 
+from spamfilter.app import staleness
 from spamfilter.app.model.storage import ModelSlice
 from spamfilter.app.scoring.verdicts import CLASSES, MIN_LABELS
 from spamfilter.bayes.core import Floats, Numbers
 from spamfilter.bayes.counts import Vector
-from spamfilter.store import history, pending
+from spamfilter.store import history
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import training_records
 from spamfilter.store.model.training_records import TrainingRecord
-from spamfilter.store.pending import Work
 from spamfilter.terms import now
 
 # A longer run of steps toward one class swamps the correction, so it is left to a retrain.
@@ -77,8 +77,10 @@ def update_model(
     generation.retrain_due = generation.retrain_due or bulk or _ends_a_run(tx)
     training_records.save(tx, generation.id, changed_records)
     model_slice.save(tx)
-    moves_much = generation.retrain_due or _has_doubled(sizes_before, model.totals.messages)
-    pending.mark(tx, Work.RECLASSIFY if moves_much else Work.RECLASSIFY_NEAR)
+    if generation.retrain_due or _has_doubled(sizes_before, model.totals.messages):
+        staleness.mark(tx)
+    else:
+        staleness.mark_near(tx)
 
 
 def _has_doubled(before: Numbers, after: Numbers) -> bool:

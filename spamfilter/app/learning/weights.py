@@ -12,7 +12,6 @@ from spamfilter.app.model import storage
 from spamfilter.app.model.storage import ModelSlice
 from spamfilter.app.model.vectors import vectors_for_scoring
 from spamfilter.app.preparation import TokenCounts
-from spamfilter.app.scoring.classifier import Classifier
 from spamfilter.bayes.core import Ints
 from spamfilter.bayes.counts import HAM, MESSAGES, SPAM, Vector
 from spamfilter.bayes.model import TextModel
@@ -58,7 +57,7 @@ def top_tokens(account: Account, *, words_only: bool) -> TopTokens:
         if note and _is_still_good(note, settings, storage.totals_of(generation).messages):
             texts = vocabulary.texts_with_keys(tx, note.token_keys)
         else:
-            engine = Classifier.for_vectors(tx, []).scorer.engine
+            engine = storage.live_engine(tx, settings.engine, settings.alpha)
             texts = _strongest(tx, engine, generations.all_blocks(tx, generation.id))
         if words_only:
             texts = {key: text for key, text in texts.items() if _is_word(text)}
@@ -140,6 +139,7 @@ def _weights(tx: Transaction, texts: Sequence[str], ids: Ints) -> list[Weight]:
     vector = Vector(ids, np.ones_like(ids))
     model_slice = ModelSlice(tx, generations.live(tx), [vector])
     counts, _ = model_slice.model.rows(model_slice.reindex(vector).ids)
-    ratios = Classifier.of_slice(model_slice, load_settings(tx)).scorer.engine.log_ratios(counts)
+    settings = load_settings(tx)
+    ratios = model_slice.model.engine(settings.engine, settings.alpha).log_ratios(counts)
     spam, ham = counts[:, MESSAGES, SPAM], counts[:, MESSAGES, HAM]
     return list(map(Weight, texts, spam.tolist(), ham.tolist(), ratios.tolist()))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
 
+from spamfilter.app import staleness
 from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.learning.labels import Action, SourcedLabel, apply_labels, label_messages
 from spamfilter.app.learning.wrappers import identities_of, tokenise_originals, unwrapped
@@ -12,18 +13,16 @@ from spamfilter.app.model.vectors import vectors_for_storing
 from spamfilter.app.parallel import batched, parsed_batches
 from spamfilter.app.preparation import Prepared, prepare
 from spamfilter.app.progress import Progress, silent
-from spamfilter.app.scoring.classifier import Classifier
+from spamfilter.app.scoring.classifier import RawMail, Tokenised
 from spamfilter.app.scoring.digest_signature import is_digest, may_be_digest
-from spamfilter.app.scoring.senders import standings_for_scoring
-from spamfilter.app.scoring.site import site_scores_of_tokens
-from spamfilter.app.senders.servers import note_new_mail
+from spamfilter.app.senders.servers import add_claims
 from spamfilter.errors import SpamFilterError
 from spamfilter.importers import Mail
+from spamfilter.mail.authentication import SenderClaim
 from spamfilter.store import messages, search
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import generations, vectors
 from spamfilter.store.model.generations import Generation
-from spamfilter.store.senders import claims
 from spamfilter.terms import ActionKind, Label, LabelSource, Verdict, now
 from spamfilter.tokens import Tokenizer
 
@@ -39,7 +38,7 @@ class Added:
     action: Action
     ids: list[int] = field(default_factory=list)  # one for each mail but digests, in order
     stored: int = 0  # the others were copies of stored mail
-    changed_servers: bool = False  # the trusted ones, so that earlier verdicts need a refresh
+    left_stale: bool = False  # it changed how senders are verified, so verdicts need a refresh
 
 
 def add_message(
@@ -88,11 +87,11 @@ def add_mail(
     ):
         with account.write() as tx:
             generation = generations.live(tx)
-            if (
-                live := Tokenizer.of(generation.fingerprint)
-            ) != tokenizer:  # a retrain switched it meanwhile
+            if (live := Tokenizer.of(generation.fingerprint)) != tokenizer:
+                # A retrain switched the tokeniser meanwhile.
                 batch = [(mail, prepare(mail.raw, live)) for mail, _ in batch]
-            ids, new_ids = _store(tx, generation, batch, origin, done.action.bulk)
+            ids, new = _store(tx, generation, batch, origin, done.action.bulk)
+            done.left_stale |= bool(new) and add_claims(tx, new)
             labels = {
                 message_id: SourcedLabel(
                     mail.label, source or mail.label_source or LabelSource.PERSON
@@ -101,12 +100,10 @@ def add_mail(
                 if mail.label
             }
             if done.action.bulk and not unwrap:  # apply_labels would not look for new wrappers
-                tokenise_originals(tx, generation, sorted(labels.keys() & new_ids))
-            apply_labels(tx, done.action, labels, set(new_ids))
-            if new_ids:
-                done.changed_servers |= note_new_mail(tx, len(new_ids))
+                tokenise_originals(tx, generation, sorted(labels.keys() & new))
+            apply_labels(tx, done.action, labels, new)
         done.ids += ids
-        done.stored += len(new_ids)
+        done.stored += len(new)
         progress("Storing", len(done.ids), None)
     return done
 
@@ -133,8 +130,8 @@ def _store(
     batch: Sequence[tuple[Mail, Prepared]],
     origin: str,
     bulk: bool,
-) -> tuple[list[int], list[int]]:
-    """Store what is new; return every mail's id, and the new ones. Of copies, the first is kept."""
+) -> tuple[list[int], dict[int, SenderClaim]]:
+    """Store what is new, the first of any copies. Return all the ids, and the new ones' claims."""
     identities = [prepared.heading.identity for _, prepared in batch]
     ids = messages.find(tx, identities)
     new: dict[str, tuple[Mail, Prepared]] = {}
@@ -145,7 +142,7 @@ def _store(
     is_scored = not (bulk and all(mail.label for mail, _ in batch))
     new_ids = _insert(tx, generation, list(new.values()), origin, is_scored) if new else []
     ids.update(zip(new, new_ids, strict=True))
-    return [ids[identity] for identity in identities], new_ids
+    return [ids[identity] for identity in identities], {ids[key]: new[key][1].claim for key in new}
 
 
 def _insert(
@@ -156,12 +153,12 @@ def _insert(
     is_scored: bool,
 ) -> list[int]:
     parts = [prepared for _, prepared in new]
-    new_vectors = vectors_for_storing(tx, [prepared.tokens for prepared in parts])
     verdicts = [(Verdict.UNSURE.value, 0.0)] * len(new)
     if is_scored:
-        classifier = Classifier.for_vectors(tx, new_vectors)
-        site = site_scores_of_tokens(tx, [prepared.tokens for prepared in parts])
-        verdicts = classifier.verdicts(new_vectors, site=site)
+        staleness.note_site_settings(tx)
+        tokenised = [Tokenised(mail.raw, prepared.tokens, prepared.claim) for mail, prepared in new]
+        verdicts = RawMail(tx, tokenised).score().verdicts()
+    new_vectors = vectors_for_storing(tx, [prepared.tokens for prepared in parts])
     stored_at, rows = now(), []
     for (mail, prepared), (verdict, score) in zip(new, verdicts, strict=True):
         row = prepared.heading._asdict()
@@ -173,10 +170,4 @@ def _insert(
     ids = messages.add(tx, rows, [prepared.compressed for prepared in parts])
     vectors.add(tx, generation.fingerprint, dict(zip(ids, new_vectors, strict=True)))
     search.add(tx, {key: prepared.search_words for key, prepared in zip(ids, parts, strict=True)})
-    # Only now, as these messages count toward whether their own domains normally verify.
-    claims.add(tx, {key: prepared.claim for key, prepared in zip(ids, parts, strict=True)})
-    senders = standings_for_scoring(tx, ids) if is_scored else []
-    if any(sender.has_term for sender in senders):
-        verdicts = classifier.verdicts(new_vectors, senders, site)
-        messages.set_verdicts(tx, [(*v, key) for v, key in zip(verdicts, ids, strict=True)])
     return ids

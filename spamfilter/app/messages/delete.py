@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import numpy as np
 
+from spamfilter.app import staleness
 from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.learning.labels import NO_LABEL, Action, apply_labels
@@ -13,6 +14,7 @@ from spamfilter.store import history, messages, pending
 from spamfilter.store.deliveries import records
 from spamfilter.store.model import generations, strong_tokens, vectors, vocabulary
 from spamfilter.store.pending import Work
+from spamfilter.store.senders import facts
 from spamfilter.terms import ActionKind, now
 
 TOKENS_A_COMMIT = 20_000
@@ -33,6 +35,8 @@ def delete_messages(
                 messages.delete(tx, ids)
                 history.delete_empty_actions(tx)
                 pending.mark(tx, Work.DELETE_TOKENS)
+                if facts.exist(tx):  # this mail may have shown that a domain normally verifies
+                    staleness.mark_near(tx)
             deleted += len(ids)
     return deleted
 
@@ -58,7 +62,7 @@ def delete_unused_tokens(account: Account) -> bool:
     The caller holds the account's job lock. All mail is read before the write lock is taken.
     """
     with account.read() as tx:
-        if not (marked_at := pending.marked_at(tx, Work.DELETE_TOKENS)):
+        if not (marked_at := pending.marks(tx).get(Work.DELETE_TOKENS)):
             return False
         last_read, (keys, ids) = messages.last_id(tx), vocabulary.whole(tx)
         is_used = np.zeros(vocabulary.size(tx), bool)

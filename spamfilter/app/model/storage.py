@@ -1,7 +1,7 @@
 """Between a stored generation and a model in memory."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -11,6 +11,7 @@ from spamfilter.bayes.calibration import Calibration
 from spamfilter.bayes.counts import Totals, Vector
 from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.scoring import Scorer
+from spamfilter.bayes.textbook import TextEngine
 from spamfilter.store.database import Transaction
 from spamfilter.store.faults import decoding
 from spamfilter.store.model import cache, generations, vocabulary
@@ -93,11 +94,16 @@ class ModelSlice:
         """Return the vector with its token ids turned into rows of `model`."""
         return vector.with_ids(vector.ids + self._offsets.take(vector.ids // BLOCK))
 
-    def rows_of(self, vector: Vector) -> tuple[TextModel, Vector]:
-        """Return a model of only the vector's tokens, in its order, and the vector in that."""
-        counts, correction = self.model.rows(self.reindex(vector).ids)
+    def for_scoring(self, vectors: Sequence[Vector]) -> tuple[TextModel, list[Vector]]:
+        """Return a model for these vectors, and the vectors with its rows as their ids.
+
+        One message gets a model of its own tokens alone, in their order, which is quicker to score.
+        """
+        if len(vectors) > 1:
+            return self.model, list(map(self.reindex, vectors))
+        counts, correction = self.model.rows(self.reindex(vectors[0]).ids)
         own = TextModel(counts, correction, self.model.totals, self.model.calibration)
-        return own, vector.with_ids(np.arange(len(counts)))
+        return own, [vectors[0].with_ids(np.arange(len(counts)))]
 
     def save(self, tx: Transaction) -> None:
         """Write the slice and the totals back."""
@@ -106,16 +112,23 @@ class ModelSlice:
         generations.update(tx, self.generation)
 
 
-def whole_scorer(tx: Transaction, like: Scorer) -> Scorer:
-    """Return a scorer with the same engine for the whole live model, indexed by token id.
+def live_engine(tx: Transaction, name: str, alpha: float) -> TextEngine:
+    """Return the named engine over the live model's totals."""
+    return ModelSlice(tx, generations.live(tx), []).model.engine(name, alpha)
+
+
+def whole_scorer(tx: Transaction, name: str, alpha: float) -> Scorer:
+    """Return a scorer with the named engine for the whole live model, indexed by token id.
 
     The system gives no memory to the stretches of it that were never learned.
     """
-    table = np.zeros((whole_size(tx) // BLOCK, BLOCK, like.table.shape[1]))
+    engine = live_engine(tx, name, alpha)
+    width = TextModel.empty(0).scorer(name, alpha).table.shape[1]
+    table = np.zeros((whole_size(tx) // BLOCK, BLOCK, width))
     for blocks in generations.all_blocks(tx, generations.live(tx).id):
-        part = Scorer.of(like.engine, blocks.counts, blocks.correction)
-        table[blocks.numbers] = part.table.reshape(-1, *table.shape[1:])
-    return Scorer(like.engine, table.reshape(-1, table.shape[2]))
+        part = Scorer.of(engine, blocks.counts, blocks.correction)
+        table[blocks.numbers] = part.table.reshape(-1, BLOCK, width)
+    return Scorer(engine, table.reshape(-1, width))
 
 
 def whole_size(tx: Transaction) -> int:

@@ -22,7 +22,7 @@ from spamfilter.app.progress import Progress, silent
 from spamfilter.app.upkeep import nights
 from spamfilter.app.upkeep.cluster import Cluster
 from spamfilter.app.upkeep.nights import Figures
-from spamfilter.app.upkeep.reclassify import BatchRunner, in_this_process, reclassify_all
+from spamfilter.app.upkeep.reclassify import reclassify_all
 from spamfilter.app.upkeep.remote import RemoteAccount
 from spamfilter.errors import DamageError, SpamFilterError, for_log
 from spamfilter.store import history, maintenance, runs
@@ -53,7 +53,7 @@ def run(
     *,
     workers: int = 1,
     progress: Progress = silent,
-    runner: BatchRunner = in_this_process,
+    cluster: Cluster | None = None,
 ) -> list[NightOutcome]:
     """Run the job now, for these accounts or for all. A second such call raises BusyError.
 
@@ -62,7 +62,7 @@ def run(
     asked_at = now()
     with lock(store.database, "nightly", wait=False), nights.under_way(store.database):
         wanted = store.accounts() if accounts is None else accounts
-        return run_under_way(store, wanted, asked_at, workers, progress, runner)
+        return run_under_way(store, wanted, asked_at, workers, progress, cluster)
 
 
 def run_under_way(
@@ -71,7 +71,7 @@ def run_under_way(
     asked_at: datetime,
     workers: int,
     progress: Progress,
-    runner: BatchRunner = in_this_process,
+    cluster: Cluster | None = None,
 ) -> list[NightOutcome]:
     """Verify the database, build the site model, give each account a night, scrub, and back up.
 
@@ -87,9 +87,9 @@ def run_under_way(
             site_model.rebuild(store, due, progress)
     except Exception as fault:
         errors.append(f"The site model was not rebuilt. {_reason_for(fault)}")
-    outcomes = _nights_on_workers(accounts, asked_at, workers, progress, runner)
+    outcomes = _nights_on_workers(accounts, asked_at, workers, progress, cluster)
     for account in accounts[len(outcomes) :]:
-        outcomes.append(_night(account, check, asked_at, workers, runner))
+        outcomes.append(_night(account, check, asked_at, workers))
     if warning := maintenance.scrub_if_due(store.database, at_night=True):
         log.warning("%s", warning)
     if folder := store.config.backup_folder:
@@ -135,23 +135,23 @@ def _nights_on_workers(
     asked_at: datetime,
     workers: int,
     progress: Progress,
-    runner: BatchRunner,
+    cluster: Cluster | None,
 ) -> list[NightOutcome]:
     """Spread a site's accounts over the cluster, or else over processes.
 
     Return the outcomes of the first accounts: of all, unless they are too few or the workers fail.
     """
     outcomes: list[NightOutcome] = []
-    if len(accounts) < MIN_ACCOUNTS_TO_SPREAD:
-        return outcomes
 
     def report_progress() -> None:
         progress("Going through the accounts", len(outcomes), len(accounts))
 
-    work, remotes = partial(_night_in_worker, asked_at), list(map(RemoteAccount.of, accounts))
-    if isinstance(runner, Cluster):
-        results = runner.map(work, remotes, silent)
-    elif workers > 1:
+    work = partial(_night_in_worker, asked_at)
+    if cluster:
+        tasks = [cluster.submit(partial(work, silent), account) for account in accounts]
+        results = (wait() for wait in tasks)
+    elif workers > 1 and len(accounts) >= MIN_ACCOUNTS_TO_SPREAD:
+        remotes = list(map(RemoteAccount.of, accounts))
         results = in_processes(work, remotes, workers, report_progress)
     else:
         return outcomes
@@ -171,13 +171,11 @@ def _night_in_worker(
     """Return the fields of the account's NightOutcome, but the first."""
     progress("Starting", 0, None)  # which raises if the job was stopped while this one waited
     with remote.opened() as account:
-        night = _night(account, Check(quick=True, progress=progress), asked_at, 1, in_this_process)
+        night = _night(account, Check(quick=True, progress=progress), asked_at, 1)
     return night.figures, night.error, night.run_id, night.is_sound
 
 
-def _night(
-    account: Account, check: Check, asked_at: datetime, workers: int, runner: BatchRunner
-) -> NightOutcome:
+def _night(account: Account, check: Check, asked_at: datetime, workers: int) -> NightOutcome:
     figures, clock, progress = Figures(), time.monotonic(), check.progress
     outcome = NightOutcome(account, figures)
     try:
@@ -192,9 +190,9 @@ def _night(
                 raise DamageError(" ".join(faults))
             outcome.is_sound = True
             with account.job():
+                figures.erased = _delete_expired(account)  # first, as it may unlearn mail
                 _retrain(account, figures, workers, progress)
-                _reclassify(account, run_id, figures, progress, runner)
-                figures.erased = _delete_expired(account)
+                _reclassify(account, run_id, figures, progress)
                 delete_unused_tokens(account)
         except Exception as fault:
             outcome.error = _reason_for(fault)
@@ -225,10 +223,8 @@ def _retrain(account: Account, figures: Figures, workers: int, progress: Progres
         figures.worse_than = asdict(baseline) | {"last_action": last_action[0].id}
 
 
-def _reclassify(
-    account: Account, run_id: int, figures: Figures, progress: Progress, runner: BatchRunner
-) -> None:
-    figures.rescored = reclassify_all(account, progress, runner).rescored
+def _reclassify(account: Account, run_id: int, figures: Figures, progress: Progress) -> None:
+    figures.rescored = reclassify_all(account, progress).rescored
     with account.write() as tx:
         figures.changed = verdict_changes.take(tx, run_id)
     with account.retraining():  # so that none of these messages is deleted meanwhile

@@ -8,6 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.upkeep import nights
 from spamfilter.app.upkeep.nights import Figures, Night
+from spamfilter.app.upkeep.reclassify import current_rows
 from spamfilter.errors import NotFoundError
 from spamfilter.store import history, lists
 from spamfilter.store.database import Transaction
@@ -16,6 +17,7 @@ from spamfilter.store.lists import MessageRow
 from spamfilter.store.model import vocabulary
 from spamfilter.store.nightly import verdict_changes
 from spamfilter.store.nightly.verdict_changes import ReportedChange
+from spamfilter.terms import Verdict
 
 MAX_TO_RESCUE, MAX_CHANGES, MAX_MISTAKES, MAX_ACTIONS = 100, 50, 10, 10
 ACTIONS_SEARCHED = 5000
@@ -70,11 +72,17 @@ def build_report(account: Account, night_id: int | None = None) -> NightlyReport
         rescues, to_rescue = verdict_changes.to_rescue(tx, MAX_TO_RESCUE)
         others, changed = verdict_changes.others(tx, night.id, MAX_CHANGES) if night else ([], 0)
         moved, mistakes = _moved(tx, rescues + others), lists.ids(tx, "mistakes", None)
+        # Mail to rescue is listed with today's verdict, which may have changed since it was stored.
+        still_good = [
+            ChangedVerdict(row, change._replace(new_score=row.score), tokens)
+            for row, change, tokens in moved[: len(rescues)]
+            if row.verdict == Verdict.HAM
+        ]
         return NightlyReport(
             night,
-            Truncated(moved[: len(rescues)], to_rescue),
+            Truncated(still_good, to_rescue - len(rescues) + len(still_good)),
             Truncated(moved[len(rescues) :], changed),
-            Truncated(lists.rows(tx, mistakes[:MAX_MISTAKES]), len(mistakes)),
+            Truncated(current_rows(tx, mistakes[:MAX_MISTAKES]), len(mistakes)),
             _regression(tx, night.figures) if night else None,
             recent,
             max(night.figures.changed - verdict_changes.count(tx, night.id), 0) if night else 0,
@@ -84,7 +92,7 @@ def build_report(account: Account, night_id: int | None = None) -> NightlyReport
 def _moved(tx: Transaction, changes: Sequence[ReportedChange]) -> list[ChangedVerdict]:
     token_ids = {token for change in changes for token, _ in change.shifts or ()}
     texts = vocabulary.texts_of(tx, token_ids) if token_ids else {}
-    rows = lists.rows(tx, [change.message_id for change in changes])
+    rows = current_rows(tx, [change.message_id for change in changes])
     return [
         ChangedVerdict(
             row, change, [(texts[key], by) for key, by in change.shifts or () if key in texts]

@@ -3,17 +3,19 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from spamfilter.app.accounts.accounts import Account
-from spamfilter.app.scoring.classifier import DISCOUNT, LIFT, LoadedMessage
+from spamfilter.app.scoring.classifier import LoadedMessage
+from spamfilter.app.scoring.score import DISCOUNT, LIFT, PRIOR, Scores
 from spamfilter.app.scoring.verdicts import Result
-from spamfilter.bayes.adaptive import Adaptive
 from spamfilter.bayes.counts import HAM, SPAM
 from spamfilter.bayes.scoring import Scorer
 from spamfilter.tokens import field_of
 
-TERM_FIELDS = ("rule", "sender", "site")  # of the entries that are no tokens
 DISCOUNTED = (
     "Part of this message was discounted: it looks like good text that was added to hide a spam, "
     "so the score goes by the header and the passage that looks most like spam."
@@ -29,11 +31,7 @@ class TokenEvidence(NamedTuple):
     evidence: float  # positive for spam
     spam_messages: int
     ham_messages: int
-
-    @property
-    def is_token(self) -> bool:
-        """Whether it is a token, and not a named term such as a rule's."""
-        return self.field not in TERM_FIELDS
+    is_token: bool = True  # and not a named term, such as a rule's
 
 
 @dataclass(frozen=True)
@@ -41,21 +39,24 @@ class Explanation(Result):
     """A result with its sum: prior + the tokens' evidence = score. The strongest come first."""
 
     engine: str
-    prior: float  # with the two terms below
+    base_prior: float  # the score of a message with no tokens
+    prior_terms: dict[str, float]  # the named terms that `prior` includes, as a reader sees them
     tokens: list[TokenEvidence]
-    discount: float = 0.0  # what leaving its padding aside adds
-    lift: float = 0.0  # what is added because few of the labels are spam
 
     @property
-    def base_prior(self) -> float:
-        """The score of a message with no tokens."""
-        return self.prior - self.discount - self.lift
+    def prior(self) -> float:
+        """The part of the score that is not in `tokens`."""
+        return self.base_prior + sum(self.prior_terms.values())
 
     @property
-    def prior_terms(self) -> dict[str, float]:
-        """The named terms that the prior includes, by the names that a reader is shown."""
-        terms = {DISCOUNT: self.discount, LIFT: self.lift}
-        return {name.partition(":")[2]: amount for name, amount in terms.items() if amount}
+    def discount(self) -> float:
+        """What leaving the message's padding aside adds."""
+        return self.prior_terms.get(DISCOUNT.removeprefix(f"{PRIOR}:"), 0.0)
+
+    @property
+    def lift(self) -> float:
+        """What is added because few of the labels are spam."""
+        return self.prior_terms.get(LIFT.removeprefix(f"{PRIOR}:"), 0.0)
 
     def as_json(self) -> dict[str, Any]:
         """Return the fields that `explain --json` prints."""
@@ -102,53 +103,34 @@ class Explainer:
     def __init__(
         self, account: Account, raw: bytes, engine: str | None = None, *, is_fallback: bool = False
     ) -> None:
-        self.message = message = LoadedMessage.of(account, raw, is_fallback=is_fallback)
-        classifier = message.classifier(engine)
-        self._engine, self._model = classifier.scorer.engine, message.model
-        self._rows = rows = message.vector
-        texts, seen_in = message.tokens.texts, self._engine.seen_in(self._model.counts)
-        tokens = map(
-            TokenEvidence,
-            texts,
-            map(field_of, texts),
-            rows.counts.tolist(),
-            (classifier.scorer.evidence(rows) + 0.0).tolist(),  # the sum turns −0.0 into 0.0
-            seen_in[:, SPAM].tolist(),
-            seen_in[:, HAM].tolist(),
-        )
-        scores = classifier.scores([rows])
-        all_terms = classifier.named_terms(rows, message.sender, message.site, scores)
-        named = {term.name: term.evidence for term in all_terms}
-        discount, lift = named.pop(DISCOUNT, 0.0), named.pop(LIFT, 0.0)
-        terms = [TokenEvidence(name, field_of(name), 1, by, 0, 0) for name, by in named.items()]
-        (result,) = classifier.classify([rows], [message.sender], message.site, scores)
-        self.explanation = Explanation(
-            **vars(replace(result, note=DISCOUNTED) if discount else result),
-            engine=str(classifier.settings.engine),
-            prior=self._engine.prior + discount + lift,
-            tokens=sorted([*terms, *tokens], key=lambda token: -abs(token.evidence)),
-            discount=discount,
-            lift=lift,
-        )
+        self.message = LoadedMessage(account, raw, is_fallback=is_fallback)
+        self.scores = self.message.score(engine)
+
+    @cached_property
+    def explanation(self) -> Explanation:
+        """Its result, laid out as a sum."""
+        return _laid_out(self.message, self.scores)
 
     @property
     def confidence(self) -> float:
         """The share of its score that is left when most labels are spam."""
-        return self._engine.confidence if isinstance(self._engine, Adaptive) else 1.0
+        return self.scores.inputs.scorer.engine.confidence
 
-    def with_strongest(self, number: int) -> tuple[Result, list[tuple[str, float]]]:
-        """Return what `LoadedMessage.with_strongest` would, without scoring again."""
-        why = self.explanation
-        terms = [(DISCOUNT, why.discount), (LIFT, why.lift)]
-        terms += [(token.token, token.evidence) for token in why.tokens[:number]]
+    def strongest(self, number: int) -> list[tuple[str, float]]:
+        """Return its strongest tokens and named terms, without laying out all the others."""
+        texts, evidence = self.message.tokens.texts, self.scores.token_evidence(0)
+        places = np.argsort(-np.abs(evidence), kind="stable")[:number]
+        terms = list(self.scores.named_terms(0).items())
+        terms += [(texts[place], evidence.item(place)) for place in places]
         terms.sort(key=lambda term: -abs(term[1]))
-        return why, [term for term in terms[:number] if term[1]]
+        return [term for term in terms[:number] if term[1]]
 
     def workings(self, tokens: Sequence[TokenEvidence]) -> list[Working]:
         """Return the arithmetic of some of the explanation's tokens. Named terms have none."""
         tokens = [token for token in tokens if token.is_token]
-        engine, model = self._engine, self._model
-        uncorrected = Scorer.of(engine, model.counts, 0 * model.correction).evidence(self._rows)
+        engine, model = self.scores.inputs.scorer.engine, self.message.model
+        without_correction = Scorer.of(engine, model.counts, 0 * model.correction)
+        uncorrected = without_correction.token_evidence(self.message.vectors[0])
         place_of = {text: place for place, text in enumerate(self.message.tokens.texts)}
         places = [place_of[token.token] for token in tokens]
         counts = model.counts[places]
@@ -164,6 +146,34 @@ class Explainer:
             Working(token, fraction(row, SPAM), fraction(row, HAM), token.evidence - plain)
             for row, (token, plain) in enumerate(zip(tokens, uncorrected[places], strict=True))
         ]
+
+
+def _laid_out(message: LoadedMessage, scores: Scores) -> Explanation:
+    texts, seen_in = message.tokens.texts, scores.inputs.scorer.engine.seen_in(message.model.counts)
+    tokens = map(
+        TokenEvidence,
+        texts,
+        map(field_of, texts),
+        message.tokens.counts,
+        scores.token_evidence(0).tolist(),
+        seen_in[:, SPAM].tolist(),
+        seen_in[:, HAM].tolist(),
+    )
+    named, prior_terms, entries = scores.named_terms(0), {}, []
+    for name, amount in named.items():
+        field, _, what = name.partition(":")
+        if field == PRIOR:
+            prior_terms[what] = amount
+        else:
+            entries.append(TokenEvidence(name, field, 1, amount, 0, 0, is_token=False))
+    (result,) = scores.results()
+    return Explanation(
+        **vars(replace(result, note=DISCOUNTED) if DISCOUNT in named else result),
+        engine=str(scores.inputs.settings.engine),
+        base_prior=scores.terms[PRIOR].amounts.item(),
+        prior_terms=prior_terms,
+        tokens=sorted([*entries, *tokens], key=lambda token: -abs(token.evidence)),
+    )
 
 
 def explain(account: Account, raw: bytes, engine: str | None = None) -> Explanation:

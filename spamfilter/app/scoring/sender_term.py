@@ -16,7 +16,7 @@ import math
 from typing import NamedTuple
 
 from spamfilter.app.accounts.settings import Settings
-from spamfilter.app.scoring.senders import Standing, Trust
+from spamfilter.app.scoring.senders import Sender, Trust
 from spamfilter.terms import Engine, RuleKind, Verdict, Verification
 
 RULE_MARGIN = 10.0
@@ -27,8 +27,8 @@ REPLY_EVIDENCE = 1.0
 _HAIR = 1e-6  # keeps a score off a cut-off, whatever the rounding
 
 
-class ScoreTerm(NamedTuple):
-    """A part of a score that is no token's evidence."""
+class SenderTerm(NamedTuple):
+    """What a rule or trust adds to one message's score."""
 
     name: str  # "field:what", like a token
     evidence: float
@@ -43,15 +43,15 @@ class SenderTerms:
         self._uses_trust = settings.engine == Engine.ADAPTIVE
         self._margin = max(min(UNSURE_MARGIN, (self._spam - self._ham) / 2), _HAIR)
 
-    def term(self, sender: Standing, score: float) -> ScoreTerm | None:
+    def term(self, sender: Sender, score: float) -> SenderTerm | None:
         """Return the sender's term for a message with this score, if there is one."""
         if sender.rule:
             whose = "site " if sender.is_site_rule else ""
             name = f"rule:{whose}{sender.rule.kind} {sender.rule.pattern}"
             name = "rule:GTUBE" if sender.has_gtube else name
             if sender.rule.kind == RuleKind.BLOCK:
-                return ScoreTerm(name, max(self._spam - score, 0) + RULE_MARGIN, Verdict.SPAM)
-            return ScoreTerm(name, min(self._ham - score, 0) - RULE_MARGIN, Verdict.HAM)
+                return SenderTerm(name, max(self._spam - score, 0) + RULE_MARGIN, Verdict.SPAM)
+            return SenderTerm(name, min(self._ham - score, 0) - RULE_MARGIN, Verdict.HAM)
         if not (sender.trust and self._uses_trust):
             return None
         name, verdict = f"sender:{sender.trust}", None
@@ -64,7 +64,7 @@ class SenderTerms:
         else:
             name, verdict = "sender:unverified correspondent", Verdict.UNSURE
             evidence = self._spam - self._margin - score
-        return ScoreTerm(name, evidence, verdict) if evidence < 0 else None
+        return SenderTerm(name, evidence, verdict) if evidence < 0 else None
 
 
 def _log_odds(probability: float) -> float:

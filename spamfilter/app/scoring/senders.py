@@ -37,7 +37,7 @@ GTUBE_RULE = Rule("GTUBE", RuleKind.BLOCK)  # no pattern is spelled so
 DIGEST_RULE = Rule("own digest", RuleKind.ALLOW)  # nor so
 
 
-class Standing(NamedTuple):
+class Sender(NamedTuple):
     """What is known of one message's sender. `rule` and `trust` are set only where they hold."""
 
     address: str = ""
@@ -78,30 +78,25 @@ class Standing(NamedTuple):
         return bool(self.rule or self.trust)
 
 
-STRANGER = Standing()
-OWN_DIGEST = Standing(rule=DIGEST_RULE)
+STRANGER = Sender()
+OWN_DIGEST = Sender(rule=DIGEST_RULE)
 
 
-def standing_of(account: Account, claim: SenderClaim) -> Standing:
+def sender_of(account: Account, claim: SenderClaim) -> Sender:
     """Return all that is known of one sender."""
     with account.read() as tx:
-        return standings(tx, [claim])[0]
+        return senders_of(tx, [claim])[0]
 
 
-def stored_standings(tx: Transaction, message_ids: Sequence[int]) -> list[Standing]:
-    """Return the standing of each stored message's sender, in order."""
-    return standings(tx, claims.of(tx, message_ids))
+def stored_senders(tx: Transaction, message_ids: Sequence[int]) -> list[Sender]:
+    """Return each stored message's sender, in order."""
+    return senders_of(tx, claims.of(tx, message_ids))
 
 
-def standings_for_scoring(tx: Transaction, message_ids: Sequence[int]) -> list[Standing]:
-    """Return as much of `stored_standings` as scores need: none at all, if no term can apply."""
-    return standings(tx, claims.of(tx, message_ids), terms_only=True) if facts.exist(tx) else []
-
-
-def standings(
+def senders_of(
     tx: Transaction, wanted: Sequence[SenderClaim], *, terms_only: bool = False
-) -> list[Standing]:
-    """Return the standing of each claim's sender, in order.
+) -> list[Sender]:
+    """Return each claim's sender, in order.
 
     With `terms_only`, a sender who has no term is left a STRANGER, which is quicker.
     """
@@ -124,9 +119,9 @@ def standings(
         for address, covering in patterns.items()
     }
 
-    def standing(claim: SenderClaim, verified: Verification) -> Standing:
+    def sender(claim: SenderClaim, verified: Verification) -> Sender:
         address = addresses[claim]
-        one = _standing(address, claim.replies_to, verified, rules[address], known)
+        one = _sender(address, claim.replies_to, verified, rules[address], known)
         if claim.has_gtube:
             return one._replace(rule=GTUBE_RULE)
         if one.rule and known.rules.get(one.rule.pattern) != one.rule.kind:
@@ -137,7 +132,7 @@ def standings(
     for claim, address in addresses.items():
         is_tied = address in known.recipients or (claim.replies_to and known.sent)
         if claim.has_gtube or (address and (rules[address] or is_tied or not terms_only)):
-            found[claim] = standing(claim, verification(claim.results, servers))
+            found[claim] = sender(claim, verification(claim.results, servers))
 
     # Spam labels and a domain's record are read only for the senders whom they could affect.
     trusted = {claim.address for claim, one in found.items() if one.trust}
@@ -156,7 +151,7 @@ def standings(
 
     for claim, one in found.items() if verifying or spam else ():
         if has_failed(claim.results, one.domain):
-            found[claim] = standing(claim, Verification.FAILED)
+            found[claim] = sender(claim, Verification.FAILED)
         elif one.trust and not all(has_failed(r, one.domain) for r in spam.get(claim.address, ())):
             found[claim] = one._replace(trust=None, trust_ended=True)
     return [found.get(claim, STRANGER) for claim in wanted]
@@ -173,10 +168,10 @@ def _as_own(address: str) -> str:
     return canonical_recipient(address) if "+" in address or "xn--" in address else address
 
 
-def _standing(
+def _sender(
     address: str, replies_to: str, verified: Verification, rules: list[Rule], known: SenderFacts
-) -> Standing:
-    """Return a standing, given the rules that cover the address.
+) -> Sender:
+    """Return what is known of a sender, given the rules that cover the address.
 
     The account's come before the site's, and among each the most specific comes first.
     """
@@ -185,7 +180,7 @@ def _standing(
     if verified == Verification.FAILED or (is_own and not is_verified):
         # An allow rule does not even shield it from a wider block rule.
         block = next((rule for rule in rules if rule.kind == RuleKind.BLOCK), None)
-        return Standing(address, verified, block, None, is_own)
+        return Sender(address, verified, block, None, is_own)
     trust = None
     if address in known.recipients:
         trust = Trust.CORRESPONDENT
@@ -193,4 +188,4 @@ def _standing(
         domain = address.rpartition("@")[2]
         is_colleague = is_verified and any(domain in domains for domains in named)
         trust = Trust.COLLEAGUE if is_colleague and not is_provider(domain) else Trust.REPLY
-    return Standing(address, verified, rules[0] if rules else None, trust, is_own)
+    return Sender(address, verified, rules[0] if rules else None, trust, is_own)

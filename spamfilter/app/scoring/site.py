@@ -1,4 +1,4 @@
-"""What the site model makes of an account's messages. `Classifier` turns that into a term."""
+"""What the site model makes of an account's messages. score.py turns that into a term."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,9 +8,7 @@ import numpy as np
 
 from spamfilter.app.accounts.settings import load_settings
 from spamfilter.app.model import storage
-from spamfilter.app.preparation import TokenCounts
 from spamfilter.bayes.core import Floats, Ints
-from spamfilter.bayes.counts import Vector
 from spamfilter.bayes.site import Weighing, has_faded
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import generations
@@ -27,12 +25,21 @@ class SiteSlice:
     seen_in: Ints  # (names, 2)
 
     @classmethod
-    def by_id(cls, tx: Transaction, vectors: Sequence[Vector] | None = None) -> Self | None:
-        """Read what these stored vectors need, or any would. None if the account gets no term."""
+    def by_key(cls, tx: Transaction, messages: Sequence[Ints]) -> Self | None:
+        """Read what messages with these token keys need. None if the account gets no term."""
         if not (found := _live(tx)):
             return None
         model_id, weighing = found
-        ids = None if vectors is None else np.unique(np.concatenate([v.ids for v in vectors]))
+        keys = np.unique(np.concatenate(messages))
+        return cls(weighing, *stored.counts_by_key(tx, model_id, keys))
+
+    @classmethod
+    def by_id(cls, tx: Transaction, messages: Sequence[Ints] | None = None) -> Self | None:
+        """Read the same for messages with these token ids, or for all the account's tokens."""
+        if not (found := _live(tx)):
+            return None
+        model_id, weighing = found
+        ids = None if messages is None else np.unique(np.concatenate(messages))
         return cls(weighing, *stored.counts_by_id(tx, model_id, ids))
 
     def scores(self, messages: Sequence[Ints]) -> Floats:
@@ -50,26 +57,10 @@ def has_site_term(tx: Transaction) -> bool:
     return _live(tx) is not None and load_settings(tx).engine == Engine.ADAPTIVE
 
 
-def site_scores_of_tokens(tx: Transaction, messages: Sequence[TokenCounts]) -> Floats | None:
-    """Return the site's score of each message, or None if the account gets no term."""
-    if not (found := _live(tx)):
-        return None
-    model_id, weighing = found
-    keys = [np.frombuffer(message.keys, np.int64) for message in messages]
-    counts = stored.counts_by_key(tx, model_id, np.unique(np.concatenate(keys)))
-    return SiteSlice(weighing, *counts).scores(keys)
-
-
-def site_scores_of_stored(tx: Transaction, vectors: Sequence[Vector]) -> Floats | None:
-    """Return the same as `site_scores_of_tokens`, for a few stored messages."""
-    site = SiteSlice.by_id(tx, vectors)
-    return site.scores([vector.ids for vector in vectors]) if site else None
-
-
 def _live(tx: Transaction) -> tuple[int, Weighing] | None:
     """Return the live model's id and the account's weighing, if the account gets a term.
 
-    No token bears on that, so it gives none away.
+    That does not depend on the message, so having a term tells nothing of colleagues' mail.
     """
     if not (tx.site.site_model and (row := stored.weighing(tx)) and row.scale):
         return None

@@ -8,7 +8,6 @@ import numpy as np
 from spamfilter.app.accounts.settings import Settings
 from spamfilter.bayes.core import Floats, Numbers, sigmoid
 from spamfilter.bayes.counts import HAM, SPAM
-from spamfilter.bayes.scoring import Scores
 from spamfilter.formatting import counted
 from spamfilter.terms import Label, Verdict
 
@@ -38,18 +37,12 @@ def probability_of(score: float) -> float:
 
 
 def decide(
-    scores: Scores, class_sizes: Numbers, settings: Settings, site: Floats | None = None
+    log_odds: Floats, settings: Settings, informed: Numbers, never_ham: Numbers
 ) -> list[str]:
-    """Return each score's verdict: unsure without enough labels, or with no known token.
-
-    A message that may be padded spam is never ham.
-    """
-    probability = sigmoid(scores.log_odds)
-    enough = (scores.known_tokens > 0) & (class_sizes.min() >= MIN_LABELS)
-    if site is not None:  # where the site model has an opinion, that is enough
-        enough |= site != 0
-    ham = enough & (probability <= settings.ham_cutoff) & ~scores.maybe_padded
-    spam = enough & (probability >= settings.spam_cutoff)
+    """Return each score's verdict. It is unsure wherever the filter is not `informed`."""
+    probability = sigmoid(log_odds)
+    ham = informed & (probability <= settings.ham_cutoff) & ~never_ham
+    spam = informed & (probability >= settings.spam_cutoff)
     verdicts: list[str] = _VERDICTS[np.where(ham, 0, np.where(spam, 2, 1))].tolist()
     return verdicts
 

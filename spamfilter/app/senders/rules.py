@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from spamfilter.app import staleness
 from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.scoring.senders import Rule
-from spamfilter.store import history, pending
+from spamfilter.store import history
 from spamfilter.store.database import Transaction
-from spamfilter.store.pending import Work
 from spamfilter.store.senders import rules
 from spamfilter.store.senders.rules import RuleChange
 from spamfilter.terms import ActionKind
@@ -57,5 +57,5 @@ def _change(tx: Transaction, kind: str, kinds: Mapping[str, str | None]) -> Chan
         return ChangedRules(None, 0)
     action_id = history.begin_action(tx, kind)
     rules.apply(tx, action_id, changes)
-    pending.mark(tx, Work.RECLASSIFY)
+    staleness.mark(tx)
     return ChangedRules(action_id, len(changes))

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 
+from spamfilter.app import staleness
 from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.parallel import BATCH_MESSAGES
 from spamfilter.mail.domains import domain_of
 from spamfilter.mail.sent import SentMessage, read_sent
-from spamfilter.store import pending
 from spamfilter.store.database import Transaction
-from spamfilter.store.pending import Work
 from spamfilter.store.senders import correspondents, facts
 from spamfilter.store.senders.correspondents import Correspondent
 
@@ -73,5 +72,5 @@ def _record(tx: Transaction, batch: list[SentMessage]) -> int:
     changed = {address: now for address, now in new.items() if now != old[address]}
     correspondents.save(tx, changed)
     if correspondents.add_sent(tx, ids) or changed:
-        pending.mark(tx, Work.RECLASSIFY)
+        staleness.mark(tx)
     return sum(now.is_recipient and not old[address].is_recipient for address, now in new.items())

@@ -2,17 +2,19 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 
+from spamfilter.app import staleness
 from spamfilter.app.accounts.accounts import Account
-from spamfilter.mail.authentication import servers_in
-from spamfilter.mail.domains import same_organisation
-from spamfilter.store import messages, pending
+from spamfilter.app.scoring.servers import TrustedServers, verifying_domains
+from spamfilter.mail.authentication import SenderClaim, servers_in, verification
+from spamfilter.mail.domains import domain_of, same_organisation
+from spamfilter.store import messages
 from spamfilter.store.database import Transaction
-from spamfilter.store.pending import Work
 from spamfilter.store.senders import claims, facts
 from spamfilter.store.senders.claims import ResultCount
+from spamfilter.terms import Verification
 
 # To be detected, a server heads this share of all mail and of the good mail, and this much of it.
 MIN_SHARE, MIN_MESSAGES, MIN_DOMAINS = 0.9, 20, 10
@@ -20,40 +22,47 @@ MIN_DOMAINS_OF_NUMBERED_SERVER = 2
 DETECT_AFTER_GROWTH = 0.1  # so that storing a message does not cost a pass over all the others
 
 
-def mark_if_reconfigured(account: Account) -> None:
-    """Mark the stored verdicts stale if they followed another `trusted_authserv`."""
-    with account.read() as tx:
-        if claims.server_record(tx).configured == _configured(tx) or not facts.exist(tx):
-            return
-    with account.write() as tx:
-        pending.mark(tx, Work.RECLASSIFY)
-
-
 def update_servers(account: Account) -> None:
-    """Detect the servers afresh and note the configured ones, before all mail is reclassified."""
+    """Detect the servers afresh, as labels have a part in that."""
     with account.read() as tx:
-        old, new = claims.server_record(tx), (_detect(tx)[0], _configured(tx))
-    if (old.detected, old.configured) != new:
+        old, (detected, _) = claims.server_record(tx), _detect(tx)
+    if detected != old.detected:
         with account.write() as tx:
-            claims.save_servers(tx, detected=new[0], configured=new[1])
+            _save(tx, detected)
 
 
-def note_new_mail(tx: Transaction, count: int) -> bool:
-    """Detect the servers if enough mail has come. Return whether that left verdicts stale."""
+def add_claims(tx: Transaction, by_message: Mapping[int, SenderClaim]) -> bool:
+    """Store the claims of new mail. Return whether they left other verdicts stale.
+
+    They do if a server is now detected, or if a domain's mail is now normally verified.
+    """
     old = claims.server_record(tx)
-    if count < old.detect_after:
-        claims.save_servers(tx, detect_after=old.detect_after - count)
-        return False
+    servers = TrustedServers.of(tx, old.detected).names
+    domains = {
+        domain_of(claim.address)
+        for claim in by_message.values()
+        if servers and verification(claim.results, servers) == Verification.VERIFIED
+    }
+    if not (domains and facts.exist(tx)):
+        domains = set()
+    domains -= verifying_domains(tx, domains, servers)
+    claims.add(tx, by_message)
+    if is_stale := bool(verifying_domains(tx, domains, servers)):
+        staleness.mark(tx)
+    if len(by_message) < old.detect_after:
+        claims.save_servers(tx, detect_after=old.detect_after - len(by_message))
+        return is_stale
     detected, total = _detect(tx)
-    claims.save_servers(tx, detected=detected, detect_after=int(total * DETECT_AFTER_GROWTH))
-    if is_stale := detected != old.detected and _configured(tx) is None and facts.exist(tx):
-        pending.mark(tx, Work.RECLASSIFY)
+    claims.save_servers(tx, detect_after=int(total * DETECT_AFTER_GROWTH))
+    return (detected != old.detected and _save(tx, detected)) or is_stale
+
+
+def _save(tx: Transaction, detected: str) -> bool:
+    """Store newly detected servers, and return whether that leaves verdicts stale."""
+    claims.save_servers(tx, detected=detected)
+    if is_stale := tx.site.trusted_authserv is None and facts.exist(tx):
+        staleness.mark(tx)
     return is_stale
-
-
-def _configured(tx: Transaction) -> str | None:
-    names = tx.site.trusted_authserv
-    return None if names is None else " ".join(names)
 
 
 def _detect(tx: Transaction) -> tuple[str, int]:

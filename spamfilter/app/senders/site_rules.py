@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 
+from spamfilter.app import staleness
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.scoring.senders import Rule
 from spamfilter.app.senders.rules import in_order
-from spamfilter.store import pending
-from spamfilter.store.pending import Work
 from spamfilter.store.site import rules
 from spamfilter.terms import NOBODY
 
@@ -24,4 +23,4 @@ def change_site_rules(store: Store, kinds: Mapping[str, str | None]) -> None:
     """
     with store.database.write_site() as tx:
         rules.apply(tx, kinds)
-        pending.mark_all(tx, Work.RECLASSIFY)
+        staleness.mark_site(tx)

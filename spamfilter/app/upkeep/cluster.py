@@ -1,19 +1,16 @@
-"""Hand work to a Dask cluster, whose workers reach the store on PostgreSQL.
+"""Hand whole accounts to a Dask cluster, whose workers reach the store on PostgreSQL.
 
 Dask repeats the tasks of a worker that dies, so each must be safe to repeat.
 """
 
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from typing import Any, TypeVar
 
 from spamfilter.app.accounts.accounts import Account
-from spamfilter.app.scoring.classifier import Classifier
-from spamfilter.app.upkeep import reclassify
-from spamfilter.app.upkeep.reclassify import Batch, BatchRunner
+from spamfilter.app.upkeep.reclassify import Reclassified, reclassify_all
 from spamfilter.app.upkeep.remote import RemoteAccount
 from spamfilter.errors import SpamFilterError, missing_extra
 from spamfilter.store.database import Database
@@ -21,53 +18,29 @@ from spamfilter.store.database import Database
 CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 60.0
 POLL_SECONDS = 1.0
-TASKS_AHEAD = 64  # as results wait in the workers' memory until they are written
 
 
 R = TypeVar("R")
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Cluster:
-    """A connection to a cluster. Called, it is a BatchRunner."""
+    """A connection to a cluster."""
 
     client: Any
 
-    def __call__(self, account: Account, batches: Iterable[list[int]]) -> Iterator[Batch]:
-        """Score the batches on the workers. They only read, and the caller writes."""
-        remote = RemoteAccount.of(account)
+    def submit(self, work: Callable[[RemoteAccount], R], account: Account) -> Callable[[], R]:
+        """Have a worker do the work for an account. Return a function that waits for the result."""
         with _explained():
-            classifier = self.client.submit(_load_classifier, remote, pure=False)
-        yield from self.map(_score_batch, batches, remote, classifier)
-
-    def map(
-        self, work: Callable[..., R], items: Iterable[T], *shared: object
-    ) -> Generator[R, None, None]:
-        """Yield `work(*shared, item)` for each item, in order."""
-        submit, items = partial(self.client.submit, work, *shared, pure=False), iter(items)
-        with _explained():
-            waiting = list(map(submit, islice(items, TASKS_AHEAD)))
-            while waiting:
-                yield _result(self.client, waiting.pop(0))
-                waiting += map(submit, islice(items, 1))
-
-
-def _load_classifier(remote: RemoteAccount) -> Classifier:
-    with remote.opened() as account:
-        return reclassify.load_classifier(account)
-
-
-def _score_batch(remote: RemoteAccount, classifier: Classifier, message_ids: list[int]) -> Batch:
-    with remote.opened() as account:
-        return reclassify.score_batch(account, classifier, message_ids)
+            task = self.client.submit(work, RemoteAccount.of(account), pure=False)
+        return partial(_result, self.client, task)
 
 
 @contextmanager
-def batch_runner(database: Database, address: str | None) -> Iterator[BatchRunner]:
-    """Run batches on the cluster whose scheduler is at `address` or, with none, in this process."""
+def connected(database: Database, address: str | None) -> Iterator[Cluster | None]:
+    """Connect to the cluster whose scheduler is at `address`, if one is given."""
     if not address:
-        yield reclassify.in_this_process
+        yield None
         return
     if database.file:
         raise SpamFilterError(
@@ -76,6 +49,12 @@ def batch_runner(database: Database, address: str | None) -> Iterator[BatchRunne
         )
     with _connect(address) as client:
         yield Cluster(client)
+
+
+def reclassify_in_worker(remote: RemoteAccount) -> Reclassified:
+    """Score all of an account's mail again."""
+    with remote.opened() as account, account.job():
+        return reclassify_all(account)
 
 
 def _connect(address: str) -> Any:
@@ -106,6 +85,7 @@ def _explained() -> Iterator[None]:
         ) from error
 
 
+@_explained()
 def _result(client: Any, future: Any) -> Any:
     """Wait for a task. Left to itself, Dask would wait for ever for a worker."""
     while True:

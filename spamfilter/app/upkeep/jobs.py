@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from spamfilter.app import staleness
 from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.learning import retrain
 from spamfilter.app.learning.track_record import last_retrain
@@ -16,8 +17,7 @@ from spamfilter.app.upkeep.reclassify import QUICKLY_RECLASSIFIED
 from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.app.worker import STOP_SECONDS, Worker
 from spamfilter.errors import SpamFilterError, for_log
-from spamfilter.store import messages, pending
-from spamfilter.store.pending import Work
+from spamfilter.store import messages
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ def pause_for(account: Account) -> float:
         return PAUSE_SECONDS
     with account.read() as tx:
         # Reclassifying holds up labels, so with much mail it waits for a longer pause.
-        to_rescore = messages.count(tx) if pending.marked_at(tx, Work.RECLASSIFY) else 0
+        to_rescore = messages.count(tx) if staleness.marks(tx).everything else 0
     return PAUSE_SECONDS * max(to_rescore / QUICKLY_RECLASSIFIED, 1)
 
 
@@ -85,6 +85,11 @@ class Jobs:
     def refresh(self, account: Account, pause: float | None = None) -> None:
         """Refresh after a pause in the calls. Many make one run; the shortest pause counts."""
         self._ask(account, "refresh", pause_for(account) if pause is None else pause)
+
+    def follow_up(self, account: Account) -> None:
+        """Refresh, if a change has left the account any work."""
+        if account.id in staleness.accounts_with_work(account.database):
+            self.refresh(account)
 
     def status(self, account: Account) -> JobStatus:
         """Return how the account's work stands."""
@@ -172,11 +177,11 @@ def _run(account: Account, kind: str, progress: Progress) -> dict[str, Any]:
         log.warning("%s", warning)
     if not (retrained and kind == "retrain"):
         return {"changed": done.changed}
-    moves = Counter((change.old_verdict, change.new_verdict) for change in done.changes)
+    moves = Counter((change.old_verdict, change.verdict) for change in done.changes)
     last = last_retrain(account)
     report = asdict(retrained) | {
         "finished_at": last and last.finished_at.isoformat(),
-        "changed_ids": [change.message_id for change in done.changes[:MAX_CHANGES_NAMED]],
+        "changed_ids": [change.id for change in done.changes[:MAX_CHANGES_NAMED]],
         "rescored": done.rescored,
         "changed": done.changed,
         "moves": [{"from": old, "to": new, "messages": n} for (old, new), n in moves.most_common()],

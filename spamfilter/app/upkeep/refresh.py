@@ -11,7 +11,6 @@ from spamfilter.app.learning import retrain
 from spamfilter.app.learning.retrain import Retrained
 from spamfilter.app.messages.delete import delete_unused_tokens
 from spamfilter.app.progress import Progress, silent
-from spamfilter.app.senders.servers import mark_if_reconfigured
 from spamfilter.app.upkeep.reclassify import Reclassified, reclassify_as_marked
 from spamfilter.store import maintenance
 
@@ -31,7 +30,6 @@ def refresh(
     with account.job():  # whoever held the lock may have done it all, so it is asked afterwards
         must_retrain = force_retrain or retrain.is_due(account)
         retrained = retrain.rebuild(account, workers, progress) if must_retrain else None
-        mark_if_reconfigured(account)
         reclassified = reclassify_as_marked(account, progress)
         warning = None
         if delete_unused_tokens(account):

@@ -28,7 +28,6 @@ class ServerRecord(NamedTuple):
     """An account's row of `trusted_servers`."""
 
     detected: str = ""
-    configured: str | None = None
     detect_after: int = 0
 
 
@@ -84,7 +83,7 @@ def server_record(tx: Transaction) -> ServerRecord:
     return next(map(ServerRecord._make, tx.run(SERVER_RECORD)), ServerRecord())
 
 
-def save_servers(tx: Transaction, **values: str | int | None) -> None:
+def save_servers(tx: Transaction, **values: str | int) -> None:
     """Change some fields of the account's ServerRecord."""
     if not tx.run(CHANGE_SERVERS, **values):
         new = ServerRecord()._asdict() | values

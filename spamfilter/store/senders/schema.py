@@ -28,7 +28,6 @@ trusted_servers = Table(
     metadata,
     owner(primary_key=True),
     Column("detected", Text, nullable=False),
-    Column("configured", Text),  # trusted_authserv, as the stored verdicts followed it
     Column("detect_after", Integer, nullable=False),  # this many more messages
 )
 

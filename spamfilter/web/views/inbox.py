@@ -18,7 +18,7 @@ from spamfilter.formatting import counted
 from spamfilter.importers.sender_patterns import pattern_in
 from spamfilter.mail import Message, parse
 from spamfilter.store.lists import MessageRow
-from spamfilter.terms import ActionKind, Label, RuleKind
+from spamfilter.terms import Label, RuleKind
 from spamfilter.web.auth.sign_in import LOCAL_PATH
 from spamfilter.web.filters import good
 from spamfilter.web.places import Place, number, numbers
@@ -60,7 +60,7 @@ def label() -> ResponseReturnValue:
     if alone and new_label and request.values.get("scope") == "sender":
         ids, kept = lists.from_same_sender(g.account, alone, new_label)
     action = label_messages(g.account, ids, new_label, review=place.list in lists.REVIEW_LISTS)
-    _follow_up(action, place)
+    jobs.of().follow_up(g.account)
     undoing = place._asdict() | {"action_id": action.id, "message_id": alone} if action.id else None
     url = place.url(past=alone if new_label else None, open=number("open"))
     return _onward(url, _labelled(action, new_label, kept), undoing)
@@ -75,12 +75,11 @@ def rule() -> ResponseReturnValue:
     pattern = pattern_in(row.sender_address)
     if not pattern or pattern.startswith("@"):
         return _onward(place.url(row.id), "This message has no address that a rule could name.")
-    action = Action(ActionKind.RULE)
-    action.id, action.rules = change_rules(g.account, {pattern: kind})
-    _follow_up(action, place)
-    undoing = place._asdict() | {"action_id": action.id, "message_id": row.id}
-    outcome = f"{kind.capitalize()}ed {pattern}{'.' if action.id else ' already.'}"
-    return _onward(place.url(row.id), outcome, undoing if action.id else None)
+    action_id, _ = change_rules(g.account, {pattern: kind})
+    jobs.of().follow_up(g.account)
+    undoing = place._asdict() | {"action_id": action_id, "message_id": row.id}
+    outcome = f"{kind.capitalize()}ed {pattern}{'.' if action_id else ' already.'}"
+    return _onward(place.url(row.id), outcome, undoing if action_id else None)
 
 
 @blueprint.post("/undo")
@@ -88,7 +87,7 @@ def undo() -> ResponseReturnValue:
     """Undo an action."""
     place = Place.of_request()
     action = undo_action(g.account, number("action_id") or 0)
-    _follow_up(action, place)
+    jobs.of().follow_up(g.account)
     outcome = f"Undone for {counted(action.changed, 'message')}." if action.changed else "Undone."
     return _onward(place.url(number("message_id")), outcome)
 
@@ -173,12 +172,6 @@ def _chosen(place: Place) -> list[int]:
     if not ids:
         raise SpamFilterError("No message is selected. Tick one or more first.")
     return ids
-
-
-def _follow_up(action: Action, place: Place) -> None:
-    if action.changed or action.confirmed or action.rules:
-        lists.rescore_around(g.account, place.list, 0 if place.q else place.at)
-        jobs.of().refresh(g.account)
 
 
 def _labelled(action: Action, name: str | None, kept: int) -> str:

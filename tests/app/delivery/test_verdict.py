@@ -9,7 +9,6 @@ from spamfilter.app.delivery import verdict
 from spamfilter.app.delivery.service import Destination
 from spamfilter.app.scoring import verdicts
 from spamfilter.app.scoring.verdicts import Result
-from spamfilter.bayes.scoring import Scores
 from spamfilter.mail.verdict_headers import Stamp
 from spamfilter.spamd import bodies
 from tests.support.made_up import labelled_mail, message
@@ -20,11 +19,11 @@ from tests.support.steps import learn, train_on
 def test_five_points_or_more_is_exactly_spam(cutoff):
     settings, edge = Settings(spam_cutoff=cutoff), math.log(cutoff / (1 - cutoff))
     steps = [-900, -1, -0.04, -1e-12, -1e-16, 0, 1e-16, 1e-12, 0.04, 1, 900]
-    scores = Scores.plain(edge + np.array(steps), np.ones(len(steps)))
-    decided = verdicts.decide(scores, np.array([9, 9]), settings)
+    scores = edge + np.array(steps)
+    decided = verdicts.decide(scores, settings, np.True_, np.False_)
     results = [
         Result(name, verdicts.probability_of(score), score, None)
-        for name, score in zip(decided, scores.log_odds, strict=True)
+        for name, score in zip(decided, scores, strict=True)
     ]
     stamps = [verdict.stamp_for(result, settings) for result in results]
     shown = [float(f"{stamp.points:.1f}") for stamp in stamps]

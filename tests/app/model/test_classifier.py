@@ -41,12 +41,12 @@ def test_an_explanation_adds_up_and_lists_unlearned_tokens(account):
         assert ("unheard", "body", 2, 0.0) in [token[:4] for token in why.tokens]
 
 
-def test_a_delivery_gets_no_score_from_a_damaged_model(account):
-    loaded = classifier.LoadedMessage.of(account, message("spam", 900))
+def test_a_damaged_model_gives_no_score(account):
+    loaded = classifier.LoadedMessage(account, message("spam", 900))
     loaded.model.correction[:] = math.nan
 
     with pytest.raises(DamageError, match="spamfilter repair"):
-        loaded.with_strongest(3)
+        loaded.classify()
 
 
 def test_too_few_labels_give_unsure_and_say_what_is_missing(empty):

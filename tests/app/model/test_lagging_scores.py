@@ -4,6 +4,7 @@ import csv
 
 import pytest
 
+from spamfilter.app import staleness
 from spamfilter.app.doctor import check_verdicts
 from spamfilter.app.inbox import lists
 from spamfilter.app.learning.labels import label_messages
@@ -13,7 +14,7 @@ from spamfilter.app.scoring.classifier import classify
 from spamfilter.app.upkeep import reclassify
 from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.importers import Mail
-from spamfilter.store import history, messages, pending, schema
+from spamfilter.store import history, messages, schema
 from tests.support.made_up import labelled_mail, message
 from tests.support.steps import learn, reclassify_account, stored_states, train_on
 
@@ -89,7 +90,7 @@ def test_everything_is_brought_up_to_date_by(way, store, account, unlabelled):
         refresh(account)
 
     with account.read() as tx:
-        assert not pending.scores_lag(tx)
+        assert not staleness.is_stale(tx)
     assert not lagging(account)
 
 

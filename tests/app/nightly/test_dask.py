@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 from distributed import Client
@@ -77,8 +78,6 @@ def verdicts(account):
 def test_a_cluster_scores_as_one_process_does_even_as_its_workers_die(
     store, dask, cli, monkeypatch
 ):
-    monkeypatch.setattr(reclassify, "BATCH", 5)
-    monkeypatch.setattr(cluster, "TASKS_AHEAD", 4)
     account = store.account()
     train_on(account, labelled_mail(10))
     store_unlabelled(account, *(message(c, n) for c in ("ham", "spam") for n in range(100, 119)))
@@ -90,44 +89,39 @@ def test_a_cluster_scores_as_one_process_does_even_as_its_workers_die(
         train_on(store.add_account(name), labelled_mail(5, start=50))
     site_model.rebuild(store, ())
     assert "site" in {term.field for term in explain(account, message("ham", 100)).tokens}
-    alone, expected = reclassify_account(unscored(account)), verdicts(account)
+    reclassify_account(unscored(account))
+    expected = verdicts(account)
     assert [expected[key].verdict for key in sorted(expected)[-2:]] == ["ham", "spam"]
     with monkeypatch.context() as patch:  # workers must not need the setting themselves
         patch.delenv("SPAMFILTER_TRUSTED_AUTHSERV")
         patch.delenv("SPAMFILTER_SITE_MODEL")
         workers = dask.add_workers(2)
 
+    # With these gone, only a worker can reclassify an account or give it its night.
+    monkeypatch.setattr(job, "_night", None)
+    monkeypatch.setattr(reclassify, "score_stored", None)
     for command in ("reclassify", "nightly"):
         unscored(account)
         ran = cli("--account", "default", command, "--json", "--scheduler", dask.address)
         done = json.loads(ran.stdout)
         assert (done["rescored"], done["changed"], verdicts(account)) == (60, 40, expected)
 
-    site = [account, *(store.add_account(name) for name in ("cy", "di"))]
-    with monkeypatch.context() as patch:
-        patch.setattr(job, "_night", None)  # so that only a worker can give an account its night
-        lines = cli("nightly", "--json", "--scheduler", dask.address).stdout.splitlines()
-    assert [json.loads(night)["error"] for night in lines] == [None] * 5
-    assert [nights.recent(each, 1)[0].state for each in site] == ["done"] * 3
-    alone, expected = reclassify_account(unscored(account)), verdicts(account)
-
-    def kill_the_one_with_the_model(stage, done, total):
-        if done == 5:
-            holders = client.run(
-                lambda dask_worker: (
-                    any("load_classifier" in key for key in dask_worker.data) and os.getpid()
-                )
-            )
-            os.kill(next(filter(None, holders.values())), signal.SIGKILL)
+    lines = cli("nightly", "--json", "--scheduler", dask.address).stdout.splitlines()
+    assert [json.loads(night)["error"] for night in lines] == [None] * 3
+    assert [nights.recent(each, 1)[0].state for each in store.accounts()] == ["done"] * 3
+    lines = cli("reclassify", "--all", "--json", "--scheduler", dask.address).stdout.splitlines()
+    assert [json.loads(line)["rescored"] for line in lines] == [10, 10, 60]
 
     with (
         Client(dask.address, timeout=120, set_as_default=False) as client,
-        cluster.batch_runner(store.database, dask.address) as runner,
+        cluster.connected(store.database, dask.address) as connected,
     ):
-        options = {"progress": kill_the_one_with_the_model, "runner": runner}
-        done = reclassify_account(unscored(account), **options)
-        assert (done.rescored, sorted(done.changes)) == (alone.rescored, sorted(alone.changes))
-        assert verdicts(account) == expected
+        with unscored(account).job():  # so that the worker is still waiting when it is killed
+            wait = connected.submit(cluster.reclassify_in_worker, account)
+            while not (busy := [at for at, tasks in client.processing().items() if tasks]):
+                time.sleep(0.05)
+            os.kill(client.run(os.getpid)[busy[0]], signal.SIGKILL)
+        assert (wait().changed, verdicts(account)) == (40, expected)
         assert {worker.poll() for worker in workers} == {None, -signal.SIGKILL}
 
         for worker in workers:
@@ -135,7 +129,7 @@ def test_a_cluster_scores_as_one_process_does_even_as_its_workers_die(
         monkeypatch.setattr(cluster, "WORKER_WAIT_SECONDS", 0.1)
         monkeypatch.setattr(cluster, "POLL_SECONDS", 0.1)
         with pytest.raises(SpamFilterError, match="no workers"):
-            reclassify_account(account, runner=runner)
+            connected.submit(cluster.reclassify_in_worker, account)()
 
 
 def test_a_scheduler_that_cannot_be_used_is_explained(store, cli, monkeypatch):

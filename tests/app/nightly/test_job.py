@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from spamfilter.app.doctor import check_verdicts
 from spamfilter.app.learning import retrain
 from spamfilter.app.learning.labels import label_messages, undo_action
 from spamfilter.app.learning.stats import account_stats
@@ -12,6 +13,7 @@ from spamfilter.app.scoring import classifier
 from spamfilter.app.scoring.explanation import explain
 from spamfilter.app.upkeep import nights, reclassify
 from spamfilter.app.upkeep.refresh import refresh
+from spamfilter.bayes import scoring
 from spamfilter.errors import BusyError, NotFoundError
 from spamfilter.store import messages
 from spamfilter.store.nightly import schema
@@ -205,6 +207,17 @@ def test_retention_erases_only_old_unlabelled_mail_and_only_when_set(store, acco
     assert account.change_settings({"retention_days": "Off"}).retention_days == 0
 
 
+def test_the_night_retrains_after_retention_has_unlearned_mail(store, account):
+    age(account, days=31)
+    train_on(account, labelled_mail(6, start=300))
+    account.change_settings({"retention_days": 30, "retention_labelled": True})
+
+    figures = night(store)
+
+    assert (figures.erased, figures.labelled, figures.rescored) == (24, 12, 12)
+    assert check_verdicts(account).text == "The stored verdicts are up to date."
+
+
 @pytest.mark.parametrize("url", [""])
 def test_a_deleted_message_leaves_no_word_in_a_report_or_file(store, account, home, cli):
     raw = newsletter(0, "xylophonist").replace(b"Subject: ", b"Subject: xylophonist ")
@@ -241,7 +254,7 @@ def test_reclassify_writes_only_what_changed(account, monkeypatch):
     monkeypatch.setattr(messages, "set_scores", noting)
     monkeypatch.setattr(reclassify, "BATCH", 10)
     monkeypatch.setattr(reclassify, "PAGE", 4)
-    monkeypatch.setattr(classifier, "SCORED_AT_ONCE", 3)
+    monkeypatch.setattr(scoring, "SUMMED_AT_ONCE", 3)
     assert [reclassify_account(account).rescored for _ in range(2)] == [24, 24]
     assert written == [10, 10, 4]
     with account.read() as tx:

@@ -1,7 +1,6 @@
 import pytest
 
 from spamfilter.app.accounts.accounts import Store
-from spamfilter.app.inbox import lists
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.scoring.servers import trusted_servers
 from spamfilter.app.senders.rules import change_rules
@@ -10,6 +9,7 @@ from spamfilter.config import load_config
 from spamfilter.errors import SpamFilterError
 from spamfilter.importers import Mail
 from tests.support.senders import SERVER, received, results
+from tests.support.steps import stored_states
 
 
 @pytest.fixture
@@ -60,7 +60,7 @@ def test_stored_verdicts_follow_the_setting(empty, monkeypatch):
         monkeypatch.setenv("SPAMFILTER_TRUSTED_AUTHSERV", setting)
         with Store.open() as store:
             refresh(store.account())
-        assert lists.row(empty, message_id).verdict == verdict
+        assert stored_states(empty)[message_id].verdict == verdict
 
 
 @pytest.mark.parametrize("typed", ['["MX.a.example.", "*.b.example"]', "mx.a.example, *.b.example"])

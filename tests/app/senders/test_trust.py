@@ -12,7 +12,7 @@ from spamfilter.app.messages.add import add_mail, add_message
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.scoring.classifier import classify, classify_all
 from spamfilter.app.scoring.explanation import explain
-from spamfilter.app.scoring.senders import stored_standings
+from spamfilter.app.scoring.senders import stored_senders
 from spamfilter.app.senders.rules import change_rules, list_rules
 from spamfilter.app.senders.sent import record_sent
 from spamfilter.app.upkeep.refresh import refresh
@@ -151,7 +151,7 @@ def test_unverified_mail_from_a_domain_that_normally_verifies_has_failed(account
     assert classify(account, received(BANK)).verdict == "spam"
     assert [row.verdict for row in lists.rows(account, ids[:2])] == ["ham", "spam"]
     with account.read() as tx:
-        real, forged = stored_standings(tx, ids[:2])
+        real, forged = stored_senders(tx, ids[:2])
     assert (real.is_trusted, real.has_failed) == (True, False)
     assert (forged.is_trusted, forged.has_failed) == (False, True)
 
@@ -221,5 +221,5 @@ def test_a_message_inside_another_can_fail_but_is_never_verified(
 
     assert ids == [id_of(account, one), id_of(account, other)]
     with account.read() as tx:
-        assert [sender.verification for sender in stored_standings(tx, ids)] == [expected] * 2
+        assert [sender.verification for sender in stored_senders(tx, ids)] == [expected] * 2
     assert not find_faults(account)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import sqlalchemy as sa
@@ -10,11 +12,12 @@ from spamfilter.app.learning import site_model
 from spamfilter.app.messages.add import add_mail, forget_message
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.nightly import job
-from spamfilter.app.scoring.classifier import LoadedMessage, classify, classify_all
+from spamfilter.app.scoring import score
+from spamfilter.app.scoring.classifier import LoadedMessage, classify, classify_all, score_stored
 from spamfilter.app.scoring.explanation import explain
-from spamfilter.app.upkeep.reclassify import reclassify_few
 from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.bayes import site
+from spamfilter.bayes.padding import Padding
 from spamfilter.importers import Mail
 from spamfilter.store.site import model as stored
 from spamfilter.store.site.schema import site_tokens
@@ -61,17 +64,15 @@ def test_a_newcomer_is_asked_for_labels_only_if_the_site_does_not_cover_them(
     assert asked() == (True, True)
 
 
-def test_the_site_does_not_bring_discounted_padding_back_in(colleagues):
-    loaded = LoadedMessage.of(colleagues[0], SPAM)
-    classifier, vectors = loaded.classifier(), [loaded.vector] * 2
-    scores = classifier.scores(vectors)._replace(
-        log_odds=np.array([5.0, 5.0]), discount=np.array([0.0, 9.0])
-    )
+def test_the_site_does_not_bring_discounted_padding_back_in(colleagues, monkeypatch):
+    inputs = LoadedMessage(colleagues[0], SPAM).score().inputs
+    twice = replace(inputs, vectors=inputs.vectors * 2, site=np.array([-4.0, -4.0]))
+    padding = Padding(np.array([0.0, 9.0]), np.array([False, True]))
+    monkeypatch.setattr(score, "find_padding", lambda *_: padding)
 
-    plain, padded = classifier.classify(vectors, (), np.array([-4.0, -4.0]), scores)
+    plain, padded = score.score(twice).terms[score.SITE].amounts
 
-    assert plain.verdict != "spam"
-    assert (padded.verdict, padded.score) == ("spam", 5.0)
+    assert plain < padded == 0
 
 
 def test_a_newcomer_gets_verdicts_after_one_night_from_one_term(store, colleagues, empty):
@@ -120,8 +121,8 @@ class TestOnEachDatabase:
         assert [stored_result(ann, raw) for raw in raws] == expected
         reclassify_account(ann)
         assert [stored_result(ann, raw) for raw in raws] == expected
-        with ann.write() as tx:
-            reclassify_few(tx, ids)
+        with ann.read() as tx:
+            assert [(each.verdict, each.score) for each in score_stored(tx, ids)] == expected
             assert len(stored.model_ids(tx)) == 1
         learn(ann, SPAM, "ham")
         forget_message(ann, SPAM)

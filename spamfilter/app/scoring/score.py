@@ -1,0 +1,194 @@
+"""The score: its terms in order, and the verdict that follows. Nothing here reads the store."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from spamfilter.app.accounts.settings import Settings
+from spamfilter.app.scoring.sender_term import SenderTerms
+from spamfilter.app.scoring.senders import STRANGER, Sender
+from spamfilter.app.scoring.verdicts import Result, decide, labels_needed
+from spamfilter.bayes.core import Floats, Numbers, sigmoid
+from spamfilter.bayes.counts import HAM, SPAM, Vector
+from spamfilter.bayes.lift import lift
+from spamfilter.bayes.padding import find_padding
+from spamfilter.bayes.scoring import KNOWN, TOKENS, PartSums, Scorer
+from spamfilter.bayes.site import site_terms
+from spamfilter.store.faults import unreadable
+from spamfilter.terms import Engine, Verdict
+
+# A term is named like a token, "field:what". An explanation's prior includes the field "prior".
+PRIOR, EVIDENCE = "prior", "tokens"
+DISCOUNT = "prior:padding discounted"
+LIFT = "prior:lift for rare spam"
+SITE = "site:model"
+SENDER = "sender"
+
+NOTHING_KNOWN = "Nothing in this message has been learned yet."
+MAYBE_PADDED = "Mail that may be spam padded with good-looking text is unsure, whatever its score."
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """All that some messages' scores depend on. The entrances in classifier.py gather it."""
+
+    settings: Settings
+    scorer: Scorer
+    vectors: Sequence[Vector]
+    senders: Sequence[Sender]
+    site: Floats | None  # the site model's scores, if it has a part in this account's
+
+    @classmethod
+    def without_store(cls, settings: Settings, scorer: Scorer, vectors: Sequence[Vector]) -> Self:
+        """Return the inputs for a model in memory, which knows no sender and has no site."""
+        return cls(settings, scorer, vectors, [STRANGER] * len(vectors), None)
+
+    @cached_property
+    def sums(self) -> PartSums:
+        """The sums over each part of each message."""
+        return self.scorer.part_sums(self.vectors)
+
+    @property
+    def class_sizes(self) -> Numbers:
+        """The number of labels in each class that the engine counts."""
+        return self.scorer.engine.class_sizes
+
+
+class Term(NamedTuple):
+    """What one term adds to each message's score, and what it says of the verdicts.
+
+    The arrays have a value for each message, and the mappings are by a message's place.
+    """
+
+    amounts: Floats
+    informed: Numbers | bool = False  # it knows enough of the message for a verdict
+    never_ham: Numbers | bool = False
+    note: str | None = None  # why, where that makes a verdict unsure
+    names: Mapping[int, str] = {}  # to show it by, where that depends on the message
+    verdicts: Mapping[int, str] = {}  # where it settles them, however few the labels
+
+
+def score(inputs: Inputs) -> "Scores":
+    """Return the messages' scores: the sum of these terms, each of which sees those before it."""
+    scores = Scores(inputs)
+    scores.add(PRIOR, _prior)
+    scores.add(EVIDENCE, _evidence)
+    if inputs.settings.engine == Engine.ADAPTIVE:
+        scores.add(DISCOUNT, _discount)
+        scores.add(LIFT, _lift)
+        scores.add(SITE, _site)
+    scores.add(SENDER, _sender)
+    return scores
+
+
+def _prior(inputs: Inputs, so_far: "Scores") -> Term:
+    return Term(np.full(len(inputs.vectors), inputs.scorer.engine.prior))
+
+
+def _evidence(inputs: Inputs, so_far: "Scores") -> Term:
+    sums, sizes = inputs.sums.whole, inputs.class_sizes
+    evidence = inputs.scorer.evidence(sums)
+    if not np.isfinite(so_far.log_odds + evidence).all():
+        raise unreadable("The model")
+    has_labels = not labels_needed(sizes[SPAM], sizes[HAM])
+    return Term(evidence, informed=has_labels & (sums[KNOWN] > 0))
+
+
+def _discount(inputs: Inputs, so_far: "Scores") -> Term:
+    padding = find_padding(inputs.scorer, inputs.vectors, inputs.sums, so_far.log_odds)
+    return Term(padding.discount, never_ham=padding.suspected, note=MAYBE_PADDED)
+
+
+def _lift(inputs: Inputs, so_far: "Scores") -> Term:
+    return Term(lift(inputs.class_sizes, so_far.log_odds, inputs.sums.structure))
+
+
+def _site(inputs: Inputs, so_far: "Scores") -> Term | None:
+    if inputs.site is None:
+        return None
+    # The site scores the whole message, which would bring discounted padding back in.
+    site = np.where(so_far.terms[DISCOUNT].amounts > 0, 0.0, inputs.site)
+    sums = inputs.sums.whole
+    familiarity = sums[KNOWN] / np.maximum(sums[TOKENS], 1)
+    amounts = site_terms(so_far.log_odds, site, familiarity, inputs.class_sizes)
+    # It is listed even where it is 0, so that its absence tells nothing of colleagues' mail.
+    return Term(amounts, informed=site != 0, names=dict.fromkeys(range(len(site)), SITE))
+
+
+def _sender(inputs: Inputs, so_far: "Scores") -> Term:
+    terms, log_odds = SenderTerms(inputs.settings), so_far.log_odds
+    amounts, names, verdicts = np.zeros(len(log_odds)), {}, {}
+    for place, sender in enumerate(inputs.senders):
+        if sender is not STRANGER and (term := terms.term(sender, log_odds.item(place))):
+            amounts[place], names[place] = term.evidence, term.name
+            if term.verdict:
+                verdicts[place] = term.verdict.value
+    return Term(amounts, names=names, verdicts=verdicts)
+
+
+@dataclass
+class Scores:
+    """Some messages' scores, with their terms by name."""
+
+    inputs: Inputs
+    terms: dict[str, Term] = field(default_factory=dict)
+
+    def add(self, name: str, work_out: Callable[[Inputs, "Scores"], Term | None]) -> None:
+        """Add a term, if it applies."""
+        if term := work_out(self.inputs, self):
+            self.terms[name] = term
+
+    def without(self, name: str) -> "Scores":
+        """Return the scores that the other terms make."""
+        return Scores(self.inputs, {key: term for key, term in self.terms.items() if key != name})
+
+    @property
+    def log_odds(self) -> Floats:
+        """Each message's score."""
+        return np.asarray(sum(term.amounts for term in self.terms.values()))
+
+    def verdicts(self) -> list[tuple[str, float]]:
+        """Return each message's verdict and score, which is all that the store keeps."""
+        log_odds, informed, never_ham = self.log_odds, np.array(False), np.array(False)
+        for term in self.terms.values():
+            informed, never_ham = informed | term.informed, never_ham | term.never_ham
+        verdicts = decide(log_odds, self.inputs.settings, informed, never_ham)
+        for term in self.terms.values():
+            for place, verdict in term.verdicts.items():
+                verdicts[place] = verdict
+        return list(zip(verdicts, log_odds.tolist(), strict=True))
+
+    def results(self) -> list[Result]:
+        """Return each message's verdict, probability, score and note."""
+        results, probabilities = [], sigmoid(self.log_odds).tolist()
+        for place, (verdict, log_odds) in enumerate(self.verdicts()):
+            note = self._note(place, probabilities[place]) if verdict == Verdict.UNSURE else None
+            results.append(Result(verdict, probabilities[place], log_odds, note))
+        return results
+
+    def named_terms(self, place: int) -> dict[str, float]:
+        """Return the terms of one message's score, other than the prior and the tokens."""
+        return {
+            term.names.get(place, name): term.amounts.item(place) + 0.0  # which turns −0.0 into 0.0
+            for name, term in self.terms.items()
+            if name not in (PRIOR, EVIDENCE) and (term.amounts[place] or place in term.names)
+        }
+
+    def token_evidence(self, place: int) -> Floats:
+        """Return the evidence of each of one message's tokens."""
+        return self.inputs.scorer.token_evidence(self.inputs.vectors[place]) + 0.0
+
+    def _note(self, place: int, probability: float) -> str | None:
+        """Return why a message is unsure, if its score does not say."""
+        if probability <= self.inputs.settings.ham_cutoff:
+            for term in self.terms.values():
+                if term.note and np.asarray(term.never_ham)[place]:
+                    return term.note
+        # With a site model, a note would tell whether colleagues' mail holds the message's words.
+        if SITE in self.terms or np.asarray(self.terms[EVIDENCE].informed)[place]:
+            return None
+        sizes = self.inputs.class_sizes
+        return labels_needed(sizes[SPAM], sizes[HAM]) or NOTHING_KNOWN

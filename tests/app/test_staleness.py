@@ -1,0 +1,236 @@
+"""After any change, and before any background work, no verdict differs from `classify`."""
+
+import csv
+import random
+from dataclasses import replace
+from itertools import count
+
+import pytest
+
+from spamfilter.app import staleness
+from spamfilter.app.accounts.accounts import Account, Store
+from spamfilter.app.accounts.addresses import add_address
+from spamfilter.app.accounts.site_defaults import change_site_default
+from spamfilter.app.backup import exports
+from spamfilter.app.digest import sending
+from spamfilter.app.inbox import lists
+from spamfilter.app.learning import retrain, site_model
+from spamfilter.app.learning.labels import label_messages, undo_action
+from spamfilter.app.messages.add import add_mail
+from spamfilter.app.messages.delete import delete_messages
+from spamfilter.app.nightly import job
+from spamfilter.app.nightly.report import build_report
+from spamfilter.app.scoring.classifier import classify_all
+from spamfilter.app.senders.rules import change_rules
+from spamfilter.app.senders.sent import record_sent
+from spamfilter.app.senders.site_rules import change_site_rules
+from spamfilter.app.upkeep import reclassify
+from spamfilter.importers import Mail
+from spamfilter.store import messages
+from spamfilter.store.database import Database
+from spamfilter.terms import Verdict
+from tests.support.made_up import labelled_mail
+from tests.support.senders import SERVER, received, sent
+from tests.support.steps import reclassify_account, stored_states, train_on
+
+BANK, FRIEND, SHOP = "desk@bank.example", "pal@home.example", "news@shop.example"
+
+
+@pytest.fixture
+def url(monkeypatch):
+    monkeypatch.setenv("SPAMFILTER_TRUSTED_AUTHSERV", SERVER)
+    monkeypatch.setenv("SPAMFILTER_SITE_MODEL", "true")
+    monkeypatch.setattr(reclassify, "QUICKLY_RECLASSIFIED", 0)
+    monkeypatch.setattr(reclassify, "NEAR", 1)
+    monkeypatch.setattr(lists, "PAGE_SIZE", 3)
+    return ""
+
+
+class Owner:
+    """An account whose verdicts are up to date, and each kind of change to it."""
+
+    def __init__(self, store, seed):
+        self.store, self.account, self.rng = store, store.account(), random.Random(seed)
+        self.numbers = count(100, 10)
+        for place, account in enumerate([self.account, *map(store.add_account, ("ann", "bob"))]):
+            train_on(account, labelled_mail(11, start=20 * place))
+        kinds = [(BANK, None), (FRIEND, "pass"), (FRIEND, "fail"), (SHOP, None), (SHOP, "pass")]
+        self.add(received(*kind, like) for kind in kinds for like in ("ham", "spam"))
+        change_rules(self.account, {BANK: "allow", FRIEND: "allow"})
+        self.friends_mail = self.add([received(FRIEND, "pass"), received(FRIEND, None)])
+        site_model.rebuild(store, ())
+        label_messages(self.account, [1], None)
+        reclassify_account(self.account)
+
+    def add(self, raws):
+        return add_mail(self.account, [Mail("test", raw) for raw in raws]).ids
+
+    def some(self, number):
+        ids = sorted(stored_states(self.account))
+        return self.rng.sample(ids, min(number, len(ids)))
+
+    def reopen(self, **site):
+        old = self.account.database
+        database = Database(old.file, old.lock_timeout, old.site._replace(**site))
+        old.close()
+        self.store = Store(database, self.store.config)
+        self.account = Account(database, self.account.id, self.account.name)
+
+    def change_one_label(self):
+        label_messages(self.account, self.some(1), self.rng.choice(["ham", "spam"]))
+
+    def change_bulk_labels(self):
+        add_mail(self.account, labelled_mail(3, start=next(self.numbers)))
+
+    def change_by_forgetting(self):
+        label_messages(self.account, lists.everything_in(self.account, "labelled")[:1], None)
+
+    def change_by_undoing(self):
+        entries = lists.history(self.account)
+        undo_action(self.account, next(e.action.id for e in entries if not e.action.undone_at))
+
+    def change_by_deleting_what_verified_a_domain(self):
+        delete_messages(self.account, self.friends_mail[:1])
+
+    def change_by_new_mail_that_verifies_a_domain(self):
+        self.add(received(BANK, "pass") for _ in range(3))
+
+    def change_a_rule(self):
+        change_rules(self.account, {SHOP: self.rng.choice(["allow", "block"])})
+
+    def change_a_site_rule(self):
+        change_site_rules(self.store, {"@shop.example": self.rng.choice(["allow", "block"])})
+
+    def change_a_setting(self):
+        self.account.change_settings({"alpha_adaptive": self.rng.uniform(0.1, 2)})
+
+    def change_a_site_default(self):
+        change_site_default(self.store, "engine", self.rng.choice(["bernoulli", "complement"]))
+
+    def change_an_address(self):
+        add_address(self.account, BANK)
+
+    def change_sent_mail(self):
+        record_sent(self.account, [sent(SHOP)])
+
+    def change_by_retraining(self):
+        with self.account.job():
+            retrain.rebuild(self.account)
+
+    def change_the_site_model_before_a_night(self):
+        train_on(self.store.account("ann"), labelled_mail(4, start=next(self.numbers)))
+        site_model.rebuild(self.store, [self.account.id])
+
+    def change_whether_there_is_a_site_model(self):
+        self.reopen(site_model=not self.account.database.site.site_model)
+
+    def change_the_trusted_servers(self):
+        trusted = self.account.database.site.trusted_authserv
+        self.reopen(trusted_authserv=() if trusted else (SERVER,))
+
+
+CHANGES = [name for name in vars(Owner) if name.startswith("change_")]
+
+
+@pytest.fixture
+def owner_of(store):
+    made = []
+    yield lambda seed: made.append(Owner(store, seed)) or made[0]
+    made[0].store.close()
+
+
+def exact(account):
+    with account.read() as tx:
+        mail = [Mail(key, messages.raw(tx, key)) for key in messages.ids(tx)]
+    results = classify_all(account, mail)
+    return {m.source: (r.verdict, pytest.approx(r.score, abs=1e-4)) for m, r in results}
+
+
+def as_stored(account):
+    return {key: (state.verdict, state.score) for key, state in stored_states(account).items()}
+
+
+def assert_shown_and_exported_exactly(account, file):
+    right = exact(account)
+    exports.verdicts(account, file)
+    with file.open(encoding="utf-8-sig") as table:
+        rows = csv.DictReader(table)
+        assert {int(row["id"]): (row["verdict"], float(row["score"])) for row in rows} == right
+    assert {r.id: (r.verdict, r.score) for r in lists.rows(account, list(right))} == right
+    for name in Verdict:
+        for row in lists.page(account, name).rows:
+            assert (row.verdict, row.score) == right[row.id]
+            assert (row.label or row.verdict) == name
+
+
+def assert_acted_on_exactly(account):
+    right, states = exact(account), stored_states(account)
+    for name in Verdict:
+        belong = {key for key, state in states.items() if (state.label or right[key][0]) == name}
+        assert set(lists.everything_in(account, name)) == belong
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_each_kind_of_change_leaves_no_stale_verdict_in_sight(owner_of, change, tmp_path):
+    owner = owner_of(0)
+    with owner.account.read() as tx:
+        assert not staleness.is_stale(tx)
+
+    getattr(owner, change)()
+
+    assert as_stored(owner.account) != exact(owner.account), "the change must move some score"
+    assert_shown_and_exported_exactly(owner.account, tmp_path / "verdicts.csv")
+    assert_acted_on_exactly(owner.account)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_nor_does_any_run_of_changes_and_partial_work(owner_of, seed, tmp_path):
+    owner = owner_of(seed)
+    for change in owner.rng.choices(CHANGES, k=12):
+        getattr(owner, change)()
+        assert_shown_and_exported_exactly(owner.account, tmp_path / "verdicts.csv")
+        if (chance := owner.rng.random()) < 0.3:
+            assert_acted_on_exactly(owner.account)
+        elif chance < 0.6:
+            reclassify.reclassify_as_marked(owner.account)
+
+
+@pytest.fixture
+def junked(account):
+    """Mail from one shop, all of which is in Spam."""
+    ids = add_mail(account, [Mail("test", received(SHOP)) for _ in range(30)]).ids
+    assert set(ids) <= set(lists.everything_in(account, "spam"))
+    return ids
+
+
+def test_emptying_spam_spares_a_sender_who_was_just_allowed(account, junked):
+    change_rules(account, {SHOP: "allow"})
+
+    delete_messages(account, lists.everything_in(account, "spam"))
+
+    assert len(lists.rows(account, junked)) == len(junked)
+
+
+def test_a_page_of_spam_holds_none_of_a_sender_who_was_just_allowed(account, junked):
+    change_rules(account, {SHOP: "allow"})
+
+    page = lists.page(account, "spam")
+
+    assert [row.label for row in page.rows] == ["spam"] * lists.PAGE_SIZE
+
+
+def test_a_digest_lists_none_of_a_sender_who_was_just_allowed(store, account, junked):
+    config = replace(store.config, public_url="http://localhost", smtp_host="x", smtp_from="a@b.c")
+    change_rules(account, {SHOP: "allow"})
+
+    assert sending.send_digest(replace(store, config=config), account)[0] == 0
+
+
+def test_the_report_offers_no_rescue_of_a_sender_who_was_just_blocked(store, account, junked):
+    change_rules(account, {SHOP: "allow"})
+    job.run(store)
+    assert build_report(account).to_rescue.total == len(junked)
+
+    change_rules(account, {SHOP: "block"})
+
+    assert build_report(account).to_rescue == ([], 0)
