@@ -130,13 +130,6 @@ class Adaptive(TextEngine):
         change[:, VALUE] = _adagrad_step(damped_error, features, correction[:, SQUARES] + squares)
         return change, PreUpdateScore(score, damped_error)
 
-    def step_back(self, counts: Numbers, correction: Floats, error: float) -> Floats:
-        """Return the change that roughly reverses a step of which only the error was kept."""
-        features, _ = _features(self._ratios(counts), self.known(counts), self.spare_mass)
-        change = np.zeros_like(correction)
-        change[:, VALUE] = _adagrad_step(-error, features, correction[:, SQUARES])
-        return change
-
     def _ratios(self, counts: Numbers) -> Floats:
         """Return the `log_ratios` of known tokens in fewer passes, as retrains spend time here."""
         ham, spam = (self.total() + self.alpha * self.outcomes()).tolist()

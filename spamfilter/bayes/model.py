@@ -77,10 +77,6 @@ class TextModel:
         self.count(vector, label)
         return step, before
 
-    def step_back(self, vector: Vector, error: float, alpha: float) -> Floats:
-        """Roughly reverse a step of which only the error was kept, and return the change made."""
-        return self.shift(vector, self._adaptive(alpha).step_back(*self.rows(vector.ids), error))
-
     def shift(self, vector: Vector, change: Floats) -> Floats:
         """Add a change to the correction of a message's tokens, and return it as rounded."""
         step = np.rint(change * STEP_GRID) / STEP_GRID

@@ -85,7 +85,7 @@ class Sync:
 
         Such mail stays queued, and gets its folder's label whenever it does come.
         """
-        action = Action(ActionKind.SYNC, bulk=True)
+        action = Action(ActionKind.SYNC, counts_only=True)
         is_open = not self.record.learned_at
         if is_open:
             fetch.first_action(self.mailbox)
@@ -115,7 +115,7 @@ class Sync:
 
     def _catch_up(self) -> None:
         """Fetch new mail, close this filter's moves, and learn from the owner's."""
-        action = Action(ActionKind.MOVE, bulk=False)
+        action = Action(ActionKind.MOVE, counts_only=False)
         sent_before = self.downloader.sent
         self.downloader.fetch_new(action)
         if self.downloader.sent > sent_before:  # trust changes verdicts

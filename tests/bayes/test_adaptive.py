@@ -71,20 +71,6 @@ def test_doubt_lasts_only_while_good_mail_is_scarce_and_outnumbered(ham, spam, l
     assert low <= model.engine("adaptive", ALPHA).confidence <= high
 
 
-def test_stepping_back_takes_most_of_an_old_mistake_away():
-    mail = overlapping_mail(200)
-    wrong = vector(*range(20), *range(50, 60))
-    never = score(replay(mail, TOKENS, ALPHA)[0], wrong)
-    model, lessons = replay([*mail, (wrong, SPAM)], TOKENS, ALPHA)
-    model.calibration = replay(mail, TOKENS, ALPHA)[0].calibration
-    model.count(wrong, SPAM, -1)
-    lingering = score(model, wrong) - never
-
-    model.step_back(wrong, lessons[-1].error, ALPHA)
-
-    assert abs(score(model, wrong) - never) < 0.1 * lingering
-
-
 def test_calibration_finds_how_overconfident_scores_are():
     random = np.random.default_rng(0)
     scores = random.normal(0, 5, 50_000)

@@ -4,7 +4,6 @@ import zlib
 
 from spamfilter.app.inbox import lists
 from spamfilter.app.scoring.explanation import explain
-from spamfilter.store import lists as stored
 
 PASSWORD = "a sample password"
 PROBE = "Claim your prize before the meeting"
@@ -15,13 +14,11 @@ def contents(store):
 
 
 def _of(account):
-    with account.read() as tx:  # as stored, since the inbox shows what today's engine says
-        rows = stored.rows(tx, lists.everything_in(account, "all"))
+    rows = lists.rows(account, lists.everything_in(account, "all"))
     return {
         "ham_cutoff": account.settings().ham_cutoff,
         "mail": [
-            [zlib.crc32(lists.raw(account, row.id)), row.label, row.label_source, row.verdict]
-            for row in rows
+            [zlib.crc32(lists.raw(account, row.id)), row.label, row.label_source] for row in rows
         ],
         "history": [[entry.action.kind, entry.action.changed] for entry in lists.history(account)],
         "found": lists.everything_in(account, "all", "invoice"),

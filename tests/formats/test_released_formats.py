@@ -27,9 +27,17 @@ FORMATS = sorted(Path(__file__).parent.glob("[0-9]*"))
 each_format = pytest.mark.parametrize("kept", FORMATS, ids=lambda folder: folder.name)
 
 
+def kept_contents(kept):
+    """Without the verdicts that some formats list, as those follow the engine of the day."""
+    accounts = json.loads((kept / "contents.json").read_text())
+    for account in accounts.values():
+        account["mail"] = [row[:3] for row in account["mail"]]
+    return accounts
+
+
 def assert_whole_and_usable(kept):
     with Store.open() as store:
-        assert contents(store) == json.loads((kept / "contents.json").read_text())
+        assert contents(store) == kept_contents(kept)
         assert credentials.password_matches(store.account("other"), PASSWORD)
         run("check")
         undo_action(store.account(), lists.history(store.account())[0].action.id)
@@ -135,6 +143,17 @@ def open_kept(home, kept, *statements):
     file.write_bytes(lzma.decompress((kept / "sample.db.xz").read_bytes()))
     with closing(sqlite3.connect(file)) as store, store:
         return [store.execute(statement).fetchall() for statement in statements]
+
+
+@each_format
+def test_migrating_keeps_every_stored_verdict(kept, home):
+    verdicts = "SELECT id, verdict, score FROM messages ORDER BY id"
+    (before,) = open_kept(home, kept, verdicts)
+
+    run("check")
+
+    with closing(sqlite3.connect(home / "spamfilter.db")) as store:
+        assert store.execute(verdicts).fetchall() == before
 
 
 def test_packing_anew_keeps_every_count(home):

@@ -23,7 +23,7 @@ def scores(account):
 def train_on(account, mails):
     """Store and learn; several messages end with a refresh."""
     added = add_mail(account, mails)
-    if added.action.bulk:
+    if added.action.counts_only:
         refresh(account)
     return added
 

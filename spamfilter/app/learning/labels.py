@@ -42,9 +42,9 @@ class Action:
     """One thing that a person did, however many transactions it takes. It is undone as one."""
 
     kind: str
-    # A bulk action changes only the counts, and makes a retrain due. Any action becomes one when
-    # it changes more than MAX_STEPS labels.
-    bulk: bool = False
+    # It changes only the counts, and makes a retrain due. Any action comes to that once it has
+    # changed more than MAX_STEPS labels.
+    counts_only: bool = False
     id: int | None = None  # None until it changes something
     spam: int = 0
     ham: int = 0
@@ -91,7 +91,7 @@ def undo_action(account: Account, action_id: int) -> Action:
         # What a retrain has learned, only another can take back exactly.
         is_in_retrain = undone.created_at < generations.live_since(tx)
     kind = ActionKind.REDO if undone.kind == ActionKind.UNDO else ActionKind.UNDO
-    action = Action(kind, bulk=is_in_retrain, in_bulk=undone.in_bulk)
+    action = Action(kind, counts_only=is_in_retrain, in_bulk=undone.in_bulk)
     for page in batched(message_ids):
         with account.write() as tx:
             past = history.changes_by_message(tx, page)
@@ -136,9 +136,9 @@ def apply_labels(
 ) -> None:
     """Give messages these labels, with their history and counts. Every label comes this way.
 
-    The `new` ones were stored just now. If in bulk, nobody saw their verdicts, so none is recorded.
+    The `new` ones were stored just now. Of many such, nobody saw the verdicts, so none is recorded.
     """
-    unseen = new if action.bulk else ()
+    unseen = new if action.counts_only else ()
     _note_size(tx, action, len(labels))
     in_bulk = {
         key: action.in_bulk if label.in_bulk is None else label.in_bulk
@@ -168,7 +168,7 @@ def apply_labels(
                 action.confirmed += record.left_out
     if not moved:
         return
-    action.bulk |= action.changed + action.confirmed > MAX_STEPS
+    action.counts_only |= action.changed + action.confirmed > MAX_STEPS
     first = (key for key, change in moved.items() if not (change.old_label or key in unseen))
     tokenise_originals(tx, generation, first)
     vectors = stored_vectors(tx, generation.fingerprint, moved)
@@ -177,7 +177,7 @@ def apply_labels(
         key: Relabelling(vectors[key], change.old_label, change.new_label, in_bulk[key])
         for key, change in moved.items()
     }
-    update_model(tx, model_slice, relabelled, bulk=action.bulk)
+    update_model(tx, model_slice, relabelled, counts_only=action.counts_only)
     if forgotten:  # they stand under their verdicts again
         messages.set_verdicts(tx, [(m.verdict, m.score, m.id) for m in score_stored(tx, forgotten)])
 

@@ -236,10 +236,12 @@ def _catch_up(
             left_out = is_left_out(record, state.label, state.in_bulk)
             if (state.label, left_out) != (record.label, record.left_out):
                 changes[key] = Relabelling(found[key], record.label, state.label, state.in_bulk)
-        bulk = len(changed) > MAX_STEPS or any(
+        counts_only = len(changed) > MAX_STEPS or any(
             change.new and key not in stepped for key, change in changes.items()
         )
-        update_model(tx, ModelSlice(tx, generation, found.values()), changes, bulk=bulk)
+        update_model(
+            tx, ModelSlice(tx, generation, found.values()), changes, counts_only=counts_only
+        )
 
 
 def _clear_away(account: Account, fingerprint: str) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from spamfilter.app import staleness
 from spamfilter.app.model.storage import ModelSlice
 from spamfilter.app.scoring.verdicts import CLASSES, MIN_LABELS
-from spamfilter.bayes.core import Floats, Numbers
+from spamfilter.bayes.core import Numbers
 from spamfilter.bayes.counts import Vector
 from spamfilter.store import history
 from spamfilter.store.database import Transaction
@@ -36,20 +36,24 @@ def is_left_out(record: TrainingRecord, label: str | None, in_bulk: bool) -> boo
 
 
 def update_model(
-    tx: Transaction, model_slice: ModelSlice, changes: Mapping[int, Relabelling], *, bulk: bool
+    tx: Transaction,
+    model_slice: ModelSlice,
+    changes: Mapping[int, Relabelling],
+    *,
+    counts_only: bool,
 ) -> None:
     """Move messages between classes, save the model, and mark the stored verdicts stale.
 
     The counts always follow exactly, and a step made since the last retrain is taken back exactly.
     Then the correction takes a new step, or none:
 
-    | The change                                 | New step                                      |
-    |--------------------------------------------|-----------------------------------------------|
-    | restores a doubtful label, unconfirmed     | none; it is left out again                    |
-    | is in bulk                                 | none; a retrain is due                        |
-    | restores what the last retrain learned     | none                                          |
-    | is to a message that it never learned      | toward the new label                          |
-    | differs from what the retrain learned      | back from that, and toward any new label      |
+    | The change                             | New step                   | A retrain is due |
+    |----------------------------------------|----------------------------|------------------|
+    | restores a doubtful label, unconfirmed | none; it is left out again | no               |
+    | is one of many, so `counts_only`       | none                       | yes              |
+    | restores what the last retrain learned | none                       | no               |
+    | is to a message that it never learned  | toward any new label       | no               |
+    | differs from what the retrain learned  | toward any new label       | yes              |
     """
     model, generation = model_slice.model, model_slice.generation
     records = training_records.of(tx, generation.id, changes)
@@ -66,15 +70,17 @@ def update_model(
         step, left_out = None, is_left_out(record, new, in_bulk)
         if new and left_out:
             model.count(vector, CLASSES[new], left_out=True)
-        elif not bulk and (new != record.label or record.doubtful):
-            step = _step(model_slice, vector, record, new)
+        elif new and not counts_only and (new != record.label or record.doubtful):
+            step, _ = model.learn(vector, CLASSES[new], generation.alpha)
         elif new:
             only_counted[new].append(vector)
+        if record.label not in (None, new) and not record.doubtful:
+            generation.retrain_due = True  # as only a retrain takes back a step that one has made
         if step is not None or record.step is not None or record.doubtful:
             changed_records[message_id] = record._replace(step=step, left_out=left_out)
     for name, vectors in only_counted.items():
         model.count_all(vectors, CLASSES[name])
-    generation.retrain_due = generation.retrain_due or bulk or _ends_a_run(tx)
+    generation.retrain_due = generation.retrain_due or counts_only or _ends_a_run(tx)
     training_records.save(tx, generation.id, changed_records)
     model_slice.save(tx)
     if generation.retrain_due or _has_doubled(sizes_before, model.totals.messages):
@@ -92,18 +98,6 @@ def _has_doubled(before: Numbers, after: Numbers) -> bool:
         [(n // MIN_LABELS).bit_length() for n in each.tolist()] for each in (before, after)
     ]
     return doublings[0] != doublings[1]
-
-
-def _step(
-    model_slice: ModelSlice, vector: Vector, record: TrainingRecord, label: str | None
-) -> Floats | None:
-    """Step away from what the last retrain learned, then learn `label`. Return the whole step."""
-    model, alpha = model_slice.model, model_slice.generation.alpha
-    back = None if record.error is None else model.step_back(vector, record.error, alpha)
-    if label is None:
-        return back
-    step, _ = model.learn(vector, CLASSES[label], alpha)
-    return step if back is None else back + step
 
 
 def _ends_a_run(tx: Transaction) -> bool:

@@ -79,7 +79,7 @@ def add_mail(
     mails = (mail for mail in mails if not _is_digest(account, mail.raw))
     first = list(islice(mails, 2))
     # Files bring one class after the other, which only a retrain learns well.
-    done = Added(action or Action(ActionKind.TRAIN, bulk=len(first) > 1))
+    done = Added(action or Action(ActionKind.TRAIN, counts_only=len(first) > 1))
     with account.read() as tx:
         tokenizer = Tokenizer.of(generations.live(tx).fingerprint)
     for batch in parsed_batches(
@@ -90,7 +90,7 @@ def add_mail(
             if (live := Tokenizer.of(generation.fingerprint)) != tokenizer:
                 # A retrain switched the tokeniser meanwhile.
                 batch = [(mail, prepare(mail.raw, live)) for mail, _ in batch]
-            ids, new = _store(tx, generation, batch, origin, done.action.bulk)
+            ids, new = _store(tx, generation, batch, origin, done.action.counts_only)
             done.left_stale |= bool(new) and add_claims(tx, new)
             labels = {
                 message_id: SourcedLabel(
@@ -99,7 +99,9 @@ def add_mail(
                 for message_id, (mail, _) in zip(ids, batch, strict=True)
                 if mail.label
             }
-            if done.action.bulk and not unwrap:  # apply_labels would not look for new wrappers
+            if (
+                done.action.counts_only and not unwrap
+            ):  # apply_labels would not look for new wrappers
                 tokenise_originals(tx, generation, sorted(labels.keys() & new))
             apply_labels(tx, done.action, labels, new)
         done.ids += ids
@@ -129,7 +131,7 @@ def _store(
     generation: Generation,
     batch: Sequence[tuple[Mail, Prepared]],
     origin: str,
-    bulk: bool,
+    counts_only: bool,
 ) -> tuple[list[int], dict[int, SenderClaim]]:
     """Store what is new, the first of any copies. Return all the ids, and the new ones' claims."""
     identities = [prepared.heading.identity for _, prepared in batch]
@@ -139,7 +141,7 @@ def _store(
         if identity not in ids:
             new.setdefault(identity, pair)
     # Labels in bulk make a retrain due, which scores this mail. Until then it stands under them.
-    is_scored = not (bulk and all(mail.label for mail, _ in batch))
+    is_scored = not (counts_only and all(mail.label for mail, _ in batch))
     new_ids = _insert(tx, generation, list(new.values()), origin, is_scored) if new else []
     ids.update(zip(new, new_ids, strict=True))
     return [ids[identity] for identity in identities], {ids[key]: new[key][1].claim for key in new}

@@ -139,8 +139,8 @@ def test_an_action_is_in_bulk_by_all_the_messages_that_it_was_on(empty):
     again = add_mail(empty, mail[:21])
     assert in_bulk(empty) == {again.ids[-1]}
 
-    first = add_mail(empty, mail[21:31], action=Action(ActionKind.SYNC, bulk=True))
-    resumed = Action(ActionKind.SYNC, bulk=True, id=first.action.id)
+    first = add_mail(empty, mail[21:31], action=Action(ActionKind.SYNC, counts_only=True))
+    resumed = Action(ActionKind.SYNC, counts_only=True, id=first.action.id)
     delete_messages(empty, add_mail(empty, mail[31:42], action=resumed).ids)
     add_mail(empty, mail[42:] + labelled_mail(5, 100), action=Action(ActionKind.MOVE))
     assert in_bulk(empty) == {again.ids[-1], *first.ids}

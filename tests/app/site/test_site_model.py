@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 
-from spamfilter.app import server as upkeep
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.doctor import check_labels
 from spamfilter.app.inbox import lists, sample
@@ -257,7 +256,6 @@ def test_turning_it_off_works_at_once_and_the_night_deletes_it(
     with Store.open() as off:
         assert site_term(off.account(), SPAM) is None
         assert "site" not in run("settings").stdout
-        upkeep.mark_if_turned_off(off)
         refresh(off.account())
         assert stored_result(empty, SPAM)[0] == "unsure"
         job.run(off, [off.account()])
