@@ -1,6 +1,8 @@
 """The operator's settings: SPAMFILTER_* variables first, then config.toml in the data folder."""
 
 import os
+from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field, fields
 from datetime import time
 from ipaddress import IPv4Network, IPv6Network
@@ -10,13 +12,14 @@ from typing import Any
 import platformdirs
 import webencodings
 
+from spamfilter import config_checks as checks
 from spamfilter.errors import SpamFilterError
 from spamfilter.terms import SiteSettings
 
 
-def setting(default: Any, **arguments: object) -> Any:
-    """Return a dataclass's field with the arguments of pydantic's Field, without importing it."""
-    return field(default=default, metadata=arguments)
+def _setting(read: Callable[[object], object], default: Any = None, *, secret: bool = False) -> Any:
+    """Return a field, with the function that reads its value from the file or the environment."""
+    return field(default_factory=lambda: copy(default), repr=not secret, metadata={"read": read})
 
 
 def _home() -> Path:
@@ -29,31 +32,32 @@ def _home() -> Path:
 class Config:
     """The settings of the whole site."""
 
-    database: str | None = None
-    lock_timeout: float = setting(15, gt=0, le=3600)
-    workers: int | None = setting(None, ge=1)
-    nightly_at: time | None = time(3)
-    backup_folder: Path | None = None
-    backups_kept: int = setting(7, ge=1)
-    public_url: str | None = None
-    allowed_hosts: list[str] = field(default_factory=list)
-    trusted_proxies: list[IPv4Network | IPv6Network] = field(default_factory=list)
-    trusted_authserv: list[str] | None = None
-    site_model: bool = False
-    account_domains: list[str] = field(default_factory=list)
-    imap_hosts: list[str] = field(default_factory=list)
-    imap_ca_file: Path | None = None
-    imap_newest: int = setting(5000, ge=0)
-    imap_daily_megabytes: float = setting(1500, ge=0, allow_inf_nan=False)
-    imap_oauth_urls: dict[str, tuple[str, str]] = field(default_factory=dict)
-    imap_poll_seconds: float = setting(60, gt=0, le=1500)  # servers end an IDLE at 30 minutes
-    imap_sign_in: str | None = None
-    smtp_host: str | None = None
-    smtp_port: int = setting(25, ge=1, le=65535)
-    smtp_user: str | None = None
-    smtp_password: str = field(default="", repr=False)
-    smtp_from: str | None = None
-    metrics_token: str = field(default="", repr=False)
+    database: str | None = _setting(checks.text)
+    lock_timeout: float = _setting(checks.number(float, 0.001, 3600), 15)
+    workers: int | None = _setting(checks.number(int, 1))
+    nightly_at: time | None = _setting(checks.time_of_day, time(3))
+    backup_folder: Path | None = _setting(checks.path)
+    backups_kept: int = _setting(checks.number(int, 1), 7)
+    public_url: str | None = _setting(checks.url)
+    allowed_hosts: list[str] = _setting(checks.web_hosts, [])
+    trusted_proxies: list[IPv4Network | IPv6Network] = _setting(checks.networks, [])
+    trusted_authserv: list[str] | None = _setting(checks.server_names)
+    site_model: bool = _setting(checks.switch, False)
+    account_domains: list[str] = _setting(checks.domains, [])
+    imap_hosts: list[str] = _setting(checks.imap_hosts, [])
+    imap_ca_file: Path | None = _setting(checks.path)
+    imap_newest: int = _setting(checks.number(int, 0), 5000)
+    imap_daily_megabytes: float = _setting(checks.number(float, 0), 1500)
+    imap_oauth_urls: dict[str, tuple[str, str]] = _setting(checks.oauth_urls, {})
+    # Servers end an IDLE at 30 minutes.
+    imap_poll_seconds: float = _setting(checks.number(float, 0.001, 1500), 60)
+    imap_sign_in: str | None = _setting(checks.text)
+    smtp_host: str | None = _setting(checks.host)
+    smtp_port: int = _setting(checks.number(int, 1, 65535), 25)
+    smtp_user: str | None = _setting(checks.text)
+    smtp_password: str = _setting(checks.text, "", secret=True)
+    smtp_from: str | None = _setting(checks.address)
+    metrics_token: str = _setting(checks.text, "", secret=True)
 
     @property
     def site(self) -> SiteSettings:
@@ -81,16 +85,22 @@ class Config:
 def load_config() -> Config:
     """Read the site's settings, or raise an error that names the wrong one."""
     file = _home() / "config.toml"
-    given, known = _file_settings(file), [each.name for each in fields(Config)]
+    given, known = _file_settings(file), {each.name: each for each in fields(Config)}
     if unknown := [name for name in given if name not in known]:
         raise SpamFilterError(
             f"{file} has no setting {unknown[0]!r}. Use one of: {', '.join(known)}."
         )
     variables = {name.lower(): value for name, value in os.environ.items()}
     given |= {name: value for name in known if (value := variables.get(f"spamfilter_{name}"))}
-    if all(name == "database" and isinstance(value, str) for name, value in given.items()):
-        return Config(**given)  # which needs no check, and pydantic is slow to import
-    return _checked(given, file)
+    for name, value in given.items():
+        try:
+            given[name] = known[name].metadata["read"](value)
+        except ValueError as error:
+            raise SpamFilterError(
+                f"The setting {name!r} is wrong: {error}. "
+                f"Correct it in {file} or in SPAMFILTER_{name.upper()}."
+            ) from None
+    return Config(**given)
 
 
 def _file_settings(file: Path) -> dict[str, Any]:
@@ -106,19 +116,3 @@ def _file_settings(file: Path) -> dict[str, Any]:
         raise SpamFilterError(f"Cannot read {file}: it is not UTF-8. Save it as UTF-8.") from error
     except (OSError, ValueError) as error:
         raise SpamFilterError(f"Cannot read {file}: {error}. Correct or remove it.") from error
-
-
-def _checked(given: dict[str, Any], file: Path) -> Config:
-    from pydantic import ValidationError
-
-    from spamfilter.config_checks import CheckedConfig
-
-    try:
-        return Config(**vars(CheckedConfig(**given)))
-    except ValidationError as error:
-        fault = error.errors()[0]
-        name = str(fault["loc"][0])
-        raise SpamFilterError(
-            f"The setting {name!r} is wrong: {fault['msg']}. "
-            f"Correct it in {file} or in SPAMFILTER_{name.upper()}."
-        ) from None

@@ -151,8 +151,8 @@ def test_a_bug_is_named_without_the_mail_that_it_quotes(why_unchanged, database,
     assert "Subject" not in warning
 
 
-def test_default_settings_need_no_pydantic(database):
-    profiled = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+def test_the_filter_starts_without_pydantic(database):
+    profiled = os.environ | {"PYTHONPROFILEIMPORTTIME": "1", "SPAMFILTER_LOCK_TIMEOUT": "20"}
     ended = subprocess.run([SPAMFILTER, "filter"], input=SPAM, capture_output=True, env=profiled)
     assert ended.stdout.startswith(b"X-Spam-")
     assert b"sqlalchemy" in ended.stderr

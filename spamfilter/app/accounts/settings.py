@@ -1,5 +1,6 @@
 """An account's settings: how its mail is scored and kept. Those it has not set are the site's."""
 
+import dataclasses
 import operator
 import re
 from collections.abc import Callable, Mapping
@@ -7,7 +8,6 @@ from dataclasses import asdict, dataclass, fields, replace
 from functools import cache
 from typing import Any, ClassVar, Literal, Self
 
-from spamfilter.config import setting
 from spamfilter.errors import UNREADABLE, DamageError, SpamFilterError
 from spamfilter.store import accounts
 from spamfilter.store.database import Transaction
@@ -15,6 +15,11 @@ from spamfilter.terms import DEFAULT_SITE, Engine, SiteSettings
 
 # A change of these leaves every score as it is.
 NOT_FOR_SCORES = {"retention_days", "retention_labelled", "record_days", "digest", "digest_address"}
+
+
+def setting(default: Any, **arguments: object) -> Any:
+    """Return a dataclass's field with the arguments of pydantic's Field, without importing it."""
+    return dataclasses.field(default=default, metadata=arguments)
 
 
 def _alpha(default: float, engine: str) -> Any:
