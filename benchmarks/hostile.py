@@ -16,12 +16,16 @@ from itertools import pairwise
 from pathlib import Path
 
 import lz4.frame
-import zstandard
 
 from benchmarks.common import SPAMFILTER, measure, missed_target, print_table
 from spamfilter.importers import Mail, read_path
 from spamfilter.mail import original_of, parse
 from spamfilter.tokens import Tokenizer
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 MAX_SECONDS, MAX_MEGABYTES = 2, 500
 MAX_GROWTH = 20  # linear is 10, quadratic 100
@@ -146,7 +150,7 @@ SHAPES: dict[str, Shape] = {
     "file names in unknown charsets": repeated(
         MIXED, b"--b\nContent-Type: a/b; name=" + b"=?a?q?=E0?==?b?q?=E1?=" * 700 + b"\n\n"
     ),
-    "compressed with zstd": compressed(zstandard.compress),
+    "compressed with zstd": compressed(zstd.compress),
     "compressed with lz4": compressed(lz4.frame.compress),
     "deceptive links": numbered(HTML, b'<a href="http://#.example.org/#">#.example.com</a>'),
     "one huge header": repeated(HEAD + b"To: ", b"a@example.org, ", b"\n\nHello\n"),

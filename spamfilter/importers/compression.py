@@ -1,24 +1,30 @@
-"""Zstandard and LZ4 as streams, which the standard library cannot read."""
+"""Zstandard and LZ4 as streams, whose libraries are imported only when a file needs them."""
 
+import io
+import sys
 from collections.abc import Iterator
 from typing import IO
 
 from spamfilter.importers.file import BLOCK_BYTES, as_stream
 from spamfilter.importers.kinds import DOVECOT_LZ4
 
-# Four bytes of Zstandard can stand for 128 KB, so this many expand to 16 MB at most.
-_ZSTD_STEP_BYTES = 512
 _MAX_LZ4_CHUNK_BYTES = 1024 * 1024  # as in Dovecot
 
 
 def open_zstd(stream: IO[bytes]) -> IO[bytes]:
     """Return the content of one or more Zstandard frames."""
-    return as_stream(_zstd_blocks(stream))
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    return as_stream(_blocks(zstd.open(stream), zstd.ZstdError))
 
 
 def open_lz4(stream: IO[bytes]) -> IO[bytes]:
     """Return the content of LZ4 frames, as the lz4 command writes them."""
-    return as_stream(_lz4_blocks(stream))
+    import lz4.frame
+
+    return as_stream(_blocks(lz4.frame.open(stream), RuntimeError))
 
 
 def open_dovecot_lz4(stream: IO[bytes]) -> IO[bytes]:
@@ -26,31 +32,12 @@ def open_dovecot_lz4(stream: IO[bytes]) -> IO[bytes]:
     return as_stream(_dovecot_blocks(stream))
 
 
-def _zstd_blocks(stream: IO[bytes]) -> Iterator[bytes]:
-    # The library's own reader takes a file that was cut short for a whole one.
-    import zstandard
-
-    decompressor = zstandard.ZstdDecompressor()
-    frame = decompressor.decompressobj()
+def _blocks(opened: io.BufferedIOBase, damage: type[Exception]) -> Iterator[bytes]:
     try:
-        while data := (frame.eof and frame.unused_data) or stream.read(_ZSTD_STEP_BYTES):
-            if frame.eof:
-                frame = decompressor.decompressobj()
-            yield frame.decompress(data)
-    except zstandard.ZstdError as error:
-        raise OSError from error
-    if not frame.eof:
-        raise EOFError
-
-
-def _lz4_blocks(stream: IO[bytes]) -> Iterator[bytes]:
-    import lz4.frame
-
-    try:
-        with lz4.frame.open(stream) as opened:
-            while block := opened.read(BLOCK_BYTES):
+        with opened:
+            while block := opened.read1(BLOCK_BYTES):
                 yield block
-    except RuntimeError as error:
+    except damage as error:
         raise OSError from error
 
 

@@ -1,13 +1,18 @@
 import random
+import sys
 import tracemalloc
 
 import lz4.block
 import lz4.frame
 import pytest
-import zstandard
 
 from spamfilter.importers import Mail, Skipped, archives, read_corpus, read_path
 from spamfilter.importers.kinds import DOVECOT_LZ4
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 
 def dovecot_lz4(data, size=65536):
@@ -17,11 +22,11 @@ def dovecot_lz4(data, size=65536):
 
 
 def zstd_frames(data):
-    return zstandard.compress(data[:20]) + zstandard.compress(data[20:])
+    return zstd.compress(data[:20]) + zstd.compress(data[20:])
 
 
 each_format = pytest.mark.parametrize(
-    "compress", [zstandard.compress, zstd_frames, lz4.frame.compress, dovecot_lz4]
+    "compress", [zstd.compress, zstd_frames, lz4.frame.compress, dovecot_lz4]
 )
 
 
@@ -62,7 +67,7 @@ def test_the_limit_on_expansion_holds(make, compress, monkeypatch):
 
 
 def test_a_zstd_bomb_is_never_held_whole(make):
-    compressor = zstandard.ZstdCompressor(level=1).compressobj()
+    compressor = zstd.ZstdCompressor(level=1)
     blocks = [compressor.compress(bytes(1 << 20)) for _ in range(300)]
     path = make.file("a", b"".join(blocks) + compressor.flush())
     tracemalloc.start()
