@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from spamfilter.store import site_values
-from spamfilter.store.bulk import execute_many, fetch
 from spamfilter.store.database import ACCOUNT, Transaction
 from spamfilter.store.schema import accounts
 from spamfilter.terms import NOBODY
@@ -14,6 +13,8 @@ from spamfilter.terms import NOBODY
 NAMES = sa.select(accounts.c.name, accounts.c.id).order_by(accounts.c.name)
 SETTINGS = sa.select(accounts.c.settings).where(accounts.c.id == ACCOUNT)
 SCORED_UNDER = sa.select(accounts.c.scored_under).where(accounts.c.id == ACCOUNT)
+STAMP = sa.text("SELECT stamp FROM accounts WHERE id = :account")
+RESTAMP = sa.text("UPDATE accounts SET stamp = :stamp WHERE id = :account")
 LAYERS = sa.select(
     site_values.query(site_values.DEFAULTS).scalar_subquery(), SETTINGS.scalar_subquery()
 )
@@ -60,7 +61,7 @@ def delete(tx: Transaction) -> None:
 
 def stamp(tx: Transaction) -> int | None:
     """Return the number that stands for the present state of the account's tokens and model."""
-    rows = fetch(tx, "SELECT stamp FROM accounts WHERE id = ?", (tx.account_id,))
+    rows = tx.run(STAMP)
     return rows[0][0] if rows else None
 
 
@@ -69,8 +70,7 @@ def restamp(tx: Transaction) -> None:
 
     The stamp is random, so that no other state gets it if this transaction is rolled back.
     """
-    new = SystemRandom().getrandbits(63)
-    execute_many(tx, "UPDATE accounts SET stamp = ? WHERE id = ?", [(new, tx.account_id)])
+    tx.run(RESTAMP, stamp=SystemRandom().getrandbits(63))
 
 
 def scored_under(tx: Transaction) -> str:

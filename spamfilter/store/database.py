@@ -12,8 +12,8 @@ import sqlalchemy as sa
 
 from spamfilter.errors import NotFoundError, StoreError, missing_extra
 from spamfilter.store import read_only
+from spamfilter.store.compiled import compiled_statement
 from spamfilter.store.faults import explained
-from spamfilter.store.prepared import prepared
 from spamfilter.store.schema import accounts
 from spamfilter.terms import DEFAULT_SITE, NOBODY, SiteSettings
 
@@ -50,18 +50,9 @@ class Transaction:
         """
         parameters["account"] = self.account_id
         if self.on_sqlite:
-            ready = prepared(statement, tuple(parameters))
-            return ready.run(self.connection, parameters)
+            return compiled_statement(statement, tuple(parameters)).run(self.connection, parameters)
         result = self.connection.execute(statement, parameters)
         return result.all() if result.returns_rows else []
-
-    def run_each(self, statement: sa.Executable, rows: Sequence[dict[str, Any]]) -> None:
-        """Run such a statement once for each of these rows of parameters."""
-        if self.on_sqlite:
-            for row in rows:
-                self.run(statement, **row)
-        elif rows:
-            self.execute(statement, [{"account": self.account_id, **row} for row in rows])
 
     def rows(self, query: sa.Executable) -> Sequence[Any]:
         """Return all the rows of a query."""

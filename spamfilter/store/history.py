@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from spamfilter.store.bulk import among
+from spamfilter.store.bulk import among, execute_many
 from spamfilter.store.database import ACCOUNT, Transaction
 from spamfilter.store.schema import actions, label_changes, messages, was_shown
 from spamfilter.store.senders.schema import rule_changes
@@ -32,7 +32,6 @@ LATEST_LABELS = (
     .limit(sa.bindparam("limit", type_=sa.Integer))
 )
 ADD_ACTION = actions.insert().values(account_id=ACCOUNT).returning(actions.c.id)
-ADD_CHANGE = label_changes.insert().values(account_id=ACCOUNT)
 
 
 class LabelChange(NamedTuple):
@@ -112,7 +111,9 @@ def begin_action(tx: Transaction, kind: str, action_id: int | None = None) -> in
 
 def record(tx: Transaction, action_id: int, changes: Sequence[LabelChange]) -> None:
     """Add changes to an action."""
-    tx.run_each(ADD_CHANGE, [{"action_id": action_id, **change._asdict()} for change in changes])
+    names = "account_id", "action_id", *LabelChange._fields
+    sql = f"INSERT INTO label_changes ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})"
+    execute_many(tx, sql, ((tx.account_id, action_id, *change) for change in changes))
 
 
 def undoable(tx: Transaction, action_id: int) -> ActionRecord | None:

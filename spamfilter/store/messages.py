@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from spamfilter.store import list_sizes
-from spamfilter.store.bulk import among, execute_many, execute_values, rows_among
+from spamfilter.store.bulk import among, execute_many, rows_among
 from spamfilter.store.database import ACCOUNT, Transaction
 from spamfilter.store.faults import is_damage, unreadable
 from spamfilter.store.history import label_in_bulk
@@ -56,7 +56,7 @@ TO_RESCORE = (
 COMPRESSED = sa.select(contents.c.compressed).where(
     contents.c.account_id == ACCOUNT, contents.c.message_id == sa.bindparam("message")
 )
-ADD = messages.insert().values(account_id=ACCOUNT)
+ADD = messages.insert()
 ADD_CONTENTS = "INSERT INTO contents (account_id, message_id, compressed) VALUES (?, ?, ?)"
 
 
@@ -67,7 +67,8 @@ def find(tx: Transaction, identities: Iterable[str]) -> dict[str, int]:
 
 def add(tx: Transaction, rows: Sequence[dict[str, Any]], compressed: Sequence[bytes]) -> list[int]:
     """Store messages, each a row of `messages` with its compressed bytes, and return their ids."""
-    tx.run_each(ADD, rows)
+    if rows:
+        tx.execute(ADD, [{"account_id": tx.account_id, **row} for row in rows])
     found = find(tx, (row["identity"] for row in rows))
     ids = [found[row["identity"]] for row in rows]
     execute_many(tx, ADD_CONTENTS, zip(repeat(tx.account_id), ids, compressed))
@@ -193,20 +194,20 @@ def set_scores(tx: Transaction, scores: Iterable[tuple[float, int]]) -> None:
 
 def _update_each(tx: Transaction, columns: Sequence[str], rows: Iterable[tuple[Any, ...]]) -> None:
     """Set these columns from rows that hold their values and then the message's id."""
-    if not (values := list(map(list, zip(*rows, strict=True)))):
+    if not (rows := list(rows)):
         return
     if tx.on_sqlite:
         changes = ", ".join(f"{name} = column{place}" for place, name in enumerate(columns, 1))
         # The sign keeps SQLite from starting at the account's messages.
-        its_row = f"id = column{len(values)} AND +account_id = {tx.account_id:d}"
-        sql = f"UPDATE messages SET {changes} FROM (VALUES {{}}) WHERE {its_row}"
-        execute_values(tx, sql, f"({', '.join('?' * len(values))})", values)
+        its_row = f"id = column{len(columns) + 1} AND +account_id = {tx.account_id:d}"
+        new_rows = f"VALUES ({'?, ' * len(columns)}?)"
+        execute_many(tx, f"UPDATE messages SET {changes} FROM ({new_rows}) WHERE {its_row}", rows)
     else:
         # On PostgreSQL, a statement for each row is several times slower than one for all.
         names = *columns, "id"
         arrays = [
-            sa.literal(column, sa.ARRAY(messages.c[name].type))
-            for name, column in zip(names, values, strict=True)
+            sa.literal(list(column), sa.ARRAY(messages.c[name].type))
+            for name, column in zip(names, zip(*rows, strict=True), strict=True)
         ]
         new = sa.func.unnest(*arrays).table_valued(*names).render_derived()
         update = messages.update().where(tx.owns(messages), messages.c.id == new.c.id)

@@ -7,7 +7,6 @@ import sqlalchemy as sa
 
 from spamfilter.store import list_sizes
 from spamfilter.store.accounts import restamp
-from spamfilter.store.bulk import execute_rows
 from spamfilter.store.database import Transaction
 from spamfilter.store.integrity import is_damaged
 from spamfilter.store.nightly.schema import changes
@@ -61,11 +60,9 @@ def delete_derived(tx: Transaction) -> None:
 
 def set_headings(tx: Transaction, by_message: Mapping[int, Mapping[str, Any]]) -> None:
     """Store new values, by the name of their column, in these messages' rows."""
-    if by_message:
-        names = tuple(next(iter(by_message.values())))
-        its_row = messages.c.id == sa.bindparam("message"), tx.owns(messages)
-        rows = ((*values.values(), key) for key, values in by_message.items())
-        execute_rows(tx, messages.update().where(*its_row), (*names, "message"), rows)
+    its_row = messages.c.id == sa.bindparam("message"), tx.owns(messages)
+    if rows := [{"message": key, **values} for key, values in by_message.items()]:
+        tx.execute(messages.update().where(*its_row), rows)
 
 
 def _stand_ins() -> dict[sa.Column[Any], object]:

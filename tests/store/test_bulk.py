@@ -1,16 +1,16 @@
 import pytest
 import sqlalchemy as sa
 
-from spamfilter.store.bulk import among, execute_rows, insert, rows_among
+from spamfilter.store.bulk import among, execute_many, rows_among
 from spamfilter.store.database import Database, Transaction
 
 fruit = sa.Table(
     "fruit",
     sa.MetaData(),
     sa.Column("name", sa.Text, primary_key=True),
-    sa.Column("shop", sa.Text),
     sa.Column("price", sa.Integer),
 )
+ADD = "INSERT INTO fruit (name, price) VALUES (?, ?) ON CONFLICT (name) DO NOTHING"
 
 
 @pytest.fixture
@@ -22,24 +22,17 @@ def tx(database_url):
     database.close()
 
 
-def test_rows_in_any_column_order_are_joined_with_the_shared_values(tx):
-    add = insert(tx, fruit).values(shop="corner").on_conflict_do_nothing()
-    execute_rows(tx, add, ("price", "name"), [(1, "fig"), (2, "plum"), (3, "fig")])
-    execute_rows(tx, add, ("price", "name"), [])
-    change = fruit.update().where(fruit.c.name == sa.bindparam("which"), fruit.c.shop == "corner")
-    execute_rows(tx, change, ("which", "price"), [("plum", 5)])
-    execute_rows(tx, fruit.insert(), ("name",), [("quince",)])
+@pytest.mark.parametrize("count", [0, 1, 20, 499, 500, 1043])
+def test_every_row_is_written_however_many_there_are(tx, count):
+    rows = [(f"fig ({number}?)", number) for number in range(count)]
+    execute_many(tx, ADD, iter(rows))
 
-    assert tx.rows(fruit.select().order_by("name")) == [
-        ("fig", "corner", 1),
-        ("plum", "corner", 5),
-        ("quince", None, None),
-    ]
+    assert tx.rows(fruit.select().order_by("price")) == rows
 
 
 def test_a_number_too_large_for_the_column_is_among_no_rows(tx):
     largest = 2**31 - 1
-    execute_rows(tx, fruit.insert(), ("name", "price"), [("fig", 1), ("plum", largest)])
+    execute_many(tx, ADD, [("fig", 1), ("plum", largest)])
     names, wanted = sa.select(fruit.c.name), [largest, largest + 1, 2**32 + 1, -(2**40)]
 
     assert tx.rows(names.where(among(tx, fruit.c.price, wanted))) == [("plum",)]
@@ -49,7 +42,7 @@ def test_a_number_too_large_for_the_column_is_among_no_rows(tx):
 @pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
 def test_postgresql_plans_each_query_with_its_own_array_of_the_columns_type(tx):
     """It hashes the array only then. Otherwise the time is the rows times the values."""
-    execute_rows(tx, fruit.insert(), ("name", "price"), [("fig", 1), ("plum", 2)])
+    execute_many(tx, ADD, [("fig", 1), ("plum", 2)])
     query = sa.select(fruit.c.name).where(among(tx, fruit.c.price, range(2, 100)))
     for _ in range(20):
         assert tx.rows(query) == [("plum",)]

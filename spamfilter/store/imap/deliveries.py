@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from spamfilter.store.bulk import among, execute_rows, insert
+from spamfilter.store.bulk import among, insert
 from spamfilter.store.database import Transaction
 from spamfilter.store.imap.schema import deliveries, digests
 from spamfilter.store.schema import actions, label_changes, messages
@@ -99,7 +99,8 @@ def add(tx: Transaction, mailbox_id: int, arrivals: Iterable[Arrival]) -> None:
     row = insert(tx, deliveries).values(shared)
     latest = {name: row.excluded[name] for name in ("fingerprint", "size")}
     row = row.on_conflict_do_update(index_elements=list(deliveries.primary_key), set_=latest)
-    execute_rows(tx, row, Arrival._fields, arrivals)
+    if rows := [arrival._asdict() for arrival in arrivals]:
+        tx.execute(row, rows)
 
 
 def note_change(tx: Transaction, mailbox_id: int, keys: Iterable[str | None]) -> None:
@@ -154,7 +155,8 @@ def ever_synced(tx: Transaction, identities: Iterable[str]) -> dict[str, bool]:
 def note_synced(tx: Transaction, identities: Iterable[str]) -> None:
     """Record that these messages were synced, so that a deleted one is not stored again."""
     row = insert(tx, digests).values(account_id=tx.account_id).on_conflict_do_nothing()
-    execute_rows(tx, row, ("identity", "junked"), ((identity, False) for identity in identities))
+    if rows := [{"identity": identity, "junked": False} for identity in identities]:
+        tx.execute(row, rows)
 
 
 def note_junked(tx: Transaction, identities: Iterable[str]) -> None:

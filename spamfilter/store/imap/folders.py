@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from spamfilter.store.bulk import among, execute_rows
+from spamfilter.store.bulk import among
 from spamfilter.store.database import Transaction
 from spamfilter.store.imap.schema import copies, folders
 from spamfilter.terms import now
@@ -120,8 +120,8 @@ def note_drop(tx: Transaction, folder_id: int, uids: Iterable[int]) -> None:
 def dequeue(tx: Transaction, folder_id: int, digests: Mapping[int, str | None]) -> None:
     """Record which delivery each UID is a copy of. None leaves the copy out of the sync."""
     copy = (copies.c.folder_id == folder_id) & (copies.c.uid == sa.bindparam("key"))
-    row = copies.update().where(copy).values(queue=None)
-    execute_rows(tx, row, ("key", "delivery"), digests.items())
+    if rows := [{"key": uid, "delivery": digest} for uid, digest in digests.items()]:
+        tx.execute(copies.update().where(copy).values(queue=None), rows)
 
 
 def leave_out_copies_of(tx: Transaction, folder_id: int, digests: Iterable[str]) -> None:

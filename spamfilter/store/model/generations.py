@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from spamfilter.errors import NotFoundError
 from spamfilter.store.accounts import restamp
-from spamfilter.store.bulk import execute_many, fetch
+from spamfilter.store.bulk import execute_many
 from spamfilter.store.database import ACCOUNT, Transaction
 from spamfilter.store.faults import decoding, unreadable
 from spamfilter.store.model.packing import (
@@ -68,16 +68,16 @@ LIVE = sa.select(*(models.c[field.name] for field in fields(Generation))).where(
 )
 CHANGE = models.update().where(models.c.account_id == ACCOUNT, models.c.id == sa.bindparam("model"))
 READ_BLOCKS = {
-    "sqlite": """
-        SELECT block, counts, correction, left_out FROM json_each(?)
-        CROSS JOIN model_blocks ON model_id = ? AND block = value""",
-    "postgresql": """
+    "sqlite": sa.text("""
+        SELECT block, counts, correction, left_out FROM json_each(:blocks)
+        CROSS JOIN model_blocks ON model_id = :model AND block = value"""),
+    "postgresql": sa.text("""
         SELECT block, counts, correction, left_out FROM model_blocks
-        WHERE block = ANY(translate(?, '[]', '{}')::integer[]) AND model_id = ?""",
+        WHERE block = ANY(translate(:blocks, '[]', '{}')::integer[]) AND model_id = :model"""),
 }
-NEXT_BLOCKS = """
+NEXT_BLOCKS = sa.text("""
     SELECT block, counts, correction, left_out FROM model_blocks
-    WHERE model_id = ? AND block > ? ORDER BY block LIMIT ?"""
+    WHERE model_id = :model AND block > :last ORDER BY block LIMIT :limit""")
 WRITE_BLOCK = """
     INSERT INTO model_blocks (model_id, account_id, block, counts, correction, left_out)
     VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (model_id, block) DO UPDATE
@@ -144,7 +144,9 @@ def delete_page(tx: Transaction, model_id: int) -> bool:
 def read_blocks(tx: Transaction, model_id: int, numbers: Array) -> Blocks:
     """Return the blocks with these numbers. One that was never written is all zeros."""
     wanted = numbers.tolist()
-    rows = fetch(tx, READ_BLOCKS[tx.connection.dialect.name], (json.dumps(wanted), model_id))
+    rows = tx.run(
+        READ_BLOCKS[tx.connection.dialect.name], blocks=json.dumps(wanted), model=model_id
+    )
     found = {row[0]: row for row in rows}
     return _unpack(
         [
@@ -157,7 +159,7 @@ def read_blocks(tx: Transaction, model_id: int, numbers: Array) -> Blocks:
 def all_blocks(tx: Transaction, model_id: int) -> Iterator[Blocks]:
     """Yield a generation's stored blocks in order, a page at a time."""
     last = -1
-    while page := fetch(tx, NEXT_BLOCKS, (model_id, last, BLOCKS_PER_PAGE)):
+    while page := tx.run(NEXT_BLOCKS, model=model_id, last=last, limit=BLOCKS_PER_PAGE):
         yield _unpack(page)
         last = page[-1][0]
 

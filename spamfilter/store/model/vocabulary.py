@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from spamfilter.store.accounts import restamp
-from spamfilter.store.bulk import among, execute_many, execute_values, fetch
+from spamfilter.store.bulk import among, execute_many
 from spamfilter.store.database import Transaction
 from spamfilter.store.schema import tokens
 
@@ -22,28 +21,31 @@ UNKNOWN = 0
 # Numbers travel as one string each way: a Python object per row would cost more than the query.
 # A look-up answers with place << 32 | id.
 LOOK_UP = {
-    "sqlite": """
+    "sqlite": sa.text("""
         SELECT group_concat(wanted.key << 32 | tokens.id) FROM json_each(:keys) AS wanted
-        CROSS JOIN tokens ON tokens.account_id = :account AND tokens.key = wanted.value""",
-    "postgresql": """
+        CROSS JOIN tokens ON tokens.account_id = :account AND tokens.key = wanted.value"""),
+    "postgresql": sa.text("""
         SELECT string_agg(((place - 1) << 32 | (
             SELECT id FROM tokens WHERE account_id = :account AND key = value::bigint))::text, ',')
-        FROM json_array_elements_text(CAST(:keys AS json)) WITH ORDINALITY AS t(value, place)""",
+        FROM json_array_elements_text(CAST(:keys AS json)) WITH ORDINALITY AS t(value, place)"""),
 }
 WHOLE = {
-    "sqlite": "SELECT group_concat(key), group_concat(id) FROM tokens WHERE account_id = :account",
-    "postgresql": """
+    "sqlite": sa.text("""
+        SELECT group_concat(key), group_concat(id) FROM tokens WHERE account_id = :account"""),
+    "postgresql": sa.text("""
         SELECT string_agg(key::text, ','), string_agg(id::text, ',')
-        FROM tokens WHERE account_id = :account""",
+        FROM tokens WHERE account_id = :account"""),
 }
-SIZE = "SELECT next_token_id FROM accounts WHERE id = ?"
-GROW = "UPDATE accounts SET next_token_id = ? WHERE id = ?"
+SIZE = sa.text("SELECT next_token_id FROM accounts WHERE id = :account")
+GROW = sa.text("UPDATE accounts SET next_token_id = :size WHERE id = :account")
 INSERT = "INSERT INTO tokens (account_id, key, text, id)"
+INSERT_ARRAYS = sa.text(f"""{INSERT} SELECT :account, *
+    FROM unnest(CAST(:keys AS bigint[]), CAST(:texts AS text[]), CAST(:ids AS integer[]))""")
 
 
 def size(tx: Transaction) -> int:
     """Return one more than the highest id ever given."""
-    ((next_id,),) = fetch(tx, SIZE, (tx.account_id,))
+    ((next_id,),) = tx.run(SIZE)
     return int(next_id)
 
 
@@ -66,15 +68,15 @@ def whole(tx: Transaction) -> tuple[Int64s, Int64s]:
 def add(tx: Transaction, keys: Int64s, texts: list[str], ranks: Int64s) -> Int64s:
     """Give new tokens the next ids, in the order of their `ranks`, which count from 0."""
     first = size(tx)
-    columns = keys.tolist(), texts, (first + ranks).tolist()
+    ids = first + ranks
     if tx.on_sqlite:
-        execute_values(tx, f"{INSERT} VALUES {{}}", f"({tx.account_id:d}, ?, ?, ?)", columns)
+        rows = zip(keys.tolist(), texts, ids.tolist(), strict=True)
+        execute_many(tx, f"{INSERT} VALUES ({tx.account_id:d}, ?, ?, ?)", rows)
     else:
-        arrays = "unnest(?::bigint[], ?::text[], ?::integer[])"
-        execute_many(tx, f"{INSERT} SELECT ?, * FROM {arrays}", [(tx.account_id, *columns)])
-    execute_many(tx, GROW, [(first + len(keys), tx.account_id)])
+        tx.run(INSERT_ARRAYS, keys=keys.tolist(), texts=texts, ids=ids.tolist())
+    tx.run(GROW, size=first + len(keys))
     restamp(tx)
-    return first + ranks
+    return ids
 
 
 def texts_of(tx: Transaction, ids: Iterable[int]) -> dict[int, str]:
@@ -102,13 +104,7 @@ def delete(tx: Transaction, keys: Iterable[int]) -> None:
     restamp(tx)
 
 
-@cache
-def _statement(sql: str) -> sa.TextClause:
-    return sa.text(sql)
-
-
-def _numbers(tx: Transaction, queries: dict[str, str], **more: str) -> list[Int64s]:
+def _numbers(tx: Transaction, queries: dict[str, sa.TextClause], **more: str) -> list[Int64s]:
     """Run a query of one row, and return each column's comma-separated numbers as an array."""
-    query = _statement(queries[tx.connection.dialect.name])
-    (row,) = tx.run(query, **more)
+    (row,) = tx.run(queries[tx.connection.dialect.name], **more)
     return [np.fromstring(column or "", np.int64, sep=",") for column in row]

@@ -39,7 +39,7 @@ CHANGE_SERVERS = (
     .where(trusted_servers.c.account_id == ACCOUNT)
     .returning(trusted_servers.c.account_id)
 )
-ADD = claims.insert().values(account_id=ACCOUNT)
+ADD = claims.insert()
 
 
 def add(tx: Transaction, by_message: Mapping[int, SenderClaim]) -> None:
@@ -47,7 +47,8 @@ def add(tx: Transaction, by_message: Mapping[int, SenderClaim]) -> None:
     rows = [{"message_id": key, **claim._asdict()} for key, claim in by_message.items()]
     for row in rows:
         row["domain"] = domain_of(row.pop("address"))
-    tx.run_each(ADD, rows)
+    if rows:
+        tx.execute(ADD, [{"account_id": tx.account_id, **row} for row in rows])
 
 
 def of(tx: Transaction, message_ids: Sequence[int]) -> list[SenderClaim]:

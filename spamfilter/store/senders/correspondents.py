@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from spamfilter.store.bulk import among, execute_rows, insert
+from spamfilter.store.bulk import among, execute_many, insert
 from spamfilter.store.database import Transaction
 from spamfilter.store.senders.schema import correspondents, sent_messages
 
@@ -40,9 +40,8 @@ def add_sent(tx: Transaction, rows: set[tuple[str, str]]) -> int:
     query = sa.select(sent_messages.c.key, sent_messages.c.domain).where(tx.owns(sent_messages))
     known = tx.rows(query.where(among(tx, sent_messages.c.key, {key for key, _ in rows})))
     new = sorted(rows - set(map(tuple, known)))
-    execute_rows(
-        tx, sent_messages.insert().values(account_id=tx.account_id), ("key", "domain"), new
-    )
+    sql = "INSERT INTO sent_messages (account_id, key, domain) VALUES (?, ?, ?)"
+    execute_many(tx, sql, ((tx.account_id, *row) for row in new))
     return len(new)
 
 

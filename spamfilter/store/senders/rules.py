@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from spamfilter.store.bulk import among, execute_rows
+from spamfilter.store.bulk import among
 from spamfilter.store.database import Transaction
 from spamfilter.store.schema import actions
 from spamfilter.store.senders.schema import rule_changes, sender_rules
@@ -32,12 +32,11 @@ def apply(tx: Transaction, action_id: int, changes: Sequence[RuleChange]) -> Non
     """Make the changes, and record them under an action."""
     replaced = among(tx, sender_rules.c.pattern, (change.pattern for change in changes))
     tx.execute(sender_rules.delete().where(tx.owns(sender_rules), replaced))
-    new = [(change.pattern, change.new_kind) for change in changes if change.new_kind]
-    execute_rows(
-        tx, sender_rules.insert().values(account_id=tx.account_id), ("pattern", "kind"), new
-    )
-    record = rule_changes.insert().values(account_id=tx.account_id, action_id=action_id)
-    execute_rows(tx, record, RuleChange._fields, changes)
+    if new := [{"pattern": c.pattern, "kind": c.new_kind} for c in changes if c.new_kind]:
+        tx.execute(sender_rules.insert().values(account_id=tx.account_id), new)
+    if changes:
+        record = rule_changes.insert().values(account_id=tx.account_id, action_id=action_id)
+        tx.execute(record, [change._asdict() for change in changes])
 
 
 def standing_changes(tx: Transaction, action_id: int) -> list[RuleChange]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from spamfilter.store.bulk import among, execute_rows
+from spamfilter.store.bulk import among, execute_many
 from spamfilter.store.database import Transaction
 from spamfilter.store.model.packing import Array, Arrays
 from spamfilter.store.schema import is_sample, messages, tokens
@@ -71,16 +71,16 @@ def create(tx: Transaction, weighings: Mapping[int, tuple[float, float]]) -> int
     """Add a model that is not yet live and has no tokens, and return its id."""
     row = site_models.insert().values(live=False).returning(site_models.c.id)
     model_id: int = tx.execute(row).scalar_one()
-    rows = ((reader, *values) for reader, values in weighings.items())
-    names = "reader", "log_size_ratio", "scale"
-    execute_rows(tx, site_weighings.insert().values(model_id=model_id), names, rows)
+    sql = "INSERT INTO site_weighings (model_id, reader, log_size_ratio, scale) VALUES (?, ?, ?, ?)"
+    execute_many(tx, sql, ((model_id, reader, *values) for reader, values in weighings.items()))
     return model_id
 
 
 def add_tokens(tx: Transaction, model_id: int, rows: Iterable[Iterable[int]]) -> None:
     """Add tokens, each as its key, its two counts and its two holders."""
-    names = "key", "ham", "spam", "first_holder", "second_holder"
-    execute_rows(tx, site_tokens.insert().values(model_id=model_id), names, map(tuple, rows))
+    sql = """INSERT INTO site_tokens (model_id, key, ham, spam, first_holder, second_holder)
+        VALUES (?, ?, ?, ?, ?, ?)"""
+    execute_many(tx, sql, ((model_id, *row) for row in rows))
 
 
 def make_live(tx: Transaction, model_id: int | None) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import sqlalchemy as sa
 
-from spamfilter.store.bulk import among, execute_rows, insert
+from spamfilter.store.bulk import among, insert
 from spamfilter.store.database import Transaction
 from spamfilter.store.site.schema import site_rules
 
@@ -20,4 +20,5 @@ def apply(tx: Transaction, new_kinds: Mapping[str, str | None]) -> None:
     tx.execute(site_rules.delete().where(among(tx, site_rules.c.pattern, removed)))
     row = insert(tx, site_rules)
     upsert = row.on_conflict_do_update(index_elements=["pattern"], set_={"kind": row.excluded.kind})
-    execute_rows(tx, upsert, ("pattern", "kind"), (rule for rule in new_kinds.items() if rule[1]))
+    if rows := [{"pattern": pattern, "kind": kind} for pattern, kind in new_kinds.items() if kind]:
+        tx.execute(upsert, rows)

@@ -14,7 +14,7 @@ from sqlalchemy.dialects import sqlite
 Converter = Callable[[Any], Any]
 
 
-class Prepared:
+class CompiledStatement:
     """A statement as SQL text, with the conversions of its parameters and of its columns."""
 
     def __init__(self, statement: Any, names: Sequence[str]) -> None:
@@ -41,7 +41,7 @@ class Prepared:
         return list(map(self._row._make, rows)) if self._row._fields else rows
 
 
-prepared = lru_cache(maxsize=500)(Prepared)
+compiled_statement = lru_cache(maxsize=500)(CompiledStatement)
 
 
 def _by_place(converters: list[Converter | None]) -> dict[int, Converter]:
