@@ -10,6 +10,7 @@ down_revision = "0013"
 def upgrade() -> None:
     """Bring the tables up to date."""
     _note_site_settings()
+    _drop_strong_tokens()
 
 
 def _note_site_settings() -> None:
@@ -20,3 +21,8 @@ def _note_site_settings() -> None:
         WHERE id IN (SELECT account_id FROM trusted_servers WHERE configured IS NOT NULL)
             OR EXISTS (SELECT 1 FROM site_models)""")
     op.execute("ALTER TABLE trusted_servers DROP COLUMN configured")
+
+
+def _drop_strong_tokens() -> None:
+    """Drop the ranking of tokens, which a server now keeps in memory."""
+    op.drop_table("strong_tokens")

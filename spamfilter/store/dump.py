@@ -33,7 +33,6 @@ UNUSED_ACCOUNT_TABLES = (
     "accounts",
     "models",
     "model_blocks",
-    "strong_tokens",
     "runs",
     "pending_work",
     "trusted_servers",

@@ -20,7 +20,7 @@ DERIVED = ("models", "vectors", "tokens", "sender_claims", "night_terms", "trust
 EXPENDABLE_TABLES = {*DERIVED, "model_blocks", "lessons", "pending_work", "sessions"}
 EXPENDABLE_TABLES |= {"runs", "verdict_changes", "site_models", "site_tokens", "site_weighings"}
 EXPENDABLE_TABLES |= {"password_links", "delivery_counts", "digests"}
-EXPENDABLE_TABLES |= {"list_sizes", "search_checksums", "strong_tokens"}
+EXPENDABLE_TABLES |= {"list_sizes", "search_checksums"}
 # These are mended value by value, and a row that has lost its bytes is a damaged message.
 MENDED_TABLES = {"accounts", "messages", "contents"}
 

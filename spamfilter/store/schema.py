@@ -254,19 +254,6 @@ model_blocks = Table(
     Column("left_out", LargeBinary),  # the counts of messages that are left out; null if all are 0
 )
 
-# The keys of the tokens that were strongest when a generation was built, for the Model page.
-strong_tokens = Table(
-    "strong_tokens",
-    metadata,
-    part_of("models", "model_id", primary_key=True),
-    owner(),
-    Column("engine", Text, nullable=False),
-    Column("alpha", Double, nullable=False),
-    Column("ham", Integer, nullable=False),
-    Column("spam", Integer, nullable=False),
-    Column("token_keys", JSON, nullable=False),
-)
-
 # What a message taught a generation: `label`, `score` and `error` in its retrain, `step` since.
 lessons = Table(
     "lessons",

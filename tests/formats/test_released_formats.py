@@ -156,6 +156,19 @@ def test_migrating_keeps_every_stored_verdict(kept, home):
         assert store.execute(verdicts).fetchall() == before
 
 
+def test_an_upgrade_drops_the_stored_ranking_of_tokens(home):
+    def has_table():
+        with closing(sqlite3.connect(home / "spamfilter.db")) as store:
+            return bool(store.execute("PRAGMA table_info(strong_tokens)").fetchall())
+
+    home.mkdir()
+    kept = Path(__file__).parent / "0013" / "sample.db.xz"
+    (home / "spamfilter.db").write_bytes(lzma.decompress(kept.read_bytes()))
+    assert has_table()
+    run("stats")
+    assert not has_table()
+
+
 def test_packing_anew_keeps_every_count(home):
     counts = "SELECT * FROM word_counts"
     (before,) = open_kept(home, FORMATS[0].with_name("0012"), counts)

@@ -13,7 +13,6 @@ from spamfilter.app import staleness
 from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.accounts.settings import Settings, load_settings
 from spamfilter.app.learning.update import MAX_STEPS, Relabelling, is_left_out, update_model
-from spamfilter.app.learning.weights import note_strongest
 from spamfilter.app.learning.wrappers import raw_to_tokenise
 from spamfilter.app.model import storage
 from spamfilter.app.model.storage import ModelSlice
@@ -110,7 +109,6 @@ def _build_and_switch(account: Account, workers: int, progress: Progress) -> tup
     generation = storage.describe(model, settings.alpha_adaptive, tokenizer)
     records = records_of(order, trained)
     _write(account, generation, model, records)
-    note_strongest(account, generation.id, model)
     spam, ham = int(model.totals.messages[SPAM]), int(model.totals.messages[HAM])
     mistakes = sum(((t.score or 0) > 0) != (t.label == Label.SPAM) for t in records.values())
     seconds = time.monotonic() - clock

@@ -1,25 +1,23 @@
 """What the live model makes of single tokens."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from spamfilter.app.accounts.accounts import Account
-from spamfilter.app.accounts.settings import Settings, load_settings
+from spamfilter.app.accounts.settings import load_settings
 from spamfilter.app.model import storage
 from spamfilter.app.model.storage import ModelSlice
 from spamfilter.app.model.vectors import vectors_for_scoring
 from spamfilter.app.preparation import TokenCounts
 from spamfilter.bayes.core import Ints
 from spamfilter.bayes.counts import HAM, MESSAGES, SPAM, Vector
-from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.textbook import TextEngine
-from spamfilter.store.database import Transaction
-from spamfilter.store.model import generations, strong_tokens, vocabulary
-from spamfilter.store.model.generations import Blocks
-from spamfilter.store.model.strong_tokens import StrongTokens
+from spamfilter.store.database import Database, Transaction
+from spamfilter.store.model import generations, vocabulary
 from spamfilter.tokens import Tokenizer, field_of
 
 MAX_TOP_TOKENS = 12
@@ -46,19 +44,21 @@ class TopTokens(NamedTuple):
     ham: list[Weight]
 
 
-def top_tokens(account: Account, *, words_only: bool) -> TopTokens:
-    """Return the strongest tokens, strongest first.
+class _Ranking(NamedTuple):
+    """The tokens that were strongest when an account's whole model was last read."""
 
-    Soon after a retrain they are among those that it noted. Otherwise the whole model is read.
-    """
+    ranked_by: tuple[int, str, float]  # the generation, the engine and its smoothing
+    labels: Ints  # the size of each class
+    keys: list[int]  # not texts, so that a deleted word is not shown
+
+
+_rankings: WeakKeyDictionary[Database, dict[int, _Ranking]] = WeakKeyDictionary()
+
+
+def top_tokens(account: Account, *, words_only: bool) -> TopTokens:
+    """Return the strongest tokens, strongest first."""
     with account.read() as tx:
-        generation, settings = generations.live(tx), load_settings(tx)
-        note = strong_tokens.of(tx, generation.id)
-        if note and _is_still_good(note, settings, storage.totals_of(generation).messages):
-            texts = vocabulary.texts_with_keys(tx, note.token_keys)
-        else:
-            engine = storage.live_engine(tx, settings.engine, settings.alpha)
-            texts = _strongest(tx, engine, generations.all_blocks(tx, generation.id))
+        texts = _candidates(tx, _rankings.setdefault(account.database, {}))
         if words_only:
             texts = {key: text for key, text in texts.items() if _is_word(text)}
         weights = _weights(tx, list(texts.values()), np.array(list(texts), np.int32))
@@ -69,23 +69,27 @@ def top_tokens(account: Account, *, words_only: bool) -> TopTokens:
     )
 
 
-def note_strongest(account: Account, model_id: int, model: TextModel) -> None:
-    """Store which tokens are strongest in a new generation, so that no page has to read it all."""
-    with account.read() as tx:
-        settings = load_settings(tx)
-        engine = model.engine(settings.engine, settings.alpha)
-        texts = _strongest(tx, engine, storage.learned_blocks(model))
+def _candidates(tx: Transaction, rankings: dict[int, _Ranking]) -> dict[int, str]:
+    """Return the texts, by id, of the tokens among which the strongest are.
+
+    Reading a large model takes most of a second, so the last ranking serves until a retrain, a
+    change of engine, or a class that has changed by over MAX_CHANGE.
+    """
+    generation, settings = generations.live(tx), load_settings(tx)
+    ranked_by = generation.id, settings.engine, settings.alpha
+    labels, last = storage.totals_of(generation).messages, rankings.get(tx.account_id)
+    if last and last.ranked_by == ranked_by and np.allclose(last.labels, labels, rtol=MAX_CHANGE):
+        return vocabulary.texts_with_keys(tx, last.keys)
+    texts = _strongest(tx, storage.live_engine(tx, settings.engine, settings.alpha), generation.id)
     keys = np.frombuffer(TokenCounts.of(dict.fromkeys(texts.values(), 1)).keys, np.int64)
-    ham, spam = model.totals.messages[[HAM, SPAM]].tolist()
-    note = StrongTokens(str(settings.engine), settings.alpha, ham, spam, keys.tolist())
-    with account.write() as tx:
-        strong_tokens.save(tx, model_id, note)
+    rankings[tx.account_id] = _Ranking(ranked_by, labels, keys.tolist())
+    return texts
 
 
-def _strongest(tx: Transaction, engine: TextEngine, pages: Iterable[Blocks]) -> dict[int, str]:
+def _strongest(tx: Transaction, engine: TextEngine, model_id: int) -> dict[int, str]:
     """Return the texts, by id, of each class's KEPT strongest tokens and KEPT strongest words."""
     ids, ratios = np.zeros(0, np.int64), np.zeros(0)
-    for blocks in pages:
+    for blocks in generations.all_blocks(tx, model_id):
         ids = np.concatenate([ids, blocks.token_ids])
         ratios = np.concatenate([ratios, engine.log_ratios(blocks.counts)])
         order = np.flatnonzero(ratios)[np.argsort(ratios[ratios != 0])]
@@ -100,12 +104,6 @@ def _strongest(tx: Transaction, engine: TextEngine, pages: Iterable[Blocks]) -> 
         its_own = [key for key in ranked if (ratio_of[key] > 0) == is_spam]
         kept += its_own[:KEPT] + [key for key in its_own if _is_word(texts[key])][:KEPT]
     return {key: texts[key] for key in kept}
-
-
-def _is_still_good(note: StrongTokens, settings: Settings, sizes: Ints) -> bool:
-    """Return whether the engine is the same, and neither class has changed by over MAX_CHANGE."""
-    has_same_labels = np.allclose([note.ham, note.spam], sizes[[HAM, SPAM]], rtol=MAX_CHANGE)
-    return has_same_labels and (note.engine, note.alpha) == (settings.engine, settings.alpha)
 
 
 def _is_word(token: str) -> bool:

@@ -12,7 +12,7 @@ from spamfilter.app.learning.labels import NO_LABEL, Action, apply_labels
 from spamfilter.app.parallel import batched
 from spamfilter.store import history, messages, pending
 from spamfilter.store.deliveries import records
-from spamfilter.store.model import generations, strong_tokens, vectors, vocabulary
+from spamfilter.store.model import vectors, vocabulary
 from spamfilter.store.pending import Work
 from spamfilter.store.senders import facts
 from spamfilter.terms import ActionKind, now
@@ -74,9 +74,6 @@ def delete_unused_tokens(account: Account) -> bool:
                 is_used[used[used < len(is_used)]] = True
             vocabulary.delete(tx, keys[page][~is_used[ids[page]]].tolist())
     with account.write() as tx:
-        noted = strong_tokens.of(tx, generations.live(tx).id)
-        if noted and len(vocabulary.texts_with_keys(tx, noted.token_keys)) < len(noted.token_keys):
-            strong_tokens.delete(tx)  # a key would confirm a guess at a deleted word
         pending.clear(tx, Work.DELETE_TOKENS, marked_at)
         pending.mark(tx, Work.SCRUB)
     return True

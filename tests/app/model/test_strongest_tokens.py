@@ -3,21 +3,26 @@ import pytest
 from spamfilter.app.learning import weights
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.upkeep.refresh import refresh
-from spamfilter.store.model import generations, strong_tokens
+from spamfilter.store.model import generations
 from tests.support.made_up import message
 from tests.support.steps import learn
 
 
+def words(account):
+    return [weight.token for weight in weights.top_tokens(account, words_only=True).spam]
+
+
 def from_the_whole_model(account, words_only):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(strong_tokens, "of", lambda *_: None)
+        patch.setattr(weights, "_rankings", {})
         return weights.top_tokens(account, words_only=words_only)
 
 
 @pytest.mark.parametrize("words_only", [True, False])
-def test_soon_after_a_retrain_they_are_found_without_reading_the_model(
+def test_after_a_label_they_are_found_without_reading_the_model_again(
     account, words_only, monkeypatch
 ):
+    words(account)
     learn(account, message("spam", 100), "spam")
     right = from_the_whole_model(account, words_only)
     monkeypatch.setattr(generations, "all_blocks", None)
@@ -27,31 +32,35 @@ def test_soon_after_a_retrain_they_are_found_without_reading_the_model(
 
 
 def test_many_new_labels_bring_new_tokens_to_the_top(account):
+    assert "newcomer" not in words(account)
     for number in range(100, 140):
         learn(account, b"\nnewcomer %d" % number, "spam")
 
-    assert "newcomer" in [
-        weight.token for weight in weights.top_tokens(account, words_only=True).spam
-    ]
+    assert "newcomer" in words(account)
 
 
 def test_another_engine_ranks_them_anew(account):
+    words(account)
     learn(account, message("spam", 100, "repeated " * 5000), "spam")
     account.change_settings({"engine": "multinomial"})
 
-    assert weights.top_tokens(account, words_only=True).spam[0].token == "repeated"
+    assert words(account)[0] == "repeated"
 
 
-def test_the_key_of_a_deleted_word_does_not_stay(empty):
-    (key,) = learn(empty, b"\nzzsecret", "spam").ids
-    learn(empty, b"\nlunch", "ham")
-    refresh(empty, force_retrain=True)
+def test_a_retrain_ranks_them_anew(account):
+    account.change_settings({"engine": "multinomial"})
+    words(account)
+    learn(account, message("spam", 100, "repeated " * 5000), "spam")
+    refresh(account, force_retrain=True)
 
-    def noted():
-        with empty.read() as tx:
-            return strong_tokens.of(tx, generations.live(tx).id)
+    assert words(account)[0] == "repeated"
 
-    assert noted()
-    delete_messages(empty, [key])
-    refresh(empty)
-    assert noted() is None
+
+def test_a_deleted_word_is_not_shown(account):
+    (key,) = learn(account, message("spam", 100, "zzsecret " * 5000), "spam").ids
+    account.change_settings({"engine": "multinomial"})
+    assert "zzsecret" in words(account)
+
+    delete_messages(account, [key])
+
+    assert "zzsecret" not in words(account)
