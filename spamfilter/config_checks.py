@@ -12,6 +12,7 @@ from datetime import time
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 _NAME = r"[\w.-]+"
 _IPV6 = r"[\da-f]*:[\da-f]*:[\da-f:.]*"
@@ -143,7 +144,7 @@ def _items(value: Any, pattern: str, remedy: str) -> list[str]:
     # Brackets around the whole text are a list's, unless they hold an IPv6 address.
     found = _matched(rf"(?s)\s*\[(?!{_IPV6}])(.*)]\s*|.*", value, remedy)
     items = re.findall(r"""[^\s,;"']+""", found[0] if found[1] is None else found[1])
-    return [_matched(pattern, item.lower(), remedy)[1] for item in items]
+    return [_matched(pattern, normalize("NFC", item.lower()), remedy)[1] for item in items]
 
 
 def _matched(pattern: str, value: object, remedy: str) -> re.Match[str]:

@@ -15,7 +15,7 @@ LISTS = {
     ),
     "trusted_proxies": (["::1", "10.0.0.0/8"], [ip_network("::1"), ip_network("10.0.0.0/8")]),
     "trusted_authserv": (["MX.a.example.", "*.b.example"], ["mx.a.example", "*.b.example"]),
-    "account_domains": (["@A.example", "bücher.example"], ["a.example", "bücher.example"]),
+    "account_domains": (["@A.example", "bu\u0308cher.example"], ["a.example", "bücher.example"]),
     "imap_hosts": (
         ["[::1]", "imap.example.org", "10.0.0.5:1993", "[::2]"],
         ["[::1]", "imap.example.org", "10.0.0.5:1993", "[::2]"],
