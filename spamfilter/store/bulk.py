@@ -15,7 +15,7 @@ from spamfilter.store.database import Transaction
 if TYPE_CHECKING:
     from sqlalchemy.dialects import postgresql
 
-ROWS_PER_STATEMENT = 500, 20, 1  # only a few sizes, as SQLite compiles each
+ROWS_PER_STATEMENT = 500, 1  # SQLite compiles each size, and a size between these slows a label
 
 
 def among(

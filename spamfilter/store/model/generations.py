@@ -144,9 +144,8 @@ def delete_page(tx: Transaction, model_id: int) -> bool:
 def read_blocks(tx: Transaction, model_id: int, numbers: Array) -> Blocks:
     """Return the blocks with these numbers. One that was never written is all zeros."""
     wanted = numbers.tolist()
-    rows = tx.run(
-        READ_BLOCKS[tx.connection.dialect.name], blocks=json.dumps(wanted), model=model_id
-    )
+    query = READ_BLOCKS[tx.connection.dialect.name]
+    rows = tx.run(query, blocks=json.dumps(wanted), model=model_id)
     found = {row[0]: row for row in rows}
     return _unpack(
         [
