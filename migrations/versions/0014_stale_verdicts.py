@@ -11,6 +11,7 @@ def upgrade() -> None:
     """Bring the tables up to date."""
     _note_site_settings()
     _drop_strong_tokens()
+    _rename_to_match_the_code()
 
 
 def _note_site_settings() -> None:
@@ -26,3 +27,12 @@ def _note_site_settings() -> None:
 def _drop_strong_tokens() -> None:
     """Drop the ranking of tokens, which a server now keeps in memory."""
     op.drop_table("strong_tokens")
+
+
+def _rename_to_match_the_code() -> None:
+    """Rename two things, and drop the error that only the rough reverse of a step needed."""
+    op.execute("ALTER TABLE models RENAME COLUMN spectrum TO histogram")
+    op.execute("ALTER TABLE lessons RENAME TO training_records")
+    op.execute("ALTER TABLE training_records DROP COLUMN error")
+    op.drop_index("ix_lessons_message_id")
+    op.create_index("ix_training_records_message_id", "training_records", ["message_id"])

@@ -1,7 +1,6 @@
 """The default engine: length-normalised Naive Bayes plus a learned correction per token."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -35,13 +34,6 @@ SPAM_MARGIN = 0.5
 # The most that a score loses when nearly all labels are spam. Half is back at ENOUGH_HAM labels.
 MAX_IMBALANCE_SHRINK = 0.62
 ENOUGH_HAM = 400
-
-
-class PreUpdateScore(NamedTuple):
-    """The score that a message had just before it was learned, and the error of that score."""
-
-    score: float  # before calibration and confidence
-    error: float  # label − probability, less during the warm-up
 
 
 class Adaptive(TextEngine):
@@ -114,10 +106,8 @@ class Adaptive(TextEngine):
         factors = np.array([NB_SCALE / mass, 1 / np.sqrt(mass), 0 * mass])
         return np.asarray(self.confidence * self.calibration.slope * factors)
 
-    def step(
-        self, counts: Numbers, correction: Floats, label: int
-    ) -> tuple[Floats, PreUpdateScore]:
-        """Return one logistic AdaGrad step for a message's tokens, and its score before it."""
+    def step(self, counts: Numbers, correction: Floats, label: int) -> tuple[Floats, float]:
+        """Return one logistic AdaGrad step for a message's tokens, and its raw score before."""
         ratios, seen = self._ratios(counts), self.known(counts)
         features, root_mass = _features(ratios, seen, self.spare_mass)
         score = float((features * seen) @ (NB_SCALE / root_mass * ratios + correction[:, VALUE]))
@@ -128,7 +118,7 @@ class Adaptive(TextEngine):
         change = np.empty_like(correction)
         change[:, SQUARES] = squares = np.square(error * features)
         change[:, VALUE] = _adagrad_step(damped_error, features, correction[:, SQUARES] + squares)
-        return change, PreUpdateScore(score, damped_error)
+        return change, score
 
     def _ratios(self, counts: Numbers) -> Floats:
         """Return the `log_ratios` of known tokens in fewer passes, as retrains spend time here."""

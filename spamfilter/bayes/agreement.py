@@ -1,6 +1,7 @@
 """Pool the counts of many accounts, so that one with wrong labels cannot spoil them."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -28,24 +29,22 @@ def pool(parts: Sequence[Contribution], comparable: Numbers) -> tuple[Ints, Ints
 
     An account with enough labels of both classes has one vote, however many labels it has.
 
-    | Account                                        | Its counts are                          |
-    |------------------------------------------------|-----------------------------------------|
-    | a voter that disagrees with most of the others | taken with the classes exchanged        |
-    | a voter that agrees with a third of the others | taken                                   |
-    | any other voter                                | left out                                |
-    | no voter, so that its labels cannot be checked | taken for tokens that have no others    |
+    | Account                                        | Its counts are                       |
+    |------------------------------------------------|--------------------------------------|
+    | a voter that disagrees with most of the others | left out                             |
+    | a voter that agrees with a third of the others | taken                                |
+    | any other voter                                | left out                             |
+    | no voter, so that its labels cannot be checked | taken for tokens that have no others |
     """
     seen_in, class_sizes = np.zeros((len(comparable), 2), np.int64), np.zeros(2, np.int64)
     voters = [part for part in parts if part.class_sizes.min() >= MIN_LABELS_TO_VOTE]
-    signs = [1] * len(voters)
     if len(voters) > 1 and comparable.sum() >= MIN_COMPARED:
-        signs = _votes(_leanings(voters, comparable)).tolist()
-    if np.count_nonzero(signs) < MIN_VOTERS:
+        voters = list(compress(voters, _are_taken(_leanings(voters, comparable))))
+    if len(voters) < MIN_VOTERS:
         return seen_in, class_sizes
-    for part, sign in zip(voters, signs, strict=True):
-        if sign:  # a step of −1 exchanges the classes
-            seen_in[part.keys] += part.seen_in[:, ::sign]
-            class_sizes += part.class_sizes[::sign]
+    for part in voters:
+        seen_in[part.keys] += part.seen_in
+        class_sizes += part.class_sizes
     is_unchecked = seen_in.sum(axis=1) == 0
     for part in parts:
         if part.class_sizes.min() < MIN_LABELS_TO_VOTE:
@@ -73,13 +72,11 @@ def _leanings(voters: Sequence[Contribution], comparable: Numbers) -> Floats:
     return leanings
 
 
-def _votes(leanings: Floats) -> Ints:
-    """Return 1 for each voter to take, −1 for each to reverse, and 0 for each to leave out."""
+def _are_taken(leanings: Floats) -> Numbers:
+    """Return a mask of the voters that enough others agree with."""
     directions = leanings / np.maximum(np.linalg.norm(leanings, axis=1, keepdims=True), 1e-12)
     correlation, others = directions @ directions.T, len(leanings) - 1
     np.fill_diagonal(correlation, 0)
-    signs = np.where((correlation <= -MIN_CORRELATION).sum(axis=1) > others / 2, -1, 1)
-    if (signs < 0).sum() >= len(signs) / 2:  # no majority says which side is right
-        return np.zeros_like(signs)
-    agreeing = (correlation * np.outer(signs, signs) >= MIN_CORRELATION).sum(axis=1)
-    return np.where(agreeing >= others / 3, signs, 0)
+    agreeing = (correlation >= MIN_CORRELATION).sum(axis=1)
+    disagreeing = (correlation <= -MIN_CORRELATION).sum(axis=1)
+    return np.asarray((agreeing >= others / 3) & (disagreeing <= others / 2))

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from spamfilter.bayes.adaptive import Adaptive, PreUpdateScore
+from spamfilter.bayes.adaptive import Adaptive
 from spamfilter.bayes.calibration import Calibration
 from spamfilter.bayes.core import Floats, Ints
 from spamfilter.bayes.counts import LEFT_OUT, MESSAGES, OCCURRENCES, Totals, Vector, no_counts
@@ -69,8 +69,8 @@ class TextModel:
             ids = np.flatnonzero(seen_in)
             self._add(ids, occurrences[ids], seen_in[ids], label, len(vectors), left_out=False)
 
-    def learn(self, vector: Vector, label: int, alpha: float) -> tuple[Floats, PreUpdateScore]:
-        """Correct, then count a message. Return the step taken, and the score before it."""
+    def learn(self, vector: Vector, label: int, alpha: float) -> tuple[Floats, float]:
+        """Correct, then count a message. Return the step taken, and the raw score before it."""
         vector = vector.with_ids(vector.ids.astype(np.intp))  # or each index would convert it
         change, before = self._adaptive(alpha).step(*self.rows(vector.ids), label)
         step = self.shift(vector, change)

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from spamfilter.bayes.adaptive import WARM_UP, PreUpdateScore
+from spamfilter.bayes.adaptive import WARM_UP
 from spamfilter.bayes.calibration import calibrate
 from spamfilter.bayes.core import Ints, Numbers
 from spamfilter.bayes.counts import HAM, SPAM, Vector
@@ -21,7 +21,7 @@ class Trained(NamedTuple):
     """A model built from nothing. The keys are the messages' places among the labels."""
 
     model: TextModel
-    learned: dict[int, PreUpdateScore]
+    learned: dict[int, float]  # each with its raw score just before it was learned
     doubtful: dict[int, float]  # left out, each with the score that the other labels give it
 
 
@@ -69,15 +69,13 @@ def train(
 
 def replay(
     examples: Iterable[tuple[Vector, int]], tokens: int, alpha: float
-) -> tuple[TextModel, list[PreUpdateScore]]:
+) -> tuple[TextModel, list[float]]:
     """Learn (vector, label) pairs whose ids are below `tokens`, then calibrate."""
     model = TextModel.empty(tokens)
-    pre_update, labels = [], []
+    scores, labels = [], []
     for vector, label in examples:
-        _, before = model.learn(vector, label, alpha)
-        pre_update.append(before)
+        scores.append(model.learn(vector, label, alpha)[1])
         labels.append(label)
-    scores = np.array([before.score for before in pre_update])
     # What a nearly empty model got wrong says little about the finished one.
-    model.calibration = calibrate(scores[WARM_UP:], np.array(labels)[WARM_UP:])
-    return model, pre_update
+    model.calibration = calibrate(np.array(scores[WARM_UP:]), np.array(labels[WARM_UP:]))
+    return model, scores

@@ -26,7 +26,7 @@ WIDE_TABLES = {
     "contents": 8,
     "night_terms": 8,
     "vectors": 200,
-    "lessons": 200,
+    "training_records": 200,
 }
 # What an account has even if nobody ever used it.
 UNUSED_ACCOUNT_TABLES = (

@@ -24,7 +24,7 @@ CHOICES: dict[str, type[StrEnum]] = {
     "messages.verdict": Verdict,
     "label_changes.old_label": Label,
     "label_changes.new_label": Label,
-    "lessons.label": Label,
+    "training_records.label": Label,
     "sender_rules.kind": RuleKind,
     "site_rules.kind": RuleKind,
 }

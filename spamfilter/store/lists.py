@@ -15,7 +15,6 @@ from spamfilter.store.schema import (
     is_left_out,
     is_sample,
     is_to_review,
-    lessons,
     message_date,
     messages,
     models,
@@ -23,6 +22,7 @@ from spamfilter.store.schema import (
     stands_as_ham,
     stands_as_unsure,
 )
+from spamfilter.store.schema import training_records as records
 from spamfilter.terms import Label, Verdict
 
 Condition = sa.ColumnElement[bool]
@@ -67,8 +67,8 @@ _OF_SAMPLE = _MINE.where(is_sample).limit(1)
 _FROM_SENDER = _MINE.where(messages.c.sender_address == sa.bindparam("address"))
 _COUNT_FROM_SENDER = _FROM_SENDER.with_only_columns(sa.func.count())
 _LIVE = sa.select(models.c.id).where(models.c.account_id == ACCOUNT, models.c.live)
-_LESSONS = sa.select(lessons.c.message_id).where(lessons.c.model_id == _LIVE.scalar_subquery())
-_TO_REVIEW = {"doubtful": _LESSONS.where(is_left_out), "mistakes": _LESSONS.where(is_to_review)}
+_RECORDS = sa.select(records.c.message_id).where(records.c.model_id == _LIVE.scalar_subquery())
+_TO_REVIEW = {"doubtful": _RECORDS.where(is_left_out), "mistakes": _RECORDS.where(is_to_review)}
 _COUNT_MISTAKES = _TO_REVIEW["mistakes"].with_only_columns(sa.func.count())
 
 
@@ -156,7 +156,10 @@ def _ordered(name: str, scarce: Label | None, backwards: bool, *, by_index: bool
         unlabelled = label.desc().nulls_last() if backwards else label.nulls_first()
         return mine.where(standing == name).order_by(unlabelled, rising(score), rising(key))
     if name in _TO_REVIEW:
-        most_doubtful = falling(sa.func.abs(lessons.c.score)), falling(lessons.c.message_id)
+        most_doubtful = (
+            falling(sa.func.abs(records.c.score)),
+            falling(records.c.message_id),
+        )
         return _TO_REVIEW[name].order_by(*most_doubtful)
     conditions = {"ham": [stands_as_ham], "labelled": [is_labelled], "all": []}[name]
     return mine.where(*conditions).order_by(falling(message_date), falling(key))

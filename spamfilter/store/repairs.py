@@ -17,7 +17,7 @@ from spamfilter.terms import LabelSource, Verdict, now
 # All of an account's rows in these follow from its mail. A model takes its own rows with it.
 DERIVED = ("models", "vectors", "tokens", "sender_claims", "night_terms", "trusted_servers")
 # A damaged row of these can go without asking, as nothing that a person gave goes with it.
-EXPENDABLE_TABLES = {*DERIVED, "model_blocks", "lessons", "pending_work", "sessions"}
+EXPENDABLE_TABLES = {*DERIVED, "model_blocks", "training_records", "pending_work", "sessions"}
 EXPENDABLE_TABLES |= {"runs", "verdict_changes", "site_models", "site_tokens", "site_weighings"}
 EXPENDABLE_TABLES |= {"password_links", "delivery_counts", "digests"}
 EXPENDABLE_TABLES |= {"list_sizes", "search_checksums"}

@@ -237,7 +237,7 @@ models = Table(
     Column("retrain_due", Boolean, nullable=False),
     Column("calibration", JSON, nullable=False),
     Column("totals", JSON, nullable=False),
-    Column("spectrum", LargeBinary, nullable=False),
+    Column("histogram", LargeBinary, nullable=False),
     Column("created_at", Moment, nullable=False, default=now),
     sqlite_autoincrement=True,
 )
@@ -254,23 +254,23 @@ model_blocks = Table(
     Column("left_out", LargeBinary),  # the counts of messages that are left out; null if all are 0
 )
 
-# What a message taught a generation: `label`, `score` and `error` in its retrain, `step` since.
-lessons = Table(
-    "lessons",
+# What a message taught a generation: `label` and `score` in its retrain, `step` since.
+training_records = Table(
+    "training_records",
     metadata,
     part_of("models", "model_id", primary_key=True),
     part_of("messages", "message_id", primary_key=True, index=True),
     owner(),
     Column("label", Text),
     Column("score", Double),
-    Column("error", Double),
     Column("step", LargeBinary),
     flag("doubtful"),  # in its retrain
     flag("left_out"),  # still
     flag("to_review"),  # see `find_mistakes` in store/model/training_records.py
 )
-is_left_out, is_to_review = text("lessons.left_out"), text("lessons.to_review")
-_by_doubt = lessons.c.model_id, func.abs(lessons.c.score), lessons.c.message_id
+is_left_out, is_to_review = text("training_records.left_out"), text("training_records.to_review")
+_record = training_records.c
+_by_doubt = _record.model_id, func.abs(_record.score), _record.message_id
 partial_index("doubtful_labels", is_left_out, *_by_doubt)
 partial_index("possible_mistakes", is_to_review, *_by_doubt)
 

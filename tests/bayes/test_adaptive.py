@@ -49,7 +49,7 @@ def test_a_step_starts_from_the_score_that_is_shown(label):
     model, message = replay(overlapping_mail(40), TOKENS, ALPHA)[0], vector(3, 50, 190, 250)
     shown = score(model, message)
 
-    assert model.learn(message, label, ALPHA)[1].score == pytest.approx(shown)
+    assert model.learn(message, label, ALPHA)[1] == pytest.approx(shown)
     assert (score(model, message) > shown) == (label == SPAM)
 
 

@@ -69,7 +69,7 @@ def verify_counts(tx: Transaction, generation: Generation, progress: Progress) -
     if wrong := int(np.count_nonzero(right.counts.any(axis=(1, 2)))):
         tokens = counted(wrong, "token")
         raise DamageError(f"The counts of {tokens} differ from the labelled mail. {REPAIR}")
-    if storage.pack_totals(right.totals) != (generation.totals, generation.spectrum):
+    if storage.pack_totals(right.totals) != (generation.totals, generation.histogram):
         raise DamageError(f"The model's totals differ from the labelled mail. {REPAIR}")
 
 
@@ -94,7 +94,7 @@ def verify_correction(tx: Transaction, generation: Generation, progress: Progres
     """Verify the correction and the calibration: the last retrain again, plus the steps since.
 
     That retrain can be repeated only while its mail is all there, and if this release gives each
-    message the same score and error as it recorded. Otherwise nothing is known, and nothing raised.
+    message the same score as it recorded. Otherwise nothing is known, and nothing raised.
     """
     with decoding("The model"):
         records = training_records.of(tx, generation.id, messages.ids(tx))
@@ -122,8 +122,8 @@ def verify_correction(tx: Transaction, generation: Generation, progress: Progres
         lambda done: progress("Checking the model", done, len(order)),
     )
     again = retrain.records_of(order, trained)
-    recorded = [(records[key].score or 0, records[key].error or 0) for key in again]
-    replayed = [(record.score or 0, record.error or 0) for record in again.values()]
+    recorded = [records[key].score or 0 for key in again]
+    replayed = [record.score or 0 for record in again.values()]
     if not _agree(recorded, replayed, SAME_REPLAY):
         return
     correction = trained.model.correction

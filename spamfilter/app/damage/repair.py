@@ -161,7 +161,7 @@ def _count_again(tx: Transaction, settings: Settings, progress: Progress) -> Non
     counted = model.recount(tx, generation, progress)
     for blocks in storage.learned_blocks(counted):
         generations.write_blocks(tx, generation.id, blocks)
-    generation.totals, generation.spectrum = storage.pack_totals(counted.totals)
+    generation.totals, generation.histogram = storage.pack_totals(counted.totals)
     generation.retrain_due = True
     generations.update(tx, generation)
     generations.make_live(tx, generation.id)

@@ -184,9 +184,7 @@ def records_of(order: list[Labelled], trained: Trained) -> dict[int, TrainingRec
     """Return what each message taught a new model, by its id."""
     slope, intercept = trained.model.calibration.slope, trained.model.calibration.intercept
     records = {
-        order[at].id: TrainingRecord(
-            order[at].label, slope * before.score + intercept, before.error
-        )
+        order[at].id: TrainingRecord(order[at].label, slope * before + intercept)
         for at, before in trained.learned.items()
     }
     for at, score in trained.doubtful.items():

@@ -46,7 +46,7 @@ def calibration_of(generation: Generation) -> Calibration:
 def totals_of(generation: Generation) -> Totals:
     """Unpack a generation's totals."""
     messages = np.array(generation.totals["messages"])
-    label, seen_in, number = np.frombuffer(generation.spectrum, HISTOGRAM_TYPE).reshape(3, -1)
+    label, seen_in, number = np.frombuffer(generation.histogram, HISTOGRAM_TYPE).reshape(3, -1)
     histogram = np.zeros((2, messages.max() + 2), np.int64)
     histogram[label, seen_in] = number
     left_out = generation.totals.get("left_out", NONE_LEFT_OUT)
@@ -108,7 +108,7 @@ class ModelSlice:
     def save(self, tx: Transaction) -> None:
         """Write the slice and the totals back."""
         cache.write_blocks(tx, self.generation.id, self._blocks)
-        self.generation.totals, self.generation.spectrum = pack_totals(self.model.totals)
+        self.generation.totals, self.generation.histogram = pack_totals(self.model.totals)
         generations.update(tx, self.generation)
 
 

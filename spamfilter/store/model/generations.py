@@ -25,7 +25,7 @@ from spamfilter.store.model.packing import (
     from_planes,
     to_planes,
 )
-from spamfilter.store.schema import accounts, lessons, model_blocks, models
+from spamfilter.store.schema import accounts, model_blocks, models, training_records
 from spamfilter.terms import now
 
 BLOCK = 32
@@ -46,7 +46,7 @@ class Generation:
     retrain_due: bool
     calibration: dict[str, float]
     totals: dict[str, Any]
-    spectrum: bytes
+    histogram: bytes
     id: int = 0
 
 
@@ -115,7 +115,7 @@ def create(tx: Transaction, generation: Generation) -> None:
 
 def update(tx: Transaction, generation: Generation) -> None:
     """Store the fields of a generation that labelling changes."""
-    changing = ("retrain_due", "totals", "spectrum")
+    changing = ("retrain_due", "totals", "histogram")
     tx.run(CHANGE, model=generation.id, **{name: getattr(generation, name) for name in changing})
 
 
@@ -132,7 +132,7 @@ def retired(tx: Transaction) -> list[int]:
 
 def delete_page(tx: Transaction, model_id: int) -> bool:
     """Delete a page of a retired generation, so no writer waits long. Return whether it is gone."""
-    for table, key in ((model_blocks, "block"), (lessons, "message_id")):
+    for table, key in ((model_blocks, "block"), (training_records, "message_id")):
         its_rows = table.c.model_id == model_id
         page = sa.select(table.c[key]).where(its_rows).limit(BLOCKS_PER_PAGE)
         if tx.execute(table.delete().where(its_rows, table.c[key].in_(page))).rowcount:

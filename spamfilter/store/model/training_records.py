@@ -10,7 +10,8 @@ from spamfilter.store.bulk import execute_many, rows_among
 from spamfilter.store.database import Transaction
 from spamfilter.store.model.generations import CORRECTION_TYPE
 from spamfilter.store.model.packing import Array
-from spamfilter.store.schema import actions, is_left_out, label_changes, lessons, messages
+from spamfilter.store.schema import actions, is_left_out, label_changes, messages
+from spamfilter.store.schema import training_records as records
 from spamfilter.terms import ActionKind, Label
 
 
@@ -18,61 +19,59 @@ class TrainingRecord(NamedTuple):
     """What one message did to a generation, in its retrain and since."""
 
     label: str | None = None  # in the generation's retrain
-    score: float | None = (
-        None  # just before that retrain learned it; if doubtful, by the other labels
-    )
-    error: float | None = None
+    # Just before that retrain learned it or, if it is doubtful, by the other labels.
+    score: float | None = None
     step: Array | None = None  # the change to the correction made for it since
     doubtful: bool = False  # that retrain left its label out
     left_out: bool = False  # and nobody has confirmed or changed the label since
 
 
-RECORDS = sa.select(lessons.c.message_id, *lessons.c[TrainingRecord._fields]).where(
-    lessons.c.model_id == sa.bindparam("model")
+RECORDS = sa.select(records.c.message_id, *records.c[TrainingRecord._fields]).where(
+    records.c.model_id == sa.bindparam("model")
 )
 SAVE = """
-    INSERT INTO lessons
-        (model_id, account_id, message_id, label, score, error, step, doubtful, left_out)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (model_id, message_id)
+    INSERT INTO training_records
+        (model_id, account_id, message_id, label, score, step, doubtful, left_out)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (model_id, message_id)
     DO UPDATE SET step = excluded.step, left_out = excluded.left_out"""
 _HAS_SAME_LABEL = sa.exists().where(
-    messages.c.id == lessons.c.message_id, messages.c.label == lessons.c.label
+    messages.c.id == records.c.message_id, messages.c.label == records.c.label
 )
 _IS_REVIEWED = sa.exists().where(
-    label_changes.c.message_id == lessons.c.message_id,
-    label_changes.c.new_label == lessons.c.label,
+    label_changes.c.message_id == records.c.message_id,
+    label_changes.c.new_label == records.c.label,
     actions.c.id == label_changes.c.action_id,
     actions.c.kind == ActionKind.REVIEW.value,
     actions.c.undone_at.is_(None),
 )
 FIND_MISTAKES = (
-    lessons.update()
-    .where(lessons.c.model_id == sa.bindparam("model"))
-    .where((lessons.c.score > 0) != (lessons.c.label == Label.SPAM.value))
+    records.update()
+    .where(records.c.model_id == sa.bindparam("model"))
+    .where((records.c.score > 0) != (records.c.label == Label.SPAM.value))
     .values(to_review=_HAS_SAME_LABEL & ~_IS_REVIEWED)
 )
 
 
 def of(tx: Transaction, model_id: int, message_ids: Iterable[int]) -> dict[int, TrainingRecord]:
     """Return the training records of those of these messages that have one, by id."""
-    rows = rows_among(tx, RECORDS, lessons.c.message_id, message_ids, model=model_id)
+    rows = rows_among(tx, RECORDS, records.c.message_id, message_ids, model=model_id)
     return {
-        message_id: TrainingRecord(label, score, error, _unpack(step), doubtful, left_out)
-        for message_id, label, score, error, step, doubtful, left_out in rows
+        message_id: TrainingRecord(label, score, _unpack(step), doubtful, left_out)
+        for message_id, label, score, step, doubtful, left_out in rows
     }
 
 
 def left_out(tx: Transaction, model_id: int) -> set[int]:
     """Return the ids of the messages whose labels the generation leaves out."""
-    query = sa.select(lessons.c.message_id).where(lessons.c.model_id == model_id)
+    query = sa.select(records.c.message_id).where(records.c.model_id == model_id)
     return set(tx.execute(query.where(is_left_out)).scalars())
 
 
 def save(tx: Transaction, model_id: int, by_message: Mapping[int, TrainingRecord]) -> None:
     """Store training records. Of one that is stored already, only `step` and `left_out` change."""
     rows = [
-        (model_id, tx.account_id, message_id, label, score, error, _pack(step), doubtful, left_out)
-        for message_id, (label, score, error, step, doubtful, left_out) in by_message.items()
+        (model_id, tx.account_id, message_id, label, score, _pack(step), doubtful, left_out)
+        for message_id, (label, score, step, doubtful, left_out) in by_message.items()
     ]
     execute_many(tx, SAVE, rows)
 
@@ -86,7 +85,7 @@ def find_mistakes(tx: Transaction, model_id: int, message_ids: Iterable[int] | N
     if message_ids is None:
         tx.run(FIND_MISTAKES, model=model_id)
     else:
-        rows_among(tx, FIND_MISTAKES, lessons.c.message_id, message_ids, model=model_id)
+        rows_among(tx, FIND_MISTAKES, records.c.message_id, message_ids, model=model_id)
 
 
 def _pack(step: Array | None) -> bytes | None:

@@ -41,8 +41,8 @@ _SPAM = """
     JOIN sender_claims ON sender_claims.message_id = messages.id
     WHERE messages.account_id = :account AND label = 'spam' AND sender_address IN ({addresses})
     AND NOT EXISTS (
-        SELECT 1 FROM lessons JOIN models ON models.id = model_id
-        WHERE lessons.message_id = messages.id AND left_out AND live)"""
+        SELECT 1 FROM training_records JOIN models ON models.id = model_id
+        WHERE training_records.message_id = messages.id AND left_out AND live)"""
 _SPAM_SUBJECTS = """
     SELECT DISTINCT subject FROM messages
     WHERE account_id = :account AND label = 'spam' AND subject IN ({subjects})"""

@@ -29,7 +29,7 @@ MUST_BE_NOTICED = {
     "contents": ["compressed"],
     "vectors": ["ids", "counts"],
     "tokens": ["key", "text"],
-    "models": ["totals", "spectrum"],
+    "models": ["totals", "histogram"],
     "model_blocks": ["counts"],
     "search_checksums": ["checksum"],
     "list_sizes": ["messages"],
