@@ -59,7 +59,6 @@ class Owner:
         change_rules(self.account, {BANK: "allow", FRIEND: "allow"})
         self.friends_mail = self.add([received(FRIEND, "pass"), received(FRIEND, None)])
         site_model.rebuild(store, ())
-        label_messages(self.account, [1], None)
         reclassify_account(self.account)
 
     def add(self, raws):

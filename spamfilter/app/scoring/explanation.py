@@ -31,7 +31,15 @@ class TokenEvidence(NamedTuple):
     evidence: float  # positive for spam
     spam_messages: int
     ham_messages: int
-    is_token: bool = True  # and not a named term, such as a rule's
+
+    @property
+    def is_token(self) -> bool:
+        """Whether it is a token, and not a named term such as a rule's."""
+        return not isinstance(self, NamedTerm)
+
+
+class NamedTerm(TokenEvidence):
+    """A term of the score that is listed among the tokens."""
 
 
 @dataclass(frozen=True)
@@ -165,7 +173,7 @@ def _laid_out(message: LoadedMessage, scores: Scores) -> Explanation:
         if field == PRIOR:
             prior_terms[what] = amount
         else:
-            entries.append(TokenEvidence(name, field, 1, amount, 0, 0, is_token=False))
+            entries.append(NamedTerm(name, field, 1, amount, 0, 0))
     (result,) = scores.results()
     return Explanation(
         **vars(replace(result, note=DISCOUNTED) if DISCOUNT in named else result),

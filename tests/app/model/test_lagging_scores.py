@@ -46,15 +46,27 @@ def test_a_label_rescores_the_mail_near_the_cut_offs_and_the_newest(account, unl
     ham, spam = ([key for key in by_score if before[key].verdict == v] for v in ("ham", "spam"))
     assert len(ham) == len(spam) == 10
 
-    label_messages(account, [1], None)
+    label_messages(account, ham[:1], "ham")
     done = refresh(account).reclassified
 
-    near = {*ham[-NEAR:], *spam[:NEAR], *unlabelled[-NEAR:]} - {1}
+    near = {*ham[-NEAR:], *spam[:NEAR], *unlabelled[-NEAR:]}
     assert done.rescored <= 8 * NEAR
-    assert len(near - lagging(account)) >= len(near) - 1  # message 1 may take one's place
+    assert len(near - lagging(account)) >= len(near) - 1  # the order may have changed
     assert len(lagging(account)) > 25
     assert refresh(account).reclassified.rescored == 0
     assert check_verdicts(account).level == "ok"
+
+
+@pytest.mark.parametrize("label", ["spam", None])
+def test_changing_a_label_that_a_retrain_learned_calls_for_another(account, unlabelled, label):
+    label_messages(account, unlabelled[:1], "ham")
+    label_messages(account, unlabelled[:1], label)
+    assert not refresh(account).retrained
+
+    label_messages(account, [1], label)
+
+    assert refresh(account).retrained
+    assert not lagging(account)
 
 
 def test_lists_and_exports_show_exact_scores_meanwhile(account, unlabelled, cli, tmp_path):

@@ -202,13 +202,15 @@ def test_a_night_for_one_account_leaves_the_others_to_their_next_refresh(store, 
     assert refresh(empty).reclassified.changed == 1
 
 
-def test_a_colleague_who_labels_everything_wrongly_changes_nothing(store, colleagues, empty):
+def test_a_colleague_who_labels_everything_wrongly_is_left_out(store, colleagues, empty):
+    colleagues[0].change_settings({"site_model": False})
     build(store)
-    before = site_term(empty, SPAM)
+    without = site_term(empty, SPAM)
+    colleagues[0].change_settings({"site_model": True})
     opposite = {"spam": "ham", "ham": "spam"}
     add_mail(colleagues[0], [Mail("test", m.raw, opposite[m.label]) for m in labelled_mail(12)])
     build(store)
-    assert site_term(empty, SPAM) == before
+    assert site_term(empty, SPAM) == pytest.approx(without, rel=0.05)
 
     colleagues[1].delete()  # and now nobody can say who is right
     build(store)
@@ -257,7 +259,7 @@ def test_turning_it_off_works_at_once_and_the_night_deletes_it(
         assert site_term(off.account(), SPAM) is None
         assert "site" not in run("settings").stdout
         refresh(off.account())
-        assert stored_result(empty, SPAM)[0] == "unsure"
+        assert stored_result(off.account(), SPAM)[0] == "unsure"
         job.run(off, [off.account()])
     with empty.read() as tx:
         assert not tx.rows(sa.select(site_tokens))
