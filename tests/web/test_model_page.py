@@ -11,7 +11,7 @@ from spamfilter.importers import Mail
 from spamfilter.store.model import generations
 from spamfilter.web import accuracy_chart
 from tests.support.forms import rows_of, text_of
-from tests.support.made_up import WORDS, message
+from tests.support.made_up import LEANING_WORDS, OWN_WORDS, message
 from tests.support.steps import retrain_account, train_on
 
 
@@ -29,7 +29,10 @@ def test_the_page_counts_labels_and_shows_each_classes_words(trained, client):
     for place, label in enumerate(["spam", "ham"], 1):
         tokens = [row[0] for row in rows_of(page, f".weights:nth-child({place})")]
         assert len(tokens) == 12
-        assert {token.removeprefix("subject:") for token in tokens} <= set(WORDS[label])
+        assert {token.removeprefix("subject:") for token in tokens} <= {
+            *OWN_WORDS[label],
+            *LEANING_WORDS[label],
+        }
 
 
 def test_the_most_telling_are_the_strongest_of_all_pages_of_the_model(trained, monkeypatch):

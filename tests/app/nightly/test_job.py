@@ -59,7 +59,7 @@ def test_mail_that_was_called_spam_stays_first_until_it_is_rescued(store, accoun
 
 def test_a_change_names_the_tokens_whose_evidence_moved_most(store, account):
     account.change_settings({"engine": "multinomial"})
-    raw = message("ham", 300, "gadget " * 40 + "widget " * 10)
+    raw = message("ham", 300, "gadget " * 200 + "widget " * 50)
     store_unlabelled(account, raw)
     night(store)
     before = evidence(account, raw)
