@@ -27,7 +27,7 @@ def test_the_page_counts_labels_and_shows_each_classes_words(trained, client):
     page = client.get("/model")
     assert "Spam labels 30 Good labels 30" in text_of(page, "#learned")
     for place, label in enumerate(["spam", "ham"], 1):
-        tokens = [row[0] for row in rows_of(page, f".weights:nth-child({place})")]
+        tokens = [row[0] for row in rows_of(page, f".sides > :nth-child({place})")]
         assert len(tokens) == 12
         assert {token.removeprefix("subject:") for token in tokens} <= {
             *OWN_WORDS[label],
