@@ -106,6 +106,7 @@ PARSING = {
     ],
     "mail.message": [
         mail(headers='From: "<boss@firm.example>" (a@b.example) <Ann@Example.org>\n'),
+        mail(headers="From: <first@example.org> <last@example.org>\n"),
         multipart("mixed", part("text/plain", "a <plain> part"), html("<p>and a page")),
     ],
     "mail.mime": [
@@ -167,7 +168,7 @@ PARSING = {
         )
     ],
     "mail.html.text": [
-        html("<title>unread</title><p>one<p>t<b>w</b><!-- -->o&amp;<br>three<script>a</script>"),
+        html("<p>one<title>unread</title><p>t<b>w</b><!-- -->o&amp;<br>three<script>a</script>"),
         html("<bdo dir=rtl>ezirp</bdo> <form action=//form.example></form>"),
     ],
     "mail.html.visibility": [
