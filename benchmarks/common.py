@@ -17,7 +17,8 @@ from typing import NamedTuple, NoReturn
 
 from filelock import FileLock
 
-CHECKOUT = Path(__file__).resolve().parents[1]
+from tests.support.corpora import CHECKOUT, data_folder
+
 UNPACKED = CHECKOUT / "build" / "corpora"
 BASELINE = CHECKOUT / "build" / "baseline"
 MAIL_CORPORA = ("spamassassin", "enron1", "enron2", "enron4", "enron5")
@@ -36,14 +37,6 @@ ALL = [
     "nightly",
 ]
 MISSED_TARGET = 3  # the exit status of a benchmark that worked, but was too slow or too large
-
-
-def data_folder() -> Path:
-    """Return the folder of the public corpora, for the tests and the benchmarks."""
-    if named := os.environ.get("SPAMFILTER_BENCH_DATA"):
-        return Path(named).expanduser().resolve()
-    shared = CHECKOUT.parent / "shared" / "data"
-    return shared if shared.is_dir() else CHECKOUT / "build" / "data"
 
 
 def data_file(name: str) -> Path:

@@ -14,10 +14,11 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.common import SPAMFILTER, corpus, index, measure, print_table
-from benchmarks.servers import dask_cluster, postgresql
+from benchmarks.servers import dask_cluster
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.messages.add import add_mail
 from spamfilter.importers import Mail
+from tests.support.servers import postgresql
 
 WORKERS = 2
 

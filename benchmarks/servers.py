@@ -1,8 +1,5 @@
 """Servers that a benchmark starts on loopback, and stops again."""
 
-import os
-import shutil
-import socket
 import subprocess
 import sys
 import tempfile
@@ -13,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.common import environment
+from tests.support.servers import is_listening
 
 START_SECONDS = 120
 
@@ -21,22 +19,6 @@ class Server(NamedTuple):
     port: int
     groups: Sequence[int]  # of its processes
     log: Path
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
-
-
-def program(name: str) -> str:
-    if not (found := shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")):
-        sys.exit(f"{name} is missing. Install Debian's package of that name.")
-    return found
-
-
-def is_listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @contextmanager
@@ -58,30 +40,6 @@ def running(
     finally:
         server.terminate()
         server.wait()
-
-
-@contextmanager
-def postgresql(*settings: str) -> Iterator[str]:
-    """Yields the URL of a new server, without a database's name. `settings` are its options."""
-    in_debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-    programs = Path(in_debian[-1] if in_debian else program("initdb")).parent
-    user = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
-    port = free_port()
-    with tempfile.TemporaryDirectory(prefix="postgresql-") as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def run(name: str, *arguments: str) -> None:
-            command = [programs / name, "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-
-        run("initdb", "--no-sync", "--auth=trust", "--username=test", "-E", "UTF8", "--no-locale")
-        options = f"-h 127.0.0.1 -p {port} -k {folder} {' '.join(settings)}"
-        run("pg_ctl", "start", "--wait", "--log", f"{folder}/log", "-o", options)
-        try:
-            yield f"postgresql://test@127.0.0.1:{port}"
-        finally:
-            run("pg_ctl", "stop", "--mode=immediate")
 
 
 @contextmanager

@@ -30,7 +30,8 @@ from benchmarks.common import (
     proc_total,
     versions,
 )
-from benchmarks.servers import Server, free_port, program, running
+from benchmarks.servers import Server, running
+from tests.support.servers import free_port, program
 
 TURNS = 5
 SPAM_FIELD = re.compile(rb"\r\nSpam: \w+ ; (\S+) / (\S+)")

@@ -21,10 +21,9 @@ from spamfilter.web import create_app
 from spamfilter.web.views import jobs
 from tests.support.imap.dovecot import Dovecot, Person
 from tests.support.imap.steps import add
-from tests.support.made_up import labelled_mail, message
+from tests.support.made_up import message
 from tests.support.milter_client import MailServer
 from tests.support.spamd_client import ask, daemon
-from tests.support.steps import train_on
 
 MAIL = [
     b"From a@example.org Mon Mar  2 09:00:00 2026\nX-Spam-Flag: NO\n" + message("spam", 100),
@@ -80,12 +79,12 @@ def pipe(_store):
     return [stamped_answer(subprocess.check_output(command, input=raw)) for raw in MAIL]
 
 
-@pytest.fixture
-def store(monkeypatch):
+pytestmark = pytest.mark.usefixtures("trained")
+
+
+@pytest.fixture(autouse=True)
+def one_worker(monkeypatch):
     monkeypatch.setenv("SPAMFILTER_WORKERS", "1")
-    with Store.open() as opened:
-        train_on(opened.account(), labelled_mail())
-        yield opened
 
 
 @pytest.mark.parametrize("door", [command_line, web_api, spamd, milter, pipe])

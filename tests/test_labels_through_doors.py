@@ -16,12 +16,12 @@ from spamfilter.importers import Mail
 from spamfilter.web import create_app
 from spamfilter.web.views import jobs
 from tests.support.command_line import run
+from tests.support.fixtures.web import signed_in
 from tests.support.imap.dovecot import HOST, Dovecot, Person
 from tests.support.imap.steps import add
 from tests.support.made_up import labelled_mail, message
 from tests.support.spamd_client import ask, daemon
 from tests.support.steps import id_of, scores, train_on
-from tests.web.conftest import signed_in
 
 NEW = [message("spam", 100, "rarity"), message("ham", 100, "oddity"), message("spam", 101)]
 OLDER = message("ham", 3)

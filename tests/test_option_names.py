@@ -5,23 +5,13 @@ from click.testing import CliRunner
 
 from spamfilter.cli import FLAGS, main
 from spamfilter.errors import Option
+from tests.support.forms import upload_mail
 from tests.support.lab_tables import text_of, upload
-from tests.web import test_adding
-from tests.web.conftest import (  # noqa: F401 (fixtures)
-    account,
-    app,
-    client,
-    client_for,
-    quick_hashes,
-    store,
-    stranger,
-)
-
-# ruff: noqa: F811
+from tests.support.made_up import message
 
 CYRILLIC = "label,text\nspam,Выиграйте миллион сейчас\nham,Увидимся завтра утром\n".encode("cp1251")
 AMBIGUOUS = b"x;kind\n" + b"1,234;a\n2,345;b\n" * 4
-MAILBOX = test_adding.SEPARATOR + test_adding.HAM
+MAILBOX = b"From desk@example.org Mon Mar  3 09:00:00 2025\n" + message("ham", 1)
 
 
 def test_the_command_line_names_every_option():
@@ -47,7 +37,7 @@ def test_the_command_line_names_its_flags(tmp_path, command, content, remedy):
 def test_the_upload_form_names_its_fields_and_leaves_the_users_text_alone(client):
     table = b"label,--encoding,TEXT_COLUMN\nspam,Win a prize,Call us now\nham,See you,At ten then\n"
     for labels in ("own", "none"):
-        _, summary = test_adding.upload(client, {"--spam-value.csv": table}, labels)
+        _, summary = upload_mail(client, {"--spam-value.csv": table}, labels)
         assert summary.startswith("--spam-value.csv:") or "1 --spam-value.csv It" in summary
         assert "2 '--encoding' (such as 'Win a prize'), 3 'TEXT_COLUMN'" in summary
         assert summary.endswith("Name it with the table option “text column”.")
@@ -55,7 +45,7 @@ def test_the_upload_form_names_its_fields_and_leaves_the_users_text_alone(client
 
 def test_a_folder_that_is_left_out_names_the_form_too(client):
     files = {"Mail/Inbox": MAILBOX, "Mail/Maybe spam": MAILBOX}
-    _, summary = test_adding.upload(client, files, "own")
+    _, summary = upload_mail(client, files, "own")
     assert "whether it is spam; give it by choosing “All spam” or “All good”" in summary
 
 

@@ -13,7 +13,6 @@ from spamfilter.spamd.bodies import _report
 from tests.support.command_line import run, run_json
 from tests.support.made_up import message
 from tests.support.steps import reclassify_account, train_on
-from tests.web.conftest import account, app, client, client_for, quick_hashes, store  # noqa: F401
 
 GOOD_WORDS = " ".join(f"topic{number}" for number in range(200))
 PADDED = message("spam", 500, GOOD_WORDS)
@@ -23,7 +22,7 @@ def mail(label, numbers, extra=""):
     return [Mail("test", message(label, number, extra), label) for number in range(numbers)]
 
 
-def test_padding_is_a_named_term_and_a_sentence_at_every_door(account, client, monkeypatch):  # noqa: F811
+def test_padding_is_a_named_term_and_a_sentence_at_every_door(account, client, monkeypatch):
     train_on(account, mail("ham", 330, GOOD_WORDS) + mail("spam", 100))
     [stored] = add_mail(account, [Mail("test", PADDED)]).ids
 
@@ -53,7 +52,7 @@ def test_padding_is_a_named_term_and_a_sentence_at_every_door(account, client, m
 
 
 @pytest.mark.parametrize(("plenty", "scarce"), [("ham", "spam"), ("spam", "ham")])
-def test_with_one_class_scarce_its_like_comes_first(account, client, plenty, scarce):  # noqa: F811
+def test_with_one_class_scarce_its_like_comes_first(account, client, plenty, scarce):
     train_on(account, mail(plenty, 30) + mail(scarce, 1))
     wanted = add_mail(account, [Mail("test", message(scarce, 100 + n)) for n in range(4)]).ids
     add_mail(account, [Mail("test", message(plenty, 100 + n)) for n in range(9)])

@@ -1,10 +1,6 @@
-import pytest
-from click.testing import CliRunner
+"""Here tests run on both databases, and `account` is trained."""
 
-from spamfilter.app.accounts.accounts import Store
-from spamfilter.cli import main
-from tests.support.made_up import labelled_mail
-from tests.support.steps import train_on
+import pytest
 
 
 @pytest.fixture
@@ -14,31 +10,5 @@ def url(database_url):
 
 
 @pytest.fixture
-def store(url, monkeypatch):
-    monkeypatch.setenv("SPAMFILTER_DATABASE", url)
-    with Store.open() as opened:
-        yield opened
-
-
-@pytest.fixture
-def empty(store):
-    return store.account()
-
-
-@pytest.fixture
-def labels_of_each_class():
-    return 30
-
-
-@pytest.fixture
-def account(empty, labels_of_each_class):
-    train_on(empty, labelled_mail(labels_of_each_class))
-    return empty
-
-
-@pytest.fixture
-def cli():
-    def run(*arguments):
-        return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-
-    return run
+def account(trained):
+    return trained

@@ -102,7 +102,7 @@ def test_one_failed_download_costs_one_corpus_and_the_next_run_builds_only_that(
 
 def test_without_the_variable_the_shared_folder_is_used_where_it_exists(tmp_path, monkeypatch):
     monkeypatch.delenv("SPAMFILTER_BENCH_DATA", raising=False)
-    monkeypatch.setattr(common, "CHECKOUT", tmp_path / "clone")
+    monkeypatch.setattr("tests.support.corpora.CHECKOUT", tmp_path / "clone")
     assert common.data_folder() == tmp_path / "clone" / "build" / "data"
 
     (tmp_path / "shared" / "data").mkdir(parents=True)

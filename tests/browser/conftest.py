@@ -12,15 +12,6 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 from werkzeug.serving import WSGIRequestHandler, make_server
 
-from tests.web.conftest import (  # noqa: F401 (fixtures)
-    account,
-    app,
-    client_for,
-    finish_jobs,
-    quick_hashes,
-    store,
-)
-
 PATIENCE_MS = 60_000
 COOKIE = "spamfilter_session"
 
@@ -48,7 +39,7 @@ def browser(need_program):
 
 
 @pytest.fixture
-def server(app):  # noqa: F811
+def server(app):
     """The address of `app`, with no slash at its end."""
     listening = make_server("127.0.0.1", 0, app, threaded=True, request_handler=QuietHandler)
     listening.daemon_threads = False  # so that every request ends before the store closes
@@ -60,7 +51,7 @@ def server(app):  # noqa: F811
 
 
 @pytest.fixture
-def new_page(browser, server, client_for, account):  # noqa: F811
+def new_page(browser, server, client_for, account):
     contexts, faults = [], []
 
     def note_breach(message):

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.web.test_formatted_view import PNG, stored
+from tests.support.formatted_mail import PNG, stored
 
 
 def test_formatted_mail_fits_a_phone_and_back_works_after_deleting_it(new_page, account):

@@ -6,7 +6,6 @@ from types import SimpleNamespace
 import pytest
 from click.testing import CliRunner
 
-from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.upkeep import nights
 from spamfilter.cli import main
@@ -17,12 +16,6 @@ from spamfilter.terms import now
 from tests.support.furnishing import add_mailbox
 from tests.support.made_up import labelled_mail
 from tests.support.steps import retrain_account, train_on
-
-
-@pytest.fixture
-def store(home):
-    with Store.open() as opened:
-        yield opened
 
 
 @pytest.fixture(autouse=True)

@@ -12,9 +12,7 @@ from tests.support.senders import SERVER, received, sent
 CLIENT = "ann@client.example"
 
 
-@pytest.fixture(autouse=True)
-def trusted_server(monkeypatch):
-    monkeypatch.setenv("SPAMFILTER_TRUSTED_AUTHSERV", f'["{SERVER}"]')
+pytestmark = pytest.mark.usefixtures("trusted_server")
 
 
 def verdict(raw):

@@ -14,8 +14,8 @@ from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.inbox import lists, sample
 from spamfilter.app.learning.labels import label_messages, undo_action
 from spamfilter.store.migrate import known_revisions
-from tests.formats.contents import PASSWORD, contents
 from tests.support.command_line import run
+from tests.support.store_contents import PASSWORD, contents
 
 
 def make(target, home):

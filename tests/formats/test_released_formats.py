@@ -19,9 +19,9 @@ from spamfilter.store import messages
 from spamfilter.store.migrate import known_revisions
 from spamfilter.store.model import generations
 from spamfilter.tokens import Tokenizer
-from tests.formats.contents import PASSWORD, contents
 from tests.support.command_line import run, run_json
 from tests.support.senders import SERVER, received
+from tests.support.store_contents import PASSWORD, contents
 
 FORMATS = sorted(Path(__file__).parent.glob("[0-9]*"))
 each_format = pytest.mark.parametrize("kept", FORMATS, ids=lambda folder: folder.name)

@@ -7,14 +7,6 @@ from spamfilter.imap.sync import sync
 from tests.support.imap.dovecot import Dovecot, Person
 from tests.support.imap.replays import Proxy
 from tests.support.imap.steps import add, fill
-from tests.web.conftest import (  # noqa: F401 (fixtures)
-    account,
-    app,
-    client,
-    client_for,
-    quick_hashes,
-    store,
-)
 
 
 @pytest.fixture(scope="session")
@@ -69,7 +61,7 @@ def person(new_person, kind):
 
 
 @pytest.fixture
-def mailbox(store, person):  # noqa: F811
+def mailbox(store, person):
     """Read-only, after its first sync."""
     added = add(store, person)
     sync(added)

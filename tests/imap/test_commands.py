@@ -4,24 +4,10 @@ import subprocess
 import sys
 
 import pytest
-from click.testing import CliRunner
 
-from spamfilter.cli import main
-from tests.support.imap.dovecot import HOST, PASSWORD, TOKEN, wait_until
+from tests.support.imap.commands import add, run
+from tests.support.imap.dovecot import PASSWORD, TOKEN, wait_until
 from tests.support.imap.steps import raw
-
-
-def run(*words, status=0, **options):
-    result = CliRunner().invoke(main, [str(word) for word in words], **options)
-    assert result.exit_code == status, result.output
-    return result.output
-
-
-def add(person, *words, **options):
-    server = f"{HOST}:{person.port}"
-    return run(
-        "imap", "add", person.username, "--host", server, "--name", "home", *words, **options
-    )
 
 
 def test_add_sync_move_list_and_remove(person):

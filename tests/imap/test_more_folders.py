@@ -11,7 +11,7 @@ from spamfilter.errors import SpamFilterError
 from spamfilter.imap import moving as choices
 from spamfilter.imap.sync import SyncSummary, sync
 from spamfilter.store.imap.schema import deliveries
-from tests.imap.test_commands import run
+from tests.support.imap.commands import run
 from tests.support.imap.replays import Gmail
 from tests.support.imap.steps import add, fill, give_label, label_of, raw, state
 

@@ -10,7 +10,7 @@ from spamfilter.errors import SpamFilterError
 from spamfilter.imap import client as connecting
 from spamfilter.imap.login import Login, LoginError, check_allowed
 from spamfilter.imap.oauth import OAuthClient
-from tests.imap.test_commands import run
+from tests.support.imap.commands import run
 
 
 @pytest.fixture(autouse=True)

@@ -11,8 +11,8 @@ from spamfilter.imap import budget, download, watcher
 from spamfilter.imap.refusals import ThrottledError
 from spamfilter.imap.sync import SyncSummary, sync
 from spamfilter.terms import now
-from tests.imap.test_commands import add as add_command
-from tests.imap.test_commands import run
+from tests.support.imap.commands import add as add_command
+from tests.support.imap.commands import run
 from tests.support.imap.dovecot import PASSWORD
 from tests.support.imap.replays import (
     OVER_QUOTA,

@@ -2,7 +2,6 @@
 
 import pytest
 
-from benchmarks.servers import free_port
 from spamfilter.app import operators
 from spamfilter.app.accounts import credentials
 from spamfilter.app.accounts.accounts import DisabledError
@@ -18,6 +17,7 @@ from spamfilter.store import accounts
 from tests.support.imap.dovecot import HOST, PASSWORD
 from tests.support.imap.steps import label_of, raw
 from tests.support.operator_steps import submit
+from tests.support.servers import free_port
 
 
 def key_of(account):

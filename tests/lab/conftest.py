@@ -1,15 +1,5 @@
 import pytest
 
-from tests.web.conftest import (  # noqa: F401 (fixtures)
-    account,
-    app,
-    client,
-    client_for,
-    quick_hashes,
-    store,
-    stranger,
-)
-
 
 @pytest.fixture(params=["Social_Network_Ads.csv", "Social_Network_Ads_5col.csv"])
 def customer_file(request, need_data):

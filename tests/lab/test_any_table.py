@@ -9,20 +9,10 @@ from sklearn.naive_bayes import GaussianNB
 
 from spamfilter.cli import main
 from spamfilter.lab import columns
-from spamfilter.lab.columns import read_sheet
-from spamfilter.lab.datasets import Choice, dataset
 from spamfilter.tables.numbers import readings
-from tests.support.lab_tables import HEADER, as_csv, made_up_rows
+from tests.support.lab_tables import HEADER, as_csv, european, made_up_rows, read, run
 
 ROWS = made_up_rows()
-
-
-def run(data, *arguments):
-    return CliRunner().invoke(main, ["gaussian", "-", *arguments], input=data)
-
-
-def read(data, **choice):
-    return dataset(read_sheet(data, "mine.csv"), Choice(**choice))
 
 
 def changed(row, column, value):
@@ -77,10 +67,6 @@ def test_three_classes_score_as_in_scikit_learn(constant):
 )
 def test_numbers_are_read_as_people_write_them(text, point, comma):
     np.testing.assert_equal(np.ravel(readings([text])), np.array([point, comma], float))
-
-
-def european(row):
-    return [str(row[0]).replace(".", ","), f"{row[1]:,}".replace(",", "."), row[2]]
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,22 @@ import re
 import pytest
 
 from spamfilter.lab import examples
-from tests.lab.test_any_table import ROWS, european, read, run
-from tests.support.lab_tables import HEADER, as_csv, made_up_rows, select, text_of, upload
+from tests.support.lab_tables import (
+    HEADER,
+    as_csv,
+    european,
+    made_up_rows,
+    read,
+    run,
+    select,
+    text_of,
+    upload,
+)
 from tests.support.made_up import labelled_mail
 from tests.support.steps import train_on
 from tests.support.workbooks import workbook
+
+ROWS = made_up_rows()
 
 
 def test_the_sentence_never_credits_a_feature_that_is_weaker_than_the_prior():

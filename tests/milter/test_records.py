@@ -1,7 +1,6 @@
 from spamfilter.app.accounts.addresses import add_address
 from spamfilter.app.delivery.records import own_deliveries
 from spamfilter.app.delivery.verdict import MILDER_TERM
-from tests.spamd.conftest import eventually  # noqa: F401
 from tests.support.made_up import labelled_mail, message
 from tests.support.steps import train_on
 
@@ -10,7 +9,7 @@ def test_each_account_has_one_record_of_the_verdict_that_was_stamped(
     server,
     store,
     account,
-    eventually,  # noqa: F811
+    eventually,
 ):
     train_on(account, labelled_mail(8))
     untrained = store.add_account(f"new-{account.name}@example.net")

@@ -1,24 +1,13 @@
-import shutil
 import socket
 from types import SimpleNamespace
 
 import pytest
 from aiosmtpd.controller import Controller
 
-from benchmarks.servers import free_port
 from spamfilter.app import operators
-from spamfilter.app.accounts.accounts import Store
 from tests.support.made_up import labelled_mail
+from tests.support.servers import free_port
 from tests.support.steps import train_on
-from tests.web.conftest import (  # noqa: F401 (fixtures)
-    api_for,
-    app,
-    client_for,
-    quick_hashes,
-    stranger,
-)
-
-on_both_databases = pytest.mark.parametrize("store", ["sqlite", "postgresql"], indirect=True)
 
 
 @pytest.fixture(scope="session")
@@ -37,7 +26,7 @@ def smtp_server():
     controller.stop()
 
 
-@pytest.fixture
+@pytest.fixture(autouse=True)
 def smtp(smtp_server, monkeypatch):
     smtp_server.mail, smtp_server.refusal = [], None
     settings = {"SMTP_HOST": "127.0.0.1", "SMTP_PORT": smtp_server.port}
@@ -46,25 +35,6 @@ def smtp(smtp_server, monkeypatch):
         monkeypatch.setenv(f"SPAMFILTER_{name}", str(value))
     monkeypatch.setattr(socket, "getfqdn", lambda *_: "localhost")
     return smtp_server
-
-
-@pytest.fixture(scope="session")
-def new_store(tmp_path_factory):
-    """The file of a new store. Copying it is quicker than migrating."""
-    file = tmp_path_factory.mktemp("new") / "spamfilter.db"
-    Store.open(f"sqlite:///{file}").close()
-    return file
-
-
-@pytest.fixture
-def store(request, smtp, monkeypatch, home, new_store):
-    home.mkdir(mode=0o700)
-    if getattr(request, "param", None) == "postgresql":
-        monkeypatch.setenv("SPAMFILTER_DATABASE", request.getfixturevalue("postgresql"))
-    else:
-        shutil.copy(new_store, home)
-    with Store.open() as opened:
-        yield opened
 
 
 @pytest.fixture

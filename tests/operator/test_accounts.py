@@ -11,8 +11,8 @@ from spamfilter.app.messages.delete import delete_messages
 from spamfilter.errors import NotFoundError
 from spamfilter.terms import now
 from spamfilter.web.auth.sign_in import owner_link
-from tests.operator.conftest import on_both_databases
 from tests.support.command_line import run
+from tests.support.fixtures.stores import on_both_databases
 from tests.support.made_up import message
 from tests.support.operator_steps import delivered, submit
 

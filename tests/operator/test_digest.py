@@ -15,11 +15,11 @@ from spamfilter.app.scoring.classifier import classify
 from spamfilter.app.senders.rules import change_rules, list_rules
 from spamfilter.errors import SpamFilterError
 from spamfilter.terms import now
-from tests.operator.conftest import on_both_databases
 from tests.support.command_line import run, run_json
+from tests.support.fixtures.stores import on_both_databases
 from tests.support.made_up import message
 from tests.support.operator_steps import delivered, links_in, submit, text_of
-from tests.web.test_every_route import all_that_is_owned
+from tests.support.rows import all_that_is_owned
 
 BLATANT, MILD = message("spam", 500), message("spam", 501, "meeting agenda zzbody")
 UNSURE = b"From: who@else.test\nSubject: <b>see</b> http://evil.example/x\n\nzzbody"

@@ -15,9 +15,9 @@ from spamfilter.app.accounts import credentials
 from spamfilter.app.activity import log_event
 from spamfilter.app.delivery.recorder import Recorder
 from spamfilter.store.imap import mailboxes
-from tests.conftest import missing
-from tests.operator.conftest import on_both_databases
 from tests.support.command_line import run
+from tests.support.fixtures.machine import missing
+from tests.support.fixtures.stores import on_both_databases
 from tests.support.made_up import message
 from tests.support.operator_steps import delivered
 from tests.support.recipes import ROOT, recipe

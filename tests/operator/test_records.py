@@ -8,8 +8,8 @@ from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.scoring.explanation import explain
 from spamfilter.app.senders.rules import change_rules
 from spamfilter.terms import now
-from tests.operator.conftest import on_both_databases
 from tests.support.command_line import run, run_json
+from tests.support.fixtures.stores import on_both_databases
 from tests.support.furnishing import routes
 from tests.support.made_up import message
 from tests.support.mime import wrapped

@@ -10,8 +10,8 @@ from spamfilter.app.messages import delete
 from spamfilter.app.messages.add import add_message
 from spamfilter.errors import SpamFilterError
 from spamfilter.terms import now
-from tests.operator.conftest import on_both_databases
 from tests.support.command_line import run, run_json
+from tests.support.fixtures.stores import on_both_databases
 from tests.support.made_up import message
 from tests.support.recipes import ROOT
 

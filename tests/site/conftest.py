@@ -13,13 +13,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from benchmarks.servers import free_port
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.importers import Mail
-from tests.conftest import missing
 from tests.support.command_line import run
+from tests.support.fixtures.machine import missing
 from tests.support.made_up import labelled_mail
 from tests.support.recipes import ROOT, recipe
+from tests.support.servers import free_port
 from tests.support.site.dovecot import Colleague, SiteDovecot
 from tests.support.site.postfix import Postfix
 from tests.support.spamd_client import daemon

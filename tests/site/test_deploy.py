@@ -8,9 +8,9 @@ import click
 import pytest
 import yaml
 
-from benchmarks.servers import free_port
 from spamfilter.cli import main
 from tests.support.recipes import ROOT
+from tests.support.servers import free_port
 
 SERVICES = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
 

@@ -17,12 +17,12 @@ from spamfilter.cli import main
 from spamfilter.mail import identity_of
 from spamfilter.store import dump, messages, migrate
 from spamfilter.store.database import Database
-from tests.formats.contents import contents
 from tests.support import mishaps
 from tests.support.command_line import run
 from tests.support.made_up import labelled_mail, message, write_corpus
 from tests.support.mishaps import KILLED
 from tests.support.steps import find_faults, learn, scores, train_on
+from tests.support.store_contents import contents
 
 FIRST_RELEASE = Path(__file__).parents[1] / "formats" / "0004"
 KILLS = 6

@@ -8,13 +8,12 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from benchmarks.servers import free_port
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.errors import BusyError, StoreError
 from spamfilter.store.locks import lock
 from tests.support.command_line import run, run_json
 from tests.support.made_up import message, write_corpus
-from tests.support.postgresql import wait_for_port
+from tests.support.servers import free_port, wait_for_port
 
 SETTINGS = """
 [databases]

@@ -1,5 +1,7 @@
 """Reading pages and sending their forms, as a browser with no JavaScript would."""
 
+import io
+
 from selectolax.lexbor import LexborHTMLParser
 
 
@@ -22,3 +24,12 @@ def form_in(response, selector="form"):
 def sign_in(client, password, name="", url="/sign-in", **options):
     action, fields = form_in(client.get(url, **options))
     return client.post(action, data=fields | {"name": name, "password": password}, **options)
+
+
+def upload_mail(client, files, labels="none", **options):
+    """Send files to the Add page. Returns the status, and the summary's text."""
+    pairs = files.items() if isinstance(files, dict) else files
+    form = {"files": [(io.BytesIO(content), name) for name, content in pairs], "labels": labels}
+    answer = client.post("/add", data=form | options)
+    summary = LexborHTMLParser(answer.text).css_first("#outcome").text()
+    return answer.status_code, " ".join(summary.split())

@@ -3,7 +3,12 @@
 import io
 
 import numpy as np
+from click.testing import CliRunner
 from selectolax.lexbor import LexborHTMLParser
+
+from spamfilter.cli import main
+from spamfilter.lab.columns import read_sheet
+from spamfilter.lab.datasets import Choice, dataset
 
 HEADER = ["width", "price", "kind"]
 
@@ -37,3 +42,15 @@ def select(response, selector):
 
 def text_of(response, selector):
     return " ".join(" ".join(n.text(separator=" ") for n in select(response, selector)).split())
+
+
+def european(row):
+    return [str(row[0]).replace(".", ","), f"{row[1]:,}".replace(",", "."), row[2]]
+
+
+def read(data, **choice):
+    return dataset(read_sheet(data, "mine.csv"), Choice(**choice))
+
+
+def run(data, *arguments):
+    return CliRunner().invoke(main, ["gaussian", "-", *arguments], input=data)

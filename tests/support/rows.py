@@ -2,9 +2,11 @@
 
 import sqlalchemy as sa
 
-from spamfilter.store.schema import Moment, accounts
+from spamfilter.store.schema import Moment, accounts, messages
+from spamfilter.store.search import message_words
 from spamfilter.store.whole_schema import metadata
 from spamfilter.terms import now
+from spamfilter.web.views import jobs
 
 
 def fill_empty_tables(account, *, site=False):
@@ -28,3 +30,19 @@ def fill_empty_tables(account, *, site=False):
             if (site or "account_id" in table.c) and not own(tx, table.select().limit(1), table):
                 given = (c for c in table.c if c is not table.autoincrement_column)
                 tx.execute(table.insert(), {column.key: value(tx, column) for column in given})
+
+
+def all_that_is_owned(app, account):
+    with account.read() as tx:
+        its_ids = sa.select(messages.c.id).where(tx.owns(messages))
+        owned = [
+            accounts.select().where(accounts.c.id == account.id),
+            message_words.select().where(message_words.c.rowid.in_(its_ids)),
+            *(
+                t.select().where(tx.owns(t))
+                for t in metadata.tables.values()
+                if "account_id" in t.c
+            ),
+        ]
+        rows = [sorted(map(repr, map(tuple, tx.rows(query)))) for query in owned]  # in any order
+        return rows, jobs.of(app).status(account)

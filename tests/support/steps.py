@@ -61,3 +61,14 @@ def work_for_ever(progress, _):
 
 def find_faults(account):
     return Check().account(account)
+
+
+def meanwhile(work):
+    """A progress callback that does `work` once, in the middle of a retrain."""
+    pending = [work]
+
+    def progress(stage, done, total):
+        if stage == "Retraining" and pending:
+            pending.pop()()
+
+    return progress

@@ -13,21 +13,13 @@ from spamfilter.app.messages.add import add_mail
 from spamfilter.app.scoring import classifier
 from spamfilter.formatting import percentage
 from spamfilter.importers import Mail
+from tests.support.forms import upload_mail
 from tests.support.made_up import labelled_mail, message
 from tests.support.mime import CASES, forwarded, mail, multipart
 from tests.support.steps import train_on
 
 SPAM, HAM = message("spam", 1), message("ham", 1)
 SEPARATOR = b"From desk@example.org Mon Mar  3 09:00:00 2025\n"
-
-
-def upload(client, files, labels="none", **options):
-    """The status, and the summary's text."""
-    pairs = files.items() if isinstance(files, dict) else files
-    form = {"files": [(io.BytesIO(content), name) for name, content in pairs], "labels": labels}
-    answer = client.post("/add", data=form | options)
-    summary = LexborHTMLParser(answer.text).css_first("#outcome").text()
-    return answer.status_code, " ".join(summary.split())
 
 
 def totals(account):
@@ -59,7 +51,7 @@ def test_an_upload_says_what_it_read_and_skipped(client, account, labels, expect
         ("box.mbox", SEPARATOR + SPAM + b"\n" + SEPARATOR + message("ham", 2)),
         ("<i>photo.png", b"\x89PNG\r\n\x1a\n"),
     ]
-    status, summary = upload(client, files, labels)
+    status, summary = upload_mail(client, files, labels)
     assert (status, totals(account)) == (200, expected)
     assert "Read 4 messages: 3 new, 1 stored already." in summary
     assert "Skipped: 1 <i>photo.png It is a picture" in summary
@@ -80,7 +72,7 @@ def test_an_upload_says_what_it_read_and_skipped(client, account, labels, expect
     ids=lambda files: next(iter(files)),
 )
 def test_mail_can_bring_its_own_labels(client, account, files):
-    status, summary = upload(client, files, "own")
+    status, summary = upload_mail(client, files, "own")
     assert (status, totals(account)) == (200, (2, 1, 1))
     assert "Learned 1 spam and 1 good." in summary
     assert len(lists.history(account)) == 1
@@ -95,11 +87,11 @@ def test_a_refusal_names_the_forms_own_fields(client, account):
         ({}, "none", "No file was chosen"),
         (table, "maybe", "Choose how"),
     ]:
-        status, summary = upload(client, files, labels)
+        status, summary = upload_mail(client, files, labels)
         assert status == 400
         assert remedy in summary
     assert totals(account) == (0, 0, 0)
-    upload(client, table, "own", spam_value="red")
+    upload_mail(client, table, "own", spam_value="red")
     assert totals(account) == (2, 1, 1)
 
 
@@ -115,11 +107,11 @@ def test_an_upload_reaches_no_file_outside_itself(client, account, tmp_path, mon
     corpus = {"index": "".join(f"ham {way}\n" for way in [*ways, "link"]).encode() + b"spam a\n"}
     corpus["a"] = SPAM
 
-    upload(client, corpus, "own")
-    upload(client, {"index": corpus["index"]}, "own")
-    upload(client, {f"folder/{name}": content for name, content in corpus.items()}, "own")
-    upload(client, {"c.tar.gz": archive(corpus, [("link", private[0])])}, "own")
-    upload(client, dict.fromkeys([*ways, "..", "x" * 300, "a/" * 3000 + "b"], SPAM))
+    upload_mail(client, corpus, "own")
+    upload_mail(client, {"index": corpus["index"]}, "own")
+    upload_mail(client, {f"folder/{name}": content for name, content in corpus.items()}, "own")
+    upload_mail(client, {"c.tar.gz": archive(corpus, [("link", private[0])])}, "own")
+    upload_mail(client, dict.fromkeys([*ways, "..", "x" * 300, "a/" * 3000 + "b"], SPAM))
 
     assert totals(account) == (1, 1, 0)
     assert [path.read_bytes() for path in private] == [HAM, HAM]
@@ -137,7 +129,7 @@ def test_only_its_own_account_sees_an_uploads_progress(client_for, store, accoun
         return received
 
     monkeypatch.setattr(uploads, "receive", watched)
-    upload(client_for(account), {"a.eml": SPAM, "b.eml": HAM})
+    upload_mail(client_for(account), {"a.eml": SPAM, "b.eml": HAM})
     assert seen == [{"stage": "Storing", "done": 2, "total": None}, {}]
     assert watchers[0].get("/add/progress").json == {}
 
@@ -187,7 +179,7 @@ def test_removing_the_sample_leaves_no_trace(client, account, home):
 
 def test_an_upload_can_be_read_for_its_attached_messages(client, account):
     files = {"report.eml": multipart(mail("Block"), forwarded(SPAM)), "bare.eml": HAM}
-    status, summary = upload(client, files, "spam", attached="on")
+    status, summary = upload_mail(client, files, "spam", attached="on")
 
     assert (status, totals(account)) == (200, (1, 1, 0))
     assert lists.raw(account, 1) == SPAM
@@ -198,6 +190,6 @@ def test_an_upload_can_be_read_for_its_attached_messages(client, account):
     "name", ["smime-opaque", "calendar-only", "reversed-text", "hidden-selector"]
 )
 def test_the_reader_shows_the_text_that_is_scored(client, name):
-    upload(client, {"a.eml": (CASES / f"{name}.eml").read_bytes()})
+    upload_mail(client, {"a.eml": (CASES / f"{name}.eml").read_bytes()})
     shown = LexborHTMLParser(client.get("/messages/1").text).css_first("div.text").text()
     assert " ".join(shown.split()).endswith("Claim your cheap loan today before the offer closes")

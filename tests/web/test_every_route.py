@@ -4,17 +4,14 @@ import re
 import socket
 
 import pytest
-import sqlalchemy as sa
 from selectolax.lexbor import LexborHTMLParser
 
-from spamfilter.app.accounts.accounts import Store
-from spamfilter.store.schema import accounts, messages
-from spamfilter.store.search import message_words
-from spamfilter.store.whole_schema import metadata
 from spamfilter.web import create_app
 from spamfilter.web.views import jobs
+from tests.support.fixtures.stores import on_both_databases
 from tests.support.furnishing import MARK, furnish, routes
 from tests.support.made_up import labelled_mail
+from tests.support.rows import all_that_is_owned
 from tests.support.steps import train_on
 
 PUBLIC = {"static", "health.healthz", "api.openapi"}
@@ -30,16 +27,6 @@ SEARCHES = [
     "q=cash",
     "tokens=all",
 ]
-
-
-on_both_databases = pytest.mark.parametrize("store", ["sqlite", "postgresql"], indirect=True)
-
-
-@pytest.fixture
-def store(request):
-    on_postgresql = getattr(request, "param", None) == "postgresql"
-    with Store.open(request.getfixturevalue("postgresql") if on_postgresql else None) as opened:
-        yield opened
 
 
 @pytest.fixture(autouse=True)
@@ -82,22 +69,6 @@ def visitor(client_for, api_for):
         return client
 
     return both
-
-
-def all_that_is_owned(app, account):
-    with account.read() as tx:
-        its_ids = sa.select(messages.c.id).where(tx.owns(messages))
-        owned = [
-            accounts.select().where(accounts.c.id == account.id),
-            message_words.select().where(message_words.c.rowid.in_(its_ids)),
-            *(
-                t.select().where(tx.owns(t))
-                for t in metadata.tables.values()
-                if "account_id" in t.c
-            ),
-        ]
-        rows = [sorted(map(repr, map(tuple, tx.rows(query)))) for query in owned]  # in any order
-        return rows, jobs.of(app).status(account)
 
 
 def pages(walk):

@@ -1,31 +1,17 @@
 """The Formatted view: a message's own pictures and no others, and text that can be read."""
 
 import base64
-from email.message import EmailMessage
 
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from spamfilter.app.messages.add import add_mail
-from spamfilter.importers import Mail
 from spamfilter.web import pictures
 from spamfilter.web.sanitize import cleaned
+from tests.support.formatted_mail import PNG, stored
 from tests.support.forms import text_of
 
-PNG = base64.b64decode(
-    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
-)
 ADDRESS = "data:image/png;base64," + base64.b64encode(PNG).decode()
 SVG = b'<svg xmlns="http://www.w3.org/2000/svg"/>'
-
-
-def stored(account, html, **files):
-    """Each file is (subtype, content), under its Content-ID."""
-    mail = EmailMessage()
-    mail.set_content(html or "", subtype="html" if html else "plain")
-    for name, (subtype, content) in files.items():
-        mail.add_attachment(content, "image", subtype, cid=f"<{name}@x>")
-    return add_mail(account, [Mail("m", bytes(mail))]).ids[0]
 
 
 def frame(client, message_id):

@@ -1,12 +1,12 @@
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.inbox import lists
 from spamfilter.app.learning.labels import label_messages, undo_action
 from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.messages.add import add_mail
 from spamfilter.importers import Mail
+from tests.support.fixtures.stores import on_both_databases
 from tests.support.made_up import labelled_mail, message
 from tests.support.steps import learn, retrain_account, train_on
 
@@ -45,16 +45,12 @@ def open_id(page):
 
 
 @pytest.fixture
-def trained(account):
-    train_on(account, labelled_mail(6))
+def labels_of_each_class():
+    return 6
 
 
+@on_both_databases
 class TestOnBothDatabases:
-    @pytest.fixture
-    def store(self, database_url):
-        with Store.open(database_url) as opened:
-            yield opened
-
     def test_each_list_has_its_own_order(self, account, trained):
         bodies = ["prize " * n + "agenda lunch winner cash"[: 6 * n] for n in range(5)]
         add(account, *(letter("the", body) for body in bodies))

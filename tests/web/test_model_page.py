@@ -1,8 +1,5 @@
 import math
 
-import pytest
-
-from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.learning import track_record, weights
 from spamfilter.app.learning.labels import label_messages, undo_action
 from spamfilter.app.messages.add import add_mail
@@ -10,6 +7,7 @@ from spamfilter.app.scoring.explanation import explain
 from spamfilter.importers import Mail
 from spamfilter.store.model import generations
 from spamfilter.web import accuracy_chart
+from tests.support.fixtures.stores import on_both_databases
 from tests.support.forms import rows_of, text_of
 from tests.support.made_up import LEANING_WORDS, OWN_WORDS, message
 from tests.support.steps import retrain_account, train_on
@@ -68,12 +66,8 @@ def test_look_up_takes_words_as_people_type_them(trained, client):
     assert found("meetings") == ["meet", "subject:meet"]
 
 
+@on_both_databases
 class TestOnBothDatabases:
-    @pytest.fixture
-    def store(self, database_url):
-        with Store.open(database_url) as opened:
-            yield opened
-
     def test_accuracy_sets_the_first_verdict_against_todays_label(self, trained, client):
         assert track_record.outcomes(trained) == []  # bulk mail had no verdict before its label
         raws = [message("spam", n) for n in (100, 101, 102, 103)] + [message("ham", 100), b"\nzz"]

@@ -11,11 +11,7 @@ from spamfilter.mail.gtube import GTUBE
 from tests.support.forms import form_in, rows_of, text_of
 from tests.support.senders import SERVER, received, sent
 
-
-@pytest.fixture
-def home(home, monkeypatch):
-    monkeypatch.setenv("SPAMFILTER_TRUSTED_AUTHSERV", SERVER)
-    return home
+pytestmark = pytest.mark.usefixtures("trusted_server")
 
 
 def stored(account, raw):

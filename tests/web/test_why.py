@@ -12,10 +12,12 @@ from tests.support.forms import text_of
 from tests.support.made_up import labelled_mail, message
 from tests.support.steps import train_on
 
+pytestmark = pytest.mark.usefixtures("trained")
 
-@pytest.fixture(autouse=True)
-def trained(account):
-    train_on(account, labelled_mail(6))
+
+@pytest.fixture
+def labels_of_each_class():
+    return 6
 
 
 def test_every_engines_chart_and_fractions_add_up(account):

@@ -23,14 +23,14 @@ from spamfilter.store.model import packing
 from spamfilter.store.schema import accounts, contents, messages, model_blocks, models, vectors
 from spamfilter.terms import now
 from tests.support.command_line import run
+from tests.support.fixtures.stores import on_both_databases
 from tests.support.made_up import labelled_mail, message
 from tests.support.steps import learn, scores, train_on
-
-on_both_databases = pytest.mark.parametrize("url", ["sqlite", "postgresql"], indirect=True)
 
 
 @pytest.fixture
 def url(request, tmp_path):
+    """Unless a test is marked, SQLite in a file outside the data folder."""
     on_postgresql = getattr(request, "param", None) == "postgresql"
     return request.getfixturevalue("postgresql") if on_postgresql else f"sqlite:///{tmp_path}/m.db"
 

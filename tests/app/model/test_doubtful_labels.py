@@ -14,10 +14,17 @@ from spamfilter.app.scoring.classifier import classify
 from spamfilter.importers import Mail
 from spamfilter.store import messages, schema
 from spamfilter.terms import ActionKind, Engine
-from tests.app.model.test_retrain import meanwhile
 from tests.support.command_line import run, run_json
 from tests.support.made_up import labelled_mail, message, write_corpus
-from tests.support.steps import find_faults, id_of, learn, retrain_account, scores, train_on
+from tests.support.steps import (
+    find_faults,
+    id_of,
+    learn,
+    meanwhile,
+    retrain_account,
+    scores,
+    train_on,
+)
 
 WRONG = [message("spam", 500, "rarity"), message("spam", 501)]  # left among the good mail
 MAIL = [*labelled_mail(30), *(Mail("wrong", raw, "ham") for raw in WRONG)]

@@ -15,21 +15,11 @@ from tests.support.steps import (
     find_faults,
     id_of,
     learn,
+    meanwhile,
     reclassify_account,
     retrain_account,
     scores,
 )
-
-
-def meanwhile(work):
-    """A progress callback that does `work` once, in the middle of a retrain."""
-    pending = [work]
-
-    def progress(stage, done, total):
-        if stage == "Retraining" and pending:
-            pending.pop()()
-
-    return progress
 
 
 def count_rows(account, table):

@@ -8,7 +8,6 @@ import time
 import pytest
 from distributed import Client
 
-from benchmarks.servers import free_port
 from spamfilter.app.learning import site_model
 from spamfilter.app.nightly import job
 from spamfilter.app.scoring.explanation import explain
@@ -19,6 +18,7 @@ from spamfilter.store import messages
 from tests.support.made_up import labelled_mail, message
 from tests.support.nights import store_unlabelled
 from tests.support.senders import SERVER, received
+from tests.support.servers import free_port
 from tests.support.steps import reclassify_account, train_on
 
 

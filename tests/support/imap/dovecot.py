@@ -20,7 +20,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from imapclient import IMAPClient
 
-from benchmarks.servers import free_port
+from tests.support.servers import free_port
 
 HOST = "127.0.0.1"
 PASSWORD = 'hunter"2\\ pässword'

@@ -5,9 +5,9 @@ import subprocess
 
 from imapclient import IMAPClient
 
-from benchmarks.servers import free_port
 from tests.support.imap.dovecot import wait_until
 from tests.support.recipes import recipe
+from tests.support.servers import free_port
 from tests.support.site.processes import group_running
 from tests.support.spamd_client import PATIENCE
 

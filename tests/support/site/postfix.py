@@ -5,8 +5,8 @@ import smtplib
 import subprocess
 from contextlib import contextmanager
 
-from benchmarks.servers import free_port
 from tests.support.recipes import recipe
+from tests.support.servers import free_port
 from tests.support.site.processes import group_running
 from tests.support.spamd_client import PATIENCE
 

@@ -3,7 +3,7 @@ import signal
 import subprocess
 from contextlib import contextmanager, suppress
 
-from tests.support.postgresql import wait_for_port
+from tests.support.servers import wait_for_port
 
 
 @contextmanager
