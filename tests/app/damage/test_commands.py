@@ -50,6 +50,11 @@ def flipped(data):
     return data[:-9] + bytes([data[-9] ^ 2]) + data[-8:]
 
 
+def miscounted(packed):
+    """Wrong counts that can still be read. After a flipped bit, that depends on the mail."""
+    return packing.pack_integers(packing.unpack_integers([packed])[0] + 1)
+
+
 def other_bytes(compressed):
     return zlib.compress(flipped(zlib.decompress(compressed)))
 
@@ -89,7 +94,7 @@ def test_a_row_that_cannot_be_read_costs_an_export_only_that_message(account, tm
 @on_both_databases
 def test_a_damaged_vector_is_still_found_after_a_retrain_has_learned_it(account):
     before = scores(account)
-    change(account, vectors.c.counts, flipped, vectors.c.message_id == 2)
+    change(account, vectors.c.counts, miscounted, vectors.c.message_id == 2)
     run("retrain")
     assert "of message 2 differ" in run("check", status=1).stderr
     run("repair")
@@ -212,13 +217,13 @@ class TestTheNightlyJob:
 
     def test_does_not_learn_a_damaged_vector(self, account):
         before = scores(account)
-        change(account, vectors.c.counts, flipped, vectors.c.message_id == 2)
+        change(account, vectors.c.counts, miscounted, vectors.c.message_id == 2)
         assert "spamfilter repair" in run("nightly", status=1).stderr
         assert scores(account) == before
 
     def test_parses_every_message_again_in_its_turn(self, account, monkeypatch):
         (unlabelled,) = add_mail(account, [Mail("m", message("ham", 99))]).ids
-        change(account, vectors.c.counts, flipped, vectors.c.message_id == unlabelled)
+        change(account, vectors.c.counts, miscounted, vectors.c.message_id == unlabelled)
         monkeypatch.setattr(faults, "MIN_PARSED", 4)
         found = []
         for day in range(3):
