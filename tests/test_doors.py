@@ -15,7 +15,7 @@ from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.inbox import lists
 from spamfilter.app.messages.add import find_messages
 from spamfilter.cli import main
-from spamfilter.imap.sync import sync
+from spamfilter.imap.sync.run import sync
 from spamfilter.mail import identity_of
 from spamfilter.web import create_app
 from spamfilter.web.views import jobs

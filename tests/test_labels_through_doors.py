@@ -11,7 +11,7 @@ from spamfilter.app.inbox import lists
 from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.upkeep.refresh import refresh
-from spamfilter.imap.sync import sync
+from spamfilter.imap.sync.run import sync
 from spamfilter.importers import Mail
 from spamfilter.web import create_app
 from spamfilter.web.views import jobs

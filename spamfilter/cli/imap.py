@@ -21,12 +21,14 @@ from spamfilter.cli.imap_sign_in import (
 )
 from spamfilter.cli.output import progress_bar, say, say_table, warn
 from spamfilter.errors import SpamFilterError
-from spamfilter.imap import mailboxes, moving, providers
-from spamfilter.imap.folders import UNSURE
-from spamfilter.imap.login import Login
+from spamfilter.imap import mailboxes
+from spamfilter.imap.connection import providers
+from spamfilter.imap.connection.login import Login
+from spamfilter.imap.connection.oauth import OAuthClient
 from spamfilter.imap.mailboxes import Mailbox
-from spamfilter.imap.oauth import OAuthClient
-from spamfilter.imap.sync import SyncSummary, sync
+from spamfilter.imap.moves.options import set_bringing_back, set_unsure_folder
+from spamfilter.imap.places import UNSURE
+from spamfilter.imap.sync.run import SyncSummary, sync
 from spamfilter.imap.watcher import Watcher
 
 name_argument = click.argument("name", required=False)
@@ -171,9 +173,9 @@ def options(name: str | None, unsure_folder: str | None, bring_back: bool | None
     """Show or change what else moves while moving is on."""
     mailbox = _named(name)
     if unsure_folder is not None:
-        moving.set_unsure_folder(mailbox, unsure_folder)
+        set_unsure_folder(mailbox, unsure_folder)
     if bring_back is not None:
-        moving.set_bringing_back(mailbox, bring_back)
+        set_bringing_back(mailbox, bring_back)
     record = mailbox.record()
     folder = record.named_folders.get(UNSURE)
     say(f"Unsure mail goes to {folder}." if folder else "Unsure mail stays in the Inbox.")

@@ -2,9 +2,9 @@
 
 from spamfilter.cli.output import say, say_table
 from spamfilter.formatting import counted
-from spamfilter.imap import moving
 from spamfilter.imap.mailboxes import Mailbox, MailboxStatus
-from spamfilter.imap.sync import SyncSummary
+from spamfilter.imap.moves.preview import PLACE_NAMES, preview_moves
+from spamfilter.imap.sync.run import SyncSummary
 
 
 def show_plan(status: MailboxStatus) -> None:
@@ -28,7 +28,7 @@ def show_plan(status: MailboxStatus) -> None:
 
 def show_preview(mailbox: Mailbox) -> None:
     """Print what moving would have moved in the last week."""
-    found = moving.preview(mailbox)
+    found = preview_moves(mailbox)
     say(found.summary)
     rows = [
         (target, row.label or "", row.sender_address[:30], row.subject[:50])
@@ -59,7 +59,7 @@ def sync_summary(done: SyncSummary) -> str:
         f"read the recipients of {counted(done.sent, 'sent message')}": done.sent,
         **{
             f"moved {done.moved[place]:,} to {name}": done.moved[place]
-            for place, name in moving.PLACE_NAMES.items()
+            for place, name in PLACE_NAMES.items()
         },
         f"left out {done.oversize:,} over the size limit": done.oversize,
         f"could not fetch {done.unfetched:,} yet": done.unfetched and not done.over_budget,

@@ -10,8 +10,8 @@ import click
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.cli.output import warn
 from spamfilter.errors import SpamFilterError
-from spamfilter.imap.login import MAX_TEXT_LENGTH, Login
-from spamfilter.imap.oauth import ENDPOINTS, OAuthClient, SignIn
+from spamfilter.imap.connection.login import MAX_TEXT_LENGTH, Login
+from spamfilter.imap.connection.oauth import ENDPOINTS, OAuthClient, SignIn
 
 PASSWORD_VARIABLE = "SPAMFILTER_IMAP_PASSWORD"
 CLIENT_SECRET_VARIABLE = "SPAMFILTER_IMAP_CLIENT_SECRET"

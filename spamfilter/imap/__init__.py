@@ -1,1 +1,1 @@
-"""The IMAP door: the commands of a sync, and the watcher that repeats it."""
+"""The IMAP door: an account's mailboxes, their sync, and the watcher that repeats it."""

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from spamfilter.app.accounts.accounts import DEFAULT_ACCOUNT, Account, Store
 from spamfilter.errors import NotFoundError, SpamFilterError
-from spamfilter.imap import budget, oauth, secrets, survey
-from spamfilter.imap.client import connect
-from spamfilter.imap.folders import ARCHIVE, JUNK
-from spamfilter.imap.login import Login, LoginError, one_line
-from spamfilter.imap.session import ImapSession
+from spamfilter.imap import budget, survey
+from spamfilter.imap.connection import oauth, secrets
+from spamfilter.imap.connection.client import connect
+from spamfilter.imap.connection.login import Login, LoginError, one_line
+from spamfilter.imap.connection.session import ImapSession
+from spamfilter.imap.places import ARCHIVE, JUNK
 from spamfilter.imap.survey import PlannedFolder
 from spamfilter.store import history
 from spamfilter.store.database import Transaction

@@ -3,9 +3,9 @@
 from spamfilter.app.accounts.accounts import Account, Store
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap import mailboxes
-from spamfilter.imap.folders import INBOX, JUNK, UNSURE
 from spamfilter.imap.mailboxes import Mailbox
-from spamfilter.imap.sync import sync
+from spamfilter.imap.places import INBOX, JUNK, UNSURE
+from spamfilter.imap.sync.run import sync
 from spamfilter.store.imap import deliveries
 
 

@@ -7,11 +7,20 @@ from typing import NamedTuple
 from imapclient import IMAPClient, imap_utf7
 
 from spamfilter.app.accounts.accounts import Store
-from spamfilter.imap import secrets
-from spamfilter.imap.client import connect
-from spamfilter.imap.folders import ALL, ARCHIVE, INBOX, JUNK, SENT, Layout, ham_folder, layout_of
-from spamfilter.imap.login import Login
-from spamfilter.imap.session import ImapSession
+from spamfilter.imap.connection import secrets
+from spamfilter.imap.connection.client import connect
+from spamfilter.imap.connection.login import Login
+from spamfilter.imap.connection.session import ImapSession
+from spamfilter.imap.places import (
+    ALL,
+    ARCHIVE,
+    INBOX,
+    JUNK,
+    SENT,
+    FolderMap,
+    folder_map_of,
+    ham_folder,
+)
 from spamfilter.mail import MAX_MESSAGE_BYTES
 from spamfilter.terms import Label
 
@@ -58,8 +67,10 @@ def try_login(
     latest = [login.secret]
     with connect(store, login, latest.append) as client:
         if as_typed and ham_folders:
-            layout = read_layout(client, named_folders)
-            ham_folders = [ham_folder(layout, name.strip()) for name in ham_folders if name.strip()]
+            folder_map = read_folder_map(client, named_folders)
+            ham_folders = [
+                ham_folder(folder_map, name.strip()) for name in ham_folders if name.strip()
+            ]
         found = findings(store, ImapSession(client), named_folders, ham_folders)
     sealed = secrets.seal(store.config, latest[-1])
     return vars(login) | found | {"secret": sealed, "ham_folders": list(ham_folders)}
@@ -69,17 +80,17 @@ def findings(
     store: Store, session: ImapSession, named_folders: Mapping[str, str], ham_folders: Sequence[str]
 ) -> dict[str, object]:
     """Return the plan and any read-only reason, as columns of the mailbox's record."""
-    layout = read_layout(session.client, named_folders, ham_folders)
-    plan = plan_of(session, layout, store.config.imap_newest)
-    reason = read_only_reason(session.client, layout)
+    folder_map = read_folder_map(session.client, named_folders, ham_folders)
+    plan = plan_of(session, folder_map, store.config.imap_newest)
+    reason = read_only_reason(session.client, folder_map)
     return {"plan": [folder._asdict() for folder in plan], "read_only_reason": reason}
 
 
-def plan_of(session: ImapSession, layout: Layout, limit: int) -> list[PlannedFolder]:
+def plan_of(session: ImapSession, folder_map: FolderMap, limit: int) -> list[PlannedFolder]:
     """Return the plan of a first sync of `limit` messages a folder."""
     plan: list[PlannedFolder] = []
     counted: set[str] = set()  # Gmail's ids of the mail that needs no download
-    for name, place in reversed(layout.places.items()):
+    for name, place in reversed(folder_map.places.items()):
         if place not in (INBOX, JUNK, ARCHIVE, ALL):
             continue
         session.examine(name)
@@ -87,14 +98,14 @@ def plan_of(session: ImapSession, layout: Layout, limit: int) -> list[PlannedFol
         newest = sorted(session.infos(candidates(uids, limit)), reverse=True)[:limit]
         taken = [info for info in newest if info.size <= MAX_MESSAGE_BYTES]
         if session.is_gmail and taken:
-            for other in layout.not_kept if place == ALL else ():
+            for other in folder_map.not_kept if place == ALL else ():
                 counted |= session.fingerprints_in(other, taken, set())
             taken = [info for info in taken if info.fingerprint not in counted]
             counted |= {info.fingerprint for info in taken}
         plan.append(
             PlannedFolder(name, place, len(uids), len(taken), sum(info.size for info in taken))
         )
-    for name, place in layout.places.items():
+    for name, place in folder_map.places.items():
         if place == SENT:
             session.examine(name)
             count = len(session.search("UNDELETED"))
@@ -107,10 +118,10 @@ def candidates(uids: list[int], limit: int) -> list[int]:
     return uids[-(limit + SPARE_CANDIDATES) :]
 
 
-def read_layout(
+def read_folder_map(
     client: IMAPClient, named_folders: Mapping[str, str], ham_folders: Sequence[str] = ()
-) -> Layout:
-    """Return the layout, less any badly encoded folder name, on which the library would fail."""
+) -> FolderMap:
+    """List and map the folders, less any whose badly encoded name the library would fail on."""
     client.folder_encode = False
     listing = client.list_folders()
     client.folder_encode = True
@@ -120,16 +131,16 @@ def read_layout(
             name = imap_utf7.decode(sent)
             if isinstance(sent, str) or imap_utf7.encode(name) == sent:  # digits come as text
                 readable.append((flags, separator, name))
-    return layout_of(readable, named_folders, ham_folders)
+    return folder_map_of(readable, named_folders, ham_folders)
 
 
-def read_only_reason(client: IMAPClient, layout: Layout) -> str | None:
+def read_only_reason(client: IMAPClient, folder_map: FolderMap) -> str | None:
     """Return why nothing can be moved in this mailbox, or None if mail can be."""
     if not (client.has_capability("MOVE") or client.has_capability("UIDPLUS")):
         return (
             "The server has neither MOVE nor UIDPLUS, so a move would also erase "
             "the mail that you have flagged as deleted."
         )
-    if not layout.folder_for(JUNK):
+    if not folder_map.folder_for(JUNK):
         return "It has no Junk folder. Make one in your mail client."
     return None

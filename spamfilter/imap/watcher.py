@@ -13,11 +13,11 @@ from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.worker import Worker
 from spamfilter.errors import NotFoundError, SpamFilterError, StoreError, for_log
 from spamfilter.imap import mailboxes
-from spamfilter.imap.login import LoginError
+from spamfilter.imap.connection.login import LoginError
+from spamfilter.imap.connection.refusals import ThrottledError
+from spamfilter.imap.connection.session import TICK_SECONDS, ImapSession
 from spamfilter.imap.mailboxes import Mailbox, SyncTriggers
-from spamfilter.imap.refusals import ThrottledError
-from spamfilter.imap.session import TICK_SECONDS, ImapSession
-from spamfilter.imap.sync import Sync, SyncSummary
+from spamfilter.imap.sync.run import Sync, SyncSummary
 
 log = logging.getLogger(__name__)
 

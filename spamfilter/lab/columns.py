@@ -106,7 +106,7 @@ class Sheet:
     row_numbers: Ints  # as in the file
     separator: str
     notes: list[str]
-    digest: str  # of the file, so that a page can tell whether it has been replaced
+    checksum: str  # of the file, so that a page can tell whether it has been replaced
 
     def column(self, name: str) -> Column:
         """Return the column of that name, ignoring case and punctuation if none matches exactly."""
@@ -150,8 +150,8 @@ def read_sheet(data: bytes, name: str, encoding: str | None = None) -> Sheet:
     for place, heading in enumerate(frame.columns, 1):
         codes, texts = frame[heading].factorize()
         columns.append(Column(heading, place, list(map(str, texts.tolist())), codes))
-    digest = hashlib.sha256(data).hexdigest()[:12]
-    sheet = Sheet(name, columns, frame.index.to_numpy(), separator, notes, digest)
+    checksum = hashlib.sha256(data).hexdigest()[:12]
+    sheet = Sheet(name, columns, frame.index.to_numpy(), separator, notes, checksum)
     _leave_out_margin(sheet)
     return sheet
 

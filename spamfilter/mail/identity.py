@@ -1,6 +1,6 @@
 """A message's identity: equal for every copy of it, wherever the copy was kept.
 
-Stores keep these digests, so any change to the result needs a new version.
+Stores keep these hashes, so any change to the result needs a new version.
 """
 
 import hashlib
@@ -19,11 +19,11 @@ def identity_of(raw: bytes) -> str:
     raw = readable(raw)
     block = find_header_block(raw)
     topmost = dict(reversed(read_fields(raw, block)[0]))
-    digest = hashlib.sha256()
+    sha256 = hashlib.sha256()
     for name in _FIELDS:
-        digest.update(b" ".join(topmost.get(name, b"").split()) + b"\n")
-    digest.update(_normalised(raw[block.body :]))
-    return f"{_VERSION}:{digest.hexdigest()}"
+        sha256.update(b" ".join(topmost.get(name, b"").split()) + b"\n")
+    sha256.update(_normalised(raw[block.body :]))
+    return f"{_VERSION}:{sha256.hexdigest()}"
 
 
 def _normalised(body: bytes) -> bytes:

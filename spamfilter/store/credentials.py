@@ -1,4 +1,4 @@
-"""Password hashes, and the digests of bearer tokens, sessions and password links."""
+"""The hashes of passwords, bearer tokens, sessions and password links."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -41,9 +41,11 @@ def set_password_hash(tx: Transaction, password_hash: str) -> None:
     tx.execute(row.values(password_hash=password_hash))
 
 
-def add_token(tx: Transaction, name: str, digest: str) -> None:
-    """Store a bearer token's digest under a name."""
-    tx.execute(api_tokens.insert().values(account_id=tx.account_id, name=name, digest=digest))
+def add_token(tx: Transaction, name: str, secret_hash: str) -> None:
+    """Store a bearer token's hash under a name."""
+    tx.execute(
+        api_tokens.insert().values(account_id=tx.account_id, name=name, secret_hash=secret_hash)
+    )
 
 
 def tokens(tx: Transaction) -> list[Token]:
@@ -57,17 +59,19 @@ def remove_token(tx: Transaction, token_id: int) -> None:
     tx.execute(api_tokens.delete().where(tx.owns(api_tokens), api_tokens.c.id == token_id))
 
 
-def token_owner(connection: sa.Connection, digest: str) -> tuple[int, str] | None:
-    """Return the id and name of the enabled account that has a token with this digest."""
+def token_owner(connection: sa.Connection, secret_hash: str) -> tuple[int, str] | None:
+    """Return the id and name of the enabled account that has a token with this hash."""
     query = sa.select(accounts.c.id, accounts.c.name).join(api_tokens)
-    row = connection.execute(query.where(api_tokens.c.digest == digest, _IS_ENABLED)).first()
+    row = connection.execute(
+        query.where(api_tokens.c.secret_hash == secret_hash, _IS_ENABLED)
+    ).first()
     return None if row is None else (row.id, row.name)
 
 
-def add_session(tx: Transaction, digest: str, browser: str, address: str) -> None:
-    """Store a session's digest, with where it began."""
+def add_session(tx: Transaction, secret_hash: str, browser: str, address: str) -> None:
+    """Store a session's hash, with where it began."""
     row = sessions.insert().values(account_id=tx.account_id)
-    tx.execute(row, {"digest": digest, "browser": browser, "address": address})
+    tx.execute(row, {"secret_hash": secret_hash, "browser": browser, "address": address})
 
 
 def sessions_since(tx: Transaction, moment: datetime) -> list[BrowserSession]:
@@ -88,20 +92,22 @@ def remove_sessions(tx: Transaction, keep: Iterable[int] = ()) -> None:
 
 
 def find_session(
-    connection: sa.Connection, digest: str, since: datetime
+    connection: sa.Connection, secret_hash: str, since: datetime
 ) -> tuple[int, int, str] | None:
     """Return a session's id, and its account's id and name, if it began after a time."""
     query = sa.select(sessions.c.id, accounts.c.id, accounts.c.name).join_from(sessions, accounts)
-    query = query.where(sessions.c.digest == digest, sessions.c.created_at > since, _IS_ENABLED)
+    query = query.where(
+        sessions.c.secret_hash == secret_hash, sessions.c.created_at > since, _IS_ENABLED
+    )
     row: Any = connection.execute(query).first()
     return None if row is None else tuple(row)
 
 
-def add_link(tx: Transaction, digest: str, expires_at: datetime) -> None:
-    """Store the digest of the account's password link, in place of an earlier one."""
+def add_link(tx: Transaction, secret_hash: str, expires_at: datetime) -> None:
+    """Store the hash of the account's password link, in place of an earlier one."""
     remove_link(tx)
     row = password_links.insert().values(account_id=tx.account_id)
-    tx.execute(row, {"digest": digest, "expires_at": expires_at})
+    tx.execute(row, {"secret_hash": secret_hash, "expires_at": expires_at})
 
 
 def remove_link(tx: Transaction) -> None:
@@ -109,9 +115,9 @@ def remove_link(tx: Transaction) -> None:
     tx.execute(password_links.delete().where(tx.owns(password_links)))
 
 
-def link_owner(connection: sa.Connection, digest: str, at: datetime) -> tuple[int, str] | None:
+def link_owner(connection: sa.Connection, secret_hash: str, at: datetime) -> tuple[int, str] | None:
     """Return the id and name of the enabled account whose link this is, unless it has expired."""
     query = sa.select(accounts.c.id, accounts.c.name).join(password_links).where(_IS_ENABLED)
-    is_live = password_links.c.digest == digest, password_links.c.expires_at > at
+    is_live = password_links.c.secret_hash == secret_hash, password_links.c.expires_at > at
     row = connection.execute(query.where(*is_live)).first()
     return None if row is None else (row.id, row.name)

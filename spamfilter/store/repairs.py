@@ -37,7 +37,7 @@ def mend_rows(connection: sa.Connection, *, delete_any: bool) -> int:
     With `delete_any`, delete the other damaged rows too, except accounts. Return how many of those.
     """
     for column, stand_in in _stand_ins().items():
-        damaged = is_damaged(connection, column.table, column.name)
+        damaged = is_damaged(connection, column.table, column.key)
         connection.execute(column.table.update().where(damaged).values({column: stand_in}))
     lost = 0
     for table in metadata.sorted_tables:

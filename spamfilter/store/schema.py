@@ -106,7 +106,7 @@ api_tokens = Table(
     Column("id", Integer, primary_key=True),
     owner(),
     Column("name", Text, nullable=False),
-    Column("digest", Text, nullable=False, unique=True),
+    Column("digest", Text, key="secret_hash", nullable=False, unique=True),
     Column("created_at", Moment, nullable=False, default=now),
     sqlite_autoincrement=True,
 )
@@ -117,7 +117,7 @@ sessions = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     owner(),
-    Column("digest", Text, nullable=False, unique=True),  # of the secret in the cookie
+    Column("digest", Text, key="secret_hash", nullable=False, unique=True),  # of the cookie
     Column("browser", Text, nullable=False),
     Column("address", Text, nullable=False),
     Column("created_at", Moment, nullable=False, default=now),
@@ -129,7 +129,7 @@ password_links = Table(
     "password_links",
     metadata,
     owner(primary_key=True),
-    Column("digest", Text, nullable=False, unique=True),  # of the secret in the link
+    Column("digest", Text, key="secret_hash", nullable=False, unique=True),  # of the link
     Column("expires_at", Moment, nullable=False),
 )
 

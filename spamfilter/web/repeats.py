@@ -95,7 +95,7 @@ def _release(_: BaseException | None) -> None:
 
 
 def _key() -> bytes:
-    """Return a digest of who sent which values to which address."""
+    """Return a hash of who sent which values to which address."""
     files = []
     for _, file in request.files.items(multi=True):
         files.append((file.filename, file.stream.seek(0, io.SEEK_END)))

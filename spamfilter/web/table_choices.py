@@ -40,7 +40,7 @@ def remember(sheet: Sheet, choice: Choice, case: Calculation) -> None:
     if "v0" in request.args:
         values |= dict(zip(case.model.features, case.values.tolist(), strict=True))
     session["table"] = {
-        "file": sheet.digest,
+        "file": sheet.checksum,
         "target": places.get(choice.target or ""),
         "features": [places[name] for name in choice.features],
         "decimal": choice.decimal,
@@ -51,4 +51,4 @@ def remember(sheet: Sheet, choice: Choice, case: Calculation) -> None:
 
 def _kept(sheet: Sheet) -> dict[str, Any]:
     kept: dict[str, Any] = session.get("table", {})
-    return kept if kept.get("file") == sheet.digest else {}
+    return kept if kept.get("file") == sheet.checksum else {}

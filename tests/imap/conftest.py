@@ -2,8 +2,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from spamfilter.imap import session
-from spamfilter.imap.sync import sync
+from spamfilter.imap.connection import session
+from spamfilter.imap.sync.run import sync
 from tests.support.imap.dovecot import Dovecot, Person
 from tests.support.imap.replays import Proxy
 from tests.support.imap.steps import add, fill

@@ -3,8 +3,9 @@ import pytest
 from spamfilter.app.learning.labels import undo_action
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.delete import delete_messages
-from spamfilter.imap import download, fetch, filter_moves
-from spamfilter.imap.sync import SyncSummary, sync
+from spamfilter.imap.moves import by_filter
+from spamfilter.imap.sync import download, storing
+from spamfilter.imap.sync.run import SyncSummary, sync
 from spamfilter.importers import Mail
 from tests.support.imap.steps import HAM, SPAM, add, give_label, label_of, message_id, raw, state
 
@@ -58,9 +59,7 @@ def test_mail_that_is_deleted_or_unlabelled_just_before_its_move_stays(
     give_label(account, "ham0", "spam")
     action = give_label(account, "ham1", "spam")
     contents = person.contents()
-    before(
-        filter_moves, "begin", lambda: (delete(account, "ham0"), undo_action(account, action.id))
-    )
+    before(by_filter, "begin", lambda: (delete(account, "ham0"), undo_action(account, action.id)))
     assert sync(moving) == sync(moving) == SyncSummary()
     assert person.contents() == contents
 
@@ -71,7 +70,7 @@ def test_a_first_sync_goes_on_after_a_delete_and_undoes_as_one(
 ):
     add_mail(account, [Mail("-", raw("odd1"))])
     mailbox = add(store, person)
-    before(fetch, "add_mail", lambda: delete(account, *deleted), batch)
+    before(storing, "add_mail", lambda: delete(account, *deleted), batch)
     assert sync(mailbox) == SyncSummary(stored=12, spam=6, ham=6)
     assert sync(mailbox) == SyncSummary()
     assert not any(state(account, name) for name in deleted)
@@ -83,6 +82,6 @@ def test_a_later_sync_goes_on_after_a_delete_of_all_that_it_labelled(
     account, person, mailbox, before
 ):
     person.receive("Junk", raw("spam7"), raw("spam8"), raw("spam9"), days_ago=9)
-    before(fetch, "add_mail", lambda: delete(account, "spam7", "spam8"), 2)
+    before(storing, "add_mail", lambda: delete(account, "spam7", "spam8"), 2)
     assert sync(mailbox) == SyncSummary(stored=3, spam=3)
     assert (state(account, "spam7"), label_of(account, "spam9")) == (None, "spam")

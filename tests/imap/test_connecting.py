@@ -7,10 +7,11 @@ from imapclient import IMAPClient
 
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.errors import SpamFilterError
-from spamfilter.imap import mailboxes, secrets
-from spamfilter.imap.client import connect
-from spamfilter.imap.login import Login, LoginError, check_allowed
-from spamfilter.imap.sync import sync
+from spamfilter.imap import mailboxes
+from spamfilter.imap.connection import secrets
+from spamfilter.imap.connection.client import connect
+from spamfilter.imap.connection.login import Login, LoginError, check_allowed
+from spamfilter.imap.sync.run import sync
 from tests.support.imap.dovecot import HOST, PASSWORD, TOKEN
 from tests.support.imap.steps import add
 

@@ -11,8 +11,10 @@ from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.scoring import classifier
 from spamfilter.errors import SpamFilterError
-from spamfilter.imap import download, session, survey
-from spamfilter.imap.sync import SyncSummary, sync
+from spamfilter.imap import survey
+from spamfilter.imap.connection import session
+from spamfilter.imap.sync import download
+from spamfilter.imap.sync.run import SyncSummary, sync
 from spamfilter.importers import Mail
 from spamfilter.store import messages
 from tests.support.imap.steps import (
@@ -145,7 +147,12 @@ def test_localised_folders_are_found_and_moved_to(store, new_person, junk, archi
 def test_badly_encoded_folder_names_are_passed_over():
     names = [b"R&D", b"A&B-C", "Archive/Büro".encode(), b"Archive/B&APw-ro", "2025", b"Junk"]
     server = SimpleNamespace(list_folders=lambda: [((), b"/", name) for name in names])
-    assert list(survey.read_layout(server, {}).places) == ["2025", "Archive/Büro", "INBOX", "Junk"]
+    assert list(survey.read_folder_map(server, {}).places) == [
+        "2025",
+        "Archive/Büro",
+        "INBOX",
+        "Junk",
+    ]
 
 
 def test_a_folder_that_does_not_exist_is_refused_with_those_that_do(store, person):

@@ -9,7 +9,7 @@ import pytest
 from imapclient import IMAPClient
 
 from spamfilter.errors import SpamFilterError
-from spamfilter.imap.sync import SyncSummary, sync
+from spamfilter.imap.sync.run import SyncSummary, sync
 from tests.support.imap.steps import give_label, label_of, raw
 
 KILLED_AFTER = """

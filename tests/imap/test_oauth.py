@@ -14,7 +14,7 @@ import pytest
 
 from spamfilter.cli import imap_sign_in
 from spamfilter.imap import mailboxes
-from spamfilter.imap.oauth import ENDPOINTS
+from spamfilter.imap.connection.oauth import ENDPOINTS
 from tests.support.imap.commands import run
 from tests.support.imap.dovecot import HOST, TOKEN
 

@@ -1,4 +1,4 @@
-from spamfilter.imap.sync import SyncSummary, sync
+from spamfilter.imap.sync.run import SyncSummary, sync
 from tests.support.imap.steps import label_of, raw, state
 
 

@@ -1,5 +1,5 @@
 from spamfilter.imap import mailboxes
-from spamfilter.imap.sync import sync
+from spamfilter.imap.sync.run import sync
 from tests.support.imap.dovecot import HOST, PASSWORD
 
 

@@ -7,9 +7,9 @@ import pytest
 
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.errors import SpamFilterError
-from spamfilter.imap import client as connecting
-from spamfilter.imap.login import Login, LoginError, check_allowed
-from spamfilter.imap.oauth import OAuthClient
+from spamfilter.imap.connection import client as connecting
+from spamfilter.imap.connection.login import Login, LoginError, check_allowed
+from spamfilter.imap.connection.oauth import OAuthClient
 from tests.support.imap.commands import run
 
 

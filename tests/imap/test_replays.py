@@ -7,9 +7,10 @@ from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.inbox import lists
 from spamfilter.app.scoring import classifier
 from spamfilter.errors import SpamFilterError
-from spamfilter.imap import budget, download, watcher
-from spamfilter.imap.refusals import ThrottledError
-from spamfilter.imap.sync import SyncSummary, sync
+from spamfilter.imap import budget, watcher
+from spamfilter.imap.connection.refusals import ThrottledError
+from spamfilter.imap.sync import download
+from spamfilter.imap.sync.run import SyncSummary, sync
 from spamfilter.terms import now
 from tests.support.imap.commands import add as add_command
 from tests.support.imap.commands import run
@@ -113,7 +114,7 @@ def test_many_refusals_keep_a_first_sync_open_for_some_days(
     replay(person, InboxRefused())
     mailbox = add(store, person)
     assert "first sync is unfinished, with 6 left" in run("imap", "sync", status=1)
-    monkeypatch.setattr("spamfilter.imap.sync.now", lambda: now() + timedelta(days=4))
+    monkeypatch.setattr("spamfilter.imap.sync.run.now", lambda: now() + timedelta(days=4))
     assert (sync(mailbox).unfetched, bool(mailbox.record().learned_at)) == (6, True)
 
 

@@ -10,8 +10,8 @@ from spamfilter.app.delivery.records import own_deliveries
 from spamfilter.app.digest.links import LinkAction, link_token
 from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.scoring.digest_signature import signed, signing_key
-from spamfilter.imap import mailboxes, sign_in
-from spamfilter.imap.sync import sync
+from spamfilter.imap import mailboxes, web_sign_in
+from spamfilter.imap.sync.run import sync
 from spamfilter.mail import identity_of
 from spamfilter.store import accounts
 from tests.support.imap.dovecot import HOST, PASSWORD
@@ -98,7 +98,7 @@ def test_no_name_alias_or_letter_case_reaches_another_account(store, status, mon
     with store.database.transaction(write=True) as connection:  # as an older release allowed
         for name in ("Twin@full", "Default"):
             accounts.create(connection, name)
-    monkeypatch.setattr(sign_in, "connect", lambda *_: pytest.fail("the server was asked"))
+    monkeypatch.setattr(web_sign_in, "connect", lambda *_: pytest.fail("the server was asked"))
 
     names = ["", "default", "Default", "Ann@full", "ann", "ann+x@full", "alias@full", "new@full"]
     for name in [*names, "boss@full", "gone@full", "twin@full", "Twin@full", "ann@full*boss@full"]:

@@ -38,7 +38,7 @@ def test_a_released_mailbox_keeps_its_queue_sides_and_moves(database_url):
         found = deliveries.matching(tx, 1, sa.true())
         assert [copy[:2] for copy in folders.waiting(tx, 1)] == [(2, "first")]
     assert (record.ham_folders, record.brings_back, record.downloaded) == ([], False, {})
-    assert {d.digest: (d.side, d.folder, d.move_in_progress) for d in found} == {
+    assert {d.key: (d.side, d.folder, d.move_in_progress) for d in found} == {
         "a": ("junk", "Spam", None),
         "b": ("inbox", None, {"to": "junk"}),
         "c": (None, None, None),

@@ -6,7 +6,8 @@ import pytest
 from imapclient import IMAPClient
 
 from spamfilter.app.accounts.accounts import Store
-from spamfilter.imap import secrets, session, watcher
+from spamfilter.imap import watcher
+from spamfilter.imap.connection import secrets, session
 from spamfilter.imap.watcher import Watcher
 from tests.support.imap.dovecot import PASSWORD, wait_until
 from tests.support.imap.steps import add, give_label, label_of, raw

@@ -2,7 +2,7 @@ from spamfilter.app.inbox import lists
 from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.messages.add import find_messages
 from spamfilter.app.scoring.explanation import Explainer
-from spamfilter.imap.sync import sync
+from spamfilter.imap.sync.run import sync
 from spamfilter.mail import identity_of
 from tests.support.imap.steps import add, label_of, message_id, raw, state
 from tests.support.mime import wrapped

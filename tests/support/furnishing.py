@@ -12,7 +12,7 @@ from spamfilter.app.messages.add import add_mail
 from spamfilter.app.nightly import job
 from spamfilter.app.senders.rules import change_rules
 from spamfilter.app.senders.sent import record_sent
-from spamfilter.imap import secrets
+from spamfilter.imap.connection import secrets
 from spamfilter.importers import Mail
 from spamfilter.lab import uploads
 from spamfilter.store import accounts, runs

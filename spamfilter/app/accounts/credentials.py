@@ -44,14 +44,14 @@ def new_link(account: Account) -> str:
     """Return the secret of a link that sets the account's password. An earlier link ends."""
     secret = secrets.token_urlsafe(32)
     with account.write() as tx:
-        credentials.add_link(tx, _digest(secret), now() + LINK_LIFETIME)
+        credentials.add_link(tx, _secret_hash(secret), now() + LINK_LIFETIME)
     return secret
 
 
 def link_owner(store: Store, secret: str) -> Account:
     """Return the account whose password a link may set, or raise NotFoundError."""
     with store.database.transaction() as connection:
-        found = credentials.link_owner(connection, _digest(secret), now())
+        found = credentials.link_owner(connection, _secret_hash(secret), now())
     if not found:
         raise NotFoundError(_LINK_IS_OVER)
     return Account(store.database, *found)
@@ -61,7 +61,9 @@ def use_link(store: Store, secret: str, password: str) -> Account:
     """Set a password by a link, which ends the link and shows in the account's history."""
     account, hashed = link_owner(store, secret), _hashed(password)
     with account.write() as tx:
-        if not credentials.link_owner(tx.connection, _digest(secret), now()):  # another was first
+        if not credentials.link_owner(
+            tx.connection, _secret_hash(secret), now()
+        ):  # another was first
             raise NotFoundError(_LINK_IS_OVER)
         _save_password(tx, hashed)
         history.begin_action(tx, ActionKind.RESET)
@@ -109,14 +111,14 @@ def begin_session(account: Account, browser: str, address: str) -> str:
     with account.write() as tx:
         live = credentials.sessions_since(tx, now() - SESSION_LIFETIME)
         credentials.remove_sessions(tx, keep=(each.id for each in live[: MAX_SESSIONS - 1]))
-        credentials.add_session(tx, _digest(secret), browser, address)
+        credentials.add_session(tx, _secret_hash(secret), browser, address)
     return secret
 
 
 def find_session(store: Store, secret: str) -> SignedIn | None:
     """Return the session that has this secret, unless it has ended."""
     with store.database.transaction() as connection:
-        found = credentials.find_session(connection, _digest(secret), now() - SESSION_LIFETIME)
+        found = credentials.find_session(connection, _secret_hash(secret), now() - SESSION_LIFETIME)
     if found is None:
         return None
     session_id, account_id, name = found
@@ -150,7 +152,7 @@ def new_token(account: Account, name: str = "") -> str:
         )
     token = TOKEN_PREFIX + secrets.token_urlsafe(32)
     with account.write() as tx:
-        credentials.add_token(tx, name.strip(), _digest(token))
+        credentials.add_token(tx, name.strip(), _secret_hash(token))
     return token
 
 
@@ -173,7 +175,7 @@ def revoke_token(account: Account, token_id: int) -> None:
 def token_owner(store: Store, token: str) -> Account | None:
     """Return the account that a bearer token belongs to, if any."""
     with store.database.transaction() as connection:
-        found = credentials.token_owner(connection, _digest(token))
+        found = credentials.token_owner(connection, _secret_hash(token))
     return Account(store.database, *found) if found else None
 
 
@@ -187,6 +189,6 @@ def _normalised(password: str) -> str:
     return unicodedata.normalize("NFKC", password)
 
 
-def _digest(token: str) -> str:
+def _secret_hash(token: str) -> str:
     """Return a token's or a session's hash. Each is 256 random bits, so a fast hash is enough."""
     return hashlib.sha256(token.encode()).hexdigest()

@@ -19,7 +19,7 @@ from spamfilter.store.dump import RowBatch
 FORMAT = 1
 SIGNATURE = b"spamfilter backup "
 LENGTH = struct.Struct(">I")
-DIGEST_BYTES = hashlib.sha256().digest_size
+CHECKSUM_BYTES = hashlib.sha256().digest_size
 MAX_FRAME_BYTES = 256 << 20
 BLOCK_BYTES = 1 << 20
 
@@ -35,17 +35,17 @@ class BackupHeader:
 
 def write(stream: BinaryIO, header: BackupHeader, pages: Iterable[RowBatch]) -> None:
     """Write a whole backup file."""
-    digest = hashlib.sha256()
+    checksum = hashlib.sha256()
 
     def put(data: bytes) -> None:
-        digest.update(data)
+        checksum.update(data)
         stream.write(data)
 
     put(b"%b%d\n" % (SIGNATURE, FORMAT))
     put(_frame(asdict(header), []))
     for page in pages:
         put(_page_frame(page))
-    stream.write(digest.digest())
+    stream.write(checksum.digest())
 
 
 def _page_frame(page: RowBatch) -> bytes:
@@ -81,7 +81,7 @@ class Reader:
             )
         if int(first_line[1]) > FORMAT:
             raise self.too_new()
-        self._end = stream.seek(0, 2) - DIGEST_BYTES
+        self._end = stream.seek(0, 2) - CHECKSUM_BYTES
         self._verify()
         stream.seek(first_line.end())
         try:
@@ -104,11 +104,11 @@ class Reader:
             raise self._damaged() from None
 
     def _verify(self) -> None:
-        digest = hashlib.sha256()
+        checksum = hashlib.sha256()
         self._stream.seek(0)
         for start in range(0, self._end, BLOCK_BYTES):
-            digest.update(self._stream.read(min(BLOCK_BYTES, self._end - start)))
-        if self._stream.read() != digest.digest():
+            checksum.update(self._stream.read(min(BLOCK_BYTES, self._end - start)))
+        if self._stream.read() != checksum.digest():
             raise self._damaged()
 
     def _frame(self) -> tuple[Any, bytes]:

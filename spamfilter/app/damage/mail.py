@@ -105,7 +105,7 @@ def _are_equal(one: Sequence[Any], other: Sequence[Any]) -> bool:
 def _is_another(stored: str, found: str) -> bool:
     """Return whether a stored identity is that of other bytes, and not itself damaged.
 
-    Two digests agree in about one digit in sixteen; a damaged one keeps nearly all of its own.
+    Two hashes agree in about one digit in sixteen; a damaged one keeps nearly all of its own.
     """
     agreeing = sum(a == b for a, b in zip(stored, found, strict=False))
     return bool(_IDENTITY.fullmatch(stored)) and agreeing < len(found) / 2

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from spamfilter.store.bulk import among, insert
 from spamfilter.store.database import Transaction
-from spamfilter.store.imap.schema import deliveries, digests
+from spamfilter.store.imap.schema import deliveries, synced_messages
 from spamfilter.store.schema import actions, label_changes, messages
 from spamfilter.terms import ActionKind, Label, LabelSource
 
@@ -20,7 +20,7 @@ FOUND, CHANGED = "found", "changed"  # pending events: first seen, or a copy cam
 class Delivery:
     """A row of `imap_deliveries`, and three facts of its message unless that was deleted."""
 
-    digest: str
+    key: str
     identity: str
     side: str | None
     folder: str | None
@@ -41,7 +41,7 @@ class Delivery:
 class Arrival(NamedTuple):
     """What is known of a delivery when a copy of it is fetched."""
 
-    digest: str
+    key: str
     identity: str
     side: str
     first_side: str
@@ -79,8 +79,8 @@ def matching(tx: Transaction, mailbox_id: int, condition: sa.ColumnElement[bool]
 
 
 def find(tx: Transaction, mailbox_id: int, keys: Iterable[str]) -> list[Delivery]:
-    """Return a mailbox's deliveries with these digests."""
-    return matching(tx, mailbox_id, among(tx, deliveries.c.digest, keys))
+    """Return a mailbox's deliveries with these keys."""
+    return matching(tx, mailbox_id, among(tx, deliveries.c.key, keys))
 
 
 def of_message(tx: Transaction, mailbox_id: int, identity: str) -> list[Delivery]:
@@ -104,24 +104,24 @@ def add(tx: Transaction, mailbox_id: int, arrivals: Iterable[Arrival]) -> None:
 
 
 def note_change(tx: Transaction, mailbox_id: int, keys: Iterable[str | None]) -> None:
-    """Record that copies of the deliveries with these digests came or went."""
-    changed = among(tx, deliveries.c.digest, [digest for digest in keys if digest])
+    """Record that copies of the deliveries with these keys came or went."""
+    changed = among(tx, deliveries.c.key, filter(None, keys))
     rows = deliveries.update().where(deliveries.c.mailbox_id == mailbox_id, changed, ~HAS_EVENT)
     tx.execute(rows.values(pending_event=CHANGED))
 
 
 def note_found(tx: Transaction, mailbox_id: int, keys: Iterable[str]) -> None:
-    """Record that the deliveries with these digests are to be looked at as if for a first time."""
-    found = among(tx, deliveries.c.digest, keys)
+    """Record that the deliveries with these keys are to be looked at as if for a first time."""
+    found = among(tx, deliveries.c.key, keys)
     rows = deliveries.update().where(deliveries.c.mailbox_id == mailbox_id, found)
     tx.execute(rows.values(pending_event=FOUND))
 
 
 def save(tx: Transaction, mailbox_id: int, changed: Iterable[Delivery]) -> None:
     """Write changed deliveries back."""
-    state = [name for name in _COLUMNS if name not in ("digest", "identity")]
-    if rows := [{"key": d.digest} | {name: getattr(d, name) for name in state} for d in changed]:
-        row = deliveries.c.mailbox_id == mailbox_id, deliveries.c.digest == sa.bindparam("key")
+    state = [name for name in _COLUMNS if name not in ("key", "identity")]
+    if rows := [{"saved": d.key} | {name: getattr(d, name) for name in state} for d in changed]:
+        row = deliveries.c.mailbox_id == mailbox_id, deliveries.c.key == sa.bindparam("saved")
         tx.execute(deliveries.update().where(*row), rows)
 
 
@@ -148,18 +148,24 @@ def first_verdicts(tx: Transaction, message_ids: Iterable[int]) -> dict[int, str
 
 def ever_synced(tx: Transaction, identities: Iterable[str]) -> dict[str, bool]:
     """Return those that were ever synced, each with whether this filter moved it to Junk."""
-    query = sa.select(digests.c.identity, digests.c.junked)
-    return dict(tx.rows(query.where(tx.owns(digests), among(tx, digests.c.identity, identities))))
+    query = sa.select(synced_messages.c.identity, synced_messages.c.junked)
+    return dict(
+        tx.rows(
+            query.where(tx.owns(synced_messages), among(tx, synced_messages.c.identity, identities))
+        )
+    )
 
 
 def note_synced(tx: Transaction, identities: Iterable[str]) -> None:
     """Record that these messages were synced, so that a deleted one is not stored again."""
-    row = insert(tx, digests).values(account_id=tx.account_id).on_conflict_do_nothing()
+    row = insert(tx, synced_messages).values(account_id=tx.account_id).on_conflict_do_nothing()
     if rows := [{"identity": identity, "junked": False} for identity in identities]:
         tx.execute(row, rows)
 
 
 def note_junked(tx: Transaction, identities: Iterable[str]) -> None:
     """Record that this filter moved these messages to Junk."""
-    rows = digests.update().where(tx.owns(digests), among(tx, digests.c.identity, identities))
+    rows = synced_messages.update().where(
+        tx.owns(synced_messages), among(tx, synced_messages.c.identity, identities)
+    )
     tx.execute(rows.values(junked=True))

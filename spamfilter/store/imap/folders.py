@@ -12,6 +12,10 @@ from spamfilter.store.database import Transaction
 from spamfilter.store.imap.schema import copies, folders
 from spamfilter.terms import now
 
+# Why a copy is queued: for the first sync, as it has just come, or as its folder was renumbered,
+# renamed or newly found.
+FIRST, NEW, AGAIN = "first", "new", "again"
+
 
 class Folder(NamedTuple):
     """A row of `imap_folders`: a folder that is synced."""
@@ -75,11 +79,11 @@ def copies_in(tx: Transaction, folder_id: int) -> list[Copy]:
     return [Copy(*row) for row in tx.rows(_COPIES.where(copies.c.folder_id == folder_id))]
 
 
-def copies_of(tx: Transaction, mailbox_id: int, digests: Iterable[str]) -> dict[str, list[Copy]]:
-    """Return the copies of these deliveries by digest, with an empty list for any other."""
+def copies_of(tx: Transaction, mailbox_id: int, keys: Iterable[str]) -> dict[str, list[Copy]]:
+    """Return the copies of these deliveries by key, with an empty list for any other."""
     query = _COPIES.join(folders).where(folders.c.mailbox_id == mailbox_id)
     found = defaultdict(list)
-    for row in tx.rows(query.where(among(tx, copies.c.delivery, digests))):
+    for row in tx.rows(query.where(among(tx, copies.c.delivery, keys))):
         found[row.delivery].append(Copy(*row))
     return found
 
@@ -117,16 +121,16 @@ def note_drop(tx: Transaction, folder_id: int, uids: Iterable[int]) -> None:
     tx.execute(rows.values(drops=copies.c.drops + 1, dropped_at=now()))
 
 
-def dequeue(tx: Transaction, folder_id: int, digests: Mapping[int, str | None]) -> None:
+def dequeue(tx: Transaction, folder_id: int, keys: Mapping[int, str | None]) -> None:
     """Record which delivery each UID is a copy of. None leaves the copy out of the sync."""
     copy = (copies.c.folder_id == folder_id) & (copies.c.uid == sa.bindparam("key"))
-    if rows := [{"key": uid, "delivery": digest} for uid, digest in digests.items()]:
+    if rows := [{"key": uid, "delivery": key} for uid, key in keys.items()]:
         tx.execute(copies.update().where(copy).values(queue=None), rows)
 
 
-def leave_out_copies_of(tx: Transaction, folder_id: int, digests: Iterable[str]) -> None:
+def leave_out_copies_of(tx: Transaction, folder_id: int, keys: Iterable[str]) -> None:
     """Leave a folder's copies of these deliveries out of the sync."""
-    theirs = copies.c.folder_id == folder_id, among(tx, copies.c.delivery, digests)
+    theirs = copies.c.folder_id == folder_id, among(tx, copies.c.delivery, keys)
     tx.execute(copies.update().where(*theirs).values(delivery=None))
 
 

@@ -57,7 +57,7 @@ folders = Table(
     owner(),
     part_of("imap_mailboxes", "mailbox_id", index=True),
     Column("name", Text, nullable=False),
-    Column("place", Text, nullable=False),  # what it is for: see imap/folders.py
+    Column("place", Text, nullable=False),  # what it is for: see imap/places.py
     Column("uidvalidity", BigInteger, nullable=False),
     Column("next_uid", BigInteger, nullable=False),  # lower ones were listed already
     sqlite_autoincrement=True,
@@ -85,7 +85,7 @@ deliveries = Table(
     "imap_deliveries",
     metadata,
     part_of("imap_mailboxes", "mailbox_id", primary_key=True),
-    Column("digest", Text, primary_key=True),
+    Column("digest", Text, key="key", primary_key=True),  # a hash of identity and topmost Received
     owner(),
     Column("identity", Text, nullable=False),
     Column("news", Text, key="pending_event"),  # until its copies have been looked at
@@ -103,7 +103,7 @@ deliveries = Table(
 )
 
 # Every message that was ever synced. It outlasts the message and the mailbox.
-digests = Table(
+synced_messages = Table(
     "imap_digests",
     metadata,
     owner(primary_key=True),

@@ -15,7 +15,7 @@ from spamfilter.app.accounts import credentials
 from spamfilter.app.accounts.accounts import DEFAULT_ACCOUNT, Account
 from spamfilter.app.activity import log_event
 from spamfilter.errors import NotFoundError, SpamFilterError, StoreError
-from spamfilter.imap.sign_in import imap_accepts
+from spamfilter.imap.web_sign_in import imap_accepts
 from spamfilter.web.auth import sessions
 from spamfilter.web.auth.throttle import Throttle
 from spamfilter.web.context import is_api, store, view_option, wants_json

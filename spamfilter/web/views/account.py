@@ -7,7 +7,7 @@ from flask.typing import ResponseReturnValue
 
 from spamfilter.app.accounts import credentials
 from spamfilter.errors import NotFoundError, SpamFilterError
-from spamfilter.imap.sign_in import may_sign_in_by_imap
+from spamfilter.imap.web_sign_in import may_sign_in_by_imap
 from spamfilter.web.auth import sessions, sign_in
 
 blueprint = Blueprint("account", __name__, url_prefix="/account")

@@ -115,7 +115,7 @@ def _render(page: str, **values: Any) -> str:
 
 def _is_of_another_file(sheet: Sheet | None) -> bool:
     """Return whether the request comes from a page that shows a file which is gone."""
-    return "file" in request.values and request.values["file"] != (sheet and sheet.digest)
+    return "file" in request.values and request.values["file"] != (sheet and sheet.checksum)
 
 
 def _start_again(page: str) -> Response:

@@ -10,10 +10,13 @@ from flask.typing import ResponseReturnValue
 
 from spamfilter.app.learning.stats import account_stats
 from spamfilter.errors import NotFoundError, SpamFilterError
-from spamfilter.imap import mailboxes, moving, providers, secrets
-from spamfilter.imap.login import Login
+from spamfilter.imap import mailboxes
+from spamfilter.imap.connection import providers, secrets
+from spamfilter.imap.connection.login import Login
+from spamfilter.imap.connection.oauth import OAuthClient, SignIn
 from spamfilter.imap.mailboxes import Mailbox, MailboxStatus
-from spamfilter.imap.oauth import OAuthClient, SignIn
+from spamfilter.imap.moves.options import set_bringing_back, set_unsure_folder
+from spamfilter.imap.moves.preview import MovePreview, preview_moves
 
 MAX_PENDING_LENGTH = 3000  # it travels in the session's cookie
 
@@ -45,9 +48,9 @@ def folders_of_action(action_id: int) -> Sequence[object]:
 
 
 @blueprint.app_template_global()
-def move_preview(mailbox_id: int) -> moving.MovePreview:
+def move_preview(mailbox_id: int) -> MovePreview:
     """Return what moving would have done in a mailbox in the last week."""
-    return moving.preview(Mailbox(g.store, g.account, mailbox_id))
+    return preview_moves(Mailbox(g.store, g.account, mailbox_id))
 
 
 @blueprint.app_template_global()
@@ -134,8 +137,8 @@ def set_moving(mailbox_id: int) -> ResponseReturnValue:
 def options(mailbox_id: int) -> ResponseReturnValue:
     """Save what else moves while moving is on."""
     with _acting_on(mailbox_id, "Saved.") as mailbox:
-        moving.set_unsure_folder(mailbox, _typed("unsure_folder"))
-        moving.set_bringing_back(mailbox, bool(_typed("bring_back")))
+        set_unsure_folder(mailbox, _typed("unsure_folder"))
+        set_bringing_back(mailbox, bool(_typed("bring_back")))
     return _back()
 
 

@@ -3,7 +3,7 @@
 from spamfilter.app.learning.labels import label_messages
 from spamfilter.app.messages.add import find_messages
 from spamfilter.imap import mailboxes
-from spamfilter.imap.login import Login
+from spamfilter.imap.connection.login import Login
 from spamfilter.mail import identity_of
 from spamfilter.store import messages
 from tests.support.imap.dovecot import HOST, PASSWORD

@@ -13,13 +13,13 @@ from typing import NamedTuple
 
 from spamfilter.app.parallel import batched
 from spamfilter.app.scoring.senders import stored_senders
-from spamfilter.imap.folders import ALL, INBOX, JUNK, UNSURE, side_of
 from spamfilter.imap.mailboxes import Mailbox
-from spamfilter.imap.tracking import FIRST, unfollow_in_all_mail
+from spamfilter.imap.moves.by_owner import unfollow_in_all_mail
+from spamfilter.imap.places import ALL, INBOX, JUNK, UNSURE, side_of
 from spamfilter.store.database import Transaction
 from spamfilter.store.imap import actions, deliveries, folders
 from spamfilter.store.imap.deliveries import CHANGED, MOVING, TO_MOVE, UNDECIDED, Delivery
-from spamfilter.store.imap.folders import Folder
+from spamfilter.store.imap.folders import FIRST, Folder
 from spamfilter.store.imap.mailboxes import MailboxRecord
 from spamfilter.terms import Label, Verdict
 
@@ -116,16 +116,16 @@ def _possible_moves(tx: Transaction, mailbox: Mailbox) -> list[Move]:
     by_id = {folder.id: folder for folder in folders.listed(tx, mailbox.id)}
     places = {folder.place for folder in by_id.values()}
     to_move = deliveries.matching(tx, mailbox.id, TO_MOVE & ~MOVING)
-    copies = folders.copies_of(tx, mailbox.id, (d.digest for d in to_move))
+    copies = folders.copies_of(tx, mailbox.id, (d.key for d in to_move))
     groups: dict[tuple[Folder, str], list[tuple[str, list[int]]]] = defaultdict(list)
     for delivery in to_move:
-        live = [copy for copy in copies[delivery.digest] if not copy.flagged_deleted]
+        live = [copy for copy in copies[delivery.key] if not copy.flagged_deleted]
         holders = [by_id[copy.folder_id] for copy in live]
         to = delivery.move_target or ""
         source = next((f for f in holders if f.place in (INBOX, JUNK, UNSURE)), None)
         if source and to in places and not any(side_of(f.place) == to for f in holders):
             uids = [copy.uid for copy in live if copy.folder_id == source.id]
-            groups[source, to].append((delivery.digest, uids))
+            groups[source, to].append((delivery.key, uids))
         else:
             delivery.move_target = None
     deliveries.save(tx, mailbox.id, to_move)
@@ -143,21 +143,21 @@ def begin(mailbox: Mailbox, move: Move, present: Collection[int]) -> Move:
             delivery
             for delivery in deliveries.find(tx, mailbox.id, move.uids)
             if delivery.move_target == move.to and delivery.person_label == delivery.handled_label
-            if all(uid in present for uid in move.uids[delivery.digest])
+            if all(uid in present for uid in move.uids[delivery.key])
         ]
         for delivery in due:
             delivery.move_in_progress = {
                 "folder": move.source.name,
                 "uidvalidity": move.source.uidvalidity,
-                "uids": move.uids[delivery.digest],
+                "uids": move.uids[delivery.key],
                 "to": move.to,
             }
         deliveries.save(tx, mailbox.id, due)
         if move.to != INBOX:
-            unfollow_in_all_mail(tx, mailbox, [delivery.digest for delivery in due])
+            unfollow_in_all_mail(tx, mailbox, [delivery.key for delivery in due])
         if move.to == JUNK:
             deliveries.note_junked(tx, (delivery.identity for delivery in due))
-    return move._replace(uids={d.digest: move.uids[d.digest] for d in due})
+    return move._replace(uids={d.key: move.uids[d.key] for d in due})
 
 
 def note_accepted(mailbox: Mailbox, move: Move) -> None:
@@ -184,11 +184,11 @@ class _MoveState(NamedTuple):
 def _moves_in_progress(tx: Transaction, mailbox: Mailbox) -> list[_MoveState]:
     by_id = {folder.id: folder for folder in folders.listed(tx, mailbox.id)}
     moving = deliveries.matching(tx, mailbox.id, MOVING)
-    copies = folders.copies_of(tx, mailbox.id, (d.digest for d in moving))
+    copies = folders.copies_of(tx, mailbox.id, (d.key for d in moving))
     states = []
     for delivery in moving:
         move = delivery.move_in_progress or {}
-        held = [(by_id[copy.folder_id], copy) for copy in copies[delivery.digest]]
+        held = [(by_id[copy.folder_id], copy) for copy in copies[delivery.key]]
         in_source = [(folder, copy.uid) for folder, copy in held if folder.name == move["folder"]]
         originals = [  # once the folder is renumbered, any copy in it may be an original
             (folder, uid)

@@ -12,9 +12,9 @@ from imapclient import IMAPClient, SocketTimeout, exceptions
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.config import Config
 from spamfilter.errors import SpamFilterError
-from spamfilter.imap import oauth, providers, secrets
-from spamfilter.imap.login import Login, LoginError, check_allowed
-from spamfilter.imap.refusals import error_text, refused, says_throttled, throttled
+from spamfilter.imap.connection import oauth, providers, secrets
+from spamfilter.imap.connection.login import Login, LoginError, check_allowed
+from spamfilter.imap.connection.refusals import error_text, refused, says_throttled, throttled
 
 GREETING_SECONDS, ANSWER_SECONDS = 15, 120
 

@@ -15,8 +15,8 @@ from urllib.parse import parse_qsl, urlsplit
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.config import Config
 from spamfilter.errors import SpamFilterError
-from spamfilter.imap import providers
-from spamfilter.imap.login import Login, LoginError, check_allowed, one_line
+from spamfilter.imap.connection import providers
+from spamfilter.imap.connection.login import Login, LoginError, check_allowed, one_line
 
 ANSWER_SECONDS = 30
 

@@ -1,13 +1,13 @@
 """Whether a message in another filter's wrapper is stored whole, or as its original."""
 
+from spamfilter.imap.connection.message_info import Fetched
 from spamfilter.imap.mailboxes import Mailbox
-from spamfilter.imap.message_info import Fetched
-from spamfilter.imap.tracking import FIRST, new_since
+from spamfilter.imap.sync.listing import new_since
 from spamfilter.importers.accounts import stamped_as_spam
 from spamfilter.mail import identity_of, original_of
 from spamfilter.store import messages
 from spamfilter.store.imap import deliveries
-from spamfilter.store.imap.folders import QueuedCopy
+from spamfilter.store.imap.folders import FIRST, QueuedCopy
 
 
 def as_stored(mailbox: Mailbox, copy: Fetched, queued: QueuedCopy) -> Fetched:

@@ -5,12 +5,13 @@ Nor does mail on two sides, until one copy goes: some clients move by copying an
 """
 
 from collections import Counter
+from collections.abc import Collection
 
 from spamfilter.app.learning.labels import Action, SourcedLabel, apply_labels
 from spamfilter.app.parallel import batched
-from spamfilter.imap.folders import ALL, INBOX, JUNK, side_of
 from spamfilter.imap.mailboxes import Mailbox
-from spamfilter.imap.tracking import unfollow_in_all_mail
+from spamfilter.imap.places import ALL, INBOX, JUNK, side_of
+from spamfilter.store.database import Transaction
 from spamfilter.store.imap import actions, deliveries, folders
 from spamfilter.store.imap.deliveries import FOUND, HAS_EVENT, MOVING, Delivery
 from spamfilter.store.imap.folders import Copy, Folder
@@ -22,18 +23,18 @@ def learn_from_moves(mailbox: Mailbox, action: Action) -> None:
     with mailbox.account.read() as tx:
         name = mailbox.record_in(tx).name
         by_id = {folder.id: folder for folder in folders.listed(tx, mailbox.id)}
-        digests = [d.digest for d in deliveries.matching(tx, mailbox.id, HAS_EVENT & ~MOVING)]
-    for batch in batched(digests):
+        keys = [d.key for d in deliveries.matching(tx, mailbox.id, HAS_EVENT & ~MOVING)]
+    for batch in batched(keys):
         with mailbox.write() as tx:
             changed = deliveries.find(tx, mailbox.id, batch)
             copies = folders.copies_of(tx, mailbox.id, batch)
-            holders = {digest: _holders(copies[digest], by_id) for digest in batch}
+            holders = {key: _holders(copies[key], by_id) for key in batch}
             unfollow_in_all_mail(tx, mailbox, [d for d in batch if _is_set_aside(holders[d])])
             labels = {}
             routes: Counter[tuple[str, str]] = Counter()
             for delivery in changed:
                 source = delivery.folder or ""
-                label = _handle_event(delivery, holders[delivery.digest])
+                label = _handle_event(delivery, holders[delivery.key])
                 if label and delivery.message_id:
                     delivery.handled_label = label
                     labels[delivery.message_id] = SourcedLabel(label, LabelSource.PERSON)
@@ -41,6 +42,17 @@ def learn_from_moves(mailbox: Mailbox, action: Action) -> None:
             apply_labels(tx, action, labels)
             actions.add(tx, action.id, name, routes)
             deliveries.save(tx, mailbox.id, changed)
+
+
+def unfollow_in_all_mail(tx: Transaction, mailbox: Mailbox, keys: Collection[str]) -> None:
+    """Stop following the copies among all mail of deliveries that leave the Inbox's side.
+
+    Gmail shows the unsure folder among all mail, and some servers Junk and Trash too. Such a copy
+    must not pass for a rescue when it is the only one in sight.
+    """
+    for folder in folders.listed(tx, mailbox.id):
+        if folder.place == ALL:
+            folders.leave_out_copies_of(tx, folder.id, keys)
 
 
 def _holders(copies: list[Copy], by_id: dict[int, Folder]) -> list[Folder]:

@@ -12,12 +12,20 @@ from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.errors import SpamFilterError
-from spamfilter.imap import fetch, filter_moves, survey, tracking, user_moves
-from spamfilter.imap.download import Downloader
-from spamfilter.imap.folders import JUNK, OWN, SENT, UNSURE
+from spamfilter.imap import survey
+from spamfilter.imap.connection.refusals import (
+    ThrottledError,
+    error_text,
+    refused,
+    says_throttled,
+    throttled,
+)
+from spamfilter.imap.connection.session import ImapSession
 from spamfilter.imap.mailboxes import Mailbox
-from spamfilter.imap.refusals import ThrottledError, error_text, refused, says_throttled, throttled
-from spamfilter.imap.session import ImapSession
+from spamfilter.imap.moves import by_filter, by_owner
+from spamfilter.imap.places import JUNK, OWN, SENT, UNSURE
+from spamfilter.imap.sync import listing, storing
+from spamfilter.imap.sync.download import Downloader
 from spamfilter.store.imap.folders import Folder
 from spamfilter.terms import ActionKind, now
 
@@ -54,20 +62,20 @@ class Sync:
         self.mailbox, self.session, self.progress = mailbox, session, progress
         self.started_at = now()
         self.record = mailbox.record()
-        self.layout = survey.read_layout(
+        self.folder_map = survey.read_folder_map(
             session.client, self.record.named_folders, self.record.ham_folders
         )
         self.summary = SyncSummary()
-        self.downloader = Downloader(mailbox, session, self.layout, progress)
+        self.downloader = Downloader(mailbox, session, self.folder_map, progress)
 
     def run(self) -> SyncSummary:
         """Learn from the folders, make the moves that are due, and return what was done."""
-        reason = survey.read_only_reason(self.session.client, self.layout)
+        reason = survey.read_only_reason(self.session.client, self.folder_map)
         self.mailbox.change(read_only_reason=reason)
         self._list_all()
         self._first_sync()
         self._catch_up()
-        if due := filter_moves.decide(self.mailbox):
+        if due := by_filter.decide(self.mailbox):
             for move in due:
                 self._move(move)
             self._list_all()
@@ -88,7 +96,7 @@ class Sync:
         action = Action(ActionKind.SYNC, counts_only=True)
         is_open = not self.record.learned_at
         if is_open:
-            fetch.first_action(self.mailbox)
+            storing.first_action(self.mailbox)
         try:
             self.downloader.fetch_first(action)
             if is_open and self._lacks_much():
@@ -101,7 +109,7 @@ class Sync:
             raise
         self._learned(action)
         if is_open and not self.downloader.over_budget:
-            fetch.end_first_sync(self.mailbox, self.progress)
+            storing.end_first_sync(self.mailbox, self.progress)
             self.summary.left_out = account_stats(self.mailbox.account).left_out
 
     def _lacks_much(self) -> bool:
@@ -121,8 +129,8 @@ class Sync:
         if self.downloader.sent > sent_before:  # trust changes verdicts
             refresh(self.mailbox.account, progress=self.progress)
         self._expunge_originals()
-        filter_moves.finish(self.mailbox)
-        user_moves.learn_from_moves(self.mailbox, action)
+        by_filter.finish(self.mailbox)
+        by_owner.learn_from_moves(self.mailbox, action)
         self._learned(action)
 
     def _learned(self, action: Action) -> None:
@@ -132,8 +140,8 @@ class Sync:
             refresh(self.mailbox.account, progress=self.progress)
 
     def _list_all(self) -> None:
-        followed = tracking.followed_folders(self.mailbox)
-        for name, place in self.layout.places.items():
+        followed = listing.followed_folders(self.mailbox)
+        for name, place in self.folder_map.places.items():
             try:
                 self._list(name, followed.get(name))
             except exceptions.IMAPClientError as error:
@@ -144,11 +152,11 @@ class Sync:
                     or says_throttled(error_text(error))
                 ):
                     raise
-        tracking.unfollow_outdated(self.mailbox, self.layout)
+        listing.unfollow_outdated(self.mailbox, self.folder_map)
 
     def _list(self, name: str, folder: Folder | None) -> None:
-        place, uidvalidity = self.layout.places[name], self.session.examine(name)
-        followed = tracking.followed(self.mailbox, folder) if folder else []
+        place, uidvalidity = self.folder_map.places[name], self.session.examine(name)
+        followed = listing.followed(self.mailbox, folder) if folder else []
         if folder is None or (folder.place, folder.uidvalidity) != (place, uidvalidity):
             uids = self.session.search("ALL")
             if place != OWN:
@@ -158,12 +166,12 @@ class Sync:
             else:
                 taken = {}
             next_uid = max(uids, default=0) + 1
-            folder = tracking.start(self.mailbox, name, place, uidvalidity, next_uid, taken)
+            folder = listing.start(self.mailbox, name, place, uidvalidity, next_uid, taken)
             followed = list(taken)
         lowest = min(followed, default=folder.next_uid)
         present = set(self.session.search("ALL", lowest))
         flagged = set(self.session.search("DELETED", lowest) if present else ())
-        tracking.update(self.mailbox, folder, present, flagged)
+        listing.update(self.mailbox, folder, present, flagged)
 
     def _to_follow(self, uids: list[int], followed: int) -> dict[int, datetime | None]:
         """Return a folder's newest mail: after the first sync, as much as before and all new."""
@@ -173,7 +181,7 @@ class Sync:
         unreadable = sorted({*uids} - {info.uid for info in infos}, reverse=True)
         infos = [info for info in infos if b"\\deleted" not in info.flags]
         if self.record.learned_at:
-            since = tracking.new_since(self.record)
+            since = listing.new_since(self.record)
             limit = max(limit, sum(info.arrived >= since for info in infos))
         return dict.fromkeys(unreadable[:limit]) | {i.uid: i.arrived for i in infos[:limit]}
 
@@ -183,9 +191,9 @@ class Sync:
 
         A folder of the owner's counts too, as it may once have been Junk.
         """
-        followed = tracking.followed_folders(self.mailbox).values()
+        followed = listing.followed_folders(self.mailbox).values()
         return self.record.first_action is not None and all(
-            self.layout.places.get(folder.name) == folder.place
+            self.folder_map.places.get(folder.name) == folder.place
             and (folder.place == OWN or self._uidvalidity(folder) == folder.uidvalidity)
             for folder in followed
             if folder.place in (JUNK, UNSURE, OWN)
@@ -194,23 +202,23 @@ class Sync:
     def _uidvalidity(self, folder: Folder) -> int:
         return int(self.session.client.folder_status(folder.name, ["UIDVALIDITY"])[b"UIDVALIDITY"])
 
-    def _move(self, move: filter_moves.Move) -> None:
+    def _move(self, move: by_filter.Move) -> None:
         self.session.reopen(move.source, write=True)
         present = set(self.session.search("UNDELETED", move.all_uids[0]))
-        move = filter_moves.begin(self.mailbox, move, present)
+        move = by_filter.begin(self.mailbox, move, present)
         if move.uids:
-            self.session.move_or_copy(move.all_uids, self.layout.folder_for(move.to) or "")
-            filter_moves.note_accepted(self.mailbox, move)
+            self.session.move_or_copy(move.all_uids, self.folder_map.folder_for(move.to) or "")
+            by_filter.note_accepted(self.mailbox, move)
             self.summary.moved[move.to] += len(move.all_uids)
 
     def _expunge_originals(self) -> None:
         if not self.session.client.has_capability("UIDPLUS"):
             return
-        for folder, uids in filter_moves.originals_to_expunge(self.mailbox).items():
+        for folder, uids in by_filter.originals_to_expunge(self.mailbox).items():
             self.session.reopen(folder, write=True)
             self.session.expunge(uids)
-            self._list(folder.name, tracking.followed_folders(self.mailbox)[folder.name])
-            if set(uids) & set(tracking.followed(self.mailbox, folder)):
+            self._list(folder.name, listing.followed_folders(self.mailbox)[folder.name])
+            if set(uids) & set(listing.followed(self.mailbox, folder)):
                 raise SpamFilterError(
                     f"The server lets mail be copied from {folder.name}, but not removed. "
                     "Get that right, or turn moving off and delete the second copies."

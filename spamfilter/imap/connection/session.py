@@ -15,8 +15,13 @@ from imapclient.response_parser import parse_fetch_response
 
 from spamfilter.app.parallel import batched
 from spamfilter.errors import SpamFilterError
-from spamfilter.imap.message_info import FINGERPRINT_FIELDS, Fetched, MessageInfo, section_of
-from spamfilter.imap.refusals import error_text, refused, says_throttled, throttled
+from spamfilter.imap.connection.message_info import (
+    FINGERPRINT_FIELDS,
+    Fetched,
+    MessageInfo,
+    section_of,
+)
+from spamfilter.imap.connection.refusals import error_text, refused, says_throttled, throttled
 from spamfilter.store.imap.folders import Folder
 
 MAX_UIDS_PER_COMMAND = 500  # servers limit the length of a command

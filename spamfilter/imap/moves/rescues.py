@@ -6,14 +6,13 @@ Nothing else in such a folder is downloaded or followed.
 from collections.abc import Mapping, Sequence
 
 from spamfilter.app.parallel import batched
-from spamfilter.imap import tracking
-from spamfilter.imap.folders import JUNK, UNSURE
+from spamfilter.imap.connection.message_info import Fetched, MessageInfo, fingerprint_of
 from spamfilter.imap.mailboxes import Mailbox
-from spamfilter.imap.message_info import Fetched, MessageInfo, fingerprint_of
+from spamfilter.imap.places import JUNK, UNSURE
 from spamfilter.store import messages
 from spamfilter.store.imap import deliveries, folders
 from spamfilter.store.imap.deliveries import FOUND, JUNK_WITHOUT_FINGERPRINT, Delivery
-from spamfilter.store.imap.folders import Folder, QueuedCopy
+from spamfilter.store.imap.folders import NEW, Folder, QueuedCopy
 
 
 def candidates(mailbox: Mailbox, infos: list[MessageInfo]) -> list[MessageInfo]:
@@ -33,21 +32,21 @@ def follow(
     While Junk still has the message, a copy is no rescue if a newly found folder held it all
     along, or if both were found together, as when a rule files a copy of all mail on delivery.
     """
-    digests = {copy.info.uid: copy.delivery for copy in batch}
+    keys = {copy.info.uid: copy.delivery for copy in batch}
     with mailbox.write() as tx:
-        known = deliveries.find(tx, mailbox.id, digests.values())
-        set_aside = {delivery.digest for delivery in known if _was_set_aside(delivery)}
-        just_found = {delivery.digest for delivery in known if delivery.pending_event == FOUND}
+        known = deliveries.find(tx, mailbox.id, keys.values())
+        set_aside = {delivery.key for delivery in known if _was_set_aside(delivery)}
+        just_found = {delivery.key for delivery in known if delivery.pending_event == FOUND}
         copies = folders.copies_of(tx, mailbox.id, set_aside)
         rescued = {
-            uid: digest
-            for uid, digest in digests.items()
-            if digest in set_aside
-            if (queued[uid].queue == tracking.NEW and digest not in just_found)
-            or all(copy.flagged_deleted for copy in copies[digest])
+            uid: key
+            for uid, key in keys.items()
+            if key in set_aside
+            if (queued[uid].queue == NEW and key not in just_found)
+            or all(copy.flagged_deleted for copy in copies[key])
         }
         folders.dequeue(tx, folder.id, rescued)
-        folders.remove_copies(tx, folder.id, digests.keys() - rescued.keys())
+        folders.remove_copies(tx, folder.id, keys.keys() - rescued.keys())
         deliveries.note_change(tx, mailbox.id, rescued.values())
 
 
@@ -59,8 +58,8 @@ def _was_set_aside(delivery: Delivery) -> bool:
 def _add_missing_fingerprints(mailbox: Mailbox) -> None:
     """Work out from the stored mail the fingerprints that older releases did not keep."""
     with mailbox.account.read() as tx:
-        digests = [d.digest for d in deliveries.matching(tx, mailbox.id, JUNK_WITHOUT_FINGERPRINT)]
-    for batch in batched(digests):
+        keys = [d.key for d in deliveries.matching(tx, mailbox.id, JUNK_WITHOUT_FINGERPRINT)]
+    for batch in batched(keys):
         with mailbox.write() as tx:
             found = deliveries.find(tx, mailbox.id, batch)
             for delivery in found:

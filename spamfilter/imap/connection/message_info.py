@@ -19,7 +19,7 @@ class MessageInfo(NamedTuple):
     uid: int
     size: int
     flags: frozenset[bytes]  # in lower case
-    fingerprint: str  # shared by its copies: Gmail's id of it, or a digest of a few header fields
+    fingerprint: str  # shared by its copies: Gmail's id of it, or a hash of a few header fields
     is_distinct: bool  # no other message of its size has that fingerprint
 
     @classmethod
@@ -43,7 +43,7 @@ class Fetched(NamedTuple):
     info: MessageInfo
     raw: bytes
     identity: str  # under which the message is stored
-    delivery: str  # the digest of this arrival
+    delivery: str  # the key of this arrival
 
     @classmethod
     def of(cls, info: MessageInfo, raw: bytes) -> Self:
@@ -60,7 +60,7 @@ def section_of(answer: Mapping[bytes, Any]) -> bytes:
 
 
 def fingerprint_of(raw: bytes) -> str:
-    """Return the digest of the FINGERPRINT_FIELDS of a message, or of its header."""
+    """Return the hash of the FINGERPRINT_FIELDS of a message, or of its header."""
     return hashlib.sha256(b"\n".join(_fields(raw, *FINGERPRINT_FIELDS))).hexdigest()[:32]
 
 

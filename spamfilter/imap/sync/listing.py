@@ -3,16 +3,12 @@
 from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
 
-from spamfilter.imap.folders import ALL, OWN, SENT, UNSURE, Layout
 from spamfilter.imap.mailboxes import Mailbox
+from spamfilter.imap.places import OWN, SENT, UNSURE, FolderMap
 from spamfilter.store.database import Transaction
 from spamfilter.store.imap import deliveries, folders
-from spamfilter.store.imap.folders import Folder
+from spamfilter.store.imap.folders import AGAIN, FIRST, NEW, Folder
 from spamfilter.store.imap.mailboxes import MailboxRecord
-
-# Why a copy is queued: for the first sync, as it has just come, or as its folder was renumbered,
-# renamed or newly found.
-FIRST, NEW, AGAIN = "first", "new", "again"
 
 CLOCK_MARGIN = timedelta(days=1)  # for a server whose clock or time zone is wrong
 
@@ -22,10 +18,10 @@ def new_since(record: MailboxRecord) -> datetime:
     return (record.synced_at or record.created_at) - CLOCK_MARGIN
 
 
-def unfollow_outdated(mailbox: Mailbox, layout: Layout) -> None:
+def unfollow_outdated(mailbox: Mailbox, folder_map: FolderMap) -> None:
     """Stop following the folders that are gone, or have another use now."""
     for folder in followed_folders(mailbox).values():
-        if layout.places.get(folder.name) != folder.place:
+        if folder_map.places.get(folder.name) != folder.place:
             with mailbox.write() as tx:
                 _unfollow(tx, mailbox, folder)
 
@@ -91,17 +87,6 @@ def leave_out(mailbox: Mailbox, folder: Folder, uids: Collection[int]) -> None:
                 folders.remove_copies(tx, folder.id, uids)
             else:
                 folders.dequeue(tx, folder.id, dict.fromkeys(uids))
-
-
-def unfollow_in_all_mail(tx: Transaction, mailbox: Mailbox, digests: Collection[str]) -> None:
-    """Stop following the copies among all mail of deliveries that leave the Inbox's side.
-
-    Gmail shows the unsure folder among all mail, and some servers Junk and Trash too. Such a copy
-    must not pass for a rescue when it is the only one in sight.
-    """
-    for folder in folders.listed(tx, mailbox.id):
-        if folder.place == ALL:
-            folders.leave_out_copies_of(tx, folder.id, digests)
 
 
 def _unfollow(tx: Transaction, mailbox: Mailbox, folder: Folder) -> None:

@@ -12,17 +12,17 @@ from spamfilter.app.parallel import batched
 from spamfilter.app.progress import Progress
 from spamfilter.app.senders.sent import record_sent
 from spamfilter.app.upkeep.refresh import refresh
-from spamfilter.imap import fetch, rescues, tracking
 from spamfilter.imap.budget import Budget
-from spamfilter.imap.folders import ALL, JUNK, OWN, SENT, Layout
+from spamfilter.imap.connection.message_info import Fetched, MessageInfo
+from spamfilter.imap.connection.refusals import error_text, says_throttled
+from spamfilter.imap.connection.session import ImapSession
 from spamfilter.imap.mailboxes import Mailbox
-from spamfilter.imap.message_info import Fetched, MessageInfo
-from spamfilter.imap.refusals import error_text, says_throttled
-from spamfilter.imap.session import ImapSession
-from spamfilter.imap.tracking import FIRST
+from spamfilter.imap.moves import rescues
+from spamfilter.imap.places import ALL, JUNK, OWN, SENT, FolderMap
+from spamfilter.imap.sync import listing, storing
 from spamfilter.mail import MAX_MESSAGE_BYTES
 from spamfilter.store.imap import folders
-from spamfilter.store.imap.folders import Folder, QueuedCopy
+from spamfilter.store.imap.folders import FIRST, Folder, QueuedCopy
 from spamfilter.terms import now
 
 FIRST_BATCH_SIZE, BATCH_SIZE = 25, 250
@@ -39,9 +39,14 @@ class Downloader:
     """Fetches and stores the queued mail of one sync."""
 
     def __init__(
-        self, mailbox: Mailbox, session: ImapSession, layout: Layout, progress: Progress
+        self, mailbox: Mailbox, session: ImapSession, folder_map: FolderMap, progress: Progress
     ) -> None:
-        self.mailbox, self.session, self.layout, self.progress = mailbox, session, layout, progress
+        self.mailbox, self.session, self.folder_map, self.progress = (
+            mailbox,
+            session,
+            folder_map,
+            progress,
+        )
         self.budget = Budget(mailbox.store.config, mailbox.record().downloaded)
         self.stored = self.oversize = self.sent = 0
         self.over_budget = False
@@ -70,11 +75,11 @@ class Downloader:
         return len(self._queue(first_sync=True))
 
     def _queue(self, *, first_sync: bool) -> list[_Item]:
-        by_name, yesterday = tracking.followed_folders(self.mailbox), now() - timedelta(days=1)
+        by_name, yesterday = listing.followed_folders(self.mailbox), now() - timedelta(days=1)
         with self.mailbox.account.read() as tx:
             return [
                 _Item(by_name[name], copy)
-                for name in reversed(self.layout.places)
+                for name in reversed(self.folder_map.places)
                 if name in by_name
                 for copy in folders.waiting(tx, by_name[name].id)
                 if (copy.queue == FIRST) == first_sync
@@ -109,29 +114,29 @@ class Downloader:
         if folder.place == SENT:
             for headers in self.session.headers(list(page)):
                 self.sent += record_sent(self.mailbox.account, headers.values()).messages
-                tracking.leave_out(self.mailbox, folder, headers)
+                listing.leave_out(self.mailbox, folder, headers)
             return
         infos = self.session.infos(list(page), fingerprints=True)
         wanted = self._wanted(folder, infos)
-        tracking.leave_out(self.mailbox, folder, [info.uid for info in {*infos} - {*wanted}])
+        listing.leave_out(self.mailbox, folder, [info.uid for info in {*infos} - {*wanted}])
         is_first = next(iter(page.values())).queue == FIRST
         for batch in self._batches(wanted, first_sync=is_first):
             kept = [c for c in batch if c.raw.strip() and len(c.raw) <= MAX_MESSAGE_BYTES]
             skipped = {copy.info.uid for copy in batch} - {copy.info.uid for copy in kept}
-            tracking.leave_out(self.mailbox, folder, skipped)
+            listing.leave_out(self.mailbox, folder, skipped)
             if folder.place == OWN:
                 rescues.follow(self.mailbox, folder, kept, page)
                 continue
             if is_first:  # its owner may have undone the earlier batches meanwhile
-                action.id = fetch.first_action(self.mailbox)
-            self.stored += fetch.store_batch(self.mailbox, folder, kept, page, action)
+                action.id = storing.first_action(self.mailbox)
+            self.stored += storing.store_batch(self.mailbox, folder, kept, page, action)
 
     def _wanted(self, folder: Folder, infos: list[MessageInfo]) -> list[MessageInfo]:
         """Return the messages that are to be stored or followed."""
         if folder.place == OWN:
             return rescues.candidates(self.mailbox, infos)
         if folder.place == ALL and infos:
-            for name in self.layout.not_kept:
+            for name in self.folder_map.not_kept:
                 self._not_kept |= self.session.fingerprints_in(name, infos, self._looked_at[name])
             self.session.reopen(folder)
             infos = [info for info in infos if info.fingerprint not in self._not_kept]
@@ -149,7 +154,7 @@ class Downloader:
         # Without MOVE an original is expunged for its copy, so that copy must be seen whole.
         is_moving_safe = self.session.client.has_capability("MOVE")
         missing = {info.uid: info for info in infos}
-        for batch in fetch.from_store(self.mailbox, infos, even_if_moving=is_moving_safe):
+        for batch in storing.from_store(self.mailbox, infos, even_if_moving=is_moving_safe):
             yield batch
             for copy in batch:
                 del missing[copy.info.uid]

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from spamfilter.app.accounts.accounts import DEFAULT_ACCOUNT, Account, Store
 from spamfilter.errors import SpamFilterError
-from spamfilter.imap.client import connect
-from spamfilter.imap.login import Login, LoginError
+from spamfilter.imap.connection.client import connect
+from spamfilter.imap.connection.login import Login, LoginError
 
 log = logging.getLogger(__name__)
 

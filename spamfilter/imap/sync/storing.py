@@ -7,18 +7,18 @@ from spamfilter.app.learning.labels import Action
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.progress import Progress
 from spamfilter.app.upkeep.refresh import refresh
-from spamfilter.imap.folders import ALL, ARCHIVE, INBOX, JUNK, UNSURE, side_of
+from spamfilter.imap.connection.message_info import Fetched, MessageInfo
+from spamfilter.imap.connection.session import MAX_FETCH_BYTES
 from spamfilter.imap.mailboxes import Mailbox
-from spamfilter.imap.message_info import Fetched, MessageInfo
-from spamfilter.imap.session import MAX_FETCH_BYTES
-from spamfilter.imap.tracking import FIRST, NEW, new_since
-from spamfilter.imap.wrappers import as_stored
+from spamfilter.imap.places import ALL, ARCHIVE, INBOX, JUNK, UNSURE, side_of
+from spamfilter.imap.sync.listing import new_since
+from spamfilter.imap.sync.wrappers import as_stored
 from spamfilter.importers import Mail
 from spamfilter.importers.accounts import stamped_as_spam
 from spamfilter.store import history, messages
 from spamfilter.store.imap import actions, deliveries, folders, mailboxes
 from spamfilter.store.imap.deliveries import Arrival
-from spamfilter.store.imap.folders import Folder, QueuedCopy
+from spamfilter.store.imap.folders import FIRST, NEW, Folder, QueuedCopy
 from spamfilter.terms import ActionKind, Label, LabelSource, now
 
 # Flags which show that a person may have put a message on its side. NonJunk is not among them:
@@ -38,7 +38,7 @@ def from_store(
         if (delivery := usable.get((info.fingerprint, info.size))) and delivery.message_id:
             with mailbox.account.read() as tx:
                 if raw := messages.raw(tx, delivery.message_id):
-                    batch.append(Fetched(info, raw, delivery.identity, delivery.digest))
+                    batch.append(Fetched(info, raw, delivery.identity, delivery.key))
             if sum(copy.info.size for copy in batch) > MAX_FETCH_BYTES:
                 yield batch
                 batch = []
@@ -72,13 +72,13 @@ def store_batch(
     """
     batch = [as_stored(mailbox, copy, queued[copy.info.uid]) for copy in batch]
     identities = [copy.identity for copy in batch]
-    digests = {copy.info.uid: copy.delivery for copy in batch}
+    keys = {copy.info.uid: copy.delivery for copy in batch}
     with mailbox.account.read() as tx:
         record = mailbox.record_in(tx)
         junked = deliveries.ever_synced(tx, identities)
         ids = messages.find(tx, identities)
         states = messages.states(tx, ids.values())
-        seen = {delivery.digest for delivery in deliveries.find(tx, mailbox.id, digests.values())}
+        seen = {delivery.key for delivery in deliveries.find(tx, mailbox.id, keys.values())}
     side = side_of(folder.place)
     folder_label = {INBOX: Label.HAM, JUNK: Label.SPAM, UNSURE: None}[side]
     mails, synced, arrivals, new = [], [], [], []
@@ -115,11 +115,11 @@ def store_batch(
     with mailbox.write() as tx:
         deliveries.note_synced(tx, synced)
         deliveries.add(tx, mailbox.id, arrivals)
-        deliveries.note_change(tx, mailbox.id, digests.values())
+        deliveries.note_change(tx, mailbox.id, keys.values())
         # A first sync may find a message's two sides days apart, and that is no move.
-        first = [digest for uid, digest in digests.items() if queued[uid].queue == FIRST]
+        first = [key for uid, key in keys.items() if queued[uid].queue == FIRST]
         deliveries.note_found(tx, mailbox.id, first)
-        folders.dequeue(tx, folder.id, digests)
+        folders.dequeue(tx, folder.id, keys)
         labelled = action.changed - changed_before
         actions.add(tx, action.id, record.name, {("", folder.name): labelled})
     if new:

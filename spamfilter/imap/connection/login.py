@@ -7,7 +7,7 @@ from typing import Self
 
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.errors import SpamFilterError
-from spamfilter.imap import providers
+from spamfilter.imap.connection import providers
 
 TLS_PORT, STARTTLS_PORT = 993, 143
 MAX_TEXT_LENGTH = 1000

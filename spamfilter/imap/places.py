@@ -46,7 +46,7 @@ class ListedFolder(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class FolderMap:
     """The folders that are synced, each with its place."""
 
     # Folder by folder, in the order to list them. Junk follows the kept mail, so that what is
@@ -60,12 +60,12 @@ class Layout:
         return next((name for name, its in self.places.items() if its == place), None)
 
 
-def layout_of(
+def folder_map_of(
     listing: Iterable[tuple[Iterable[bytes], bytes | None, str]],
     named_folders: Mapping[str, str],
     ham_folders: Sequence[str] = (),
-) -> Layout:
-    """Return the layout for an answer to LIST: by the owner's choice, else flags, else names."""
+) -> FolderMap:
+    """Map the folders in an answer to LIST, by the owner's choice, else flags, else names."""
     folders = _selectable(listing)
 
     def having(role: Role) -> list[ListedFolder]:
@@ -109,13 +109,13 @@ def layout_of(
     places = own | places | {"INBOX": INBOX} | {folder.name: UNSURE for folder in unsure}
     places |= {folder.name: JUNK for folder in junk}
     places |= {f.name: SENT for f in folders if f.role is Role.SENT and f.name not in places}
-    return Layout(places, not_kept, folders)
+    return FolderMap(places, not_kept, folders)
 
 
-def ham_folder(layout: Layout, typed: str) -> str:
+def ham_folder(folder_map: FolderMap, typed: str) -> str:
     """Return the server's name for a folder that the owner wants learned as ham."""
-    name = _named(layout.folders, typed).name
-    if layout.places.get(name) not in (OWN, ARCHIVE):
+    name = _named(folder_map.folders, typed).name
+    if folder_map.places.get(name) not in (OWN, ARCHIVE):
         raise SpamFilterError(
             f"{name!r} is no folder for good mail that you received. Name another, or rename it."
         )

@@ -1,0 +1,50 @@
+"""What moving would have done with the mail of the last week."""
+
+from datetime import timedelta
+from typing import NamedTuple
+
+from spamfilter.app.inbox import lists
+from spamfilter.formatting import counted
+from spamfilter.imap.mailboxes import Mailbox
+from spamfilter.imap.moves.by_filter import target_of_new
+from spamfilter.imap.places import INBOX, JUNK, UNSURE
+from spamfilter.store.imap import deliveries
+from spamfilter.store.lists import MessageRow
+from spamfilter.terms import now
+
+PLACE_NAMES = {JUNK: "Junk", UNSURE: "the unsure folder", INBOX: "the Inbox"}
+MAX_SHOWN = 50
+
+
+class MovePreview(NamedTuple):
+    """A sentence that counts the moves, and the first of the messages."""
+
+    summary: str
+    shown: list[tuple[MessageRow, str]]  # with where each would have gone; good mail first
+    more: int
+
+
+def preview_moves(mailbox: Mailbox) -> MovePreview:
+    """Return the moves that last week's mail would have had, with today's options."""
+    with mailbox.account.read() as tx:
+        record = mailbox.record_in(tx)
+        last_week = deliveries.arrived_since(now() - timedelta(days=7))
+        recent = {d.message_id or 0: d for d in deliveries.matching(tx, mailbox.id, last_week)}
+        verdicts = deliveries.first_verdicts(tx, recent)
+        targets = {
+            key: target
+            for key, d in recent.items()
+            if (target := target_of_new(tx, record, d, d.first_side, verdicts[key]))
+        }
+    moves = [
+        f"{count:,} to {name}"
+        for place, name in PLACE_NAMES.items()
+        if (count := list(targets.values()).count(place))
+    ]
+    summary = (
+        f"Of {counted(len(recent), 'message')} from the last week, "
+        f"moving would have moved {', '.join(moves) or 'none'}."
+    )
+    ids = sorted(targets, key=lambda key: (recent[key].effective_class != "ham", -key))[:MAX_SHOWN]
+    shown = [(row, PLACE_NAMES[targets[row.id]]) for row in lists.rows(mailbox.account, ids)]
+    return MovePreview(summary, shown, len(targets) - len(shown))
