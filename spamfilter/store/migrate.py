@@ -32,7 +32,7 @@ def refuse_if_emptied(database: Database, *, is_own_file: bool) -> None:
     file = database.file
     if not (file and _is_empty(file)):
         return
-    job_lock = Path(f"{file.resolve()}.job-1.lock")  # the first release left no marker
+    job_lock = Path(f"{file.resolve()}.job-1.lock")  # A copied store has no marker.
     if not (is_own_file or _marker(file).exists() or job_lock.exists()):
         return
     with lock(database, "migration"):  # another process may be making it this instant

@@ -221,7 +221,7 @@ vectors = Table(
     owner(),
     Column("ids", LargeBinary, nullable=False),  # see pack_integers in store/model/packing.py
     Column("counts", LargeBinary, nullable=False),
-    Column("layout", LargeBinary),  # null in vectors of tokeniser 2
+    Column("layout", LargeBinary),
 )
 
 # One row a generation. An account has one live model, and another while a retrain builds it.

@@ -10,15 +10,12 @@ from spamfilter.app.senders.sent import count_correspondents
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap.moves import options
 from spamfilter.imap.sync.run import SyncSummary, sync
-from spamfilter.store.imap.schema import deliveries
 from tests.support.imap.commands import run
 from tests.support.imap.replays import Gmail
 from tests.support.imap.steps import add, fill, give_label, label_of, raw, state
 
 
 def test_a_rescue_into_ones_own_folder_is_ham_but_not_one_named_like_junk(account, person, mailbox):
-    with account.write() as tx:  # as a mailbox is that was synced before fingerprints were kept
-        tx.execute(deliveries.update().values(fingerprint=None, size=None))
     for folder in ("Projects", "Phishing", "Trash/Old", "Mixed"):
         person.client.create_folder(folder)
     person.move("spam0", "Junk", "Projects")

@@ -1,11 +1,16 @@
+import zlib
+from datetime import UTC, datetime
+
 import sqlalchemy as sa
 
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.imap import mailboxes
+from spamfilter.imap.connection.message_info import fingerprint_of
 from spamfilter.store import migrate
 from spamfilter.store.database import Database
 from spamfilter.store.imap import deliveries, folders
-from spamfilter.store.schema import accounts
+from spamfilter.store.schema import accounts, contents
+from tests.support.imap.steps import raw
 
 # A mailbox of the first release, in the middle of its first sync and of a move.
 RELEASED = """
@@ -20,6 +25,10 @@ INSERT INTO imap_deliveries (mailbox_id, digest, account_id, identity, in_junk, 
     VALUES (1, 'a', 1, 'A', true, false, NULL, NULL), (1, 'c', 1, 'C', NULL, false, NULL, NULL),
     (1, 'b', 1, 'B', false, false, 'junk', '{"to": "junk"}')
 """
+MESSAGE = sa.text("""
+INSERT INTO messages (id, account_id, identity, origin, stored_at, size, sender, sender_address,
+    subject, snippet, verdict, score)
+    VALUES (:id, 1, :identity, 'imap', '2026-01-01 00:00:00', 1, '', '', '', '', 'unsure', 0)""")
 
 
 def test_a_released_mailbox_keeps_its_queue_sides_and_moves(database_url):
@@ -31,15 +40,24 @@ def test_a_released_mailbox_keeps_its_queue_sides_and_moves(database_url):
         )
         for statement in RELEASED.split(";"):
             connection.exec_driver_sql(statement)
+        for key, compressed in enumerate([zlib.compress(raw("spam0")), b"damaged"], 1):
+            connection.execute(MESSAGE, {"id": key, "identity": " AB"[key]})
+            connection.execute(
+                contents.insert().values(message_id=key, account_id=1, compressed=compressed)
+            )
     database.close()
 
     with Store.open(database_url) as store, store.account().read() as tx:
         record = mailboxes.named(store, store.account(), "home").record()
         found = deliveries.matching(tx, 1, sa.true())
-        assert [copy[:2] for copy in folders.waiting(tx, 1)] == [(2, "first")]
+        assert [copy[:4] for copy in folders.waiting(tx, 1)] == [
+            (2, "first", None, datetime(2025, 12, 31, tzinfo=UTC))
+        ]
     assert (record.ham_folders, record.brings_back, record.downloaded) == ([], False, {})
     assert {d.key: (d.side, d.folder, d.move_in_progress) for d in found} == {
         "a": ("junk", "Spam", None),
         "b": ("inbox", None, {"to": "junk"}),
         "c": (None, None, None),
     }
+    fingerprints = {d.key: d.fingerprint for d in found}
+    assert fingerprints == {"a": fingerprint_of(raw("spam0")), "b": None, "c": None}

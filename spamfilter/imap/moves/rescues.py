@@ -5,19 +5,16 @@ Nothing else in such a folder is downloaded or followed.
 
 from collections.abc import Mapping, Sequence
 
-from spamfilter.app.parallel import batched
-from spamfilter.imap.connection.message_info import Fetched, MessageInfo, fingerprint_of
+from spamfilter.imap.connection.message_info import Fetched, MessageInfo
 from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.imap.places import JUNK, UNSURE
-from spamfilter.store import messages
 from spamfilter.store.imap import deliveries, folders
-from spamfilter.store.imap.deliveries import FOUND, JUNK_WITHOUT_FINGERPRINT, Delivery
+from spamfilter.store.imap.deliveries import FOUND, Delivery
 from spamfilter.store.imap.folders import NEW, Folder, QueuedCopy
 
 
 def candidates(mailbox: Mailbox, infos: list[MessageInfo]) -> list[MessageInfo]:
     """Return the messages that look like ones which were last seen in Junk or the unsure folder."""
-    _add_missing_fingerprints(mailbox)
     with mailbox.account.read() as tx:
         known = deliveries.with_fingerprints(tx, mailbox.id, (info.fingerprint for info in infos))
     set_aside = {delivery.fingerprint for delivery in known if _was_set_aside(delivery)}
@@ -53,17 +50,3 @@ def follow(
 def _was_set_aside(delivery: Delivery) -> bool:
     just_moved = delivery.move_in_progress is not None and delivery.move_target is None
     return delivery.side in (JUNK, UNSURE) or just_moved
-
-
-def _add_missing_fingerprints(mailbox: Mailbox) -> None:
-    """Work out from the stored mail the fingerprints that older releases did not keep."""
-    with mailbox.account.read() as tx:
-        keys = [d.key for d in deliveries.matching(tx, mailbox.id, JUNK_WITHOUT_FINGERPRINT)]
-    for batch in batched(keys):
-        with mailbox.write() as tx:
-            found = deliveries.find(tx, mailbox.id, batch)
-            for delivery in found:
-                delivery.fingerprint = fingerprint_of(
-                    messages.raw(tx, delivery.message_id or 0) or b""
-                )
-            deliveries.save(tx, mailbox.id, found)

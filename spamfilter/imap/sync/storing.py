@@ -11,7 +11,6 @@ from spamfilter.imap.connection.message_info import Fetched, MessageInfo
 from spamfilter.imap.connection.session import MAX_FETCH_BYTES
 from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.imap.places import ALL, ARCHIVE, INBOX, JUNK, UNSURE, side_of
-from spamfilter.imap.sync.listing import new_since
 from spamfilter.imap.sync.wrappers import as_stored
 from spamfilter.importers import Mail
 from spamfilter.importers.accounts import stamped_as_spam
@@ -84,7 +83,7 @@ def store_batch(
     mails, synced, arrivals, new = [], [], [], []
     for copy in batch:
         info, reason = copy.info, queued[copy.info.uid].queue
-        old = info.arrived < (queued[info.uid].new_since or new_since(record))
+        old = info.arrived < queued[info.uid].new_since
         is_new = not (reason == FIRST or old or side == UNSURE)
         may_auto_move = is_new and not info.flags & PLACED_BY_A_PERSON[side]
         size = info.size if info.is_distinct else None

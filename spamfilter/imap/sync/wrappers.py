@@ -2,7 +2,6 @@
 
 from spamfilter.imap.connection.message_info import Fetched
 from spamfilter.imap.mailboxes import Mailbox
-from spamfilter.imap.sync.listing import new_since
 from spamfilter.importers.accounts import stamped_as_spam
 from spamfilter.mail import identity_of, original_of
 from spamfilter.store import messages
@@ -30,11 +29,10 @@ def as_stored(mailbox: Mailbox, copy: Fetched, queued: QueuedCopy) -> Fetched:
     with mailbox.account.read() as tx:
         for before in deliveries.find(tx, mailbox.id, [copy.delivery]):
             return inner if before.identity == inner.identity else copy
-        since = queued.new_since or new_since(mailbox.record_in(tx))
         stays_whole = (
             messages.find(tx, [copy.identity])
             or deliveries.ever_synced(tx, [copy.identity, inner.identity])
-            or (queued.queue != FIRST and copy.info.arrived >= since)
+            or (queued.queue != FIRST and copy.info.arrived >= queued.new_since)
             or stamped_as_spam(copy.raw)
         )
     return copy if stays_whole else inner

@@ -60,7 +60,6 @@ HAS_EVENT = deliveries.c.pending_event.is_not(None)
 UNDECIDED = deliveries.c.may_auto_move | deliveries.c.handled_label.is_distinct_from(_PERSON_LABEL)
 TO_MOVE = deliveries.c.move_target.is_not(None)
 MOVING = deliveries.c.move_in_progress.is_not(None)
-JUNK_WITHOUT_FINGERPRINT = deliveries.c.fingerprint.is_(None) & (deliveries.c.side == "junk")
 
 
 def arrived_since(time: datetime) -> sa.ColumnElement[bool]:

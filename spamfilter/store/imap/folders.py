@@ -43,7 +43,7 @@ class QueuedCopy(NamedTuple):
     uid: int
     queue: str
     arrived_at: datetime | None
-    new_since: datetime | None
+    new_since: datetime
     drops: int
     dropped_at: datetime | None
 

@@ -14,7 +14,6 @@ from spamfilter.store.schema import messages, vectors
 
 PAGE = 1000
 LAYOUT = struct.Struct("<3I")
-NO_LAYOUT = bytes(LAYOUT.size)
 PACKED = sa.select(*vectors.c["message_id", "ids", "counts", "layout"]).where(
     vectors.c.account_id == ACCOUNT, vectors.c.fingerprint == sa.bindparam("fingerprint")
 )
@@ -22,14 +21,14 @@ PACKED = sa.select(*vectors.c["message_id", "ids", "counts", "layout"]).where(
 
 @decoding("The list of a message's tokens")
 def unpack(
-    ids: Sequence[bytes], counts: Sequence[bytes] | None, layouts: Sequence[bytes | None]
+    ids: Sequence[bytes], counts: Sequence[bytes] | None, layouts: Sequence[bytes]
 ) -> Iterator[StoredVector]:
     """Return the vectors in these three columns. Without `counts`, theirs are empty."""
     all_ids = unpack_integers(ids)
     all_counts = [np.zeros(0, int)] * len(ids) if counts is None else unpack_integers(counts)
     if counts is not None and list(map(len, all_ids)) != list(map(len, all_counts)):
         raise ValueError("ids and counts differ in number")
-    layouts_in_a_row = b"".join([layout or NO_LAYOUT for layout in layouts])
+    layouts_in_a_row = b"".join(layouts)
     if len(layouts_in_a_row) != len(ids) * LAYOUT.size:
         raise ValueError("a layout has another size")
     return zip(all_ids, all_counts, LAYOUT.iter_unpack(layouts_in_a_row), strict=True)
