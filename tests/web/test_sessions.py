@@ -6,6 +6,7 @@ from spamfilter.app.accounts import credentials
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.backup import snapshots
 from spamfilter.terms import now
+from tests.support.backups import restore_into
 from tests.support.forms import form_in, rows_of, sign_in
 
 PASSWORD = "correct horse"
@@ -81,6 +82,6 @@ def test_the_cookie_of_an_earlier_release_leads_to_the_sign_in(account, stranger
 @pytest.mark.usefixtures("client")
 def test_a_restore_brings_back_no_session(store, tmp_path):
     snapshots.backup(store, tmp_path / "backup")
-    snapshots.restore(tmp_path / "backup", url := f"sqlite:///{tmp_path}/new.db")
+    restore_into(tmp_path / "backup", url := f"sqlite:///{tmp_path}/new.db")
     with Store.open(url) as restored:
         assert credentials.sessions(restored.account()) == []

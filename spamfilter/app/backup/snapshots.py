@@ -85,14 +85,12 @@ def _is_backup(path: Path) -> bool:
         return stream.read(len(file_format.SIGNATURE)) == file_format.SIGNATURE
 
 
-def restore(
-    path: Path, url: str | None = None, *, workers: int = 1, progress: Progress = silent
-) -> Counter[str]:
-    """Load a backup into the empty store at `url`, else the configured one, in one transaction.
+def restore(path: Path, *, workers: int = 1, progress: Progress = silent) -> Counter[str]:
+    """Load a backup into the configured store, which must be empty, in one transaction.
 
     Return each table's number of rows.
     """
-    with _opened(path) as reader, Store.open(url) as store, ExitStack() as stack:
+    with _opened(path) as reader, Store.open() as store, ExitStack() as stack:
         site = stack.enter_context(store.database.write_site())
         connection = site.connection
         if not dump.clear_if_unused(connection, DEFAULT_ACCOUNT):

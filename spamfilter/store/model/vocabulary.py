@@ -91,10 +91,10 @@ def texts_with_keys(tx: Transaction, keys: Iterable[int]) -> dict[int, str]:
     return dict(tx.rows(sa.select(tokens.c.id, tokens.c.text).where(tx.owns(tokens), wanted)))
 
 
-def pages(tx: Transaction, page_size: int = 50_000) -> Iterator[Sequence[Any]]:
+def pages(tx: Transaction) -> Iterator[Sequence[Any]]:
     """Yield all (text, id) pairs in the order of their texts, a page at a time."""
     query = sa.select(tokens.c.text, tokens.c.id).where(tx.owns(tokens)).order_by(tokens.c.text)
-    with tx.execute(query.execution_options(yield_per=page_size)) as result:
+    with tx.execute(query.execution_options(yield_per=50_000)) as result:
         yield from result.partitions()
 
 

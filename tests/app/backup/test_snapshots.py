@@ -15,6 +15,7 @@ from spamfilter.app.nightly import job
 from spamfilter.errors import SpamFilterError
 from spamfilter.importers import Mail
 from spamfilter.store import dump, messages, search
+from tests.support.backups import restore_into
 from tests.support.made_up import labelled_mail, message
 from tests.support.rows import fill_empty_tables
 from tests.support.steps import find_faults, id_of, learn, scores, train_on
@@ -60,7 +61,7 @@ def test_a_store_goes_to_postgresql_and_back_whole(small, postgresql, file, fres
     snapshots.backup(small, file)
 
     for url in (postgresql, fresh):
-        copied = snapshots.restore(file, url)
+        copied = restore_into(file, url)
         assert (copied["accounts"], copied["messages"], copied["imap_mailboxes"]) == (2, 28, 1)
         with Store.open(url) as store:
             assert every_row(store) == every_row(small)
@@ -85,7 +86,7 @@ def test_labels_made_during_a_backup_neither_wait_nor_tear_it(store, account, fi
         learn(account, message("spam", next(numbers)), "spam")
 
     snapshots.write(store, file, progress=label_another)
-    snapshots.restore(file, fresh)
+    restore_into(file, fresh)
     with Store.open(fresh) as restored:
         assert scores(restored.account()) == before != scores(account)
         assert find_faults(restored.account()) == []
@@ -96,7 +97,7 @@ def test_an_older_backup_is_migrated_and_gives_no_id_again(database_url, file, h
     with kept.open("rb") as source, file.open("wb") as stream:
         older = file_format.Reader(source, str(kept))
         file_format.write(stream, replace(older.header, last_ids={"messages": 500}), older.pages())
-    snapshots.restore(file, database_url)
+    restore_into(file, database_url)
     with Store.open(database_url) as store:
         assert learn(store.account(), message("ham", 72), "ham").ids == [501]
     assert not (home / "restore.unfinished").exists()
@@ -111,7 +112,7 @@ def test_any_damage_is_refused_before_a_store_is_made(small, file, fresh, tmp_pa
     for data in damaged:
         file.write_bytes(data)
         with pytest.raises(SpamFilterError, match="damaged"):
-            snapshots.restore(file, fresh)
+            restore_into(file, fresh)
     assert not (tmp_path / "fresh.db").exists()
 
 
@@ -120,7 +121,7 @@ def test_a_restore_that_fails_half_way_leaves_nothing(small, database_url, file)
     cut = file.read_bytes()[:-200]
     file.write_bytes(cut + hashlib.sha256(cut).digest())
     with pytest.raises(SpamFilterError, match="damaged"):
-        snapshots.restore(file, database_url)
+        restore_into(file, database_url)
     with Store.open(database_url) as store:
         assert every_row(store) == {}
 
@@ -131,7 +132,7 @@ def test_a_newer_backup_asks_for_an_upgrade(file, fresh):
     for data in (file.read_bytes(), b"spamfilter backup 2\n"):
         file.write_bytes(data)
         with pytest.raises(SpamFilterError, match="Upgrade"):
-            snapshots.restore(file, fresh)
+            restore_into(file, fresh)
 
 
 @pytest.mark.parametrize(
@@ -148,7 +149,7 @@ def test_a_store_in_use_is_refused_unchanged(small, database_url, file, use):
         use(store)
         before = every_row(store)
         with pytest.raises(SpamFilterError, match="not empty"):
-            snapshots.restore(file, database_url)
+            restore_into(file, database_url)
         assert every_row(store) == before
 
 
