@@ -31,7 +31,7 @@ def open_store() -> Store:
 
 
 def open_account() -> Account:
-    """Open the account that --account names, or the default one, which is named if in doubt."""
+    """Open the account that --account names, or else the default one, with a warning if needed."""
     context = click.get_current_context()
     if is_for_all():
         current: Account = context.meta[CURRENT_OF_ALL]

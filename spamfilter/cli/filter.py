@@ -11,7 +11,8 @@ from spamfilter.cli.output import warn
 from spamfilter.errors import SpamFilterError, for_log
 
 TRY_AGAIN = 75  # EX_TEMPFAIL: the mail server keeps the message
-HELD_BYTES = 64 << 20  # more than the largest message that is scored; the rest is copied through
+# This exceeds the largest message that is scored. Any further bytes are copied through.
+HELD_BYTES = 64 << 20
 
 
 @click.command(
@@ -21,7 +22,7 @@ HELD_BYTES = 64 << 20  # more than the largest message that is scored; the rest 
     "--header-prefix",
     metavar="PREFIX",
     is_flag=False,
-    flag_value="",  # so that even a missing value lets the message pass
+    flag_value="",  # The message must pass even if the option's value is missing.
     help="Name the headers PREFIX-Flag and so on, and leave X-Spam headers alone.",
 )
 @click.pass_context
@@ -78,4 +79,4 @@ def _warn(text: str) -> None:
         warn(f"spamfilter: {text}")
     except OSError:
         with suppress(OSError):
-            sys.stderr.close()  # or Python's last flush would change the exit status
+            sys.stderr.close()  # Otherwise Python's last flush would change the exit status.

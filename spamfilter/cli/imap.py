@@ -269,4 +269,4 @@ def _named(name: str | None) -> Mailbox:
 
 def _named_or_all(name: str | None) -> list[Mailbox]:
     found = _all() if name is None else []
-    return found or [_named(name)]  # which says so if there is no mailbox
+    return found or [_named(name)]  # `_named` raises the error if there is no mailbox.

@@ -87,10 +87,10 @@ def _write(line: str) -> None:
         sys.stdout.write(line.encode(encoding, "backslashreplace").decode(encoding) + "\n")
         sys.stdout.flush()
     except BrokenPipeError:
-        raise  # as after `| head`: click ends the command quietly
+        raise  # The reader has gone, as after `| head`, and click ends the command quietly.
     except OSError as error:
         with suppress(OSError):
-            sys.stdout.close()  # or Python's last flush would fail again
+            sys.stdout.close()  # Otherwise Python's last flush would fail again.
         raise SpamFilterError(
             f"The output cannot be written ({error.strerror}). Free space, or send it elsewhere."
         ) from error

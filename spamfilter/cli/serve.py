@@ -58,7 +58,7 @@ def _address(listener: socket.socket) -> str:
 
 
 def _owner(store: Store) -> Account | None:
-    """Return the account to sign in by link. Where people have other names, none is made."""
+    """Return the account for the sign-in link, or None if the site uses only named accounts."""
     if account_name() or store.find_account(DEFAULT_ACCOUNT) or not credentials.any_password(store):
         return store.account(account_name())
     return None

@@ -14,7 +14,7 @@ def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host.strip("[]"), port), family=family)
-    except (OSError, TypeError) as error:  # TypeError: a name that cannot be encoded
+    except (OSError, TypeError) as error:  # A name that cannot be encoded raises TypeError.
         reason = {
             errno.EADDRINUSE: f"Port {port} is in use. Stop the program that has it, or choose "
             "another with --port.",

@@ -6,7 +6,7 @@ from datetime import timedelta
 from spamfilter.config import Config
 from spamfilter.terms import now
 
-FIRST_SYNC_SHARE = 0.8  # the rest is kept for new mail
+FIRST_SYNC_SHARE = 0.8  # The rest of the budget is kept for new mail.
 
 
 class Budget:

@@ -121,7 +121,7 @@ class Mailbox:
         login = self.login()
 
         def keep(secret: str) -> None:
-            if self.login() == login:  # unless its owner has signed in anew meanwhile
+            if self.login() == login:  # The owner may have signed in anew meanwhile.
                 self.change(secret=secrets.seal(self.store.config, secret))
 
         try:

@@ -11,7 +11,7 @@ from spamfilter.importers.folder_names import Role, role_of, role_of_name
 INBOX, JUNK, ARCHIVE, ALL = "inbox", "junk", "archive", "all"
 UNSURE = "unsure"  # the folder that the owner chose for unsure mail
 OWN = "own"  # a folder of the owner's, in which only rescued mail is looked for
-SENT = "sent"  # of which only headers are read
+SENT = "sent"  # the Sent folder, of which only headers are read
 
 _FLAGS = {
     b"\\trash": Role.TRASH,
@@ -20,7 +20,7 @@ _FLAGS = {
     b"\\junk": Role.JUNK,
     b"\\archive": Role.ARCHIVE,
     b"\\all": Role.ALL,
-    b"\\flagged": Role.OTHER,  # these two show mail that lies elsewhere
+    b"\\flagged": Role.OTHER,  # Flagged and Important show mail that lies elsewhere.
     b"\\important": Role.OTHER,
 }
 _NOT_KEPT = (Role.SENT, Role.DRAFTS, Role.TRASH, Role.JUNK, Role.UNCLEAR)
@@ -49,7 +49,7 @@ class ListedFolder(NamedTuple):
 class FolderMap:
     """The folders that are synced, each with its place."""
 
-    # Folder by folder, in the order to list them. Junk follows the kept mail, so that what is
+    # Folders are listed in this order. Junk follows the kept mail, so that a message which is
     # rescued meanwhile is missed until the next sync, and never seen on both sides.
     places: dict[str, str]
     not_kept: list[str]  # what also lies in one of these folders does not count as archived

@@ -24,7 +24,7 @@ from spamfilter.imap.places import (
 from spamfilter.mail import MAX_MESSAGE_BYTES
 from spamfilter.terms import Label
 
-SPARE_CANDIDATES = 15_000  # beyond the newest by UID, as UIDs follow dates only roughly
+SPARE_CANDIDATES = 15_000  # UIDs follow dates only roughly, so this many more are looked at.
 
 
 class PlannedFolder(NamedTuple):

@@ -136,5 +136,6 @@ class _Watch:
             self.delay = FIRST_DELAY
             if worker.sleep(TICK_SECONDS):  # a mail client's move may take several commands
                 return False
-            self.connection = self.connection.pop_all()  # so that this block does not close it
+            # This keeps the connection open after the block.
+            self.connection = self.connection.pop_all()
         return True

@@ -59,7 +59,7 @@ class _Budget:
         return not _expands(self._spent + count, self._size)
 
     def spend(self, count: int) -> None:
-        # Set against what is read so far, so that a large bomb shows as soon as a small one.
+        # The limit follows the bytes read so far, so a large bomb shows as soon as a small one.
         self._read = max(self._read, self._archive.tell())
         self._spent += count
         if _expands(self._spent, self._read):
@@ -135,7 +135,8 @@ def unpack(file: File, budget: _Budget | None = None, depth: int = 0) -> Iterato
 def _refuse_a_bomb(decompress: Callable[[IO[bytes]], Any], stream: IO[bytes]) -> None:
     """Refuse a stream whose start expands too far, before it yields a million tiny messages."""
     budget = _Budget(stream)
-    with suppress(OSError), decompress(stream) as opened:  # damage is named in its turn
+    # Damage is reported later, when the stream is read for its mail.
+    with suppress(OSError), decompress(stream) as opened:
         for block in _blocks(opened):
             # A tar states each member's size, and its other members may be good.
             if stream.tell() > _TRIAL_BYTES or _TAR.match(block):

@@ -168,7 +168,7 @@ def role_of_name(name: str) -> Role:
     """Return the role that one name stands for."""
     if role := _roles().get(_key(name)):
         return role
-    if name.casefold() == "rämps":  # Estonian, and without its accent an English word
+    if name.casefold() == "rämps":  # Without its accent, this Estonian name is an English word.
         return Role.JUNK
     if name.lower().startswith(("sent-mail", "sent-")):  # Pine and Horde: sent-mail-mar-2026
         return Role.SENT

@@ -104,7 +104,7 @@ def is_bookkeeping(file: File) -> bool:
         # A mail folder may be called "Subscriptions" or "Index".
         return not file.head.startswith(b"From ")
     if parts[-2:-1] == ("tmp",) and _MAILDIR_NAME.match(file.name):
-        return True  # a delivery still under way
+        return True  # The message is still being delivered.
     return "Attachments" in parts and "Data" in parts and any(p.endswith(".mbox") for p in parts)
 
 

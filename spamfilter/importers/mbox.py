@@ -24,7 +24,7 @@ _SEPARATOR = re.compile(
     rb"\nFrom (?:%b(?=>From |%b)|%b(?:%b(?=>From:|%b)|(?=- |MAILER-DAEMON )%b))"
     % (_DATED, ANY_HEADER, _AFTER_BLANK_LINE, _LOOSE, MAIL_HEADER, _DATED)
 )
-_LOOKAHEAD = 1024  # more than a separator and the header name after it
+_LOOKAHEAD = 1024  # This is longer than a separator and the header name after it.
 _ESCAPED = re.compile(rb"\n>(?=>*From )")
 # imap-backup escapes every line that begins with "From", even the header field.
 _ESCAPED_FIELD = re.compile(rb"(?:[^\r\n].*+\n)*?>From:")

@@ -127,7 +127,7 @@ def _message(kind: Kind, file: File) -> Mail | Skipped:
 
         raw = from_outlook(raw)
     elif kind is Kind.TEXT and not raw.startswith((b"\n", b"\r\n")):
-        raw = b"\n" + raw  # no headers, so that "Winner: call now" stays text
+        raw = b"\n" + raw  # An empty header keeps "Winner: call now" in the text.
     return Mail(file.source, raw) if raw.strip() else Skipped(file.source, _EMPTY)
 
 

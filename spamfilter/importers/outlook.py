@@ -95,7 +95,7 @@ def _recipients(message: "Message", kind: int) -> str:
 
 
 def _address(name: str, address: str) -> str:
-    if re.fullmatch(r"[!-~]+@[!-~]+", address):  # and not an Exchange directory name
+    if re.fullmatch(r"[!-~]+@[!-~]+", address):  # An Exchange directory name is no address.
         return formataddr((" ".join(name.split()), address))
     return _encoded(name)
 

@@ -29,7 +29,7 @@ def pattern_in(typed: str) -> str | None:
         return None
     if at and "." in domain:
         return f"{local}@{domain}"
-    # With less to go on, it must end like a domain: "j.smith" and "@jo" are none.
+    # A domain by itself needs a known suffix, so that "j.smith" and "@jo" do not pass for one.
     is_domain = not local and (at or "." in domain) and has_known_suffix(domain)
     return f"@{domain}" if is_domain else None
 

@@ -30,7 +30,7 @@ class Tally:
         return self._counted(attached_to(entries) if self.attached else entries, label)
 
     def add_sent(self, entries: Iterable[Entry]) -> None:
-        """Count and note mail that the owner wrote. What is attached to it, somebody else did."""
+        """Count and note mail that the owner wrote, never the messages attached to it."""
         self.sent += [read_sent(mail.raw) for mail in self._counted(entries, None)]
 
     def _counted(self, entries: Iterable[Entry], label: Label | None) -> Iterator[Mail]:

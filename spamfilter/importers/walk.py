@@ -99,7 +99,7 @@ def _folder(
 def _is_folder(entry: os.DirEntry[str]) -> bool:
     try:
         return entry.is_dir()
-    except OSError:  # a link to itself, which opening it will name
+    except OSError:  # The file links to itself, which is reported when it is opened.
         return False
 
 

@@ -24,7 +24,7 @@ def original_of(raw: bytes) -> bytes:
         root = structure.root(readable(raw))
         if root.content_type != "multipart/mixed":
             break
-        # The report and the original, and nothing else that unwrapping would lose.
+        # A wrapper holds only a report and the original, so that unwrapping loses nothing.
         parts = list(islice(structure.children(root), 3))
         if len(parts) != 2 or not _is_report(parts[0]) or not _is_original(parts[1]):
             break
@@ -35,7 +35,7 @@ def original_of(raw: bytes) -> bytes:
 
 
 def attached_messages(raw: bytes) -> Iterator[bytes]:
-    """Yield the messages and Outlook files that are attached to this one, but not theirs."""
+    """Yield the messages and Outlook files that are attached directly to this message."""
     structure = Structure()
 
     def below(part: Part, depth: int) -> Iterator[bytes]:

@@ -44,7 +44,7 @@ class SenderClaim(NamedTuple):
     address: str
     results: str  # a word for each Authentication-Results header, from the top
     replies_to: str  # the keys of the Message-IDs that it names, between spaces
-    has_gtube: bool = False  # the test string, which counts as a rule and so travels with this
+    has_gtube: bool = False  # The test string acts as a rule, so it is kept with the claim.
 
 
 def claim_of(message: Message) -> SenderClaim:
@@ -173,7 +173,7 @@ def _finding(method: str, result: str, properties: dict[str, str], domain: str) 
     checked = next((properties[name] for name in _CHECKED[method] if name in properties), "")
     checked = ascii_domain(checked.strip("<>").rpartition("@")[2])
     if method == "spf" and not checked and "smtp.helo" in properties:
-        return None  # it is about the sending host's own name
+        return None  # This result is about the sending host's own name.
     if result == "none":
         return result
     if result not in ("pass", "fail", "hardfail", "softfail"):

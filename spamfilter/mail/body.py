@@ -56,7 +56,7 @@ class BodyReader(Structure):
     def __init__(self) -> None:
         super().__init__()
         self.attachments: list[Attachment] = []
-        self.detected_charsets: list[str] = []  # of text that declared none
+        self.detected_charsets: list[str] = []  # for text that declares no charset
         self._source_left = limits.MAX_SOURCE_BYTES
         self._embedded_left = limits.MAX_EMBEDDED_BYTES
         self._calendar_left = limits.MAX_CALENDAR_CHARACTERS
@@ -171,7 +171,7 @@ class BodyReader(Structure):
 
 
 def _are_blank(texts: list[Text]) -> bool:
-    """Return whether they are only white space or a little markup, as programs send for no text."""
+    """Return whether the parts hold only white space or a little markup, and so no text."""
     if sum(len(text.content) for text in texts if text.is_html) > _MAX_BLANK_HTML_CHARACTERS:
         return False
     return not any((drop_tags(text) if is_html else text).strip() for text, is_html in texts)

@@ -7,7 +7,7 @@ RIGHT_TO_LEFT, LEFT_TO_RIGHT, END_OVERRIDE = "\u202e", "\u202d", "\u202c"
 _CONTROL = re.compile("([\u202a-\u202e])")
 _RIGHT_TO_LEFT_SCRIPT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _LETTER_WITH_MARKS = re.compile(".[\u0300-\u036f]*")
-_MAX_DEPTH = 60  # Unicode allows about as many
+_MAX_DEPTH = 60  # Unicode allows about this much nesting.
 
 
 def in_reading_order(text: str) -> str:

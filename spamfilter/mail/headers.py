@@ -15,11 +15,11 @@ Field = tuple[str, bytes]
 _NAME = rb"[!-9;-~]{1,100}+"
 _NEXT_FIELD = re.compile(rb"\n(%b) ?:" % _NAME)
 _FIELD_LINE = rb"(?:%b ?:|[ \t]).*+\n?" % _NAME
-# The group matches if there are more lines than are worth looking at one by one.
+# The pattern's group matches if a header has too many lines to be read one by one.
 _FIELD_LINES = re.compile(
     rb"(?![ \t])(?:%b){0,%d}+(%b)?" % (_FIELD_LINE, 2 * MAX_FIELDS, _FIELD_LINE)
 )
-# Verdict headers above it must not change how a message is read.
+# Verdict headers above a lone Subject line must not change how the message is read.
 _SUBJECT_LINE = re.compile(rb"(?:(?i:x-spam-).*+\n(?:[ \t].*+\n)*+)*+Subject:.*\n")
 _BLANK_LINE = re.compile(rb"\r*\n")
 _COMMON_FIELD = (
@@ -114,7 +114,7 @@ def topmost_fields(raw: bytes) -> dict[str, bytes]:
 def decode_header(value: bytes, charset: str = "") -> str:
     """Decode a raw value to one line. `charset` is for 8-bit bytes outside encoded words."""
     if b"=?" in value:
-        # Neighbours are joined as bytes, since senders split characters across encoded words.
+        # Adjacent encoded words are joined as bytes, since senders split characters across them.
         text = "".join(
             decode_text(b"".join(data for _, data in run), label)
             for label, run in groupby(_encoded_pieces(value, charset), key=lambda piece: piece[0])

@@ -4,7 +4,7 @@ MAX_MESSAGE_BYTES = 50 * 1024 * 1024
 
 MAX_FIELD_BYTES = 16_384
 MAX_FIELDS = 1_000
-# Shared by the header blocks of all of a message's parts.
+# The header blocks of all of a message's parts share this limit.
 MAX_PART_HEADER_BYTES = 500_000
 
 MAX_PARTS = 500
@@ -17,14 +17,14 @@ MAX_SIGNATURES = 5
 MAX_SIGNED_PIECES = 50_000
 MAX_WRAPPERS = 3
 
-# Text and HTML as they are sent, before decoding; then the text that is left of them.
+# The first limit is on text and HTML before decoding, and the second on the text that results.
 MAX_SOURCE_BYTES = 2_000_000
 MAX_TEXT_CHARACTERS = 200_000
 MAX_CALENDAR_CHARACTERS = 100_000
 
 MAX_HTML_DEPTH = 400
 MAX_HTML_TAGS = 20_000
-# Style sheets, and the distinct style attributes.
+# This limit covers the style sheets and the distinct style attributes together.
 MAX_CSS_CHARACTERS = 100_000
 MAX_SELECTOR_STEPS = 200_000  # each takes about a microsecond
 MAX_CSS_VARIABLES = 100

@@ -24,7 +24,7 @@ _CONTENT_TYPE = re.compile(rb"\s*([\w.+-]{1,40}/[\w.+-]{1,80})")
 _FIRST_WORD = re.compile(rb"[\w-]{1,40}")
 _REST_OF_DELIMITER = re.compile(rb"(--)?[ \t\r]*+(?:\n|\Z)")
 _MAX_NEAR_DELIMITERS = 20 * limits.MAX_PARTS
-# These would garble ASCII, or say nothing of the other bytes.
+# These charsets are not used for headers: they garble ASCII, or define no other bytes.
 _NOT_FOR_HEADERS = (
     *("utf-7", "utf-16", "utf-32", "utf7", "utf16", "utf32"),
     *("ucs", "unicode", "csunicode", "hz", "iso-10646", "us-ascii"),
@@ -146,6 +146,6 @@ class Structure:
         )
 
     def note_charset(self, charset: str) -> None:
-        """Take the first charset that is met for the header's too, if it can be."""
+        """Use the first suitable charset that a part declares for the header's raw bytes too."""
         if not self.header_charset and not charset.startswith(_NOT_FOR_HEADERS):
             self.header_charset = charset

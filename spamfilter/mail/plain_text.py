@@ -59,7 +59,7 @@ def unflowed(text: str) -> str:
 def without_inline_files(text: str) -> tuple[str, list[InlineFile]]:
     """Return the text without its PGP armour and uuencoded files, and those files."""
     files: list[InlineFile] = []
-    # A search is quickest for text that ends in a rare letter.
+    # The markers are cut short because a search is quickest for text that ends in a rare letter.
     has_armour, has_uuencoded = "-----B" in text, "\nbeg" in text or text.startswith("begin ")
     if not (has_armour or has_uuencoded):
         return text, files

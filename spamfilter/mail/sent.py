@@ -21,7 +21,7 @@ _AUTOMATIC_SUBJECT = re.compile(
     re.IGNORECASE,
 )
 _FORWARDED = re.compile(r"(?:\[?(?:fwd?|wg|tr|rv|enc) ?: ?)+", re.IGNORECASE)
-_NOTE_LENGTH = 200  # of a forward's text, where its sender says what it is
+_NOTE_LENGTH = 200  # A forward's sender says what it is within this many characters.
 _ABOUT_SPAM = re.compile(r"\b(?:spam|phish(?:ing)?|junk|scam|abuse)\b", re.IGNORECASE)
 _REPORT_SUBJECT = re.compile(r"\W*(?:spam|phishing|abuse) (?:report|complaint)\b", re.IGNORECASE)
 _REPORT_DESK = re.compile(
@@ -46,7 +46,7 @@ class SentMessage(NamedTuple):
 
 
 def read_sent(raw: bytes) -> SentMessage:
-    """Read a sent message or its header. Of automatic mail and spam reports, only the author."""
+    """Read a sent message or its header. Automatic mail and spam reports give only their author."""
     message = parse_header(raw)
     author = normal_address(message.sender_address)
     fields = (value for name, value in message.fields if name in ("to", "cc", "bcc"))

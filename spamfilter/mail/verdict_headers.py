@@ -37,7 +37,7 @@ class Stamp(NamedTuple):
 
     def fields(self, prefix: str = DEFAULT_PREFIX) -> list[tuple[str, str]]:
         """Return each header's name and value."""
-        # Rules look for "yes" in any case, so no other word here may hold it.
+        # Mail rules look for "yes" in any case, so no other word of the status may contain it.
         status = (
             f"{'Yes' if self.is_spam else 'No'}, score={self.points:.1f} "
             f"required={REQUIRED_POINTS:.1f} verdict={self.verdict} "

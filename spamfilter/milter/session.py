@@ -16,7 +16,8 @@ from spamfilter.milter import protocol
 
 MAX_RECIPIENTS = 1_000  # as in Postfix
 MAX_RECIPIENT_BYTES = 1_000
-MAX_DELETED = 100  # of each name, since the mail server reads the header again for every one
+# This limit is for each name, as the mail server reads the header again for every deletion.
+MAX_DELETED = 100
 
 _LINE_END = re.compile(rb"\r?\n")
 
@@ -113,7 +114,7 @@ class Session:
         users: list[str | None] = [*sorted(self._recipients)]
         by_user: dict[str | None, Delivered] = {}
         async with asyncio.timeout(self._options.timeout):
-            # One at a time, so that a message for many does not keep all others waiting.
+            # Recipients are scored in turn, so that a message for many does not hold up other mail.
             for user in users or [None]:
                 recipient = self._options.recipient(user)
                 by_user[user] = await self._pool.run(deliver, recipient, self._raw)
@@ -128,7 +129,7 @@ class Session:
     def _changes(self, stamp: Stamp) -> bytes:
         if self._actions != protocol.MAY_ADD_HEADERS | protocol.MAY_CHANGE_HEADERS:
             raise SpamFilterError("The mail server does not let milters add and change headers.")
-        # The last goes first, so that the others keep their numbers.
+        # The last header is deleted first, so that the others keep their numbers.
         deletions = [
             protocol.delete_header(name, place)
             for name, count in self._forged.items()

@@ -43,7 +43,7 @@ class Request:
     version: tuple[int, int]
     message: IO[bytes]
     headers: dict[str, str] = field(default_factory=dict)  # by lower-case name
-    oversize: bool = False  # then `message` is whole only for ECHO_VERBS
+    oversize: bool = False  # An oversize `message` is kept whole only for ECHO_VERBS.
 
     def raw(self) -> bytes:
         """Return the message."""

@@ -53,7 +53,7 @@ class _SpamdConnections(Connections):
         reply: Reply,
         spool: IO[bytes],
     ) -> None:
-        writer.transport.set_write_buffer_limits(0)  # so that `drain` leaves nothing unsent
+        writer.transport.set_write_buffer_limits(0)  # Now `drain` leaves nothing unsent.
         async with self._waiting_for_client(self._options.timeout):
             writer.write(reply.head)
             spool.seek(0)

@@ -38,7 +38,7 @@ class Reply(NamedTuple):
     """A reply's head, and how much of the request's spool follows it."""
 
     head: bytes
-    length: int = 0  # of the body, which has taken the message's place in the request's spool
+    length: int = 0  # The reply's body has replaced the message in the request's spool.
 
 
 class Verbs:
@@ -134,7 +134,7 @@ class Verbs:
         return Reply(protocol.reply_head("DidSet: local" if learn else "DidRemove: local"))
 
     async def _told(self, request: Request, label: str | None) -> bool:
-        def tell() -> bool:  # the message leaves its spool only when its turn comes
+        def tell() -> bool:  # The message is read from its spool only when this runs.
             if label:
                 return self._add(self._recipient(request), request.raw(), label)
             with self._service.destination(self._recipient(request), to_store=True) as (account, _):

@@ -206,7 +206,7 @@ def _postgresql_engine(url: sa.URL, lock_timeout: float) -> sa.Engine:
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
-        # Not as a start-up parameter, which PgBouncer refuses.
+        # The timeout is set by a statement, as PgBouncer refuses it as a start-up parameter.
         connection.execute(f"SET lock_timeout = {round(lock_timeout * 1000)}")
 
     return engine

@@ -21,14 +21,14 @@ from spamfilter.store.schema import (
 from spamfilter.store.whole_schema import metadata
 
 PAGE_ROWS, PAGE_BYTES = 20_000, 4_000_000
-# A row of these may take megabytes, so the driver must not fetch many ahead.
+# A row of these tables may take megabytes, so the driver must not fetch many ahead.
 WIDE_TABLES = {
     "contents": 8,
     "night_terms": 8,
     "vectors": 200,
     "training_records": 200,
 }
-# What an account has even if nobody ever used it.
+# These tables have rows even if nobody has ever used the store.
 UNUSED_ACCOUNT_TABLES = (
     "accounts",
     "models",
@@ -118,7 +118,7 @@ def last_ids(connection: sa.Connection) -> dict[str, int]:
 def continue_after(connection: sa.Connection, ids: Mapping[str, int]) -> None:
     """Make sure that none of these ids, nor any loaded one, is given again."""
     current = last_ids(connection)
-    if connection.dialect.name == "sqlite":  # which has noted the loaded ids by itself
+    if connection.dialect.name == "sqlite":  # SQLite has noted the loaded ids by itself.
         connection.execute(sqlite_sequence.delete())
         for name in {*ids, *current}:
             last = max(ids.get(name, 0), current.get(name, 0))
@@ -153,7 +153,7 @@ def is_unused(connection: sa.Connection, default_account: str) -> bool:
 
 def clear_if_unused(connection: sa.Connection, default_account: str) -> bool:
     """Empty the store if it is unused, and return whether it was."""
-    if connection.dialect.name != "sqlite":  # where writing already shuts out other writers
+    if connection.dialect.name != "sqlite":  # On SQLite, writing already shuts out other writers.
         connection.exec_driver_sql("LOCK TABLE accounts IN EXCLUSIVE MODE")
     if unused := is_unused(connection, default_account):
         for table in (accounts, site_values, delivery_counts):

@@ -13,7 +13,7 @@ from spamfilter.store.schema import actions, label_changes, messages, was_shown
 from spamfilter.store.senders.schema import rule_changes
 from spamfilter.terms import NOTICES, ActionKind, Label, now
 
-# Whether a message's label was made in bulk. It came from the last action that stands, undos apart.
+# A label was made in bulk if its action was: the last one that is neither undone nor an undo.
 label_in_bulk = sa.func.coalesce(
     sa.select(actions.c.in_bulk)
     .join_from(label_changes, actions)
@@ -90,7 +90,7 @@ class FirstLabel(NamedTuple):
 
     labelled_at: datetime
     verdict: str
-    label: str  # today's, so that a corrected slip does not count against the filter
+    label: str  # This is today's label, so that a corrected slip does not count against the filter.
 
 
 def begin_action(tx: Transaction, kind: str, action_id: int | None = None) -> int:
@@ -204,7 +204,8 @@ def latest(tx: Transaction, up_to: int | None, limit: int) -> list[ActionSummary
 
 
 def first_labels(tx: Transaction, newest: int) -> list[FirstLabel]:
-    """Return the newest first labels, oldest first. A later verdict may know the answer."""
+    """Return the latest labels that were their message's first, oldest first."""
+    # The verdict before any later label may already reflect the first one.
     earlier = label_changes.alias()
     is_first = ~sa.exists().where(
         earlier.c.message_id == label_changes.c.message_id, earlier.c.id < label_changes.c.id

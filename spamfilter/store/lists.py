@@ -42,7 +42,8 @@ class Search(NamedTuple):
     header_ids: Sequence[str] = ()
     after: datetime | None = None  # from this time on
     before: datetime | None = None
-    whole_words: Sequence[str] = ()  # which, unlike `words`, are no starts of longer ones
+    # Unlike `words`, these do not match the start of a longer word.
+    whole_words: Sequence[str] = ()
 
 
 class MessageRow(NamedTuple):

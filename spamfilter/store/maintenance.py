@@ -56,7 +56,7 @@ def _empty_log(database: Database) -> None:
     """
     deadline = time.monotonic() + CHECKPOINT_SECONDS
     with database.connect() as connection:
-        connection.detach()  # so that the pool does not hand on its short timeout
+        connection.detach()  # The pool must not hand on a connection with this short timeout.
         connection.exec_driver_sql(f"PRAGMA busy_timeout = {CHECKPOINT_TRY_SECONDS * 1000:.0f}")
         while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
             if time.monotonic() > deadline:

@@ -109,7 +109,8 @@ def with_bytes(
         except (zlib.error, TypeError, sa.exc.NoResultFound):
             yield message_id, "", 0, None
         except sa.exc.DBAPIError as error:
-            if not (tx.on_sqlite and is_damage(error)):  # after which PostgreSQL cannot go on
+            # PostgreSQL cannot go on with a transaction after an error.
+            if not (tx.on_sqlite and is_damage(error)):
                 raise
             yield message_id, "", 0, None
 

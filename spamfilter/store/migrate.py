@@ -72,7 +72,8 @@ def ensure_current(database: Database, *, migrate: bool = True) -> None:
             safety_copy(database.file).unlink(missing_ok=True)
             with suppress(OSError):
                 _marker(database.file).touch(mode=0o600)
-            with suppress(StoreError):  # it only saves space, and the next scrub does it too
+            # A vacuum only saves space, and the next scrub makes one too.
+            with suppress(StoreError):
                 database.vacuum()
 
 
@@ -107,7 +108,8 @@ def _prepare_file(database: Database, file: Path, *, keep_copy: bool) -> None:
         try:
             store.execute("PRAGMA journal_mode = WAL")
         finally:
-            if is_new and _is_empty(file):  # on a full disk; it would pass for an emptied store
+            # A full disk leaves an empty file, which would pass for an emptied store.
+            if is_new and _is_empty(file):
                 file.unlink()
         if keep_copy:
             with closing(sqlite3.connect(safety_copy(file))) as copy:

@@ -14,14 +14,14 @@ from spamfilter.store.schema import accounts, contents, label_changes, messages
 from spamfilter.store.whole_schema import metadata
 from spamfilter.terms import LabelSource, Verdict, now
 
-# All of an account's rows in these follow from its mail. A model takes its own rows with it.
+# An account's rows in these tables follow from its mail. A model takes its own rows with it.
 DERIVED = ("models", "vectors", "tokens", "sender_claims", "night_terms", "trusted_servers")
-# A damaged row of these can go without asking, as nothing that a person gave goes with it.
+# A damaged row of these tables can go without asking, as it holds nothing that a person gave.
 EXPENDABLE_TABLES = {*DERIVED, "model_blocks", "training_records", "pending_work", "sessions"}
 EXPENDABLE_TABLES |= {"runs", "verdict_changes", "site_models", "site_tokens", "site_weighings"}
 EXPENDABLE_TABLES |= {"password_links", "delivery_counts", "digests"}
 EXPENDABLE_TABLES |= {"list_sizes", "search_checksums"}
-# These are mended value by value, and a row that has lost its bytes is a damaged message.
+# These tables are mended value by value. A row that has lost its bytes is a damaged message.
 MENDED_TABLES = {"accounts", "messages", "contents"}
 
 
@@ -85,7 +85,7 @@ def _stand_ins() -> dict[sa.Column[Any], object]:
         messages.c.account_id: sa.func.coalesce(by_bytes.scalar_subquery(), messages.c.account_id),
         contents.c.account_id: sa.func.coalesce(by_row.scalar_subquery(), contents.c.account_id),
         messages.c.label: last_label.scalar_subquery(),
-        messages.c.label_source: LabelSource.PERSON.value,  # which no job overrules
+        messages.c.label_source: LabelSource.PERSON.value,  # No job overrules a person's label.
         messages.c.verdict: Verdict.UNSURE.value,
         messages.c.score: 0.0,
         messages.c.size: 0,

@@ -117,7 +117,8 @@ sessions = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     owner(),
-    Column("digest", Text, key="secret_hash", nullable=False, unique=True),  # of the cookie
+    # The cookie holds the secret, and the store only its hash.
+    Column("digest", Text, key="secret_hash", nullable=False, unique=True),
     Column("browser", Text, nullable=False),
     Column("address", Text, nullable=False),
     Column("created_at", Moment, nullable=False, default=now),
@@ -129,7 +130,8 @@ password_links = Table(
     "password_links",
     metadata,
     owner(primary_key=True),
-    Column("digest", Text, key="secret_hash", nullable=False, unique=True),  # of the link
+    # The link holds the secret, and the store only its hash.
+    Column("digest", Text, key="secret_hash", nullable=False, unique=True),
     Column("expires_at", Moment, nullable=False),
 )
 
@@ -264,8 +266,8 @@ training_records = Table(
     Column("label", Text),
     Column("score", Double),
     Column("step", LargeBinary),
-    flag("doubtful"),  # in its retrain
-    flag("left_out"),  # still
+    flag("doubtful"),  # The retrain left the label out.
+    flag("left_out"),  # Nobody has confirmed or changed a doubtful label since.
     flag("to_review"),  # see `find_mistakes` in store/model/training_records.py
 )
 is_left_out, is_to_review = text("training_records.left_out"), text("training_records.to_review")

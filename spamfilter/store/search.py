@@ -15,7 +15,7 @@ from spamfilter.store.database import Transaction
 from spamfilter.store.faults import is_damage
 from spamfilter.store.schema import messages, search_checksums
 
-# Not in the schema's metadata, because each database needs its own kind of table.
+# The index is not in the schema's metadata, because each database needs its own kind of table.
 message_words = sa.table(
     "message_words", sa.column("rowid", sa.Integer), sa.column("words", sa.Text)
 )
@@ -83,7 +83,8 @@ def is_sound(connection: sa.Connection) -> bool:
         return True
     rows = connection.execute(sa.select(*search_checksums.c["message_id", "checksum"])).all()
     ids, checksums = np.array(list(map(tuple, rows)), np.int64).reshape(-1, 2).T
-    sums = np.zeros(ids.max(initial=0) + 2, np.int64)  # the ends take the ids that are not stored
+    # The first and last places collect the ids of messages that are not stored.
+    sums = np.zeros(ids.max(initial=0) + 2, np.int64)
     query = f"SELECT CAST(term AS BLOB), group_concat(doc) FROM {_ENTRIES} GROUP BY term"
     try:
         _open_entries(connection)

@@ -71,7 +71,7 @@ def create_app(store: Store) -> Flask:
     sessions.install(app, store.config)
     errors.install(app)
 
-    # In this order, so that no body is read for a stranger.
+    # The checks run in this order so that no body is read before its sender has signed in.
     app.before_request(security.check_host)
     app.before_request(sign_in.require_account)
     app.before_request(security.limit_size)

@@ -29,7 +29,7 @@ TITLES = {
     500: "Something went wrong",
     503: "The store is out of reach",
 }
-# In place of Werkzeug's own wording.
+# These sentences replace Werkzeug's own wording.
 SENTENCES = {
     404: "There is nothing at this address. Check it, or start again from the inbox.",
     405: "This address does not take that kind of request. Check the method.",
@@ -65,7 +65,7 @@ def _unforeseen(fault: Exception) -> Response:
 def _refused(error: HTTPException) -> Response:
     status, sentence = error.code or 500, error.description or ""
     if status == 405 and request.method == "GET" and not wants_json():
-        # A form's address, opened from the address bar or the browser's history.
+        # Somebody opened a form's address from the address bar or the browser's history.
         return make_response(redirect(request.script_root + _page_above(request.path), 303))
     if isinstance(error, CSRFError):
         sentence = "This form is out of date, or came from another site. Reload it and try again."

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from selectolax.lexbor import LexborNode
 
 MIN_CONTRAST = 0.25
-_LINK = Colour(0, 0, 0.93)  # a browser's own
+_LINK = Colour(0, 0, 0.93)  # a browser's default colour for links
 
 
 def keep_legible(body: "LexborNode") -> None:

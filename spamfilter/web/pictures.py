@@ -44,7 +44,7 @@ class Pictures:
 
     def __init__(self, parts: list[Part]) -> None:
         self._parts = parts
-        self._addresses: dict[int, str | None] = {}  # by place, of those asked for
+        self._addresses: dict[int, str | None] = {}  # by the part's place
         self._bytes_left = MAX_SHOWN_BYTES
         self._places = {
             "cid:" + value.decode(errors="replace").strip().strip("<>").lower(): place

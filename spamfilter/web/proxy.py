@@ -19,7 +19,8 @@ def behind_proxy(app: WSGIApplication, config: Config) -> WSGIApplication:
             environ["wsgi.url_scheme"] = "https"
         if public.path and environ.get("SCRIPT_NAME", "") in ("", public.path):
             environ["SCRIPT_NAME"] = public.path
-            if f"{environ['PATH_INFO']}/".startswith(f"{public.path}/"):  # else the proxy cut it
+            # Some proxies cut the prefix from the path, and others leave it.
+            if f"{environ['PATH_INFO']}/".startswith(f"{public.path}/"):
                 environ["PATH_INFO"] = environ["PATH_INFO"].removeprefix(public.path)
         return app(environ, start)
 

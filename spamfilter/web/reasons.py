@@ -5,9 +5,9 @@ from typing import NamedTuple
 from spamfilter.app.scoring.explanation import Explanation, TokenEvidence
 
 MAX_REASONS = 4
-# A token that this share of the other class holds too is an everyday one, in any language.
+# A token that is also in this share of the other class's mail is too common to be a reason.
 MAX_SHARE_OF_OTHER_CLASS = 0.15
-MIN_LETTERS = 4  # of a word in ASCII; in other scripts, short words carry more
+MIN_LETTERS = 4  # This applies to ASCII words only, as other scripts say more in fewer letters.
 _FILLERS = """about after again also been before being both could does doing down each even from
     have here into just like many more most much only other over same should some such than that
     their them then there these they this those under very were what when where which while will

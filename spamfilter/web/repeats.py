@@ -24,7 +24,8 @@ class _Answer(NamedTuple):
     body: bytes
     status: int
     headers: list[tuple[str, str]]
-    session: dict[str, Any]  # a browser drops the first of two answers, and its cookie with it
+    # The session is kept too, as a browser drops the first of two answers with its cookie.
+    session: dict[str, Any]
 
 
 @dataclass
@@ -65,7 +66,7 @@ def install(app: Flask) -> None:
 
 def _repeat_answer() -> Response | None:
     """Return the answer that this form has had, after waiting for it if it is under way."""
-    # A page's script that asks for JSON keeps its form, and means each time that it sends it.
+    # A script that asks for JSON reuses its form on purpose, so its requests are not repeats.
     if request.method != "POST" or wants_json() or view_option("read_only"):
         return None
     if "form_id" not in request.form:

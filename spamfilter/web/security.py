@@ -15,11 +15,12 @@ from spamfilter.web.context import is_api, store, view_option
 View = TypeVar("View", bound=Callable[..., object])
 
 MAX_REQUEST_BYTES = 1 << 20
-MAX_PUBLIC_BYTES = 32 << 10  # with no sign-in
+MAX_PUBLIC_BYTES = 32 << 10  # for requests without a sign-in
 MAX_UPLOAD_PARTS = 100_000
-ASKS_FOR_LIMIT = "spamfilter.asks_for_limit"  # in the WSGI environment, where no client can put it
+# This is a key of the WSGI environment, which no client can set.
+ASKS_FOR_LIMIT = "spamfilter.asks_for_limit"
 
-# A view that sets one of these itself keeps its own.
+# Every response gets these headers, unless its view has set its own.
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "

@@ -24,7 +24,7 @@ SPARE_FILES = 200  # for the store, the mailboxes and the workers
 ACCEPTED_AT_ONCE = 64
 IDLE_SECONDS = 60
 MAX_HEADER_BYTES = 64 << 10
-# Many clients read no answer until they have sent everything. Up to this, they are let finish.
+# Many clients read no answer until they have sent everything, so this much is read and dropped.
 MAX_DISCARDED_BYTES = 128 << 20
 
 
@@ -109,7 +109,8 @@ class WebServer(TcpWSGIServer):
             "ident": "spamfilter",
             "asyncore_use_poll": True,  # select() knows only 1,024 files
             "backlog": MAX_CONNECTIONS,
-            "connection_limit": 2 * MAX_CONNECTIONS,  # never reached: see handle_accept
+            # `handle_accept` keeps the number of connections below this.
+            "connection_limit": 2 * MAX_CONNECTIONS,
             "channel_timeout": IDLE_SECONDS,
             "max_request_header_size": MAX_HEADER_BYTES,
             "max_request_body_size": 1 << 62,  # _Request applies each route's own limit
@@ -136,7 +137,7 @@ class WebServer(TcpWSGIServer):
         only_reads = (
             request.error
             or request.command in ("GET", "HEAD")
-            or request.path.endswith(self._read_only_paths)  # it may have a prefix
+            or request.path.endswith(self._read_only_paths)  # A proxy may add a prefix.
         )
         (self.task_dispatcher if only_reads else self._writers).add_task(task)
 

@@ -61,9 +61,8 @@ def use_link(store: Store, secret: str, password: str) -> Account:
     """Set a password by a link, which ends the link and shows in the account's history."""
     account, hashed = link_owner(store, secret), _hashed(password)
     with account.write() as tx:
-        if not credentials.link_owner(
-            tx.connection, _secret_hash(secret), now()
-        ):  # another was first
+        # Another request may have used the link meanwhile.
+        if not credentials.link_owner(tx.connection, _secret_hash(secret), now()):
             raise NotFoundError(_LINK_IS_OVER)
         _save_password(tx, hashed)
         history.begin_action(tx, ActionKind.RESET)

@@ -18,7 +18,8 @@ from spamfilter.imap.connection.refusals import error_text, refused, says_thrott
 
 GREETING_SECONDS, ANSWER_SECONDS = 15, 120
 
-logging.getLogger("imapclient").setLevel(logging.ERROR)  # below that, it logs what it sends
+# At lower levels the library logs what it sends, passwords too.
+logging.getLogger("imapclient").setLevel(logging.ERROR)
 
 
 @contextmanager

@@ -35,7 +35,8 @@ ENDPOINTS = {
         "https://accounts.google.com/o/oauth2/v2/auth",
         "https://oauth2.googleapis.com/token",
         "https://mail.google.com/",
-        {"access_type": "offline", "prompt": "consent"},  # or there is no refresh token
+        # Without these parameters, Google gives no refresh token.
+        {"access_type": "offline", "prompt": "consent"},
     ),
     "microsoft": Endpoints(
         "https://login.microsoftonline.com/{tenant}/oauth2/v2.0/authorize",

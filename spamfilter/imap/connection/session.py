@@ -24,8 +24,8 @@ from spamfilter.imap.connection.message_info import (
 from spamfilter.imap.connection.refusals import error_text, refused, says_throttled, throttled
 from spamfilter.store.imap.folders import Folder
 
-MAX_UIDS_PER_COMMAND = 500  # servers limit the length of a command
-MAX_UIDS_PER_ANSWER = 20_000  # and imaplib that of an answer's line
+MAX_UIDS_PER_COMMAND = 500  # Servers limit the length of a command.
+MAX_UIDS_PER_ANSWER = 20_000  # imaplib limits the length of an answer's line.
 MAX_FETCH_BYTES = 8_000_000
 TICK_SECONDS = 0.5
 PAUSES = (1.0, 3.0)  # seconds before each new try at a throttled FETCH
@@ -134,7 +134,7 @@ class ImapSession:
         if answers:
             yield answers
         missing = [uid for uid in uids if uid not in answers]
-        if missing and not refusal:  # those that were moved meanwhile
+        if missing and not refusal:  # A missing message may have been moved meanwhile.
             present = self.client.search(f"UID {min(missing)}:{max(missing)}")
             missing = sorted({*present} & {*missing})
         if not missing:
@@ -200,7 +200,7 @@ class ImapSession:
         if _state(self.client.select_folder("INBOX", readonly=True)) != self._inbox_as_listed:
             return  # IDLE would not report what came before it
         self.client.idle()
-        # Not idle_check, which spins once the server has gone. Here idle_done raises then.
+        # idle_check would spin once the server has gone, whereas idle_done raises an error.
         while not (pause(0) or select.select([self.client.socket()], [], [], TICK_SECONDS)[0]):
             pass
         self.client.idle_done()

@@ -58,7 +58,8 @@ class Downloader:
         queue = self._queue(first_sync=True)
         done = 0
         for number, items in enumerate(_rounds(queue)):
-            if number == ROUNDS_BEFORE_RETRAIN and action.changed:  # so that it is of use early
+            # An early retrain makes the filter useful before the first sync ends.
+            if number == ROUNDS_BEFORE_RETRAIN and action.changed:
                 refresh(self.mailbox.account, progress=self.progress)
             self._fetch_all(items, action, done, len(queue))
             done += len(items)
@@ -127,7 +128,7 @@ class Downloader:
             if folder.place == OWN:
                 rescues.follow(self.mailbox, folder, kept, page)
                 continue
-            if is_first:  # its owner may have undone the earlier batches meanwhile
+            if is_first:  # The owner may have undone the earlier batches meanwhile.
                 action.id = storing.first_action(self.mailbox)
             self.stored += storing.store_batch(self.mailbox, folder, kept, page, action)
 

@@ -11,7 +11,7 @@ _MIN_X, _MAX_X, _MIN_Y = -500, 5000, -2000
 _MAX_SLIT_PIXELS = 2
 _MIN_SCALE = 0.01
 _OUT_OF_FLOW = ("absolute", "fixed")
-# These grow to fit their text, whatever size they are given.
+# These elements grow to fit their text, whatever size they are given.
 _TABLE_PARTS = ("table", "caption", "thead", "tbody", "tfoot", "tr", "td", "th", "body", "html")
 _PADDING = ("padding", "padding-top", "padding-bottom", "padding-left", "padding-right")
 _FUNCTION = re.compile(r"([a-z3]+)\(([^()]*)\)")
@@ -28,8 +28,8 @@ class Box(NamedTuple):
     y: float = 0
     indent: float = 0
     scale: float = 1
-    clipped: bool = False  # a child that is positioned absolutely escapes this
-    gone: bool = False  # no child escapes this
+    clipped: bool = False  # Clipping does not hide a child that is positioned absolutely.
+    gone: bool = False  # A box that is gone hides all of its children.
 
     @property
     def is_out_of_sight(self) -> bool:
@@ -67,7 +67,7 @@ def box_of(tag: str, style: dict[str, str], parent: Box, font_size: float) -> Bo
         x, y = (0, 0) if position == "fixed" or "left" in style else (x, y)
     if out_of_flow or position == "relative":
         x += length("left") or -length("right") / (2 if out_of_flow else 1)
-        # Out of the flow, it is measured from the top of the page, and needs less to leave it.
+        # A box out of the flow is placed from the top of the page, so a smaller offset hides it.
         y += length("top") * (4 if out_of_flow else 1) or -length("bottom")
     if tag not in ("td", "th", "tr"):
         x += length("margin-left")
@@ -119,7 +119,8 @@ def _clips_all(shape: str) -> bool:
     if not (found := _FUNCTION.fullmatch(shape)):
         return False
     name, text = found[1], found[2].partition(" at ")[0]
-    if not (lengths := _arguments(text, whole=1e6)):  # so that a share outweighs any pixels
+    # With so large a whole, a percentage outweighs any number of pixels.
+    if not (lengths := _arguments(text, whole=1e6)):
         return False
     if name == "rect" and len(lengths) == 4:
         top, right, bottom, left = lengths
@@ -138,7 +139,7 @@ def _transformed(style: dict[str, str]) -> tuple[float, float, float]:
     functions += [(name, style[name]) for name in ("translate", "scale") if name in style]
     across, down, factor = 0.0, 0.0, 1.0
     for name, text in functions:
-        # A share is of the element's own size, which may be small.
+        # A percentage refers to the element's own size, which may be small.
         numbers = _arguments(text, whole=1 if name.startswith("scale") else 100)
         if not numbers:
             continue

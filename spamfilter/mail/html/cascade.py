@@ -39,7 +39,7 @@ _HINTS = {
     "dir": ("direction", (), ""),
 }
 _STYLING_ATTRIBUTES = frozenset((*_HINTS, "style"))
-# Every screen is this wide.
+# Every screen is at least 199 pixels wide, so these media queries always hold.
 _EVERY_SCREEN = re.compile(r"(?:only)?(?:all|screen)?(?:(?:and)?\(min-width:1?\d?\d(?:px)?\))?")
 _NO_SCREEN = re.compile(r"(?:only)?(?:print|speech)(?:and.*)?|not(?:all|screen)")
 _CONDITIONAL = ("supports", "layer", "container", "scope")
@@ -138,7 +138,7 @@ class Cascade:
         from selectolax.lexbor import SelectolaxError
 
         if compound not in self._found:
-            # The library does about 100 things in one step. It counts siblings anew each time.
+            # A step pays for about 100 of the library's operations. It recounts siblings each time.
             scans = (self._tags + self._length // 20) * (1 + len(compound) // 10)
             counts = compound.lower().count(":nth-") + compound.lower().count("-of-type")
             self._allowance.spend((scans + counts * self._tags**2 // 2) // 100)
@@ -200,7 +200,7 @@ def _rules(
         if is_style_rule or (nested and node.type == "at-rule" and node.content):
             inside = parse_blocks_contents(node.content)
             if found := declarations.of_block(inside, quirks):
-                # What a rule inside a rule picks is not worked out.
+                # The elements that a nested rule picks are not worked out.
                 selectors = [_EVERY_ELEMENT] if nested else read_selectors(node.prelude)
                 yield _Rule(selectors, found, certain)
             yield from _rules(inside, quirks, certain, nested=True)

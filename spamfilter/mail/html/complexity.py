@@ -16,13 +16,13 @@ _VOID = frozenset(
 _PARAGRAPHS = frozenset(("p", "li", "dd", "dt", "option"))
 _CELLS = frozenset(("td", "th"))
 _TABLE_PARTS = _CELLS | {"tr", "tbody"}
-# Parsers copy these, attributes and all, into each block that follows while they are left open.
+# Parsers copy these tags with their attributes into each later block, while they are left open.
 _COPIED = frozenset(
     "a b big code em font i nobr s small strike strong tt u".split()  # noqa: SIM905
 )
-# Inside these a parser follows rules of their own.
+# Inside these elements a parser follows special rules.
 _EXCEPTIONS = frozenset(("svg", "math", "select", "template", "object", "applet", "marquee"))
-# Each costs a parser more than the one before: attributes are merged, options compared.
+# Each repeat of these tags costs more than the last: a parser merges or compares it with them all.
 _COSTLY = frozenset(("html", "body", "option"))
 _MAX_COSTLY_CHARACTERS = 20_000
 _MAX_COPIED_CHARACTERS = 10_000_000
@@ -49,7 +49,7 @@ _MARKUP = re.compile(
 
 
 def is_too_nested(*pages: str) -> bool:
-    """Return whether their trees could take more than linear time or memory, erring to yes."""
+    """Return whether parsing these pages might take more than linear time or memory."""
     tags = sum(page.count("<") for page in pages)
     if tags > MAX_HTML_TAGS:
         return True

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from spamfilter.mail.html.colours import css_colour
 from spamfilter.mail.html.lengths import pixels
 
-# A value that was not worked out. Whatever it stands for, it hides nothing.
+# This stands for a value that was not worked out. Such a value never hides text.
 UNKNOWN = "unknown"
 
 _COLOURS = ("color", "background-color", "-webkit-text-fill-color")
@@ -139,7 +139,7 @@ def _is_font_size(word: str) -> bool:
 def _valid(name: str, value: str, quirks: bool) -> str:
     """Return the value as a browser takes it, or "" if it would pass over it."""
     if name in _LENGTHS and not quirks and value[-1].isdigit() and pixels(value):
-        return ""  # a number with no unit
+        return ""  # Browsers pass over a length without a unit.
     if name == "font-size" and (pixels(value) or 0) < 0 and "(" not in value:
         return ""
     if name in _COLOURS:

@@ -15,7 +15,7 @@ _PIXELS_PER = {
         for side in ("w", "h", "i", "b", "min", "max")
     },
 }
-# With an "r" in front, these go by the font of the whole page.
+# These units follow the element's font or, with an "r" in front, the font of the whole page.
 _EMS_PER = {"em": 1, "ex": 0.5, "ch": 0.5, "cap": 0.7, "ic": 1, "lh": 1.2}
 
 

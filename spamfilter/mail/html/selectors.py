@@ -113,7 +113,7 @@ def _related(
     """Yield the nodes whose parent, ancestor or earlier sibling is one of `earlier`."""
     step = attrgetter("parent" if combinator in " >" else "prev")
     goes_on = combinator in " ~"
-    # Whether a walk that reaches this node finds one, so that no stretch is walked twice.
+    # Each node's answer is remembered, so that no stretch of the tree is walked twice.
     leads_to_one = dict.fromkeys(earlier, True)
     for node in nodes:
         passed, other = [], step(node)

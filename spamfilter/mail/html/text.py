@@ -50,7 +50,7 @@ class HtmlReader:
             return self._walk(tree.root, look, lambda *_: ())
 
     def _walk(self, node: "LexborNode | None", look: Look, style_of: Callable[..., Style]) -> str:
-        # An explicit stack, because the depth is only estimated beforehand.
+        # The walk keeps its own stack, because the tree's depth is only estimated beforehand.
         parents: list[tuple[LexborNode, bool, Look, bool, str, int, str | None]] = []
         pieces: list[str] = []
         is_hidden, overrides = False, ""  # the direction overrides that are open

@@ -45,7 +45,7 @@ class Look(NamedTuple):
     fill: str = "currentcolor"
     has_shadow: bool = False
     has_stroke: bool = False
-    shows_background: bool = False  # through its letters
+    shows_background: bool = False  # The background shows through the letters.
     opacity: float = 1
     font_size: float = _USUAL_PIXELS
     root_font_size: float = _USUAL_PIXELS
@@ -70,9 +70,7 @@ class Look(NamedTuple):
 
 def look_of_page(html: str) -> Look:
     """Return the look of a page's text before any style."""
-    has_backdrop = (
-        "<img" in html or "<IMG" in html or bool(_BACKDROP.search(html))
-    )  # quickest first
+    has_backdrop = "<img" in html or "<IMG" in html or bool(_BACKDROP.search(html))
     look = Look(not _STANDARD_DOCTYPE.match(html), has_backdrop)
     is_dark = "color-scheme" in html and _DARK_SCHEME.search(html)
     return look._replace(colour=None, background=None) if is_dark else look
@@ -92,10 +90,10 @@ def look_of(tag: str, own: Style, parent: Look) -> tuple[Look, bool]:
     if style.get("display") == "none":
         return look._replace(removed=True), True
     if "all" in style or style.get("animation", "none") != "none":
-        # Any of its properties may be something else than it says.
+        # An animation or `all` may change any property, so none of them is known.
         style = dict.fromkeys(("color", "font-size", "visibility", "background-image"), UNKNOWN)
     if "-table" in style and look.quirks:
-        # Browsers start afresh in a table of such a page, but a webmail's own page may not.
+        # Without a doctype, tables inherit no text style, but inside a webmail's page they may.
         style.setdefault("font-size", "medium")
         look = look if look.colour == look.page_colour else look._replace(colour=None)
     look = _painted(tag, style, _sized(tag, style, look))

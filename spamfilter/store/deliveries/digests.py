@@ -63,7 +63,8 @@ def entries(tx: Transaction, last: DigestState, since: datetime) -> list[DigestE
         .outerjoin_from(records, messages, same)
         .where(tx.owns(records), is_new, is_junked | (records.c.verdict == Verdict.UNSURE))
         .where(messages.c.label.is_(None))
-        .order_by(is_junked)  # of several deliveries, one that was junked is read last, and stays
+        # A junked delivery is read last, so it replaces any other of its message.
+        .order_by(is_junked)
     )
     columns = messages.c["identity", "sender_address", "subject", "score"]
     unrecorded = (

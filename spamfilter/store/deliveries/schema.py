@@ -19,7 +19,7 @@ delivery_records = Table(
     Column("verdict", Text, nullable=False),
     Column("score", Double, nullable=False),
     Column("points", Double, nullable=False),
-    flag("found_in_junk"),  # by IMAP: something else had put it there
+    flag("found_in_junk"),  # A sync found it in Junk, where this filter had not put it.
     Column("subject", Text, nullable=False),
     Column("terms", JSON, nullable=False),  # pairs of name and evidence
     Index("records_by_time", "account_id", "delivered_at"),

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from spamfilter.store.bulk import among, insert
 from spamfilter.store.database import Transaction
-from spamfilter.store.imap.schema import deliveries, synced_messages
+from spamfilter.store.imap.schema import deliveries, synced
 from spamfilter.store.schema import actions, label_changes, messages
 from spamfilter.terms import ActionKind, Label, LabelSource
 
@@ -146,25 +146,19 @@ def first_verdicts(tx: Transaction, message_ids: Iterable[int]) -> dict[int, str
 
 
 def ever_synced(tx: Transaction, identities: Iterable[str]) -> dict[str, bool]:
-    """Return those that were ever synced, each with whether this filter moved it to Junk."""
-    query = sa.select(synced_messages.c.identity, synced_messages.c.junked)
-    return dict(
-        tx.rows(
-            query.where(tx.owns(synced_messages), among(tx, synced_messages.c.identity, identities))
-        )
-    )
+    """Return the identities that were ever synced, each with whether this filter junked it."""
+    query = sa.select(synced.c.identity, synced.c.junked)
+    return dict(tx.rows(query.where(tx.owns(synced), among(tx, synced.c.identity, identities))))
 
 
 def note_synced(tx: Transaction, identities: Iterable[str]) -> None:
     """Record that these messages were synced, so that a deleted one is not stored again."""
-    row = insert(tx, synced_messages).values(account_id=tx.account_id).on_conflict_do_nothing()
+    row = insert(tx, synced).values(account_id=tx.account_id).on_conflict_do_nothing()
     if rows := [{"identity": identity, "junked": False} for identity in identities]:
         tx.execute(row, rows)
 
 
 def note_junked(tx: Transaction, identities: Iterable[str]) -> None:
     """Record that this filter moved these messages to Junk."""
-    rows = synced_messages.update().where(
-        tx.owns(synced_messages), among(tx, synced_messages.c.identity, identities)
-    )
+    rows = synced.update().where(tx.owns(synced), among(tx, synced.c.identity, identities))
     tx.execute(rows.values(junked=True))

@@ -36,13 +36,15 @@ mailboxes = Table(
     Column("confirmed", Boolean, nullable=False),  # its owner has seen the plan and agreed
     Column("moving", Boolean, nullable=False),
     Column("obstacle", Text, key="read_only_reason"),  # why nothing can be moved on this server
-    Column("first_action", Integer),  # of the first sync, so that a resumed one undoes as one
+    # The first sync keeps its action when it resumes, so that it is undone as one.
+    Column("first_action", Integer),
     Column("created_at", Moment, nullable=False, default=now),
     Column("asked_at", Moment),  # when its owner last called for a sync
     Column("learned_at", Moment),  # the end of the first sync
     Column("synced_at", Moment),  # the start of the last sync that ended
     Column("error", Text),
-    Column("oauth_provider", Text),  # with it, the secret is a grant and not a token command
+    # If this is set, the secret is a grant and not a token command.
+    Column("oauth_provider", Text),
     Column("ham_folders", JSON, nullable=False, server_default="[]"),  # learned like an Archive
     Column("brings_back", Boolean, nullable=False, server_default=false()),  # good mail from Junk
     Column("downloaded", JSON, nullable=False, server_default="{}"),  # bytes, by the hour
@@ -88,22 +90,24 @@ deliveries = Table(
     Column("digest", Text, key="key", primary_key=True),  # a hash of identity and topmost Received
     owner(),
     Column("identity", Text, nullable=False),
-    Column("news", Text, key="pending_event"),  # until its copies have been looked at
+    Column("news", Text, key="pending_event"),  # This is set until its copies have been looked at.
     Column("fresh", Boolean, key="may_auto_move", nullable=False),  # new: its verdict may move it
     Column("label", Text, key="handled_label"),  # the person's label that a sync last acted on
     Column("wanted", Text, key="move_target"),  # the place to which it is to be moved
     Column("came_from", Text),  # the place from which a label moves it, for an undo
-    Column("begun", JSON(none_as_null=True), key="move_in_progress"),  # it may be half done
+    # a move that may be half done
+    Column("begun", JSON(none_as_null=True), key="move_in_progress"),
     Column("side", Text),  # inbox, junk or unsure, when it was last on one side only
-    Column("folder", Text),  # the name of its folder then
+    Column("folder", Text),  # the name of its folder on that side
     Column("first_side", Text),
     Column("fingerprint", Text),  # by which a copy is known without a download
-    Column("size", BigInteger),  # as the server gives it; none if the fingerprint says too little
+    # This is the server's figure, or null if other mail may share the fingerprint.
+    Column("size", BigInteger),
     Index("imap_deliveries_by_fingerprint", "fingerprint"),
 )
 
 # Every message that was ever synced. It outlasts the message and the mailbox.
-synced_messages = Table(
+synced = Table(
     "imap_digests",
     metadata,
     owner(primary_key=True),
@@ -116,7 +120,8 @@ action_folders = Table(
     "imap_action_folders",
     metadata,
     part_of("actions", "action_id", primary_key=True),
-    Column("mailbox", Text, primary_key=True),  # its name, as this outlasts it
+    # This is the mailbox's name, as the row outlasts the mailbox.
+    Column("mailbox", Text, primary_key=True),
     Column("source", Text, primary_key=True),  # empty if there is none, or it is unknown
     Column("folder", Text, primary_key=True),
     owner(),

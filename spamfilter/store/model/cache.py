@@ -27,8 +27,9 @@ MAX_TOKENS = 3_000_000  # of all accounts together; each takes about 70 bytes
 TOKENS_PER_LOOK_UP = 4
 # A process that has looked up this many tokens, or about ten messages, is likely to go on.
 MIN_LOOK_UPS = 4000
-MAX_TOKENS_OF_FIRST_COPY = 1_000_000  # which is made before it has paid, and takes under a second
-# A thread that began before another's write sees the older stamp, which must not cost the copy.
+# The first copy is made before it is known to pay, so it must take under a second.
+MAX_TOKENS_OF_FIRST_COPY = 1_000_000
+# A thread that began before another's write sees an older stamp, so a few misses keep the copy.
 MAX_MISSES = 4
 
 
@@ -71,7 +72,7 @@ class _Entry:
     """What a process has of one state of an account."""
 
     stamp: int | None
-    looked_up: int = 0  # tokens, in the store
+    looked_up: int = 0  # tokens that were looked up in the store
     copy: _Copy | None = None
     misses: int = 0  # look-ups in a row by transactions that saw another stamp
 
@@ -106,7 +107,7 @@ def look_up(tx: Transaction, keys: Array) -> Array:
         entry = cache.entries.get(tx.account_id)
         if entry and entry.stamp != stamp and entry.copy and entry.misses < MAX_MISSES:
             entry.misses += 1
-            entry = _Entry(None)  # for this look-up alone
+            entry = _Entry(None)  # This entry serves one look-up, and is not kept.
         elif entry is None or entry.stamp != stamp:
             entry = cache.entries[tx.account_id] = _Entry(stamp)
         cache.entries.move_to_end(tx.account_id)
@@ -117,7 +118,8 @@ def look_up(tx: Transaction, keys: Array) -> Array:
     is_busy = entry.stamp is not None and looked_up >= MIN_LOOK_UPS
     if not (is_busy and cache.pays_to_copy(vocabulary.size(tx), looked_up)):
         return vocabulary.look_up(tx, keys)
-    cache.has_copied, entry.looked_up = True, 0  # so that no other thread makes a copy meanwhile
+    # Setting these first keeps other threads from making a copy meanwhile.
+    cache.has_copied, entry.looked_up = True, 0
     copy = _Copy(tx)
     ids = copy.table.look_up(keys)
     with cache.lock:
@@ -175,7 +177,7 @@ def _following(tx: Transaction, before: int | None) -> Iterator[_Copy | None]:
     after = accounts.stamp(tx)
     with _current(tx, before) as entry:
         if entry:
-            entry.stamp = None  # in case the caller fails halfway
+            entry.stamp = None  # If the caller fails halfway, the copy stays unused.
         yield entry.copy if entry else None
         if entry:
             entry.stamp = after

@@ -27,7 +27,7 @@ class KeyTable:
         ids = self._slots.take(slots)
         places = np.flatnonzero((self._keys.take(ids) != keys) & (ids != EMPTY))
         step = 0
-        while len(places):  # of the keys whose slot holds another
+        while len(places):  # These keys found another key in their slot, and try the next.
             step += 1
             ids[places] = found = self._slots.take(slots[places] + step, mode="wrap")
             places = places[(self._keys.take(found) != keys[places]) & (found != EMPTY)]
@@ -39,7 +39,8 @@ class KeyTable:
         slots = self._first_slots(keys)
         while len(ids):
             is_free = self._slots[slots] == EMPTY
-            self._slots[slots[is_free]] = ids[is_free]  # of several for one slot, one stays
+            # Where several ids want one slot, one of them gets it.
+            self._slots[slots[is_free]] = ids[is_free]
             is_waiting = self._slots[slots] != ids
             slots, ids = (slots[is_waiting] + 1) % len(self._slots), ids[is_waiting]
 

@@ -18,12 +18,12 @@ from spamfilter.terms import ActionKind, Label
 class TrainingRecord(NamedTuple):
     """What one message did to a generation, in its retrain and since."""
 
-    label: str | None = None  # in the generation's retrain
-    # Just before that retrain learned it or, if it is doubtful, by the other labels.
+    label: str | None = None  # the label that the generation's retrain learned
+    # The score is from just before the retrain learned it or, if doubtful, by the other labels.
     score: float | None = None
     step: Array | None = None  # the change to the correction made for it since
     doubtful: bool = False  # that retrain left its label out
-    left_out: bool = False  # and nobody has confirmed or changed the label since
+    left_out: bool = False  # The label was doubtful, and nobody has confirmed or changed it since.
 
 
 RECORDS = sa.select(records.c.message_id, *records.c[TrainingRecord._fields]).where(

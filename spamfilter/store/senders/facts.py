@@ -69,7 +69,8 @@ class SenderFacts:
     recipients: set[str] = field(default_factory=set)
     own_addresses: set[str] = field(default_factory=set)
     sent: dict[str, set[str]] = field(default_factory=dict)  # a Message-ID's key: its domains
-    passed_domains: set[str] = field(default_factory=set)  # ever, by the word of any server
+    # Some server has once verified mail from each of these.
+    passed_domains: set[str] = field(default_factory=set)
     detected_servers: str = ""
 
 

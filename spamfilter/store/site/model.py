@@ -35,7 +35,7 @@ def counts_by_key(tx: Transaction, model_id: int, keys: Array) -> Arrays:
 
 
 def counts_by_id(tx: Transaction, model_id: int, ids: Array | None) -> Arrays:
-    """Return the same for the account's token ids: these, or with None all."""
+    """Return those of these token ids, or of all, that count for the account, with their counts."""
     wanted = sa.true() if ids is None else among(tx, tokens.c.id, ids.tolist())
     in_both = sa.and_(tx.owns(tokens), tokens.c.key == site_tokens.c.key, wanted)
     return _counts(tx, model_id, tokens.c.id, in_both)

@@ -20,7 +20,7 @@ site_tokens = Table(
     Column("key", BigInteger, primary_key=True),
     Column("ham", Integer, nullable=False),  # messages that hold it
     Column("spam", Integer, nullable=False),
-    # If just two accounts hold it, their ids, as it counts for neither. Otherwise 0.
+    # A token that just two accounts hold counts for neither, so their ids are kept. Otherwise 0.
     Column("first_holder", Integer, nullable=False),
     Column("second_holder", Integer, nullable=False),
     sqlite_with_rowid=False,

@@ -20,7 +20,7 @@ from spamfilter.web.context import store
 KEY_FILE = "session.key"
 KEY_BYTES = 32
 HELD_SECONDS = 60
-# The first that a User-Agent holds is the true one: Edge also names Chrome, and Chrome Safari.
+# The first of these names in a User-Agent counts, as Edge also names Chrome, and Chrome Safari.
 BROWSERS = {"Edg": "Edge", "OPR/": "Opera", "Firefox/": "Firefox", "FxiOS/": "Firefox"}
 BROWSERS |= {"Chrome/": "Chrome", "CriOS/": "Chrome", "Safari/": "Safari"}
 SYSTEMS = {"Android": "Android", "iPhone": "iPhone", "iPad": "iPad", "Windows": "Windows"}
@@ -48,7 +48,7 @@ def install(app: Flask, config: Config) -> None:
         SESSION_COOKIE_NAME="spamfilter_session",
         SESSION_COOKIE_SAMESITE="Lax",
         PERMANENT_SESSION_LIFETIME=credentials.SESSION_LIFETIME,
-        # Else a slow answer could bring back the cookie that a sign-out just removed.
+        # If every answer renewed the cookie, a slow one could bring it back after a sign-out.
         SESSION_REFRESH_EACH_REQUEST=False,
     )
 

@@ -131,7 +131,7 @@ def link() -> ResponseReturnValue:
     is_right = account and hmac.compare_digest(sent.encode(), secret.encode())
     if is_right and not (credentials.has_password(account) or account.access().is_disabled):
         _begin(account)
-        # Asked again, as a password that was set just before the session began did not end it.
+        # A password that was set a moment ago could not end this new session, so check again.
         if not credentials.has_password(account):
             return _onward()
         sessions.end()

@@ -94,7 +94,7 @@ def upload(page: str) -> Response:
             raise SpamFilterError("No file came with the form. Choose one, and send it again.")
         uploads.keep(g.account, page, file.filename, file.read(), request.form.get("encoding", ""))
     except SpamFilterError as error:
-        flash(worded(error.wording, {}), "error")  # its remedies name no option
+        flash(worded(error.wording, {}), "error")  # A page has no options to name.
         return redirect(url_for(f".{page}"), 303)
     return redirect(url_for(f".{page}", _anchor="map" if page == uploads.CUSTOMERS else None), 303)
 
@@ -135,7 +135,7 @@ def _views(
     last_case: tuple[dict[str, float], bool] | None = None,
 ) -> dict[str, Any]:
     last_values, was_standardised = last_case or ({}, False)
-    # A form that has the case's values leaves out a switch that is off.
+    # Browsers send nothing for a switch that is off, so "v0" shows that the form was sent.
     stays_on = was_standardised and "v0" not in request.args
     model = model.standardising("standardise" in request.args or stays_on)
     values = [

@@ -92,7 +92,8 @@ def _of_deliveries() -> Iterable[Metric]:
     latency = HistogramMetricFamily(
         "spamfilter_delivery_seconds", "From a whole message to its verdict.", labels=["door"]
     )
-    for door in DOORS:  # all of them from the start, so that Prometheus sees a first increase
+    # Every door is listed from the start, so that Prometheus sees its first increase.
+    for door in DOORS:
         its = [count for count in counts if count.door == door]
         for verdict in Verdict:
             verdicts.add_metric(

@@ -14,11 +14,12 @@ blueprint = Blueprint("model", __name__)
 @blueprint.get("/model")
 def page() -> str:
     """Show the Model page."""
-    job = jobs.of().status(g.account)  # first, so that no figure is older than it
+    # The job's status is read first, so that no figure on the page is older than it.
+    job = jobs.of().status(g.account)
     stats, words_only = account_stats(g.account), request.args.get("tokens") != "all"
     last, done = track_record.last_retrain(g.account), job.last_retrain
     if not (last and done and done["finished_at"] == last.finished_at.isoformat()):
-        done = None  # a later retrain has replaced what that one did
+        done = None  # A later retrain has replaced the job's results.
     return render_template(
         "model/page.html",
         job=job,

@@ -16,7 +16,7 @@ from spamfilter.web.views import jobs
 
 blueprint = Blueprint("settings", __name__)
 
-# Most mailboxes are rescored within this. If one is not, its inbox says so, and follows the job.
+# Most mail is rescored within this time. If it takes longer, the inbox shows the job's progress.
 MAX_WAIT_SECONDS = 3
 TITLES = {
     "engine": "Engine",
@@ -59,7 +59,8 @@ def preview() -> ResponseReturnValue:
 def save() -> ResponseReturnValue:
     """Save the settings."""
     typed = _typed(request.form)
-    g.account.settings().changed(typed, _quoted_title)  # so that a refusal has the page's names
+    # Check the values first, so that a refusal calls each setting by its title on the page.
+    g.account.settings().changed(typed, _quoted_title)
     g.account.change_settings(typed)
     jobs.of().refresh(g.account, pause=0)
     jobs.of().wait(g.account, MAX_WAIT_SECONDS)
