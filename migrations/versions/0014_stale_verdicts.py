@@ -18,6 +18,7 @@ def upgrade() -> None:
     _drop_strong_tokens()
     _rename_to_match_the_code()
     _fill_in_what_schema_0004_lacked()
+    _decide_waiting_moves_again()
 
 
 def _note_site_settings() -> None:
@@ -76,3 +77,10 @@ def _fill_in_what_schema_0004_lacked() -> None:
         connection.execute(
             update, {**row, "fingerprint": hashlib.sha256(unfolded).hexdigest()[:32]}
         )
+
+
+def _decide_waiting_moves_again() -> None:
+    """Count as new the unlabelled mail that waits to be moved, so that its verdict is checked."""
+    op.execute("""
+        UPDATE imap_deliveries SET fresh = true
+        WHERE side = 'inbox' AND wanted IN ('junk', 'unsure') AND label IS NULL""")

@@ -171,8 +171,7 @@ class Mailbox:
             if moving != record.moving:
                 pending = deliveries.matching(tx, self.id, UNDECIDED | TO_MOVE)
                 for delivery in pending:
-                    delivery.may_auto_move = False
-                    delivery.move_target = None
+                    delivery.clear_target()
                     delivery.handled_label = delivery.person_label
                 deliveries.save(tx, self.id, pending)
                 mailboxes.change(tx, self.id, moving=moving)

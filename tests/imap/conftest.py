@@ -74,3 +74,21 @@ def moving(mailbox):
     mailbox.account.change_settings({"engine": "multinomial"})
     mailbox.set_moving(True)
     return mailbox
+
+
+@pytest.fixture
+def before(monkeypatch):
+    """Has the owner do something just before the sync's nth call of a function."""
+
+    def arrange(module, name, deed, nth=1):
+        real, calls = getattr(module, name), []
+
+        def call(*args, **options):
+            calls.append(args)
+            if len(calls) == nth:
+                deed()
+            return real(*args, **options)
+
+        monkeypatch.setattr(module, name, call)
+
+    return arrange

@@ -15,24 +15,6 @@ def small_batches(monkeypatch):
     monkeypatch.setattr(download, "BATCH_SIZE", 2)
 
 
-@pytest.fixture
-def before(monkeypatch):
-    """Has the owner do something just before the sync's nth call of a function."""
-
-    def arrange(module, name, deed, nth=1):
-        real, calls = getattr(module, name), []
-
-        def call(*args, **options):
-            calls.append(args)
-            if len(calls) == nth:
-                deed()
-            return real(*args, **options)
-
-        monkeypatch.setattr(module, name, call)
-
-    return arrange
-
-
 def delete(account, *names):
     assert delete_messages(account, [message_id(account, name) for name in names]) == len(names)
 

@@ -1,16 +1,12 @@
 import signal
-import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import pytest
-from imapclient import IMAPClient
 
-from spamfilter.errors import SpamFilterError
 from spamfilter.imap.sync.run import SyncSummary, sync
-from tests.support.imap.steps import give_label, label_of, raw
+from tests.support.imap.steps import dropped, give_label, label_of, raw
 
 KILLED_AFTER = """
 import os, signal, sys
@@ -26,23 +22,6 @@ def fatal(*args, **options):
 setattr(IMAPClient, sys.argv[1], fatal)
 main(["imap", "sync"])
 """
-
-
-@contextmanager
-def dropped(command, *, after):
-    """The connection goes just before that command, or just before its answer is taken in."""
-    real = getattr(IMAPClient, command)
-
-    def cut(client, *args, **options):
-        if after:
-            real(client, *args, **options)
-        socket.socket.shutdown(client.socket(), socket.SHUT_RDWR)
-        return client.noop() if after else real(client, *args, **options)
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(IMAPClient, command, cut)
-        with pytest.raises(SpamFilterError, match=r"The connection to .* failed"):
-            yield
 
 
 @pytest.mark.parametrize(("kind", "command"), [("full", "move"), ("no-move", "copy")])

@@ -61,3 +61,4 @@ def test_a_released_mailbox_keeps_its_queue_sides_and_moves(database_url):
     }
     fingerprints = {d.key: d.fingerprint for d in found}
     assert fingerprints == {"a": fingerprint_of(raw("spam0")), "b": None, "c": None}
+    assert [d.key for d in found if d.may_auto_move] == ["b"]

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from spamfilter.app.parallel import batched
 from spamfilter.app.scoring.senders import stored_senders
+from spamfilter.app.upkeep.reclassify import update_verdicts
 from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.imap.moves.by_owner import unfollow_in_all_mail
 from spamfilter.imap.places import ALL, INBOX, JUNK, UNSURE, side_of
@@ -45,18 +46,28 @@ def decide(mailbox: Mailbox) -> list[Move]:
         record = mailbox.record_in(tx)
         undecided = deliveries.matching(tx, mailbox.id, UNDECIDED & ~MOVING)
         undone = deliveries.undone(tx, (d.message_id for d in undecided if d.message_id))
+        may_move = record.moving and not record.read_only_reason
+        _follow_verdicts(tx, record, undecided if may_move else [])
         for delivery in undecided:
-            if not record.moving or record.read_only_reason:
-                pass
-            elif delivery.person_label == delivery.handled_label:
-                verdict = delivery.effective_class
-                delivery.move_target = target_of_new(tx, record, delivery, delivery.side, verdict)
-            else:
+            if delivery.may_auto_move and not may_move:
+                delivery.clear_target()
+            if may_move and delivery.person_label != delivery.handled_label:
                 _follow_label(delivery, by_undo=delivery.message_id in undone)
-            delivery.may_auto_move = False
             delivery.handled_label = delivery.person_label
         deliveries.save(tx, mailbox.id, undecided)
         return [] if record.read_only_reason else _possible_moves(tx, mailbox)
+
+
+def _follow_verdicts(tx: Transaction, record: MailboxRecord, found: list[Delivery]) -> None:
+    """Set where the new ones among these deliveries are to go, by their verdicts as of now.
+
+    One that is to move stays new until it has, so that a move which is put off is decided again.
+    """
+    new = {delivery.key: delivery for delivery in found if delivery.may_auto_move}
+    update_verdicts(tx, {d.message_id for d in new.values() if d.message_id})
+    for current in deliveries.find(tx, record.id, new):
+        target = target_of_new(tx, record, current, current.side, current.effective_class)
+        new[current.key].move_target, new[current.key].may_auto_move = target, bool(target)
 
 
 def target_of_new(
@@ -97,6 +108,7 @@ def _follow_label(delivery: Delivery, *, by_undo: bool) -> None:
     removed by an undo        `came_from`                   cleared
     removed in another way    none                          cleared
     """
+    delivery.may_auto_move = False
     if delivery.person_label:
         delivery.move_target = JUNK if delivery.person_label == Label.SPAM else INBOX
         if delivery.handled_label is None:
@@ -127,7 +139,7 @@ def _possible_moves(tx: Transaction, mailbox: Mailbox) -> list[Move]:
             uids = [copy.uid for copy in live if copy.folder_id == source.id]
             groups[source, to].append((delivery.key, uids))
         else:
-            delivery.move_target = None
+            delivery.clear_target()
     deliveries.save(tx, mailbox.id, to_move)
     return [
         Move(source, to, dict(batch))
@@ -139,9 +151,11 @@ def _possible_moves(tx: Transaction, mailbox: Mailbox) -> list[Move]:
 def begin(mailbox: Mailbox, move: Move, present: Collection[int]) -> Move:
     """Record as in progress, and return, the part of the move that is still called for."""
     with mailbox.write() as tx:
+        found = deliveries.find(tx, mailbox.id, move.uids)
+        _follow_verdicts(tx, mailbox.record_in(tx), found)
         due = [
             delivery
-            for delivery in deliveries.find(tx, mailbox.id, move.uids)
+            for delivery in found
             if delivery.move_target == move.to and delivery.person_label == delivery.handled_label
             if all(uid in present for uid in move.uids[delivery.key])
         ]
@@ -152,7 +166,7 @@ def begin(mailbox: Mailbox, move: Move, present: Collection[int]) -> Move:
                 "uids": move.uids[delivery.key],
                 "to": move.to,
             }
-        deliveries.save(tx, mailbox.id, due)
+        deliveries.save(tx, mailbox.id, found)
         if move.to != INBOX:
             unfollow_in_all_mail(tx, mailbox, [delivery.key for delivery in due])
         if move.to == JUNK:
@@ -165,7 +179,7 @@ def note_accepted(mailbox: Mailbox, move: Move) -> None:
     with mailbox.write() as tx:
         moved = deliveries.find(tx, mailbox.id, move.uids)
         for delivery in moved:
-            delivery.move_target = None
+            delivery.clear_target()
         deliveries.save(tx, mailbox.id, moved)
 
 
@@ -246,12 +260,13 @@ def finish(mailbox: Mailbox) -> None:
             if move.originals and not happened:
                 pass
             elif happened and not move.originals and not on_both_sides:
-                delivery.move_target = None
+                delivery.clear_target()
                 delivery.side = move.to
                 delivery.folder = names.get(move.to, move.to)
                 routes[move.source, delivery.folder] += 1
             else:
-                delivery.move_target = delivery.side = None
+                delivery.clear_target()
+                delivery.side = None
             delivery.move_in_progress = None
             delivery.pending_event = CHANGED
         deliveries.save(tx, mailbox.id, (move.delivery for move in moves))

@@ -96,6 +96,6 @@ def _handle_event(delivery: Delivery, holders: list[Folder]) -> Label | None:
     delivery.folder = holders[0].name
     if last_side in (None, side):
         return None
-    delivery.may_auto_move = False
-    delivery.move_target = delivery.came_from = None
+    delivery.clear_target()
+    delivery.came_from = None
     return {JUNK: Label.SPAM, INBOX: Label.HAM}.get(side)

@@ -1,9 +1,13 @@
 """What moving would have done with the mail of the last week."""
 
+from contextlib import suppress
 from datetime import timedelta
 from typing import NamedTuple
 
+from spamfilter.app import staleness
 from spamfilter.app.inbox import lists
+from spamfilter.app.upkeep.reclassify import update_verdicts
+from spamfilter.errors import StoreError
 from spamfilter.formatting import counted
 from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.imap.moves.by_filter import target_of_new
@@ -26,9 +30,14 @@ class MovePreview(NamedTuple):
 
 def preview_moves(mailbox: Mailbox) -> MovePreview:
     """Return the moves that last week's mail would have had, with today's options."""
-    with mailbox.account.read() as tx:
+    account, last_week = mailbox.account, deliveries.arrived_since(now() - timedelta(days=7))
+    with account.read() as tx:  # A page waits for the write lock only if it must.
+        stale = deliveries.matching(tx, mailbox.id, last_week) if staleness.is_stale(tx) else []
+    if stale:
+        with suppress(StoreError), account.write() as tx:  # A full disk must not hide the page.
+            update_verdicts(tx, {d.message_id for d in stale if d.message_id})
+    with account.read() as tx:
         record = mailbox.record_in(tx)
-        last_week = deliveries.arrived_since(now() - timedelta(days=7))
         recent = {d.message_id or 0: d for d in deliveries.matching(tx, mailbox.id, last_week)}
         verdicts = deliveries.first_verdicts(tx, recent)
         targets = {
@@ -46,5 +55,5 @@ def preview_moves(mailbox: Mailbox) -> MovePreview:
         f"moving would have moved {', '.join(moves) or 'none'}."
     )
     ids = sorted(targets, key=lambda key: (recent[key].effective_class != "ham", -key))[:MAX_SHOWN]
-    shown = [(row, PLACE_NAMES[targets[row.id]]) for row in lists.rows(mailbox.account, ids)]
+    shown = [(row, PLACE_NAMES[targets[row.id]]) for row in lists.rows(account, ids)]
     return MovePreview(summary, shown, len(targets) - len(shown))

@@ -37,6 +37,10 @@ class Delivery:
     person_label: str | None
     effective_class: str | None  # a person's label, else an inferred ham label, else the verdict
 
+    def clear_target(self) -> None:
+        """Leave it where it is: no move is due, and its verdict calls for none from now on."""
+        self.move_target, self.may_auto_move = None, False
+
 
 class Arrival(NamedTuple):
     """What is known of a delivery when a copy of it is fetched."""

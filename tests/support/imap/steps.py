@@ -1,7 +1,14 @@
 """What the tests do with made-up mail, which they know by names such as "spam3"."""
 
+import socket
+from contextlib import contextmanager
+
+import pytest
+from imapclient import IMAPClient
+
 from spamfilter.app.learning.labels import label_messages
 from spamfilter.app.messages.add import find_messages
+from spamfilter.errors import SpamFilterError
 from spamfilter.imap import mailboxes
 from spamfilter.imap.connection.login import Login
 from spamfilter.mail import identity_of
@@ -48,3 +55,20 @@ def label_of(account, name):
 
 def give_label(account, name, label):
     return label_messages(account, [message_id(account, name)], label)
+
+
+@contextmanager
+def dropped(command, *, after):
+    """The connection goes just before that command, or just before its answer is taken in."""
+    real = getattr(IMAPClient, command)
+
+    def cut(client, *args, **options):
+        if after:
+            real(client, *args, **options)
+        socket.socket.shutdown(client.socket(), socket.SHUT_RDWR)
+        return client.noop() if after else real(client, *args, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(IMAPClient, command, cut)
+        with pytest.raises(SpamFilterError, match=r"The connection to .* failed"):
+            yield
