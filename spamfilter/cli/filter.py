@@ -11,8 +11,7 @@ from spamfilter.cli.output import warn
 from spamfilter.errors import SpamFilterError, for_log
 
 TRY_AGAIN = 75  # EX_TEMPFAIL: the mail server keeps the message
-# This exceeds the largest message that is scored. Any further bytes are copied through.
-HELD_BYTES = 64 << 20
+HELD_BYTES = 64 << 20  # This holds any message that is scored. The rest is copied through.
 
 
 @click.command(

@@ -26,9 +26,10 @@ from spamfilter.imap.connection import providers
 from spamfilter.imap.connection.login import Login
 from spamfilter.imap.connection.oauth import OAuthClient
 from spamfilter.imap.mailboxes import Mailbox
-from spamfilter.imap.moves.options import set_bringing_back, set_unsure_folder
+from spamfilter.imap.moves.unsure_folder import set_unsure_folder
 from spamfilter.imap.places import UNSURE
-from spamfilter.imap.sync.run import SyncSummary, sync
+from spamfilter.imap.sync.download import SyncSummary
+from spamfilter.imap.sync.run import sync
 from spamfilter.imap.watcher import Watcher
 
 name_argument = click.argument("name", required=False)
@@ -175,7 +176,7 @@ def options(name: str | None, unsure_folder: str | None, bring_back: bool | None
     if unsure_folder is not None:
         set_unsure_folder(mailbox, unsure_folder)
     if bring_back is not None:
-        set_bringing_back(mailbox, bring_back)
+        mailbox.change(brings_back=bring_back)
     record = mailbox.record()
     folder = record.named_folders.get(UNSURE)
     say(f"Unsure mail goes to {folder}." if folder else "Unsure mail stays in the Inbox.")

@@ -4,7 +4,7 @@ from spamfilter.cli.output import say, say_table
 from spamfilter.formatting import counted
 from spamfilter.imap.mailboxes import Mailbox, MailboxStatus
 from spamfilter.imap.moves.preview import PLACE_NAMES, preview_moves
-from spamfilter.imap.sync.run import SyncSummary
+from spamfilter.imap.sync.download import SyncSummary
 
 
 def show_plan(status: MailboxStatus) -> None:

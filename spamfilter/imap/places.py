@@ -13,6 +13,7 @@ UNSURE = "unsure"  # the folder that the owner chose for unsure mail
 OWN = "own"  # a folder of the owner's, in which only rescued mail is looked for
 SENT = "sent"  # the Sent folder, of which only headers are read
 
+Listing = Iterable[tuple[Iterable[bytes], bytes | None, str]]  # flags, separator and name
 _FLAGS = {
     b"\\trash": Role.TRASH,
     b"\\drafts": Role.DRAFTS,
@@ -59,11 +60,17 @@ class FolderMap:
         """Return the name of the first folder in that place, if there is one."""
         return next((name for name, its in self.places.items() if its == place), None)
 
+    def ham_folder(self, typed: str) -> str:
+        """Return the server's name for a folder that the owner wants learned as ham."""
+        name = _named(self.folders, typed).name
+        if self.places.get(name) not in (OWN, ARCHIVE):
+            problem = f"{name!r} is no folder for good mail that you received."
+            raise SpamFilterError(f"{problem} Name another, or rename it.")
+        return name
 
-def folder_map_of(
-    listing: Iterable[tuple[Iterable[bytes], bytes | None, str]],
-    named_folders: Mapping[str, str],
-    ham_folders: Sequence[str] = (),
+
+def map_folders(
+    listing: Listing, named_folders: Mapping[str, str], ham_folders: Sequence[str]
 ) -> FolderMap:
     """Map the folders in an answer to LIST, by the owner's choice, else flags, else names."""
     folders = _selectable(listing)
@@ -112,17 +119,7 @@ def folder_map_of(
     return FolderMap(places, not_kept, folders)
 
 
-def ham_folder(folder_map: FolderMap, typed: str) -> str:
-    """Return the server's name for a folder that the owner wants learned as ham."""
-    name = _named(folder_map.folders, typed).name
-    if folder_map.places.get(name) not in (OWN, ARCHIVE):
-        raise SpamFilterError(
-            f"{name!r} is no folder for good mail that you received. Name another, or rename it."
-        )
-    return name
-
-
-def _selectable(listing: Iterable[tuple[Iterable[bytes], bytes | None, str]]) -> list[ListedFolder]:
+def _selectable(listing: Listing) -> list[ListedFolder]:
     folders = []
     for flags, separator, name in listing:
         lowered = {flag.lower() for flag in flags}

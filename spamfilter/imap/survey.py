@@ -11,16 +11,7 @@ from spamfilter.imap.connection import secrets
 from spamfilter.imap.connection.client import connect
 from spamfilter.imap.connection.login import Login
 from spamfilter.imap.connection.session import ImapSession
-from spamfilter.imap.places import (
-    ALL,
-    ARCHIVE,
-    INBOX,
-    JUNK,
-    SENT,
-    FolderMap,
-    folder_map_of,
-    ham_folder,
-)
+from spamfilter.imap.places import ALL, ARCHIVE, INBOX, JUNK, SENT, FolderMap, map_folders
 from spamfilter.mail import MAX_MESSAGE_BYTES
 from spamfilter.terms import Label
 
@@ -68,9 +59,7 @@ def try_login(
     with connect(store, login, latest.append) as client:
         if as_typed and ham_folders:
             folder_map = read_folder_map(client, named_folders)
-            ham_folders = [
-                ham_folder(folder_map, name.strip()) for name in ham_folders if name.strip()
-            ]
+            ham_folders = [folder_map.ham_folder(n.strip()) for n in ham_folders if n.strip()]
         found = findings(store, ImapSession(client), named_folders, ham_folders)
     sealed = secrets.seal(store.config, latest[-1])
     return vars(login) | found | {"secret": sealed, "ham_folders": list(ham_folders)}
@@ -131,7 +120,7 @@ def read_folder_map(
             name = imap_utf7.decode(sent)
             if isinstance(sent, str) or imap_utf7.encode(name) == sent:  # digits come as text
                 readable.append((flags, separator, name))
-    return folder_map_of(readable, named_folders, ham_folders)
+    return map_folders(readable, named_folders, ham_folders)
 
 
 def read_only_reason(client: IMAPClient, folder_map: FolderMap) -> str | None:

@@ -17,7 +17,8 @@ from spamfilter.imap.connection.login import LoginError
 from spamfilter.imap.connection.refusals import ThrottledError
 from spamfilter.imap.connection.session import TICK_SECONDS, ImapSession
 from spamfilter.imap.mailboxes import Mailbox, SyncTriggers
-from spamfilter.imap.sync.run import Sync, SyncSummary
+from spamfilter.imap.sync.download import SyncSummary
+from spamfilter.imap.sync.run import Sync
 
 log = logging.getLogger(__name__)
 
@@ -136,6 +137,5 @@ class _Watch:
             self.delay = FIRST_DELAY
             if worker.sleep(TICK_SECONDS):  # a mail client's move may take several commands
                 return False
-            # This keeps the connection open after the block.
-            self.connection = self.connection.pop_all()
+            self.connection = self.connection.pop_all()  # It stays open after the block.
         return True

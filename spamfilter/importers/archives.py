@@ -135,8 +135,7 @@ def unpack(file: File, budget: _Budget | None = None, depth: int = 0) -> Iterato
 def _refuse_a_bomb(decompress: Callable[[IO[bytes]], Any], stream: IO[bytes]) -> None:
     """Refuse a stream whose start expands too far, before it yields a million tiny messages."""
     budget = _Budget(stream)
-    # Damage is reported later, when the stream is read for its mail.
-    with suppress(OSError), decompress(stream) as opened:
+    with suppress(OSError), decompress(stream) as opened:  # Damage is reported later.
         for block in _blocks(opened):
             # A tar states each member's size, and its other members may be good.
             if stream.tell() > _TRIAL_BYTES or _TAR.match(block):

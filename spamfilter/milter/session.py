@@ -16,8 +16,7 @@ from spamfilter.milter import protocol
 
 MAX_RECIPIENTS = 1_000  # as in Postfix
 MAX_RECIPIENT_BYTES = 1_000
-# This limit is for each name, as the mail server reads the header again for every deletion.
-MAX_DELETED = 100
+MAX_DELETED = 100  # The mail server reads the header again for each deletion of a name.
 
 _LINE_END = re.compile(rb"\r?\n")
 

@@ -43,9 +43,8 @@ def set_password_hash(tx: Transaction, password_hash: str) -> None:
 
 def add_token(tx: Transaction, name: str, secret_hash: str) -> None:
     """Store a bearer token's hash under a name."""
-    tx.execute(
-        api_tokens.insert().values(account_id=tx.account_id, name=name, secret_hash=secret_hash)
-    )
+    row = api_tokens.insert().values(account_id=tx.account_id)
+    tx.execute(row, {"name": name, "secret_hash": secret_hash})
 
 
 def tokens(tx: Transaction) -> list[Token]:
@@ -61,10 +60,8 @@ def remove_token(tx: Transaction, token_id: int) -> None:
 
 def token_owner(connection: sa.Connection, secret_hash: str) -> tuple[int, str] | None:
     """Return the id and name of the enabled account that has a token with this hash."""
-    query = sa.select(accounts.c.id, accounts.c.name).join(api_tokens)
-    row = connection.execute(
-        query.where(api_tokens.c.secret_hash == secret_hash, _IS_ENABLED)
-    ).first()
+    query = sa.select(accounts.c.id, accounts.c.name).join(api_tokens).where(_IS_ENABLED)
+    row = connection.execute(query.where(api_tokens.c.secret_hash == secret_hash)).first()
     return None if row is None else (row.id, row.name)
 
 
@@ -96,10 +93,8 @@ def find_session(
 ) -> tuple[int, int, str] | None:
     """Return a session's id, and its account's id and name, if it began after a time."""
     query = sa.select(sessions.c.id, accounts.c.id, accounts.c.name).join_from(sessions, accounts)
-    query = query.where(
-        sessions.c.secret_hash == secret_hash, sessions.c.created_at > since, _IS_ENABLED
-    )
-    row: Any = connection.execute(query).first()
+    is_live = sessions.c.secret_hash == secret_hash, sessions.c.created_at > since, _IS_ENABLED
+    row: Any = connection.execute(query.where(*is_live)).first()
     return None if row is None else tuple(row)
 
 

@@ -42,8 +42,7 @@ class Search(NamedTuple):
     header_ids: Sequence[str] = ()
     after: datetime | None = None  # from this time on
     before: datetime | None = None
-    # Unlike `words`, these do not match the start of a longer word.
-    whole_words: Sequence[str] = ()
+    whole_words: Sequence[str] = ()  # Unlike `words`, these never match a longer word.
 
 
 class MessageRow(NamedTuple):

@@ -72,8 +72,7 @@ def ensure_current(database: Database, *, migrate: bool = True) -> None:
             safety_copy(database.file).unlink(missing_ok=True)
             with suppress(OSError):
                 _marker(database.file).touch(mode=0o600)
-            # A vacuum only saves space, and the next scrub makes one too.
-            with suppress(StoreError):
+            with suppress(StoreError):  # A vacuum only saves space, and a scrub makes one too.
                 database.vacuum()
 
 

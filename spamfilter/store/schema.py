@@ -117,7 +117,6 @@ sessions = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     owner(),
-    # The cookie holds the secret, and the store only its hash.
     Column("digest", Text, key="secret_hash", nullable=False, unique=True),
     Column("browser", Text, nullable=False),
     Column("address", Text, nullable=False),
@@ -130,7 +129,6 @@ password_links = Table(
     "password_links",
     metadata,
     owner(primary_key=True),
-    # The link holds the secret, and the store only its hash.
     Column("digest", Text, key="secret_hash", nullable=False, unique=True),
     Column("expires_at", Moment, nullable=False),
 )

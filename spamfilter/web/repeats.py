@@ -24,8 +24,7 @@ class _Answer(NamedTuple):
     body: bytes
     status: int
     headers: list[tuple[str, str]]
-    # The session is kept too, as a browser drops the first of two answers with its cookie.
-    session: dict[str, Any]
+    session: dict[str, Any]  # A browser drops the first of two answers, with its cookie.
 
 
 @dataclass

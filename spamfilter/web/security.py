@@ -17,8 +17,7 @@ View = TypeVar("View", bound=Callable[..., object])
 MAX_REQUEST_BYTES = 1 << 20
 MAX_PUBLIC_BYTES = 32 << 10  # for requests without a sign-in
 MAX_UPLOAD_PARTS = 100_000
-# This is a key of the WSGI environment, which no client can set.
-ASKS_FOR_LIMIT = "spamfilter.asks_for_limit"
+ASKS_FOR_LIMIT = "spamfilter.asks_for_limit"  # No client can set this key of the WSGI environment.
 
 # Every response gets these headers, unless its view has set its own.
 HEADERS = {

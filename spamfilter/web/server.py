@@ -109,8 +109,7 @@ class WebServer(TcpWSGIServer):
             "ident": "spamfilter",
             "asyncore_use_poll": True,  # select() knows only 1,024 files
             "backlog": MAX_CONNECTIONS,
-            # `handle_accept` keeps the number of connections below this.
-            "connection_limit": 2 * MAX_CONNECTIONS,
+            "connection_limit": 2 * MAX_CONNECTIONS,  # `handle_accept` stays below this.
             "channel_timeout": IDLE_SECONDS,
             "max_request_header_size": MAX_HEADER_BYTES,
             "max_request_body_size": 1 << 62,  # _Request applies each route's own limit

@@ -5,7 +5,8 @@ from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.imap.moves import by_filter
 from spamfilter.imap.sync import download, storing
-from spamfilter.imap.sync.run import SyncSummary, sync
+from spamfilter.imap.sync.download import SyncSummary
+from spamfilter.imap.sync.run import sync
 from spamfilter.importers import Mail
 from tests.support.imap.steps import HAM, SPAM, add, give_label, label_of, message_id, raw, state
 

@@ -14,7 +14,8 @@ from spamfilter.errors import SpamFilterError
 from spamfilter.imap import survey
 from spamfilter.imap.connection import session
 from spamfilter.imap.sync import download
-from spamfilter.imap.sync.run import SyncSummary, sync
+from spamfilter.imap.sync.download import SyncSummary
+from spamfilter.imap.sync.run import sync
 from spamfilter.importers import Mail
 from spamfilter.store import messages
 from tests.support.imap.steps import (

@@ -8,8 +8,9 @@ from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.learning.labels import undo_action
 from spamfilter.app.senders.sent import count_correspondents
 from spamfilter.errors import SpamFilterError
-from spamfilter.imap.moves import options
-from spamfilter.imap.sync.run import SyncSummary, sync
+from spamfilter.imap.moves.unsure_folder import set_unsure_folder
+from spamfilter.imap.sync.download import SyncSummary
+from spamfilter.imap.sync.run import sync
 from tests.support.imap.commands import run
 from tests.support.imap.replays import Gmail
 from tests.support.imap.steps import add, fill, give_label, label_of, raw, state
@@ -94,7 +95,7 @@ def test_gmail_showing_unsure_mail_among_all_mail_is_no_move(store, new_person, 
     sync(mailbox := add(store, person))
     mailbox.account.change_settings({"engine": "multinomial"})
     mailbox.set_moving(True)
-    options.set_unsure_folder(mailbox, "Unsure")
+    set_unsure_folder(mailbox, "Unsure")
     person.receive("INBOX", raw("odd1"))
     assert sync(mailbox) == SyncSummary(stored=1, moved={"unsure": 1})
     assert sync(mailbox) == SyncSummary()

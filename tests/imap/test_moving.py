@@ -4,7 +4,8 @@ from spamfilter.app.learning.labels import undo_action
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.nightly import job
 from spamfilter.errors import SpamFilterError
-from spamfilter.imap.sync.run import SyncSummary, sync
+from spamfilter.imap.sync.download import SyncSummary
+from spamfilter.imap.sync.run import sync
 from tests.support.imap.steps import give_label, label_of, message_id, raw, state
 
 

@@ -1,4 +1,5 @@
-from spamfilter.imap.sync.run import SyncSummary, sync
+from spamfilter.imap.sync.download import SyncSummary
+from spamfilter.imap.sync.run import sync
 from tests.support.imap.steps import label_of, raw, state
 
 

@@ -10,7 +10,8 @@ from spamfilter.errors import SpamFilterError
 from spamfilter.imap import budget, watcher
 from spamfilter.imap.connection.refusals import ThrottledError
 from spamfilter.imap.sync import download
-from spamfilter.imap.sync.run import SyncSummary, sync
+from spamfilter.imap.sync.download import SyncSummary
+from spamfilter.imap.sync.run import sync
 from spamfilter.terms import now
 from tests.support.imap.commands import add as add_command
 from tests.support.imap.commands import run

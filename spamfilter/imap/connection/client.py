@@ -18,8 +18,7 @@ from spamfilter.imap.connection.refusals import error_text, refused, says_thrott
 
 GREETING_SECONDS, ANSWER_SECONDS = 15, 120
 
-# At lower levels the library logs what it sends, passwords too.
-logging.getLogger("imapclient").setLevel(logging.ERROR)
+logging.getLogger("imapclient").setLevel(logging.ERROR)  # Lower levels log what it sends.
 
 
 @contextmanager
@@ -56,7 +55,7 @@ def connect(
             with suppress(OSError):
                 client.shutdown()
     except (OSError, exceptions.IMAPClientError) as error:
-        if says_throttled(error_text(error)):
+        if says_throttled(error):
             raise throttled(error_text(error)) from None
         raise SpamFilterError(_describe(login, error)) from None
 

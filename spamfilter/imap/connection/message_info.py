@@ -10,6 +10,7 @@ from spamfilter.mail.headers import topmost_fields
 from spamfilter.terms import now
 
 FINGERPRINT_FIELDS = ("message-id", "received", "date", "from", "subject")
+FINGERPRINT = f"BODY.PEEK[HEADER.FIELDS ({' '.join(FINGERPRINT_FIELDS).upper()})]"
 
 
 class MessageInfo(NamedTuple):

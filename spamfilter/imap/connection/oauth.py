@@ -35,8 +35,7 @@ ENDPOINTS = {
         "https://accounts.google.com/o/oauth2/v2/auth",
         "https://oauth2.googleapis.com/token",
         "https://mail.google.com/",
-        # Without these parameters, Google gives no refresh token.
-        {"access_type": "offline", "prompt": "consent"},
+        {"access_type": "offline", "prompt": "consent"},  # These ask for a refresh token.
     ),
     "microsoft": Endpoints(
         "https://login.microsoftonline.com/{tenant}/oauth2/v2.0/authorize",

@@ -27,8 +27,9 @@ def refused(error: Exception) -> bool:
     )
 
 
-def says_throttled(answer: str) -> bool:
-    """Return whether an answer says in so many words that the server is throttling."""
+def says_throttled(said: str | Exception) -> bool:
+    """Return whether an answer or error says in so many words that the server is throttling."""
+    answer = said if isinstance(said, str) else error_text(said)
     is_full = answer.startswith(("copy failed", "move failed")) and "bandwidth" not in answer
     return bool(_THROTTLED.search(answer)) and not is_full
 

@@ -15,12 +15,7 @@ from imapclient.response_parser import parse_fetch_response
 
 from spamfilter.app.parallel import batched
 from spamfilter.errors import SpamFilterError
-from spamfilter.imap.connection.message_info import (
-    FINGERPRINT_FIELDS,
-    Fetched,
-    MessageInfo,
-    section_of,
-)
+from spamfilter.imap.connection.message_info import FINGERPRINT, Fetched, MessageInfo, section_of
 from spamfilter.imap.connection.refusals import error_text, refused, says_throttled, throttled
 from spamfilter.store.imap.folders import Folder
 
@@ -31,7 +26,6 @@ TICK_SECONDS = 0.5
 PAUSES = (1.0, 3.0)  # seconds before each new try at a throttled FETCH
 
 _WHOLE, _FIRST_BYTE, _HEADER = "BODY.PEEK[]", "BODY.PEEK[]<0.1>", "BODY.PEEK[HEADER]"
-_FINGERPRINT = f"BODY.PEEK[HEADER.FIELDS ({' '.join(FINGERPRINT_FIELDS).upper()})]"
 
 Answers = dict[int, dict[bytes, Any]]  # to a FETCH, by UID
 
@@ -85,7 +79,7 @@ class ImapSession:
         if self.is_gmail:
             parts.append("X-GM-MSGID")
         elif fingerprints:
-            parts.append(_FINGERPRINT)
+            parts.append(FINGERPRINT)
         return [
             MessageInfo.parse(uid, answer)
             for page in batched(list(uids), MAX_UIDS_PER_COMMAND)

@@ -20,7 +20,7 @@ from spamfilter.imap.places import ALL, INBOX, JUNK, UNSURE, side_of
 from spamfilter.store.database import Transaction
 from spamfilter.store.imap import actions, deliveries, folders
 from spamfilter.store.imap.deliveries import CHANGED, MOVING, TO_MOVE, UNDECIDED, Delivery
-from spamfilter.store.imap.folders import FIRST, Folder
+from spamfilter.store.imap.folders import FIRST, Copy, Folder
 from spamfilter.store.imap.mailboxes import MailboxRecord
 from spamfilter.terms import Label, Verdict
 
@@ -125,18 +125,17 @@ def _possible_moves(tx: Transaction, mailbox: Mailbox) -> list[Move]:
 
     Mail moves only among Inbox, Junk and the unsure folder, never to a side that has a copy.
     """
-    by_id = {folder.id: folder for folder in folders.listed(tx, mailbox.id)}
-    places = {folder.place for folder in by_id.values()}
+    places = {folder.place for folder in folders.listed(tx, mailbox.id)}
     to_move = deliveries.matching(tx, mailbox.id, TO_MOVE & ~MOVING)
     copies = folders.copies_of(tx, mailbox.id, (d.key for d in to_move))
     groups: dict[tuple[Folder, str], list[tuple[str, list[int]]]] = defaultdict(list)
     for delivery in to_move:
         live = [copy for copy in copies[delivery.key] if not copy.flagged_deleted]
-        holders = [by_id[copy.folder_id] for copy in live]
+        holders = [copy.folder for copy in live]
         to = delivery.move_target or ""
         source = next((f for f in holders if f.place in (INBOX, JUNK, UNSURE)), None)
         if source and to in places and not any(side_of(f.place) == to for f in holders):
-            uids = [copy.uid for copy in live if copy.folder_id == source.id]
+            uids = [copy.uid for copy in live if copy.folder == source]
             groups[source, to].append((delivery.key, uids))
         else:
             delivery.clear_target()
@@ -189,27 +188,24 @@ class _MoveState(NamedTuple):
     delivery: Delivery
     source: str  # the folder's name
     to: str
-    originals: list[tuple[Folder, int]]  # the UIDs that are still in the source folder
+    originals: list[Copy]  # the copies that are still in the source folder
     returned: bool  # the source folder has another copy, which the owner put there
     arrived: int  # copies where it was to go
     left_behind: bool  # it has copies on the side that it was to leave
 
 
 def _moves_in_progress(tx: Transaction, mailbox: Mailbox) -> list[_MoveState]:
-    by_id = {folder.id: folder for folder in folders.listed(tx, mailbox.id)}
     moving = deliveries.matching(tx, mailbox.id, MOVING)
     copies = folders.copies_of(tx, mailbox.id, (d.key for d in moving))
     states = []
     for delivery in moving:
         move = delivery.move_in_progress or {}
-        held = [(by_id[copy.folder_id], copy) for copy in copies[delivery.key]]
-        in_source = [(folder, copy.uid) for folder, copy in held if folder.name == move["folder"]]
-        originals = [  # once the folder is renumbered, any copy in it may be an original
-            (folder, uid)
-            for folder, uid in in_source
-            if uid in move["uids"] or folder.uidvalidity != move["uidvalidity"]
-        ]
-        places = [folder.place for folder, copy in held if not copy.flagged_deleted]
+        held = copies[delivery.key]
+        in_source = [copy for copy in held if copy.folder.name == move["folder"]]
+        # Once the folder is renumbered, any copy in it may be an original.
+        renumbered = any(copy.folder.uidvalidity != move["uidvalidity"] for copy in in_source)
+        originals = [copy for copy in in_source if renumbered or copy.uid in move["uids"]]
+        places = [copy.folder.place for copy in held if not copy.flagged_deleted]
         to, returned = move["to"], len(in_source) > len(originals)
         left_behind = any(place != ALL and side_of(place) != to for place in places)
         arrived = places.count(to)
@@ -225,8 +221,8 @@ def originals_to_expunge(mailbox: Mailbox) -> dict[Folder, list[int]]:
     with mailbox.account.read() as tx:
         for move in _moves_in_progress(tx, mailbox):
             if move.arrived >= len(move.originals):
-                for folder, uid in move.originals:
-                    found[folder].append(uid)
+                for copy in move.originals:
+                    found[copy.folder].append(copy.uid)
     return found
 
 
@@ -257,16 +253,13 @@ def finish(mailbox: Mailbox) -> None:
             on_both_sides = move.arrived and move.left_behind
             if move.originals and not move.arrived and move.to in unfetched:
                 continue
-            if move.originals and not happened:
-                pass
-            elif happened and not move.originals and not on_both_sides:
+            if happened or not move.originals:
                 delivery.clear_target()
+                delivery.side = None
+            if happened and not move.originals and not on_both_sides:
                 delivery.side = move.to
                 delivery.folder = names.get(move.to, move.to)
                 routes[move.source, delivery.folder] += 1
-            else:
-                delivery.clear_target()
-                delivery.side = None
             delivery.move_in_progress = None
             delivery.pending_event = CHANGED
         deliveries.save(tx, mailbox.id, (move.delivery for move in moves))

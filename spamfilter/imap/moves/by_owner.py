@@ -21,14 +21,12 @@ from spamfilter.terms import Label, LabelSource
 def learn_from_moves(mailbox: Mailbox, action: Action) -> None:
     """Label the mail that changed sides. Every folder must have been listed."""
     with mailbox.account.read() as tx:
-        name = mailbox.record_in(tx).name
-        by_id = {folder.id: folder for folder in folders.listed(tx, mailbox.id)}
         keys = [d.key for d in deliveries.matching(tx, mailbox.id, HAS_EVENT & ~MOVING)]
     for batch in batched(keys):
         with mailbox.write() as tx:
             changed = deliveries.find(tx, mailbox.id, batch)
             copies = folders.copies_of(tx, mailbox.id, batch)
-            holders = {key: _holders(copies[key], by_id) for key in batch}
+            holders = {key: _holders(copies[key]) for key in batch}
             unfollow_in_all_mail(tx, mailbox, [d for d in batch if _is_set_aside(holders[d])])
             labels = {}
             routes: Counter[tuple[str, str]] = Counter()
@@ -40,7 +38,7 @@ def learn_from_moves(mailbox: Mailbox, action: Action) -> None:
                     labels[delivery.message_id] = SourcedLabel(label, LabelSource.PERSON)
                     routes[source, delivery.folder or ""] += delivery.person_label != label
             apply_labels(tx, action, labels)
-            actions.add(tx, action.id, name, routes)
+            actions.add(tx, action.id, mailbox.record_in(tx).name, routes)
             deliveries.save(tx, mailbox.id, changed)
 
 
@@ -55,12 +53,12 @@ def unfollow_in_all_mail(tx: Transaction, mailbox: Mailbox, keys: Collection[str
             folders.leave_out_copies_of(tx, folder.id, keys)
 
 
-def _holders(copies: list[Copy], by_id: dict[int, Folder]) -> list[Folder]:
+def _holders(copies: list[Copy]) -> list[Folder]:
     """Return the folders that hold these copies, less those that are flagged as deleted.
 
     The folder of all mail comes last, and does not count beside Junk or the unsure folder.
     """
-    live = [by_id[copy.folder_id] for copy in copies if not copy.flagged_deleted]
+    live = [copy.folder for copy in copies if not copy.flagged_deleted]
     if _is_set_aside(live):
         return [folder for folder in live if folder.place != ALL]
     return sorted(live, key=lambda folder: folder.place == ALL)

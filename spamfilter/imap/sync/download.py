@@ -1,7 +1,8 @@
 """Working through a mailbox's queue: in which order, how far, and what need not be downloaded."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from spamfilter.app.senders.sent import record_sent
 from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.imap.budget import Budget
 from spamfilter.imap.connection.message_info import Fetched, MessageInfo
-from spamfilter.imap.connection.refusals import error_text, says_throttled
+from spamfilter.imap.connection.refusals import says_throttled
 from spamfilter.imap.connection.session import ImapSession
 from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.imap.moves import rescues
@@ -30,6 +31,21 @@ ROUNDS_BEFORE_RETRAIN = 3
 MAX_DROPS = 3  # a message over which the connection was lost this often is tried once a day
 
 
+@dataclass
+class SyncSummary:
+    """What one sync did."""
+
+    stored: int = 0
+    spam: int = 0  # labels
+    ham: int = 0
+    left_out: int = 0  # doubtful labels, after a first sync
+    moved: Counter[str] = field(default_factory=Counter)  # by the place they went to
+    sent: int = 0  # sent messages whose recipients were noted
+    oversize: int = 0
+    unfetched: int = 0  # the server would not give them, or they are over budget
+    over_budget: bool = False
+
+
 class _Item(NamedTuple):
     folder: Folder
     copy: QueuedCopy
@@ -41,15 +57,9 @@ class Downloader:
     def __init__(
         self, mailbox: Mailbox, session: ImapSession, folder_map: FolderMap, progress: Progress
     ) -> None:
-        self.mailbox, self.session, self.folder_map, self.progress = (
-            mailbox,
-            session,
-            folder_map,
-            progress,
-        )
+        self.mailbox, self.session, self.folder_map = mailbox, session, folder_map
+        self.progress, self.summary = progress, SyncSummary()
         self.budget = Budget(mailbox.store.config, mailbox.record().downloaded)
-        self.stored = self.oversize = self.sent = 0
-        self.over_budget = False
         self._not_kept: set[str] = set()  # fingerprints
         self._looked_at: dict[str, set[int]] = defaultdict(set)
 
@@ -63,7 +73,7 @@ class Downloader:
                 refresh(self.mailbox.account, progress=self.progress)
             self._fetch_all(items, action, done, len(queue))
             done += len(items)
-            if self.over_budget:
+            if self.summary.over_budget:
                 return
 
     def fetch_new(self, action: Action) -> None:
@@ -92,12 +102,12 @@ class Downloader:
             self.progress("Fetching", done, total)
             done += len(page)
             if not self.budget.allows(1, first_sync=page[0].queue == FIRST):
-                self.over_budget = True
+                self.summary.over_budget = True
                 return
             try:
                 self._fetch(folder, {copy.uid: copy for copy in page}, action)
             except (OSError, exceptions.IMAPClientAbortError) as error:
-                if not says_throttled(error_text(error)):
+                if not says_throttled(error):
                     with self.mailbox.write() as tx:
                         folders.note_drop(tx, folder.id, (copy.uid for copy in page))
                 raise
@@ -114,7 +124,7 @@ class Downloader:
         self.session.reopen(folder)
         if folder.place == SENT:
             for headers in self.session.headers(list(page)):
-                self.sent += record_sent(self.mailbox.account, headers.values()).messages
+                self.summary.sent += record_sent(self.mailbox.account, headers.values()).messages
                 listing.leave_out(self.mailbox, folder, headers)
             return
         infos = self.session.infos(list(page), fingerprints=True)
@@ -130,7 +140,7 @@ class Downloader:
                 continue
             if is_first:  # The owner may have undone the earlier batches meanwhile.
                 action.id = storing.first_action(self.mailbox)
-            self.stored += storing.store_batch(self.mailbox, folder, kept, page, action)
+            self.summary.stored += storing.store_batch(self.mailbox, folder, kept, page, action)
 
     def _wanted(self, folder: Folder, infos: list[MessageInfo]) -> list[MessageInfo]:
         """Return the messages that are to be stored or followed."""
@@ -147,7 +157,7 @@ class Downloader:
             for info in infos
             if info.size <= MAX_MESSAGE_BYTES and not self.budget.is_beyond(info.size)
         ]
-        self.oversize += len(infos) - len(small)
+        self.summary.oversize += len(infos) - len(small)
         return [info for info in small if info.size]
 
     def _batches(self, infos: list[MessageInfo], *, first_sync: bool) -> Iterator[list[Fetched]]:
@@ -164,7 +174,7 @@ class Downloader:
         for info in sorted(missing.values(), reverse=True):
             size += info.size
             if not self.budget.allows(size, first_sync=first_sync):
-                self.over_budget = True
+                self.summary.over_budget = True
                 break
             affordable.append(info)
         yield from self.session.download(affordable)

@@ -1,13 +1,13 @@
 """Keeping up with which UIDs each folder holds. New ones join a queue, which outlasts a kill."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.imap.places import OWN, SENT, UNSURE, FolderMap
 from spamfilter.store.database import Transaction
 from spamfilter.store.imap import deliveries, folders
-from spamfilter.store.imap.folders import AGAIN, FIRST, NEW, Folder
+from spamfilter.store.imap.folders import AGAIN, FIRST, NEW, Folder, NewUids
 from spamfilter.store.imap.mailboxes import MailboxRecord
 
 CLOCK_MARGIN = timedelta(days=1)  # for a server whose clock or time zone is wrong
@@ -35,16 +35,11 @@ def followed_folders(mailbox: Mailbox) -> dict[str, Folder]:
 def followed(mailbox: Mailbox, folder: Folder) -> list[int]:
     """Return the UIDs that are followed in a folder."""
     with mailbox.account.read() as tx:
-        return [copy.uid for copy in folders.copies_in(tx, folder.id)]
+        return [copy.uid for copy in folders.copies_in(tx, folder)]
 
 
 def start(
-    mailbox: Mailbox,
-    name: str,
-    place: str,
-    uidvalidity: int,
-    next_uid: int,
-    arrivals: Mapping[int, datetime | None],
+    mailbox: Mailbox, name: str, place: str, uidvalidity: int, next_uid: int, arrivals: NewUids
 ) -> Folder:
     """Follow these UIDs and all later ones, in place of any that were followed before."""
     with mailbox.write() as tx:
@@ -65,7 +60,7 @@ def update(
 ) -> None:
     """Record which UIDs a folder holds now, and which of them are flagged as deleted."""
     with mailbox.account.read() as tx:
-        copies = folders.copies_in(tx, folder.id)
+        copies = folders.copies_in(tx, folder)
     new = [uid for uid in present if uid >= folder.next_uid]
     gone = [copy for copy in copies if copy.uid not in present]
     flipped = [copy for copy in copies if copy.flagged_deleted != (copy.uid in flagged)]
@@ -90,6 +85,6 @@ def leave_out(mailbox: Mailbox, folder: Folder, uids: Collection[int]) -> None:
 
 
 def _unfollow(tx: Transaction, mailbox: Mailbox, folder: Folder) -> None:
-    copies = folders.copies_in(tx, folder.id)
+    copies = folders.copies_in(tx, folder)
     deliveries.note_change(tx, mailbox.id, (copy.delivery for copy in copies))
     folders.remove(tx, folder.id)

@@ -1,8 +1,6 @@
 """One sync: read the folders, learn from the owner's moves, then make this filter's own."""
 
-from collections import Counter
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import cached_property
 
 from imapclient import exceptions
@@ -13,40 +11,19 @@ from spamfilter.app.progress import Progress, silent
 from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap import survey
-from spamfilter.imap.connection.refusals import (
-    ThrottledError,
-    error_text,
-    refused,
-    says_throttled,
-    throttled,
-)
+from spamfilter.imap.connection.refusals import ThrottledError, refused, says_throttled, throttled
 from spamfilter.imap.connection.session import ImapSession
 from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.imap.moves import by_filter, by_owner
 from spamfilter.imap.places import JUNK, OWN, SENT, UNSURE
 from spamfilter.imap.sync import listing, storing
-from spamfilter.imap.sync.download import Downloader
-from spamfilter.store.imap.folders import Folder
+from spamfilter.imap.sync.download import Downloader, SyncSummary
+from spamfilter.store.imap.folders import Folder, NewUids
 from spamfilter.terms import ActionKind, now
 
 MAX_RESCUES_IN_NEW_FOLDER = 500
 MAX_DAMAGED = 3  # messages of a first sync
 MAX_THROTTLE_TIME = timedelta(days=3)
-
-
-@dataclass
-class SyncSummary:
-    """What one sync did."""
-
-    stored: int = 0
-    spam: int = 0  # labels
-    ham: int = 0
-    left_out: int = 0  # doubtful labels, after a first sync
-    moved: Counter[str] = field(default_factory=Counter)  # by the place they went to
-    sent: int = 0  # sent messages whose recipients were noted
-    oversize: int = 0
-    unfetched: int = 0  # the server would not give them, or they are over budget
-    over_budget: bool = False
 
 
 def sync(mailbox: Mailbox, progress: Progress = silent) -> SyncSummary:
@@ -65,8 +42,8 @@ class Sync:
         self.folder_map = survey.read_folder_map(
             session.client, self.record.named_folders, self.record.ham_folders
         )
-        self.summary = SyncSummary()
         self.downloader = Downloader(mailbox, session, self.folder_map, progress)
+        self.summary = self.downloader.summary
 
     def run(self) -> SyncSummary:
         """Learn from the folders, make the moves that are due, and return what was done."""
@@ -80,10 +57,6 @@ class Sync:
                 self._move(move)
             self._list_all()
             self._catch_up()
-        self.summary.stored = self.downloader.stored
-        self.summary.sent = self.downloader.sent
-        self.summary.oversize = self.downloader.oversize
-        self.summary.over_budget = self.downloader.over_budget
         self.summary.unfetched = self.mailbox.status().waiting
         self.mailbox.change(synced_at=self.started_at, error=None)
         return self.summary
@@ -108,7 +81,7 @@ class Sync:
                 error.args = (f"{error} {left} to fetch, and will resume where it stopped.",)
             raise
         self._learned(action)
-        if is_open and not self.downloader.over_budget:
+        if is_open and not self.summary.over_budget:
             storing.end_first_sync(self.mailbox, self.progress)
             self.summary.left_out = account_stats(self.mailbox.account).left_out
 
@@ -117,16 +90,16 @@ class Sync:
 
         A throttle passes, so what is still refused after some days is taken for damaged too.
         """
-        if self.downloader.over_budget or now() - self.record.created_at > MAX_THROTTLE_TIME:
+        if self.summary.over_budget or now() - self.record.created_at > MAX_THROTTLE_TIME:
             return False
         return self.downloader.first_sync_left() > MAX_DAMAGED
 
     def _catch_up(self) -> None:
         """Fetch new mail, close this filter's moves, and learn from the owner's."""
         action = Action(ActionKind.MOVE, counts_only=False)
-        sent_before = self.downloader.sent
+        sent_before = self.summary.sent
         self.downloader.fetch_new(action)
-        if self.downloader.sent > sent_before:  # trust changes verdicts
+        if self.summary.sent > sent_before:  # trust changes verdicts
             refresh(self.mailbox.account, progress=self.progress)
         self._expunge_originals()
         by_filter.finish(self.mailbox)
@@ -146,11 +119,7 @@ class Sync:
                 self._list(name, followed.get(name))
             except exceptions.IMAPClientError as error:
                 # A shared folder may be listed, and yet be closed to this user.
-                if (
-                    place not in (OWN, SENT)
-                    or not refused(error)
-                    or says_throttled(error_text(error))
-                ):
+                if place not in (OWN, SENT) or not refused(error) or says_throttled(error):
                     raise
         listing.unfollow_outdated(self.mailbox, self.folder_map)
 
@@ -173,7 +142,7 @@ class Sync:
         flagged = set(self.session.search("DELETED", lowest) if present else ())
         listing.update(self.mailbox, folder, present, flagged)
 
-    def _to_follow(self, uids: list[int], followed: int) -> dict[int, datetime | None]:
+    def _to_follow(self, uids: list[int], followed: int) -> NewUids:
         """Return a folder's newest mail: after the first sync, as much as before and all new."""
         limit = max(self.mailbox.store.config.imap_newest, followed)
         uids = survey.candidates(uids, limit)

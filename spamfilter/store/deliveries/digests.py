@@ -63,8 +63,7 @@ def entries(tx: Transaction, last: DigestState, since: datetime) -> list[DigestE
         .outerjoin_from(records, messages, same)
         .where(tx.owns(records), is_new, is_junked | (records.c.verdict == Verdict.UNSURE))
         .where(messages.c.label.is_(None))
-        # A junked delivery is read last, so it replaces any other of its message.
-        .order_by(is_junked)
+        .order_by(is_junked)  # A junked delivery is read last, and so replaces any other.
     )
     columns = messages.c["identity", "sender_address", "subject", "score"]
     unrecorded = (

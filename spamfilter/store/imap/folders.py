@@ -15,6 +15,7 @@ from spamfilter.terms import now
 # Why a copy is queued: for the first sync, as it has just come, or as its folder was renumbered,
 # renamed or newly found.
 FIRST, NEW, AGAIN = "first", "new", "again"
+NewUids = Mapping[int, datetime | None]  # each with its time of arrival, if that is known
 
 
 class Folder(NamedTuple):
@@ -30,9 +31,8 @@ class Folder(NamedTuple):
 class Copy(NamedTuple):
     """A row of `imap_copies`: a message as it lies in one folder."""
 
-    folder_id: int
+    folder: Folder
     uid: int
-    queue: str | None
     delivery: str | None
     flagged_deleted: bool
 
@@ -48,7 +48,7 @@ class QueuedCopy(NamedTuple):
     dropped_at: datetime | None
 
 
-_COPIES = sa.select(*(copies.c[name] for name in Copy._fields)).order_by(copies.c.uid)
+_COPIES = sa.select(*copies.c[Copy._fields[1:]]).order_by(copies.c.uid)
 _WAITING = sa.and_(copies.c.queue.is_not(None), ~copies.c.flagged_deleted)
 
 
@@ -74,17 +74,18 @@ def remove(tx: Transaction, folder_id: int) -> None:
     tx.execute(folders.delete().where(folders.c.id == folder_id))
 
 
-def copies_in(tx: Transaction, folder_id: int) -> list[Copy]:
+def copies_in(tx: Transaction, folder: Folder) -> list[Copy]:
     """Return a folder's copies, in order of UID."""
-    return [Copy(*row) for row in tx.rows(_COPIES.where(copies.c.folder_id == folder_id))]
+    return [Copy(folder, *row) for row in tx.rows(_COPIES.where(copies.c.folder_id == folder.id))]
 
 
 def copies_of(tx: Transaction, mailbox_id: int, keys: Iterable[str]) -> dict[str, list[Copy]]:
     """Return the copies of these deliveries by key, with an empty list for any other."""
-    query = _COPIES.join(folders).where(folders.c.mailbox_id == mailbox_id)
+    query = _COPIES.add_columns(*folders.c[Folder._fields]).join(folders)
+    query = query.where(folders.c.mailbox_id == mailbox_id, among(tx, copies.c.delivery, keys))
     found = defaultdict(list)
-    for row in tx.rows(query.where(among(tx, copies.c.delivery, keys))):
-        found[row.delivery].append(Copy(*row))
+    for uid, key, flagged_deleted, *folder in tx.rows(query):
+        found[key].append(Copy(Folder(*folder), uid, key, flagged_deleted))
     return found
 
 
@@ -102,13 +103,9 @@ def count_waiting(tx: Transaction, mailbox_id: int) -> int:
 
 
 def enqueue(
-    tx: Transaction,
-    folder_id: int,
-    arrivals: Mapping[int, datetime | None],
-    reason: str,
-    new_since: datetime,
+    tx: Transaction, folder_id: int, arrivals: NewUids, reason: str, new_since: datetime
 ) -> None:
-    """Add copies that are still to be fetched: their UIDs, each with its arrival if known."""
+    """Add copies that are still to be fetched."""
     shared = {"account_id": tx.account_id, "folder_id": folder_id, "flagged_deleted": False}
     row = copies.insert().values(**shared, queue=reason, new_since=new_since)
     if arrivals:

@@ -36,15 +36,13 @@ mailboxes = Table(
     Column("confirmed", Boolean, nullable=False),  # its owner has seen the plan and agreed
     Column("moving", Boolean, nullable=False),
     Column("obstacle", Text, key="read_only_reason"),  # why nothing can be moved on this server
-    # The first sync keeps its action when it resumes, so that it is undone as one.
-    Column("first_action", Integer),
+    Column("first_action", Integer),  # A resumed first sync keeps its action, to be undone as one.
     Column("created_at", Moment, nullable=False, default=now),
     Column("asked_at", Moment),  # when its owner last called for a sync
     Column("learned_at", Moment),  # the end of the first sync
     Column("synced_at", Moment),  # the start of the last sync that ended
     Column("error", Text),
-    # If this is set, the secret is a grant and not a token command.
-    Column("oauth_provider", Text),
+    Column("oauth_provider", Text),  # If this is set, the secret is a grant, not a token command.
     Column("ham_folders", JSON, nullable=False, server_default="[]"),  # learned like an Archive
     Column("brings_back", Boolean, nullable=False, server_default=false()),  # good mail from Junk
     Column("downloaded", JSON, nullable=False, server_default="{}"),  # bytes, by the hour
@@ -95,14 +93,12 @@ deliveries = Table(
     Column("label", Text, key="handled_label"),  # the person's label that a sync last acted on
     Column("wanted", Text, key="move_target"),  # the place to which it is to be moved
     Column("came_from", Text),  # the place from which a label moves it, for an undo
-    # a move that may be half done
-    Column("begun", JSON(none_as_null=True), key="move_in_progress"),
+    Column("begun", JSON(none_as_null=True), key="move_in_progress"),  # It may be half done.
     Column("side", Text),  # inbox, junk or unsure, when it was last on one side only
     Column("folder", Text),  # the name of its folder on that side
     Column("first_side", Text),
     Column("fingerprint", Text),  # by which a copy is known without a download
-    # This is the server's figure, or null if other mail may share the fingerprint.
-    Column("size", BigInteger),
+    Column("size", BigInteger),  # It is null if the fingerprint may be shared.
     Index("imap_deliveries_by_fingerprint", "fingerprint"),
 )
 
@@ -120,8 +116,7 @@ action_folders = Table(
     "imap_action_folders",
     metadata,
     part_of("actions", "action_id", primary_key=True),
-    # This is the mailbox's name, as the row outlasts the mailbox.
-    Column("mailbox", Text, primary_key=True),
+    Column("mailbox", Text, primary_key=True),  # The name is kept, as this outlasts the mailbox.
     Column("source", Text, primary_key=True),  # empty if there is none, or it is unknown
     Column("folder", Text, primary_key=True),
     owner(),

@@ -39,8 +39,7 @@ class KeyTable:
         slots = self._first_slots(keys)
         while len(ids):
             is_free = self._slots[slots] == EMPTY
-            # Where several ids want one slot, one of them gets it.
-            self._slots[slots[is_free]] = ids[is_free]
+            self._slots[slots[is_free]] = ids[is_free]  # If several ids want a slot, one gets it.
             is_waiting = self._slots[slots] != ids
             slots, ids = (slots[is_waiting] + 1) % len(self._slots), ids[is_waiting]
 

@@ -51,8 +51,7 @@ def size(tx: Transaction) -> int:
 
 def look_up(tx: Transaction, keys: Int64s) -> Int64s:
     """Return the id of each key, or UNKNOWN."""
-    # Sorted keys read the table's pages in order.
-    distinct, places = np.unique(keys, return_inverse=True)
+    distinct, places = np.unique(keys, return_inverse=True)  # Sorted keys read pages in order.
     (found,) = _numbers(tx, LOOK_UP, keys=json.dumps(distinct.tolist()))
     ids = np.full(len(distinct), UNKNOWN)
     ids[found >> 32] = found & 0xFFFFFFFF

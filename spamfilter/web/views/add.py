@@ -19,8 +19,7 @@ from spamfilter.web.why import Why
 blueprint = Blueprint("adding", __name__)
 
 MAX_UPLOAD_BYTES = 1 << 30
-# Ten of an upload's parts are left for the form's other fields.
-UPLOAD_LIMITS = {"bytes": MAX_UPLOAD_BYTES, "files": MAX_UPLOAD_PARTS - 10}
+UPLOAD_LIMITS = {"bytes": MAX_UPLOAD_BYTES, "files": MAX_UPLOAD_PARTS - 10}  # Fields take 10.
 
 FORM_FIELDS = {
     Option.TEXT_COLUMN: "the table option “text column”",

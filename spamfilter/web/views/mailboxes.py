@@ -15,8 +15,8 @@ from spamfilter.imap.connection import providers, secrets
 from spamfilter.imap.connection.login import Login
 from spamfilter.imap.connection.oauth import OAuthClient, SignIn
 from spamfilter.imap.mailboxes import Mailbox, MailboxStatus
-from spamfilter.imap.moves.options import set_bringing_back, set_unsure_folder
 from spamfilter.imap.moves.preview import MovePreview, preview_moves
+from spamfilter.imap.moves.unsure_folder import set_unsure_folder
 
 MAX_PENDING_LENGTH = 3000  # it travels in the session's cookie
 
@@ -138,7 +138,7 @@ def options(mailbox_id: int) -> ResponseReturnValue:
     """Save what else moves while moving is on."""
     with _acting_on(mailbox_id, "Saved.") as mailbox:
         set_unsure_folder(mailbox, _typed("unsure_folder"))
-        set_bringing_back(mailbox, bool(_typed("bring_back")))
+        mailbox.change(brings_back=bool(_typed("bring_back")))
     return _back()
 
 

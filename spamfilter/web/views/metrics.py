@@ -92,8 +92,7 @@ def _of_deliveries() -> Iterable[Metric]:
     latency = HistogramMetricFamily(
         "spamfilter_delivery_seconds", "From a whole message to its verdict.", labels=["door"]
     )
-    # Every door is listed from the start, so that Prometheus sees its first increase.
-    for door in DOORS:
+    for door in DOORS:  # Prometheus sees a first increase only if a door was listed before.
         its = [count for count in counts if count.door == door]
         for verdict in Verdict:
             verdicts.add_metric(

@@ -14,8 +14,7 @@ blueprint = Blueprint("model", __name__)
 @blueprint.get("/model")
 def page() -> str:
     """Show the Model page."""
-    # The job's status is read first, so that no figure on the page is older than it.
-    job = jobs.of().status(g.account)
+    job = jobs.of().status(g.account)  # It is read first, so no figure is older than it.
     stats, words_only = account_stats(g.account), request.args.get("tokens") != "all"
     last, done = track_record.last_retrain(g.account), job.last_retrain
     if not (last and done and done["finished_at"] == last.finished_at.isoformat()):

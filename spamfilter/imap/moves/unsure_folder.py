@@ -1,4 +1,4 @@
-"""The owner's choices of what else is moved: unsure mail, and good mail in Junk."""
+"""Choosing the folder to which unsure mail is moved."""
 
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap import survey
@@ -7,11 +7,6 @@ from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.imap.places import OWN, UNSURE
 from spamfilter.importers.folder_names import Role, role_of
 from spamfilter.terms import now
-
-
-def set_bringing_back(mailbox: Mailbox, wanted: bool) -> None:
-    """Choose whether good mail that the provider junks from now on is brought back."""
-    mailbox.change(brings_back=wanted)
 
 
 def set_unsure_folder(mailbox: Mailbox, typed: str) -> None:
