@@ -7,6 +7,8 @@ import numpy as np
 
 from spamfilter.bayes.core import Floats, Ints, NaiveBayes, Numbers
 
+VAR_SMOOTHING = 1e-9  # as in scikit-learn
+
 
 @dataclass(frozen=True)
 class Moments:
@@ -60,12 +62,12 @@ class Moments:
 class Gaussian(NaiveBayes):
     """Naive Bayes with a normal density for each class and feature.
 
-    `var_smoothing` adds that share of the largest feature's variance to every variance.
+    VAR_SMOOTHING adds that share of the largest feature's variance to every variance.
     """
 
-    def __init__(self, moments: Moments, var_smoothing: float = 1e-9) -> None:
+    def __init__(self, moments: Moments) -> None:
         super().__init__(moments.sizes)
-        self.added_variance = var_smoothing * float(moments.overall_variances.max())
+        self.added_variance = VAR_SMOOTHING * float(moments.overall_variances.max())
         self.means = moments.means
         self.variances = moments.variances + self.added_variance
 

@@ -48,6 +48,5 @@ def _last_night(tx: Transaction, engine: str, scorer: Scorer) -> Scorer:
     """Return last night's terms under this night's calibration. At first, nothing was known."""
     table = np.zeros(scorer.table.shape)
     for ids, terms in night_terms.parts(tx, engine):
-        if len(terms) == len(scorer.terms):  # another release's engine may have others
-            table[ids, :-1], table[ids, -1] = terms.T, 1
+        table[ids, :-1], table[ids, -1] = terms.T, 1
     return Scorer(scorer.engine, table)
