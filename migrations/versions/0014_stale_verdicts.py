@@ -22,12 +22,11 @@ def upgrade() -> None:
 
 
 def _note_site_settings() -> None:
-    """Start with the defaults. Where a site has other settings, its mail is reclassified."""
+    """Leave every account that has mail stale, as earlier releases did not mark every change."""
     op.add_column("accounts", sa.Column("scored_under", sa.Text, nullable=False, server_default=""))
     op.execute("""
         UPDATE accounts SET scored_under = 'unknown'
-        WHERE id IN (SELECT account_id FROM trusted_servers WHERE configured IS NOT NULL)
-            OR EXISTS (SELECT 1 FROM site_models)""")
+        WHERE id IN (SELECT account_id FROM messages)""")
     op.execute("ALTER TABLE trusted_servers DROP COLUMN configured")
 
 

@@ -9,10 +9,12 @@ from pathlib import Path
 
 import pytest
 
+from spamfilter.app import staleness
 from spamfilter.app.accounts import credentials
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.inbox import lists
 from spamfilter.app.learning.labels import undo_action
+from spamfilter.app.scoring.classifier import classify
 from spamfilter.app.scoring.senders import stored_senders
 from spamfilter.mail import identity_of, parse
 from spamfilter.store import messages
@@ -194,3 +196,16 @@ def test_a_released_store_with_damage_still_opens_to_be_repaired(home, damage):
     assert "spamfilter repair" in run("check", status=1).stderr
     run("repair")
     run("check")
+
+
+@pytest.mark.parametrize("kept", FORMATS[:3], ids=lambda folder: folder.name)
+def test_an_upgrade_trusts_no_stored_verdict(kept, home):
+    unmarked = "DELETE FROM pending_work" if kept.name > "0004" else "SELECT 1"
+    open_kept(home, kept, unmarked, "UPDATE messages SET verdict = 'spam', score = 50")
+
+    with Store.open() as store:
+        account = store.account()
+        with account.read() as tx, store.account("other").read() as without_mail:
+            assert (staleness.is_stale(tx), staleness.is_stale(without_mail)) == (True, False)
+        for row in lists.rows(account, lists.everything_in(account, "spam")):
+            assert (row.label or classify(account, lists.raw(account, row.id)).verdict) == "spam"
