@@ -113,7 +113,8 @@ class Owner:
         record_sent(self.account, [sent(SHOP)])
 
     def change_by_retraining(self):
-        label_messages(self.account, self.add([received(SHOP, like="ham")]), "ham")
+        # A label that the model disagrees with makes a step, which a retrain makes otherwise.
+        label_messages(self.account, self.add([received(SHOP, like="spam")]), "ham")
         reclassify_account(self.account)
         with self.account.job():
             retrain.rebuild(self.account)

@@ -12,7 +12,6 @@ from spamfilter.app import server as upkeep
 from spamfilter.app import staleness
 from spamfilter.app.inbox import lists
 from spamfilter.app.learning import retrain
-from spamfilter.app.learning.labels import label_messages
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.nightly import job
 from spamfilter.app.nightly.schedule import Schedule
@@ -22,7 +21,14 @@ from spamfilter.store import runs
 from tests.support.made_up import labelled_mail, message
 from tests.support.nights import age
 from tests.support.spamd_client import ask, daemon
-from tests.support.steps import reclassify_account, retrain_account, scores, stored_states, train_on
+from tests.support.steps import (
+    learn,
+    reclassify_account,
+    retrain_account,
+    scores,
+    stored_states,
+    train_on,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -74,8 +80,8 @@ def test_a_single_label_only_marks_the_verdicts_stale(account):
 
 
 def test_a_label_made_during_a_reclassify_leaves_the_verdicts_stale(account):
-    label_messages(account, [1], None)
-    reclassify_account(account, progress=lambda *_: label_messages(account, [2], None))
+    learn(account, message("ham", 100), "ham")
+    reclassify_account(account, progress=lambda *_: learn(account, message("ham", 101), "ham"))
     assert is_stale(account)
     reclassify_account(account)
     assert not is_stale(account)
@@ -141,9 +147,9 @@ def test_only_the_newest_retrains_stay_on_record(account, monkeypatch):
 
 def test_a_large_store_waits_for_a_longer_pause_only_to_reclassify_it_all(account, monkeypatch):
     monkeypatch.setattr(jobs, "QUICKLY_RECLASSIFIED", 20)
-    label_messages(account, [1], None)
+    learn(account, message("ham", 500), "ham")
     assert jobs.pause_for(account) == jobs.PAUSE_SECONDS
     account.change_settings({"ham_cutoff": 0.1})
-    assert jobs.pause_for(account) == 3 * jobs.PAUSE_SECONDS
+    assert jobs.pause_for(account) == pytest.approx(61 / 20 * jobs.PAUSE_SECONDS)
     add_mail(account, labelled_mail(2, start=100))
     assert jobs.pause_for(account) == jobs.PAUSE_SECONDS

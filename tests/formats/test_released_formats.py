@@ -1,6 +1,5 @@
 """What any release stored must open, whole, in every later one."""
 
-import json
 import lzma
 import sqlite3
 import zlib
@@ -23,18 +22,10 @@ from spamfilter.store.model import generations
 from spamfilter.tokens import Tokenizer
 from tests.support.command_line import run, run_json
 from tests.support.senders import SERVER, received
-from tests.support.store_contents import PASSWORD, contents
+from tests.support.store_contents import PASSWORD, contents, kept_contents
 
 FORMATS = sorted(Path(__file__).parent.glob("[0-9]*"))
 each_format = pytest.mark.parametrize("kept", FORMATS, ids=lambda folder: folder.name)
-
-
-def kept_contents(kept):
-    """Without the verdicts that some formats list, as those follow the engine of the day."""
-    accounts = json.loads((kept / "contents.json").read_text())
-    for account in accounts.values():
-        account["mail"] = [row[:3] for row in account["mail"]]
-    return accounts
 
 
 def assert_whole_and_usable(kept):

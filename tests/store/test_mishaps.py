@@ -1,6 +1,5 @@
 """After a kill or a full disk the store opens, is consistent, and has every label."""
 
-import json
 import random
 import shutil
 import subprocess
@@ -19,10 +18,11 @@ from spamfilter.store import dump, messages, migrate
 from spamfilter.store.database import Database
 from tests.support import mishaps
 from tests.support.command_line import run
+from tests.support.fixtures.postgresql import new_database
 from tests.support.made_up import labelled_mail, message, write_corpus
 from tests.support.mishaps import KILLED
 from tests.support.steps import find_faults, learn, scores, train_on
-from tests.support.store_contents import contents
+from tests.support.store_contents import contents, kept_contents
 
 FIRST_RELEASE = Path(__file__).parents[1] / "formats" / "0004"
 KILLS = 6
@@ -188,12 +188,14 @@ def of_the_first_release(url):
 
 def assert_migrates_whole(url):
     with Store.open(url) as store:
-        assert contents(store) == json.loads((FIRST_RELEASE / "contents.json").read_text())
+        assert contents(store) == kept_contents(FIRST_RELEASE)
         assert find_faults(store.account()) == []
 
 
-def test_a_killed_migration_loses_nothing(database_url, tmp_path):
+def test_a_killed_migration_loses_nothing(database_url, tmp_path, request):
     measured = f"sqlite:///{tmp_path}/measured.db"
+    if database_url.startswith("postgresql"):  # It takes fewer steps.
+        measured = new_database(request.getfixturevalue("postgresql_server"))
     of_the_first_release(measured)
     steps = mishaps.run(measured, "stats").steps - mishaps.run(measured, "stats").steps
     of_the_first_release(database_url)

@@ -6,7 +6,7 @@ from tests.support.made_up import message
 
 SERVER = "mx.example.net"
 OWNER = "owner@firm.example"
-_numbers = count(1000)
+numbers = count(1000)  # A fixture starts it afresh for each test.
 
 
 def results(address, outcome, server=SERVER):
@@ -19,7 +19,7 @@ def results(address, outcome, server=SERVER):
 
 def received(address, outcome=None, like="spam", headers="", server=SERVER):
     """A new message that reads like that class. `outcome` is pass, fail, or no header at all."""
-    rest = message(like, next(_numbers)).partition(b"\n")[2]
+    rest = message(like, next(numbers)).partition(b"\n")[2]
     top = results(address, outcome, server) if outcome else ""
     return f"{top}{headers}From: {address}\n".encode() + rest
 

@@ -1,5 +1,6 @@
 """What a person would miss if a later release lost it."""
 
+import json
 import zlib
 
 from spamfilter.app.inbox import lists
@@ -28,3 +29,11 @@ def _of(account):
             if token.field == "body"
         ),
     }
+
+
+def kept_contents(kept):
+    """Without the verdicts that some formats list, as those follow the engine of the day."""
+    accounts = json.loads((kept / "contents.json").read_text())
+    for account in accounts.values():
+        account["mail"] = [row[:3] for row in account["mail"]]
+    return accounts

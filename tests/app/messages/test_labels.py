@@ -48,10 +48,10 @@ def test_correcting_a_fresh_label_leaves_no_trace_of_the_first(store, account):
     assert scores(account) == scores(other)
 
 
-def test_changing_an_older_label_needs_no_retrain_and_undo_is_exact(account):
+def test_changing_an_older_label_calls_for_a_retrain_and_undo_is_exact(account):
     before = scores(account)
     action = label_messages(account, [id_of(account, message("ham", 3))], "spam")
-    assert not retrain.is_due(account)
+    assert retrain.is_due(account)
     assert scores(account) != before
 
     undo_action(account, action.id)
