@@ -31,22 +31,25 @@ def rebuild_indexes(connection: sa.Connection) -> None:
         connection.exec_driver_sql("REINDEX")
 
 
-def mend_rows(connection: sa.Connection, *, delete_any: bool) -> int:
+def mend_rows(connection: sa.Connection, *, delete_any: bool) -> tuple[int, int]:
     """Replace the damaged values that have a stand-in, and delete damaged rows that can be spared.
 
-    With `delete_any`, delete the other damaged rows too, except accounts. Return how many of those.
+    With `delete_any`, delete the other damaged rows too, except accounts.
+    Return the number of all changes, and of those other rows.
     """
+    mended = lost = 0
     for column, stand_in in _stand_ins().items():
         damaged = is_damaged(connection, column.table, column.key)
-        connection.execute(column.table.update().where(damaged).values({column: stand_in}))
-    lost = 0
+        update = column.table.update().where(damaged).values({column: stand_in})
+        mended += connection.execute(update).rowcount
     for table in metadata.sorted_tables:
         is_expendable = table.name in EXPENDABLE_TABLES
         if is_expendable or (delete_any and table is not accounts):
             gone = connection.execute(table.delete().where(is_damaged(connection, table))).rowcount
+            mended += gone
             lost += 0 if is_expendable else gone
     list_sizes.recount(connection)
-    return lost
+    return mended, lost
 
 
 def delete_derived(tx: Transaction) -> None:
@@ -79,6 +82,7 @@ def _stand_ins() -> dict[sa.Column[Any], object]:
     return {
         accounts.c.next_token_id: 1,
         accounts.c.stamp: 0,
+        accounts.c.scored_under: "unknown",
         accounts.c.created_at: now(),
         accounts.c.is_operator: False,
         accounts.c.is_disabled: True,  # in doubt, nobody is let in

@@ -4,6 +4,7 @@ import csv
 import random
 from dataclasses import replace
 from itertools import count
+from unittest.mock import patch
 
 import pytest
 
@@ -11,7 +12,8 @@ from spamfilter.app import staleness
 from spamfilter.app.accounts.accounts import Account, Store
 from spamfilter.app.accounts.addresses import add_address
 from spamfilter.app.accounts.site_defaults import change_site_default
-from spamfilter.app.backup import exports
+from spamfilter.app.backup import exports, snapshots
+from spamfilter.app.damage import repair
 from spamfilter.app.digest import sending
 from spamfilter.app.inbox import lists
 from spamfilter.app.learning import retrain, site_model
@@ -25,8 +27,10 @@ from spamfilter.app.senders.rules import change_rules
 from spamfilter.app.senders.sent import record_sent
 from spamfilter.app.senders.site_rules import change_site_rules
 from spamfilter.app.upkeep import reclassify
+from spamfilter.app.upkeep.refresh import refresh
+from spamfilter.errors import Cancelled
 from spamfilter.importers import Mail
-from spamfilter.store import messages
+from spamfilter.store import messages, schema
 from spamfilter.store.database import Database
 from spamfilter.terms import Verdict
 from tests.support.made_up import labelled_mail
@@ -119,6 +123,18 @@ class Owner:
         with self.account.job():
             retrain.rebuild(self.account)
 
+    def change_by_a_repair_that_is_cut_short(self):
+        label_messages(self.account, self.add([received(SHOP, like="spam")]), "ham")
+        refresh(self.account, force_retrain=True)
+        with patch.object(repair, "refresh", side_effect=Cancelled), pytest.raises(Cancelled):
+            repair.repair(self.store)
+
+    def change_by_repairing_another_account(self):
+        with self.account.write() as tx:
+            tx.execute(schema.messages.update().where(tx.owns(schema.messages)).values(verdict="?"))
+        with patch.object(repair.site_model, "rebuild"):  # which would mark every account
+            repair.repair(self.store, "ann")
+
     def change_the_site_model_before_a_night(self):
         train_on(self.store.account("ann"), labelled_mail(4, start=next(self.numbers)))
         site_model.rebuild(self.store, [self.account.id])
@@ -195,6 +211,21 @@ def test_nor_does_any_run_of_changes_and_partial_work(owner_of, seed, tmp_path):
             assert_acted_on_exactly(owner.account)
         elif chance < 0.6:
             reclassify.reclassify_as_marked(owner.account)
+
+
+def test_a_restored_store_is_as_stale_as_it_was(owner_of, tmp_path, monkeypatch):
+    owner = owner_of(0)
+    owner.change_a_rule()
+    snapshots.write(owner.store, tmp_path / "mail.backup")
+    monkeypatch.setenv("SPAMFILTER_HOME", str(tmp_path / "restored"))
+
+    snapshots.restore(tmp_path / "mail.backup")
+
+    with Store.open() as restored:
+        account = restored.account()
+        assert as_stored(account) != exact(account)
+        assert_shown_and_exported_exactly(account, tmp_path / "verdicts.csv")
+        assert_acted_on_exactly(account)
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
+from spamfilter.app import staleness
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.accounts.settings import Settings, load_settings, with_changes
 from spamfilter.app.damage import faults, mail, model
@@ -69,13 +70,17 @@ def repair(
     with store.database.write_site() as site:
         if _mend_settings(site):
             done.reset_settings.append("The site")
+            staleness.mark_site(site)
     wanted = [store.account(name)] if name else store.accounts()
     for account in wanted:
         # One commit, so that mail is never classified by half a model, nor a kill leaves one.
         with account.job(), account.retraining(), account.write() as tx:
             if _mend_settings(tx):
                 done.reset_settings.append(account.name)
-            done.deleted_rows += repairs.mend_rows(tx.connection, delete_any=delete_damaged)
+            mended, lost = repairs.mend_rows(tx.connection, delete_any=delete_damaged)
+            done.deleted_rows += lost
+            if mended:  # The rows may have been any account's.
+                staleness.mark_site(tx)
             try:
                 faults.verify_runs(tx)
             except DamageError:
@@ -165,3 +170,4 @@ def _count_again(tx: Transaction, settings: Settings, progress: Progress) -> Non
     generation.retrain_due = True
     generations.update(tx, generation)
     generations.make_live(tx, generation.id)
+    staleness.mark(tx)
