@@ -33,7 +33,7 @@ from spamfilter.importers import Mail
 from spamfilter.store import messages, schema
 from spamfilter.store.database import Database
 from spamfilter.terms import Verdict
-from tests.support.made_up import labelled_mail
+from tests.support.made_up import borderline_mail, labelled_mail
 from tests.support.senders import SERVER, received, sent
 from tests.support.steps import reclassify_account, stored_states, train_on
 
@@ -267,3 +267,21 @@ def test_the_report_offers_no_rescue_of_a_sender_who_was_just_blocked(store, acc
     change_rules(account, {SHOP: "block"})
 
     assert build_report(account).to_rescue == ([], 0)
+
+
+@pytest.mark.parametrize("name", ["unsure", "spam"])
+def test_paging_while_scores_lag_shows_all_that_stays_in_the_list_once(account, name):
+    add_mail(account, [Mail("test", raw) for raw in borderline_mail()])
+    account.change_settings({"ham_cutoff": 0.001, "spam_cutoff": 0.999})
+    reclassify_account(account)
+    before = lists.everything_in(account, name)
+    label_messages(account, lists.everything_in(account, "unsure")[::9], "ham")
+    right, states = exact(account), stored_states(account)
+    staying = [key for key in before if (states[key].label or right[key][0]) == name]
+    assert 3 * lists.PAGE_SIZE < len(staying) < len(before)
+
+    shown = []
+    while (page := lists.page(account, name, at=len(shown))).total > len(shown):
+        shown += [row.id for row in page.rows]
+
+    assert shown == staying

@@ -58,10 +58,15 @@ def current_rows(tx: Transaction, message_ids: Sequence[int]) -> list[MessageRow
 
 
 def update_verdicts(tx: Transaction, message_ids: Iterable[int]) -> None:
-    """Bring these messages' stored verdicts up to date, if they may be stale."""
+    """Bring these messages' stored verdicts up to date, if they may be stale.
+
+    Lists are ordered by score, so mail that stays in its list keeps its stored one. Otherwise it
+    would move past the mail whose scores still lag, while somebody pages through them.
+    """
     if staleness.is_stale(tx):
         for page in batched(list(message_ids)):
-            _write(tx, score_stored(tx, page))
+            changed = (m for m in score_stored(tx, page) if m.verdict != m.old_verdict)
+            _write(tx, [m._replace(score=m.old_score) if m.label else m for m in changed])
 
 
 def update_all_verdicts(account: Account) -> None:
