@@ -1,13 +1,16 @@
 import pytest
 from selectolax.lexbor import LexborHTMLParser
+from werkzeug.datastructures import MultiDict
 
 from spamfilter.app.inbox import lists
 from spamfilter.app.learning.labels import label_messages, undo_action
 from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.messages.add import add_mail
+from spamfilter.app.senders.rules import change_rules
 from spamfilter.importers import Mail
 from tests.support.fixtures.stores import on_both_databases
 from tests.support.made_up import labelled_mail, message
+from tests.support.senders import received
 from tests.support.steps import learn, retrain_account, train_on
 
 
@@ -236,6 +239,58 @@ def test_delete_asks_first(client, account):
     assert account_stats(account).messages == 1
     post(client, "/delete", confirmed=1, **fields(question.css_first("main form")))
     assert client.get(f"/messages/{doomed}").status_code == 404
+
+
+@pytest.fixture
+def junked(account, trained):
+    """Two messages from a shop and one from a stranger, all called spam."""
+    senders = "shop@a.example", "shop@a.example", "other@b.example"
+    ids = add(account, *map(received, senders))
+    assert set(ids) <= set(listed(account, "spam"))
+    return ids
+
+
+def confirmation(page):
+    form = page.css_first("main form")
+    sent = MultiDict(
+        (field.attrs["name"], field.attrs["value"] or "") for field in form.css("input")
+    )
+    return sent.to_dict(flat=False) | {"confirmed": 1}
+
+
+@pytest.mark.parametrize("allowed", ["before the question", "after the question"])
+def test_delete_spares_ticked_mail_that_has_left_the_list(client, account, junked, allowed):
+    if allowed == "before the question":
+        change_rules(account, {"shop@a.example": "allow"})
+    question = post(client, "/delete", list="spam", message_id=junked)
+    change_rules(account, {"shop@a.example": "allow"})
+
+    answer = post(client, "/delete", **confirmation(question))
+
+    told = question if allowed == "before the question" else answer
+    assert "Kept 2 messages that left this list" in told.text()
+    assert [row.id for row in lists.rows(account, junked)] == junked[:2]
+
+
+def test_the_open_message_is_deleted_whichever_list_stands_beside_it(client, account, junked):
+    reader = html(client.get(f"/messages/{junked[0]}?list=unsure")).css_first("#decide")
+    question = post(client, reader.css_first(".danger").attrs["formaction"], **fields(reader))
+
+    post(client, "/delete", **confirmation(question))
+
+    assert [row.id for row in lists.rows(account, junked)] == junked[1:]
+
+
+def test_deleting_a_whole_list_asks_with_its_true_count_and_holds_to_that(client, account, junked):
+    change_rules(account, {"shop@a.example": "allow"})
+    question = post(client, "/delete", list="spam", everything=9)
+    assert "Delete 7 messages?" in question.text()
+    assert "6 labels would be unlearned." in question.text()
+
+    change_rules(account, {"shop@a.example": None})
+    assert client.post("/delete", data=confirmation(question)).status_code == 400
+    change_rules(account, {"shop@a.example": "allow"})
+    assert "Deleted 7 messages." in post(client, "/delete", **confirmation(question)).text()
 
 
 def test_bad_requests_are_refused_and_change_nothing(client, account):

@@ -47,6 +47,12 @@ def count_stored(account: Account, message_ids: Iterable[int]) -> int:
         return len(messages.states(tx, message_ids))
 
 
+def count_labelled(account: Account, message_ids: Iterable[int]) -> int:
+    """Return how many labels a delete of these messages would unlearn."""
+    with account.read() as tx:
+        return len(messages.labelled(tx, message_ids))
+
+
 def expired_messages(account: Account, settings: Settings) -> list[int]:
     """Return the ids of the messages that are past these settings' retention period."""
     if not settings.retention_days:

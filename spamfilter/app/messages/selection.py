@@ -19,7 +19,6 @@ class Selection(NamedTuple):
 
     message_ids: list[int]
     record_ids: list[int]
-    labelled: int  # of the messages
 
 
 def by_sender_and_age(
@@ -37,7 +36,7 @@ def by_sender_and_age(
         ids = [key for key, sender in lists.senders(tx, before) if _is_from(sender, patterns)]
         owners = [tx, Transaction(tx.connection, NOBODY)] if with_unowned else [tx]
         recorded = (row for owner in owners for row in records.senders(owner, before))
-        return _selection(tx, ids, [key for key, sender in recorded if _is_from(sender, patterns)])
+        return Selection(ids, [key for key, sender in recorded if _is_from(sender, patterns)])
 
 
 def by_identity(account: Account, identities: Iterable[str], *, with_unowned: bool) -> Selection:
@@ -46,7 +45,7 @@ def by_identity(account: Account, identities: Iterable[str], *, with_unowned: bo
     with account.read() as tx:
         owners = [tx, Transaction(tx.connection, NOBODY)] if with_unowned else [tx]
         record_ids = [key for owner in owners for key in records.ids_of(owner, wanted)]
-        return _selection(tx, list(messages.find(tx, wanted).values()), record_ids)
+        return Selection(list(messages.find(tx, wanted).values()), record_ids)
 
 
 def delete_selection(account: Account, selection: Selection) -> int:
@@ -57,11 +56,6 @@ def delete_selection(account: Account, selection: Selection) -> int:
             records.delete(Transaction(tx.connection, NOBODY), selection.record_ids)
             pending.mark(tx, Work.DELETE_TOKENS)  # which ends with a scrub
     return delete_messages(account, selection.message_ids)
-
-
-def _selection(tx: Transaction, message_ids: list[int], record_ids: list[int]) -> Selection:
-    labelled = sum(bool(state.label) for state in messages.states(tx, message_ids).values())
-    return Selection(message_ids, record_ids, labelled)
 
 
 def _is_from(sender: str, patterns: Sequence[str]) -> bool:

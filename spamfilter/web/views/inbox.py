@@ -11,14 +11,14 @@ from flask.typing import ResponseReturnValue
 
 from spamfilter.app.inbox import lists
 from spamfilter.app.learning.labels import Action, label_messages, undo_action
-from spamfilter.app.messages.delete import delete_messages
+from spamfilter.app.messages.delete import count_labelled, delete_messages
 from spamfilter.app.senders.rules import change_rules
 from spamfilter.errors import SpamFilterError
 from spamfilter.formatting import counted
 from spamfilter.importers.sender_patterns import pattern_in
 from spamfilter.mail import Message, parse
 from spamfilter.store.lists import MessageRow
-from spamfilter.terms import Label, RuleKind
+from spamfilter.terms import Label, RuleKind, Verdict
 from spamfilter.web.auth.sign_in import LOCAL_PATH
 from spamfilter.web.filters import good
 from spamfilter.web.places import Place, number, numbers
@@ -95,30 +95,36 @@ def undo() -> ResponseReturnValue:
 @blueprint.get("/delete")
 def ask_to_delete() -> str:
     """Ask whether to delete the chosen messages. It has an address, so that Back can return."""
-    place, seen = Place.of_request(), number("everything")
-    if seen:
+    place, spared = Place.of_request(), 0
+    if number("everything"):
         ids = lists.everything_in(g.account, place.list, place.q)
-        ids = ids if len(ids) == seen else []
     else:
-        ids = [row.id for row in lists.rows(g.account, numbers("message_id"))]
-    shown = lists.rows(g.account, ids[: lists.PAGE_SIZE])
-    return render_template("inbox/delete.html", place=place, rows=shown, total=len(ids))
+        ids, spared = _still_listed(place, numbers("message_id"))
+    return render_template(
+        "inbox/delete.html",
+        place=place,
+        rows=lists.rows(g.account, ids[: lists.PAGE_SIZE]),
+        ids=ids,
+        labelled=count_labelled(g.account, ids),
+        spared=_spared(spared),
+    )
 
 
 @blueprint.post("/delete")
 def delete() -> ResponseReturnValue:
     """Delete the chosen messages. That cannot be undone, so it asks first."""
-    place = Place.of_request()
-    ids = _chosen(place)
+    place, seen, spared = Place.of_request(), number("everything"), 0
     if not request.form.get("confirmed"):
-        chosen: dict[str, Any] = {"message_id": ids}
-        if number("everything"):
-            chosen = {"everything": len(ids)}
+        chosen: dict[str, Any] = {"everything": seen} if seen else {"message_id": _chosen(place)}
+        chosen["scope"] = request.values.get("scope")
         return redirect(url_for(".ask_to_delete", **place._asdict(), **chosen), 303)
+    ids = _chosen(place)
+    if not seen:
+        ids, spared = _still_listed(place, ids)
     deleted = delete_messages(g.account, ids)
     jobs.of().refresh(g.account, pause=0)
-    outcome = f"Deleted {counted(deleted, 'message')}." if deleted else "Deleted already."
-    return _onward(place.url(), outcome)
+    outcome = f"Deleted {counted(deleted, 'message')}." if deleted or spared else "Deleted already."
+    return _onward(place.url(), f"{outcome} {_spared(spared)}".rstrip())
 
 
 def _inbox(opened: MessageRow | None) -> str:
@@ -172,6 +178,21 @@ def _chosen(place: Place) -> list[int]:
     if not ids:
         raise SpamFilterError("No message is selected. Tick one or more first.")
     return ids
+
+
+def _still_listed(place: Place, ids: list[int]) -> tuple[list[int], int]:
+    """Return the ticked mail to delete, and how many messages have left its list of verdicts.
+
+    With the `scope` "open", the message was chosen for itself, whichever list stood beside it.
+    """
+    rows = lists.rows(g.account, ids)
+    by_verdict = place.list in list(Verdict) and request.values.get("scope") != "open"
+    listed = [row.id for row in rows if not by_verdict or (row.label or row.verdict) == place.list]
+    return listed, len(rows) - len(listed)
+
+
+def _spared(count: int) -> str:
+    return f"Kept {counted(count, 'message')} that left this list meanwhile." if count else ""
 
 
 def _labelled(action: Action, name: str | None, kept: int) -> str:
