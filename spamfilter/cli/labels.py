@@ -122,7 +122,7 @@ def import_(inputs: Inputs, paths: tuple[str, ...]) -> None:
     account = open_account()
     with progress_bar() as progress:
         done = add_mail(account, inputs.paths(paths), workers=workers(), progress=progress)
-        if done.left_stale:
+        if account.needs_refresh():
             refresh_now(account, progress)
     inputs.require_some()
     copies = len(done.ids) - done.stored

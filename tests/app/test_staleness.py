@@ -285,3 +285,26 @@ def test_paging_while_scores_lag_shows_all_that_stays_in_the_list_once(account, 
         shown += [row.id for row in page.rows]
 
     assert shown == staying
+
+
+def test_a_forgotten_labels_verdict_notes_the_site_settings_that_it_follows(owner_of):
+    owner = owner_of(0)
+    label_messages(owner.account, owner.friends_mail[:1], "ham")
+    owner.change_the_trusted_servers()
+
+    label_messages(owner.account, owner.friends_mail[:1], None)
+
+    with owner.account.read() as tx:
+        assert staleness.marks(tx).everything
+        assert not staleness.is_reconfigured(tx)
+
+
+def test_an_import_that_verifies_a_domain_ends_with_no_stale_verdict(owner_of, cli, tmp_path):
+    owner = owner_of(0)
+    files = [tmp_path / f"{number}.eml" for number in range(3)]
+    for file in files:
+        file.write_bytes(received(BANK, "pass"))
+
+    cli("import", *files)
+
+    assert as_stored(owner.account) == exact(owner.account)

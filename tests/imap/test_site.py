@@ -8,8 +8,8 @@ from spamfilter.app.accounts.accounts import DisabledError
 from spamfilter.app.accounts.addresses import add_address
 from spamfilter.app.delivery.records import own_deliveries
 from spamfilter.app.digest.links import LinkAction, link_token
+from spamfilter.app.digest.sending import signed, signing_key
 from spamfilter.app.learning.stats import account_stats
-from spamfilter.app.scoring.digest_signature import signed, signing_key
 from spamfilter.imap import mailboxes, web_sign_in
 from spamfilter.imap.sync.run import sync
 from spamfilter.mail import identity_of

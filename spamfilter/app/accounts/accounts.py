@@ -67,6 +67,10 @@ class Account:
                 staleness.mark(tx)
             return load_settings(tx)
 
+    def needs_refresh(self) -> bool:
+        """Return whether a change has left the account any work for a refresh."""
+        return self.id in staleness.accounts_with_work(self.database)
+
     def access(self) -> Access:
         """Return whether the account is an operator's, and whether it is disabled."""
         with self.read() as tx:

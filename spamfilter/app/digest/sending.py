@@ -1,6 +1,7 @@
 """When a digest is due, where it goes, and handing it to the configured SMTP server."""
 
 import logging
+import secrets
 import smtplib
 import ssl
 from collections.abc import Iterable
@@ -11,13 +12,14 @@ from ipaddress import ip_address
 from spamfilter.app.accounts.accounts import Account, Store
 from spamfilter.app.digest import links
 from spamfilter.app.digest.letter import write_letter
-from spamfilter.app.scoring.digest_signature import signed, signing_key
+from spamfilter.app.scoring.digest_signature import HEADER, signature
 from spamfilter.app.upkeep.reclassify import update_all_verdicts
 from spamfilter.config import Config
 from spamfilter.errors import SpamFilterError, for_log
 from spamfilter.mail.domains import normal_address
 from spamfilter.mail.recipients import canonical_recipient, is_address
-from spamfilter.store import addresses
+from spamfilter.store import addresses, site_values
+from spamfilter.store.database import Transaction
 from spamfilter.store.deliveries import digests
 from spamfilter.store.deliveries.digests import DigestState
 from spamfilter.store.locks import lock
@@ -76,6 +78,17 @@ def send_digest(store: Store, account: Account) -> tuple[int, str]:
         with account.write() as tx:
             digests.save(tx, state)
     return len(entries), recipient
+
+
+def signing_key(tx: Transaction) -> str:
+    """Return the site's key, and make it first if there is none. It needs a writer."""
+    site_values.save(tx, site_values.DIGEST_KEY, secrets.token_hex(32), replace=False)
+    return str(site_values.get(tx, site_values.DIGEST_KEY))
+
+
+def signed(key: str, raw: bytes) -> bytes:
+    """Return a digest with its signature on top."""
+    return f"{HEADER}:\r\n {signature(key, raw)}\r\n".encode() + raw
 
 
 def own_addresses(account: Account) -> list[str]:

@@ -55,7 +55,7 @@ def receive(
     progress: Progress = silent,
     attached: bool = False,
 ) -> Received:
-    """Store the mail in the files. If it brought labels, bring the verdicts up to date."""
+    """Store the mail in the files. If any verdicts are then stale, bring them up to date."""
     skipped: list[Skipped] = []
     tally = Tally(
         lambda skip: skipped.append(skip) if len(skipped) < MAX_SKIPS_NAMED else None, attached
@@ -68,8 +68,7 @@ def receive(
             mails = tally.mails(entries, Label(labels) if labels in ("spam", "ham") else None)
             done = add_mail(account, mails, origin="upload", progress=progress)
     record_sent(account, tally.sent)
-    changed = done.action.changed or done.action.confirmed or done.left_stale or tally.sent
-    retrained = refresh(account, progress=progress).retrained if changed else None
+    retrained = refresh(account, progress=progress).retrained if account.needs_refresh() else None
     return Received(done, tally, skipped, retrained.left_out if retrained else 0)
 
 

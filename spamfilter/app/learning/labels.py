@@ -179,6 +179,7 @@ def apply_labels(
     }
     update_model(tx, model_slice, relabelled, counts_only=action.counts_only)
     if forgotten:  # they stand under their verdicts again
+        staleness.note_site_settings(tx)
         messages.set_verdicts(tx, [(m.verdict, m.score, m.id) for m in score_stored(tx, forgotten)])
 
 

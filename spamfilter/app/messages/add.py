@@ -38,7 +38,6 @@ class Added:
     action: Action
     ids: list[int] = field(default_factory=list)  # one for each mail but digests, in order
     stored: int = 0  # the others were copies of stored mail
-    left_stale: bool = False  # it changed how senders are verified, so verdicts need a refresh
 
 
 def add_message(
@@ -91,7 +90,8 @@ def add_mail(
                 # A retrain switched the tokeniser meanwhile.
                 batch = [(mail, prepare(mail.raw, live)) for mail, _ in batch]
             ids, new = _store(tx, generation, batch, origin, done.action.counts_only)
-            done.left_stale |= bool(new) and add_claims(tx, new)
+            if new:
+                add_claims(tx, new)
             labels = {
                 message_id: SourcedLabel(
                     mail.label, source or mail.label_source or LabelSource.PERSON
@@ -99,9 +99,7 @@ def add_mail(
                 for message_id, (mail, _) in zip(ids, batch, strict=True)
                 if mail.label
             }
-            if (
-                done.action.counts_only and not unwrap
-            ):  # apply_labels would not look for new wrappers
+            if done.action.counts_only and not unwrap:  # apply_labels would miss new wrappers
                 tokenise_originals(tx, generation, sorted(labels.keys() & new))
             apply_labels(tx, done.action, labels, new)
         done.ids += ids

@@ -1,7 +1,6 @@
 """Knowing our own digests. They quote spam, so they must be neither junked nor learned."""
 
 import hmac
-import secrets
 
 from spamfilter.mail import identity_of
 from spamfilter.mail.headers import topmost_fields
@@ -14,17 +13,6 @@ SEARCHED_BYTES = 64 << 10
 _NAME = HEADER.lower()
 
 
-def signing_key(tx: Transaction) -> str:
-    """Return the site's key, and make it first if there is none. It needs a writer."""
-    site_values.save(tx, site_values.DIGEST_KEY, secrets.token_hex(32), replace=False)
-    return str(site_values.get(tx, site_values.DIGEST_KEY))
-
-
-def signed(key: str, raw: bytes) -> bytes:
-    """Return a digest with its signature on top."""
-    return f"{HEADER}:\r\n {_signature(key, raw)}\r\n".encode() + raw
-
-
 def may_be_digest(raw: bytes) -> bool:
     """Return whether a message names the header. It is quick, and needs no store."""
     return _NAME.encode() in raw[:SEARCHED_BYTES].lower()
@@ -35,9 +23,9 @@ def is_digest(tx: Transaction, raw: bytes) -> bool:
     if not (may_be_digest(raw) and (key := site_values.get(tx, site_values.DIGEST_KEY))):
         return False
     sent = topmost_fields(raw).get(_NAME, b"").strip()
-    return hmac.compare_digest(sent, _signature(key, raw).encode())
+    return hmac.compare_digest(sent, signature(key, raw).encode())
 
 
-def _signature(key: str, raw: bytes) -> str:
+def signature(key: str, raw: bytes) -> str:
     """Sign the identity: it covers the text and the main fields, and survives delivery."""
     return hmac.new(key.encode(), b"digest " + identity_of(raw).encode(), "sha256").hexdigest()

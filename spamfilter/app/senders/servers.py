@@ -31,8 +31,8 @@ def update_servers(account: Account) -> None:
             _save(tx, detected)
 
 
-def add_claims(tx: Transaction, by_message: Mapping[int, SenderClaim]) -> bool:
-    """Store the claims of new mail. Return whether they left other verdicts stale.
+def add_claims(tx: Transaction, by_message: Mapping[int, SenderClaim]) -> None:
+    """Store the claims of new mail, which may leave other verdicts stale.
 
     They do if a server is now detected, or if a domain's mail is now normally verified.
     """
@@ -47,22 +47,22 @@ def add_claims(tx: Transaction, by_message: Mapping[int, SenderClaim]) -> bool:
         domains = set()
     domains -= verifying_domains(tx, domains, servers)
     claims.add(tx, by_message)
-    if is_stale := bool(verifying_domains(tx, domains, servers)):
+    if verifying_domains(tx, domains, servers):
         staleness.mark(tx)
     if len(by_message) < old.detect_after:
         claims.save_servers(tx, detect_after=old.detect_after - len(by_message))
-        return is_stale
+        return
     detected, total = _detect(tx)
     claims.save_servers(tx, detect_after=int(total * DETECT_AFTER_GROWTH))
-    return (detected != old.detected and _save(tx, detected)) or is_stale
+    if detected != old.detected:
+        _save(tx, detected)
 
 
-def _save(tx: Transaction, detected: str) -> bool:
-    """Store newly detected servers, and return whether that leaves verdicts stale."""
+def _save(tx: Transaction, detected: str) -> None:
+    """Store newly detected servers, and mark the verdicts stale if they bear on any."""
     claims.save_servers(tx, detected=detected)
-    if is_stale := tx.site.trusted_authserv is None and facts.exist(tx):
+    if tx.site.trusted_authserv is None and facts.exist(tx):
         staleness.mark(tx)
-    return is_stale
 
 
 def _detect(tx: Transaction) -> tuple[str, int]:

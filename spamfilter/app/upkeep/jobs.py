@@ -88,7 +88,7 @@ class Jobs:
 
     def follow_up(self, account: Account) -> None:
         """Refresh, if a change has left the account any work."""
-        if account.id in staleness.accounts_with_work(account.database):
+        if account.needs_refresh():
             self.refresh(account)
 
     def status(self, account: Account) -> JobStatus:

@@ -72,8 +72,7 @@ def messages() -> Json:
 def add() -> tuple[Json, int]:
     """Store the message in the body, and learn it if a label is given."""
     done = add_message(g.account, _raw_message(), request.args.get("label"), origin="api")
-    if done.action.changed:
-        jobs.of().refresh(g.account)
+    jobs.of().follow_up(g.account)
     return message(done.ids[0]), 201 if done.stored else 200
 
 
@@ -175,18 +174,15 @@ def _page_number() -> int:
 
 
 def _relabel(message_id: int, name: str | None) -> Json:
-    found = lists.row(g.account, message_id)
-    action = label_messages(g.account, [found.id], name)
-    if action.changed or action.confirmed:
-        jobs.of().refresh(g.account)
-    return message(found.id)
+    label_messages(g.account, [message_id], name)
+    jobs.of().follow_up(g.account)
+    return message(message_id)
 
 
 def _change_rule(pattern: str, kind: RuleKind | None) -> Json:
-    if change_rules(g.account, {pattern: kind}).changed:
-        jobs.of().refresh(g.account)
-    elif kind is None:
+    if not change_rules(g.account, {pattern: kind}).changed and kind is None:
         raise NotFoundError("There is no such rule. GET /senders lists them.")
+    jobs.of().follow_up(g.account)
     return {"pattern": pattern, "kind": kind}
 
 
