@@ -16,7 +16,7 @@ from spamfilter.app.backup import exports, snapshots
 from spamfilter.app.damage import repair
 from spamfilter.app.digest import sending
 from spamfilter.app.inbox import lists
-from spamfilter.app.learning import retrain, site_model
+from spamfilter.app.learning import site_model
 from spamfilter.app.learning.labels import label_messages, undo_action
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.delete import delete_messages
@@ -27,7 +27,6 @@ from spamfilter.app.senders.rules import change_rules
 from spamfilter.app.senders.sent import record_sent
 from spamfilter.app.senders.site_rules import change_site_rules
 from spamfilter.app.upkeep import reclassify
-from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.errors import Cancelled
 from spamfilter.importers import Mail
 from spamfilter.store import messages, schema
@@ -35,7 +34,7 @@ from spamfilter.store.database import Database
 from spamfilter.terms import Verdict
 from tests.support.made_up import borderline_mail, labelled_mail
 from tests.support.senders import SERVER, received, sent
-from tests.support.steps import reclassify_account, stored_states, train_on
+from tests.support.steps import reclassify_account, retrain_account, stored_states, train_on
 
 BANK, FRIEND, SHOP = "desk@bank.example", "pal@home.example", "news@shop.example"
 
@@ -116,16 +115,21 @@ class Owner:
     def change_sent_mail(self):
         record_sent(self.account, [sent(SHOP)])
 
-    def change_by_retraining(self):
-        # A label that the model disagrees with makes a step, which a retrain makes otherwise.
-        label_messages(self.account, self.add([received(SHOP, like="spam")]), "ham")
+    def skew_the_model(self):
+        """Score the mail by a model that no retrain or repair would give."""
+        with self.account.write() as tx:
+            skewed = {"slope": 1.0, "intercept": 5.0}
+            tx.execute(
+                schema.models.update().where(tx.owns(schema.models)).values(calibration=skewed)
+            )
         reclassify_account(self.account)
-        with self.account.job():
-            retrain.rebuild(self.account)
+
+    def change_by_retraining(self):
+        self.skew_the_model()
+        retrain_account(self.account)
 
     def change_by_a_repair_that_is_cut_short(self):
-        label_messages(self.account, self.add([received(SHOP, like="spam")]), "ham")
-        refresh(self.account, force_retrain=True)
+        self.skew_the_model()
         with patch.object(repair, "refresh", side_effect=Cancelled), pytest.raises(Cancelled):
             repair.repair(self.store)
 

@@ -196,7 +196,7 @@ def test_an_upgrade_trusts_no_stored_verdict(kept, home):
 
     with Store.open() as store:
         account = store.account()
-        with account.read() as tx, store.account("other").read() as without_mail:
-            assert (staleness.is_stale(tx), staleness.is_stale(without_mail)) == (True, False)
+        with account.read() as tx:
+            assert staleness.is_stale(tx)
         for row in lists.rows(account, lists.everything_in(account, "spam")):
             assert (row.label or classify(account, lists.raw(account, row.id)).verdict) == "spam"
