@@ -10,7 +10,7 @@ import click
 from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.learning.wrappers import identities_of
 from spamfilter.app.messages import selection
-from spamfilter.app.messages.delete import count_labelled, count_stored
+from spamfilter.app.messages.delete import count_stored
 from spamfilter.app.messages.query import parse_day, start_of
 from spamfilter.app.messages.selection import Selection
 from spamfilter.cli.context import every_account, open_account
@@ -57,7 +57,7 @@ def delete(
     accounts = every_account() if for_all else [open_account()]
     for account in accounts:
         chosen = select(account, with_unowned=for_all and account == accounts[0])
-        labelled = 0 if paths else count_labelled(account, chosen.message_ids)
+        labelled = 0 if paths else count_stored(account, chosen.message_ids, labelled=True)
         number = len(chosen.message_ids) if dry_run else _delete(account, chosen)
         done = f"{'Would delete' if dry_run else 'Deleted'} {counted(number, 'message')}"
         if labelled:

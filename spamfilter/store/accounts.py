@@ -78,9 +78,9 @@ def scored_under(tx: Transaction) -> str:
     return next((row.scored_under for row in tx.run(SCORED_UNDER)), "")
 
 
-def settings(tx: Transaction) -> dict[str, Any]:
-    """Return the settings that were changed from their defaults."""
-    return next((row.settings for row in tx.run(SETTINGS)), None) or {}
+def value(tx: Transaction, column: str) -> Any:
+    """Return a column of the account's row, or None if the account was removed."""
+    return tx.execute(sa.select(accounts.c[column]).where(accounts.c.id == tx.account_id)).scalar()
 
 
 def setting_layers(tx: Transaction) -> SettingLayers:
@@ -94,11 +94,6 @@ def access(tx: Transaction) -> Access:
     return next(map(Access._make, tx.run(ACCESS)), Access(False, True))
 
 
-def change(tx: Transaction, **values: bool | str) -> None:
+def change(tx: Transaction, **values: object) -> None:
     """Set columns of the account's row."""
     tx.execute(accounts.update().where(accounts.c.id == tx.account_id).values(**values))
-
-
-def save_settings(tx: Transaction, values: dict[str, Any]) -> None:
-    """Replace the stored settings."""
-    tx.execute(accounts.update().where(accounts.c.id == tx.account_id).values(settings=values))

@@ -29,18 +29,6 @@ class Token(NamedTuple):
     created_at: datetime
 
 
-def password_hash(tx: Transaction) -> str | None:
-    """Return the hash of the account's password, if it has one."""
-    query = sa.select(accounts.c.password_hash).where(accounts.c.id == tx.account_id)
-    return tx.execute(query).scalar()
-
-
-def set_password_hash(tx: Transaction, password_hash: str) -> None:
-    """Store the hash of the account's new password."""
-    row = accounts.update().where(accounts.c.id == tx.account_id)
-    tx.execute(row.values(password_hash=password_hash))
-
-
 def add_token(tx: Transaction, name: str, secret_hash: str) -> None:
     """Store a bearer token's hash under a name."""
     row = api_tokens.insert().values(account_id=tx.account_id)
@@ -53,9 +41,10 @@ def tokens(tx: Transaction) -> list[Token]:
     return [Token(*row) for row in tx.rows(query.order_by(api_tokens.c.id))]
 
 
-def remove_token(tx: Transaction, token_id: int) -> None:
-    """Delete a bearer token."""
-    tx.execute(api_tokens.delete().where(tx.owns(api_tokens), api_tokens.c.id == token_id))
+def remove_token(tx: Transaction, token_id: int) -> bool:
+    """Delete a bearer token, and return whether the account had it."""
+    row = api_tokens.delete().where(tx.owns(api_tokens), api_tokens.c.id == token_id)
+    return tx.execute(row).rowcount > 0
 
 
 def token_owner(connection: sa.Connection, secret_hash: str) -> tuple[int, str] | None:

@@ -46,7 +46,7 @@ READERS: dict[str, Callable[[bytes], object]] = {
 
 def file_fault(connection: sa.Connection) -> str | None:
     """Return the first fault that SQLite finds in its pages and indexes, if any."""
-    if not _is_sqlite(connection):
+    if connection.dialect.name != "sqlite":
         return None
     finding = str(connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar())
     return None if finding == "ok" else finding.splitlines()[-1]
@@ -69,7 +69,7 @@ def is_damaged(connection: sa.Connection, table: sa.Table, *names: str) -> Condi
         for column in columns
         if str(column) in CHOICES
     ]
-    if _is_sqlite(connection):
+    if connection.dialect.name == "sqlite":
         _add_functions(connection)
         faults += (column.is_not(None) & _is_unreadable(column) for column in columns)
         faults += (column.is_(None) for column in columns if not column.nullable)
@@ -77,10 +77,6 @@ def is_damaged(connection: sa.Connection, table: sa.Table, *names: str) -> Condi
             for key in column.foreign_keys:
                 faults.append(column.is_not(None) & column.not_in(sa.select(key.column)))
     return sa.or_(sa.false(), *faults)
-
-
-def _is_sqlite(connection: sa.Connection) -> bool:
-    return connection.dialect.name == "sqlite"
 
 
 def _is_unreadable(column: sa.Column[Any]) -> Condition:

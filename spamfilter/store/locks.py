@@ -33,19 +33,16 @@ def _busy(name: str) -> BusyError:
 def _file_lock(path: Path, name: str, wait: bool) -> Iterator[None]:
     from filelock import FileLock, Timeout  # slow to import, and most commands take no lock
 
-    held = FileLock(path)
     try:
-        held.acquire(blocking=wait, poll_interval=POLL_SECONDS)
+        held = FileLock(path).acquire(blocking=wait, poll_interval=POLL_SECONDS)
     except Timeout:
         raise _busy(name) from None
     except OSError as error:
         raise StoreError(
             f"Cannot write {path}: {error.strerror}. Check the folder's permissions and free space."
         ) from error
-    try:
+    with held:
         yield
-    finally:
-        held.release()
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """The database's own files: scrubbing them."""
 
 import time
-from pathlib import Path
 
 from spamfilter.errors import StoreError
 from spamfilter.store import accounts, pending, search
@@ -25,7 +24,8 @@ def scrub_if_due(database: Database, *, at_night: bool) -> str | None:
         if not marks:
             return None
         later = "Traces of the deleted mail stay in the store's files until the nightly job."
-        if is_shared and not at_night and _size(database.file) > MAX_SHARED_BYTES_BY_DAY:
+        size = database.file.stat().st_size if database.file else 0
+        if is_shared and not at_night and size > MAX_SHARED_BYTES_BY_DAY:
             return f"{later} Rewriting them now would hold up the other accounts."
         try:
             scrub(database)
@@ -62,7 +62,3 @@ def _empty_log(database: Database) -> None:
             if time.monotonic() > deadline:
                 raise StoreError("Another process is reading the store, as a backup does.")
             time.sleep(CHECKPOINT_TRY_SECONDS)
-
-
-def _size(file: Path | None) -> int:
-    return file.stat().st_size if file else 0

@@ -48,6 +48,7 @@ IDENTITIES = sa.select(messages.c.identity, messages.c.id).where(messages.c.acco
 STATES = sa.select(messages.c.id, *messages.c[State._fields[:-1]], label_in_bulk).where(
     messages.c.account_id == ACCOUNT
 )
+LABELLED = sa.select(*messages.c[Labelled._fields[:-1]], label_in_bulk)
 TO_RESCORE = (
     sa.select(*messages.c["id", "label", "verdict", "score"], *vectors.c["ids", "counts", "layout"])
     .join(vectors)
@@ -129,25 +130,21 @@ def subjects(tx: Transaction, ids: Iterable[int]) -> dict[int, str]:
 
 def labelled(tx: Transaction, ids: Iterable[int] | None = None) -> list[Labelled]:
     """Return the labelled messages, of all or of those with these ids, in no particular order."""
-    query = sa.select(*messages.c[Labelled._fields[:-1]], label_in_bulk)
-    if ids is not None:
-        query = query.where(among(tx, messages.c.id, ids))
+    query = LABELLED if ids is None else LABELLED.where(among(tx, messages.c.id, ids))
     rows = tx.rows(query.where(tx.owns(messages), messages.c.label.is_not(None)))
     return [Labelled(*row) for row in rows]
 
 
 def newest_labelled(tx: Transaction, label: str, limit: int) -> list[Labelled]:
     """Return the newest messages with this label."""
-    query = sa.select(*messages.c[Labelled._fields[:-1]], label_in_bulk).where(tx.owns(messages))
-    query = query.where(is_labelled, messages.c.label == label)
+    query = LABELLED.where(tx.owns(messages), is_labelled, messages.c.label == label)
     rows = tx.rows(query.order_by(message_date.desc(), messages.c.id.desc()).limit(limit))
     return [Labelled(*row) for row in rows]
 
 
 def as_labelled(tx: Transaction, labels: Mapping[int, str]) -> list[Labelled]:
     """Return these messages as `labelled` would, if they had these labels."""
-    query = sa.select(*messages.c[Labelled._fields[:-1]], label_in_bulk)
-    rows = tx.rows(query.where(tx.owns(messages), among(tx, messages.c.id, labels)))
+    rows = tx.rows(LABELLED.where(tx.owns(messages), among(tx, messages.c.id, labels)))
     return [Labelled(*row)._replace(label=labels[row.id]) for row in rows]
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from spamfilter.store.database import Transaction
-from spamfilter.store.schema import accounts, runs
+from spamfilter.store.schema import runs
 from spamfilter.terms import now
 
 
@@ -51,9 +51,3 @@ def keep_newest(tx: Transaction, kind: str, number: int) -> None:
     of_kind = tx.owns(runs), runs.c.kind == kind
     newest = sa.select(runs.c.id).where(*of_kind).order_by(runs.c.id.desc()).limit(number)
     tx.execute(runs.delete().where(*of_kind, runs.c.id.not_in(newest)))
-
-
-def account_made_at(tx: Transaction) -> datetime:
-    """Return when the account was made."""
-    query = sa.select(accounts.c.created_at).where(accounts.c.id == tx.account_id)
-    return tx.execute(query).scalar() or now()

@@ -62,7 +62,7 @@ class Account:
         """Save the changes; None goes back to the site's default. Verdicts follow at a refresh."""
         with self.write() as tx:
             fields = set(map(load_settings(tx).field_named, changes))
-            accounts.save_settings(tx, with_changes(*accounts.setting_layers(tx), changes))
+            accounts.change(tx, settings=with_changes(*accounts.setting_layers(tx), changes))
             if fields - NOT_FOR_SCORES or not fields:
                 staleness.mark(tx)
             return load_settings(tx)

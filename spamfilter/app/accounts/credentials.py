@@ -4,13 +4,13 @@ import hashlib
 import secrets
 import unicodedata
 from datetime import timedelta
-from typing import NamedTuple
+from typing import Any
 
 from werkzeug.security import check_password_hash, generate_password_hash
 
 from spamfilter.app.accounts.accounts import Account, Store
 from spamfilter.errors import NotFoundError, SpamFilterError
-from spamfilter.store import credentials, history
+from spamfilter.store import accounts, credentials, history
 from spamfilter.store.credentials import BrowserSession, Token
 from spamfilter.store.database import Transaction
 from spamfilter.terms import ActionKind, now
@@ -24,13 +24,6 @@ LINK_LIFETIME = timedelta(days=3)
 MAX_SESSIONS = 100  # of one account; a new one ends the oldest
 
 _LINK_IS_OVER = "This link has been used, or has expired. Ask an operator for a new one."
-
-
-class SignedIn(NamedTuple):
-    """A live session, and whose it is."""
-
-    session_id: int
-    account: Account
 
 
 def set_password(account: Account, password: str) -> None:
@@ -79,7 +72,7 @@ def _hashed(password: str) -> str:
 
 
 def _save_password(tx: Transaction, hashed: str) -> None:
-    credentials.set_password_hash(tx, hashed)
+    accounts.change(tx, password_hash=hashed)
     credentials.remove_sessions(tx)
     credentials.remove_link(tx)
 
@@ -114,14 +107,11 @@ def begin_session(account: Account, browser: str, address: str) -> str:
     return secret
 
 
-def find_session(store: Store, secret: str) -> SignedIn | None:
-    """Return the session that has this secret, unless it has ended."""
+def find_session(store: Store, secret: str) -> tuple[int, Account] | None:
+    """Return the id and the account of the session that has this secret, unless it has ended."""
     with store.database.transaction() as connection:
         found = credentials.find_session(connection, _secret_hash(secret), now() - SESSION_LIFETIME)
-    if found is None:
-        return None
-    session_id, account_id, name = found
-    return SignedIn(session_id, Account(store.database, account_id, name))
+    return (found[0], Account(store.database, *found[1:])) if found else None
 
 
 def sessions(account: Account) -> list[BrowserSession]:
@@ -164,11 +154,10 @@ def tokens(account: Account) -> list[Token]:
 def revoke_token(account: Account, token_id: int) -> None:
     """Delete one of the account's bearer tokens."""
     with account.write() as tx:
-        if token_id not in (token.id for token in credentials.tokens(tx)):
+        if not credentials.remove_token(tx, token_id):
             raise NotFoundError(
                 f"This account has no token {token_id}. See `spamfilter account token --list`."
             )
-        credentials.remove_token(tx, token_id)
 
 
 def token_owner(store: Store, token: str) -> Account | None:
@@ -178,9 +167,9 @@ def token_owner(store: Store, token: str) -> Account | None:
     return Account(store.database, *found) if found else None
 
 
-def _password_hash(account: Account) -> str | None:
+def _password_hash(account: Account) -> Any:
     with account.read() as tx:
-        return credentials.password_hash(tx)
+        return accounts.value(tx, "password_hash")
 
 
 def _normalised(password: str) -> str:

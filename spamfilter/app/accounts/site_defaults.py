@@ -27,7 +27,7 @@ def change_site_default(store: Store, field: str, value: object) -> list[str]:
         site_values.save(site, site_values.DEFAULTS, defaults)
         for name, account_id in accounts.ids_by_name(site.connection).items():
             tx = Transaction(site.connection, account_id)
-            own = accounts.settings(tx)
+            own = accounts.setting_layers(tx).own
             try:
                 Settings().changed(defaults | own)
             except SpamFilterError as error:

@@ -1,6 +1,5 @@
 """Rebuilding all that follows from the stored mail and its labels."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,6 +10,7 @@ from spamfilter.app.accounts.settings import Settings, load_settings, with_chang
 from spamfilter.app.damage import faults, mail, model
 from spamfilter.app.learning import site_model
 from spamfilter.app.learning.wrappers import raw_to_tokenise
+from spamfilter.app.messages.delete import erase
 from spamfilter.app.messages.search_index import rebuild_search_index
 from spamfilter.app.model import storage
 from spamfilter.app.model.vectors import vectors_for_storing
@@ -24,19 +24,15 @@ from spamfilter.errors import DamageError, SpamFilterError
 from spamfilter.mail import original_of
 from spamfilter.store import (
     accounts,
-    history,
     messages,
-    pending,
     repairs,
     runs,
     search,
     site_values,
 )
 from spamfilter.store.database import Transaction
-from spamfilter.store.deliveries import records
 from spamfilter.store.faults import decoding
 from spamfilter.store.model import generations, vectors
-from spamfilter.store.pending import Work
 from spamfilter.store.senders import claims
 from spamfilter.terms import NOBODY
 from spamfilter.tokens import Tokenizer
@@ -89,7 +85,7 @@ def repair(
             repairs.delete_derived(tx)
             damaged = _read_again(tx, Tokenizer(settings.stemming), workers, progress)
             if delete_damaged and damaged:
-                _delete(tx, damaged)
+                erase(tx, damaged)
                 done.deleted_messages += damaged
             _count_again(tx, settings, progress)
             done.messages += messages.count(tx)
@@ -112,14 +108,14 @@ def _mend_settings(tx: Transaction) -> bool:
     is_site = tx.account_id == NOBODY
     values = {"record_days": 0} if is_site else {}  # recording may have been off
     with suppress(DamageError), decoding("The settings"):
-        stored = accounts.setting_layers(tx).inherited if is_site else accounts.settings(tx)
-        for name, value in stored.items():
+        inherited, own = accounts.setting_layers(tx)
+        for name, value in (inherited if is_site else own).items():
             with suppress(SpamFilterError):
                 values = values | with_changes({}, values, {name: value})
     if is_site:
         site_values.save(tx, site_values.DEFAULTS, values)
     else:
-        accounts.save_settings(tx, values)
+        accounts.change(tx, settings=values)
     return True
 
 
@@ -148,13 +144,6 @@ def _read_again(
         done += len(batch)
         progress("Reading the mail again", done, len(ids))
     return damaged
-
-
-def _delete(tx: Transaction, message_ids: Sequence[int]) -> None:
-    records.delete_of_messages(tx, message_ids)
-    messages.delete(tx, message_ids)
-    history.delete_empty_actions(tx)
-    pending.mark(tx, Work.DELETE_TOKENS)
 
 
 def _count_again(tx: Transaction, settings: Settings, progress: Progress) -> None:

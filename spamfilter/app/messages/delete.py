@@ -11,6 +11,7 @@ from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.learning.labels import NO_LABEL, Action, apply_labels
 from spamfilter.app.parallel import batched
 from spamfilter.store import history, messages, pending
+from spamfilter.store.database import Transaction
 from spamfilter.store.deliveries import records
 from spamfilter.store.model import vectors, vocabulary
 from spamfilter.store.pending import Work
@@ -31,26 +32,25 @@ def delete_messages(
                 states = messages.states(tx, page)
                 ids = [key for key, state in states.items() if not (keep_labelled and state.label)]
                 apply_labels(tx, action, dict.fromkeys(ids, NO_LABEL))
-                records.delete_of_messages(tx, ids)
-                messages.delete(tx, ids)
-                history.delete_empty_actions(tx)
-                pending.mark(tx, Work.DELETE_TOKENS)
+                erase(tx, ids)
                 if facts.exist(tx):  # this mail may have shown that a domain normally verifies
                     staleness.mark_near(tx)
             deleted += len(ids)
     return deleted
 
 
-def count_stored(account: Account, message_ids: Iterable[int]) -> int:
-    """Return how many of these messages are still stored, as after a delete that failed."""
-    with account.read() as tx:
-        return len(messages.states(tx, message_ids))
+def erase(tx: Transaction, message_ids: list[int]) -> None:
+    """Delete messages that no model has learned, with their records and history."""
+    records.delete_of_messages(tx, message_ids)
+    messages.delete(tx, message_ids)
+    history.delete_empty_actions(tx)
+    pending.mark(tx, Work.DELETE_TOKENS)
 
 
-def count_labelled(account: Account, message_ids: Iterable[int]) -> int:
-    """Return how many labels a delete of these messages would unlearn."""
+def count_stored(account: Account, message_ids: Iterable[int], *, labelled: bool = False) -> int:
+    """Return how many of these messages are stored, or how many of them are labelled."""
     with account.read() as tx:
-        return len(messages.labelled(tx, message_ids))
+        return len((messages.labelled if labelled else messages.states)(tx, message_ids))
 
 
 def expired_messages(account: Account, settings: Settings) -> list[int]:

@@ -10,7 +10,7 @@ from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.learning import retrain
 from spamfilter.app.scoring.verdicts import MIN_LABELS
 from spamfilter.errors import BusyError
-from spamfilter.store import runs
+from spamfilter.store import accounts, runs
 from spamfilter.store.database import Database, Transaction
 from spamfilter.store.locks import lock
 from spamfilter.terms import now
@@ -107,7 +107,7 @@ def alert(account: Account, *, scheduled: bool) -> NightlyAlert | None:
         return NightlyAlert("failed", last)
     if last or scheduled:
         with account.read() as tx:
-            since = last.started_at if last else runs.account_made_at(tx)
+            since = last.started_at if last else accounts.value(tx, "created_at") or now()
         if now() - since > MISSED_AFTER and not _is_under_way(account.database):
             return NightlyAlert("missed", last)
     return NightlyAlert("worse", last) if last and _is_still_worse(account, last.figures) else None

@@ -9,7 +9,7 @@ from spamfilter.imap.connection.message_info import Fetched, MessageInfo
 from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.imap.places import JUNK, UNSURE
 from spamfilter.store.imap import deliveries, folders
-from spamfilter.store.imap.deliveries import FOUND, Delivery
+from spamfilter.store.imap.deliveries import CHANGED, FOUND, Delivery
 from spamfilter.store.imap.folders import NEW, Folder, QueuedCopy
 
 
@@ -44,7 +44,7 @@ def follow(
         }
         folders.dequeue(tx, folder.id, rescued)
         folders.remove_copies(tx, folder.id, keys.keys() - rescued.keys())
-        deliveries.note_change(tx, mailbox.id, rescued.values())
+        deliveries.note_event(tx, mailbox.id, CHANGED, rescued.values())
 
 
 def _was_set_aside(delivery: Delivery) -> bool:

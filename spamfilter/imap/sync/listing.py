@@ -7,6 +7,7 @@ from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.imap.places import OWN, SENT, UNSURE, FolderMap
 from spamfilter.store.database import Transaction
 from spamfilter.store.imap import deliveries, folders
+from spamfilter.store.imap.deliveries import CHANGED
 from spamfilter.store.imap.folders import AGAIN, FIRST, NEW, Folder, NewUids
 from spamfilter.store.imap.mailboxes import MailboxRecord
 
@@ -71,7 +72,7 @@ def update(
         folders.advance(tx, folder.id, max(new) + 1 if new else folder.next_uid)
         folders.set_flagged(tx, folder.id, [*new, *(copy.uid for copy in flipped)], flagged)
         folders.remove_copies(tx, folder.id, (copy.uid for copy in gone))
-        deliveries.note_change(tx, mailbox.id, (copy.delivery for copy in gone + flipped))
+        deliveries.note_event(tx, mailbox.id, CHANGED, (copy.delivery for copy in gone + flipped))
 
 
 def leave_out(mailbox: Mailbox, folder: Folder, uids: Collection[int]) -> None:
@@ -86,5 +87,5 @@ def leave_out(mailbox: Mailbox, folder: Folder, uids: Collection[int]) -> None:
 
 def _unfollow(tx: Transaction, mailbox: Mailbox, folder: Folder) -> None:
     copies = folders.copies_in(tx, folder)
-    deliveries.note_change(tx, mailbox.id, (copy.delivery for copy in copies))
+    deliveries.note_event(tx, mailbox.id, CHANGED, (copy.delivery for copy in copies))
     folders.remove(tx, folder.id)

@@ -16,7 +16,7 @@ from spamfilter.importers import Mail
 from spamfilter.importers.accounts import stamped_as_spam
 from spamfilter.store import history, messages
 from spamfilter.store.imap import actions, deliveries, folders, mailboxes
-from spamfilter.store.imap.deliveries import Arrival
+from spamfilter.store.imap.deliveries import CHANGED, FOUND, Arrival
 from spamfilter.store.imap.folders import FIRST, NEW, Folder, QueuedCopy
 from spamfilter.terms import ActionKind, Label, LabelSource, now
 
@@ -114,10 +114,10 @@ def store_batch(
     with mailbox.write() as tx:
         deliveries.note_synced(tx, synced)
         deliveries.add(tx, mailbox.id, arrivals)
-        deliveries.note_change(tx, mailbox.id, keys.values())
+        deliveries.note_event(tx, mailbox.id, CHANGED, keys.values())
         # A first sync may find a message's two sides days apart, and that is no move.
         first = [key for uid, key in keys.items() if queued[uid].queue == FIRST]
-        deliveries.note_found(tx, mailbox.id, first)
+        deliveries.note_event(tx, mailbox.id, FOUND, first)
         folders.dequeue(tx, folder.id, keys)
         labelled = action.changed - changed_before
         actions.add(tx, action.id, record.name, {("", folder.name): labelled})

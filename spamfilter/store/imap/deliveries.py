@@ -106,18 +106,11 @@ def add(tx: Transaction, mailbox_id: int, arrivals: Iterable[Arrival]) -> None:
         tx.execute(row, rows)
 
 
-def note_change(tx: Transaction, mailbox_id: int, keys: Iterable[str | None]) -> None:
-    """Record that copies of the deliveries with these keys came or went."""
-    changed = among(tx, deliveries.c.key, filter(None, keys))
-    rows = deliveries.update().where(deliveries.c.mailbox_id == mailbox_id, changed, ~HAS_EVENT)
-    tx.execute(rows.values(pending_event=CHANGED))
-
-
-def note_found(tx: Transaction, mailbox_id: int, keys: Iterable[str]) -> None:
-    """Record that the deliveries with these keys are to be looked at as if for a first time."""
-    found = among(tx, deliveries.c.key, keys)
-    rows = deliveries.update().where(deliveries.c.mailbox_id == mailbox_id, found)
-    tx.execute(rows.values(pending_event=FOUND))
+def note_event(tx: Transaction, mailbox_id: int, event: str, keys: Iterable[str | None]) -> None:
+    """Record an event of the deliveries with these keys. Only FOUND replaces a pending one."""
+    chosen = deliveries.c.mailbox_id == mailbox_id, among(tx, deliveries.c.key, filter(None, keys))
+    rows = deliveries.update().where(*chosen, sa.true() if event == FOUND else ~HAS_EVENT)
+    tx.execute(rows.values(pending_event=event))
 
 
 def save(tx: Transaction, mailbox_id: int, changed: Iterable[Delivery]) -> None:

@@ -81,10 +81,8 @@ def end() -> None:
 def signed_in() -> Account | None:
     """Return the account of the cookie's session, if that is live, and set `g.session_id`."""
     found = credentials.find_session(store(), session["secret"]) if "secret" in session else None
-    if found is None:
-        return None
-    g.session_id = found.session_id
-    return found.account
+    g.session_id, account = found or (None, None)
+    return account
 
 
 def hold(text: str) -> None:

@@ -11,7 +11,7 @@ from flask.typing import ResponseReturnValue
 
 from spamfilter.app.inbox import lists
 from spamfilter.app.learning.labels import Action, label_messages, undo_action
-from spamfilter.app.messages.delete import count_labelled, delete_messages
+from spamfilter.app.messages.delete import count_stored, delete_messages
 from spamfilter.app.senders.rules import change_rules
 from spamfilter.errors import SpamFilterError
 from spamfilter.formatting import counted
@@ -105,7 +105,7 @@ def ask_to_delete() -> str:
         place=place,
         rows=lists.rows(g.account, ids[: lists.PAGE_SIZE]),
         ids=ids,
-        labelled=count_labelled(g.account, ids),
+        labelled=count_stored(g.account, ids, labelled=True),
         spared=_spared(spared),
     )
 
