@@ -22,12 +22,6 @@ def _setting(read: Callable[[object], object], default: Any = None, *, secret: b
     return field(default_factory=lambda: copy(default), repr=not secret, metadata={"read": read})
 
 
-def _home() -> Path:
-    if folder := os.environ.get("SPAMFILTER_HOME"):
-        return Path(folder).expanduser().absolute()
-    return platformdirs.user_data_path("spamfilter")
-
-
 @dataclass
 class Config:
     """The settings of the whole site."""
@@ -68,7 +62,9 @@ class Config:
     @property
     def home(self) -> Path:
         """The data folder."""
-        return _home()
+        if folder := os.environ.get("SPAMFILTER_HOME"):
+            return Path(folder).expanduser().absolute()
+        return platformdirs.user_data_path("spamfilter")
 
     def make_home(self) -> Path:
         """Return the data folder, made for its owner alone if it is new."""
@@ -84,7 +80,7 @@ class Config:
 
 def load_config() -> Config:
     """Read the site's settings, or raise an error that names the wrong one."""
-    file = _home() / "config.toml"
+    file = Config().home / "config.toml"
     given, known = _file_settings(file), {each.name: each for each in fields(Config)}
     if unknown := [name for name in given if name not in known]:
         raise SpamFilterError(

@@ -19,9 +19,6 @@ def start_logging() -> None:
 def log_event(event: str, level: int = logging.INFO, **fields: object) -> None:
     """Log an event on one line, with its fields as name=value. An empty value is a dash."""
     if log.isEnabledFor(level):
-        pairs = (f"{name}={_safe(value)}" for name, value in fields.items())
+        texts = {name: str(value or "-")[:MAX_VALUE_LENGTH] for name, value in fields.items()}
+        pairs = (f"{name}={_UNSAFE.sub('?', text)}" for name, text in texts.items())
         log.log(level, "spamfilter %s %s", event, " ".join(pairs))
-
-
-def _safe(value: object) -> str:
-    return _UNSAFE.sub("?", str(value or "-")[:MAX_VALUE_LENGTH])

@@ -51,11 +51,6 @@ KILLED = (
 _stopping: list["Event"] = []  # within a worker, its parent's signal
 
 
-def default_workers() -> int:
-    """Return the default number of worker processes."""
-    return min(os.cpu_count() or 1, MAX_WORKERS)
-
-
 def batched(items: list[T], size: int = BATCH_MESSAGES) -> Iterator[list[T]]:
     """Yield the items in lists of at most `size`."""
     return (items[start : start + size] for start in range(0, len(items), size))

@@ -1,5 +1,6 @@
 """The store and the account that the command line names. They close when the command ends."""
 
+import os
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import click
 
 from spamfilter.app.accounts.accounts import Account, Store
-from spamfilter.app.parallel import default_workers
+from spamfilter.app.parallel import MAX_WORKERS
 from spamfilter.cli.output import say, warn
 from spamfilter.config import load_config
 from spamfilter.errors import SpamFilterError
@@ -91,4 +92,4 @@ def every_account() -> list[Account]:
 
 def workers() -> int:
     """Return how many processes may parse mail."""
-    return load_config().workers or default_workers()
+    return load_config().workers or min(os.cpu_count() or 1, MAX_WORKERS)

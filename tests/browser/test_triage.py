@@ -10,6 +10,7 @@ from spamfilter.importers import Mail
 from spamfilter.web.views import jobs
 from tests.support.hostile_mail import hostile_message
 from tests.support.made_up import message, write_corpus
+from tests.support.steps import finish_jobs
 
 PHONE = {"viewport": {"width": 375, "height": 700}, "is_mobile": True, "has_touch": True}
 
@@ -100,7 +101,7 @@ def test_a_new_user_uploads_labels_undoes_and_retrains(page, app, account, tmp_p
 
     page.get_by_role("button", name="Retrain").click()
     page.wait_for_url("**/mail/model*")
-    jobs.of(app).join()
+    finish_jobs(jobs.of(app))
     retrained = jobs.of(app).status(account).last_retrain
     assert (retrained["spam"], retrained["ham"]) == (7, 6)
     assert missing == []

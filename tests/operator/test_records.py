@@ -14,7 +14,7 @@ from tests.support.furnishing import routes
 from tests.support.made_up import message
 from tests.support.mime import wrapped
 from tests.support.operator_steps import delivered, traces_in
-from tests.support.steps import learn
+from tests.support.steps import finish_jobs, learn
 
 SECRET = b"From: x@shop.example\nMessage-ID: <s1@shop.example>\nSubject: zzsecret\n\ncash prize\n"
 
@@ -105,7 +105,7 @@ def test_a_record_leaves_no_trace_in_the_files(store, ann, home, client_for, app
     if how == "stored":
         key = add_message(ann, SECRET, None, "spamd").ids[0]
         client_for(ann).post("/delete", data={"message_id": key, "confirmed": "1"})
-        app.extensions["jobs"].join()
+        finish_jobs(app.extensions["jobs"])
     elif how == "account":
         run("account", "remove", ann.name, "--yes")
     elif how in ("expiry", "off"):

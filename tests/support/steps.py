@@ -1,4 +1,5 @@
 import time
+from unittest.mock import patch
 
 from spamfilter.app.damage.faults import Check
 from spamfilter.app.learning import retrain
@@ -72,3 +73,11 @@ def meanwhile(work):
             pending.pop()()
 
     return progress
+
+
+def finish_jobs(queue):
+    """Do the background work that is waiting, without its delay, and return when all is done."""
+    with patch("spamfilter.app.upkeep.jobs._Queue.due_at", return_value=0):
+        for worker in filter(None, [each.worker for each in list(queue._queues.values())]):
+            worker.wake()
+            worker.join()

@@ -12,7 +12,7 @@ from tests.support.fixtures.stores import on_both_databases
 from tests.support.furnishing import MARK, furnish, routes
 from tests.support.made_up import labelled_mail
 from tests.support.rows import all_that_is_owned
-from tests.support.steps import train_on
+from tests.support.steps import finish_jobs, train_on
 
 PUBLIC = {"static", "health.healthz", "api.openapi"}
 PUBLIC |= {"sign_in.form", "sign_in.submit", "sign_in.link"}
@@ -42,7 +42,7 @@ def no_connections(store, monkeypatch):
 def arguments(app, store, account):
     found = furnish(store, account)
     jobs.of(app).retrain(account)
-    jobs.of(app).join()
+    finish_jobs(jobs.of(app))
     return found
 
 
@@ -173,7 +173,7 @@ def test_a_neighbour_changes_nothing_by_any_route_or_by_the_owners_own_forms(
         if method != "GET":
             attempt(method, url, data=arguments | {"label": "ham"})
             attempt(method, url, json={"label": "ham"})
-    jobs.of(app).join()
+    finish_jobs(jobs.of(app))
 
     assert all_that_is_owned(app, account) == before
     client.post("/label", data=arguments | {"label": "ham"})  # the owner's same request does
@@ -199,9 +199,9 @@ def test_no_form_acts_again_when_it_is_sent_again(app, account, visitor, walk, m
         if url.startswith("/sign-out"):
             continue
         first = client.post(url, data=fields)
-        jobs.of(app).join()
+        finish_jobs(jobs.of(app))
         after_first = all_that_is_owned(app, account)
         second = client.post(url, data=fields)
-        jobs.of(app).join()
+        finish_jobs(jobs.of(app))
         assert (second.status_code, second.location) == (first.status_code, first.location), url
         assert all_that_is_owned(app, account) == after_first, url

@@ -11,6 +11,7 @@ from spamfilter.importers import Mail
 from spamfilter.web.views import jobs
 from tests.support.forms import text_of
 from tests.support.made_up import labelled_mail, message
+from tests.support.steps import finish_jobs
 
 
 @pytest.fixture
@@ -45,7 +46,7 @@ def test_without_javascript_a_retrain_shows_progress_then_what_changed(
     assert text_of(page, "#job") == "Retraining: 1,200 of 3,400"
     assert '<noscript><meta http-equiv="refresh"' in page.text
     paused.wait()
-    queue.join()
+    finish_jobs(queue)
 
     page = client.get("/model")
     assert "Retrained on 30 spam and 30 good" in text_of(page, "#job")
@@ -60,7 +61,7 @@ def test_labels_do_not_wait_for_a_job_and_many_make_one_refresh(trained, queue, 
         label_messages(trained, [message_id], None)
         queue.refresh(trained)
     paused.wait()
-    queue.join()
+    finish_jobs(queue)
     assert (queue.status(trained).state, queue.status(trained).finished) == ("idle", 2)
 
 
@@ -68,7 +69,7 @@ def test_a_refresh_retrains_after_bulk_labels_and_rescores(account, queue):
     (waiting,) = add_mail(account, [Mail("m", message("spam", 100))]).ids
     add_mail(account, labelled_mail())
     queue.refresh(account)
-    queue.join()
+    finish_jobs(queue)
     assert (retraining.is_due(account), lists.row(account, waiting).verdict) == (False, "spam")
 
 
@@ -82,10 +83,10 @@ def test_a_failure_is_shown_and_the_next_job_runs(account, client, queue, fault,
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("spamfilter.app.upkeep.refresh.reclassify_as_marked", fail)
         queue.retrain(account)
-        queue.join()
+        finish_jobs(queue)
     assert shown in text_of(client.get("/model"), "#job")
     queue.retrain(account)
-    queue.join()
+    finish_jobs(queue)
     assert "Retrained" in text_of(client.get("/model"), "#job")
 
 
@@ -95,5 +96,5 @@ def test_closing_stops_a_retrain_and_leaves_the_old_model(account, queue, paused
     paused.wait()
     queue.close(timeout=0)
     paused.wait()
-    queue.join()
+    finish_jobs(queue)
     assert (retraining.is_due(account), queue.status(account).error) == (True, None)

@@ -82,12 +82,13 @@ class Check:
             with _noting(faults):
                 model.verify_vectors(tx, live := generations.live(tx))
                 generation = live
-            found = mail.verify(tx, generation, self._to_read(tx), self.workers, self.progress)
-            if found.damaged:
-                which = mail.named(found.damaged)
+            to_read = self._to_read(tx)
+            damaged, misread = mail.verify(tx, generation, to_read, self.workers, self.progress)
+            if damaged:
+                which = mail.named(damaged)
                 faults.insert(0, f"The bytes of {which} are damaged. {RESTORE_OR_DELETE}")
-            if found.misread:
-                which = mail.named(found.misread)
+            if misread:
+                which = mail.named(misread)
                 faults.append(f"The tokens or details of {which} differ from the mail. {REPAIR}")
             if generation:
                 model.verify_counts(tx, generation, self.progress)

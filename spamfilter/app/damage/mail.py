@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -32,14 +31,6 @@ class StoredMessage(NamedTuple):
     has_right_row: bool  # with the identity and the size of these bytes
 
 
-@dataclass
-class MailFindings:
-    """The ids of the messages that something is wrong with."""
-
-    damaged: list[int] = field(default_factory=list)
-    misread: list[int] = field(default_factory=list)  # what was derived from them differs
-
-
 def read_back(tx: Transaction, message_ids: Sequence[int]) -> Iterator[StoredMessage]:
     """Yield these messages in order, each verified by zlib's checksum and by its identity."""
     for message_id, identity, size, raw in messages.with_bytes(tx, message_ids):
@@ -56,21 +47,23 @@ def verify(
     message_ids: Sequence[int],
     workers: int,
     progress: Progress,
-) -> MailFindings:
+) -> tuple[list[int], list[int]]:
     """Verify these messages' bytes, and parse them again.
 
+    Return the ids of the damaged ones, and of those that differ from what was derived from them.
     Nothing is parsed without a generation, or with one whose tokeniser this release no longer has.
     """
-    findings = MailFindings()
+    damaged: list[int] = []
+    misread: list[int] = []
     tokenizer = Tokenizer.of(generation.fingerprint) if generation else Tokenizer()
     can_parse = generation is not None and generation.fingerprint == tokenizer.fingerprint
 
     def sound_mail() -> Iterator[StoredMessage]:
         for done, message in enumerate(read_back(tx, message_ids), 1):
             if message.is_damaged:
-                findings.damaged.append(message.id)
+                damaged.append(message.id)
             elif not message.has_right_row:
-                findings.misread.append(message.id)
+                misread.append(message.id)
             elif can_parse:
                 yield message
             progress("Checking the mail", done, len(message_ids))
@@ -87,8 +80,8 @@ def verify(
                 (vector,) = vectors_for_scoring(tx, [original])
             # The address is a heading, which stays as the release that stored it read it.
             if claim[1:] != right[1:] or not _are_equal(stored[key], vector):
-                findings.misread.append(key)
-    return findings
+                misread.append(key)
+    return damaged, misread
 
 
 def named(message_ids: Sequence[int]) -> str:

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import IO, Literal, NamedTuple
 
@@ -112,11 +112,5 @@ def _with_own_labels(folder: Path, paths: list[Path], table: TableOptions) -> It
     """Read the paths as one corpus, as spam/ and ham/ make, or else as a corpus each."""
     if len(paths) > 1:
         with suppress(SpamFilterError):
-            return _opened(folder, table)
-    return chain.from_iterable([_opened(path, table) for path in paths])
-
-
-def _opened(path: Path, table: TableOptions) -> Iterator[Entry]:
-    """Start reading a corpus, so that an ambiguous one raises before anything is stored."""
-    entries = iter(read_corpus(path, table, path.name))
-    return chain(list(islice(entries, 1)), entries)
+            return read_corpus(folder, table, folder.name)
+    return chain.from_iterable([read_corpus(path, table, path.name) for path in paths])

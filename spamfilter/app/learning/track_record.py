@@ -30,18 +30,7 @@ def outcomes(account: Account) -> list[Outcome]:
         ]
 
 
-class LastRetrain(NamedTuple):
-    """When the latest retrain finished, and the labels that it learned."""
-
-    finished_at: datetime
-    spam: int
-    ham: int
-
-
-def last_retrain(account: Account) -> LastRetrain | None:
+def last_retrain(account: Account) -> runs.Run | None:
     """Return the latest retrain, whichever door or job asked for it."""
     with account.read() as tx:
-        for run in runs.recent(tx, retrain.KIND, 1):
-            if run.finished_at:
-                return LastRetrain(run.finished_at, run.figures["spam"], run.figures["ham"])
-    return None
+        return next(iter(runs.recent(tx, retrain.KIND, 1)), None)

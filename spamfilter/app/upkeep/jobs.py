@@ -76,7 +76,7 @@ class Jobs:
         self._lock = threading.Lock()
         self._turns = threading.Semaphore(MAX_JOBS_AT_ONCE)
         self._queues: dict[int, _Queue] = {}
-        self._hurried = self._closed = False
+        self._closed = False
 
     def retrain(self, account: Account) -> None:
         """Retrain, then reclassify, as soon as the account's job lock is free."""
@@ -106,24 +106,15 @@ class Jobs:
         if worker:
             worker.join(timeout)
 
-    def join(self, timeout: float | None = None) -> None:
-        """Do what is waiting without its delay, and return when all is done."""
-        self._hurried = True
-        for worker in self._workers():
-            worker.wake()
-            worker.join(timeout)
-        self._hurried = False
-
     def close(self, timeout: float = STOP_SECONDS) -> None:
         """Leave what is waiting, and stop what is running at its next report of progress."""
         self._closed = True
-        for worker in self._workers():
-            worker.stop()
-        self.join(timeout)
-
-    def _workers(self) -> list[Worker]:
         with self._lock:
-            return [queue.worker for queue in self._queues.values() if queue.worker]
+            workers = [queue.worker for queue in self._queues.values() if queue.worker]
+        for worker in workers:
+            worker.stop()
+        for worker in workers:
+            worker.join(timeout)
 
     def _ask(self, account: Account, kind: str, pause: float) -> None:
         with self._lock:
@@ -144,7 +135,7 @@ class Jobs:
             if not (kind := queue.next_kind):
                 queue.worker = None
                 return None
-            if not self._hurried and (delay := queue.due_at() - time.monotonic()) > 0:
+            if (delay := queue.due_at() - time.monotonic()) > 0:
                 return delay
             queue.next_kind = None
             queue.status = replace(queue.status, state="running", kind=kind, error=None)
@@ -180,7 +171,7 @@ def _run(account: Account, kind: str, progress: Progress) -> dict[str, Any]:
     moves = Counter((change.old_verdict, change.verdict) for change in done.changes)
     last = last_retrain(account)
     report = asdict(retrained) | {
-        "finished_at": last and last.finished_at.isoformat(),
+        "finished_at": last and last.finished_at and last.finished_at.isoformat(),
         "changed_ids": [change.id for change in done.changes[:MAX_CHANGES_NAMED]],
         "rescored": done.rescored,
         "changed": done.changed,

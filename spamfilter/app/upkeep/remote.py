@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Self
@@ -29,17 +28,14 @@ class RemoteAccount:
         """Return the way to this account."""
         database = account.database
         location = database.file or database.url.render_as_string(hide_password=False)
-        return cls(location, database.lock_timeout, database.site, account.id, _release())
+        return cls(
+            location, database.lock_timeout, database.site, account.id, version("spamfilter")
+        )
 
     @contextmanager
     def opened(self) -> Iterator[Account]:
         """Open the account, within a worker."""
-        if self.release != _release():
+        if self.release != version("spamfilter"):
             raise SpamFilterError(f"Install spamfilter {self.release} on every Dask worker.")
         with closing(Database(self.location, self.lock_timeout, self.site)) as database:
             yield Account(database, self.account_id, "")
-
-
-@cache
-def _release() -> str:
-    return version("spamfilter")

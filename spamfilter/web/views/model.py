@@ -17,7 +17,8 @@ def page() -> str:
     job = jobs.of().status(g.account)  # It is read first, so no figure is older than it.
     stats, words_only = account_stats(g.account), request.args.get("tokens") != "all"
     last, done = track_record.last_retrain(g.account), job.last_retrain
-    if not (last and done and done["finished_at"] == last.finished_at.isoformat()):
+    finished_at = last and last.finished_at and last.finished_at.isoformat()
+    if not (finished_at and done and done["finished_at"] == finished_at):
         done = None  # A later retrain has replaced the job's results.
     return render_template(
         "model/page.html",
