@@ -1,63 +1,21 @@
 """The web door: the pages and the JSON API.
 
 A view runs only for a signed-in account, which is `g.account`; `g.store` is the store.
+Each module in `views` has a blueprint, which is found by itself.
 """
 
+from importlib import import_module
 from importlib.resources import files
+from pkgutil import iter_modules
 
-from flask import Flask
+from flask import Flask, g
 from flask_wtf import CSRFProtect
 
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.upkeep.jobs import Jobs
-from spamfilter.web import errors, filters, first_steps, proxy, repeats, security
+from spamfilter.web import errors, filters, first_steps, proxy, repeats, security, views
 from spamfilter.web.auth import sessions, sign_in
-from spamfilter.web.views import (
-    account,
-    add,
-    api,
-    deliveries,
-    digest,
-    explainers,
-    gaussian,
-    health,
-    history,
-    inbox,
-    jobs,
-    mailboxes,
-    metrics,
-    model,
-    nightly,
-    operator,
-    originals,
-    senders,
-    settings,
-)
-
-BLUEPRINTS = [
-    health.blueprint,
-    metrics.blueprint,
-    digest.blueprint,
-    sign_in.blueprint,
-    filters.blueprint,
-    first_steps.blueprint,
-    inbox.blueprint,
-    originals.blueprint,
-    add.blueprint,
-    mailboxes.blueprint,
-    senders.blueprint,
-    history.blueprint,
-    deliveries.blueprint,
-    jobs.blueprint,
-    model.blueprint,
-    nightly.blueprint,
-    gaussian.blueprint,
-    explainers.blueprint,
-    settings.blueprint,
-    account.blueprint,
-    operator.blueprint,
-    api.blueprint,
-]
+from spamfilter.web.auth.throttle import Throttle
 
 
 def create_app(store: Store) -> Flask:
@@ -65,12 +23,13 @@ def create_app(store: Store) -> Flask:
     app = Flask(__name__, template_folder=str(files("spamfilter.templates")))
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.url_map.converters["int"] = security.StoreId
-    app.extensions["store"] = store
     app.extensions["jobs"] = Jobs()
+    app.extensions["throttle"] = Throttle()
     app.wsgi_app = proxy.behind_proxy(app.wsgi_app, store.config)  # type: ignore[assignment]
     sessions.install(app, store.config)
     errors.install(app)
 
+    app.before_request(lambda: setattr(g, "store", store))
     # The checks run in this order so that no body is read before its sender has signed in.
     app.before_request(security.check_host)
     app.before_request(sign_in.require_account)
@@ -83,6 +42,7 @@ def create_app(store: Store) -> Flask:
     app.after_request(security.add_headers)
     repeats.install(app)
 
-    for blueprint in BLUEPRINTS:
-        app.register_blueprint(blueprint)
+    pages = (import_module(f"{views.__name__}.{m.name}") for m in iter_modules(views.__path__))
+    for module in (sign_in, filters, first_steps, *pages):
+        app.register_blueprint(module.blueprint)
     return app

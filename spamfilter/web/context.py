@@ -2,14 +2,6 @@
 
 from flask import current_app, request
 
-from spamfilter.app.accounts.accounts import Store
-
-
-def store() -> Store:
-    """Return the app's store."""
-    found: Store = current_app.extensions["store"]
-    return found
-
 
 def is_api() -> bool:
     """Return whether the request is for the JSON API."""

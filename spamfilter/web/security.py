@@ -10,7 +10,7 @@ from flask import Flask, Response, abort, current_app, g, request
 from werkzeug.routing import IntegerConverter
 from werkzeug.test import run_wsgi_app
 
-from spamfilter.web.context import is_api, store, view_option
+from spamfilter.web.context import is_api, view_option
 
 View = TypeVar("View", bound=Callable[..., object])
 
@@ -87,7 +87,7 @@ def limit_size() -> Response | None:
 
 def check_host() -> None:
     """Refuse an unknown host name, which another site may have pointed at this server."""
-    config = store().config
+    config = g.store.config
     name = _host_name(f"//{request.host}")
     known = {"localhost", _host_name(config.public_url or ""), *config.allowed_hosts}
     if not (name and (name in known or _is_address(name))):

@@ -100,14 +100,9 @@ class SignIn:
     state: str = field(default_factory=token_urlsafe, repr=False)
     verifier: str = field(default_factory=lambda: token_urlsafe(48), repr=False)
 
-    def to_json(self) -> str:
-        """Return it as text, which holds secrets."""
-        return json.dumps(asdict(self))
-
     @classmethod
-    def from_json(cls, text: str) -> Self:
-        """Return the sign-in that `to_json` wrote."""
-        values = json.loads(text)
+    def from_fields(cls, values: dict[str, Any]) -> Self:
+        """Return the sign-in whose fields `asdict` gave."""
         login, client = Login(**values.pop("login")), OAuthClient(**values.pop("client"))
         return cls(login, client, **values)
 

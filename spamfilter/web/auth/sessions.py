@@ -15,7 +15,6 @@ from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.files import key_file
 from spamfilter.config import Config
 from spamfilter.errors import SpamFilterError
-from spamfilter.web.context import store
 
 KEY_FILE = "session.key"
 KEY_BYTES = 32
@@ -80,7 +79,7 @@ def end() -> None:
 
 def signed_in() -> Account | None:
     """Return the account of the cookie's session, if that is live, and set `g.session_id`."""
-    found = credentials.find_session(store(), session["secret"]) if "secret" in session else None
+    found = credentials.find_session(g.store, session["secret"]) if "secret" in session else None
     g.session_id, account = found or (None, None)
     return account
 

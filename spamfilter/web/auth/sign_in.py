@@ -6,7 +6,6 @@ import re
 import secrets
 
 from flask import Blueprint, Flask, current_app, g, redirect, render_template, request, url_for
-from flask.blueprints import BlueprintSetupState
 from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import TooManyRequests, Unauthorized
@@ -18,7 +17,7 @@ from spamfilter.errors import NotFoundError, SpamFilterError, StoreError
 from spamfilter.imap.web_sign_in import imap_accepts
 from spamfilter.web.auth import sessions
 from spamfilter.web.auth.throttle import Throttle
-from spamfilter.web.context import is_api, store, view_option, wants_json
+from spamfilter.web.context import is_api, view_option, wants_json
 from spamfilter.web.security import View
 
 blueprint = Blueprint("sign_in", __name__)
@@ -26,11 +25,6 @@ blueprint = Blueprint("sign_in", __name__)
 # Browsers read "//host", "/\host" and "/<tab>/host" as another site.
 LOCAL_PATH = re.compile(r"/(?!/)[^\\\x00-\x20\x7f]*")
 MAX_NAME_LENGTH = 100
-
-
-@blueprint.record_once
-def _set_up(state: BlueprintSetupState) -> None:
-    state.app.extensions["throttle"] = Throttle()
 
 
 def public(view: View) -> View:
@@ -41,7 +35,6 @@ def public(view: View) -> View:
 
 def require_account() -> ResponseReturnValue | None:
     """Set `g.account` before a view runs, or turn the request away."""
-    g.store = store()
     if request.endpoint == "static" or view_option("public"):
         return None
     if account := _bearer() if is_api() else sessions.signed_in():
@@ -56,7 +49,7 @@ def require_account() -> ResponseReturnValue | None:
 def _bearer() -> Account:
     sent = request.authorization
     token = sent.token if sent and sent.type == "bearer" else None
-    if token and (account := credentials.token_owner(store(), token)):
+    if token and (account := credentials.token_owner(g.store, token)):
         return account
     raise Unauthorized(
         "Send the header `Authorization: Bearer TOKEN`, "
@@ -76,14 +69,14 @@ def password_is_right(name: str, password: str) -> bool:
     """Return whether this is the account's password, within the limit on guesses."""
     throttle: Throttle = current_app.extensions["throttle"]
     guesser = request.remote_addr or "", name[:MAX_NAME_LENGTH]
-    account = store().find_account(name)
+    account = g.store.find_account(name)
     try:
         throttle.attempt(*guesser)
     except TooManyRequests:
         _log("blocked", account)
         raise
     if credentials.password_matches(account, password) or (
-        account and imap_accepts(store(), account, password)
+        account and imap_accepts(g.store, account, password)
     ):
         throttle.succeeded(*guesser)
         return True
@@ -118,7 +111,7 @@ def submit() -> ResponseReturnValue:
     name = request.form.get("name", "").strip() or DEFAULT_ACCOUNT
     if not password_is_right(name, request.form.get("password", "")):
         return _page("That account name or password is wrong."), 401
-    _begin(store().account(name))
+    _begin(g.store.account(name))
     return _onward()
 
 
@@ -145,7 +138,7 @@ def link() -> ResponseReturnValue:
 @public
 def password_form(error: str | None = None) -> str:
     """Show the form that an invitation or reset link leads to. The link is not used up yet."""
-    account = credentials.link_owner(store(), request.args.get("secret", ""))
+    account = credentials.link_owner(g.store, request.args.get("secret", ""))
     length = credentials.MIN_PASSWORD_LENGTH
     return render_template("password_link.html", name=account.name, min_length=length, error=error)
 
@@ -158,7 +151,7 @@ def set_password() -> ResponseReturnValue:
     if new != request.form.get("again"):
         return password_form("The two passwords differ. Type them again."), 400
     try:
-        _begin(credentials.use_link(store(), request.args.get("secret", ""), new))
+        _begin(credentials.use_link(g.store, request.args.get("secret", ""), new))
     except (NotFoundError, StoreError):
         raise
     except SpamFilterError as error:
@@ -184,7 +177,7 @@ def _page(error: str | None = None) -> str:
     return render_template(
         "sign_in.html",
         error=error,
-        any_password=store().config.imap_sign_in or credentials.any_password(store()),
+        any_password=g.store.config.imap_sign_in or credentials.any_password(g.store),
         has_link="owner_link" in current_app.extensions,
     )
 

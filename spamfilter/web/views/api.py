@@ -129,10 +129,7 @@ def retrain() -> tuple[Json, int]:
     return jobs.status(), 202
 
 
-@blueprint.get("/jobs")
-def job_status() -> Json:
-    """Say how the background work stands."""
-    return jobs.status()
+blueprint.add_url_rule("/jobs", view_func=jobs.status)
 
 
 @blueprint.get("/stats")

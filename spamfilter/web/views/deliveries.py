@@ -11,6 +11,7 @@ from spamfilter.errors import SpamFilterError, StoreError
 from spamfilter.web.places import MAX_QUERY_LENGTH, number
 
 blueprint = Blueprint("deliveries", __name__)
+blueprint.add_app_template_global(has_deliveries)
 
 PAGE_SIZE = 50
 
@@ -35,9 +36,3 @@ def search_page(
     except SpamFilterError as error:
         return show(error=str(error)), 400
     return show(found=found[:PAGE_SIZE], older=start + PAGE_SIZE if found[PAGE_SIZE:] else None)
-
-
-@blueprint.app_template_global()
-def any_delivery() -> bool:
-    """Return whether the page is worth a place in the menu."""
-    return has_deliveries(g.account)

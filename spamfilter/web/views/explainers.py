@@ -6,19 +6,14 @@ from flask import Blueprint, g, render_template, request
 
 from spamfilter.app.scoring.verdicts import CLASSES
 from spamfilter.errors import SpamFilterError
-from spamfilter.formatting import percentage
-from spamfilter.lab import base_rates, smoothing, wording
+from spamfilter.lab import base_rates, smoothing
 from spamfilter.lab.base_rates import MEDICAL_TEST, Rates
 from spamfilter.tables.numbers import parse_number
 from spamfilter.web.filters import good
+from spamfilter.web.views.gaussian import helpers
 
 blueprint = Blueprint("explainers", __name__, url_prefix="/gaussian")
-
-
-@blueprint.context_processor
-def helpers() -> dict[str, object]:
-    """Return what the explainers' templates use to word figures."""
-    return {"wording": wording, "percentage": percentage}
+blueprint.context_processor(helpers)
 
 
 @blueprint.get("/base-rates")

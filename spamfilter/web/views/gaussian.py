@@ -48,7 +48,9 @@ def customers() -> str:
     study = uploads.customer_study(sheet) if sheet else None
     model = study.model if study else examples.shown_customers()
     views = _views(model, study, cases.worked_customers())
-    return _render("customers", sheet=sheet, file_name=examples.CUSTOMER_FILE, **views)
+    return render_template(
+        "lab/customers.html", sheet=sheet, file_name=examples.CUSTOMER_FILE, **views
+    )
 
 
 @blueprint.get("/breast-cancer")
@@ -56,7 +58,9 @@ def cancer() -> str:
     """Show the breast cancer example."""
     study = examples.cancer()
     curves = [study.model.features.index(name) for name in examples.CANCER_CURVES]
-    return _render("cancer", **_views(study.model, study, cases.presets(study), curves))
+    return render_template(
+        "lab/cancer.html", **_views(study.model, study, cases.presets(study), curves)
+    )
 
 
 @blueprint.get("/table")
@@ -66,7 +70,7 @@ def table() -> str | Response:
     if _is_of_another_file(sheet):
         return _start_again(uploads.TABLE)
     if sheet is None:
-        return _render("table")
+        return render_template("lab/table.html")
     choice = table_choices.choice_for(sheet)
     picker: dict[str, Any] = {
         "sheet": sheet,
@@ -77,11 +81,13 @@ def table() -> str | Response:
     try:
         study = uploads.table_study(sheet, choice)
     except SpamFilterError as error:  # other columns may do, so the page still offers them
-        return _render("table", problem=worded(error.wording, _PICKER_FIELDS), **picker)
+        return render_template(
+            "lab/table.html", problem=worded(error.wording, _PICKER_FIELDS), **picker
+        )
     decimal, last_case = datasets.typed_mark(sheet, choice), table_choices.last_case(sheet)
     views = _views(study.model, study, cases.presets(study), (), decimal, last_case)
     table_choices.remember(sheet, choice, views["case"])
-    return _render("table", **picker, **views)
+    return render_template("lab/table.html", **picker, **views)
 
 
 @blueprint.post(f"/{_PAGES}/upload")
@@ -107,10 +113,6 @@ def remove(page: str) -> Response:
     uploads.delete(g.account, page)
     flash("The file is removed.", "success")
     return redirect(url_for(f".{page}"), 303)
-
-
-def _render(page: str, **values: Any) -> str:
-    return render_template(f"lab/{page}.html", **values)
 
 
 def _is_of_another_file(sheet: Sheet | None) -> bool:

@@ -1,8 +1,9 @@
 """The page of IMAP mailboxes. It cannot set a token command, which would run on this machine."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from typing import Any
 
 from flask import Blueprint, flash, g, redirect, render_template, request, session, url_for
@@ -21,30 +22,15 @@ from spamfilter.imap.moves.unsure_folder import set_unsure_folder
 MAX_PENDING_LENGTH = 3000  # it travels in the session's cookie
 
 blueprint = Blueprint("mailboxes", __name__, url_prefix="/mailboxes")
+blueprint.add_app_template_global(account_stats)
+blueprint.add_app_template_global(mailboxes.failing, "failing_mailboxes")
+blueprint.add_app_template_global(mailboxes.folders_of_action)
 
 
 @blueprint.app_template_global()
 def mailbox_statuses() -> list[MailboxStatus]:
     """Return the status of each of the account's mailboxes."""
     return [mailbox.status() for mailbox in mailboxes.listed(g.store, g.account)]
-
-
-@blueprint.app_template_global()
-def failing_mailboxes() -> list[str]:
-    """Return the names of the mailboxes whose last sync failed."""
-    return mailboxes.failing(g.account)
-
-
-@blueprint.app_template_global()
-def doubtful_labels() -> int:
-    """Return how many labels the model leaves out."""
-    return account_stats(g.account).left_out
-
-
-@blueprint.app_template_global()
-def folders_of_action(action_id: int) -> Sequence[object]:
-    """Return the mailboxes and folders that an action of the history concerns."""
-    return mailboxes.folders_of_action(g.account, action_id)
 
 
 @blueprint.app_template_global()
@@ -91,12 +77,12 @@ def add() -> ResponseReturnValue:
 def finish_sign_in() -> ResponseReturnValue:
     """Take the provider's answer to the sign-in that this browser started."""
     pending = secrets.unseal(g.store.config, session.pop("oauth", ""))
-    account_id, started, mailbox = json.loads(pending or '[null, "", {}]')
+    account_id, started, mailbox = json.loads(pending or "[null, {}, {}]")
     if account_id != g.account.id:
         error = "No sign-in was started in this browser, or it is over. Start it again."
         return render_template("mailboxes/page.html", error=error)
     try:
-        login = SignIn.from_json(started).finish(g.store.config, request.full_path)
+        login = SignIn.from_fields(started).finish(g.store.config, request.full_path)
         if "id" not in mailbox:
             mailboxes.add(g.store, g.account, login, **mailbox)
             return _added()
@@ -194,7 +180,7 @@ def _start_sign_in(login: Login, client: OAuthClient, mailbox: dict[str, Any]) -
     """Show a link to the provider, as the content policy lets no form lead to another site."""
     started = SignIn(login, client, oauth_redirect_uri())
     url = started.url(g.store)
-    pending = json.dumps([g.account.id, started.to_json(), mailbox])
+    pending = json.dumps([g.account.id, asdict(started), mailbox])
     if len(sealed := secrets.seal(g.store.config, pending)) > MAX_PENDING_LENGTH:
         raise SpamFilterError("That is too much for one sign-in. Name fewer folders.")
     session["oauth"] = sealed
