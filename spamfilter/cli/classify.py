@@ -7,7 +7,6 @@ import click
 
 from spamfilter.app.scoring import classifier
 from spamfilter.app.scoring.explanation import Explainer, Explanation, TokenEvidence
-from spamfilter.app.scoring.verdicts import Result
 from spamfilter.cli.context import open_account, workers
 from spamfilter.cli.inputs import Inputs, paths_argument, with_inputs
 from spamfilter.cli.output import json_option, progress_bar, say, say_json, say_table, warn
@@ -42,7 +41,8 @@ def classify(inputs: Inputs, paths: tuple[str, ...], engine: str | None, as_json
             if as_json:
                 say_json({"source": mail.source} | result.as_json())
             else:
-                say(f"{_headline(result)}  {mail.source}")
+                chance = percentage(result.probability)
+                say(f"{result.verdict:<6} {chance:>6} {result.score:+8.2f}  {mail.source}")
             verdicts[result.verdict] += 1
             notes[result.note] = None
             progress("Classifying", done, None)
@@ -52,10 +52,6 @@ def classify(inputs: Inputs, paths: tuple[str, ...], engine: str | None, as_json
     if verdicts.total() > 1 or inputs.tally.skipped:
         shares = ", ".join(f"{verdicts[name]:,} {name}" for name in reversed(Verdict))
         warn(inputs.summary(f"Classified {counted(verdicts.total(), 'message')}: {shares}"))
-
-
-def _headline(result: Result) -> str:
-    return f"{result.verdict:<6} {percentage(result.probability):>6} {result.score:+8.2f}"
 
 
 @click.command()

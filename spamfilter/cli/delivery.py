@@ -21,7 +21,7 @@ from spamfilter.app.delivery.connections import ServerOptions
 from spamfilter.app.delivery.pool import Pool
 from spamfilter.cli.context import account_name, workers
 from spamfilter.cli.output import say, warn
-from spamfilter.cli.sockets import listen, listen_on_file
+from spamfilter.cli.sockets import address_options, listen, listen_on_file
 from spamfilter.errors import SpamFilterError
 from spamfilter.mail import MAX_MESSAGE_BYTES
 from spamfilter.mail.verdict_headers import header_prefix
@@ -45,13 +45,7 @@ def _prefix(_context: click.Context, _option: click.Parameter, value: str) -> st
 def server_options(port: int) -> list[click.Parameter]:
     """Return the options of a server that listens on this port by default."""
     return [
-        click.Option(["--host"], default="127.0.0.1", help="The address to listen on."),
-        click.Option(
-            ["--port"],
-            type=click.IntRange(0, 65535),
-            default=port,
-            help="The port to listen on; 0 takes any free one.",
-        ),
+        *address_options(port),
         click.Option(
             ["--socket", "path"],
             type=click.Path(path_type=Path),

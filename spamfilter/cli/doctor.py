@@ -31,7 +31,9 @@ def doctor(as_json: bool) -> None:
             if as_json:
                 say_json({"account": owner} | finding._asdict())
             else:
-                _say(finding)
+                say(f"{finding.level:9}{finding.check:11}{finding.text}")
+                if finding.remedy:
+                    say(f"{'':20}{finding.remedy}")
     if any(finding.level == "problem" for each in findings.values() for finding in each):
         raise click.exceptions.Exit(1)
 
@@ -44,9 +46,3 @@ def _findings(store: Store, account: Account) -> list[Finding]:
         *check_mailboxes(store, account),
         checks.check_senders(account),
     ]
-
-
-def _say(finding: Finding) -> None:
-    say(f"{finding.level:9}{finding.check:11}{finding.text}")
-    if finding.remedy:
-        say(f"{'':20}{finding.remedy}")

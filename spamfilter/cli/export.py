@@ -6,15 +6,13 @@ from pathlib import Path
 
 import click
 
-from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.backup import exports
 from spamfilter.app.inbox import lists
-from spamfilter.app.progress import Progress
 from spamfilter.cli.context import open_account
 from spamfilter.cli.output import progress_bar, say, warn
 from spamfilter.formatting import counted
 
-FORMS: dict[str, tuple[Callable[[Account, Path, Progress], int], str]] = {
+FORMS: dict[str, tuple[Callable[..., int], str]] = {
     "mbox": (exports.mbox, "labelled message"),
     "corpus": (exports.corpus, "labelled message"),
     "verdicts": (exports.verdicts, "verdict"),
@@ -48,10 +46,7 @@ def export(form: str, path: Path, unlabelled: bool) -> None:
     write, noun = FORMS[form]
     is_mail = form in ("mbox", "corpus")
     if unlabelled and is_mail:
-        write, noun = (
-            partial(exports.mbox if form == "mbox" else exports.corpus, unlabelled=True),
-            "message",
-        )
+        write, noun = partial(write, unlabelled=True), "message"
     account = open_account()
     try:
         with progress_bar() as progress:

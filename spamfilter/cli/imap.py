@@ -77,7 +77,7 @@ def add(
     The password comes from --password-file, else SPAMFILTER_IMAP_PASSWORD, else a prompt.
     With --client-id, you sign in to Google or Microsoft in a browser instead.
     """
-    login = Login.typed(host, username, None, port=port, starttls=starttls)
+    login = Login.typed(host, username, port=port, starttls=starttls)
     store = open_store()
     if client["client_id"] or client["provider"]:
         if password_file or token_command is not None:

@@ -16,7 +16,7 @@ from spamfilter.app.accounts.accounts import DEFAULT_ACCOUNT, Account, Store
 from spamfilter.app.activity import start_logging
 from spamfilter.cli.context import account_name, open_store, workers
 from spamfilter.cli.output import say
-from spamfilter.cli.sockets import listen
+from spamfilter.cli.sockets import address_options, listen
 from spamfilter.imap.watcher import Watcher
 from spamfilter.web import create_app
 from spamfilter.web.auth import sign_in
@@ -24,15 +24,7 @@ from spamfilter.web.server import WebServer
 from spamfilter.web.views import jobs
 
 
-@click.command()
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=8025,
-    show_default=True,
-    help="The port to listen on; 0 takes any free one.",
-)
+@click.command(params=address_options(port=8025), context_settings={"show_default": True})
 def serve(host: str, port: int) -> None:
     """Run the web inbox and the API, until Ctrl-C."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)

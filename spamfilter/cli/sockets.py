@@ -6,7 +6,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import click
+
 from spamfilter.errors import SpamFilterError
+
+
+def address_options(port: int) -> list[click.Parameter]:
+    """Return --host and --port, for a server that listens on this port by default."""
+    ports, text = click.IntRange(0, 65535), "The port to listen on; 0 takes any free one."
+    return [
+        click.Option(["--host"], default="127.0.0.1", help="The address to listen on."),
+        click.Option(["--port"], type=ports, default=port, help=text),
+    ]
 
 
 def listen(host: str, port: int) -> socket.socket:

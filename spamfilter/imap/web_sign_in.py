@@ -30,7 +30,7 @@ def imap_accepts(store: Store, account: Account, password: str) -> bool:
     if not may_sign_in_by_imap(store, account):
         return False
     try:
-        login = Login.typed(store.config.imap_sign_in or "", account.name, None)
+        login = Login.typed(store.config.imap_sign_in or "", account.name)
         try:
             login = login.with_secret(password)
         except SpamFilterError:  # it is empty, which some servers take for an anonymous sign-in

@@ -67,7 +67,7 @@ class _Budget:
 
     def metered(self, stream: Any) -> IO[bytes]:
         def blocks() -> Iterator[bytes]:
-            for block in _blocks(stream):
+            for block in compression.blocks_of(stream, *_DAMAGE):
                 self.spend(len(block))
                 yield block
 
@@ -76,14 +76,6 @@ class _Budget:
 
 def _expands(unpacked: int, packed: int) -> bool:
     return unpacked > EXPANSION_ALLOWANCE + MAX_EXPANSION_RATIO * packed
-
-
-def _blocks(stream: Any) -> Iterator[bytes]:
-    try:
-        while block := stream.read1(BLOCK_BYTES):
-            yield block
-    except _DAMAGE as error:
-        raise OSError from error
 
 
 class _TarMember(tarfile.TarInfo):
@@ -136,7 +128,7 @@ def _refuse_a_bomb(decompress: Callable[[IO[bytes]], Any], stream: IO[bytes]) ->
     """Refuse a stream whose start expands too far, before it yields a million tiny messages."""
     budget = _Budget(stream)
     with suppress(OSError), decompress(stream) as opened:  # Damage is reported later.
-        for block in _blocks(opened):
+        for block in compression.blocks_of(opened, *_DAMAGE):
             # A tar states each member's size, and its other members may be good.
             if stream.tell() > _TRIAL_BYTES or _TAR.match(block):
                 break
@@ -184,7 +176,12 @@ def _tar_members(file: File, stream: IO[bytes], budget: _Budget) -> Iterator[Fil
             elif not budget.allows(member.size - (file.size or 0)):
                 raise SpamFilterError(_EXPANDS)
             elif content := archive.extractfile(member):
-                yield _member(file, member.name, as_stream(_blocks(content)), member.size)
+                yield _member(
+                    file,
+                    member.name,
+                    as_stream(compression.blocks_of(content, *_DAMAGE)),
+                    member.size,
+                )
     while stream.read(BLOCK_BYTES):  # a compressor's checksum comes last
         pass
 

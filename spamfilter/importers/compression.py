@@ -1,9 +1,8 @@
 """Zstandard and LZ4 as streams, whose libraries are imported only when a file needs them."""
 
-import io
 import sys
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, Any
 
 from spamfilter.importers.file import BLOCK_BYTES, as_stream
 from spamfilter.importers.kinds import DOVECOT_LZ4
@@ -17,14 +16,14 @@ def open_zstd(stream: IO[bytes]) -> IO[bytes]:
         from compression import zstd
     else:
         from backports import zstd
-    return as_stream(_blocks(zstd.open(stream), zstd.ZstdError))
+    return as_stream(blocks_of(zstd.open(stream), zstd.ZstdError))
 
 
 def open_lz4(stream: IO[bytes]) -> IO[bytes]:
     """Return the content of LZ4 frames, as the lz4 command writes them."""
     import lz4.frame
 
-    return as_stream(_blocks(lz4.frame.open(stream), RuntimeError))
+    return as_stream(blocks_of(lz4.frame.open(stream), RuntimeError))
 
 
 def open_dovecot_lz4(stream: IO[bytes]) -> IO[bytes]:
@@ -32,7 +31,8 @@ def open_dovecot_lz4(stream: IO[bytes]) -> IO[bytes]:
     return as_stream(_dovecot_blocks(stream))
 
 
-def _blocks(opened: io.BufferedIOBase, damage: type[Exception]) -> Iterator[bytes]:
+def blocks_of(opened: Any, *damage: type[Exception]) -> Iterator[bytes]:
+    """Yield a library's stream in blocks, with its own errors for `damage` as OSError."""
     try:
         with opened:
             while block := opened.read1(BLOCK_BYTES):

@@ -9,7 +9,7 @@ from spamfilter.bayes.core import Floats, Ints
 from spamfilter.errors import Option, SpamFilterError
 from spamfilter.lab.classes import classes_in
 from spamfilter.lab.columns import Column, Sheet
-from spamfilter.lab.wording import listed, quoted, rows_from
+from spamfilter.lab.wording import listed, quoted
 from spamfilter.tables.numbers import MARKS, MAX_MAGNITUDE
 
 MAX_CLASSES = 100
@@ -47,7 +47,8 @@ def dataset(sheet: Sheet, choice: Choice) -> Dataset:
     gaps = np.column_stack([np.isnan(rows), labels < 0])
     for column, gap in zip([*features, target], gaps.T, strict=True):
         if gap.any():
-            where = rows_from(int(gap.sum()), sheet.row_numbers[gap.argmax()])
+            first = f"row {sheet.row_numbers[gap.argmax()]}"
+            where = first if gap.sum() == 1 else f"{gap.sum():,} rows, first {first}"
             notes.append(f"Left out for a missing value in {quoted(column.name)}: {where}.")
     whole = ~gaps.any(axis=1)
     if not whole.any():

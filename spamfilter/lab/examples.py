@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 import numpy as np
@@ -56,6 +56,7 @@ def shown_customers() -> Model:
     return replace(customers(), features=_SHOWN_FEATURES, classes=_SHOWN_CLASSES)
 
 
+@lru_cache(4)  # Each keystroke asks again.
 def customer_study(sheet: Sheet) -> Study:
     """Return the study of the customers' file. Refuse any other, as the page is about this one."""
     shipped = customers()

@@ -1,6 +1,6 @@
 """A dataset split in two, with the model of its training rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -33,10 +33,14 @@ class Study:
     test: Dataset
     model: Model
     notes: list[str]
+    _scores: dict[bool, Performance] = field(default_factory=dict, init=False)
 
     def scores(self, standardised: bool = False) -> Performance:
         """Return how the model does on the test rows."""
-        return self._standardised_scores if standardised else self._unscaled_scores
+        if standardised not in self._scores:
+            model = self.model.standardising(standardised)
+            self._scores[standardised] = Performance.of(model, self.train, self.test)
+        return self._scores[standardised]
 
     @cached_property
     def scoreboard(self) -> list[Rival]:
@@ -52,14 +56,6 @@ class Study:
     def changed_by_standardising(self) -> int:
         """The number of test rows whose predicted class standardising changes."""
         return int((self.scores(True).predicted != self.scores(False).predicted).sum())
-
-    @cached_property
-    def _unscaled_scores(self) -> Performance:
-        return Performance.of(self.model, self.train, self.test)
-
-    @cached_property
-    def _standardised_scores(self) -> Performance:
-        return Performance.of(self.model.standardising(True), self.train, self.test)
 
 
 def study(data: Dataset, split: Split) -> Study:

@@ -3,9 +3,9 @@
 from functools import lru_cache
 
 from spamfilter.app.accounts.accounts import Account
-from spamfilter.lab import examples
 from spamfilter.lab.columns import Sheet, read_sheet
 from spamfilter.lab.datasets import Choice, dataset
+from spamfilter.lab.examples import customer_study
 from spamfilter.lab.study import Split, Study, study
 from spamfilter.store import lab
 from spamfilter.store.lab import StoredTable
@@ -45,12 +45,6 @@ def sheet_of(account: Account, page: str) -> Sheet | None:
     with account.read() as tx:
         upload = lab.find(tx, page)
     return _sheet(upload) if upload else None
-
-
-@lru_cache(_KEPT_IN_MEMORY)
-def customer_study(sheet: Sheet) -> Study:
-    """Return the study of the customers' file, from memory if it is there."""
-    return examples.customer_study(sheet)
 
 
 @lru_cache(_KEPT_IN_MEMORY)

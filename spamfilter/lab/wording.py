@@ -68,8 +68,3 @@ def listed(names: Sequence[str]) -> str:
     """Return the first names in quotes, and the number of the rest."""
     more = len(names) - _MAX_LISTED
     return ", ".join(map(quoted, names[:_MAX_LISTED])) + (f" and {more} more" if more > 0 else "")
-
-
-def rows_from(count: int, first: int) -> str:
-    """Return how many rows there are, and which is the first."""
-    return f"row {first}" if count == 1 else f"{count:,} rows, first row {first}"

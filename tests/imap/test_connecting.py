@@ -18,8 +18,10 @@ from tests.support.imap.steps import add
 
 @pytest.fixture
 def login(dovecot):
-    def make(server=HOST, secret=PASSWORD, username="nobody@full", **options):
-        return Login.typed(server, username, secret, **{"port": dovecot.port} | options)
+    def make(server=HOST, secret=PASSWORD, username="nobody@full", oauth=False, **options):
+        return Login.typed(server, username, **{"port": dovecot.port} | options).with_secret(
+            secret, oauth=oauth
+        )
 
     return make
 
@@ -122,10 +124,10 @@ def test_a_host_that_is_listed_without_a_port_has_only_the_imap_ports(monkeypatc
     monkeypatch.setenv("SPAMFILTER_IMAP_HOSTS", "Mail.Example.test")
     with Store.open() as store:
         for server in ("mail.example.test", "mail.example.test.:143"):
-            check_allowed(store, Login.typed(server, "me", "secret"))
+            check_allowed(store, Login.typed(server, "me"))
         for server in ("mail.example.test:25", "x.mail.example.test"):
             with pytest.raises(LoginError):
-                check_allowed(store, Login.typed(server, "me", "secret"))
+                check_allowed(store, Login.typed(server, "me"))
 
 
 @pytest.mark.parametrize(
@@ -138,7 +140,7 @@ def test_a_host_that_is_listed_without_a_port_has_only_the_imap_ports(monkeypatc
     ],
 )
 def test_a_server_is_read_as_people_type_it(typed, address, starttls):
-    login = Login.typed(typed, "me", "secret")
+    login = Login.typed(typed, "me")
     assert (login.address, login.starttls) == (address, starttls)
 
 
@@ -155,4 +157,4 @@ def test_a_server_is_read_as_people_type_it(typed, address, starttls):
 )
 def test_what_cannot_be_a_login_is_refused(typed):
     with pytest.raises(SpamFilterError):
-        Login.typed(*typed)
+        Login.typed(*typed[:2]).with_secret(typed[2])

@@ -32,7 +32,7 @@ def no_look_ups(monkeypatch):
 def test_an_address_fills_in_the_server_which_the_operator_must_still_allow(
     store, account, address, server, starttls
 ):
-    login = Login.typed("", address, "secret")
+    login = Login.typed("", address)
     assert (login.address, login.starttls) == (server, starttls)
     store.add_account("other")
     with pytest.raises(LoginError, match="imap_hosts"):
@@ -42,7 +42,7 @@ def test_an_address_fills_in_the_server_which_the_operator_must_still_allow(
 @pytest.mark.parametrize("address", ["gmail.com", "me@gmail.com.example.test", "me@notgmail.com"])
 def test_any_other_address_needs_its_server(address):
     with pytest.raises(SpamFilterError, match="Give its host name too"):
-        Login.typed("", address, "secret")
+        Login.typed("", address)
 
 
 def test_both_doors_say_what_a_provider_needs_before_any_password(client):
@@ -53,7 +53,7 @@ def test_both_doors_say_what_a_provider_needs_before_any_password(client):
 
 def test_the_oauth_endpoints_are_those_of_the_providers_manuals(store):
     def endpoints(address, tenant=""):
-        login = Login.typed("", address, None)
+        login = Login.typed("", address)
         return OAuthClient.typed(login, "", "id", "", tenant).endpoints(store.config)[:3]
 
     assert endpoints("me@gmail.com") == (

@@ -35,19 +35,11 @@ class Login:
 
     @classmethod
     def typed(
-        cls,
-        server: str,
-        username: str,
-        secret: str | None,
-        *,
-        port: int | None = None,
-        starttls: bool = False,
-        oauth: bool = False,
+        cls, server: str, username: str, *, port: int | None = None, starttls: bool = False
     ) -> Self:
-        """Return the login that a person typed. `server` may carry the port.
+        """Return the login that a person typed, still without a secret. `server` may have a port.
 
         Without a server, it is that of the large provider whose address the user name is.
-        A `secret` of None is still to come.
         """
         if not server.strip():
             provider = providers.of_address(username)
@@ -59,8 +51,7 @@ class Login:
             raise SpamFilterError(f"Two ports are given, {own_port} and {port}. Give only one.")
         port = port or own_port or (STARTTLS_PORT if starttls else TLS_PORT)
         starttls = starttls or port == STARTTLS_PORT
-        login = cls(host, port, starttls, one_line(username.strip(), "user name"), "")
-        return login if secret is None else login.with_secret(secret, oauth=oauth)
+        return cls(host, port, starttls, one_line(username.strip(), "user name"), "")
 
     def with_secret(self, secret: str, *, oauth: bool = False) -> Self:
         """Return it with a password that a person typed or, with `oauth`, a token command."""

@@ -65,7 +65,7 @@ class Downloader:
 
     def fetch_first(self, action: Action) -> None:
         """Fetch what the first sync still lacks, the newest of both classes in turn."""
-        queue = self._queue(first_sync=True)
+        queue = self.queue(first_sync=True)
         done = 0
         for number, items in enumerate(_rounds(queue)):
             # An early retrain makes the filter useful before the first sync ends.
@@ -78,14 +78,11 @@ class Downloader:
 
     def fetch_new(self, action: Action) -> None:
         """Fetch all other queued mail."""
-        queue = self._queue(first_sync=False)
+        queue = self.queue(first_sync=False)
         self._fetch_all(queue, action, 0, len(queue))
 
-    def first_sync_left(self) -> int:
-        """Return how many messages the first sync still lacks."""
-        return len(self._queue(first_sync=True))
-
-    def _queue(self, *, first_sync: bool) -> list[_Item]:
+    def queue(self, *, first_sync: bool) -> list[_Item]:
+        """Return the copies that the first sync still lacks, or else all other queued ones."""
         by_name, yesterday = listing.followed_folders(self.mailbox), now() - timedelta(days=1)
         with self.mailbox.account.read() as tx:
             return [

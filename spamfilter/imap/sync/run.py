@@ -92,7 +92,7 @@ class Sync:
         """
         if self.summary.over_budget or now() - self.record.created_at > MAX_THROTTLE_TIME:
             return False
-        return self.downloader.first_sync_left() > MAX_DAMAGED
+        return len(self.downloader.queue(first_sync=True)) > MAX_DAMAGED
 
     def _catch_up(self) -> None:
         """Fetch new mail, close this filter's moves, and learn from the owner's."""

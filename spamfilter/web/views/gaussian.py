@@ -45,7 +45,7 @@ def helpers() -> dict[str, object]:
 def customers() -> str:
     """Show the customer example, with its rows if they were uploaded."""
     sheet = uploads.sheet_of(g.account, uploads.CUSTOMERS)
-    study = uploads.customer_study(sheet) if sheet else None
+    study = examples.customer_study(sheet) if sheet else None
     model = study.model if study else examples.shown_customers()
     views = _views(model, study, cases.worked_customers())
     return render_template(

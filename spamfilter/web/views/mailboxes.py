@@ -59,9 +59,7 @@ def add() -> ResponseReturnValue:
     choices: dict[str, Any] = {name: _typed(name) for name in ("name", "junk", "archive")}
     choices["ham_folders"] = _typed("ham_folders").splitlines()
     try:
-        login = Login.typed(
-            _typed("server"), _typed("username"), None, starttls=bool(_typed("starttls"))
-        )
+        login = Login.typed(_typed("server"), _typed("username"), starttls=bool(_typed("starttls")))
         if _typed("client_id"):
             return _start_sign_in(login, OAuthClient.typed(login, **_client()), choices)
         provider = providers.of_server(login.host, login.port)

@@ -33,7 +33,7 @@ def fill(person, inbox="INBOX", junk="Junk"):
 
 
 def add(store, person, account=None, **options):
-    login = Login.typed(HOST, person.username, PASSWORD, port=person.port)
+    login = Login.typed(HOST, person.username, port=person.port).with_secret(PASSWORD)
     mailbox = mailboxes.add(store, account or store.account(), login, **options)
     mailbox.ask_for_sync()
     return mailbox
