@@ -7,19 +7,26 @@ from typing import NamedTuple, Self
 from spamfilter.errors import SpamFilterError
 
 
-class Label(StrEnum):
+class _Choice(StrEnum):
+    """One of a few words that people type."""
+
+    @classmethod
+    def parse(cls, name: str) -> Self:
+        """Return the member of that name, in any letter case."""
+        try:
+            return cls(str(name).strip().lower())
+        except ValueError:
+            what, known = cls.__name__.lower().removesuffix("kind"), ", ".join(cls)
+            raise SpamFilterError(
+                f"There is no {what} {name!r:.40}. Use one of: {known}."
+            ) from None
+
+
+class Label(_Choice):
     """What a message is known to be."""
 
     HAM = "ham"
     SPAM = "spam"
-
-    @classmethod
-    def parse(cls, name: str) -> Self:
-        """Return the label of that name, in any letter case."""
-        try:
-            return cls(str(name).strip().lower())
-        except ValueError:
-            raise SpamFilterError(f'A label is "spam" or "ham", not {name!r}.') from None
 
 
 class Verdict(StrEnum):
@@ -62,19 +69,11 @@ class ActionKind(StrEnum):
 NOTICES = (ActionKind.LINK, ActionKind.RESET, ActionKind.ADDRESS)
 
 
-class RuleKind(StrEnum):
+class RuleKind(_Choice):
     """What a rule says of a sender."""
 
     ALLOW = "allow"
     BLOCK = "block"
-
-    @classmethod
-    def parse(cls, name: str) -> Self:
-        """Return the kind of that name, in any letter case."""
-        try:
-            return cls(name.strip().lower())
-        except ValueError:
-            raise SpamFilterError(f'A rule is "allow" or "block", not {name[:30]!r}.') from None
 
 
 class Verification(StrEnum):
@@ -96,22 +95,13 @@ DEFAULT_SITE = SiteSettings()
 NOBODY = 0  # the account id of a user who has no account
 
 
-class Engine(StrEnum):
+class Engine(_Choice):
     """The ways to turn token counts into a score. The first is the default."""
 
     ADAPTIVE = "adaptive"
     MULTINOMIAL = "multinomial"
     BERNOULLI = "bernoulli"
     COMPLEMENT = "complement"
-
-    @classmethod
-    def parse(cls, name: str) -> Self:
-        """Return the engine of that name."""
-        try:
-            return cls(name)
-        except ValueError:
-            known = ", ".join(cls)
-            raise SpamFilterError(f"There is no engine {name!r}. Use one of: {known}.") from None
 
 
 def now() -> datetime:

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from spamfilter.cli.inputs import read_start
 from spamfilter.cli.output import json_option, say, say_json, say_table, warn
 from spamfilter.errors import SpamFilterError
 from spamfilter.formatting import counted
@@ -84,7 +85,8 @@ def gaussian(
             f"accuracy or ROC AUC. To test it, give {examples.CUSTOMER_FILE}."
         ]
     else:
-        sheet = read_sheet(_read(file), "standard input" if file == "-" else file, encoding)
+        data = read_start(file, MAX_BYTES + 1)
+        sheet = read_sheet(data, "standard input" if file == "-" else file, encoding)
         found = study(dataset(sheet, Choice(target, names, decimal)), split)
         model, target, scores = found.model, found.train.target, found.scores(standardise)
         notes = list(found.notes)
@@ -104,14 +106,6 @@ def gaussian(
         cases = [model.calculate(values) for values in examples.WORKED_CUSTOMERS]
     for case in cases:
         _say_case(case)
-
-
-def _read(file: str) -> bytes:
-    try:
-        with click.open_file(file, "rb") as stream:
-            return bytes(stream.read(MAX_BYTES + 1))
-    except OSError as error:
-        raise SpamFilterError(f"Cannot read {file}: {error.strerror}. Check the path.") from error
 
 
 def _values(case: str, decimal: str | None) -> list[float]:

@@ -1,8 +1,10 @@
 """The PATH and CORPUS arguments that several commands share."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from functools import wraps
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 import click
@@ -13,6 +15,7 @@ from spamfilter.errors import SpamFilterError, worded
 from spamfilter.formatting import counted
 from spamfilter.importers import Mail, TableOptions, read_corpus, read_path
 from spamfilter.importers.tally import Tally
+from spamfilter.importers.walk import standard_input
 from spamfilter.terms import Label
 
 paths_argument = click.argument("paths", metavar="PATH...", nargs=-1, required=True)
@@ -81,3 +84,12 @@ def with_inputs(command: Callable[..., None]) -> Callable[..., None]:
         decorated = click.option(flag, metavar=metavar, help=text)(decorated)
     text = "Read the messages attached to each message, in its place."
     return click.option("--attached", is_flag=True, help=text)(decorated)
+
+
+def read_start(path: str, length: int) -> bytes:
+    """Return at most so many bytes of a file, or of standard input for "-"."""
+    try:
+        with nullcontext(standard_input()) if path == "-" else Path(path).open("rb") as stream:
+            return stream.read(length)
+    except OSError as error:
+        raise SpamFilterError(f"Cannot read {path}: {error.strerror}. Check the path.") from error

@@ -12,7 +12,6 @@ from spamfilter.app.nightly import job
 from spamfilter.app.nightly.report import (
     ChangedVerdict,
     NightlyReport,
-    Regression,
     Truncated,
     build_report,
 )
@@ -160,12 +159,17 @@ def _local(moment: datetime) -> str:
 
 
 def _report_json(found: NightlyReport) -> dict[str, Any]:
+    worse = found.worse and {
+        "accuracy_before": found.worse.accuracy_before,
+        "since": found.worse.since.isoformat(),
+        "actions": _part_json(found.worse.actions, _action_json),
+    }
     return {
         "night": found.night and _night_json(found.night),
         "to_rescue": _part_json(found.to_rescue, _moved_json),
         "changes": _part_json(found.changes, _moved_json),
         "possible_mistakes": _part_json(found.mistakes, _message_json),
-        "worse": found.worse and _worse_json(found.worse),
+        "worse": worse,
         "nights": list(map(_night_json, found.nights)),
     }
 
@@ -194,14 +198,6 @@ def _moved_json(moved: ChangedVerdict) -> dict[str, Any]:
     tokens = [{"token": text, "shift": shift} for text, shift in moved.tokens]
     change = {name: getattr(moved.change, name) for name in names}
     return _message_json(moved.message) | change | {"tokens": tokens}
-
-
-def _worse_json(worse: Regression) -> dict[str, Any]:
-    return {
-        "accuracy_before": worse.accuracy_before,
-        "since": worse.since.isoformat(),
-        "actions": _part_json(worse.actions, _action_json),
-    }
 
 
 def _action_json(action: ActionSummary) -> dict[str, Any]:

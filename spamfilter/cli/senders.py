@@ -13,13 +13,13 @@ from spamfilter.app.senders.sent import count_correspondents
 from spamfilter.app.senders.site_rules import change_site_rules, list_site_rules
 from spamfilter.app.upkeep.reclassify import Reclassified
 from spamfilter.cli.context import open_account, open_store
+from spamfilter.cli.inputs import read_start
 from spamfilter.cli.model import refresh_now, rescoring_summary
 from spamfilter.cli.output import json_option, progress_bar, say, say_json, warn
 from spamfilter.errors import SpamFilterError
 from spamfilter.formatting import counted
 from spamfilter.importers.sender_lists import MAX_LIST_BYTES, read_sender_list
 from spamfilter.importers.sender_patterns import parse_pattern
-from spamfilter.importers.walk import standard_input
 from spamfilter.terms import RuleKind
 
 senders_argument = click.argument(
@@ -129,8 +129,9 @@ def _add(given: tuple[str, ...], kind: RuleKind | None, encoding: str | None, si
         if kind and not _is_file(argument):
             kinds[parse_pattern(argument)] = kind
             continue
+        data = read_start(argument, MAX_LIST_BYTES + 1)
         try:
-            found = read_sender_list(_read(argument), kind, encoding)
+            found = read_sender_list(data, kind, encoding)
         except SpamFilterError as error:
             raise SpamFilterError(f"{argument}: ", error.wording) from error
         for line in found.unread:
@@ -156,16 +157,6 @@ def _is_file(argument: str) -> bool:
         return ("@" not in argument or "/" in argument) and Path(argument).is_file()
     except OSError:
         return False
-
-
-def _read(path: str) -> bytes:
-    if path == "-":
-        return standard_input().read(MAX_LIST_BYTES + 1)
-    try:
-        with Path(path).open("rb") as stream:
-            return stream.read(MAX_LIST_BYTES + 1)
-    except OSError as error:
-        raise SpamFilterError(f"It cannot be read: {error.strerror}. Check the path.") from error
 
 
 def _change(kinds: Mapping[str, RuleKind | None], summary: str, site: bool) -> None:

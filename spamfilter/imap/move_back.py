@@ -39,7 +39,7 @@ def move_back(store: Store, account: Account, identity: str) -> str:
 def _ask_for_move(mailbox: Mailbox, identity: str) -> bool:
     """Have the next sync move the message, and return whether it is known to need that."""
     with mailbox.write() as tx:
-        known = deliveries.of_message(tx, mailbox.id, identity)
+        known = deliveries.find(tx, mailbox.id, [identity], by="identity")
         set_aside = [delivery for delivery in known if delivery.side in (JUNK, UNSURE)]
         for delivery in set_aside:
             delivery.move_target, delivery.may_auto_move = INBOX, False
@@ -50,4 +50,4 @@ def _ask_for_move(mailbox: Mailbox, identity: str) -> bool:
 
 def _sides(mailbox: Mailbox, identity: str) -> set[str | None]:
     with mailbox.account.read() as tx:
-        return {delivery.side for delivery in deliveries.of_message(tx, mailbox.id, identity)}
+        return {d.side for d in deliveries.find(tx, mailbox.id, [identity], by="identity")}

@@ -30,13 +30,6 @@ class Access(NamedTuple):
 ACCESS = sa.select(*accounts.c[Access._fields]).where(accounts.c.id == ACCOUNT)
 
 
-class SettingLayers(NamedTuple):
-    """The stored settings that bear on an account. Its own come first."""
-
-    inherited: dict[str, Any]
-    own: dict[str, Any]
-
-
 def ids_by_name(connection: sa.Connection) -> dict[str, int]:
     """Return every account's id, in the order of their names."""
     return {row.name: row.id for row in Transaction(connection, NOBODY).run(NAMES)}
@@ -83,10 +76,10 @@ def value(tx: Transaction, column: str) -> Any:
     return tx.execute(sa.select(accounts.c[column]).where(accounts.c.id == tx.account_id)).scalar()
 
 
-def setting_layers(tx: Transaction) -> SettingLayers:
+def setting_layers(tx: Transaction) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return the site's defaults and the account's own settings, in one query."""
-    (row,) = tx.run(LAYERS)
-    return SettingLayers._make(layer or {} for layer in row)
+    ((inherited, own),) = tx.run(LAYERS)
+    return inherited or {}, own or {}
 
 
 def access(tx: Transaction) -> Access:

@@ -60,7 +60,7 @@ def test_saving_keeps_what_was_previewed_and_rescores(trained, client, finish_jo
     assert "are saved" in text_of(client.post(action, data=fields, follow_redirects=True))
 
     with trained.read() as tx:
-        saved = accounts.setting_layers(tx).own
+        _, saved = accounts.setting_layers(tx)
     assert saved == {"engine": "complement", "alpha_complement": 1e6, "stemming": True}
     finish_jobs()
     assert (lists.row(trained, waiting).verdict, retrain.is_due(trained)) == ("unsure", False)

@@ -23,11 +23,12 @@ def change_site_default(store: Store, field: str, value: object) -> list[str]:
     keeping = []
     # Accounts are made under this lock, so none is missed.
     with lock(store.database, "migration"), store.database.write_site() as site:
-        defaults = with_changes({}, accounts.setting_layers(site).inherited, {field: value})
+        before, _ = accounts.setting_layers(site)
+        defaults = with_changes({}, before, {field: value})
         site_values.save(site, site_values.DEFAULTS, defaults)
         for name, account_id in accounts.ids_by_name(site.connection).items():
             tx = Transaction(site.connection, account_id)
-            own = accounts.setting_layers(tx).own
+            _, own = accounts.setting_layers(tx)
             try:
                 Settings().changed(defaults | own)
             except SpamFilterError as error:

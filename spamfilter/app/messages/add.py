@@ -10,7 +10,7 @@ from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.learning.labels import Action, SourcedLabel, apply_labels, label_messages
 from spamfilter.app.learning.wrappers import identities_of, tokenise_originals, unwrapped
 from spamfilter.app.model.vectors import vectors_for_storing
-from spamfilter.app.parallel import batched, parsed_batches
+from spamfilter.app.parallel import parsed_batches
 from spamfilter.app.preparation import Prepared, prepare
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.scoring.classifier import RawMail, Tokenised
@@ -110,11 +110,8 @@ def add_mail(
 
 def find_messages(account: Account, identities: Iterable[str]) -> dict[str, int]:
     """Return the ids of the messages that are stored, by identity."""
-    found = {}
-    for page in batched(list(identities)):
-        with account.read() as tx:
-            found.update(messages.find(tx, page))
-    return found
+    with account.read() as tx:
+        return messages.find(tx, identities)
 
 
 def _is_digest(account: Account, raw: bytes) -> bool:

@@ -16,7 +16,7 @@ from spamfilter.store.imap.folders import NEW, Folder, QueuedCopy
 def candidates(mailbox: Mailbox, infos: list[MessageInfo]) -> list[MessageInfo]:
     """Return the messages that look like ones which were last seen in Junk or the unsure folder."""
     with mailbox.account.read() as tx:
-        known = deliveries.with_fingerprints(tx, mailbox.id, (info.fingerprint for info in infos))
+        known = deliveries.find(tx, mailbox.id, (i.fingerprint for i in infos), by="fingerprint")
     set_aside = {delivery.fingerprint for delivery in known if _was_set_aside(delivery)}
     return [info for info in infos if info.fingerprint in set_aside]
 

@@ -82,7 +82,8 @@ class Sync:
             raise
         self._learned(action)
         if is_open and not self.summary.over_budget:
-            storing.end_first_sync(self.mailbox, self.progress)
+            refresh(self.mailbox.account, progress=self.progress)
+            storing.end_first_sync(self.mailbox)
             self.summary.left_out = account_stats(self.mailbox.account).left_out
 
     def _lacks_much(self) -> bool:

@@ -5,8 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from spamfilter.app.delivery.recorder import record_synced
 from spamfilter.app.learning.labels import Action
 from spamfilter.app.messages.add import add_mail
-from spamfilter.app.progress import Progress
-from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.imap.connection.message_info import Fetched, MessageInfo
 from spamfilter.imap.connection.session import MAX_FETCH_BYTES
 from spamfilter.imap.mailboxes import Mailbox
@@ -30,7 +28,7 @@ def from_store(
 ) -> Iterator[list[Fetched]]:
     """Yield in batches those messages that need no download, as another copy was stored."""
     with mailbox.account.read() as tx:
-        known = deliveries.with_fingerprints(tx, mailbox.id, (info.fingerprint for info in infos))
+        known = deliveries.find(tx, mailbox.id, (i.fingerprint for i in infos), by="fingerprint")
     usable = {(d.fingerprint, d.size): d for d in known if even_if_moving or not d.move_in_progress}
     batch: list[Fetched] = []
     for info in infos:
@@ -136,9 +134,8 @@ def first_action(mailbox: Mailbox) -> int:
     return action_id
 
 
-def end_first_sync(mailbox: Mailbox, progress: Progress) -> None:
-    """Retrain, reclassify, and record that the first sync is over."""
-    refresh(mailbox.account, progress=progress)
+def end_first_sync(mailbox: Mailbox) -> None:
+    """Record that the first sync is over."""
     with mailbox.write() as tx:
         history.delete_empty_actions(tx)
         mailboxes.change(tx, mailbox.id, learned_at=now())

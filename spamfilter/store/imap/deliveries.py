@@ -81,19 +81,9 @@ def matching(tx: Transaction, mailbox_id: int, condition: sa.ColumnElement[bool]
     return [Delivery(*row) for row in rows]
 
 
-def find(tx: Transaction, mailbox_id: int, keys: Iterable[str]) -> list[Delivery]:
-    """Return a mailbox's deliveries with these keys."""
-    return matching(tx, mailbox_id, among(tx, deliveries.c.key, keys))
-
-
-def of_message(tx: Transaction, mailbox_id: int, identity: str) -> list[Delivery]:
-    """Return a mailbox's deliveries of one message."""
-    return matching(tx, mailbox_id, deliveries.c.identity == identity)
-
-
-def with_fingerprints(tx: Transaction, mailbox_id: int, keys: Iterable[str]) -> list[Delivery]:
-    """Return a mailbox's deliveries with these fingerprints."""
-    return matching(tx, mailbox_id, among(tx, deliveries.c.fingerprint, keys))
+def find(tx: Transaction, mailbox_id: int, keys: Iterable[str], by: str = "key") -> list[Delivery]:
+    """Return a mailbox's deliveries with these keys, or `by` "identity" or "fingerprint"."""
+    return matching(tx, mailbox_id, among(tx, deliveries.c[by], keys))
 
 
 def add(tx: Transaction, mailbox_id: int, arrivals: Iterable[Arrival]) -> None:

@@ -122,13 +122,7 @@ def remove_rule(pattern: str) -> Json:
     return _change_rule(parse_pattern(pattern), None)
 
 
-@blueprint.post("/retrain")
-def retrain() -> tuple[Json, int]:
-    """Start a retrain."""
-    jobs.of().retrain(g.account)
-    return jobs.status(), 202
-
-
+blueprint.add_url_rule("/retrain", view_func=jobs.retrain, methods=["POST"])
 blueprint.add_url_rule("/jobs", view_func=jobs.status)
 
 

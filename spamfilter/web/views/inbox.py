@@ -16,7 +16,7 @@ from spamfilter.app.senders.rules import change_rules
 from spamfilter.errors import SpamFilterError
 from spamfilter.formatting import counted
 from spamfilter.importers.sender_patterns import pattern_in
-from spamfilter.mail import Message, parse
+from spamfilter.mail import parse
 from spamfilter.store.lists import MessageRow
 from spamfilter.terms import Label, RuleKind, Verdict
 from spamfilter.web.auth.sign_in import LOCAL_PATH
@@ -150,21 +150,17 @@ def _inbox(opened: MessageRow | None) -> str:
 def _reader(row: MessageRow) -> dict[str, Any]:
     raw = lists.raw(g.account, row.id)
     mail, first = parse(raw), number("first") or 0
+    targets = filter(None, (target_of(link.url) for link in mail.links))
     return {
         "row": row,
         "mail": mail,
-        "hosts": _hosts(mail),
+        "hosts": list(dict.fromkeys(target.host for target in targets)),
         "why": Why(g.account, raw, request.args.get("engine")),
         "left_out": row.label and lists.is_left_out(g.account, row.id),
         "same_sender": lists.count_from_sender(g.account, row),
         "view": request.args.get("view"),
         "token_places": range(first, first + TOKENS_PER_PAGE),
     }
-
-
-def _hosts(mail: Message) -> list[str]:
-    targets = (target_of(link.url) for link in mail.links)
-    return list(dict.fromkeys(target.host for target in targets if target))
 
 
 def _chosen(place: Place) -> list[int]:
