@@ -35,7 +35,7 @@ def test_a_str_is_plain_text_even_if_it_looks_like_a_header(spam_filter):
 
 
 def test_wrong_arguments_name_the_remedy(spam_filter):
-    with pytest.raises(SpamFilterError, match='"spam" or "ham"'):
+    with pytest.raises(SpamFilterError, match="ham, spam"):
         spam_filter.learn("hello", "junk")
     with pytest.raises(SpamFilterError, match="Use one of: adaptive"):
         spam_filter.classify("hello", engine="magic")

@@ -21,7 +21,7 @@ from tests.support.imap.dovecot import HOST, Dovecot, Person
 from tests.support.imap.steps import add
 from tests.support.made_up import labelled_mail, message
 from tests.support.spamd_client import ask, daemon
-from tests.support.steps import id_of, scores, train_on
+from tests.support.steps import finish_jobs, id_of, scores, train_on
 
 NEW = [message("spam", 100, "rarity"), message("ham", 100, "oddity"), message("spam", 101)]
 OLDER = message("ham", 3)
@@ -51,7 +51,7 @@ def json_api(store, account):
                 client.post(f"/api/v1/messages?label={label}", data=raw)
             else:
                 client.delete(f"/api/v1/messages/{id_of(account, raw)}/label")
-        background.join()
+        finish_jobs(background)
 
 
 def inbox(store, account):
@@ -62,7 +62,7 @@ def inbox(store, account):
             client.post(
                 "/label", data={"message_id": id_of(account, raw), "label": label or "none"}
             )
-        background.join()
+        finish_jobs(background)
 
 
 def spamd(_store, account):

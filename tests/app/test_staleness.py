@@ -131,7 +131,7 @@ class Owner:
     def change_by_a_repair_that_is_cut_short(self):
         self.skew_the_model()
         with patch.object(repair, "refresh", side_effect=Cancelled), pytest.raises(Cancelled):
-            repair.repair(self.store)
+            repair.repair(self.store, self.account.name)
 
     def change_by_repairing_another_account(self):
         with self.account.write() as tx:

@@ -104,7 +104,7 @@ def test_a_record_leaves_no_trace_in_the_files(store, ann, home, client_for, app
     as_ann = "--account", ann.name
     if how == "stored":
         key = add_message(ann, SECRET, None, "spamd").ids[0]
-        client_for(ann).post("/delete", data={"message_id": key, "confirmed": "1"})
+        client_for(ann).post("/delete", data={"message_id": key, "list": "all", "confirmed": "1"})
         finish_jobs(app.extensions["jobs"])
     elif how == "account":
         run("account", "remove", ann.name, "--yes")

@@ -170,7 +170,7 @@ def test_bad_requests_name_the_remedy(api):
     for method, path, body, status, words in [
         ("POST", "/classify", b"", 400, "--data-binary"),
         ("POST", "/classify?engine=magic", SPAM, 400, "multinomial"),
-        ("POST", "/messages?label=eggs", SPAM, 400, '"spam" or "ham"'),
+        ("POST", "/messages?label=eggs", SPAM, 400, "ham, spam"),
         ("GET", "/messages?list=eggs", None, 400, "unsure"),
         ("GET", "/messages?page=0", None, 400, "whole number"),
         ("GET", f"/messages?page={10**30}", None, 400, "whole number"),

@@ -65,7 +65,8 @@ def test_mail_stays_text_and_in_order_on_every_page(client, account, hostile):
     label_messages(account, [hostile], "spam")
     views = [f"/messages/{hostile}?list=all&view={view}" for view in ("", "tokens", "headers")]
     answers = [client.get(path) for path in (*views, "/history")]
-    answers.append(client.post("/delete", data={"message_id": hostile}, follow_redirects=True))
+    chosen = {"message_id": hostile, "list": "all"}
+    answers.append(client.post("/delete", data=chosen, follow_redirects=True))
     answers.append(client.post("/check", data={"text": hostile_message(ORIGIN).decode()}))
     for answer in answers:
         page = LexborHTMLParser(answer.text)
