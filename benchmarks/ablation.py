@@ -20,7 +20,7 @@ from benchmarks.labelled import CORPORA, examples
 from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.evaluation.examples import Examples
 from spamfilter.app.evaluation.trials import online
-from spamfilter.bayes import adaptive, calibration, lift, padding
+from spamfilter.bayes import adaptive, calibration, lift, ordinary, padding, quoting
 from spamfilter.bayes.counts import Vector
 
 WHOLE, STEMMING = "Nothing", "Nothing, with stemming on"
@@ -39,16 +39,18 @@ TOKEN_RULES = {
     "Disguises": "(html|hidden|lookalike):",
 }
 ENGINE_PARTS = {
-    "Correction": (adaptive, "RATE", 0.0),
+    "Correction": (adaptive, "EPSILON", np.inf),
     "Weight by log ratio": (adaptive, "_weights", lambda ratios: np.full_like(ratios, 2.0)),
-    "Mass of unknown tokens": (adaptive, "UNKNOWN_WEIGHT", 0.0),
     "Spare mass": (adaptive.Adaptive, "spare_mass", 1e-9),
     "Margin for good mail": (adaptive, "HAM_MARGIN", 0.0),
     "Warm-up": (adaptive, "WARM_UP", 0),
     "Shrink for lopsided labels": (adaptive, "MAX_IMBALANCE_SHRINK", 0.0),
     "Lift for few spam labels": (lift, "MAX_LIFT", 0.0),
     "Discount of padding": (padding, "PADDED_CONTRAST", np.inf),
-    "Calibration": (calibration, "ROUNDS", 0),
+    "Ordinary good mail": (ordinary, "MAX_LIKENESS", 1e30),
+    "Quoted text": (quoting, "MIN_MORE_TOKENS", np.inf),
+    "Smaller steps for likely slips": (adaptive, "TRUST_IN_A_LABEL", np.inf),
+    "Calibration": (calibration, "FIT_ROUNDS", 0),
 }
 
 
@@ -60,13 +62,15 @@ def area_above_roc(read):
 
 
 def keeping(read, kept):
-    def thinned(vector):
+    def thinned(example):
+        vector = example.vector
         stays = kept[vector.ids]
         parts = np.split(stays, np.cumsum(vector.layout))[:-1]
         layout = tuple(int(part.sum()) for part in parts)
-        return Vector(vector.ids[stays], vector.counts[stays], layout)
+        vector = Vector(vector.ids[stays], vector.counts[stays], layout)
+        return example._replace(vector=vector, ordinary=example.ordinary[stays])
 
-    return Examples([e._replace(vector=thinned(e.vector)) for e in read.mail], read.tokens)
+    return Examples(list(map(thinned, read.mail)), read.tokens)
 
 
 def areas(name, variants):

@@ -26,6 +26,7 @@ SPAMFILTER = str(Path(sys.executable).with_name("spamfilter"))
 USUAL = ["accuracy", "few_labels", "untidy", "speed"]
 ALL = [
     *USUAL,
+    "modern",
     "reclassify",
     "inbox",
     "spamd",

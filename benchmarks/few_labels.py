@@ -52,7 +52,8 @@ def shares(scorer, mail):
     """Of the verdicts on this mail: spam, then unsure."""
     decided = []
     for page in batched(mail):
-        scores = score(Inputs.without_store(SETTINGS, scorer, [e.vector for e in page]))
+        vectors, ordinary = [e.vector for e in page], [e.ordinary for e in page]
+        scores = score(Inputs.without_store(SETTINGS, scorer, vectors, ordinary))
         decided += [verdict for verdict, _ in scores.verdicts()]
     return decided.count("spam") / len(mail), decided.count("unsure") / len(mail)
 

@@ -4,8 +4,7 @@ from collections import defaultdict
 from itertools import count
 
 from benchmarks.common import MAIL_CORPORA, corpus, data_file
-from spamfilter.app.evaluation.examples import Example, Examples
-from spamfilter.app.model.vectors import numbered_vector
+from spamfilter.app.evaluation.examples import Examples, example_of
 from spamfilter.app.preparation import summarise
 from spamfilter.importers import Mail, read_corpus
 from spamfilter.tokens import Tokenizer
@@ -26,7 +25,6 @@ def examples(
     ids = defaultdict(count().__next__) if ids is None else ids
     read = []
     for mail in mails(name):
-        heading, tokens = summarise(mail.raw, Tokenizer(stemming))
-        about = mail.source, heading.subject, str(mail.label), heading.arrived_at
-        read.append(Example(*about, heading.identity, numbered_vector(tokens, ids)))
+        example = example_of(mail, summarise(mail.raw, Tokenizer(stemming)), ids, stemming)
+        read.append(example._replace(in_bulk=False))
     return Examples(read, len(ids)), list(ids)

@@ -56,7 +56,7 @@ def site_scores(colleagues, own, tokens, mail):
     shown = ~(model.hidden_from == NEWCOMER).any(axis=1)
     weighing = model.weighings[NEWCOMER if own else NOBODY]
     site = SiteSlice(weighing, model.keys[shown], model.seen_in[shown])
-    return site.scores([example.vector.ids for example in mail])
+    return site.opinion([example.vector.ids for example in mail])
 
 
 def scorer_of(own, tokens):
@@ -64,7 +64,8 @@ def scorer_of(own, tokens):
 
 
 def caught_and_lost(scorer, mail, site):
-    inputs = Inputs.without_store(SETTINGS, scorer, [example.vector for example in mail])
+    vectors, ordinary = [e.vector for e in mail], [e.ordinary for e in mail]
+    inputs = Inputs.without_store(SETTINGS, scorer, vectors, ordinary)
     scores = score(inputs if has_faded(inputs.class_sizes) else replace(inputs, site=site))
     junked = np.array([verdict == "spam" for verdict, _ in scores.verdicts()])
     is_spam = np.array([example.label == "spam" for example in mail])

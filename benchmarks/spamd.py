@@ -110,9 +110,9 @@ def spamfilter(command: Path, folder: Path, learned: Mail) -> Iterator[Server]:
 
 
 @contextmanager
-def rspamd(folder: Path, learned: Mail) -> Iterator[Server]:
+def rspamd(folder: Path, learned: Mail, min_learns: int = 200) -> Iterator[Server]:
     ports = {f"{name}port": free_port() for name in ("", "controller_", "redis_", "unused_")}
-    least = min(200, len(learned) // 10)  # 200 is its default
+    least = min(min_learns, len(learned) // 10)  # 200 is its default
     config = RSPAMD_CONFIG.format(folder=folder, min_learns=least, workers=os.cpu_count(), **ports)
     (folder / "rspamd.conf").write_text(config)
     redis = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(ports["redis_port"])]

@@ -20,11 +20,11 @@ from benchmarks import guard
 from benchmarks.common import print_table
 from benchmarks.labelled import CORPORA, mails
 from spamfilter.app.accounts.settings import Settings
-from spamfilter.app.evaluation.examples import Example
+from spamfilter.app.evaluation.examples import example_of
 from spamfilter.app.evaluation.trials import Trial, distinct, retrained
-from spamfilter.app.model.vectors import numbered_vector
 from spamfilter.app.parallel import batched
 from spamfilter.app.preparation import summarise
+from spamfilter.importers import Mail
 from spamfilter.mail import parse
 from spamfilter.tokens import Tokenizer
 
@@ -42,6 +42,7 @@ PADDING_PLACES = {"after": 0, "before": 1, "around": 0.5}
 CLEAN, PLAIN = "Clean labels", "No padding"
 # The Enron mail has no blank line after its header.
 HEADER_AND_BODY = re.compile(rb"((?:(?:From |[!-9;-~]+:|[ \t]).*\n)*(?:\r?\n)?)((?s:.*))")
+SUBJECT = re.compile(rb"(?im)^subject:(.*)")
 NOT_PLAIN_BODY = re.compile(rb"(?im)^content-type: *multipart|^content-transfer-encoding: *base64")
 
 
@@ -58,9 +59,7 @@ class Corpus:
     def example(self, raw, label):
         file = self.folder / str(next(self.numbers))
         file.write_bytes(raw)
-        heading, tokens = summarise(raw, Tokenizer())
-        vector = numbered_vector(tokens, self.ids)
-        return Example(str(file), "", label, heading.arrived_at, heading.identity, vector, True)
+        return example_of(Mail(str(file), raw, label), summarise(raw, Tokenizer()), self.ids, False)
 
 
 def raw_of(example):
@@ -72,7 +71,11 @@ def of_class(label, mail):
 
 
 def spamfilter(corpus, learned, tested):
-    trial, model = Trial(SETTINGS, ["adaptive"]), retrained(learned, corpus.tokens, SETTINGS)
+    return verdicts_by(retrained(learned, corpus.tokens, SETTINGS), tested)
+
+
+def verdicts_by(model, tested):
+    trial = Trial(SETTINGS, ["adaptive"])
     for page in batched(tested):
         trial.score(model, page)
     return trial.verdicts["adaptive"]
@@ -95,13 +98,14 @@ def bogofilter(corpus, learned, tested):
 class Tally:
     """Each draw's verdicts, by filter, case and group of tested mail."""
 
-    def __init__(self):
+    def __init__(self, filters=None):
+        self.filters = filters or dict(zip(FILTERS, (spamfilter, bogofilter), strict=True))
         self.verdicts = defaultdict(list)
 
     def run(self, corpus, case, learned, groups):
         tested = [example for group in groups.values() for example in group]
         ends = np.cumsum([len(group) for group in groups.values()])
-        for name, verdicts_of in zip(FILTERS, (spamfilter, bogofilter), strict=True):
+        for name, verdicts_of in self.filters.items():
             verdicts = np.array(verdicts_of(corpus, learned, tested))
             assert len(verdicts) == len(tested), f"{name} skipped some mail"
             for group, its_verdicts in zip(groups, np.split(verdicts, ends[:-1]), strict=True):
@@ -152,6 +156,12 @@ def altered_mail(corpus, tested, rng):
     quotes = (
         top + lines(own, quoted(body)) for (top, own), (_, body) in zip(ham, spam, strict=False)
     )
+    forwards = (
+        SUBJECT.sub(lambda _, its=its: b"Subject: Fwd:" + b"".join(SUBJECT.findall(its)), top, 1)
+        + lines(b"Is this real?", b"---------- Forwarded message ---------", body)
+        for (top, _), (its, body) in zip(ham, spam, strict=False)
+    )
+    groups["forward"] = [corpus.example(raw, "ham") for raw in forwards]
     groups["reply"] = [corpus.example(raw, "ham") for raw in replies]
     groups["quote"] = [corpus.example(raw, "ham") for raw in quotes]
     return groups
@@ -206,7 +216,7 @@ def padding_rows(name, tally):
 
 
 def good_mail_row(name, tally):
-    shares = [("ham", "unsure"), ("reply", "ham"), ("quote", "spam")]
+    shares = [("ham", "unsure"), ("reply", "ham"), ("quote", "spam"), ("forward", "spam")]
     return [
         name,
         *(f"{tally.share(CLEAN, *share, who):.1%}" for who in FILTERS for share in shares),
@@ -234,10 +244,15 @@ def report(tallies, draws, labels):
         ],
         (row for item in tallies.items() for row in padding_rows(*item)),
     )
-    figures = ["Unsure", "Reply above a thread, called good", "Quotes a spam, junked"]
+    figures = [
+        "Unsure",
+        "Reply above a thread, called good",
+        "Quotes a spam, junked",
+        "Forwards one, junked",
+    ]
     print_table(
         "Good mail, with clean labels",
-        ["Corpus", *figures, "bogofilter: unsure", "reply", "quote"],
+        ["Corpus", *figures, "bogofilter: unsure", "reply", "quote", "forward"],
         (good_mail_row(*item) for item in tallies.items()),
     )
 

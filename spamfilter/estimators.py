@@ -79,7 +79,7 @@ class AdaptiveNB(_CountsNB):
         if len(self.classes_) < 2:
             raise ValueError("y has only one class. Give examples of both good mail and spam.")
         vectors = _vectors(X > 0)
-        model, _, doubtful = train(
+        model, _, doubtful, _ = train(
             lambda rows: [vectors[row] for row in rows],
             labels,
             np.full(len(labels), bool(self.leave_out_doubtful)),
@@ -97,7 +97,9 @@ class AdaptiveNB(_CountsNB):
         # A learned token counts once. A column never learned stands for that many unknown tokens.
         values = np.ceil(rows.data.astype(float)).clip(min=0)
         rows.data = np.where(self.scorer_.known[rows.indices], values > 0, values)
-        return score(Inputs.without_store(Settings(), self.scorer_, _vectors(rows))).log_odds
+        vectors = _vectors(rows)
+        ordinary = [np.zeros_like(vector.ids) for vector in vectors]  # as a column has no text
+        return score(Inputs.without_store(Settings(), self.scorer_, vectors, ordinary)).log_odds
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Return log P(class | row), shape (rows, 2)."""

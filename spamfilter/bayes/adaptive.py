@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from spamfilter.bayes.calibration import Calibration
-from spamfilter.bayes.core import Floats, Numbers, sigmoid
+from spamfilter.bayes.calibration import TRUST_IN_A_LABEL, Calibration
+from spamfilter.bayes.core import Floats, Ints, Numbers, sigmoid
 from spamfilter.bayes.counts import HAM, LEFT_OUT, MESSAGES, SPAM, Totals
 from spamfilter.bayes.textbook import TextEngine
 
@@ -15,21 +15,21 @@ VALUE, SQUARES = 0, 1
 # A token's weight in its message is MIN_WEIGHT + |log ratio|, and the mass is their sum.
 MIN_WEIGHT = 0.1
 MAX_WEIGHT = 5.1
-# Unknown tokens and SPARE_MASS add no evidence, so they draw the score toward zero.
-UNKNOWN_WEIGHT = 1.0
+# An unknown token weighs 1. Like SPARE_MASS it adds no evidence, so it draws the score toward zero.
 SPARE_MASS = 25.0
 # Log ratios grow with the labels, so this is added: half of it at SPARE_LABELS in each class.
 MORE_SPARE_MASS = 100.0
 SPARE_LABELS = 150
 NB_SCALE = 7.3
 
-RATE = 1.0
 EPSILON = 2e-3
 # Steps are half their size at this many labels, or the last few labels would decide everything.
 WARM_UP = 100
 # Good mail counts as an error, and so moves the correction, until it scores well below −HAM_MARGIN.
 HAM_MARGIN = 4.0
 SPAM_MARGIN = 0.5
+# In a smaller class, an unusual message cannot be told from a wrong label.
+MIN_LABELS_TO_DOUBT = 30
 
 # The most that a score loses when nearly all labels are spam. Half is back at ENOUGH_HAM labels.
 MAX_IMBALANCE_SHRINK = 0.62
@@ -102,12 +102,16 @@ class Adaptive(TextEngine):
 
     def factors(self, sums: Floats, known_tokens: Numbers, all_tokens: Numbers) -> Floats:
         """Return the multiplier of each row of `terms`: 0 for the weights, which are the mass."""
-        mass = token_mass(sums[2], all_tokens - known_tokens) + self.spare_mass
+        mass = sums[2] + (all_tokens - known_tokens) + self.spare_mass
         factors = np.array([NB_SCALE / mass, 1 / np.sqrt(mass), 0 * mass])
         return np.asarray(self.confidence * self.calibration.slope * factors)
 
     def step(self, counts: Numbers, correction: Floats, label: int) -> tuple[Floats, float]:
-        """Return one logistic AdaGrad step for a message's tokens, and its raw score before."""
+        """Return one logistic AdaGrad step for a message's tokens, and its raw score before.
+
+        A label that goes against a sure score may be a slip. It takes the whole step only on tokens
+        that no label of the other class holds, and less on each of the others the more hold it.
+        """
         ratios, seen = self._ratios(counts), self.known(counts)
         features, root_mass = _features(ratios, seen, self.spare_mass)
         score = float((features * seen) @ (NB_SCALE / root_mass * ratios + correction[:, VALUE]))
@@ -115,9 +119,14 @@ class Adaptive(TextEngine):
         error = label - float(sigmoid(score + margin))
         labels = int(self.class_sizes.sum()) + 1
         damped_error = error * labels / (labels + WARM_UP)
+        if self.class_sizes[label] >= MIN_LABELS_TO_DOUBT:
+            is_right = float(sigmoid((score if label == SPAM else -score) + TRUST_IN_A_LABEL))
+            against = self.seen_in(counts)[:, HAM if label == SPAM else SPAM]
+            features = features * (is_right + (1 - is_right) / (1 + against))
         change = np.empty_like(correction)
         change[:, SQUARES] = squares = np.square(error * features)
-        change[:, VALUE] = _adagrad_step(damped_error, features, correction[:, SQUARES] + squares)
+        slowed = features / np.sqrt(correction[:, SQUARES] + squares + EPSILON)
+        change[:, VALUE] = damped_error * slowed
         return change, score
 
     def _ratios(self, counts: Numbers) -> Floats:
@@ -128,9 +137,10 @@ class Adaptive(TextEngine):
         return np.asarray(np.log(odds * (ham / spam)))
 
 
-def token_mass(weights: Floats, unknown_tokens: Numbers) -> Floats:
-    """Return the mass of known tokens with this sum of weights, and so many unknown ones."""
-    return np.asarray(weights + UNKNOWN_WEIGHT * unknown_tokens)
+def log_ratios_in(table: Floats, ids: Ints) -> Floats:
+    """Return these tokens' log ratios, from the table of a Scorer with this engine."""
+    weighted_ratios, _, weights, _ = table.take(ids, axis=0).T
+    return np.asarray(weighted_ratios / np.maximum(weights, MIN_WEIGHT))
 
 
 def _weights(ratios: Floats) -> Floats:
@@ -139,10 +149,6 @@ def _weights(ratios: Floats) -> Floats:
 
 def _features(ratios: Floats, seen: Numbers, spare_mass: float) -> tuple[Floats, float]:
     """Return each token's weight / √mass, and √mass."""
-    weights = np.where(seen, _weights(ratios), UNKNOWN_WEIGHT)
+    weights = np.where(seen, _weights(ratios), 1.0)
     root_mass = math.sqrt(weights.sum() + spare_mass)
     return weights / root_mass, root_mass
-
-
-def _adagrad_step(error: float, features: Floats, squares: Floats) -> Floats:
-    return RATE * error * features / np.sqrt(squares + EPSILON)

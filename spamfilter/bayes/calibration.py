@@ -1,5 +1,6 @@
 """Platt scaling, which turns raw scores into log-odds: slope × score + intercept."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,9 @@ from spamfilter.bayes.core import Floats, Ints, Numbers, sigmoid
 # swing them. The intercept is held harder, as the share of spam keeps changing.
 L2_PENALTY = np.array([70.0, 500.0])
 MIN_SLOPE = 0.25
-ROUNDS = 25
+FIT_ROUNDS = 25
+# About one label in 500 is a slip of the hand. These are the log-odds that a label is right.
+TRUST_IN_A_LABEL = math.log(499)
 
 
 @dataclass(frozen=True)
@@ -22,11 +25,16 @@ class Calibration:
 
 
 def calibrate(scores: Floats, labels: Ints) -> Calibration:
-    """Fit a logistic regression by Newton's method, as scikit-learn is too slow to import."""
+    """Fit a logistic regression that allows for slips, each of which would flatten the slope.
+
+    It is Newton's method, as scikit-learn is too slow to import. Each round fits the chance that a
+    message is spam, given both its label and its score.
+    """
     design = np.column_stack([scores, np.ones_like(scores)])
     fit = np.array([1.0, 0.0])
-    for _ in range(ROUNDS):
-        fit += newton_step(design, labels, fit, L2_PENALTY)
+    for _ in range(FIT_ROUNDS):
+        is_spam = sigmoid(design @ fit + np.where(labels, TRUST_IN_A_LABEL, -TRUST_IN_A_LABEL))
+        fit += newton_step(design, is_spam, fit, L2_PENALTY)
         fit[0] = max(fit[0], MIN_SLOPE)
     return Calibration(float(fit[0]), float(fit[1]))
 

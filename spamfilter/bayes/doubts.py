@@ -4,18 +4,15 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from spamfilter.bayes.adaptive import Adaptive
-from spamfilter.bayes.calibration import Calibration, newton_step
+from spamfilter.bayes.adaptive import MIN_LABELS_TO_DOUBT, Adaptive
+from spamfilter.bayes.calibration import FIT_ROUNDS, Calibration, newton_step
 from spamfilter.bayes.core import Floats, Ints, Numbers, sigmoid
 from spamfilter.bayes.counts import HAM, MESSAGES, SPAM, Totals, Vector, no_counts
 from spamfilter.bayes.runs import run_sums
 
-# In a smaller class, an unusual message cannot be told from a wrong label.
-MIN_OWN_CLASS = 30
 MIN_OTHER_CLASS = 10
 # Wrong labels vouch for each other, so each round scores without those that the last one found.
 ROUNDS = 3
-FIT_ROUNDS = 25
 L2_PENALTY = np.array([2.0, 0.5])  # of the slope and the intercept
 # Each class's rate of wrong labels starts at FIRST_RATE, and is then estimated as if the class had
 # PRIOR_LABELS more messages, of which PRIOR_WRONG were labelled wrongly.
@@ -36,7 +33,7 @@ def find_doubtful(
     Only a label made in bulk can be doubtful. All token ids are below `tokens`.
     """
     sizes = np.bincount(labels, minlength=2)
-    may_doubt = in_bulk & (sizes[labels] >= MIN_OWN_CLASS)
+    may_doubt = in_bulk & (sizes[labels] >= MIN_LABELS_TO_DOUBT)
     if sizes.min() < MIN_OTHER_CLASS or not may_doubt.any():
         return {}
     counts, counted = no_counts(tokens), np.zeros(len(labels), bool)
@@ -46,7 +43,7 @@ def find_doubtful(
             for label, _, ids, _ in _pages(read, labels, which):
                 np.add.at(counts[:, MESSAGES, label], ids, counts.dtype.type(sign))
         counted = ~doubtful
-        held_out = _held_out_scores(read, labels, counts, counted, alpha)
+        held_out = held_out_scores(read, labels, counts, counted, np.ones_like(counted), alpha)
         scores, chance_wrong = _fit_with_wrong_labels(held_out, labels)
         doubtful = may_doubt & (chance_wrong > 0.5) & ((scores > 0) != (labels == SPAM))
         if np.array_equal(doubtful, ~counted):
@@ -66,13 +63,13 @@ def _pages(
             yield label, places, np.concatenate(ids, dtype=np.intp), np.array(list(map(len, ids)))
 
 
-def _held_out_scores(
-    read: VectorReader, labels: Ints, counts: Ints, counted: Numbers, alpha: float
+def held_out_scores(
+    read: VectorReader, labels: Ints, counts: Ints, counted: Numbers, which: Numbers, alpha: float
 ) -> Floats:
-    """Return each message's raw score, with no correction and without its own counts."""
+    """Return the chosen messages' raw scores, with no correction and without their own counts."""
     totals = Totals.of(counts, np.bincount(labels[counted], minlength=2))
     engine, scores = Adaptive(totals, alpha, Calibration()), np.zeros(len(labels))
-    for label, places, ids, sizes in _pages(read, labels, np.ones_like(counted)):
+    for label, places, ids, sizes in _pages(read, labels, which):
         rows = counts.take(ids, axis=0)
         rows[:, MESSAGES, label] -= counted[places].repeat(sizes)
         terms = engine.terms(rows, np.zeros((len(ids), 2)))

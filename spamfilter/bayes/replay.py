@@ -9,8 +9,9 @@ from spamfilter.bayes.adaptive import WARM_UP
 from spamfilter.bayes.calibration import calibrate
 from spamfilter.bayes.core import Ints, Numbers
 from spamfilter.bayes.counts import HAM, SPAM, Vector
-from spamfilter.bayes.doubts import PAGE, VectorReader, find_doubtful
+from spamfilter.bayes.doubts import PAGE, VectorReader, find_doubtful, held_out_scores
 from spamfilter.bayes.model import TextModel
+from spamfilter.bayes.ordinary import UNSURE_SCORE
 
 T = TypeVar("T")
 
@@ -23,6 +24,7 @@ class Trained(NamedTuple):
     model: TextModel
     learned: dict[int, float]  # each with its raw score just before it was learned
     doubtful: dict[int, float]  # left out, each with the score that the other labels give it
+    rescued: set[int]  # good mail, labelled singly, that the other labels take for spam
 
 
 def interleave(ham: Sequence[T], spam: Sequence[T]) -> list[T]:
@@ -62,9 +64,22 @@ def train(
             on_page(already + start + len(page))
 
     model, scores = replay(examples(trusted, 0), tokens, alpha)
+    learned = dict(zip(trusted, scores, strict=True))
+    counted = np.isin(np.arange(len(labels)), trusted)
+    rescued = set()
+    if (single := counted & (labels == HAM) & ~in_bulk).any():
+        # One that was learned early met little of the spam, so it is scored again.
+        in_the_end = held_out_scores(read, labels, model.counts, counted, single, alpha)
+        places = np.flatnonzero(single).tolist()
+        rescued = {at for at in places if is_rescue(HAM, max(learned[at], in_the_end[at]))}
     for vector, label in examples(list(doubtful), len(trusted)):
         model.count(vector, label, left_out=True)
-    return Trained(model, dict(zip(trusted, scores, strict=True)), doubtful)
+    return Trained(model, learned, doubtful, rescued)
+
+
+def is_rescue(label: int, score: float) -> bool:
+    """Return whether a good label goes against a raw score that would have junked its message."""
+    return label == HAM and score > UNSURE_SCORE
 
 
 def replay(

@@ -33,6 +33,14 @@ class PartSums(NamedTuple):
         return self.own_words + self.other_body + self.header + self.structure
 
 
+def part_sizes(vectors: Sequence[Vector]) -> Ints:
+    """Return the number of tokens in each part of each message, shape (messages, 4)."""
+    counted = chain.from_iterable([(*layout, len(ids)) for ids, _, layout in vectors])
+    sizes = np.fromiter(counted, np.intp).reshape(len(vectors), -1)
+    sizes[:, -1] -= sizes[:, :-1].sum(axis=1)  # the structure has the tokens that are left
+    return sizes
+
+
 @dataclass(frozen=True)
 class Scorer:
     """An engine with its terms worked out for a table of tokens. A vector's ids index the table."""
@@ -78,9 +86,7 @@ class Scorer:
 
     def _part_sums(self, vectors: Sequence[Vector]) -> Floats:
         """Return the sums with shape (messages, parts, k + 2)."""
-        counted = chain.from_iterable([(*layout, len(ids)) for ids, _, layout in vectors])
-        sizes = np.fromiter(counted, np.intp).reshape(len(vectors), -1)
-        sizes[:, -1] -= sizes[:, :-1].sum(axis=1)  # the structure has the tokens that are left
+        sizes = part_sizes(vectors)
         ids = np.concatenate([vector.ids for vector in vectors], dtype=np.intp)
         rows = self.table.take(ids, axis=0)
         if self.engine.counts_repeats:

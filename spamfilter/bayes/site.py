@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spamfilter.bayes.adaptive import NB_SCALE
 from spamfilter.bayes.agreement import Contribution, pool
 from spamfilter.bayes.core import Floats, Ints, Numbers
 from spamfilter.bayes.counts import HAM, SPAM
@@ -17,12 +18,20 @@ from spamfilter.terms import NOBODY
 
 MIN_HOLDERS = 2
 ALPHA = 0.05
-SCALE = 7.3
 SPARE_TOKENS = 10.0  # of no evidence, so that a few tokens cannot make a verdict
 # The most that a score loses when nearly all labels are spam. Half is back at ENOUGH_HAM labels.
 MAX_IMBALANCE_SHRINK = 0.4
 ENOUGH_HAM = 400
 FADED_AT = 400  # an account's own labels, of its rarer class
+
+
+class SiteOpinion(NamedTuple):
+    """What the site model makes of some messages."""
+
+    scores: Floats  # (messages,), in log-odds
+    ratios: Floats  # the log ratios of their tokens, end to end
+    # (messages,): the spam labels that one account would need to know as many tokens of spam
+    spam_labels: Floats
 
 
 class Weighing(NamedTuple):
@@ -37,14 +46,19 @@ class Weighing(NamedTuple):
         ratios = np.log((spam + ALPHA) / (ham + ALPHA)) + self.log_size_ratio
         return np.where(spam > 0, ratios, np.minimum(ratios, 0))
 
-    def scores(self, seen_in: Ints, is_known: Numbers, sizes: Ints) -> Floats:
-        """Return each message's log-odds. The messages' tokens lie end to end in `is_known`.
+    def opinion(self, seen_in: Ints, is_known: Numbers, sizes: Ints) -> SiteOpinion:
+        """Return what the site makes of some messages, whose tokens lie end to end in `is_known`.
 
         `seen_in` has a row for each token that is known, and `sizes` counts each message's tokens.
         """
-        known_tokens = run_sums(is_known, sizes).astype(np.intp)
-        sums = run_sums(self.evidence(seen_in), known_tokens)
-        return self.scale * sums / (known_tokens + SPARE_TOKENS)
+        ratios, in_spam = np.zeros((2, len(is_known)))
+        ratios[is_known], in_spam[is_known] = self.evidence(seen_in), seen_in[:, SPAM]
+        scores = self.scale * run_sums(ratios, sizes) / (run_sums(is_known, sizes) + SPARE_TOKENS)
+        # A message's commonest token is in nearly all the site's spam. Three such labels count
+        # as one, since the site leaves out the many tokens that only one account holds.
+        spam_labels = np.zeros(len(sizes))
+        np.maximum.at(spam_labels, np.arange(len(sizes)).repeat(sizes), in_spam)
+        return SiteOpinion(scores, ratios, spam_labels / (MIN_HOLDERS + 1))
 
 
 class SiteModel(NamedTuple):
@@ -101,9 +115,9 @@ def _log_size_ratio(totals: Ints) -> float:
 
 
 def _scale(class_sizes: Ints) -> float:
-    """Return SCALE, less with little good mail, as unfamiliar good mail then looks like spam."""
+    """Return NB_SCALE, less with little good mail, as unfamiliar good mail then looks like spam."""
     ham, spam = int(class_sizes[HAM]), int(class_sizes[SPAM])
     if not (ham and spam):
         return 0.0
     excess = max(spam - ham, 0) / (spam + ham)
-    return SCALE * (1 - MAX_IMBALANCE_SHRINK * excess**2 / (1 + (ham / ENOUGH_HAM) ** 2))
+    return NB_SCALE * (1 - MAX_IMBALANCE_SHRINK * excess**2 / (1 + (ham / ENOUGH_HAM) ** 2))

@@ -267,10 +267,13 @@ training_records = Table(
     flag("doubtful"),  # The retrain left the label out.
     flag("left_out"),  # Nobody has confirmed or changed a doubtful label since.
     flag("to_review"),  # see `find_mistakes` in store/model/training_records.py
+    flag("rescued"),
 )
 is_left_out, is_to_review = text("training_records.left_out"), text("training_records.to_review")
 _record = training_records.c
 _by_doubt = _record.model_id, func.abs(_record.score), _record.message_id
+is_rescued = text("training_records.rescued")
+partial_index("rescues", is_rescued, _record.account_id)
 partial_index("doubtful_labels", is_left_out, *_by_doubt)
 partial_index("possible_mistakes", is_to_review, *_by_doubt)
 

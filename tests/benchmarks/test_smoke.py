@@ -13,6 +13,7 @@ TINY = {
     "accuracy": "--warm-up 20 spamassassin",
     "few_labels": "--draws 1 --more 5 spamassassin sms",
     "untidy": "--draws 1 --labels 36 spamassassin",
+    "modern": "--draws 1 --scale 0.01 --no-rspamd",
     "speed": "--rounds 1 --times 2",
     "reclassify": "--messages 60 --labelled 30 --growth 100 --runs 1",
     "inbox": "--messages 60 --requests 2 --labels 1",
@@ -34,6 +35,13 @@ def made_up_data(tmp_path_factory):
     files.append(CorpusFile("ham/mislabelled", message("spam", 99)))  # so no filter is perfect
     files.append(CorpusFile("spam/mislabelled", message("ham", 99)))
     (folder / "spamassassin.tar.xz").write_bytes(pack({"spamassassin": files}))
+    kinds = ["people", "notices-a", "letters-shops", "spam-varied", "spam-campaigns"]
+    files = [
+        CorpusFile(f"{kind}/{n}", message("spam" if "spam" in kind else "ham", 100 * place + n))
+        for place, kind in enumerate(kinds)
+        for n in range(16)
+    ]
+    (folder / "modern.tar.xz").write_bytes(pack({"modern": files}))
     texts = (f"{label}\t{message(label, n).decode().splitlines()[-1]}\n" for label, n in mail)
     (folder / "SMSSpamCollection").write_text("".join(texts))
     return folder

@@ -6,4 +6,5 @@ from spamfilter.app.scoring.score import Inputs, score
 
 def scores_of(model, vectors, engine="adaptive", alpha=0.05):
     settings = Settings().with_engine(engine)
-    return score(Inputs.without_store(settings, model.scorer(engine, alpha), vectors))
+    ordinary = [0 * vector.ids for vector in vectors]
+    return score(Inputs.without_store(settings, model.scorer(engine, alpha), vectors, ordinary))

@@ -14,8 +14,10 @@ from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.learning.retrain import replay_order
 from spamfilter.app.model.vectors import numbered_vector, stored_vectors
 from spamfilter.app.parallel import batched, parsed_batches
-from spamfilter.app.preparation import summarise
+from spamfilter.app.preparation import Heading, TokenCounts, summarise
 from spamfilter.app.progress import Progress, silent
+from spamfilter.app.scoring.ordinary import ordinary_counts
+from spamfilter.bayes.core import Ints
 from spamfilter.bayes.counts import Vector
 from spamfilter.bayes.replay import interleave
 from spamfilter.importers import Mail
@@ -39,6 +41,7 @@ class Example(NamedTuple):
     arrived_at: datetime | None
     identity: str
     vector: Vector
+    ordinary: Ints  # for each of its tokens, the ordinary messages that hold it
     in_bulk: bool = False  # so a retrain may find its label doubtful
 
 
@@ -50,6 +53,16 @@ class Examples:
     tokens: int  # every id is below this
 
 
+def example_of(
+    mail: Mail, summary: tuple[Heading, TokenCounts], ids: defaultdict[str, int], stemming: bool
+) -> Example:
+    """Return a corpus's message as an example. `ids` gives the next number to each new token."""
+    heading, tokens = summary
+    about = mail.source, heading.subject, str(mail.label), mail.arrived or heading.arrived_at
+    ordinary = ordinary_counts(stemming).by_key(np.frombuffer(tokens.keys, np.int64))
+    return Example(*about, heading.identity, numbered_vector(tokens, ids), ordinary, in_bulk=True)
+
+
 def of_corpus(
     mails: Iterable[Mail], stemming: bool, workers: int = 1, progress: Progress = silent
 ) -> Examples:
@@ -58,11 +71,7 @@ def of_corpus(
     read = []
     mails = (replace(mail, raw=original_of(mail.raw)) for mail in mails)
     for batch in parsed_batches(mails, partial(summarise, tokenizer=Tokenizer(stemming)), workers):
-        for mail, (heading, tokens) in batch:
-            about = mail.source, heading.subject, str(mail.label)
-            arrived = mail.arrived or heading.arrived_at
-            vector = numbered_vector(tokens, ids)
-            read.append(Example(*about, arrived, heading.identity, vector, in_bulk=True))
+        read += [example_of(mail, summary, ids, stemming) for mail, summary in batch]
         progress("Reading", len(read), None)
     changes = sum(one.label != other.label for one, other in pairwise(read))
     by_class = changes <= max(MAX_CHANGES_IF_SORTED, len(read) / MIN_RUN_IF_SORTED)
@@ -96,13 +105,14 @@ def of_account(
             single = {message.identity for message in labelled if not message.in_bulk}
             mail = [e._replace(in_bulk=e.identity not in single) for e in again.mail]
             return Examples(_by_arrival(mail), again.tokens)
-        read = []
+        read, ordinary = [], ordinary_counts(stemming).by_id(tx)
         for page in batched(labelled):
             vectors = stored_vectors(tx, live, (message.id for message in page))
             subjects = messages.subjects(tx, vectors)
             for key, label, arrived, identity, in_bulk in page:
                 about = f"message {key}", subjects[key], label
-                read.append(Example(*about, arrived, identity, vectors[key], in_bulk))
+                held_by = ordinary.take(vectors[key].ids)
+                read.append(Example(*about, arrived, identity, vectors[key], held_by, in_bulk))
         return _renumbered(_by_arrival(read), vocabulary.size(tx))
 
 

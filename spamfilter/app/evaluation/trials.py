@@ -40,11 +40,11 @@ class Trial:
         ids = np.concatenate([example.vector.ids for example in mail])
         spans = pairwise(accumulate((len(example.vector.ids) for example in mail), initial=0))
         vectors = [e.vector.with_ids(np.arange(*span)) for span, e in zip(spans, mail, strict=True)]
-        rows = model.rows(ids)
+        rows, ordinary = model.rows(ids), [example.ordinary for example in mail]
         for name in self.engines:
             settings = self.settings.with_engine(name)
             scorer = Scorer.of(model.engine(name, settings.alpha), *rows)
-            scores = score(Inputs.without_store(settings, scorer, vectors))
+            scores = score(Inputs.without_store(settings, scorer, vectors, ordinary))
             for verdict, log_odds in scores.verdicts():
                 self.verdicts.setdefault(name, []).append(verdict)
                 self.scores.setdefault(name, []).append(log_odds)

@@ -184,7 +184,9 @@ def records_of(order: list[Labelled], trained: Trained) -> dict[int, TrainingRec
     """Return what each message taught a new model, by its id."""
     slope, intercept = trained.model.calibration.slope, trained.model.calibration.intercept
     records = {
-        order[at].id: TrainingRecord(order[at].label, slope * before + intercept)
+        order[at].id: TrainingRecord(
+            order[at].label, slope * before + intercept, rescued=at in trained.rescued
+        )
         for at, before in trained.learned.items()
     }
     for at, score in trained.doubtful.items():

@@ -9,6 +9,7 @@ from spamfilter.app.model.storage import ModelSlice
 from spamfilter.app.scoring.verdicts import CLASSES, MIN_LABELS
 from spamfilter.bayes.core import Numbers
 from spamfilter.bayes.counts import Vector
+from spamfilter.bayes.replay import is_rescue
 from spamfilter.store import history
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import training_records
@@ -71,7 +72,8 @@ def update_model(
         if new and left_out:
             model.count(vector, CLASSES[new], left_out=True)
         elif new and not counts_only and (new != record.label or record.doubtful):
-            step, _ = model.learn(vector, CLASSES[new], generation.alpha)
+            step, before = model.learn(vector, CLASSES[new], generation.alpha)
+            record = record._replace(rescued=is_rescue(CLASSES[new], before))
         elif new:
             only_counted[new].append(vector)
         if record.label not in (None, new) and not record.doubtful:

@@ -17,10 +17,12 @@ from spamfilter.app.model.vectors import vectors_for_scoring
 from spamfilter.app.parallel import M, parsed_batches
 from spamfilter.app.preparation import TokenCounts, parsed_for_scoring, tokens_and_claim
 from spamfilter.app.scoring.digest_signature import is_digest
+from spamfilter.app.scoring.ordinary import ordinary_counts
 from spamfilter.app.scoring.score import Inputs, Scores, score
 from spamfilter.app.scoring.senders import OWN_DIGEST, STRANGER, senders_of
 from spamfilter.app.scoring.site import SiteSlice
 from spamfilter.app.scoring.verdicts import Result
+from spamfilter.bayes.core import Ints
 from spamfilter.bayes.counts import Vector
 from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.scoring import Scorer
@@ -52,19 +54,23 @@ class RawMail:
         raws, tokens, its_claims = zip(*mail, strict=True)
         self.settings = load_settings(tx)
         by_id = vectors_for_scoring(tx, tokens)
-        self.model, self.vectors = ModelSlice(tx, _live(tx), by_id).for_scoring(by_id)
+        generation = _live(tx)
+        self.model, self.vectors = ModelSlice(tx, generation, by_id).for_scoring(by_id)
         owner = replace(tx, account_id=NOBODY) if is_fallback else tx
         senders = zip(raws, senders_of(owner, its_claims, terms_only=True), strict=True)
         self._senders = [OWN_DIGEST if is_digest(tx, raw) else sender for raw, sender in senders]
         keys = [np.frombuffer(message.keys, np.int64) for message in tokens]
+        self._ordinary = list(map(ordinary_counts(generation.stemming).by_key, keys))
         site = SiteSlice.by_key(tx, keys)
-        self._site = site.scores(keys) if site else None
+        self._site = site.opinion(keys) if site else None
 
     def score(self, engine: str | None = None) -> Scores:
         """Return the scores by that engine, or by the account's."""
         settings = self.settings.with_engine(engine)
         scorer = self.model.scorer(settings.engine, settings.alpha)
-        return score(Inputs(settings, scorer, self.vectors, self._senders, self._site))
+        return score(
+            Inputs(settings, scorer, self.vectors, self._ordinary, self._senders, self._site)
+        )
 
 
 class WholeModel(NamedTuple):
@@ -72,13 +78,16 @@ class WholeModel(NamedTuple):
 
     settings: Settings
     scorer: Scorer
+    ordinary: Ints
     site: SiteSlice | None
 
     @classmethod
     def read(cls, tx: Transaction) -> Self:
         """Read the live models."""
         settings = load_settings(tx)
-        return cls(settings, whole_scorer(tx, settings.engine, settings.alpha), SiteSlice.by_id(tx))
+        scorer = whole_scorer(tx, settings.engine, settings.alpha)
+        ordinary = ordinary_counts(generations.live(tx).stemming).by_id(tx)
+        return cls(settings, scorer, ordinary, SiteSlice.by_id(tx))
 
 
 class Rescored(NamedTuple):
@@ -112,15 +121,17 @@ def score_stored(
     by_id = by_row = list(map(Vector._make, unpacked))
     ids = [vector.ids for vector in by_id]
     if whole:
-        settings, scorer, site = whole
+        settings, scorer, ordinary, site = whole
     else:
         settings, site = load_settings(tx), SiteSlice.by_id(tx, ids)
         model, by_row = ModelSlice(tx, generation, by_id).for_scoring(by_id)
         scorer = model.scorer(settings.engine, settings.alpha)
+        ordinary = ordinary_counts(generation.stemming).by_id(tx)
     senders = [STRANGER] * len(rows)
     if facts.exist(tx):
         senders = senders_of(tx, claims.of(tx, stored[0]), terms_only=True)
-    scores = score(Inputs(settings, scorer, by_row, senders, site.scores(ids) if site else None))
+    held_by, opinion = list(map(ordinary.take, ids)), site.opinion(ids) if site else None
+    scores = score(Inputs(settings, scorer, by_row, held_by, senders, opinion))
     verdicts = zip(*scores.without(without).verdicts(), strict=True)
     return list(map(Rescored, *stored, *verdicts))
 

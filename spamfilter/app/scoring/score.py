@@ -11,12 +11,15 @@ from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.scoring.sender_term import SenderTerms
 from spamfilter.app.scoring.senders import STRANGER, Sender
 from spamfilter.app.scoring.verdicts import Result, decide, labels_needed
-from spamfilter.bayes.core import Floats, Numbers, sigmoid
+from spamfilter.bayes.adaptive import log_ratios_in
+from spamfilter.bayes.core import Floats, Ints, Numbers, sigmoid
 from spamfilter.bayes.counts import HAM, SPAM, Vector
 from spamfilter.bayes.lift import lift
-from spamfilter.bayes.padding import find_padding
+from spamfilter.bayes.ordinary import Comparison, compare, ordinary_terms
+from spamfilter.bayes.padding import Padding, find_padding
+from spamfilter.bayes.quoting import quoting_terms
 from spamfilter.bayes.scoring import KNOWN, TOKENS, PartSums, Scorer
-from spamfilter.bayes.site import site_terms
+from spamfilter.bayes.site import SiteOpinion, site_terms
 from spamfilter.store.faults import unreadable
 from spamfilter.terms import Engine, Verdict
 
@@ -25,6 +28,8 @@ PRIOR, EVIDENCE = "prior", "tokens"
 DISCOUNT = "prior:padding discounted"
 LIFT = "prior:lift for rare spam"
 SITE = "site:model"
+QUOTING = "quoted:not its own words"
+ORDINARY = "ordinary:good mail"
 SENDER = "sender"
 
 NOTHING_KNOWN = "Nothing in this message has been learned yet."
@@ -38,18 +43,33 @@ class Inputs:
     settings: Settings
     scorer: Scorer
     vectors: Sequence[Vector]
+    ordinary: Sequence[Ints]  # for each token of each vector, the ordinary messages that hold it
     senders: Sequence[Sender]
-    site: Floats | None  # the site model's scores, if it has a part in this account's
+    site: SiteOpinion | None  # if the site model has a part in this account's scores
 
     @classmethod
-    def without_store(cls, settings: Settings, scorer: Scorer, vectors: Sequence[Vector]) -> Self:
+    def without_store(
+        cls, settings: Settings, scorer: Scorer, vectors: Sequence[Vector], ordinary: Sequence[Ints]
+    ) -> Self:
         """Return the inputs for a model in memory, which knows no sender and has no site."""
-        return cls(settings, scorer, vectors, [STRANGER] * len(vectors), None)
+        return cls(settings, scorer, vectors, ordinary, [STRANGER] * len(vectors), None)
 
     @cached_property
     def sums(self) -> PartSums:
         """The sums over each part of each message."""
         return self.scorer.part_sums(self.vectors)
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        """How each message compares with ordinary good mail, and with own or the site's spam."""
+        ratios = log_ratios_in(self.scorer.table, np.concatenate([v.ids for v in self.vectors]))
+        ratios = np.maximum(ratios, self.site.ratios) if self.site else ratios
+        return compare(self.vectors, np.concatenate(self.ordinary), ratios)
+
+    @cached_property
+    def padding(self) -> Padding:
+        """What is made of each message's padding."""
+        return find_padding(self.scorer, self.vectors, self.sums, self.comparison.only_spam)
 
     @property
     def class_sizes(self) -> Numbers:
@@ -80,6 +100,8 @@ def score(inputs: Inputs) -> "Scores":
         scores.add(DISCOUNT, _discount)
         scores.add(LIFT, _lift)
         scores.add(SITE, _site)
+        scores.add(QUOTING, _quoting)
+        scores.add(ORDINARY, _ordinary)
     scores.add(SENDER, _sender)
     return scores
 
@@ -98,24 +120,39 @@ def _evidence(inputs: Inputs, so_far: "Scores") -> Term:
 
 
 def _discount(inputs: Inputs, so_far: "Scores") -> Term:
-    padding = find_padding(inputs.scorer, inputs.vectors, inputs.sums, so_far.log_odds)
-    return Term(padding.discount, never_ham=padding.suspected, note=MAYBE_PADDED)
+    return Term(inputs.padding.discount, never_ham=inputs.padding.suspected, note=MAYBE_PADDED)
 
 
 def _lift(inputs: Inputs, so_far: "Scores") -> Term:
-    return Term(lift(inputs.class_sizes, so_far.log_odds, inputs.sums.structure))
+    return Term(lift(inputs.class_sizes, so_far.log_odds, inputs.sums.structure[TOKENS]))
 
 
 def _site(inputs: Inputs, so_far: "Scores") -> Term | None:
     if inputs.site is None:
         return None
     # The site scores the whole message, which would bring discounted padding back in.
-    site = np.where(so_far.terms[DISCOUNT].amounts > 0, 0.0, inputs.site)
+    site = np.where(inputs.padding.discount > 0, 0.0, inputs.site.scores)
     sums = inputs.sums.whole
     familiarity = sums[KNOWN] / np.maximum(sums[TOKENS], 1)
     amounts = site_terms(so_far.log_odds, site, familiarity, inputs.class_sizes)
     # It is listed even where it is 0, so that its absence tells nothing of colleagues' mail.
     return Term(amounts, informed=site != 0, names=dict.fromkeys(range(len(site)), SITE))
+
+
+def _quoting(inputs: Inputs, so_far: "Scores") -> Term:
+    return _lowering(inputs, so_far, quoting_terms(inputs.scorer, inputs.sums))
+
+
+def _ordinary(inputs: Inputs, so_far: "Scores") -> Term:
+    spam = np.maximum(inputs.class_sizes[SPAM], inputs.site.spam_labels if inputs.site else 0)
+    return _lowering(inputs, so_far, ordinary_terms(so_far.log_odds, inputs.comparison, spam))
+
+
+def _lowering(inputs: Inputs, so_far: "Scores", amounts: Floats) -> Term:
+    """Return a term that lowers some scores, but makes none of them ham, whatever the cut-off."""
+    amounts = np.where(inputs.padding.padded, 0.0, amounts)  # padding looks good by design
+    was_not_ham = sigmoid(so_far.log_odds) > inputs.settings.ham_cutoff
+    return Term(amounts, never_ham=was_not_ham & (amounts < 0))
 
 
 def _sender(inputs: Inputs, so_far: "Scores") -> Term:
@@ -185,7 +222,7 @@ class Scores:
         """Return why a message is unsure, if its score does not say."""
         if probability <= self.inputs.settings.ham_cutoff:
             for term in self.terms.values():
-                if term.note and np.asarray(term.never_ham)[place]:
+                if term.note and np.broadcast_to(term.never_ham, len(term.amounts))[place]:
                     return term.note
         # With a site model, a note would tell whether colleagues' mail holds the message's words.
         if SITE in self.terms or np.asarray(self.terms[EVIDENCE].informed)[place]:

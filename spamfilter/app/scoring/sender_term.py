@@ -8,7 +8,7 @@ cut-offs. With s the model's score, and spam and ham the cut-offs in log-odds:
 | blocked, or the GTUBE test string       | max(s, spam) + RULE_MARGIN                       |
 | allowed                                 | min(s, ham) − RULE_MARGIN                        |
 | a verified correspondent or colleague   | min(s, spam) − TRUST_MARGIN                      |
-| an unverified correspondent             | s, but at most a little below spam               |
+| an unverified one, or a rescued sender  | s, but at most a little below spam               |
 | anybody else who names the owner's mail | s − REPLY_EVIDENCE, but never from above to ham  |
 """
 
@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.scoring.senders import Sender, Trust
-from spamfilter.terms import Engine, RuleKind, Verdict, Verification
+from spamfilter.terms import Engine, RuleKind, Verdict
 
 RULE_MARGIN = 10.0
 # With the default cut-offs, blatant spam from a friend's stolen account is still unsure.
@@ -58,12 +58,12 @@ class SenderTerms:
         if sender.trust == Trust.REPLY:
             room = score - self._ham - _HAIR if score > self._ham else math.inf
             evidence = -min(REPLY_EVIDENCE, room)
-        elif sender.verification == Verification.VERIFIED:
+        elif sender.is_trusted:
             evidence = min(self._spam - score, 0) - TRUST_MARGIN
             verdict = Verdict.HAM if score + evidence <= self._ham else Verdict.UNSURE
         else:
-            name, verdict = "sender:unverified correspondent", Verdict.UNSURE
-            evidence = self._spam - self._margin - score
+            name = name if sender.trust == Trust.RESCUED else "sender:unverified correspondent"
+            evidence, verdict = self._spam - self._margin - score, Verdict.UNSURE
         return SenderTerm(name, evidence, verdict) if evidence < 0 else None
 
 

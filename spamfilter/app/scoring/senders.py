@@ -19,10 +19,11 @@ MAX_DOMAIN_LABELS = 10
 
 
 class Trust(StrEnum):
-    """What ties a sender to the owner's sent mail."""
+    """What ties a sender to the owner."""
 
     CORRESPONDENT = "correspondent"  # the owner wrote to this address
     COLLEAGUE = "colleague"  # a verified reply, from a domain that the owner's message went to
+    RESCUED = "rescued"  # the owner labelled its mail good, which the model took for spam
     REPLY = "reply"  # anybody else who names one of the owner's messages
 
 
@@ -108,6 +109,7 @@ def senders_of(
     known = facts.about(
         tx, set().union(*patterns.values()), {*patterns, *map(_as_own, patterns)}, keys
     )
+    known.rescued = set(map(normal_address, known.rescued))
     servers = TrustedServers.of(tx, known.detected_servers).names
     rules = {
         address: [
@@ -130,7 +132,8 @@ def senders_of(
 
     found = {}
     for claim, address in addresses.items():
-        is_tied = address in known.recipients or (claim.replies_to and known.sent)
+        is_known = address in known.recipients or address in known.rescued
+        is_tied = is_known or (claim.replies_to and known.sent)
         if claim.has_gtube or (address and (rules[address] or is_tied or not terms_only)):
             found[claim] = sender(claim, verification(claim.results, servers))
 
@@ -188,4 +191,6 @@ def _sender(
         domain = address.rpartition("@")[2]
         is_colleague = is_verified and any(domain in domains for domains in named)
         trust = Trust.COLLEAGUE if is_colleague and not is_provider(domain) else Trust.REPLY
+    if trust in (None, Trust.REPLY) and address in known.rescued:
+        trust = Trust.RESCUED
     return Sender(address, verified, rules[0] if rules else None, trust, is_own)

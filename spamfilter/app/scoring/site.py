@@ -8,8 +8,8 @@ import numpy as np
 
 from spamfilter.app.accounts.settings import load_settings
 from spamfilter.app.model import storage
-from spamfilter.bayes.core import Floats, Ints
-from spamfilter.bayes.site import Weighing, has_faded
+from spamfilter.bayes.core import Ints
+from spamfilter.bayes.site import SiteOpinion, Weighing, has_faded
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import generations
 from spamfilter.store.site import model as stored
@@ -42,14 +42,14 @@ class SiteSlice:
         ids = None if messages is None else np.unique(np.concatenate(messages))
         return cls(weighing, *stored.counts_by_id(tx, model_id, ids))
 
-    def scores(self, messages: Sequence[Ints]) -> Floats:
-        """Return the score of each message, given as the names of its tokens."""
+    def opinion(self, messages: Sequence[Ints]) -> SiteOpinion:
+        """Return what the site makes of some messages, given as the names of their tokens."""
         names = np.concatenate(messages, dtype=np.int64)
         places = self.names.searchsorted(names)
         is_known = places < len(self.names)
         is_known[is_known] = self.names[places[is_known]] == names[is_known]
         sizes = np.array(list(map(len, messages)))
-        return self.weighing.scores(self.seen_in[places[is_known]], is_known, sizes)
+        return self.weighing.opinion(self.seen_in[places[is_known]], is_known, sizes)
 
 
 def has_site_term(tx: Transaction) -> bool:

@@ -129,6 +129,14 @@ def look_up(tx: Transaction, keys: Array) -> Array:
     return ids
 
 
+def look_up_once(tx: Transaction, keys: Array) -> Array:
+    """Return what `look_up` would, without taking it for a sign that a copy will pay."""
+    with _current(tx, accounts.stamp(tx)) as entry:
+        if entry and entry.copy:
+            return entry.copy.table.look_up(keys)
+    return vocabulary.look_up(tx, keys)
+
+
 def read_blocks(tx: Transaction, model_id: int, numbers: Array) -> Blocks:
     """Return the blocks with these numbers."""
     with _current(tx, accounts.stamp(tx)) as entry:

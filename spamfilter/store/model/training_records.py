@@ -24,6 +24,7 @@ class TrainingRecord(NamedTuple):
     step: Array | None = None  # the change to the correction made for it since
     doubtful: bool = False  # that retrain left its label out
     left_out: bool = False  # The label was doubtful, and nobody has confirmed or changed it since.
+    rescued: bool = False  # It was learned as good against a sure score of spam, then or since.
 
 
 RECORDS = sa.select(records.c.message_id, *records.c[TrainingRecord._fields]).where(
@@ -31,9 +32,9 @@ RECORDS = sa.select(records.c.message_id, *records.c[TrainingRecord._fields]).wh
 )
 SAVE = """
     INSERT INTO training_records
-        (model_id, account_id, message_id, label, score, step, doubtful, left_out)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (model_id, message_id)
-    DO UPDATE SET step = excluded.step, left_out = excluded.left_out"""
+        (model_id, account_id, message_id, label, score, step, doubtful, left_out, rescued)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (model_id, message_id)
+    DO UPDATE SET step = excluded.step, left_out = excluded.left_out, rescued = excluded.rescued"""
 _HAS_SAME_LABEL = sa.exists().where(
     messages.c.id == records.c.message_id, messages.c.label == records.c.label
 )
@@ -56,8 +57,8 @@ def of(tx: Transaction, model_id: int, message_ids: Iterable[int]) -> dict[int, 
     """Return the training records of those of these messages that have one, by id."""
     rows = rows_among(tx, RECORDS, records.c.message_id, message_ids, model=model_id)
     return {
-        message_id: TrainingRecord(label, score, _unpack(step), doubtful, left_out)
-        for message_id, label, score, step, doubtful, left_out in rows
+        message_id: TrainingRecord(label, score, _unpack(step), *flags)
+        for message_id, label, score, step, *flags in rows
     }
 
 
@@ -68,10 +69,10 @@ def left_out(tx: Transaction, model_id: int) -> set[int]:
 
 
 def save(tx: Transaction, model_id: int, by_message: Mapping[int, TrainingRecord]) -> None:
-    """Store training records. Of one that is stored already, only `step` and `left_out` change."""
+    """Store training records. Of one that is stored already, what its retrain found stays."""
     rows = [
-        (model_id, tx.account_id, message_id, label, score, _pack(step), doubtful, left_out)
-        for message_id, (label, score, step, doubtful, left_out) in by_message.items()
+        (model_id, tx.account_id, message_id, label, score, _pack(step), *flags)
+        for message_id, (label, score, step, *flags) in by_message.items()
     ]
     execute_many(tx, SAVE, rows)
 

@@ -10,6 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from spamfilter.store.database import ACCOUNT, Transaction
+from spamfilter.store.schema import is_rescued, training_records
 from spamfilter.store.senders.schema import (
     correspondents,
     has_gtube,
@@ -35,6 +36,10 @@ _FACTS = """
     UNION ALL SELECT 'passed', value, NULL FROM ({domains}) AS wanted WHERE EXISTS (
         SELECT 1 FROM sender_claims
         WHERE domain = value AND account_id = :account AND results LIKE '%pass%')
+    UNION ALL SELECT 'rescued', sender_address, NULL FROM training_records
+    CROSS JOIN messages CROSS JOIN models
+    WHERE training_records.account_id = :account AND training_records.rescued
+    AND messages.id = message_id AND messages.label = 'ham' AND models.id = model_id AND live
     UNION ALL SELECT 'servers', detected, NULL FROM trusted_servers WHERE account_id = :account"""
 _SPAM = """
     SELECT DISTINCT sender_address, results FROM messages
@@ -52,6 +57,7 @@ _EXIST = sa.select(
         for table in (sender_rules, correspondents, sent_messages)
     ),
     sa.exists().where(sender_claims.c.account_id == ACCOUNT, has_gtube),
+    sa.exists().where(training_records.c.account_id == ACCOUNT, is_rescued),
     sa.exists().select_from(site_rules),
 )
 _VALUES = {
@@ -71,6 +77,7 @@ class SenderFacts:
     sent: dict[str, set[str]] = field(default_factory=dict)  # a Message-ID's key: its domains
     # Some server has once verified mail from each of these.
     passed_domains: set[str] = field(default_factory=set)
+    rescued: set[str] = field(default_factory=set)  # the senders of all rescued mail, as stored
     detected_servers: str = ""
 
 
@@ -90,6 +97,8 @@ def about(
             facts.sent.setdefault(key, set()).add(value)
         elif table == "passed":
             facts.passed_domains.add(key)
+        elif table == "rescued":
+            facts.rescued.add(key)
         elif table == "servers":
             facts.detected_servers = key
         else:
@@ -114,7 +123,7 @@ def subjects_of_spam(tx: Transaction, subjects: Iterable[str]) -> set[str]:
 
 
 def exist(tx: Transaction) -> bool:
-    """Return whether the account has any record of sent mail, or any rule can apply to it."""
+    """Return whether the account has any sent or rescued mail, or any rule can apply to it."""
     return any(tx.run(_EXIST)[0])
 
 
