@@ -12,7 +12,7 @@ from spamfilter.spamd.protocol import ECHO_VERBS, REPORT_VERBS
 
 REPORTED_TOKENS = 10
 REPORTED_LENGTH = 60
-FALLBACK_FIELDS = ("subject", "body", "pair", "rule", "site")
+FALLBACK_FIELDS = ("subject", "body", "pair", "rule", "site", "ordinary", "quoted")
 
 
 class Classified(NamedTuple):

@@ -20,7 +20,13 @@ _KINDS = {
     "from": "Mail from",
     "attachment": "An attachment ending in",
 }
-_TERMS = {"rule": "A rule", "sender": "What is known of the sender", "site": "Colleagues’ labels"}
+_TERMS = {
+    "rule": "A rule",
+    "sender": "What is known of the sender",
+    "site": "Colleagues’ labels",
+    "ordinary": "It reads more like ordinary good mail, such as a receipt, than like your spam",
+    "quoted": "What looks like spam in it is quoted or forwarded",
+}
 
 
 class Reason(NamedTuple):

@@ -75,13 +75,12 @@ def test_a_message_scores_the_same_in_any_batch():
     assert scores_of(model, mail).log_odds.tolist() == alone
 
 
-def test_the_lift_is_for_few_spam_labels_and_spares_good_and_strange_mail():
-    text = vector(BAD[:5])
-    with_header, strange = (vector(BAD[:5], structure=ids[:12]) for ids in (NEUTRAL, UNKNOWN))
+def test_the_lift_is_for_few_spam_labels_and_spares_good_mail():
+    text, with_header = vector(BAD[:5]), vector(BAD[:5], structure=NEUTRAL[:12])
 
-    lifts = amounts(LIFT, 700, 20, [text, with_header, strange, vector(GOOD)])
+    lifts = amounts(LIFT, 700, 20, [text, with_header, vector(GOOD)])
 
-    assert lifts == pytest.approx(np.array([1, 2 / 3, 0, 0]) * 5.5 / 1.04)
+    assert lifts == pytest.approx(np.array([1, 2 / 3, 0]) * 6.5 * (1 - 130 / 700) / 1.04)
     assert amounts(LIFT, 20, 20, [text]) == amounts(LIFT, 20, 700, [text]) == 0
     assert amounts(LIFT, 60, 20, [text]) == 0
     assert amounts(LIFT, 30_000, 3000, [text]) < 0.01

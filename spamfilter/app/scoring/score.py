@@ -33,6 +33,7 @@ ORDINARY = "ordinary:good mail"
 SENDER = "sender"
 
 NOTHING_KNOWN = "Nothing in this message has been learned yet."
+NOT_BY_LABELS = "Mail that your labels do not clear is unsure, however ordinary it looks."
 MAYBE_PADDED = "Mail that may be spam padded with good-looking text is unsure, whatever its score."
 
 
@@ -152,7 +153,7 @@ def _lowering(inputs: Inputs, so_far: "Scores", amounts: Floats) -> Term:
     """Return a term that lowers some scores, but makes none of them ham, whatever the cut-off."""
     amounts = np.where(inputs.padding.padded, 0.0, amounts)  # padding looks good by design
     was_not_ham = sigmoid(so_far.log_odds) > inputs.settings.ham_cutoff
-    return Term(amounts, never_ham=was_not_ham & (amounts < 0))
+    return Term(amounts, never_ham=was_not_ham & (amounts < 0), note=NOT_BY_LABELS)
 
 
 def _sender(inputs: Inputs, so_far: "Scores") -> Term:

@@ -17,6 +17,7 @@ from spamfilter.app.scoring.explanation import explain
 from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.bayes import site
 from spamfilter.bayes.padding import Padding
+from spamfilter.bayes.site import SiteOpinion
 from spamfilter.importers import Mail
 from spamfilter.store.site import model as stored
 from spamfilter.store.site.schema import site_tokens
@@ -65,8 +66,9 @@ def test_a_newcomer_is_asked_for_labels_only_if_the_site_does_not_cover_them(
 
 def test_the_site_does_not_bring_discounted_padding_back_in(colleagues, monkeypatch):
     inputs = LoadedMessage(colleagues[0], SPAM).score().inputs
-    twice = replace(inputs, vectors=inputs.vectors * 2, site=np.array([-4.0, -4.0]))
-    padding = Padding(np.array([0.0, 9.0]), np.array([False, True]))
+    site = SiteOpinion(np.full(2, -4.0), np.zeros(2 * len(inputs.vectors[0].ids)), np.ones(2))
+    twice = replace(inputs, vectors=inputs.vectors * 2, ordinary=inputs.ordinary * 2, site=site)
+    padding = Padding(np.array([0.0, 9.0]), *[np.array([False, True])] * 2)
     monkeypatch.setattr(score, "find_padding", lambda *_: padding)
 
     plain, padded = score.score(twice).terms[score.SITE].amounts
