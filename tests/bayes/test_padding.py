@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from spamfilter.app.scoring.score import DISCOUNT, LIFT
+from spamfilter.app.accounts.settings import Settings
+from spamfilter.app.scoring.score import DISCOUNT, LIFT, Inputs, score
 from spamfilter.bayes import padding
 from spamfilter.bayes.counts import HAM, SPAM, Layout, Vector
 from spamfilter.bayes.model import TextModel
@@ -49,6 +50,16 @@ def test_padding_is_discounted_wherever_it_stands(before):
     assert whole < 0
     assert scores.log_odds == pytest.approx([padding.MAX_PADDED_SCORE])
     assert scores.log_odds == pytest.approx(whole + scores.terms[DISCOUNT].amounts)
+
+
+def test_a_notice_whose_header_looks_like_spam_is_not_taken_for_padded_spam():
+    notice, model = vector(BAD[:30] + GOOD, header=BAD_HEADER[:5]), model_of(100, 100)
+    scorer, held_by = model.scorer("adaptive", 0.05), np.isin(notice.ids, BAD[:20]).astype(int)
+
+    scores = score(Inputs.without_store(Settings(), scorer, [notice], [held_by]))
+
+    assert scores.terms[DISCOUNT].amounts == 0
+    assert scores.verdicts()[0][0] == "unsure"
 
 
 def test_nothing_is_discounted_in_quoted_text_with_few_labels_or_by_a_textbook_engine():
