@@ -200,3 +200,16 @@ def test_an_upgrade_trusts_no_stored_verdict(kept, home):
             assert staleness.is_stale(tx)
         for row in lists.rows(account, lists.everything_in(account, "spam")):
             assert (row.label or classify(account, lists.raw(account, row.id)).verdict) == "spam"
+
+
+@pytest.mark.parametrize("kept", FORMATS[:3], ids=lambda folder: folder.name)
+def test_an_upgraded_store_knows_ordinary_mail_at_once_and_is_due_a_retrain(kept, home):
+    open_kept(home, kept)
+    offer = b"""Subject: Your order has shipped\n
+        Thank you for your order. Your parcel is on its way. Click here to track it, or to view
+        your account. You can unsubscribe from our offers at any time. All rights reserved."""
+
+    [why] = run_json("explain", "-", given=offer)
+
+    assert [t["evidence"] < 0 for t in why["tokens"] if t["field"] == "ordinary"] == [True]
+    assert run_json("stats")[0]["retrain_due"]
