@@ -20,7 +20,8 @@ from benchmarks.labelled import CORPORA, examples
 from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.evaluation.examples import Examples
 from spamfilter.app.evaluation.trials import online
-from spamfilter.bayes import adaptive, calibration, lift, ordinary, padding, quoting
+from spamfilter.app.scoring import score
+from spamfilter.bayes import adaptive, calibration, lift, padding, quoting
 from spamfilter.bayes.counts import Vector
 
 WHOLE, STEMMING = "Nothing", "Nothing, with stemming on"
@@ -47,7 +48,7 @@ ENGINE_PARTS = {
     "Shrink for lopsided labels": (adaptive, "MAX_IMBALANCE_SHRINK", 0.0),
     "Lift for few spam labels": (lift, "MAX_LIFT", 0.0),
     "Discount of padding": (padding, "PADDED_CONTRAST", np.inf),
-    "Ordinary good mail": (ordinary, "MAX_LIKENESS", 1e30),
+    "Ordinary good mail": (score, "ordinary_terms", lambda scores, *_: 0 * scores),
     "Quoted text": (quoting, "MIN_MORE_TOKENS", np.inf),
     "Smaller steps for likely slips": (adaptive, "TRUST_IN_A_LABEL", np.inf),
     "Calibration": (calibration, "FIT_ROUNDS", 0),

@@ -23,7 +23,7 @@ def mail(label, numbers, extra=""):
 
 
 def test_padding_is_a_named_term_and_a_sentence_at_every_door(account, client, monkeypatch):
-    train_on(account, mail("ham", 330, GOOD_WORDS) + mail("spam", 100))
+    train_on(account, mail("ham", 470, GOOD_WORDS) + mail("spam", 100))
     [stored] = add_mail(account, [Mail("test", PADDED)]).ids
 
     [why] = run_json("explain", "-", given=PADDED)

@@ -7,19 +7,22 @@ from spamfilter.bayes.ordinary import UNSURE_SCORE
 from spamfilter.bayes.scoring import TOKENS, PartSums, Scorer
 
 MAX_OWN_SCORE = 2.0  # of the header and the sender's own words
-# Quoted words are among the body's other tokens, which then outnumber the own words by this many.
-MIN_MORE_TOKENS = 60
+# Quoted words are among the body's other tokens. With no quote, those are word pairs, shapes and
+# links, which seldom pass one and a half times the own words by this many.
+MIN_MORE_TOKENS = 40
 
 
-def quoting_terms(scorer: Scorer, sums: PartSums) -> Floats:
+def quoting_terms(scores: Floats, scorer: Scorer, sums: PartSums) -> Floats:
     """Return what each score loses because it does not rest on the sender's own words or header.
 
     A forward has no words of its own, and takes its subject from the spam. There it is enough that
     the header looks less like spam than the text does.
     """
-    prior, own = scorer.engine.prior, sums.own_words + sums.header + sums.structure
-    whole, own_score = prior + scorer.evidence(sums.whole), prior + scorer.evidence(own)
-    is_forward = (sums.own_words[TOKENS] == 0) & (own_score < scorer.evidence(sums.other_body))
-    may_quote = sums.other_body[TOKENS] > sums.own_words[TOKENS] + MIN_MORE_TOKENS
+    own = sums.own_words + sums.header + sums.structure
+    own_evidence, own_words = scorer.evidence(own), sums.own_words[TOKENS]
+    own_score = scores - scorer.evidence(sums.whole) + own_evidence
+    is_forward = (own_words == 0) & (own_evidence < scorer.evidence(sums.other_body))
+    may_quote = sums.other_body[TOKENS] > 1.5 * own_words + MIN_MORE_TOKENS
+    may_quote &= own[TOKENS] > 0  # a row of a matrix is not divided into parts
     is_spared = may_quote & ((own_score < MAX_OWN_SCORE) | is_forward)
-    return np.where(is_spared, np.minimum(UNSURE_SCORE - whole, 0), 0.0)
+    return np.where(is_spared, np.minimum(UNSURE_SCORE - scores, 0), 0.0)

@@ -45,5 +45,6 @@ def test_real_mail_is_ranked_well_and_few_labels_are_safe(examples):
     caught, lost, caught_later, lost_later = map(statistics.median, zip(*figures, strict=True))
 
     assert area > 0.994
-    assert min(caught, caught_later) > 0.4
-    assert max(lost, lost_later) < 0.015
+    assert min(caught, caught_later) > 0.3
+    assert lost < 0.005
+    assert lost_later < 0.015

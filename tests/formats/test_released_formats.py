@@ -205,9 +205,10 @@ def test_an_upgrade_trusts_no_stored_verdict(kept, home):
 @pytest.mark.parametrize("kept", FORMATS[:3], ids=lambda folder: folder.name)
 def test_an_upgraded_store_knows_ordinary_mail_at_once_and_is_due_a_retrain(kept, home):
     open_kept(home, kept)
-    offer = b"""Subject: Your order has shipped\n
-        Thank you for your order. Your parcel is on its way. Click here to track it, or to view
-        your account. You can unsubscribe from our offers at any time. All rights reserved."""
+    offer = b"""Subject: Special offer: save now\n
+        Click here to claim your free gift and save on your next order. This offer is only for a
+        limited time. Sign in to your account to see it. You can unsubscribe from our offers at any
+        time. Read our privacy policy and terms of service. All rights reserved."""
 
     [why] = run_json("explain", "-", given=offer)
 

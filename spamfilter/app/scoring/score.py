@@ -141,7 +141,7 @@ def _site(inputs: Inputs, so_far: "Scores") -> Term | None:
 
 
 def _quoting(inputs: Inputs, so_far: "Scores") -> Term:
-    return _lowering(inputs, so_far, quoting_terms(inputs.scorer, inputs.sums))
+    return _lowering(inputs, so_far, quoting_terms(so_far.log_odds, inputs.scorer, inputs.sums))
 
 
 def _ordinary(inputs: Inputs, so_far: "Scores") -> Term:

@@ -140,6 +140,8 @@ def senders_of(
     # Spam labels and a domain's record are read only for the senders whom they could affect.
     trusted = {claim.address for claim, one in found.items() if one.trust}
     spam = facts.results_of_spam(tx, trusted) if trusted else {}
+    rescued = [address for address in spam if normal_address(address) in known.rescued]
+    still_rescued = facts.good_of_late(tx, rescued) if rescued else set()
     in_doubt = {
         one.domain
         for claim, one in found.items()
@@ -156,7 +158,8 @@ def senders_of(
         if has_failed(claim.results, one.domain):
             found[claim] = sender(claim, Verification.FAILED)
         elif one.trust and not all(has_failed(r, one.domain) for r in spam.get(claim.address, ())):
-            found[claim] = one._replace(trust=None, trust_ended=True)
+            trust = Trust.RESCUED if claim.address in still_rescued else None
+            found[claim] = one._replace(trust=trust, trust_ended=not trust)
     return [found.get(claim, STRANGER) for claim in wanted]
 
 

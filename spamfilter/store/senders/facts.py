@@ -38,7 +38,7 @@ _FACTS = """
         WHERE domain = value AND account_id = :account AND results LIKE '%pass%')
     UNION ALL SELECT 'rescued', sender_address, NULL FROM training_records
     CROSS JOIN messages CROSS JOIN models
-    WHERE training_records.account_id = :account AND training_records.rescued
+    WHERE training_records.account_id = :account AND training_records.rescued AND NOT left_out
     AND messages.id = message_id AND messages.label = 'ham' AND models.id = model_id AND live
     UNION ALL SELECT 'servers', detected, NULL FROM trusted_servers WHERE account_id = :account"""
 _SPAM = """
@@ -48,6 +48,13 @@ _SPAM = """
     AND NOT EXISTS (
         SELECT 1 FROM training_records JOIN models ON models.id = model_id
         WHERE training_records.message_id = messages.id AND left_out AND live)"""
+# One good label outweighs five earlier ones of spam. Against more, it is likelier to be a slip.
+_GOOD_OF_LATE = """
+    SELECT sender_address FROM messages
+    WHERE account_id = :account AND sender_address IN ({addresses}) GROUP BY sender_address
+    HAVING count(*) FILTER (WHERE label = 'spam') <= 5 * count(*) FILTER (WHERE label = 'ham')
+    AND max(coalesce(arrived_at, stored_at)) FILTER (WHERE label = 'spam')
+        < max(coalesce(arrived_at, stored_at)) FILTER (WHERE label = 'ham')"""
 _SPAM_SUBJECTS = """
     SELECT DISTINCT subject FROM messages
     WHERE account_id = :account AND label = 'spam' AND subject IN ({subjects})"""
@@ -115,6 +122,11 @@ def results_of_spam(tx: Transaction, addresses: Iterable[str]) -> dict[str, list
     for address, results in _rows(tx, _SPAM, addresses=addresses):
         found[address].append(results)
     return found
+
+
+def good_of_late(tx: Transaction, addresses: Iterable[str]) -> set[str]:
+    """Return those of these addresses whose little spam came before their latest good mail."""
+    return {address for (address,) in _rows(tx, _GOOD_OF_LATE, addresses=addresses)}
 
 
 def subjects_of_spam(tx: Transaction, subjects: Iterable[str]) -> set[str]:

@@ -140,3 +140,13 @@ def test_good_mail_that_quotes_or_forwards_a_spam_is_unsure(owner):
         assert why.score - terms(owner, raw)[QUOTING] > 4.6
     posing = mail_from("alert1@lure.example", "Re: Your account", f"{LURE}\n\n> {spam}")
     assert classify(owner, posing).verdict == "spam"
+
+
+def test_the_lift_does_not_junk_a_forwarded_spam(empty):
+    good = [Mail("test", message("ham", n), "ham") for n in range(200)]
+    train_on(empty, good + [Mail("test", phishing(n), "spam") for n in range(6)])
+    spam = phishing(100).decode().partition("\n\n")[2]
+
+    why = explain(empty, mail_from("ham1@example.org", "Fwd: Your account", spam))
+
+    assert (why.verdict, why.lift > 2) == ("unsure", True)

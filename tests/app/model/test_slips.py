@@ -6,7 +6,7 @@ from spamfilter.app.learning.labels import label_messages, undo_action
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.scoring.classifier import classify
 from spamfilter.importers import Mail
-from tests.support.made_up import OTHER, blatant, labelled_mail
+from tests.support.made_up import OTHER, blatant
 from tests.support.steps import id_of, retrain_account, stored_states, train_on
 
 
@@ -18,28 +18,66 @@ def mark(account, raw, label):
     return label_messages(account, add_mail(account, [Mail("test", raw)]).ids, label)
 
 
+def campaign(label, number):
+    """Nearly the same message again and again, each from another sender."""
+    return sent_by(f"{label}{number}@example.com", blatant(label, number))
+
+
 def share(account, label):
-    mail = [each.raw for each in labelled_mail(40, start=500) if each.label == label]
-    return sum(classify(account, raw).verdict == label for raw in mail) / len(mail)
+    return sum(classify(account, campaign(label, n)).verdict == label for n in range(500, 520)) / 20
 
 
 @pytest.fixture
 def owner(empty):
-    train_on(empty, labelled_mail(150))
+    mail = [Mail("test", campaign(label, n), label) for label in OTHER for n in range(150)]
+    train_on(empty, mail)
     return empty
 
 
 @pytest.mark.parametrize("label", ["spam", "ham"])
-def test_six_slips_leave_the_verdicts_on_other_mail(owner, label):
-    before = share(owner, label)
-    assert before > 0.8
+def test_six_slips_on_the_newest_mail_leave_the_verdicts_on_its_like(owner, label):
+    assert share(owner, label) == 1
 
-    for number in range(6):
-        mark(owner, sent_by(f"slip{number}@example.com", blatant(label, number)), OTHER[label])
+    for number in range(200, 206):
+        mark(owner, campaign(label, number).replace(b"Mar 2025", b"Mar 2026"), OTHER[label])
 
-    assert share(owner, label) >= 0.8 * before
+    assert share(owner, label) >= 0.8
     retrain_account(owner)
-    assert share(owner, label) >= 0.93 * before
+    assert share(owner, label) >= 0.93
+
+
+@pytest.mark.parametrize(("earlier_spam", "verdict"), [(3, "unsure"), (6, "spam")])
+def test_a_rescue_outweighs_a_few_earlier_spam_labels_of_its_sender(owner, earlier_spam, verdict):
+    def offer(day):
+        return sent_by("offers@shop.example", blatant("spam", day))
+
+    for day in range(earlier_spam):
+        mark(owner, offer(day), "spam")
+    mark(owner, offer(10), "ham")
+
+    assert classify(owner, offer(11)).verdict == verdict
+
+
+def test_undo_restores_what_a_rescue_did(owner):
+    rescued, later = (sent_by("offers@shop.example", blatant("spam", n)) for n in (0, 1))
+    mark(owner, rescued, "ham")
+    retrain_account(owner)
+
+    undo_action(owner, mark(owner, rescued, "spam").id)
+
+    assert classify(owner, later).verdict == "unsure"
+
+
+def test_a_doubtful_label_rescues_only_while_it_is_confirmed(owner):
+    doubted, later = (sent_by("offers@shop.example", blatant("spam", n)) for n in (0, 1))
+    good = [campaign("ham", number) for number in range(200, 225)]
+    train_on(owner, [Mail("test", raw, "ham") for raw in (doubted, *good)])
+
+    confirmation = mark(owner, doubted, "ham")
+    assert classify(owner, later).verdict == "unsure"
+    undo_action(owner, confirmation.id)
+
+    assert classify(owner, later).verdict == "spam"
 
 
 def test_a_rescue_spares_its_senders_mail_at_once_and_for_good_but_no_other_spam(owner):
