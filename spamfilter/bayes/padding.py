@@ -17,7 +17,8 @@ GAIN_GRID = 1024
 
 MIN_LABELS = 100  # of each class; with fewer, too much good mail has a passage that looks like spam
 HEADER_WEIGHT = 0.75  # and the whole message's score has the remainder
-MIN_ONLY_SPAM = 20  # tokens that point to spam, and that no ordinary good mail holds
+# With fewer tokens that point to spam and that no ordinary mail holds, less of the contrast counts.
+ENOUGH_ONLY_SPAM = 45
 # The contrast must be above the first, and the evidence of the rest below the second.
 SUSPECT_CONTRAST, SUSPECT_REST = 9.0, -1.0
 PADDED_CONTRAST, PADDED_REST = 15.0, -3.0
@@ -53,8 +54,8 @@ def find_padding(
     header, rest = scorer.evidence(heading), scorer.evidence(sums.own_words - passage)
     contrast = unpadded + HEADER_WEIGHT * (header - rest) + (1 - HEADER_WEIGHT) * whole
     suspected = (unpadded > 0) & (rest < SUSPECT_REST) & (contrast > SUSPECT_CONTRAST)
-    padded = (rest < PADDED_REST) & (contrast > PADDED_CONTRAST) & (only_spam >= MIN_ONLY_SPAM)
-    padded &= suspected
+    contrast *= np.minimum(only_spam / ENOUGH_ONLY_SPAM, 1)
+    padded = suspected & (rest < PADDED_REST) & (contrast > PADDED_CONTRAST)
     discount = np.maximum(np.minimum(unpadded, MAX_PADDED_SCORE) - whole, 0)
     return Padding(np.where(padded, discount, 0), padded, suspected)
 

@@ -54,7 +54,7 @@ def test_padding_is_discounted_wherever_it_stands(before):
 
 def test_a_notice_whose_header_looks_like_spam_is_not_taken_for_padded_spam():
     notice, model = vector(BAD[:30] + GOOD, header=BAD_HEADER[:5]), model_of(100, 100)
-    scorer, held_by = model.scorer("adaptive", 0.05), np.isin(notice.ids, BAD[:20]).astype(int)
+    scorer, held_by = model.scorer("adaptive", 0.05), np.isin(notice.ids, BAD[:28]).astype(int)
 
     scores = score(Inputs.without_store(Settings(), scorer, [notice], [held_by]))
 
