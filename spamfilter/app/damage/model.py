@@ -104,8 +104,6 @@ def verify_correction(tx: Transaction, generation: Generation, progress: Progres
             (vector.ids, stepped[key].reshape(len(vector.ids), 2))
             for key, vector in stored_vectors(tx, generation.fingerprint, stepped).items()
         ]
-    if generation.retrain_due:  # it may have been learned by another release, and is about to go
-        return
     last = runs.recent(tx, retrain.KIND, 1)
     if sum(run.figures["spam"] + run.figures["ham"] for run in last) != len(taught) or not last:
         return
