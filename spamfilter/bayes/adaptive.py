@@ -32,7 +32,7 @@ SPAM_MARGIN = 0.5
 MIN_LABELS_TO_DOUBT = 30
 
 # The most that a score loses when nearly all labels are spam. Half is back at ENOUGH_HAM labels.
-MAX_IMBALANCE_SHRINK = 0.62
+MAX_IMBALANCE_SHRINK = 0.65
 ENOUGH_HAM = 400
 
 

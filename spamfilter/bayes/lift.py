@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from spamfilter.bayes.adaptive import HAM_MARGIN
 from spamfilter.bayes.core import Floats, Numbers
 
 # With much good mail and little spam, spam scores too low, and so gets a lift.
@@ -9,8 +10,6 @@ MAX_LIFT = 6.5
 # It starts at LIFT_HAM good labels, and LIFT_RATIO more for each of spam.
 LIFT_HAM, LIFT_RATIO = 50, 4
 ENOUGH_SPAM = 100  # half of it is gone at this many spam labels
-# A score this far below zero gets none of it, so that plain good mail stays good.
-LIFT_REACH = 4.0
 # Mail with this many tokens of structure is no bare text, and gets only a share of the lift.
 # With all of it, mail of which nothing is known would be junked.
 MAIL_STRUCTURE = 10
@@ -23,4 +22,5 @@ def lift(class_sizes: Numbers, scores: Floats, structure: Floats) -> Floats:
     start = LIFT_HAM + LIFT_RATIO * spam
     full = MAX_LIFT * (1 - start / max(ham, start)) / (1 + (spam / ENOUGH_SPAM) ** 2)
     share = np.where(structure >= MAIL_STRUCTURE, MAIL_SHARE, 1)
-    return np.asarray(full * share * np.clip(1 + scores / LIFT_REACH, 0, 1))
+    # Plain good mail scores below the margin, and gets none of it.
+    return np.asarray(full * share * np.clip(1 + scores / HAM_MARGIN, 0, 1))

@@ -17,11 +17,11 @@ GAIN_GRID = 1024
 
 MIN_LABELS = 100  # of each class; with fewer, too much good mail has a passage that looks like spam
 HEADER_WEIGHT = 0.75  # and the whole message's score has the remainder
-# With fewer tokens that point to spam and that no ordinary mail holds, less of the contrast counts.
-ENOUGH_ONLY_SPAM = 45
+# These are the tokens that point to spam, and that no ordinary good mail holds.
+MIN_ONLY_SPAM, ONLY_SPAM_WEIGHT = 20, 4.5
 # The contrast must be above the first, and the evidence of the rest below the second.
 SUSPECT_CONTRAST, SUSPECT_REST = 9.0, -1.0
-PADDED_CONTRAST, PADDED_REST = 15.0, -3.0
+PADDED_CONTRAST, PADDED_REST = 35.0, -3.0
 MAX_PADDED_SCORE = 5.0  # just past the default cut-off for spam
 
 
@@ -54,8 +54,9 @@ def find_padding(
     header, rest = scorer.evidence(heading), scorer.evidence(sums.own_words - passage)
     contrast = unpadded + HEADER_WEIGHT * (header - rest) + (1 - HEADER_WEIGHT) * whole
     suspected = (unpadded > 0) & (rest < SUSPECT_REST) & (contrast > SUSPECT_CONTRAST)
-    contrast *= np.minimum(only_spam / ENOUGH_ONLY_SPAM, 1)
+    contrast += ONLY_SPAM_WEIGHT * np.log1p(only_spam)
     padded = suspected & (rest < PADDED_REST) & (contrast > PADDED_CONTRAST)
+    padded &= only_spam >= MIN_ONLY_SPAM
     discount = np.maximum(np.minimum(unpadded, MAX_PADDED_SCORE) - whole, 0)
     return Padding(np.where(padded, discount, 0), padded, suspected)
 

@@ -8,7 +8,7 @@ from spamfilter.bayes.scoring import TOKENS, PartSums, Scorer
 
 MAX_OWN_SCORE = 2.0  # of the header and the sender's own words
 # Quoted words are among the body's other tokens. With no quote, those are word pairs, shapes and
-# links, which seldom pass one and a half times the own words by this many.
+# links, which seldom pass the own words by a quarter and this many more.
 MIN_MORE_TOKENS = 40
 
 
@@ -22,7 +22,7 @@ def quoting_terms(scores: Floats, scorer: Scorer, sums: PartSums) -> Floats:
     own_evidence, own_words = scorer.evidence(own), sums.own_words[TOKENS]
     own_score = scores - scorer.evidence(sums.whole) + own_evidence
     is_forward = (own_words == 0) & (own_evidence < scorer.evidence(sums.other_body))
-    may_quote = sums.other_body[TOKENS] > 1.5 * own_words + MIN_MORE_TOKENS
+    may_quote = sums.other_body[TOKENS] > 1.25 * own_words + MIN_MORE_TOKENS
     may_quote &= own[TOKENS] > 0  # a row of a matrix is not divided into parts
     is_spared = may_quote & ((own_score < MAX_OWN_SCORE) | is_forward)
     return np.where(is_spared, np.minimum(UNSURE_SCORE - scores, 0), 0.0)

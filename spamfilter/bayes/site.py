@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.bayes.adaptive import NB_SCALE
+from spamfilter.bayes.adaptive import ENOUGH_HAM, NB_SCALE
 from spamfilter.bayes.agreement import Contribution, pool
 from spamfilter.bayes.core import Floats, Ints, Numbers
 from spamfilter.bayes.counts import HAM, SPAM
@@ -21,7 +21,6 @@ ALPHA = 0.05
 SPARE_TOKENS = 10.0  # of no evidence, so that a few tokens cannot make a verdict
 # The most that a score loses when nearly all labels are spam. Half is back at ENOUGH_HAM labels.
 MAX_IMBALANCE_SHRINK = 0.4
-ENOUGH_HAM = 400
 FADED_AT = 400  # an account's own labels, of its rarer class
 
 

@@ -39,7 +39,7 @@ def test_the_score_follows_the_documented_formula():
     weights = 0.1 + abs(ratios)
     mass = weights.sum() + 1 + 25 + 100 * 1 / (1 + 150)
     raw = 7.3 * weights @ ratios / mass + weights @ [0.5, -2.0] / math.sqrt(mass)
-    confidence = 1 - 0.62 * (1 / 5) / (1 + (1 / 400) ** 2)
+    confidence = 1 - 0.65 * (1 / 5) / (1 + (1 / 400) ** 2)
 
     assert score(model, vector(0, 1, 2)) == pytest.approx(confidence * (0.8 * raw + 0.3))
 
