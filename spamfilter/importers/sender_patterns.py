@@ -5,6 +5,7 @@ import re
 from spamfilter.errors import SpamFilterError
 from spamfilter.mail.authentication import MAX_ADDRESS_LENGTH
 from spamfilter.mail.domains import ascii_domain, has_known_suffix
+from spamfilter.mail.message import unquoted
 
 REMEDY = "Write an address such as ann@example.org, or a domain such as @example.org."
 
@@ -16,7 +17,7 @@ _DOMAIN = re.compile(r"(?:[a-z0-9_][a-z0-9_-]{0,62}\.){0,9}[a-z][a-z0-9-]{1,62}"
 
 def pattern_in(typed: str) -> str | None:
     """Return the address or @domain that the text is, or None. A bare domain is its @domain."""
-    text = typed.strip().lower()
+    text = unquoted(typed.strip().lower().encode(errors="replace")).decode(errors="replace")
     if named := _NAMED.fullmatch(text):
         text = named[1]
     text = text.strip(" \"'“”‘’\u200b\u200e\u200f\ufeff").removeprefix("mailto:")

@@ -7,14 +7,26 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from tldextract import ExtractResult
 
+MAX_LABEL_LENGTH = 63
+
 
 def ascii_domain(domain: str) -> str:
-    """Return a lower-case domain as the DNS spells it, without a final dot."""
+    """Return a lower-case domain as the DNS spells it, without a final dot.
+
+    Python's own codec follows IDNA 2003, which takes straße.example for strasse.example.
+    """
     domain = domain.rstrip(".")
+    if domain.isascii():
+        return domain
+    from idna import uts46_remap
+
     try:
-        return domain if domain.isascii() else domain.encode("idna").decode()
+        labels = uts46_remap(domain, std3_rules=False).split(".")
     except UnicodeError:
         return domain
+    if any(len(label) > MAX_LABEL_LENGTH for label in labels):
+        return domain
+    return ".".join(x if x.isascii() else f"xn--{x.encode('punycode').decode()}" for x in labels)
 
 
 def normal_address(address: str) -> str:
@@ -38,6 +50,13 @@ def same_organisation(one: str, other: str) -> bool:
         return registered_domain(one) == registered == registered_domain(other)
     # Under an unlisted suffix, such as .test, the last two labels are the registered domain.
     return not _extractor()(one).suffix
+
+
+def organisation_of(domain: str) -> str:
+    """Return a domain's registered domain, or under an unlisted suffix its last two labels."""
+    if domain.count(".") < 2:
+        return domain
+    return registered_domain(domain) or ".".join(domain.split(".")[-2:])
 
 
 def has_known_suffix(domain: str) -> bool:

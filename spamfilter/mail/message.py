@@ -16,6 +16,12 @@ from spamfilter.mail.mime import Part
 _QUOTED_OR_COMMENT = re.compile(rb'"[^"]*"|\([^()]*\)')
 _ANGLE_ADDRESS = re.compile(rb"<([^<>]*)>")
 _BARE_ADDRESS = re.compile(rb"(?<![^\s<>,;:])[^\s<>,;:@]+@[^\s<>,;]+")
+# The second group is set where the quoted text is part of an address, and not a display name.
+_QUOTED_LOCAL_PART = re.compile(rb'\([^()]*\)|"((?:\\.|[^"\\])*+)"?(?=([\w.+-]{0,64}@)?)', re.S)
+_NEEDS_QUOTES = re.compile(rb'[\s"(),:;<>@\\]')
+_NAME_AND_ADDRESS = re.compile(r"(.*)<[^<>]*>|\S+@\S+ \((.+)\)")
+_REPLY = re.compile(r"(?:\[[^]]{0,60}\] ?)?(?:re|aw|sv|vs|antw|odp|res|r) ?:", re.IGNORECASE)
+_FORWARDED = re.compile(r"(?:\[?(?:fwd?|wg|tr|rv|enc|vb|pd|doorst) ?: ?)+", re.IGNORECASE)
 
 
 @dataclass
@@ -38,6 +44,16 @@ class Message:
         value = self._topmost.get(name.lower())
         return decode_header(value, self.charset) if value else ""
 
+    def values(self, name: str) -> list[bytes]:
+        """Return the raw value of each field of this lower-case name, from the top."""
+        if name not in self._topmost:
+            return []
+        return [value for its_name, value in self.fields if its_name == name]
+
+    def address(self, name: str) -> str:
+        """Return the address in the topmost field of this lower-case name, or ""."""
+        return address_in(unquoted(self._topmost.get(name, b"")))
+
     @property
     def headers(self) -> list[tuple[str, str]]:
         """Each field's lower-case name and decoded value, from the top."""
@@ -55,10 +71,27 @@ class Message:
 
     @cached_property
     def sender_address(self) -> str:
-        """The From address, found before decoding so that a display name cannot pose as it."""
-        value = _QUOTED_OR_COMMENT.sub(b" ", self._topmost.get("from", b""))
-        addresses = _ANGLE_ADDRESS.findall(value)[-1:] or _BARE_ADDRESS.findall(value)
-        return decode_header(addresses[0][:320]).lower() if addresses else ""
+        """The From address."""
+        return self.address("from")
+
+    @property
+    def sender_name(self) -> str:
+        """The display name in From as it is read, or "" if there is none."""
+        found = _NAME_AND_ADDRESS.match(in_reading_order(self.sender[:500]))
+        name = "".join(found.groups("")) if found else ""
+        return name.replace("\\", "").strip("\"' ")
+
+    @property
+    def is_reply(self) -> bool:
+        """Whether it names an earlier message, or its subject says that it answers one."""
+        names_one = "in-reply-to" in self._topmost or "references" in self._topmost
+        return names_one or bool(_REPLY.match(self.subject))
+
+    @property
+    def forwarded_subject(self) -> str:
+        """The subject of the message that it says it forwards, or "" if it is no forward."""
+        prefix = _FORWARDED.match(self.subject)
+        return self.subject[prefix.end() :] or prefix[0] if prefix else ""
 
     @cached_property
     def arrived(self) -> datetime | None:
@@ -112,6 +145,25 @@ def parse(raw: bytes) -> Message:
 def from_text(text: str) -> bytes:
     """Return plain text, such as an SMS, as a message with no header."""
     return b"\n" + text.encode(errors="replace")
+
+
+def address_in(value: bytes) -> str:
+    """Return a raw field's address, found before decoding so that no display name poses as it."""
+    value = _QUOTED_OR_COMMENT.sub(b" ", value)
+    addresses = _ANGLE_ADDRESS.findall(value)[-1:] or _BARE_ADDRESS.findall(value)
+    return decode_header(addresses[0][:320]).lower() if addresses else ""
+
+
+def unquoted(value: bytes) -> bytes:
+    """Return a raw field with no quotes in its local parts, and %XX for what needed them."""
+    return _QUOTED_LOCAL_PART.sub(_unquoted, value) if b'"' in value else value
+
+
+def _unquoted(found: re.Match[bytes]) -> bytes:
+    if not found[2]:
+        return found[0]
+    local = re.sub(rb"\\(.)", rb"\1", found[1][:64])
+    return _NEEDS_QUOTES.sub(lambda special: b"%%%02x" % ord(special[0]), local) or b"%22%22"
 
 
 def _as_one_page(texts: list[Text]) -> str | None:

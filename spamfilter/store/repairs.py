@@ -15,7 +15,10 @@ from spamfilter.store.whole_schema import metadata
 from spamfilter.terms import LabelSource, Verdict, now
 
 # An account's rows in these tables follow from its mail. A model takes its own rows with it.
-DERIVED = ("models", "vectors", "tokens", "sender_claims", "night_terms", "trusted_servers")
+DERIVED = (
+    *("models", "vectors", "tokens", "night_terms"),
+    *("sender_claims", "known_senders", "trusted_servers"),
+)
 # A damaged row of these tables can go without asking, as it holds nothing that a person gave.
 EXPENDABLE_TABLES = {*DERIVED, "model_blocks", "training_records", "pending_work", "sessions"}
 EXPENDABLE_TABLES |= {"runs", "verdict_changes", "site_models", "site_tokens", "site_weighings"}

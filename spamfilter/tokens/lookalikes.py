@@ -43,18 +43,18 @@ def unmasked(word: str) -> str:
     if re.search(_SMALL_CAPITAL, word):
         word = word.replace(_Q, "q")
     rest = _PREFIX.sub("", word, count=1)
-    plain = re.sub(_OTHER_LETTER, lambda letter: _latin_for(letter[0]) or letter[0], rest)
+    plain = re.sub(_OTHER_LETTER, lambda letter: latin_for(letter[0]) or letter[0], rest)
     return word[: len(word) - len(rest)] + plain
 
 
 def mixes_scripts(text: str) -> bool:
     """Return whether a look-alike stands next to a plain Latin letter."""
     letters = set(re.findall(_BESIDE_ASCII, text))
-    return any(_latin_for(x) for x in letters if not (_PREFIX.fullmatch(x) or unstyled(x)))
+    return any(latin_for(x) for x in letters if not (_PREFIX.fullmatch(x) or unstyled(x)))
 
 
 @lru_cache(maxsize=4096)
-def _latin_for(letter: str) -> str:
+def latin_for(letter: str) -> str:
     """Return the plain letter that this one looks like, or ""."""
     if letter.lower() == _F:
         return "f"

@@ -7,6 +7,7 @@ from urllib.parse import unquote, urlsplit
 import nh3
 
 from spamfilter.formatting import strip_bidi
+from spamfilter.mail.domains import ascii_domain
 from spamfilter.web.legibility import keep_legible
 from spamfilter.web.pictures import Pictures
 
@@ -41,7 +42,7 @@ def target_of(address: str) -> Target | None:
         if parts.scheme == "mailto":
             recipient = strip_bidi(unquote(parts.path))
             return Target(f"mailto:{parts.path}", recipient) if recipient else None
-        host, port = unquote(parts.hostname or "").encode("idna").decode().lower(), parts.port
+        host, port = ascii_domain(unquote(parts.hostname or "").lower()), parts.port
     except ValueError:
         return None
     if parts.scheme not in ("http", "https") or not _HOST.fullmatch(host):

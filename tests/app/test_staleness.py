@@ -23,6 +23,7 @@ from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.nightly import job
 from spamfilter.app.nightly.report import build_report
 from spamfilter.app.scoring.classifier import classify_all
+from spamfilter.app.senders import servers
 from spamfilter.app.senders.rules import change_rules
 from spamfilter.app.senders.sent import record_sent
 from spamfilter.app.senders.site_rules import change_site_rules
@@ -31,12 +32,14 @@ from spamfilter.errors import Cancelled
 from spamfilter.importers import Mail
 from spamfilter.store import messages, schema
 from spamfilter.store.database import Database
+from spamfilter.store.senders.schema import sender_rules
 from spamfilter.terms import Verdict
 from tests.support.made_up import borderline_mail, labelled_mail
 from tests.support.senders import SERVER, received, sent
 from tests.support.steps import reclassify_account, retrain_account, stored_states, train_on
 
 BANK, FRIEND, SHOP = "desk@bank.example", "pal@home.example", "news@shop.example"
+LENDER, SUPPLIER = "Quay Loans <desk@quayloans.example>", "sales@ironworks.example"
 
 
 @pytest.fixture
@@ -61,11 +64,26 @@ class Owner:
         self.add(received(*kind, like) for kind in kinds for like in ("ham", "spam"))
         change_rules(self.account, {BANK: "allow", FRIEND: "allow"})
         self.friends_mail = self.add([received(FRIEND, "pass"), received(FRIEND, None)])
+        self.add_impersonations()
         site_model.rebuild(store, ())
         reclassify_account(self.account)
 
     def add(self, raws):
         return add_mail(self.account, [Mail("test", raw) for raw in raws]).ids
+
+    def add_impersonations(self):
+        """Store mail that pretends to be from senders who are known, or whom a change makes so."""
+        self.lenders_mail = self.add([received(LENDER, "pass", "ham")])
+        self.copies = self.add(
+            [
+                received("desk@quayloans.example", "fail", "ham"),
+                received("desk@quay1oans.example", "pass", "ham"),
+                received("Quay Loans <a@else.example>", like="ham") + b"https://else.example",
+                received("sales@ironworks-billing.example", "pass", "ham"),
+            ]
+        )
+        self.add([received("desk@quayloans.example", "pass")])
+        label_messages(self.account, self.lenders_mail, "ham")
 
     def some(self, number):
         ids = sorted(stored_states(self.account))
@@ -114,6 +132,18 @@ class Owner:
 
     def change_sent_mail(self):
         record_sent(self.account, [sent(SHOP)])
+
+    def change_who_is_known_by_deleting(self):
+        delete_messages(self.account, self.lenders_mail)
+
+    def change_who_is_known_by_a_label(self):
+        label_messages(self.account, self.copies[1:2], "ham")
+
+    def change_who_is_known_by_sent_mail(self):
+        record_sent(self.account, [sent(SUPPLIER)])
+
+    def change_who_is_imitated(self):
+        label_messages(self.account, self.copies[:1], "spam")
 
     def skew_the_model(self):
         """Score the mail by a model that no retrain or repair would give."""
@@ -217,6 +247,19 @@ def test_nor_does_any_run_of_changes_and_partial_work(owner_of, seed, tmp_path):
             reclassify.reclassify_as_marked(owner.account)
 
 
+def test_newly_detected_servers_leave_no_stale_verdict_in_sight(owner_of, tmp_path):
+    owner = owner_of(0)
+    with owner.account.write() as tx:
+        tx.execute(sender_rules.delete())
+    owner.reopen(trusted_authserv=None)
+    reclassify_account(owner.account)
+    with patch.object(servers, "_detect", return_value=(SERVER, 0)):
+        servers.update_servers(owner.account)
+
+    assert as_stored(owner.account) != exact(owner.account)
+    assert_shown_and_exported_exactly(owner.account, tmp_path / "verdicts.csv")
+
+
 def test_a_restored_store_is_as_stale_as_it_was(owner_of, tmp_path, monkeypatch):
     owner = owner_of(0)
     owner.change_a_rule()
@@ -235,7 +278,7 @@ def test_a_restored_store_is_as_stale_as_it_was(owner_of, tmp_path, monkeypatch)
 @pytest.fixture
 def junked(account):
     """Mail from one shop, all of which is in Spam."""
-    ids = add_mail(account, [Mail("test", received(SHOP)) for _ in range(30)]).ids
+    ids = add_mail(account, [Mail("test", received(SHOP, "pass")) for _ in range(30)]).ids
     assert set(ids) <= set(lists.everything_in(account, "spam"))
     return ids
 

@@ -15,10 +15,12 @@ from spamfilter.app.inbox import lists
 from spamfilter.app.learning.labels import undo_action
 from spamfilter.app.scoring.classifier import classify
 from spamfilter.app.scoring.senders import stored_senders
+from spamfilter.app.senders.known import update_known_senders
 from spamfilter.mail import identity_of, parse
 from spamfilter.store import messages
 from spamfilter.store.migrate import known_revisions
 from spamfilter.store.model import generations
+from spamfilter.store.senders import known
 from spamfilter.tokens import Tokenizer
 from tests.support.command_line import run, run_json
 from tests.support.senders import SERVER, received
@@ -128,6 +130,30 @@ def test_a_released_stores_mail_gets_its_senders_verified(home, monkeypatch):
         query = "SELECT domain, results, replies_to FROM sender_claims WHERE message_id = 1"
         claim = migrated.execute(query).fetchone()
     assert claim == ("bank.example", f"{SERVER}=dkim:pass,dmarc:pass,spf:pass", "ee27ff365355c864")
+
+
+@each_format
+def test_a_released_stores_senders_are_protected_at_once(kept, home, monkeypatch):
+    good = received('Quay Bank <"desk"@quaybank.example>', "pass", "ham")
+    first = "(SELECT min(id) FROM messages WHERE label = 'ham' AND account_id = 1)"
+    new_bytes = f"UPDATE contents SET compressed = x'{zlib.compress(good).hex()}'"
+    open_kept(home, kept, f"{new_bytes} WHERE message_id = {first}")
+    monkeypatch.setenv("SPAMFILTER_TRUSTED_AUTHSERV", SERVER)
+    copies = [
+        received("desk@quaybank.example", "fail", "ham"),
+        received("desk@quaybnak.example", "pass", "ham"),
+        received("Quay Bank <a@else.example>", "pass", "ham", "Reply-To: b@else.example\n"),
+    ]
+
+    with Store.open() as store:
+        found = [classify(store.account(), raw).impersonation for raw in copies]
+        with store.account().read() as tx:
+            migrated = known.whole(tx)
+        update_known_senders(store.account())
+        with store.account().read() as tx:
+            assert known.whole(tx) == migrated
+
+    assert [each.known for each in found] == ["quaybank.example"] * 3
 
 
 def open_kept(home, kept, *statements):

@@ -149,3 +149,14 @@ def test_before_moving_is_on_it_shows_what_it_would_have_moved(account, client, 
     shown = run("imap", "moving", "on")
     assert re.match(rf"{sentence}\nTo .*\nJunk +ham +spam1@example.org .*\nJunk +spam0@", shown)
     assert sentence not in client.get("/mailboxes").text
+
+
+def test_a_request_to_unsubscribe_in_sent_makes_no_correspondent(person, mailbox):
+    person.client.create_folder("Sent")
+    for to, text in (("sales@cold.test", "Unsubscribe"), ("ann@client.test", "Gladly.")):
+        reply = f"From: owner@example.net\nTo: {to}\nSubject: Re: A question\n\n{text}\n"
+        person.receive("Sent", reply.encode(), days_ago=30)
+
+    assert sync(mailbox).sent == 2
+
+    assert count_correspondents(mailbox.account) == 1

@@ -10,15 +10,16 @@ numbers = count(1000)  # A fixture starts it afresh for each test.
 
 
 def results(address, outcome, server=SERVER):
-    domain = address.rpartition("@")[2]
+    address = address.rpartition("<")[2].removesuffix(">")
+    domain, plain = address.rpartition("@")[2], outcome.split()[0]
     return (
-        f"Authentication-Results: {server};\n dkim={outcome} header.d={domain};\n"
-        f" spf={outcome} smtp.mailfrom={address}; dmarc={outcome} header.from={domain}\n"
+        f"Authentication-Results: {server};\n dkim={plain} header.d={domain};\n"
+        f" spf={plain} smtp.mailfrom={address}; dmarc={outcome} header.from={domain}\n"
     )
 
 
 def received(address, outcome=None, like="spam", headers="", server=SERVER):
-    """A new message that reads like that class. `outcome` is pass, fail, or no header at all."""
+    """A new message that reads like that class. `outcome` is DMARC's, or None for no header."""
     rest = message(like, next(numbers)).partition(b"\n")[2]
     top = results(address, outcome, server) if outcome else ""
     return f"{top}{headers}From: {address}\n".encode() + rest

@@ -245,4 +245,5 @@ TOKENISING = {
     ],
 }
 
+PARSING["mail.servers"] = PARSING["mail.authentication"]
 STAGES = PARSING | TOKENISING

@@ -82,3 +82,20 @@ def test_the_message_view_names_a_site_rule_and_the_test_string(store, account, 
     blocked, test = (text_of(page, ".sender-notes") for page in pages)
     assert blocked.startswith("Blocked by the site’s rule for @pest.example")
     assert "GTUBE" in test
+
+
+def test_the_message_view_warns_of_an_impersonation_until_a_good_label(client, account):
+    add_message(account, received("Quay & Co <desk@quay.example>", "pass", "ham"), "ham", "test")
+    copy = received("Quay & Co <a@else.example>", "pass", "ham", "Reply-To: b@else.example\n")
+    address = f"/messages/{stored(account, copy)}"
+
+    page = client.get(address)
+    assert text_of(page, "#impersonation") == (
+        "This message bears the name of Quay & Co, known to you from quay.example, but it comes "
+        "from else.example and has a link or a reply address that leads elsewhere."
+    )
+    assert "Verified" not in text_of(page, "#reader")
+    assert "bears the name of quay.example" in text_of(page, "#why")
+
+    add_message(account, copy, "ham", "test")
+    assert 'id="impersonation"' not in client.get(address).text

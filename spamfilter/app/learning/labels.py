@@ -12,7 +12,8 @@ from spamfilter.app.model.storage import ModelSlice
 from spamfilter.app.model.vectors import stored_vectors
 from spamfilter.app.parallel import batched
 from spamfilter.app.scoring.classifier import score_stored
-from spamfilter.app.scoring.score import SENDER
+from spamfilter.app.scoring.score import SENDER_TERMS
+from spamfilter.app.senders.known import follow_labels
 from spamfilter.app.senders.rules import undo_rule_changes
 from spamfilter.bayes.replay import MAX_NOT_IN_BULK
 from spamfilter.errors import NotFoundError
@@ -20,7 +21,6 @@ from spamfilter.store import history, messages
 from spamfilter.store.database import Transaction
 from spamfilter.store.history import LabelChange, PastChange
 from spamfilter.store.model import generations, training_records
-from spamfilter.store.senders import facts
 from spamfilter.terms import ActionKind, Label, LabelSource
 
 
@@ -151,7 +151,7 @@ def apply_labels(
         history.mark_in_bulk(tx, action.id)
     if not (action.id and changes):
         return
-    history.record(tx, action.id, _with_model_verdicts(tx, changes, new))
+    history.record(tx, action.id, _with_model_verdicts(tx, changes))
     messages.set_labels(tx, ((c.new_label, c.new_source, c.message_id) for c in changes))
     generation = generations.live(tx)
     training_records.find_mistakes(tx, generation.id, (c.message_id for c in changes))
@@ -169,6 +169,8 @@ def apply_labels(
     if not moved:
         return
     action.counts_only |= action.changed + action.confirmed > MAX_STEPS
+    relabels = [change for change in moved.values() if change.new_label != change.old_label]
+    follow_labels(tx, relabels, in_bulk=action.counts_only)
     first = (key for key, change in moved.items() if not (change.old_label or key in unseen))
     tokenise_originals(tx, generation, first)
     vectors = stored_vectors(tx, generation.fingerprint, moved)
@@ -183,18 +185,15 @@ def apply_labels(
         messages.set_verdicts(tx, [(m.verdict, m.score, m.id) for m in score_stored(tx, forgotten)])
 
 
-def _with_model_verdicts(
-    tx: Transaction, changes: list[LabelChange], new: Collection[int]
-) -> list[LabelChange]:
+def _with_model_verdicts(tx: Transaction, changes: list[LabelChange]) -> list[LabelChange]:
     """Record what the model alone had said, as accuracy is measured from it.
 
-    The stored verdict is that, unless it may include a rule or trust, or is stale.
+    The stored verdict may include what is known of the sender, or be stale.
     """
     seen = [change.message_id for change in changes if change.verdict_before]
-    has_old_mail = any(key not in new for key in seen)
-    if not (seen and (facts.exist(tx) or (has_old_mail and staleness.is_stale(tx)))):
+    if not seen:
         return changes
-    own = {message.id: message for message in score_stored(tx, seen, without=SENDER)}
+    own = {message.id: message for message in score_stored(tx, seen, without=SENDER_TERMS)}
     return [
         change._replace(verdict_before=said.verdict, score_before=said.score)
         if (said := own.get(change.message_id))

@@ -22,6 +22,7 @@ from spamfilter.app.preparation import TokenCounts, token_counts
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.scoring.servers import TrustedServers
 from spamfilter.app.scoring.verdicts import CLASSES
+from spamfilter.app.senders.known import update_known_senders
 from spamfilter.app.senders.servers import update_servers
 from spamfilter.bayes.counts import HAM, SPAM, Vector
 from spamfilter.bayes.model import TextModel
@@ -96,6 +97,7 @@ def _build_and_switch(account: Account, workers: int, progress: Progress) -> tup
     """Return the figures of the new live generation, and its fingerprint."""
     started_at, clock = now(), time.monotonic()
     update_servers(account)
+    update_known_senders(account)
     with account.read() as tx:
         settings, labelled = load_settings(tx), messages.labelled(tx)
         tokenizer, last_change = _next_tokenizer(tx, settings), history.last_change(tx)

@@ -3,7 +3,7 @@
 Each gathers all the inputs itself, so that no caller can leave out the sender or the site.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, Self
@@ -17,9 +17,10 @@ from spamfilter.app.model.vectors import vectors_for_scoring
 from spamfilter.app.parallel import M, parsed_batches
 from spamfilter.app.preparation import TokenCounts, parsed_for_scoring, tokens_and_claim
 from spamfilter.app.scoring.digest_signature import is_digest
+from spamfilter.app.scoring.impersonation import NO_RESEMBLANCE, resemblances_of
 from spamfilter.app.scoring.ordinary import ordinary_counts
-from spamfilter.app.scoring.score import Inputs, Scores, score
-from spamfilter.app.scoring.senders import OWN_DIGEST, STRANGER, senders_of
+from spamfilter.app.scoring.score import Inputs, Scores, score, with_resemblances
+from spamfilter.app.scoring.senders import OWN_DIGEST, senders_of
 from spamfilter.app.scoring.site import SiteSlice
 from spamfilter.app.scoring.verdicts import Result
 from spamfilter.bayes.core import Ints
@@ -31,8 +32,8 @@ from spamfilter.store import messages
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import generations, vectors
 from spamfilter.store.model.generations import Generation
-from spamfilter.store.senders import claims, facts
-from spamfilter.terms import NOBODY
+from spamfilter.store.senders import claims
+from spamfilter.terms import NOBODY, Verdict
 from spamfilter.tokens import Tokenizer
 
 
@@ -59,6 +60,7 @@ class RawMail:
         owner = replace(tx, account_id=NOBODY) if is_fallback else tx
         senders = zip(raws, senders_of(owner, its_claims, terms_only=True), strict=True)
         self._senders = [OWN_DIGEST if is_digest(tx, raw) else sender for raw, sender in senders]
+        self._resemblances = resemblances_of(owner, its_claims, self._senders)
         keys = [np.frombuffer(message.keys, np.int64) for message in tokens]
         self._ordinary = list(map(ordinary_counts(generation.stemming).by_key, keys))
         site = SiteSlice.by_key(tx, keys)
@@ -68,8 +70,9 @@ class RawMail:
         """Return the scores by that engine, or by the account's."""
         settings = self.settings.with_engine(engine)
         scorer = self.model.scorer(settings.engine, settings.alpha)
+        of_senders = self._senders, self._resemblances
         return score(
-            Inputs(settings, scorer, self.vectors, self._ordinary, self._senders, self._site)
+            Inputs(settings, scorer, self.vectors, self._ordinary, *of_senders, self._site)
         )
 
 
@@ -105,11 +108,11 @@ def score_stored(
     tx: Transaction,
     message_ids: Iterable[int],
     whole: WholeModel | None = None,
-    without: str = "",
+    without: Collection[str] = (),
 ) -> list[Rescored]:
     """Score stored mail from its vectors. This is the entrance for stored mail.
 
-    With no `whole` model, it reads what these messages need. `without` names a term to leave out.
+    With no `whole` model, it reads what these messages need. `without` names terms to leave out.
     """
     generation = generations.live(tx)
     rows = messages.to_rescore(tx, generation.fingerprint, message_ids)
@@ -127,12 +130,20 @@ def score_stored(
         model, by_row = ModelSlice(tx, generation, by_id).for_scoring(by_id)
         scorer = model.scorer(settings.engine, settings.alpha)
         ordinary = ordinary_counts(generation.stemming).by_id(tx)
-    senders = [STRANGER] * len(rows)
-    if facts.exist(tx):
-        senders = senders_of(tx, claims.of(tx, stored[0]), terms_only=True)
+    its_claims = claims.of(tx, stored[0])
+    senders = senders_of(tx, its_claims, terms_only=True)
     held_by, opinion = list(map(ordinary.take, ids)), site.opinion(ids) if site else None
-    scores = score(Inputs(settings, scorer, by_row, held_by, senders, opinion))
-    verdicts = zip(*scores.without(without).verdicts(), strict=True)
+    scores = score(
+        Inputs(settings, scorer, by_row, held_by, senders, [NO_RESEMBLANCE] * len(rows), opinion)
+    )
+    not_spam = {
+        c
+        for c, (verdict, _) in zip(its_claims, scores.verdicts(), strict=True)
+        if verdict != Verdict.SPAM
+    }
+    resemblances = resemblances_of(tx, its_claims, senders, of_spam={*its_claims} - not_spam)
+    scores = with_resemblances(scores, resemblances)
+    verdicts = zip(*scores.without(*without).verdicts(), strict=True)
     return list(map(Rescored, *stored, *verdicts))
 
 

@@ -1,14 +1,15 @@
 """The score: its terms in order, and the verdict that follows. Nothing here reads the store."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from spamfilter.app.accounts.settings import Settings
-from spamfilter.app.scoring.sender_term import SenderTerms
+from spamfilter.app.scoring.impersonation import NO_RESEMBLANCE, Resemblance
+from spamfilter.app.scoring.sender_term import SenderTerm, SenderTerms
 from spamfilter.app.scoring.senders import STRANGER, Sender
 from spamfilter.app.scoring.verdicts import Result, decide, labels_needed
 from spamfilter.bayes.adaptive import log_ratios_in
@@ -30,11 +31,13 @@ LIFT = "prior:lift for rare spam"
 SITE = "site:model"
 QUOTING = "quoted:not its own words"
 ORDINARY = "ordinary:good mail"
-SENDER = "sender"
+SENDER_TERMS = SENDER, RESEMBLANCE = "sender", "resemblance"
 
 NOTHING_KNOWN = "Nothing in this message has been learned yet."
 NOT_BY_LABELS = "Mail that your labels do not clear is unsure, however ordinary it looks."
 MAYBE_PADDED = "Mail that may be spam padded with good-looking text is unsure, whatever its score."
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Inputs:
     vectors: Sequence[Vector]
     ordinary: Sequence[Ints]  # for each token of each vector, the ordinary messages that hold it
     senders: Sequence[Sender]
+    resemblances: Sequence[Resemblance]
     site: SiteOpinion | None  # if the site model has a part in this account's scores
 
     @classmethod
@@ -53,7 +57,8 @@ class Inputs:
         cls, settings: Settings, scorer: Scorer, vectors: Sequence[Vector], ordinary: Sequence[Ints]
     ) -> Self:
         """Return the inputs for a model in memory, which knows no sender and has no site."""
-        return cls(settings, scorer, vectors, ordinary, [STRANGER] * len(vectors), None)
+        strangers = [STRANGER] * len(vectors), [NO_RESEMBLANCE] * len(vectors)
+        return cls(settings, scorer, vectors, ordinary, *strangers, None)
 
     @cached_property
     def sums(self) -> PartSums:
@@ -90,6 +95,7 @@ class Term(NamedTuple):
     note: str | None = None  # why, where that makes a verdict unsure
     names: Mapping[int, str] = {}  # to show it by, where that depends on the message
     verdicts: Mapping[int, str] = {}  # where it settles them, however few the labels
+    notes: Mapping[int, str] = {}  # why, where it settles one as unsure
 
 
 def score(inputs: Inputs) -> "Scores":
@@ -104,6 +110,15 @@ def score(inputs: Inputs) -> "Scores":
         scores.add(QUOTING, _quoting)
         scores.add(ORDINARY, _ordinary)
     scores.add(SENDER, _sender)
+    scores.add(RESEMBLANCE, _resemblance)
+    return scores
+
+
+def with_resemblances(scores: "Scores", resemblances: Sequence[Resemblance]) -> "Scores":
+    """Return what `score` gives for these resemblances. Only the last term depends on them."""
+    inputs = replace(scores.inputs, resemblances=resemblances)
+    scores = Scores(inputs, scores.without(RESEMBLANCE).terms)
+    scores.add(RESEMBLANCE, _resemblance)
     return scores
 
 
@@ -157,14 +172,39 @@ def _lowering(inputs: Inputs, so_far: "Scores", amounts: Floats) -> Term:
 
 
 def _sender(inputs: Inputs, so_far: "Scores") -> Term:
-    terms, log_odds = SenderTerms(inputs.settings), so_far.log_odds
-    amounts, names, verdicts = np.zeros(len(log_odds)), {}, {}
-    for place, sender in enumerate(inputs.senders):
-        if sender is not STRANGER and (term := terms.term(sender, log_odds.item(place))):
+    terms = SenderTerms(inputs.settings)
+    senders = {place: one for place, one in enumerate(inputs.senders) if one is not STRANGER}
+    return _of_some(so_far, senders, terms.term)
+
+
+def _resemblance(inputs: Inputs, so_far: "Scores") -> Term | None:
+    if inputs.settings.engine != Engine.ADAPTIVE:
+        return None
+    terms = SenderTerms(inputs.settings)
+    some = {
+        place: one
+        for place, one in enumerate(inputs.resemblances)
+        # What speaks for a sender must not lift a block.
+        if one is not NO_RESEMBLANCE and (one.impersonation or not inputs.senders[place].rule)
+    }
+    return _of_some(so_far, some, terms.for_resemblance)
+
+
+def _of_some(
+    so_far: "Scores", some: Mapping[int, T], work_out: Callable[[T, float, str], SenderTerm | None]
+) -> Term:
+    """Return a term that is worked out for some messages, each from its score and its verdict."""
+    amounts, names, verdicts, notes = np.zeros(len(so_far.inputs.vectors)), {}, {}, {}
+    before = so_far.verdicts() if some else []
+    for place, one in some.items():
+        verdict, log_odds = before[place]
+        if term := work_out(one, log_odds, verdict):
             amounts[place], names[place] = term.evidence, term.name
             if term.verdict:
                 verdicts[place] = term.verdict.value
-    return Term(amounts, names=names, verdicts=verdicts)
+            if term.note:
+                notes[place] = term.note
+    return Term(amounts, names=names, verdicts=verdicts, notes=notes)
 
 
 @dataclass
@@ -179,9 +219,9 @@ class Scores:
         if term := work_out(self.inputs, self):
             self.terms[name] = term
 
-    def without(self, name: str) -> "Scores":
+    def without(self, *names: str) -> "Scores":
         """Return the scores that the other terms make."""
-        return Scores(self.inputs, {key: term for key, term in self.terms.items() if key != name})
+        return Scores(self.inputs, {key: self.terms[key] for key in self.terms if key not in names})
 
     @property
     def log_odds(self) -> Floats:
@@ -204,7 +244,9 @@ class Scores:
         results, probabilities = [], sigmoid(self.log_odds).tolist()
         for place, (verdict, log_odds) in enumerate(self.verdicts()):
             note = self._note(place, probabilities[place]) if verdict == Verdict.UNSURE else None
-            results.append(Result(verdict, probabilities[place], log_odds, note))
+            found = self.inputs.resemblances[place].impersonation
+            result = Result(verdict, probabilities[place], log_odds, note, impersonation=found)
+            results.append(result)
         return results
 
     def named_terms(self, place: int) -> dict[str, float]:
@@ -221,6 +263,9 @@ class Scores:
 
     def _note(self, place: int, probability: float) -> str | None:
         """Return why a message is unsure, if its score does not say."""
+        for term in reversed(self.terms.values()):
+            if place in term.notes:
+                return term.notes[place]
         if probability <= self.inputs.settings.ham_cutoff:
             for term in self.terms.values():
                 if term.note and np.broadcast_to(term.never_ham, len(term.amounts))[place]:

@@ -1,4 +1,4 @@
-"""What a rule or trust adds to a score.
+"""What a rule, trust or a resemblance to a known sender adds to a score.
 
 A term is as large as its promise needs, so the verdict still follows from the score and the
 cut-offs. With s the model's score, and spam and ham the cut-offs in log-odds:
@@ -7,32 +7,50 @@ cut-offs. With s the model's score, and spam and ham the cut-offs in log-odds:
 |-----------------------------------------|--------------------------------------------------|
 | blocked, or the GTUBE test string       | max(s, spam) + RULE_MARGIN                       |
 | allowed                                 | min(s, ham) − RULE_MARGIN                        |
+| allowed, but unverified and spam        | a little below spam                              |
 | a verified correspondent or colleague   | min(s, spam) − TRUST_MARGIN                      |
 | an unverified one, or a rescued sender  | s, but at most a little below spam               |
+| a bounce of the owner's mail            | the same                                         |
 | anybody else who names the owner's mail | s − REPLY_EVIDENCE, but never from above to ham  |
+
+Then, with s the score so far:
+
+| The message                             | Score                                            |
+|-----------------------------------------|--------------------------------------------------|
+| is forged, against its domain's policy  | max(s, spam) + FORGERY_MARGIN                    |
+| pretends in any other way               | s, but at least a little above ham               |
+| is genuine, and n copies were junked    | s − n COPY_EVIDENCE, but not much below ham      |
+| the same, but spam and not proven       | the same, but not much below spam                |
 """
 
 import math
 from typing import NamedTuple
 
 from spamfilter.app.accounts.settings import Settings
-from spamfilter.app.scoring.senders import Sender, Trust
-from spamfilter.terms import Engine, RuleKind, Verdict
+from spamfilter.app.scoring.impersonation import Resemblance
+from spamfilter.app.scoring.senders import DIGEST_RULE, Sender, Trust
+from spamfilter.terms import Engine, RuleKind, Verdict, Verification
 
 RULE_MARGIN = 10.0
 # With the default cut-offs, blatant spam from a friend's stolen account is still unsure.
 TRUST_MARGIN = 4.0
 UNSURE_MARGIN = 1.0
 REPLY_EVIDENCE = 1.0
+FORGERY_MARGIN = 4.0
+# Labelling one copy spam raised the score of the same text from the real sender by up to 12.
+COPY_EVIDENCE = 15.0
 _HAIR = 1e-6  # keeps a score off a cut-off, whatever the rounding
+
+ALLOWED_BUT_SPAM = "The sender is allowed, but cannot be verified, and the message reads as spam."
 
 
 class SenderTerm(NamedTuple):
-    """What a rule or trust adds to one message's score."""
+    """What its sender adds to one message's score."""
 
     name: str  # "field:what", like a token
     evidence: float
     verdict: Verdict | None = None  # where the term settles it, however few the labels
+    note: str | None = None  # why, if the verdict is unsure
 
 
 class SenderTerms:
@@ -43,14 +61,18 @@ class SenderTerms:
         self._uses_trust = settings.engine == Engine.ADAPTIVE
         self._margin = max(min(UNSURE_MARGIN, (self._spam - self._ham) / 2), _HAIR)
 
-    def term(self, sender: Sender, score: float) -> SenderTerm | None:
-        """Return the sender's term for a message with this score, if there is one."""
+    def term(self, sender: Sender, score: float, before: str) -> SenderTerm | None:
+        """Return the sender's term for a message with this score and verdict, if there is one."""
         if sender.rule:
             whose = "site " if sender.is_site_rule else ""
             name = f"rule:{whose}{sender.rule.kind} {sender.rule.pattern}"
             name = "rule:GTUBE" if sender.has_gtube else name
             if sender.rule.kind == RuleKind.BLOCK:
                 return SenderTerm(name, max(self._spam - score, 0) + RULE_MARGIN, Verdict.SPAM)
+            is_proven = sender.verification == Verification.VERIFIED or sender.rule == DIGEST_RULE
+            if before == Verdict.SPAM and not is_proven:
+                evidence = self._spam - self._margin - score
+                return SenderTerm(name, evidence, Verdict.UNSURE, ALLOWED_BUT_SPAM)
             return SenderTerm(name, min(self._ham - score, 0) - RULE_MARGIN, Verdict.HAM)
         if not (sender.trust and self._uses_trust):
             return None
@@ -62,9 +84,28 @@ class SenderTerms:
             evidence = min(self._spam - score, 0) - TRUST_MARGIN
             verdict = Verdict.HAM if score + evidence <= self._ham else Verdict.UNSURE
         else:
-            name = name if sender.trust == Trust.RESCUED else "sender:unverified correspondent"
+            name = (
+                "sender:unverified correspondent" if sender.trust == Trust.CORRESPONDENT else name
+            )
             evidence, verdict = self._spam - self._margin - score, Verdict.UNSURE
         return SenderTerm(name, evidence, verdict) if evidence < 0 else None
+
+    def for_resemblance(self, found: Resemblance, score: float, before: str) -> SenderTerm | None:
+        """Return the term for a resemblance to a known sender, given the score and the verdict."""
+        if pretence := found.impersonation:
+            if pretence.is_spam:
+                evidence = max(self._spam - score, 0) + FORGERY_MARGIN
+                return SenderTerm(pretence.term, evidence, Verdict.SPAM)
+            verdict = Verdict.SPAM if before == Verdict.SPAM else Verdict.UNSURE
+            evidence = max(self._ham + self._margin - score, 0)
+            return SenderTerm(pretence.term, evidence, verdict, pretence.note)
+        if before == Verdict.HAM:
+            return None
+        may_be_ham = found.is_proven or before != Verdict.SPAM
+        aim = self._ham - UNSURE_MARGIN if may_be_ham else self._spam - self._margin
+        evidence = min(max(aim - score, -COPY_EVIDENCE * found.junked_copies), 0)
+        is_ham = found.is_proven and score + evidence <= self._ham
+        return SenderTerm("sender:imitated by spam", evidence, Verdict.HAM if is_ham else None)
 
 
 def _log_odds(probability: float) -> float:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.scoring.providers import is_provider
 from spamfilter.app.scoring.servers import TrustedServers, verifying_domains
-from spamfilter.mail.authentication import SenderClaim, verification
+from spamfilter.mail.authentication import SenderClaim, is_from_untrusted_server, verification
 from spamfilter.mail.domains import normal_address
 from spamfilter.mail.recipients import canonical_recipient
 from spamfilter.store.database import Transaction
@@ -24,6 +24,7 @@ class Trust(StrEnum):
     CORRESPONDENT = "correspondent"  # the owner wrote to this address
     COLLEAGUE = "colleague"  # a verified reply, from a domain that the owner's message went to
     RESCUED = "rescued"  # the owner labelled its mail good, which the model took for spam
+    BOUNCE = "bounce"  # it returns one of the owner's messages, and names whom that went to
     REPLY = "reply"  # anybody else who names one of the owner's messages
 
 
@@ -123,7 +124,7 @@ def senders_of(
 
     def sender(claim: SenderClaim, verified: Verification) -> Sender:
         address = addresses[claim]
-        one = _sender(address, claim.replies_to, verified, rules[address], known)
+        one = _sender(address, claim, verified, rules[address], known)
         if claim.has_gtube:
             return one._replace(rule=GTUBE_RULE)
         if one.rule and known.rules.get(one.rule.pattern) != one.rule.kind:
@@ -134,11 +135,15 @@ def senders_of(
     for claim, address in addresses.items():
         is_known = address in known.recipients or address in known.rescued
         is_tied = is_known or (claim.replies_to and known.sent)
-        if claim.has_gtube or (address and (rules[address] or is_tied or not terms_only)):
+        if claim.has_gtube or (
+            (address or claim.bounced) and (rules[address] or is_tied or not terms_only)
+        ):
             found[claim] = sender(claim, verification(claim.results, servers))
 
     # Spam labels and a domain's record are read only for the senders whom they could affect.
-    trusted = {claim.address for claim, one in found.items() if one.trust}
+    trusted = {
+        claim.address for claim, one in found.items() if one.trust not in (None, Trust.BOUNCE)
+    }
     spam = facts.results_of_spam(tx, trusted) if trusted else {}
     rescued = [address for address in spam if normal_address(address) in known.rescued]
     still_rescued = facts.good_of_late(tx, rescued) if rescued else set()
@@ -155,9 +160,12 @@ def senders_of(
         return said == Verification.FAILED or (said == Verification.UNKNOWN and domain in verifying)
 
     for claim, one in found.items() if verifying or spam else ():
-        if has_failed(claim.results, one.domain):
+        # A provider may have renamed its server, which is no fault of the sender's.
+        is_excused = is_from_untrusted_server(claim.results, servers)
+        labelled = spam.get(claim.address, ()) if one.trust not in (None, Trust.BOUNCE) else ()
+        if has_failed(claim.results, one.domain) and not is_excused:
             found[claim] = sender(claim, Verification.FAILED)
-        elif one.trust and not all(has_failed(r, one.domain) for r in spam.get(claim.address, ())):
+        elif not all(has_failed(results, one.domain) for results in labelled):
             trust = Trust.RESCUED if claim.address in still_rescued else None
             found[claim] = one._replace(trust=trust, trust_ended=not trust)
     return [found.get(claim, STRANGER) for claim in wanted]
@@ -175,7 +183,7 @@ def _as_own(address: str) -> str:
 
 
 def _sender(
-    address: str, replies_to: str, verified: Verification, rules: list[Rule], known: SenderFacts
+    address: str, claim: SenderClaim, verified: Verification, rules: list[Rule], known: SenderFacts
 ) -> Sender:
     """Return what is known of a sender, given the rules that cover the address.
 
@@ -183,14 +191,17 @@ def _sender(
     """
     is_own = address in known.own_addresses or _as_own(address) in known.own_addresses
     is_verified = verified == Verification.VERIFIED
+    named = [known.sent[key] for key in claim.replies_to.split() if key in known.sent]
+    # Servers often send bounces that no check can verify, and from an address with a bad record.
+    returns_own = any(not domains.isdisjoint(claim.bounced.split()) for domains in named)
+    trust = Trust.BOUNCE if returns_own else None
     if verified == Verification.FAILED or (is_own and not is_verified):
         # An allow rule does not even shield it from a wider block rule.
         block = next((rule for rule in rules if rule.kind == RuleKind.BLOCK), None)
-        return Sender(address, verified, block, None, is_own)
-    trust = None
+        return Sender(address, verified, block, trust, is_own)
     if address in known.recipients:
         trust = Trust.CORRESPONDENT
-    elif named := [known.sent[key] for key in replies_to.split() if key in known.sent]:
+    elif named and not trust:
         domain = address.rpartition("@")[2]
         is_colleague = is_verified and any(domain in domains for domains in named)
         trust = Trust.COLLEAGUE if is_colleague and not is_provider(domain) else Trust.REPLY

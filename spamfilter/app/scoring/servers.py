@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from spamfilter.app.accounts.accounts import Account
-from spamfilter.mail.authentication import verification
+from spamfilter.mail.authentication import is_from_untrusted_server, verification
 from spamfilter.store.database import Transaction
 from spamfilter.store.senders import claims
 from spamfilter.terms import Verification
@@ -43,7 +43,7 @@ def verifying_domains(tx: Transaction, domains: set[str], servers: tuple[str, ..
     for row in claims.result_counts(tx, domains) if domains and servers else ():
         if verification(row.results, servers) == Verification.VERIFIED:
             verified[row.domain] += row.messages
-        else:
+        elif not is_from_untrusted_server(row.results, servers):
             unverified[row.domain] += row.ham
     return {
         domain

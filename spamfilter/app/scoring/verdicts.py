@@ -1,11 +1,12 @@
 """From a score to one of three verdicts. In doubt, the verdict is unsure."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from spamfilter.app.accounts.settings import Settings
+from spamfilter.app.scoring.impersonation import Impersonation
 from spamfilter.bayes.core import Floats, Numbers, sigmoid
 from spamfilter.bayes.counts import HAM, SPAM
 from spamfilter.formatting import counted
@@ -24,6 +25,7 @@ class Result:
     probability: float  # of spam
     score: float  # natural log-odds of spam
     note: str | None  # why it is unsure, where the score does not say
+    impersonation: Impersonation | None = field(default=None, kw_only=True, repr=False)
 
     def as_json(self) -> dict[str, Any]:
         """Return the fields that `classify --json` prints."""

@@ -8,6 +8,7 @@ from itertools import islice
 from spamfilter.app import staleness
 from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.parallel import BATCH_MESSAGES
+from spamfilter.app.senders.known import add_addresses
 from spamfilter.mail.domains import domain_of
 from spamfilter.mail.sent import SentMessage, read_sent
 from spamfilter.store.database import Transaction
@@ -71,6 +72,7 @@ def _record(tx: Transaction, batch: list[SentMessage]) -> int:
             ids |= {(key, domain_of(address)) for address in (author, *recipients)}
     changed = {address: now for address, now in new.items() if now != old[address]}
     correspondents.save(tx, changed)
+    add_addresses(tx, (address for address in changed if old[address] == Correspondent()))
     if correspondents.add_sent(tx, ids) or changed:
         staleness.mark(tx)
     return sum(now.is_recipient and not old[address].is_recipient for address, now in new.items())

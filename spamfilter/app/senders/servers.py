@@ -1,15 +1,14 @@
 """Detecting the servers that verify senders: those whose results head nearly all mail."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import takewhile
 
 from spamfilter.app import staleness
 from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.scoring.servers import TrustedServers, verifying_domains
-from spamfilter.mail.authentication import SenderClaim, servers_in, verification
-from spamfilter.mail.domains import domain_of, same_organisation
+from spamfilter.mail.authentication import SenderClaim, verification
+from spamfilter.mail.domains import domain_of, organisation_of
+from spamfilter.mail.servers import family_of, receivers_headers
 from spamfilter.store import messages
 from spamfilter.store.database import Transaction
 from spamfilter.store.senders import claims, facts
@@ -18,7 +17,8 @@ from spamfilter.terms import Verification
 
 # To be detected, a server heads this share of all mail and of the good mail, and this much of it.
 MIN_SHARE, MIN_MESSAGES, MIN_DOMAINS = 0.9, 20, 10
-MIN_DOMAINS_OF_NUMBERED_SERVER = 2
+# Each of its machines heads this share of both, or the good mail of this many domains.
+MIN_SHARE_OF_MACHINE, MIN_GOOD_DOMAINS_OF_MACHINE = 0.1, 2
 DETECT_AFTER_GROWTH = 0.1  # so that storing a message does not cost a pass over all the others
 
 
@@ -59,9 +59,9 @@ def add_claims(tx: Transaction, by_message: Mapping[int, SenderClaim]) -> None:
 
 
 def _save(tx: Transaction, detected: str) -> None:
-    """Store newly detected servers, and mark the verdicts stale if they bear on any."""
+    """Store newly detected servers, and mark the verdicts stale if they are in use."""
     claims.save_servers(tx, detected=detected)
-    if tx.site.trusted_authserv is None and facts.exist(tx):
+    if tx.site.trusted_authserv is None:
         staleness.mark(tx)
 
 
@@ -70,41 +70,50 @@ def _detect(tx: Transaction) -> tuple[str, int]:
     if not claims.any_results(tx):
         return "", messages.count(tx)
     rows = claims.result_counts(tx)
-    total, ham = _totals(rows)
-    # mx1 and mx2 take turns, so names that differ only in their numbers are counted together.
-    headed: dict[str, list[ResultCount]] = defaultdict(list)
-    domains: dict[str, set[str]] = defaultdict(set)
+    by_owner: dict[tuple[str, ...], list[ResultCount]] = defaultdict(list)
+    totals = _totals(rows)
     for row in rows:
-        names = _leading(servers_in(row.results))
-        for family in set(map(_without_numbers, names)):
-            headed[family].append(row)
-        for name in names:
-            domains[name].add(row.domain)
-    families = set()
-    for family, its_rows in headed.items():
-        its_total, its_ham = _totals(its_rows)
-        is_nearly_all = its_total >= MIN_SHARE * total and its_ham >= MIN_SHARE * ham
-        is_much = its_total >= MIN_MESSAGES and len({r.domain for r in its_rows}) >= MIN_DOMAINS
-        if is_nearly_all and is_much:
-            families.add(family)
-    trusted = (
+        for top in receivers_headers(row.results)[:1]:
+            by_owner[family_of(top.server) or (organisation_of(top.server),)].append(row)
+    trusted: set[str] = set()
+    for owner, headed in by_owner.items():
+        is_much = _totals(headed)[0] >= MIN_MESSAGES and _domains(headed) >= MIN_DOMAINS
+        if is_much and _has_share(headed, totals, MIN_SHARE):
+            trusted |= set(owner) if family_of(owner[0]) else _names_in_use(headed)
+    return " ".join(sorted(trusted)), totals[0]
+
+
+def _names_in_use(rows: Sequence[ResultCount]) -> set[str]:
+    """Return the names of one organisation's server, given the mail that it heads.
+
+    Its machines, such as mx1 and mx2, take turns on top. A sender can write any name below that,
+    so such a name must be on nearly all the mail.
+    """
+    on_top: dict[str, list[ResultCount]] = defaultdict(list)
+    anywhere: dict[str, list[ResultCount]] = defaultdict(list)
+    totals = _totals(rows)
+    for row in rows:
+        names = [header.server for header in receivers_headers(row.results)]
+        on_top[names[0]].append(row)
+        for name in set(names):
+            anywhere[name].append(row)
+    return {
         name
-        for name, seen in domains.items()
-        if _without_numbers(name) in families and len(seen) >= MIN_DOMAINS_OF_NUMBERED_SERVER
-    )
-    return " ".join(sorted(trusted)), total
+        for name, its_rows in anywhere.items()
+        if _has_share(its_rows, totals, MIN_SHARE)
+        or _has_share(on_top[name], totals, MIN_SHARE_OF_MACHINE)
+        or _domains([row for row in on_top[name] if row.ham]) >= MIN_GOOD_DOMAINS_OF_MACHINE
+    }
+
+
+def _has_share(rows: Sequence[ResultCount], totals: tuple[int, int], share: float) -> bool:
+    """Return whether the rows have this share of all the mail, and of the good mail."""
+    return all(a >= share * b for a, b in zip(_totals(rows), totals, strict=True))
 
 
 def _totals(rows: Sequence[ResultCount]) -> tuple[int, int]:
     return sum(row.messages for row in rows), sum(row.ham for row in rows)
 
 
-def _leading(names: list[str]) -> list[str]:
-    """Return the topmost name, and those right below it that belong to the same organisation."""
-    return list(takewhile(lambda name: same_organisation(name, names[0]), names))
-
-
-def _without_numbers(name: str) -> str:
-    """Return the name with the numbers in its first label left out."""
-    host, dot, domain = name.partition(".")
-    return re.sub(r"\d+", "", host) + dot + domain if "." in domain else name
+def _domains(rows: Sequence[ResultCount]) -> int:
+    return len({row.domain for row in rows})

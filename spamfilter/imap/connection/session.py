@@ -26,6 +26,7 @@ TICK_SECONDS = 0.5
 PAUSES = (1.0, 3.0)  # seconds before each new try at a throttled FETCH
 
 _WHOLE, _FIRST_BYTE, _HEADER = "BODY.PEEK[]", "BODY.PEEK[]<0.1>", "BODY.PEEK[HEADER]"
+_START_OF_BODY = "BODY.PEEK[TEXT]<0.2000>"
 
 Answers = dict[int, dict[bytes, Any]]  # to a FETCH, by UID
 
@@ -103,6 +104,11 @@ class ImapSession:
         """Yield the headers of these messages in batches, by UID."""
         for answers in self._fetch(uids, [_HEADER]):
             yield {uid: section_of(answer) for uid, answer in answers.items()}
+
+    def starts(self, uids: list[int]) -> dict[int, bytes]:
+        """Return the start of these messages' bodies, by UID, where the server gives it at once."""
+        answers = self._ask(uids, [_START_OF_BODY])[0] if uids else {}
+        return {uid: section_of(answer) for uid, answer in answers.items()}
 
     def download(self, infos: list[MessageInfo]) -> Iterator[list[Fetched]]:
         """Yield these messages in batches, less any that has gone or the server cannot read."""

@@ -22,6 +22,7 @@ from spamfilter.store.imap import actions, deliveries, folders
 from spamfilter.store.imap.deliveries import CHANGED, MOVING, TO_MOVE, UNDECIDED, Delivery
 from spamfilter.store.imap.folders import FIRST, Copy, Folder
 from spamfilter.store.imap.mailboxes import MailboxRecord
+from spamfilter.store.senders import claims
 from spamfilter.terms import Label, Verdict
 
 MAX_DELIVERIES_PER_MOVE = 200
@@ -85,6 +86,7 @@ def target_of_new(
     Junk        ham, or any from a trusted sender         Inbox, if the owner chose that *
 
     * Never if its sender failed verification, or a person or this filter junked the same message.
+      Trust does not bring back a disguised program.
     """
     if side == INBOX and verdict == Verdict.SPAM:
         return JUNK
@@ -97,7 +99,8 @@ def target_of_new(
     (sender,) = stored_senders(tx, [delivery.message_id])
     if sender.has_failed or any(deliveries.ever_synced(tx, [delivery.identity]).values()):
         return None
-    return INBOX if verdict == Verdict.HAM or sender.is_trusted else None
+    is_trusted = sender.is_trusted and not claims.of(tx, [delivery.message_id])[0].has_program
+    return INBOX if verdict == Verdict.HAM or is_trusted else None
 
 
 def _follow_label(delivery: Delivery, *, by_undo: bool) -> None:

@@ -21,7 +21,7 @@ from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.imap.moves import rescues
 from spamfilter.imap.places import ALL, JUNK, OWN, SENT, FolderMap
 from spamfilter.imap.sync import listing, storing
-from spamfilter.mail import MAX_MESSAGE_BYTES
+from spamfilter.mail import MAX_MESSAGE_BYTES, parse
 from spamfilter.store.imap import folders
 from spamfilter.store.imap.folders import FIRST, Folder, QueuedCopy
 from spamfilter.terms import now
@@ -121,7 +121,11 @@ class Downloader:
         self.session.reopen(folder)
         if folder.place == SENT:
             for headers in self.session.headers(list(page)):
-                self.summary.sent += record_sent(self.mailbox.account, headers.values()).messages
+                # Only its first words tell a reply from a request to unsubscribe.
+                replies = [uid for uid, header in headers.items() if parse(header).is_reply]
+                starts = self.session.starts(replies)
+                mail = (header + starts.get(uid, b"") for uid, header in headers.items())
+                self.summary.sent += record_sent(self.mailbox.account, mail).messages
                 listing.leave_out(self.mailbox, folder, headers)
             return
         infos = self.session.infos(list(page), fingerprints=True)

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from spamfilter.mail.authentication import SenderClaim
 from spamfilter.mail.domains import domain_of
-from spamfilter.store.bulk import among
+from spamfilter.store.bulk import among, rows_among
 from spamfilter.store.database import ACCOUNT, Transaction
 from spamfilter.store.schema import is_sample, messages
 from spamfilter.store.senders.schema import sender_claims as claims
@@ -40,6 +40,12 @@ CHANGE_SERVERS = (
     .returning(trusted_servers.c.account_id)
 )
 ADD = claims.insert()
+# Adding 0 keeps SQLite from reading all of the account's mail through an index on the account.
+_CLAIMS = (
+    sa.select(messages.c.id, messages.c.sender_address, *claims.c[SenderClaim._fields[1:]])
+    .join(claims)
+    .where(claims.c.account_id + 0 == ACCOUNT)
+)
 
 
 def add(tx: Transaction, by_message: Mapping[int, SenderClaim]) -> None:
@@ -53,9 +59,7 @@ def add(tx: Transaction, by_message: Mapping[int, SenderClaim]) -> None:
 
 def of(tx: Transaction, message_ids: Sequence[int]) -> list[SenderClaim]:
     """Return these messages' claims, in order. A message that is not stored claims nothing."""
-    columns = messages.c.id, messages.c.sender_address, *claims.c[SenderClaim._fields[1:]]
-    query = sa.select(*columns).join(claims)
-    rows = tx.rows(query.where(tx.owns(messages), among(tx, messages.c.id, message_ids)))
+    rows = rows_among(tx, _CLAIMS, claims.c.message_id, message_ids) if message_ids else ()
     found = {key: SenderClaim(*claim) for key, *claim in rows}
     nothing = SenderClaim("", "", "")
     return [found.get(key, nothing) for key in message_ids]

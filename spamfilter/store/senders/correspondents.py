@@ -26,6 +26,12 @@ def of(tx: Transaction, addresses: Iterable[str]) -> dict[str, Correspondent]:
     return {address: Correspondent(*rest) for address, *rest in tx.rows(query)}
 
 
+def everybody(tx: Transaction) -> list[str]:
+    """Return every address that is on record."""
+    query = sa.select(correspondents.c.address).where(tx.owns(correspondents))
+    return list(tx.execute(query).scalars())
+
+
 def save(tx: Transaction, by_address: Mapping[str, Correspondent]) -> None:
     """Add or replace these addresses."""
     row = insert(tx, correspondents).values(account_id=tx.account_id)

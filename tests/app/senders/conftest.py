@@ -9,6 +9,8 @@ def configured():
 
 
 @pytest.fixture
-def url(tmp_path, monkeypatch, configured):
+def url(request, tmp_path, monkeypatch, configured):
     monkeypatch.setenv("SPAMFILTER_TRUSTED_AUTHSERV", configured)
+    if getattr(request, "param", None) == "postgresql":
+        return request.getfixturevalue("postgresql")
     return f"sqlite:///{tmp_path / 'mail.db'}"

@@ -4,6 +4,7 @@ from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.scoring.servers import trusted_servers
 from spamfilter.app.senders.rules import change_rules
+from spamfilter.app.senders.servers import update_servers
 from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.config import load_config
 from spamfilter.errors import SpamFilterError
@@ -34,7 +35,17 @@ def mails(count, servers, domains=30, label=None):
     [
         ([(30, [SERVER, "relay.example"]), (2, [])], [SERVER]),
         ([(30, ["mx{}.a.example"])], ["mx0.a.example", "mx1.a.example", "mx2.a.example"]),
-        ([(30, ["bimi.icloud.com", "spf.icloud.com"])], ["bimi.icloud.com", "spf.icloud.com"]),
+        ([(30, ["bimi.icloud.com", "spf.icloud.com"])], ["*.icloud.com"]),
+        (
+            [(30, ["mx.a.example"], 30, "ham"), (2, ["in.a.example"], 2, "ham")],
+            ["in.a.example", "mx.a.example"],
+        ),
+        ([(30, ["phl-mx-0{}.messagingengine.com"])], ["*.messagingengine.com"]),
+        ([(15, ["unnamed"]), (15, ["mx.microsoft.com"])], ["mx.microsoft.com", "unnamed"]),
+        ([(30, [SERVER]), (40, [SERVER, "mx7.example.net"])], [SERVER]),
+        ([(30, [SERVER]), (2, ["mx7.example.net"])], [SERVER]),
+        ([(30, [SERVER], 30, "ham"), (30, ["mx7.example.net"])], [SERVER]),
+        ([(30, [SERVER]), (30, [SERVER, "unnamed"], 30, "ham")], [SERVER]),
         ([(30, [SERVER]), (1, [SERVER, "mx9.example.net", "other.example.net"])], [SERVER]),
         ([(1, [SERVER])], []),
         ([(30, [SERVER], 2)], []),
@@ -47,6 +58,7 @@ def test_only_names_that_head_nearly_all_mail_from_many_domains_are_detected(
 ):
     for batch in batches:
         add_mail(empty, mails(*batch))
+    update_servers(empty)
 
     assert trusted_servers(empty) == (tuple(expected), False)
 

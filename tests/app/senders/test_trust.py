@@ -12,16 +12,21 @@ from spamfilter.app.messages.add import add_mail, add_message
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.scoring.classifier import classify, classify_all
 from spamfilter.app.scoring.explanation import explain
-from spamfilter.app.scoring.senders import stored_senders
+from spamfilter.app.scoring.sender_term import ALLOWED_BUT_SPAM
+from spamfilter.app.scoring.senders import sender_of, stored_senders
 from spamfilter.app.senders.rules import change_rules, list_rules
 from spamfilter.app.senders.sent import record_sent
 from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.importers import Mail
 from spamfilter.importers.attached import attached_to
+from spamfilter.importers.sender_patterns import parse_pattern
+from spamfilter.mail import parse
+from spamfilter.mail.authentication import claim_of
+from spamfilter.mail.gtube import GTUBE
 from spamfilter.terms import Engine
 from tests.support.made_up import labelled_mail
 from tests.support.mime import forwarded, mail, multipart, wrapped
-from tests.support.senders import OWNER, received, sent
+from tests.support.senders import OWNER, received, results, sent
 from tests.support.steps import find_faults, id_of, train_on
 
 CLIENT, BANK = "ann@client.example", "alerts@bank.example"
@@ -92,7 +97,7 @@ def test_the_owners_own_address_earns_nothing_unless_verified(account):
     add_address(account, "sales@firm.example")
     for own in (OWNER, "owner+x@firm.example", "sales@firm.example"):
         assert not terms(account, received(own))
-    assert classify(account, received("other@firm.example")).verdict == "ham"
+    assert terms(account, received("other@firm.example"))
 
 
 def test_the_most_specific_rule_wins_and_outranks_trust(account):
@@ -100,13 +105,13 @@ def test_the_most_specific_rule_wins_and_outranks_trust(account):
     rules = {"@bank.example": "allow", "@ads.bank.example": "block", "me@ads.bank.example": "allow"}
     change_rules(account, rules | {"@client.example": "block"})
     cases = [
-        (received(BANK), "ham"),
+        (received(BANK, "pass"), "ham"),
         (received("a@mail.bank.example", "pass"), "ham"),
         (received(BANK, "fail"), "spam"),
         (received("a@notbank.example"), "spam"),
         (received(f'"{BANK}" <a@evil.example>'), "spam"),
         (received("a@ads.bank.example", like="ham"), "spam"),
-        (received("me@ads.bank.example"), "ham"),
+        (received("me@ads.bank.example", "pass"), "ham"),
         (received("me@ads.bank.example", "fail", "ham"), "spam"),
         (received(CLIENT, "pass", "ham"), "spam"),
     ]
@@ -119,8 +124,12 @@ def test_the_most_specific_rule_wins_and_outranks_trust(account):
 @pytest.mark.parametrize(("ham", "spam"), [(0.2, 0.99), (1e-9, 1 - 1e-9), (0.9, 0.91)])
 def test_the_sum_the_probability_the_points_and_stored_verdicts_agree(account, ham, spam):
     account.change_settings({"ham_cutoff": ham, "spam_cutoff": spam})
-    raws = [received(BANK), received("a@evil.example", like="ham"), received(CLIENT, "pass")]
-    raws.append(received(CLIENT))
+    raws = [
+        received(BANK, "pass"),
+        received("a@evil.example", like="ham"),
+        received(CLIENT, "pass"),
+    ]
+    raws += [received(CLIENT), received(BANK)]
     ids = store_all(account, raws[:2])
     record_sent(account, [sent(CLIENT)])
     change_rules(account, {BANK: "allow", "@evil.example": "block"})
@@ -144,7 +153,7 @@ def test_the_sum_the_probability_the_points_and_stored_verdicts_agree(account, h
 def test_unverified_mail_from_a_domain_that_normally_verifies_has_failed(account):
     change_rules(account, {BANK: "allow"})
     store_all(account, [received(BANK, "pass", "ham") for _ in range(2)])
-    assert classify(account, received(BANK)).verdict == "ham"
+    assert classify(account, received(BANK)).verdict == "unsure"
 
     ids = store_all(account, [received(BANK, "pass"), *(received(BANK) for _ in range(20))])
 
@@ -187,7 +196,7 @@ def test_rules_and_trust_teach_nothing_and_are_not_counted_as_accuracy(account):
     refresh(account, force_retrain=True)
     assert (account_stats(account), classify(account, probe)) == before
 
-    (message_id,) = store_all(account, [received(BANK)])
+    (message_id,) = store_all(account, [received(BANK, "pass")])
     label_messages(account, [message_id], "ham")
     assert [outcome.kind for outcome in track_record.outcomes(account)] == ["lost"]
 
@@ -223,3 +232,87 @@ def test_a_message_inside_another_can_fail_but_is_never_verified(
     with account.read() as tx:
         assert [sender.verification for sender in stored_senders(tx, ids)] == [expected] * 2
     assert not find_faults(account)
+
+
+def test_spam_under_an_allow_rule_is_unsure_unless_it_is_verified(account):
+    change_rules(account, {BANK: "allow"})
+
+    for engine in Engine:
+        result = classify(account, received(BANK), engine)
+        assert (result.verdict, result.note) == ("unsure", ALLOWED_BUT_SPAM)
+        assert classify(account, received(BANK, like="ham"), engine).verdict == "ham"
+        assert classify(account, received(BANK, "pass"), engine).verdict == "ham"
+
+
+@pytest.mark.parametrize("outcome", ["pass", "fail"])
+def test_a_server_that_is_not_yet_trusted_leaves_a_sender_unknown_and_allowed(account, outcome):
+    change_rules(account, {BANK: "allow"})
+    train_on(account, [Mail("test", received(BANK, "pass", "ham"), "ham") for _ in range(3)])
+    renamed = received(BANK, outcome, "ham", server="mx2.example.net")
+
+    assert sender_of(account, claim_of(parse(renamed))).verification == "unknown"
+    assert list(terms(account, renamed)) == [f"rule:allow {BANK}"]
+    assert classify(account, renamed).verdict == "ham"
+
+
+def bounce(message_id, to, form):
+    returned = sent(to, message_id).decode()
+    report = f"Content-Type: message/delivery-status\n\nFinal-Recipient: rfc822; {to}\n"
+    body = f"\n{returned}"
+    if form != "text":
+        parts = f"--b\n{report}\n--b\nContent-Type: {form}\n\n{returned}\n--b--\n"
+        body = f"Content-Type: multipart/report; boundary=b\n\n{parts}"
+    return f"From: MAILER-DAEMON@far.example\nSubject: Returned mail\n{body}".encode()
+
+
+@pytest.mark.parametrize("form", ["message/rfc822", "text/rfc822-headers", "text"])
+def test_the_bounce_of_the_owners_own_mail_is_not_junked_with_backscatter(account, form):
+    record_sent(account, [sent(CLIENT)])
+    for number in range(10):
+        add_message(account, bounce(f"<{number}@x.example>", "a@x.example", form), "spam", "test")
+    own = bounce("<1@firm.example>", CLIENT, form)
+
+    for raw in (own, results("a@far.example", "fail").encode() + own):
+        assert classify(account, raw).verdict == "unsure"
+        assert list(terms(account, raw)) == ["sender:bounce"]
+    assert classify(account, bounce("<2@firm.example>", CLIENT, form)).verdict == "spam"
+    assert "sender:bounce" not in terms(account, bounce("<1@firm.example>", "a@x.example", form))
+
+
+@pytest.mark.parametrize(
+    ("typed", "covered", "other"),
+    [
+        ("@shop.example", 'Shop <"offers"@shop.example>', '"a@shop.example"@evil.example'),
+        ("@shop.example", '"two words"@shop.example', '"@shop.example" <a@evil.example>'),
+        ("offers@shop.example", '"A \\" B" <"off\\ers"@shop.example>', '"offer"@shop.example'),
+        ('"a b"@shop.example', '<"a b"@shop.example>', "b@shop.example"),
+        ("@straße.example", "a@xn--strae-oqa.example", "a@strasse.example"),
+        ("@strasse.example", "a@strasse.example", "a@straße.example"),
+        ("@οδός.example", "a@xn--pxavk3b.example", "a@οδόσ.example"),
+    ],
+)
+def test_a_rule_covers_its_sender_however_it_is_spelled_and_no_other(empty, typed, covered, other):
+    change_rules(empty, {parse_pattern(typed): "block"})
+
+    ids = store_all(empty, [received(covered), received(other)])
+
+    assert [row.verdict for row in lists.rows(empty, ids)] == ["spam", "unsure"]
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        f"Subject: Re: Test\n\nIt works.\n\n> {GTUBE}",
+        f"Subject: Test\n\nIt works.\n\n> {GTUBE}",
+        f"Subject: AW: {GTUBE}\n\nIt works.",
+        f"In-Reply-To: <1@a>\nContent-Type: text/html\n\nYes.<blockquote>{GTUBE}</blockquote>",
+        f"Subject: Fwd: Test\n\n{GTUBE}",
+        f"Subject: Test\n\nYes.\n-----Original Message-----\n{GTUBE}",
+        f"Return-Path: <>\nSubject: Returned mail\n\n{GTUBE}",
+    ],
+)
+def test_quoting_the_test_string_is_no_test(account, rest):
+    change_rules(account, {CLIENT: "allow"})
+    raw = f"{results(CLIENT, 'pass')}From: {CLIENT}\n{rest}\n".encode()
+
+    assert classify(account, raw).verdict == "ham"
