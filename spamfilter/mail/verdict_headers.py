@@ -15,7 +15,7 @@ REQUIRED_POINTS = 5.0
 _MAX_STARS = 50
 
 DEFAULT_PREFIX = "X-Spam"
-_SUFFIXES = ("flag", "status", "level", "checker-version")
+_SUFFIXES = ("flag", "status", "level", "checker-version", "impersonation")
 _PREFIX = re.compile(r"[Xx](?:-[A-Za-z0-9]{1,20}){1,3}")
 _STRAY_LINE = re.compile(rb"\n(?![ \t]|[!-9;-~]{1,100}+[ \t]*+:|\Z)")
 _BLANK_LINE = re.compile(rb"\n\r?\n")
@@ -29,6 +29,7 @@ class Stamp(NamedTuple):
     points: float
     probability: float
     score: float
+    impersonation: str = ""  # how the message pretends to be from a known sender, if it does
 
     @property
     def is_spam(self) -> bool:
@@ -46,6 +47,7 @@ class Stamp(NamedTuple):
         return [
             (f"{prefix}-Checker-Version", f"spamfilter {_version()}"),
             *([(f"{prefix}-Flag", "YES")] if self.is_spam else []),
+            *([(f"{prefix}-Impersonation", self.impersonation)] if self.impersonation else []),
             (f"{prefix}-Level", "*" * min(int(self.points), _MAX_STARS)),
             (f"{prefix}-Status", status),
         ]

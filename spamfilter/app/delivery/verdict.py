@@ -87,7 +87,8 @@ def stamp_for(result: Result, settings: Settings) -> Stamp:
         points = max(points, REQUIRED_POINTS)
     else:
         points = min(points, REQUIRED_POINTS - 0.1)
-    return Stamp(result.verdict, points, result.probability, result.score)
+    pretence = result.impersonation.kind.value if result.impersonation else ""
+    return Stamp(result.verdict, points, result.probability, result.score, pretence)
 
 
 def mildest(stamps: Iterable[Stamp]) -> Stamp:
