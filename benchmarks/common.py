@@ -35,6 +35,7 @@ ALL = [
     "ablation",
     "site",
     "senders",
+    "impersonation",
     "nightly",
 ]
 MISSED_TARGET = 3  # the exit status of a benchmark that worked, but was too slow or too large

@@ -21,6 +21,7 @@ TINY = {
     "hostile": "--megabytes 0.05 --only ligatures",
     "large_mbox": "--megabytes 0.05",
     "senders": "--rules 20 --correspondents 20 --rounds 1",
+    "impersonation": "--draws 1 --scale 0.5",
     "site": "--small 10 --own 4 spamassassin",
     "nightly": "--accounts 2 --messages 12",
     "ablation": "--no-start-up spamassassin",
