@@ -94,6 +94,8 @@ def test_the_message_view_warns_of_an_impersonation_until_a_good_label(client, a
         "This message bears the name of Quay & Co, known to you from quay.example, but it comes "
         "from else.example and has a link or a reply address that leads elsewhere."
     )
+    assert "the warning above" in text_of(page, "#in-short")
+    assert "bears the name" not in text_of(page, ".standing")
     assert "Verified" not in text_of(page, "#reader")
     assert "bears the name of quay.example" in text_of(page, "#why")
 

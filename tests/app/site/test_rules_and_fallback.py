@@ -89,7 +89,7 @@ def test_the_site_model_scores_users_who_have_no_account(store, colleagues, empt
     ] * 3
     assert "site:model" in report(store, spam, "stranger")
     assert delivered(store, spam, "stranger", "default") == "spam"
-    assert delivered(store, spam, "default") == "ham"
+    assert delivered(store, spam, "default") == "unsure"  # allowed, but not verified
     for recipient, to_store in ((Recipient("new", strict=True), False), (Recipient("new"), True)):
         with pytest.raises(UnknownUserError):
             destination_of(store, recipient, to_store=to_store)
@@ -105,7 +105,7 @@ class TestWithoutASiteModel:
         change_rules(account, {"@bank.example": "allow"})
         record_sent(account, [sent("friend@club.example")])
         mail = received("a@bank.example"), received("friend@club.example")
-        owners = ["ham", "unsure"]
+        owners = ["unsure", "unsure"]  # as neither is verified
         for user in ("login", "me@home.test", None):  # a single user, by any name
             assert [delivered(store, raw, user, fallback) for raw in mail] == owners
         add_address(account, "me@home.test")
