@@ -125,13 +125,15 @@ def test_sent_mail_makes_trust_and_good_mail_is_brought_back_once(person, moving
     run("imap", "options", "--bring-back")
     person.receive("Junk", raw("ham8"), checked("spam7", "pass", "ann@client.test"))
     person.receive("Junk", raw("spam8"), raw("odd1"), checked("ham9", "fail", "bank@bank.test"))
+    program = b"begin 644 plan.pdf.exe\n#35H`\n`\nend\n"
+    person.receive("Junk", checked("ham12", "pass", "ann@client.test") + program)
     person.receive("Junk", raw("ham10"), flags=["$Junk"])
     person.receive("Junk", raw("ham11"), flags=["\\Seen"])
     person.move("ham0", "INBOX", "Junk")
     before = person.contents()
     with Store.open() as store:
         mailbox = type(moving)(store, store.account(), moving.id)
-        assert sync(mailbox) == SyncSummary(stored=7, spam=1, moved={"inbox": 2})
+        assert sync(mailbox) == SyncSummary(stored=8, spam=1, moved={"inbox": 2})
         assert person.contents() == before | {"ham8": ["INBOX"], "spam7": ["INBOX"]}
         assert label_of(moving.account, "ham8") is None
         person.move("ham8", "INBOX", "Junk")

@@ -86,7 +86,7 @@ def target_of_new(
     Junk        ham, or any from a trusted sender         Inbox, if the owner chose that *
 
     * Never if its sender failed verification, or a person or this filter junked the same message.
-      Trust does not bring back a disguised program.
+      The same holds if it carries a disguised program.
     """
     if side == INBOX and verdict == Verdict.SPAM:
         return JUNK
@@ -99,8 +99,9 @@ def target_of_new(
     (sender,) = stored_senders(tx, [delivery.message_id])
     if sender.has_failed or any(deliveries.ever_synced(tx, [delivery.identity]).values()):
         return None
-    is_trusted = sender.is_trusted and not claims.of(tx, [delivery.message_id])[0].has_program
-    return INBOX if verdict == Verdict.HAM or is_trusted else None
+    if claims.of(tx, [delivery.message_id])[0].has_program:
+        return None
+    return INBOX if verdict == Verdict.HAM or sender.is_trusted else None
 
 
 def _follow_label(delivery: Delivery, *, by_undo: bool) -> None:
