@@ -145,7 +145,12 @@ def resemblances_of(
         is_allowed = sender.rule and sender.rule.kind == RuleKind.ALLOW
         is_stranger = claim.address in strangers and not (is_allowed or claim in of_spam)
         if sender is not OWN_DIGEST and (is_stranger or claim.has_program or claim in failing):
-            suspects[claim] = _Suspect(claim, authors[claim.address], is_stranger, claim in failing)
+            author = authors[claim.address]
+            # At a large provider, good mail from other addresses makes nobody known.
+            is_known = is_allowed or claim.address not in strangers
+            suspects[claim] = _Suspect(
+                claim, author, is_stranger, bool(is_known and claim in failing)
+            )
     index = known.look_up(tx, {key for each in suspects.values() for key in each.needed_keys()})
     found = {}
     for claim, suspect in suspects.items():
@@ -199,7 +204,7 @@ class _Suspect(NamedTuple):
     claim: SenderClaim
     author: _Author
     is_stranger: bool  # Its sender is neither known nor allowed.
-    has_failed: bool  # The trusted server says that it failed DMARC.
+    has_failed: bool  # It is one or the other, and the trusted server says that it failed DMARC.
 
     def needed_keys(self) -> Iterator[str]:
         """Yield the keys of the index that bear on it."""
@@ -207,7 +212,8 @@ class _Suspect(NamedTuple):
             yield f"program {self.author.address}"
         if self.has_failed:
             yield f"route {self.claim.route}"
-            yield from (f"{what} {d}" for what in ("passes", "fails") for d in self.author.domains)
+            yield from (f"passes {domain}" for domain in self.author.domains)
+            yield from (f"fails {sender}" for sender in self.author.senders)
         if self.is_stranger:
             yield from self._domain_keys()
             yield from self._name_keys()
@@ -226,14 +232,15 @@ class _Suspect(NamedTuple):
     def _forgery(self, index: Index, servers: tuple[str, ...]) -> Impersonation | None:
         if not (domain := _passing_domain(self.author, index, servers)):
             return None
+        sender = domain if domain in self.author.senders else self.author.address
         route = self.claim.route
-        good_mail = index.get(f"route {route}" if route else f"fails {domain}", ())
+        good_mail = index.get(f"route {route}" if route else f"fails {sender}", ())
         if any(DMARC_FAILED in findings(results, servers) for results in good_mail):
             return None
         if route:
-            return Impersonation(Kind.FORWARDED, domain)
+            return Impersonation(Kind.FORWARDED, sender)
         is_strict = STRICT_POLICY in findings(self.claim.results, servers)
-        return Impersonation(Kind.FORGED, domain, is_spam=is_strict)
+        return Impersonation(Kind.FORGED, sender, is_spam=is_strict)
 
     def _lookalike(self, index: Index) -> Impersonation | None:
         for real in sorted(_values(index, self._domain_keys()), key=lambda d: (-len(d), d)):

@@ -8,7 +8,7 @@ A sender is a registered domain or, at a large provider, one address.
 | like KEY               | a registered domain that is indexed under that key              |
 | name KEY               | a sender, and a display name that is indexed under that key     |
 | passes DOMAIN          | the results of good mail from it that some server passed        |
-| fails DOMAIN           | those of good mail that failed DMARC, and came by no route      |
+| fails SENDER           | those of good mail that failed DMARC, and came by no route      |
 | route ROUTE            | those of good mail that failed DMARC, and came by that route    |
 | good ADDRESS           | none; it has good mail                                          |
 | program ADDRESS        | none; its good mail has carried a program named like a document |
@@ -45,7 +45,7 @@ def entries_of_good_mail(claim: SenderClaim) -> list[Entry]:
         entries.append((f"name {name[:MAX_NAME_LENGTH]}", f"{sender} {claim.name}"))
     results = _receivers_results(claim.results)
     if DMARC_FAILED in results:
-        entries.append((f"route {claim.route}" if claim.route else f"fails {domain}", results))
+        entries.append((f"route {claim.route}" if claim.route else f"fails {sender}", results))
     elif ":pass" in results:
         entries.append((f"passes {domain}", results))
     return entries

@@ -245,3 +245,15 @@ def test_the_work_for_a_message_does_not_grow_with_the_store(account):
     add_mail(account, [Mail("test", raw, "ham") for raw in more])
 
     assert steps() < 1.1 * before
+
+
+def test_at_a_large_provider_only_the_known_address_is_held_to_dmarc(account):
+    stranger = "pat@gmail.com"
+    assert judged(account, good(stranger, STRICT)) == ("ham",)
+
+    add_message(account, good(stranger, STRICT), "ham", "test")
+    forged = good(AUNT, STRICT)
+    assert judged(account, forged) == ("spam", "sender:fails DMARC as edna@gmail.com")
+
+    add_message(account, forged, "spam", "test")
+    assert "sender:imitated by spam" in judged(account, received(AUNT, "pass"))
