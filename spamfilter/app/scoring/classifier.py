@@ -16,6 +16,7 @@ from spamfilter.app.model.storage import ModelSlice, describe, whole_scorer
 from spamfilter.app.model.vectors import vectors_for_scoring
 from spamfilter.app.parallel import M, parsed_batches
 from spamfilter.app.preparation import TokenCounts, parsed_for_scoring, tokens_and_claim
+from spamfilter.app.scoring.copies import with_copied_text
 from spamfilter.app.scoring.digest_signature import is_digest
 from spamfilter.app.scoring.impersonation import NO_RESEMBLANCE, resemblances_of
 from spamfilter.app.scoring.ordinary import ordinary_counts
@@ -60,7 +61,8 @@ class RawMail:
         owner = replace(tx, account_id=NOBODY) if is_fallback else tx
         senders = zip(raws, senders_of(owner, its_claims, terms_only=True), strict=True)
         self._senders = [OWN_DIGEST if is_digest(tx, raw) else sender for raw, sender in senders]
-        self._resemblances = resemblances_of(owner, its_claims, self._senders)
+        found = resemblances_of(owner, its_claims, self._senders)
+        self._resemblances = with_copied_text(tx, generation.fingerprint, found, by_id)
         keys = [np.frombuffer(message.keys, np.int64) for message in tokens]
         self._ordinary = list(map(ordinary_counts(generation.stemming).by_key, keys))
         site = SiteSlice.by_key(tx, keys)
@@ -141,8 +143,8 @@ def score_stored(
         for c, (verdict, _) in zip(its_claims, scores.verdicts(), strict=True)
         if verdict != Verdict.SPAM
     }
-    resemblances = resemblances_of(tx, its_claims, senders, of_spam={*its_claims} - not_spam)
-    scores = with_resemblances(scores, resemblances)
+    found = resemblances_of(tx, its_claims, senders, of_spam={*its_claims} - not_spam)
+    scores = with_resemblances(scores, with_copied_text(tx, generation.fingerprint, found, by_id))
     verdicts = zip(*scores.without(*without).verdicts(), strict=True)
     return list(map(Rescored, *stored, *verdicts))
 

@@ -87,8 +87,11 @@ class Resemblance(NamedTuple):
     """What likeness to a known sender means for one message."""
 
     impersonation: Impersonation | None = None
-    junked_copies: int = 0  # It is genuine, and so many imitations of its sender are labelled spam.
+    junked_copies: tuple[
+        int, ...
+    ] = ()  # It is genuine, and these spam messages imitate its sender.
     is_proven: bool = False  # Such a message is verified, and its address has good mail.
+    is_copied: bool = False  # Those imitations hold most of its text; see copies.py.
 
 
 NO_RESEMBLANCE = Resemblance()
@@ -134,7 +137,7 @@ def resemblances_of(
         for address, author in authors.items()
         if not any(f"sender {name}" in are_known for name in author.senders)
     }
-    copies = known.count_imitations(tx, names) if are_known else {}
+    copies = known.imitations_of(tx, names) if are_known else {}
     failing = {claim for claim in distinct if DMARC_FAILED in claim.results}
     detected = claims.server_record(tx).detected if failing or copies else ""
     servers = TrustedServers.of(tx, detected).names
@@ -169,16 +172,21 @@ def resemblances_of(
 
 
 def _imitated(
-    tx: Transaction, wanted: list[SenderClaim], copies: Mapping[str, int], servers: tuple[str, ...]
+    tx: Transaction,
+    wanted: list[SenderClaim],
+    copies: Mapping[str, list[int]],
+    servers: tuple[str, ...],
 ) -> dict[SenderClaim, Resemblance]:
     """Return the genuine mail of imitated senders, unless genuine mail of theirs is spam too."""
-    counts = {
-        c: n for c in wanted if (n := sum(copies.get(s, 0) for s in _author(c.address).senders))
+    junked = {
+        claim: tuple(sorted(ids))
+        for claim in wanted
+        if (ids := [key for s in _author(claim.address).senders for key in copies.get(s, ())])
     }
-    domains = {domain for claim in counts for domain in _author(claim.address).domains}
-    keys = {f"good {_author(claim.address).address}" for claim in counts}
+    domains = {domain for claim in junked for domain in _author(claim.address).domains}
+    keys = {f"good {_author(claim.address).address}" for claim in junked}
     index = known.look_up(tx, keys | {f"passes {domain}" for domain in domains})
-    spam = facts.results_of_spam(tx, {claim.address for claim in counts})
+    spam = facts.results_of_spam(tx, {claim.address for claim in junked})
 
     def is_genuine(address: str, results: str) -> bool:
         said = verification(results, servers)
@@ -191,8 +199,8 @@ def _imitated(
         return is_verified and f"good {_author(claim.address).address}" in index
 
     return {
-        claim: Resemblance(None, count, is_proven(claim))
-        for claim, count in counts.items()
+        claim: Resemblance(None, ids, is_proven(claim))
+        for claim, ids in junked.items()
         if is_genuine(claim.address, claim.results)
         and not any(is_genuine(claim.address, results) for results in spam.get(claim.address, ()))
     }

@@ -20,7 +20,7 @@ Then, with s the score so far:
 | is forged, against its domain's policy  | max(s, spam) + FORGERY_MARGIN                    |
 | pretends in any other way               | s, but at least a little above ham               |
 | is genuine, and n copies were junked    | s − n COPY_EVIDENCE, but not much below ham      |
-| the same, but spam and not proven       | the same, but not much below spam                |
+| the same, but spam and not their text   | the same, but not much below spam                |
 """
 
 import math
@@ -101,10 +101,10 @@ class SenderTerms:
             return SenderTerm(pretence.term, evidence, verdict, pretence.note)
         if before == Verdict.HAM:
             return None
-        may_be_ham = found.is_proven or before != Verdict.SPAM
+        may_be_ham = found.is_copied or before != Verdict.SPAM
         aim = self._ham - UNSURE_MARGIN if may_be_ham else self._spam - self._margin
-        evidence = min(max(aim - score, -COPY_EVIDENCE * found.junked_copies), 0)
-        is_ham = found.is_proven and score + evidence <= self._ham
+        evidence = min(max(aim - score, -COPY_EVIDENCE * len(found.junked_copies)), 0)
+        is_ham = found.is_copied and score + evidence <= self._ham
         return SenderTerm("sender:imitated by spam", evidence, Verdict.HAM if is_ham else None)
 
 

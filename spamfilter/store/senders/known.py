@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -16,11 +15,7 @@ _ADD = """
     INSERT INTO known_senders (account_id, key, value, sources) VALUES (?, ?, ?, ?)
     ON CONFLICT (account_id, key, value)
     DO UPDATE SET sources = known_senders.sources + excluded.sources"""
-_IMITATED: Any = (
-    sa.select(claims.c.imitates, sa.func.count())
-    .where(claims.c.account_id == ACCOUNT)
-    .group_by(claims.c.imitates)
-)
+_IMITATED = sa.select(claims.c.imitates, claims.c.message_id).where(claims.c.account_id == ACCOUNT)
 
 
 def look_up(tx: Transaction, keys: Collection[str]) -> dict[str, list[str]]:
@@ -47,9 +42,12 @@ def add(tx: Transaction, changes: Mapping[tuple[str, str], int]) -> None:
         tx.execute(known.delete().where(tx.owns(known), *is_gone))
 
 
-def count_imitations(tx: Transaction, senders: Collection[str]) -> dict[str, int]:
-    """Return how many spam messages imitate each of these known senders, where any does."""
-    return dict(map(tuple, rows_among(tx, _IMITATED, claims.c.imitates, senders)))
+def imitations_of(tx: Transaction, senders: Collection[str]) -> dict[str, list[int]]:
+    """Return the ids of the spam that imitates each of these known senders, where any does."""
+    found = defaultdict(list)
+    for sender, message_id in rows_among(tx, _IMITATED, claims.c.imitates, senders):
+        found[sender].append(message_id)
+    return dict(found)
 
 
 def imitations(tx: Transaction) -> dict[int, str]:

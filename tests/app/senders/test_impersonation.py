@@ -257,3 +257,14 @@ def test_at_a_large_provider_only_the_known_address_is_held_to_dmarc(account):
 
     add_message(account, forged, "spam", "test")
     assert "sender:imitated by spam" in judged(account, received(AUNT, "pass"))
+
+
+def test_junked_copies_make_no_other_spam_from_the_real_address_ham(account):
+    for raw in copies():
+        add_message(account, raw, "spam", "test")
+    stolen = received(BANK, "pass")
+
+    (key,) = add_mail(account, [Mail("test", stolen)]).ids
+
+    assert judged(account, stolen) == ("unsure", "sender:imitated by spam")
+    assert lists.row(account, key).verdict == "unsure"
