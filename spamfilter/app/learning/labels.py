@@ -13,7 +13,7 @@ from spamfilter.app.model.vectors import stored_vectors
 from spamfilter.app.parallel import batched
 from spamfilter.app.scoring.classifier import score_stored
 from spamfilter.app.scoring.score import SENDER_TERMS
-from spamfilter.app.senders.known import follow_labels
+from spamfilter.app.senders.known import follow_confirmations, follow_labels
 from spamfilter.app.senders.rules import undo_rule_changes
 from spamfilter.bayes.replay import MAX_NOT_IN_BULK
 from spamfilter.errors import NotFoundError
@@ -162,6 +162,7 @@ def apply_labels(
     action.ham += sum(change.new_label == Label.HAM for change in moved.values())
     # A label that stays as it is changes the model only if it starts or ceases to be left out.
     if same := {c.message_id: c for c in changes if c.message_id not in moved}:
+        follow_confirmations(tx, list(same))
         for key, record in training_records.of(tx, generation.id, same).items():
             if record.left_out != is_left_out(record, same[key].new_label, in_bulk[key]):
                 moved[key] = same[key]

@@ -1,12 +1,13 @@
 """Finding mail that pretends to be from a known sender. docs/senders.md has the table."""
 
 import re
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from spamfilter.app.scoring import lookalikes
+from spamfilter.app.scoring.failures import fails_honestly, has_failure
 from spamfilter.app.scoring.known_senders import indexed_address
 from spamfilter.app.scoring.providers import is_provider
 from spamfilter.app.scoring.senders import MAX_DOMAIN_LABELS, OWN_DIGEST, Sender, Trust
@@ -155,9 +156,15 @@ def resemblances_of(
                 claim, author, is_stranger, bool(is_known and claim in failing)
             )
     index = known.look_up(tx, {key for each in suspects.values() for key in each.needed_keys()})
+
+    @cache
+    def is_honest(sender: str) -> bool:
+        domains = {value.partition(" ")[0] for value in index.get(f"fails {sender}", ())}
+        return bool(domains) and fails_honestly(tx, sender, domains, servers)
+
     found = {}
     for claim, suspect in suspects.items():
-        if impersonation := suspect.impersonation(index, servers):
+        if impersonation := suspect.impersonation(index, servers, is_honest):
             # Honest servers' bounces often fail DMARC.
             is_spam = impersonation.is_spam and distinct[claim].trust != Trust.BOUNCE
             found[claim] = Resemblance(impersonation._replace(is_spam=is_spam))
@@ -227,9 +234,11 @@ class _Suspect(NamedTuple):
             yield from self._name_keys()
             yield from (f"sender {name}" for name in self._senders_in_name())
 
-    def impersonation(self, index: Index, servers: tuple[str, ...]) -> Impersonation | None:
+    def impersonation(
+        self, index: Index, servers: tuple[str, ...], is_honest: Callable[[str], bool]
+    ) -> Impersonation | None:
         """Return the first way in which it pretends, if any."""
-        found = self._forgery(index, servers) if self.has_failed else None
+        found = self._forgery(index, servers, is_honest) if self.has_failed else None
         if self.is_stranger:
             found = found or self._lookalike(index) or self._borrowed_name(index)
         is_usual = f"program {self.author.address}" in index and not self.has_failed
@@ -237,18 +246,23 @@ class _Suspect(NamedTuple):
             return Impersonation(Kind.PROGRAM)
         return found
 
-    def _forgery(self, index: Index, servers: tuple[str, ...]) -> Impersonation | None:
+    def _forgery(
+        self, index: Index, servers: tuple[str, ...], is_honest: Callable[[str], bool]
+    ) -> Impersonation | None:
         if not (domain := _passing_domain(self.author, index, servers)):
             return None
         sender = domain if domain in self.author.senders else self.author.address
-        route = self.claim.route
-        good_mail = index.get(f"route {route}" if route else f"fails {sender}", ())
-        if any(DMARC_FAILED in findings(results, servers) for results in good_mail):
+        if self.claim.route:
+            is_usual = has_failure(index.get(f"route {self.claim.route}", ()), servers)
+            return None if is_usual else Impersonation(Kind.FORWARDED, sender)
+        if is_honest(sender):
             return None
-        if route:
-            return Impersonation(Kind.FORWARDED, sender)
+        # A failure that was labelled good in bulk may yet be honest, so its like is not junked.
+        good_mail = (value.partition(" ")[2] for value in index.get(f"fails {sender}", ()))
         is_strict = STRICT_POLICY in findings(self.claim.results, servers)
-        return Impersonation(Kind.FORGED, sender, is_spam=is_strict)
+        return Impersonation(
+            Kind.FORGED, sender, is_spam=is_strict and not has_failure(good_mail, servers)
+        )
 
     def _lookalike(self, index: Index) -> Impersonation | None:
         for real in sorted(_values(index, self._domain_keys()), key=lambda d: (-len(d), d)):

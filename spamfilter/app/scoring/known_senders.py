@@ -8,8 +8,8 @@ A sender is a registered domain or, at a large provider, one address.
 | like KEY               | a registered domain that is indexed under that key              |
 | name KEY               | a sender, and a display name that is indexed under that key     |
 | passes DOMAIN          | the results of good mail from it that some server passed        |
-| fails SENDER           | those of good mail that failed DMARC, and came by no route      |
-| route ROUTE            | those of good mail that failed DMARC, and came by that route    |
+| fails SENDER           | a domain, and those of its good mail that failed by no route    |
+| route ROUTE            | those of good mail that failed DMARC by that route              |
 | good ADDRESS           | none; it has good mail                                          |
 | program ADDRESS        | none; its good mail has carried a program named like a document |
 
@@ -23,7 +23,7 @@ from urllib.parse import quote
 from spamfilter.app.scoring.lookalikes import key_of_name, keys_of_domain
 from spamfilter.app.scoring.providers import is_provider
 from spamfilter.mail.authentication import DMARC_FAILED, MAX_NAME_LENGTH, SenderClaim
-from spamfilter.mail.domains import ascii_domain, organisation_of
+from spamfilter.mail.domains import ascii_domain, domain_of, organisation_of
 from spamfilter.mail.servers import receivers_headers
 
 Entry = tuple[str, str]
@@ -37,7 +37,7 @@ def entries_of_good_mail(claim: SenderClaim) -> list[Entry]:
     """Return what a message that is labelled good adds to the index."""
     if not (address := indexed_address(claim.address)):
         return []
-    sender, domain = _sender_and_domain(address)
+    sender, domain = sender_and_domain(address)
     entries = [*entries_of_address(claim.address), (f"good {address}", "")]
     if claim.has_program:
         entries.append((f"program {address}", ""))
@@ -45,7 +45,9 @@ def entries_of_good_mail(claim: SenderClaim) -> list[Entry]:
         entries.append((f"name {name[:MAX_NAME_LENGTH]}", f"{sender} {claim.name}"))
     results = _receivers_results(claim.results)
     if DMARC_FAILED in results:
-        entries.append((f"route {claim.route}" if claim.route else f"fails {sender}", results))
+        by_route = f"route {claim.route}", results
+        direct = f"fails {sender}", f"{domain_of(claim.address)} {results}"
+        entries.append(by_route if claim.route else direct)
     elif ":pass" in results:
         entries.append((f"passes {domain}", results))
     return entries
@@ -56,7 +58,7 @@ def entries_of_address(written: str) -> tuple[Entry, ...]:
     """Return what an address in good mail or in sent mail adds to the index."""
     if not (address := indexed_address(written)):
         return ()
-    sender, domain = _sender_and_domain(address)
+    sender, domain = sender_and_domain(address)
     return (f"sender {sender}", ""), *((f"like {key}", domain) for key in keys_of_domain(domain))
 
 
@@ -69,7 +71,8 @@ def indexed_address(written: str) -> str:
     return f"{quote(local[:MAX_LOCAL_LENGTH], safe='+=%')}@{domain}" if is_proper else ""
 
 
-def _sender_and_domain(address: str) -> tuple[str, str]:
+def sender_and_domain(address: str) -> tuple[str, str]:
+    """Return the sender that an indexed address belongs to, and its registered domain."""
     host = address.rpartition("@")[2]
     domain = organisation_of(host)
     return address if is_provider(host) else domain, domain

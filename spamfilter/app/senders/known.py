@@ -9,6 +9,7 @@ from spamfilter.app.parallel import batched
 from spamfilter.app.scoring.impersonation import resemblances_of
 from spamfilter.app.scoring.known_senders import Entry, entries_of_address, entries_of_good_mail
 from spamfilter.app.scoring.senders import STRANGER
+from spamfilter.mail.authentication import DMARC_FAILED
 from spamfilter.store import messages
 from spamfilter.store.database import Transaction
 from spamfilter.store.history import LabelChange
@@ -31,6 +32,12 @@ def follow_labels(tx: Transaction, changes: Sequence[LabelChange], *, in_bulk: b
     known.set_imitations(tx, {c.message_id: None for c in changes if c.old_label == Label.SPAM})
     junked = [change.message_id for change in changes if change.new_label == Label.SPAM]
     known.set_imitations(tx, {} if in_bulk else _imitations(tx, junked))
+
+
+def follow_confirmations(tx: Transaction, message_ids: Sequence[int]) -> None:
+    """Follow labels that start or cease to be in bulk, which matters if their mail failed DMARC."""
+    if any(DMARC_FAILED in claim.results for claim in claims.of(tx, message_ids)):
+        staleness.mark(tx)
 
 
 def add_addresses(tx: Transaction, addresses: Iterable[str]) -> None:

@@ -268,3 +268,25 @@ def test_junked_copies_make_no_other_spam_from_the_real_address_ham(account):
 
     assert judged(account, stolen) == ("unsure", "sender:imitated by spam")
     assert lists.row(account, key).verdict == "unsure"
+
+
+@on_both_databases
+def test_a_forgery_that_is_learned_in_bulk_ends_no_protection_until_it_is_confirmed(account):
+    inbox = [good(BANK, STRICT), *(good(BANK) for _ in range(25))]
+    learned = add_mail(account, [Mail("test", raw, "ham") for raw in inbox]).ids[0]
+    (key,) = add_mail(account, [Mail("test", good(BANK, STRICT))]).ids
+    refresh(account)
+    assert judged(account, good(BANK, STRICT)) == ("unsure", FORGED)
+
+    action = label_messages(account, [learned], "ham")
+    assert lists.row(account, key).verdict == "ham"
+
+    undo_action(account, action.id)
+    assert lists.row(account, key).verdict == "unsure"
+
+
+def test_a_domain_whose_good_mail_often_fails_is_left_to_the_model(account):
+    inbox = [good(BANK, outcome) for outcome in (STRICT, "pass", "pass") * 8]
+    add_mail(account, [Mail("test", raw, "ham") for raw in inbox])
+
+    assert judged(account, good(BANK, STRICT)) == ("ham",)
