@@ -7,7 +7,7 @@ cut-offs. With s the model's score, and spam and ham the cut-offs in log-odds:
 |-----------------------------------------|--------------------------------------------------|
 | blocked, or the GTUBE test string       | max(s, spam) + RULE_MARGIN                       |
 | allowed                                 | min(s, ham) − RULE_MARGIN                        |
-| allowed, but unverified and spam        | a little below spam                              |
+| allowed, unverified, and blatant spam   | a little below spam                              |
 | a verified correspondent or colleague   | min(s, spam) − TRUST_MARGIN                      |
 | an unverified one, or a rescued sender  | s, but at most a little below spam               |
 | a bounce of the owner's mail            | the same                                         |
@@ -34,6 +34,8 @@ from spamfilter.terms import Engine, RuleKind, Verdict, Verification
 RULE_MARGIN = 10.0
 # With the default cut-offs, blatant spam from a friend's stolen account is still unsure.
 TRUST_MARGIN = 4.0
+# People allow a sender whose good mail is junked, and such mail is seldom far past the cut-off.
+BLATANT_MARGIN = 5.0
 UNSURE_MARGIN = 1.0
 REPLY_EVIDENCE = 1.0
 FORGERY_MARGIN = 4.0
@@ -70,7 +72,7 @@ class SenderTerms:
             if sender.rule.kind == RuleKind.BLOCK:
                 return SenderTerm(name, max(self._spam - score, 0) + RULE_MARGIN, Verdict.SPAM)
             is_proven = sender.verification == Verification.VERIFIED or sender.rule == DIGEST_RULE
-            if before == Verdict.SPAM and not is_proven:
+            if before == Verdict.SPAM and score > self._spam + BLATANT_MARGIN and not is_proven:
                 evidence = self._spam - self._margin - score
                 return SenderTerm(name, evidence, Verdict.UNSURE, ALLOWED_BUT_SPAM)
             return SenderTerm(name, min(self._ham - score, 0) - RULE_MARGIN, Verdict.HAM)

@@ -234,6 +234,18 @@ def test_a_message_inside_another_can_fail_but_is_never_verified(
     assert not find_faults(account)
 
 
+@pytest.mark.parametrize(("past_cutoff", "verdict"), [(4, "ham"), (6, "unsure")])
+def test_an_allow_rule_clears_unverified_mail_that_is_only_just_spam(account, past_cutoff, verdict):
+    raw = received(BANK)
+    cutoff = 1 / (1 + math.exp(past_cutoff - classify(account, raw).score))
+    account.change_settings({"spam_cutoff": cutoff})
+    assert classify(account, raw).verdict == "spam"
+
+    change_rules(account, {BANK: "allow"})
+
+    assert classify(account, raw).verdict == verdict
+
+
 def test_spam_under_an_allow_rule_is_unsure_unless_it_is_verified(account):
     change_rules(account, {BANK: "allow"})
 
