@@ -17,6 +17,9 @@ _URL_HOST = re.compile(r"(?:https?:[/\\]*|//)(?:[^/\\?#\s]*@)?([\w.%-]{1,253})",
 # A search for a rare character skips through text much faster than one for a choice of schemes.
 _URL_IN_TEXT = re.compile(r"://(?:[^/\\?#\s]{0,300}@)?([\w.%-]{1,253})")
 _WWW_IN_TEXT = re.compile(r"www\.(?<![\w/.]www\.)([\w.-]{1,253})")
+# Mail programs make a link of "host.example/path" too.
+_PATH_IN_TEXT = re.compile(r"/(?<=[a-z]{2}/)\w")
+_BARE_HOST = re.compile(r"(?<![^\s(<\[])(?:[\w-]{1,63}\.){1,8}[a-z]{2,10}\Z")
 _AT_DOMAIN = re.compile(r"@(?<=\w@)([\w-]{1,63}\.[\w.-]{1,190})")
 _NO_PLACE = ("#", "cid:", "data:", "tel:", "sms:", "mailto:")
 
@@ -58,6 +61,9 @@ def _hosts(message: Message) -> Iterator[str]:
             asked.append(url)
     for pattern in (_URL_IN_TEXT, _WWW_IN_TEXT):
         yield from (found[1] for found in pattern.finditer(message.text))
+    for path in islice(_PATH_IN_TEXT.finditer(message.text), MAX_LINKS):
+        if found := _BARE_HOST.search(message.text, max(path.start() - 100, 0), path.start()):
+            yield found[0]
     reply_to = message.header("reply-to").lower()
     if reply_to.count("@") > 1 or message.address("reply-to") != message.sender_address:
         yield from _AT_DOMAIN.findall(reply_to)

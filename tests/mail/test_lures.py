@@ -12,6 +12,8 @@ HTML = "Content-Type: text/html\n\n"
         ("\nHello", ""),
         ("Reply-To: Ann <ann@a.example>\n\nann@a.example, to me@example.net.", ""),
         ("Reply-To: ann@b.example\n\nHello", "b.example"),
+        ("\nSign in at evil.example/login or call.", "evil.example"),
+        ("\nEdit src/main.py and/or https://a.example/old.site/page", "a.example"),
         ("\nWrite to desk@b.example.", "b.example"),
         ("\nhttps://www.bank.example/a and www.login.bank.example", "bank.example"),
         ("\nhttps://bank.example/a and http://evil.example", "."),
