@@ -20,7 +20,7 @@ import re
 from functools import lru_cache
 from urllib.parse import quote
 
-from spamfilter.app.scoring.lookalikes import key_of_name, keys_of_domain
+from spamfilter.app.scoring.lookalikes import keys_of_domain, keys_of_name
 from spamfilter.app.scoring.providers import is_provider
 from spamfilter.mail.authentication import DMARC_FAILED, MAX_NAME_LENGTH, SenderClaim
 from spamfilter.mail.domains import ascii_domain, domain_of, organisation_of
@@ -41,8 +41,8 @@ def entries_of_good_mail(claim: SenderClaim) -> list[Entry]:
     entries = [*entries_of_address(claim.address), (f"good {address}", "")]
     if claim.has_program:
         entries.append((f"program {address}", ""))
-    if name := key_of_name(claim.name):
-        entries.append((f"name {name[:MAX_NAME_LENGTH]}", f"{sender} {claim.name}"))
+    for key in keys_of_name(claim.name, sender):
+        entries.append((f"name {key[:MAX_NAME_LENGTH]}", f"{sender} {claim.name}"))
     results = _receivers_results(claim.results)
     if DMARC_FAILED in results:
         by_route = f"route {claim.route}", results

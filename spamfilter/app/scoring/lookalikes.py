@@ -19,7 +19,7 @@ MAX_WORDS = 8
 # A shorter name is one slip away from, or a part of, too many honest ones.
 MIN_AS_WORD, MIN_FOR_SWAP, MIN_FOR_ANY_SLIP, MIN_AS_PART, MIN_FOR_TWO_ADDED = 3, 4, 5, 6, 8
 
-_ALIKE = str.maketrans("01i345ıłøđħ", "olleasllodh")
+_ALIKE = str.maketrans("01iq345ıłøđħ", "ollgeasllodh")
 _ALIKE_PAIRS = {"rn": "m", "vv": "w", "cl": "d", "ß": "ss"}
 _REPEATS = re.compile(r"(.)\1+")
 _WORD = re.compile(r"[^\W_]+")
@@ -29,8 +29,15 @@ _GENERIC = """account accounts admin alert alerts app auth billing care center c
     inc info llc login ltd mail mailer mr mrs ms my news newsletter no noreply not notice
     notification notifications official online plc portal postmaster reply sales secure security
     service services subsystem support system team the update updates verify web www""".split()  # noqa: SIM905
-_GENERIC_WORD = re.compile("|".join(sorted(_GENERIC, key=len, reverse=True)))
-_GENERIC_WORDS = frozenset(_GENERIC)
+# Nor do these, which name a desk that many firms have.
+_DESKS = """assistance atendimento bestellung bookings buchhaltung cliente client clients
+    enquiries finance hr human invoice invoices klantenservice kontakt kundendienst kundenservice
+    marketing order orders payable payroll receipts receivable reception rechnung
+    reservations resources shipping""".split()  # noqa: SIM905
+# These may stand in a name, and are also often joined to a short one.
+_TRADES = "bank card express group parcel pay shop store tracking".split()  # noqa: SIM905
+_ADDED_WORD = re.compile("|".join(sorted(_GENERIC + _TRADES, key=len, reverse=True)))
+_GENERIC_WORDS = frozenset(_GENERIC + _DESKS)
 
 
 def keys_of_domain(known: str) -> set[str]:
@@ -57,7 +64,7 @@ def looks_like(domain: str, known: str) -> bool:
         return False
     if _is_misspelling(name, real):
         return True
-    if is_provider(known) or real in _GENERIC_WORDS or len(real) < MIN_AS_WORD:
+    if is_provider(known) or real in _GENERIC or len(real) < MIN_AS_WORD:
         return False
     if f"-{known}-".replace(".", "-") in f"-{domain}-".replace(".", "-"):
         return True
@@ -67,9 +74,14 @@ def looks_like(domain: str, known: str) -> bool:
     return is_part or any(_is_misspelling(form, real) for form in _forms(name))
 
 
-def key_of_name(known: str) -> str:
-    """Return the key under which a known display name is indexed, or "" if it names nobody."""
-    return "" if " via " in known.lower() else "".join(_name_words(known))
+def keys_of_name(name: str, known: str) -> set[str]:
+    """Return the keys under which a known sender's display name is indexed, if it names anybody.
+
+    A word that is also the sender's domain is a key of its own, as "Quay" is for "Quay Bank".
+    """
+    words = () if " via " in name.lower() else _name_words(name)
+    brand = "" if "@" in known else _skeleton(_labels(known)[0])
+    return {"".join(words), *(word for word in words[:1] if word == brand)} - {""}
 
 
 @lru_cache(maxsize=4096)
@@ -84,7 +96,9 @@ def bears_name(name: str, known_name: str, known: str) -> bool:
 
     One word of several must be the domain's too, or "Ann" would be borne by every Ann.
     """
-    words, key = _name_words(name), key_of_name(known_name)
+    words, key = _name_words(name), "".join(_name_words(known_name))
+    if key not in keys_like_name(name):  # It holds only the word that is also the domain.
+        return len(words) == 1
     is_one_of_several = len(words) > 1 and key in words and len(_name_words(known_name)) == 1
     return not is_one_of_several or (
         "@" not in known and key in map(_skeleton, _forms(_labels(known)[0]))
@@ -121,7 +135,7 @@ def _forms(label: str) -> set[str]:
         *_runs(words),
         *("".join(words[:n] + words[n + 1 :]) for n in range(len(words))),
     }
-    for found in list(_GENERIC_WORD.finditer(label))[:MAX_WORDS]:
+    for found in list(_ADDED_WORD.finditer(label))[:MAX_WORDS]:
         is_at_edge = found.start() == 0 or found.end() == len(label)
         if len(found[0]) > 2 or (is_at_edge and found[0] in ("my", "id")):
             forms.add(label[: found.start()] + label[found.end() :])
@@ -156,6 +170,7 @@ def _is_misspelling(name: str, real: str) -> bool:
 def _is_slip(name: str, real: str, length: int) -> bool:
     if name == real:
         return True
+    is_same_start = name[:1] == real[:1]
     letters = iter(name)
     only_adds = all(letter in letters for letter in real)  # Each search goes on from the last.
     if only_adds and len(name) - len(real) <= 1 + (length >= MIN_FOR_TWO_ADDED):
@@ -166,7 +181,9 @@ def _is_slip(name: str, real: str, length: int) -> bool:
         name, real = name[:-1], real[:-1]
     if len(real) == 2 and name == real[::-1]:
         return length >= MIN_FOR_SWAP
-    return len(name) <= len(real) == 1 and length >= MIN_FOR_ANY_SLIP
+    # Another first letter is easily seen, and makes another word of a short name.
+    least = MIN_FOR_ANY_SLIP if is_same_start else MIN_FOR_TWO_ADDED
+    return len(name) <= len(real) == 1 and length >= least
 
 
 def _short_skeleton(label: str) -> str:

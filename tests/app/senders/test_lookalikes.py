@@ -22,9 +22,11 @@ IMITATED = {
         harbourbank.example.evil.com harbourbank.evil.example harbourbank-example.com""",
     "paypal.com": "paypa1.com paypai.com pаypаl.com раураӏ.com paypall.com pay-pal.com paypal.co",
     "microsoft.com": "rnicrosoft.com micros0ft.com microsoft365.com",
-    "apple.com": "appel.com app1e.com appleid.com aple.com apple-store.net",
+    "apple.com": "appel.com app1e.com appleid.com aple.com apple-store.net applestore.com",
     "ebay.co.uk": "ebya.co.uk ebay.com ebaysupport.co.uk ebay-deals.com",
-    "ups.com": "ups.net ups-parcel.com myups.com ups.com.track.example",
+    "ups.com": "ups.net ups-parcel.com myups.com ups.com.track.example upsexpress.com",
+    "hsbc.com": "hsbcbank.com hsbcgroup.net",
+    "google.com": "qoogle.com",
     "gmail.com": "gmial.com gmai1.com gmail.co",
     "bücher.example": "bucher.example büchre.example",
     "straße.example": "strasse.example",
@@ -33,6 +35,8 @@ UNRELATED = {
     "harbourbank.example": "harbour.example riverbank.example bank.example harbourside.example",
     "apple.com": "pineapple.com maple-leaf.com",
     "ups.com": "groups.com usp.com cups.com ups.university.example",
+    "booking.com": "cooking.com",
+    "switch.ch": "twitch.tv",
     "orange.fr": "orangecounty.org",
     "news.com": "news.shop.example daily-news.com",
     "route66.example": "route9.example",
@@ -61,6 +65,11 @@ def test_other_domains_are_not(known):
         ("Quay Resolution Centre", "Quay", True),
         ("山田 太郎", "山田太郎", True),
         ("Mum", "Mum", True),
+        ("Quay Support", "Quay Bank", True),
+        ("Quay Smith", "Quay Bank", False),
+        ("Harbour", "Harbour Bank", False),
+        ("Kundenservice", "Kundenservice", False),
+        ("Accounts Payable", "Accounts Payable", False),
         ("Ann Smith", "Ann", False),
         ("Jane Roe", "Jane Doe", False),
         ("Customer Service", "Customer Service", False),
@@ -68,6 +77,6 @@ def test_other_domains_are_not(known):
     ],
 )
 def test_a_name_is_borne_however_it_is_written(name, known, is_borne):
-    is_offered = lookalikes.key_of_name(known) in lookalikes.keys_like_name(name)
+    is_offered = lookalikes.keys_of_name(known, "quay.example") & lookalikes.keys_like_name(name)
 
-    assert (is_offered and lookalikes.bears_name(name, known, "quay.example")) == is_borne
+    assert bool(is_offered and lookalikes.bears_name(name, known, "quay.example")) == is_borne
