@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from spamfilter.app.scoring.known_senders import indexed_address, sender_and_domain
 from spamfilter.mail.authentication import DMARC_FAILED, findings
+from spamfilter.store import messages
 from spamfilter.store.database import Transaction
 from spamfilter.store.senders import claims
 
@@ -23,9 +24,10 @@ def fails_honestly(
 
     A label in bulk is not enough, since a whole Inbox that is learned as good may hold a forgery.
     """
-    for address, results in claims.confirmed_failures(tx, domains):
-        is_its = sender_and_domain(indexed_address(address))[0] == sender
-        if is_its and has_failure([results], servers):
+    states = messages.states(tx, claims.good_failures(tx, domains))
+    for claim in claims.of(tx, [key for key, state in states.items() if not state.in_bulk]):
+        is_its = sender_and_domain(indexed_address(claim.address))[0] == sender
+        if is_its and has_failure([claim.results], servers):
             return True
     rows = claims.result_counts(tx, domains)
     failed = sum(row.ham for row in rows if has_failure([row.results], servers))

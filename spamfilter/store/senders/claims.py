@@ -9,7 +9,6 @@ from spamfilter.mail.authentication import DMARC_FAILED, SenderClaim
 from spamfilter.mail.domains import domain_of
 from spamfilter.store.bulk import among, rows_among
 from spamfilter.store.database import ACCOUNT, Transaction
-from spamfilter.store.history import label_in_bulk
 from spamfilter.store.schema import is_sample, messages
 from spamfilter.store.senders.schema import sender_claims as claims
 from spamfilter.store.senders.schema import trusted_servers
@@ -78,16 +77,12 @@ def result_counts(tx: Transaction, domains: Iterable[str] | None = None) -> list
     return list(map(ResultCount._make, tx.rows(query.group_by(*group))))
 
 
-def confirmed_failures(tx: Transaction, domains: Iterable[str]) -> list[tuple[str, str]]:
-    """Return the address and results of these domains' good mail that failed DMARC by no route.
-
-    Labels that were made in bulk are left out.
-    """
-    query = sa.select(messages.c.sender_address, claims.c.results).join_from(claims, messages)
+def good_failures(tx: Transaction, domains: Iterable[str]) -> list[int]:
+    """Return the ids of these domains' good mail that failed DMARC, and came by no route."""
     failed = claims.c.results.contains(DMARC_FAILED), claims.c.route == ""
-    query = query.where(tx.owns(claims), among(tx, claims.c.domain, domains), *failed)
-    rows = tx.rows(query.where(messages.c.label == Label.HAM, ~label_in_bulk).distinct())
-    return [(address, results) for address, results in rows]
+    query = sa.select(messages.c.id).join_from(claims, messages).where(tx.owns(claims), *failed)
+    query = query.where(among(tx, claims.c.domain, domains), messages.c.label == Label.HAM)
+    return list(tx.execute(query).scalars())
 
 
 def any_results(tx: Transaction) -> bool:
