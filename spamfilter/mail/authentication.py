@@ -64,16 +64,22 @@ class SenderClaim(NamedTuple):
     bounced: str = ""  # in a bounce, the domains that the returned message went to, between spaces
 
 
-def claim_of(message: Message) -> SenderClaim:
-    """Return a message's claim."""
-    address = message.sender_address[:MAX_ADDRESS_LENGTH]
+def results_of(message: Message) -> str:
+    """Return a word for each Authentication-Results header, the topmost first."""
     headers = message.values("authentication-results")[:MAX_RESULT_HEADERS]
     # With two From fields, the server may have checked the other one.
-    domain = domain_of(address) if headers and len(message.values("from")) == 1 else ""
+    is_checked = headers and len(message.values("from")) == 1
+    domain = domain_of(message.sender_address[:MAX_ADDRESS_LENGTH]) if is_checked else ""
     words = [word for value in headers if (word := summary(_decoded(value), domain))]
     if words and message.values(_ATTACHED_FIELD.lower()):
         words.append(_ATTACHED_WORD)
-    results, returned = " ".join(words), returned_by(message)
+    return " ".join(words)
+
+
+def claim_of(message: Message) -> SenderClaim:
+    """Return a message's claim."""
+    address = message.sender_address[:MAX_ADDRESS_LENGTH]
+    results, returned = results_of(message), returned_by(message)
     named = returned.message_ids[:1] + _MESSAGE_ID.findall(b" ".join(message.values("in-reply-to")))
     named += reversed(_MESSAGE_ID.findall(b" ".join(message.values("references"))))  # newest first
     name = "".join(filter(str.isprintable, message.sender_name))[:MAX_NAME_LENGTH]

@@ -5,16 +5,8 @@ from functools import lru_cache
 from itertools import chain, pairwise
 
 from spamfilter.mail import Message
-from spamfilter.mail.authentication import (
-    MAX_ADDRESS_LENGTH,
-    MAX_RESULT_HEADERS,
-    STRICT_POLICY,
-    summary,
-)
+from spamfilter.mail.authentication import STRICT_POLICY, findings, results_of
 from spamfilter.mail.direction import in_reading_order
-from spamfilter.mail.domains import domain_of
-from spamfilter.mail.message import address_in
-from spamfilter.mail.servers import headers_in, is_among
 from spamfilter.tokens.links import host_and_parents
 from spamfilter.tokens.words import split_words
 
@@ -35,8 +27,6 @@ _MAX_WORDS = 30
 _MAX_HOPS = 10
 _HOST = re.compile(rb"(?<![\w.-])[a-z0-9-]{1,63}(?:\.[a-z0-9-]{1,63}){1,8}")
 _DOT = ord(".")
-# This version's tokens compare domains as IDNA 2003 does, which folds these characters.
-_FOLDED = str.maketrans({"ß": "ss", "ẞ": "ss", "ς": "σ", "\u200c": "", "\u200d": ""})
 
 
 def word_tokens(message: Message) -> list[str]:
@@ -57,14 +47,9 @@ def address_tokens(message: Message) -> list[str]:
     """Return whole addresses, so that each sender and each alias of the reader has a history."""
     recipients = f"{message.header('to')[:500]} {message.header('cc')[:500]}".lower()
     tokens = [f"to:{address}" for address in _ADDRESS.findall(recipients)[:_MAX_RECIPIENTS]]
-    if sender := _ADDRESS.search(_sender(message)):
+    if sender := _ADDRESS.search(message.sender_address):
         tokens += [f"from:{sender[0]}", f"from:@{sender[0].partition('@')[2]}"]
     return tokens
-
-
-def _sender(message: Message) -> str:
-    """Return the From address without any quoted part, as this version's tokens have it."""
-    return address_in(b"".join(message.values("from")[:1]))
 
 
 def layout_tokens(message: Message) -> list[str]:
@@ -94,13 +79,7 @@ def authentication_tokens(message: Message, trusted_servers: tuple[str, ...]) ->
     """Return what trusted servers found of SPF, DKIM and DMARC. Any other header may be forged."""
     if not trusted_servers:
         return []
-    address = _sender(message)[:MAX_ADDRESS_LENGTH].translate(_FOLDED)
-    domain = domain_of(address) if len(message.values("from")) == 1 else ""
-    words = (
-        summary(value.decode(errors="replace").translate(_FOLDED).encode(), domain)
-        for value in message.values("authentication-results")[:MAX_RESULT_HEADERS]
-    )
-    headers = (h for h in headers_in(" ".join(words)) if is_among(h.server, trusted_servers))
-    found = {f.replace(":", "=") for h in headers for f in h.findings if f and f != STRICT_POLICY}
+    said = findings(results_of(message), trusted_servers) - {"", STRICT_POLICY}
+    found = {finding.replace(":", "=") for finding in said}
     overruled = {finding.replace("=fail", "=pass") for finding in found if "=fail" in finding}
     return [f"auth:{finding}" for finding in sorted(found - overruled)]

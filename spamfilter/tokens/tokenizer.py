@@ -12,7 +12,7 @@ from spamfilter.tokens.subject_tags import without_tags
 from spamfilter.tokens.words import split_words, stem, stretches
 
 # Raise this with any change to the tokens of any message, so that stores know to retrain.
-_VERSION = 3
+_VERSION = 4
 
 HEADER_STAGES = (
     headers.word_tokens,

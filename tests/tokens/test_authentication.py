@@ -19,7 +19,8 @@ def auth_tokens(*headers, servers=("mx.example.net",)):
 
 
 def test_only_a_trusted_server_counts_and_its_failure_wins():
-    assert auth_tokens(FORGED, OURS.format("pass")) == ["auth:dmarc=pass"]
+    assert auth_tokens(OURS.format("pass"), FORGED) == ["auth:dmarc=pass"]
+    assert auth_tokens(FORGED, OURS.format("pass")) == []
     assert auth_tokens(OURS.format("pass"), OURS.format("fail")) == ["auth:dmarc=fail"]
     assert auth_tokens(OURS.format("pass"), servers=()) == []
 
