@@ -38,6 +38,7 @@ class Config:
     trusted_authserv: list[str] | None = _setting(checks.server_names)
     site_model: bool = _setting(checks.switch, False)
     account_domains: list[str] = _setting(checks.domains, [])
+    trusted_clients: list[str | IPv4Network | IPv6Network] = _setting(checks.clients, [])
     imap_hosts: list[str] = _setting(checks.imap_hosts, [])
     imap_ca_file: Path | None = _setting(checks.path)
     imap_newest: int = _setting(checks.number(int, 0), 5000)

@@ -4,13 +4,15 @@ import shutil
 from typing import Literal, NamedTuple
 
 from spamfilter.app import staleness
-from spamfilter.app.accounts.accounts import Account, Store
+from spamfilter.app.accounts.accounts import DEFAULT_ACCOUNT, Account, Store
 from spamfilter.app.learning.stats import account_stats, labels_to_ask_for
 from spamfilter.app.scoring.servers import trusted_servers
 from spamfilter.app.scoring.verdicts import MIN_LABELS
 from spamfilter.app.upkeep import nights
 from spamfilter.formatting import counted
 from spamfilter.mail.authentication import verification
+from spamfilter.store import addresses
+from spamfilter.store.imap import mailboxes
 from spamfilter.store.senders import claims
 from spamfilter.terms import Verification
 
@@ -25,6 +27,20 @@ class Finding(NamedTuple):
     level: Literal["ok", "warning", "problem"]
     text: str
     remedy: str | None = None
+
+
+def accounts_in_use(store: Store) -> list[Account]:
+    """Return all accounts but an unused `default` beside others, which any command may make."""
+    accounts = store.accounts()
+    in_use = [each for each in accounts if each.name != DEFAULT_ACCOUNT or _is_in_use(each)]
+    return in_use or accounts or [store.account()]
+
+
+def _is_in_use(account: Account) -> bool:
+    with account.read() as tx:
+        if mailboxes.listed(tx) or account.name in addresses.by_account(tx.connection):
+            return True
+    return account_stats(account).messages > 0
 
 
 def check_labels(account: Account) -> Finding:

@@ -38,10 +38,11 @@ def password_link(account: Account) -> str:
     return credentials.new_link(account)
 
 
-def change_address(account: Account, written: str, *, remove: bool) -> str:
+def change_address(store: Store, account: Account, written: str, *, remove: bool) -> str:
     """Add or remove an address, which decides where mail and digests go, and return it."""
     address = (addresses.remove_address if remove else addresses.add_address)(account, written)
-    _tell_owner(account, ActionKind.ADDRESS)
+    for concerned in {account, *addresses.holders_of(store, address)}:
+        _tell_owner(concerned, ActionKind.ADDRESS)
     return address
 
 

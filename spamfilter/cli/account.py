@@ -133,16 +133,17 @@ def enable(name: str) -> None:
 
 @account.group()
 def address() -> None:
-    """Say which account the mail for an address belongs to."""
+    """Say which accounts the mail for an address belongs to."""
 
 
 @address.command("add")
 @click.argument("name", metavar="ACCOUNT")
 @click.argument("written", metavar="ADDRESS")
 def add_address(name: str, written: str) -> None:
-    """Give an account an address. Letter case and a +tag are ignored."""
-    named = _named(name)
-    say(f"Mail for {addresses.add_address(named, written)} belongs to {named.name}.")
+    """Give an account an address, which others may have too. Letter case and a +tag are ignored."""
+    added = addresses.add_address(_named(name), written)
+    names = " and ".join(holder.name for holder in addresses.holders_of(open_store(), added))
+    say(f"Mail for {added} belongs to {names}.")
 
 
 @address.command("remove")
@@ -159,8 +160,8 @@ def remove_address(name: str, written: str) -> None:
 def list_addresses(name: str | None) -> None:
     """List the addresses of one account, or of all."""
     only = _named(name).name if name or account_name() else None
-    holders = addresses.all_addresses(open_store())
-    if rows := [(holder, each) for each, holder in holders.items() if only in (None, holder)]:
+    given = addresses.all_addresses(open_store()).items()
+    if rows := [(holder, each) for holder, its in given if only in (None, holder) for each in its]:
         say_table([("Account", "Address"), *rows], "<<")
     else:
         warn("There are no addresses. Add one with `spamfilter account address add`.")

@@ -70,7 +70,7 @@ def server_options(port: int) -> list[click.Parameter]:
             metavar="BYTES",
             type=click.IntRange(1, MAX_MESSAGE_BYTES),
             default=ServerOptions.max_size,
-            help="Larger mail passes through unchecked.",
+            help="Larger mail is judged by this much of its beginning.",
         ),
         click.Option(
             ["--max-connections"],
@@ -110,7 +110,7 @@ def run_server(
         listen_on_file(path, socket_mode) if path else listen(host, port) as listener,
         Store.open() as store,
     ):
-        if options.account or not options.strict_users:
+        if options.account:
             store.account(options.account)
         pool = Pool(workers())
         with upkeep.running(store, workers=workers()):
@@ -136,6 +136,9 @@ def _announce(listener: socket.socket) -> None:
         host, port = address[:2]
         address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
         if not ip_address(host).is_loopback:
-            warn("The protocol has no sign-in or encryption. Let only your mail servers reach it.")
+            warn(
+                "The protocol has no sign-in or encryption. Let only your mail servers reach it, "
+                "and list them in trusted_clients."
+            )
     say(f"Listening on {address}")
     sys.stdout.flush()

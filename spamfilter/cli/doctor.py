@@ -20,7 +20,7 @@ def doctor(as_json: bool) -> None:
     warning.
     """
     store, name = open_store(), account_name()
-    accounts = [store.account(name)] if name else store.accounts() or [store.account()]
+    accounts = [store.account(name)] if name else checks.accounts_in_use(store)
     findings: dict[str | None, list[Finding]] = {None: [checks.check_disk(store)]}
     findings |= {account.name: _findings(store, account) for account in accounts}
     for owner, its_findings in findings.items():

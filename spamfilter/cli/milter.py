@@ -15,7 +15,7 @@ def milter(**flags: Any) -> None:
     """Add verdict headers to the mail that Postfix receives, until Ctrl-C.
 
     A recipient's address names the account. Mail for an unknown one is scored by the account of
-    --account, or else the default one. With several recipients, the mildest verdict is stamped.
-    No mail is ever rejected.
+    --account, or else the default one. Several accounts share one copy, which gets the mildest
+    verdict of those that have an opinion. No mail is ever rejected.
     """
     run_server(serving, ServerOptions, **flags)

@@ -12,7 +12,7 @@ from spamfilter.errors import NotFoundError, SpamFilterError
 from spamfilter.imap import budget, survey
 from spamfilter.imap.connection import oauth, secrets
 from spamfilter.imap.connection.client import connect
-from spamfilter.imap.connection.login import Login, LoginError, one_line
+from spamfilter.imap.connection.login import Login, LoginError, check_allowed, one_line
 from spamfilter.imap.connection.session import ImapSession
 from spamfilter.imap.places import ARCHIVE, JUNK
 from spamfilter.imap.survey import PlannedFolder
@@ -95,6 +95,10 @@ class Mailbox:
             record, waiting = self.record_in(tx), folders.count_waiting(tx, self.id)
         readable = secrets.unseal(self.store.config, record.secret)
         error = record.error if readable else self._lost_secret(record)
+        try:  # A connection that is open would hide this until it is next made.
+            check_allowed(self.store, login_of(record, ""))
+        except LoginError as refusal:
+            error = str(refusal)
         plan = [PlannedFolder(**folder) for folder in record.plan]
         note = budget.plan_note(self.store.config, sum(folder.size for folder in plan))
         return MailboxStatus(record, plan, note, waiting, error)
@@ -302,4 +306,6 @@ def _check_room(tx: Transaction, login: Login, name: str) -> None:
 def login_of(record: MailboxRecord, secret: str) -> Login:
     """Return a mailbox's login with that secret."""
     server = record.host, record.port, record.starttls
-    return Login(*server, record.username, secret, record.oauth, record.oauth_provider)
+    return Login(
+        *server, record.username, secret, record.oauth, record.oauth_provider, is_added=True
+    )

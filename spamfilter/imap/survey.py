@@ -62,7 +62,8 @@ def try_login(
             ham_folders = [folder_map.ham_folder(n.strip()) for n in ham_folders if n.strip()]
         found = findings(store, ImapSession(client), named_folders, ham_folders)
     sealed = secrets.seal(store.config, latest[-1])
-    return vars(login) | found | {"secret": sealed, "ham_folders": list(ham_folders)}
+    columns = {name: value for name, value in vars(login).items() if name != "is_added"}
+    return columns | found | {"secret": sealed, "ham_folders": list(ham_folders)}
 
 
 def findings(

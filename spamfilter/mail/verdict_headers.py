@@ -2,17 +2,19 @@
 
 import codecs
 import re
+from collections.abc import Iterator
 from functools import cache
 from importlib.metadata import version
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from spamfilter.errors import SpamFilterError
-from spamfilter.mail.headers import find_header_block, readable
+from spamfilter.mail.headers import find_header_block
 from spamfilter.mail.identity import identity_of
 from spamfilter.terms import Verdict
 
 REQUIRED_POINTS = 5.0
 _MAX_STARS = 50
+PIECE_BYTES = 1 << 20
 
 DEFAULT_PREFIX = "X-Spam"
 _SUFFIXES = ("flag", "status", "level", "checker-version", "impersonation")
@@ -27,8 +29,8 @@ class Stamp(NamedTuple):
 
     verdict: str
     points: float
-    probability: float
-    score: float
+    probability: float | None = None  # These two are left out of a verdict for several accounts.
+    score: float | None = None
     impersonation: str = ""  # how the message pretends to be from a known sender, if it does
 
     @property
@@ -41,9 +43,10 @@ class Stamp(NamedTuple):
         # Mail rules look for "yes" in any case, so no other word of the status may contain it.
         status = (
             f"{'Yes' if self.is_spam else 'No'}, score={self.points:.1f} "
-            f"required={REQUIRED_POINTS:.1f} verdict={self.verdict} "
-            f"probability={self.probability:.6f} log-odds={self.score:z.6f}"
+            f"required={REQUIRED_POINTS:.1f} verdict={self.verdict}"
         )
+        if self.score is not None:
+            status += f" probability={self.probability:.6f} log-odds={self.score:z.6f}"
         return [
             (f"{prefix}-Checker-Version", f"spamfilter {_version()}"),
             *([(f"{prefix}-Flag", "YES")] if self.is_spam else []),
@@ -68,30 +71,59 @@ def verdict_header_names(prefix: str) -> list[str]:
     return [f"{prefix.lower()}-{suffix}" for suffix in _SUFFIXES]
 
 
-def stamped(raw: bytes, stamp: Stamp, prefix: str = DEFAULT_PREFIX) -> bytes:
-    """Return the message with these verdict headers on top, and without those it came with."""
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+def stamped(raw: bytes, stamp: Stamp | None, prefix: str = DEFAULT_PREFIX) -> bytes:
+    """Return the message without the verdict headers that it came with, and with any new ones."""
+    if stamp and raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise SpamFilterError("The message is in UTF-16. Save it as UTF-8 or ASCII.")
     if b"\n" not in raw and b"\r" in raw:  # its lines end in CR alone
-        return stamped(readable(raw), stamp, prefix).replace(b"\n", b"\r")
+        return stamped(raw.replace(b"\r", b"\n"), stamp, prefix).replace(b"\n", b"\r")
     start, end, body = find_header_block(raw)
     found = _LINE_END.search(raw, start) or _LINE_END.search(raw)
     line_end = found[0] if found else b"\n"
-    ours = b"".join(f"{name}: {value}".encode() + line_end for name, value in stamp.fields(prefix))
-    if end == start:  # text with no header must stay the body
+    fields = stamp.fields(prefix) if stamp else []
+    ours = b"".join(f"{name}: {value}".encode() + line_end for name, value in fields)
+    if end == start and (stamp or body > end):  # text with no header must stay the body
         return b"".join((raw[:start], ours, line_end if body == end else b"", raw[start:]))
     # Delivery agents read fields down to the first blank line, even past damage.
     blank = _BLANK_LINE.search(raw, start)
     stop = blank.start() + 1 if blank else len(raw)
     header = raw[start:stop]
-    forged_name = rf"(?im)^{prefix}-((?:{'|'.join(_SUFFIXES)})[ \t]*+:)".encode()
-    kept, forged = re.subn(forged_name + rb".*+(?:\n[ \t].*+)*+\n?", b"", header)
+    kept, forged = re.subn(_forged(prefix) + rb"[ \t]*+:.*+(?:\n[ \t].*+)*+\n?", b"", header)
     # In a damaged header, taking a field out can change how its neighbours are read.
     if forged and (
         _STRAY_LINE.search(header) or (not blank and identity_of(ours + kept) != identity_of(raw))
     ):
-        kept = re.sub(forged_name, rf"{prefix}-Old-\1".encode(), header)
+        kept = _renamed(header, prefix)
     return b"".join((raw[:start], ours, kept, raw[stop:]))
+
+
+def stamped_pieces(
+    beginning: bytes, rest: IO[bytes], stamp: Stamp | None, prefix: str
+) -> Iterator[bytes]:
+    """Yield a stamped message of any size, given its first PIECE_BYTES or more, and the rest.
+
+    In a header that goes on past that beginning, forged fields are renamed, a piece at a time.
+    """
+    if len(beginning) < PIECE_BYTES or _BLANK_LINE.search(beginning):
+        yield stamped(beginning, stamp, prefix)
+    else:
+        piece = beginning + rest.readline(PIECE_BYTES)
+        yield stamped(_renamed(piece, prefix), stamp, prefix)
+        while not _BLANK_LINE.search(piece) and (more := rest.read(PIECE_BYTES)):
+            # With the last byte before it, a blank line is found at its very start too.
+            piece = piece[-1:] + more + rest.readline(PIECE_BYTES)
+            stop = blank.start() if (blank := _BLANK_LINE.search(piece)) else len(piece)
+            yield _renamed(piece[1:stop], prefix) + piece[max(stop, 1) :]
+    while piece := rest.read(PIECE_BYTES):
+        yield piece
+
+
+def _forged(prefix: str) -> bytes:
+    return rf"(?im)^{prefix}-({'|'.join(_SUFFIXES)})".encode()
+
+
+def _renamed(header: bytes, prefix: str) -> bytes:
+    return re.sub(_forged(prefix) + rb"(?=[ \t]*+(?::|\Z))", rf"{prefix}-Old-\1".encode(), header)
 
 
 @cache

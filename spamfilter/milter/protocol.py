@@ -10,7 +10,7 @@ NEGOTIATE, MACROS, QUIT, QUIT_AND_REUSE, ABORT = b"O", b"D", b"Q", b"K", b"A"
 MAIL, RECIPIENT, HEADER, BODY, END_OF_MESSAGE = b"M", b"R", b"L", b"B", b"E"
 
 VERSION = 6
-MAY_ADD_HEADERS, MAY_CHANGE_HEADERS = 0x01, 0x10
+ACTIONS = 0x01 | 0x10  # adding headers, and changing them
 LEADING_SPACE = 0x100000  # a header's value keeps the space after its colon, in both directions
 
 MAX_PACKET_BYTES = 2 << 20  # the largest that a milter may ask for is 1 MB
@@ -45,7 +45,7 @@ def negotiated(offer: bytes) -> tuple[bytes, int, bool]:
     if len(offer) < 12:
         raise PacketError("The mail server's offer is too short. Use milter protocol 2 or later.")
     version, actions, steps = struct.unpack_from("!III", offer)
-    actions &= MAY_ADD_HEADERS | MAY_CHANGE_HEADERS
+    actions &= ACTIONS
     steps &= LEADING_SPACE
     reply = packet(NEGOTIATE, struct.pack("!III", min(version, VERSION), actions, steps))
     return reply, actions, bool(steps)

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import IO
 
+from spamfilter.app.delivery.clients import client_of
 from spamfilter.app.delivery.connections import Connections, ServerOptions
 from spamfilter.app.delivery.pool import Pool
 from spamfilter.app.delivery.recorder import Recorder
@@ -37,7 +38,8 @@ class _MilterConnections(Connections):
     async def _converse(
         self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, spool: IO[bytes]
     ) -> None:
-        session = Session(self._options, self._pool, self._recorder, spool)
+        client = client_of(writer.get_extra_info("socket"))
+        session = Session(self._options, self._pool, self._recorder, spool, client)
         try:
             while True:
                 async with self._waiting_for_client(IDLE_SECONDS):

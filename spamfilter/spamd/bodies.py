@@ -1,43 +1,59 @@
 """The body of the reply to each verb that classifies. The pool's processes run this."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from spamfilter.app.delivery.service import Destination
-from spamfilter.app.delivery.verdict import Delivered, deliver
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.delivery.service import Recipient, destinations_of
+from spamfilter.app.delivery.verdict import Delivered, common_stamp, deliver
 from spamfilter.app.scoring.explanation import Explainer, Explanation
 from spamfilter.formatting import percentage
-from spamfilter.mail.verdict_headers import REQUIRED_POINTS, stamped
-from spamfilter.spamd.protocol import ECHO_VERBS, REPORT_VERBS
+from spamfilter.mail.verdict_headers import REQUIRED_POINTS, Stamp
+from spamfilter.spamd.protocol import REPORT_VERBS
 
 REPORTED_TOKENS = 10
 REPORTED_LENGTH = 60
 FALLBACK_FIELDS = ("subject", "body", "pair", "rule", "site", "ordinary", "quoted")
 
+Row = tuple[float, str, str]  # of the rule table: points, name and description
+
 
 class Classified(NamedTuple):
-    """A message's verdict, and what follows the reply's headers."""
+    """A message's verdict, each account's record of it, and any text that follows the reply."""
 
-    delivered: Delivered
-    body: bytes
+    stamp: Stamp | None = None  # None if it passes unchecked
+    copies: Sequence[Delivered] = ()
+    body: bytes = b""
 
 
-def classify(verb: str, header_prefix: str, destination: Destination, raw: bytes) -> Classified:
-    """Classify a message, and write the body that the verb asks for."""
-    if verb in REPORT_VERBS:
-        why = Explainer(destination.account, raw, is_fallback=destination.is_fallback)
-        delivered = deliver(destination, raw, why)
-        is_wanted = verb == "REPORT" or delivered.stamp.is_spam
-        report = _report(why.explanation, delivered.stamp.points, destination.is_fallback)
-        return Classified(delivered, report if is_wanted else b"")
-    delivered = deliver(destination, raw)
+def classify(verb: str, recipient: Recipient, store: Store, raw: bytes) -> Classified:
+    """Classify a message, and write any report or symbol that the verb asks for."""
+    destinations, why = destinations_of(store, recipient), None
+    account, is_fallback = destinations[0]
+    if verb in REPORT_VERBS and len(destinations) == 1:
+        why = Explainer(account, raw, is_fallback=is_fallback)
+    copies = [deliver(destination, raw, why) for destination in destinations]
+    stamp, body = common_stamp(copies), ""
     if verb == "SYMBOLS":
-        return Classified(delivered, f"SPAMFILTER_{delivered.stamp.verdict.upper()}".encode())
-    echo = stamped(raw, delivered.stamp, header_prefix) if verb in ECHO_VERBS else b""
-    return Classified(delivered, echo)
+        body = f"SPAMFILTER_{stamp.verdict.upper()}"
+    elif verb == "REPORT" or (verb in REPORT_VERBS and stamp.is_spam):
+        lines = _report(why.explanation, stamp.points, is_fallback) if why else _shared(stamp)
+        body = "".join(f"{line}\n" for line in lines)
+    copies = [copy.addressed(recipient.user, stamp.verdict) for copy in copies]
+    return Classified(stamp, copies, body.encode())
 
 
-def _report(why: Explanation, points: float, is_fallback: bool) -> bytes:
+def _shared(stamp: Stamp) -> list[str]:
+    """Return the report for an address of several accounts, which shows nobody's evidence."""
+    return [
+        f"spamfilter: {stamp.verdict}, for several accounts",
+        "",
+        *_rule_table([], stamp.points),
+    ]
+
+
+def _report(why: Explanation, points: float, is_fallback: bool) -> list[str]:
     """Return the sum in ASCII, since servers copy it into headers and logs.
 
     A fallback names no header's token, as that would tell a stranger who writes to its owner.
@@ -51,23 +67,18 @@ def _report(why: Explanation, points: float, is_fallback: bool) -> bytes:
         *((amount, f"({name})") for name, amount in why.prior_terms.items()),
         (why.score, "= score, in log-odds"),
     ]
-    lines = [
+    return [
         f"spamfilter: {why.verdict}, {percentage(why.probability)} likely spam "
         f"({points:.1f} points, {REQUIRED_POINTS:.1f} required)",
         *([why.note] if why.note else []),
         *(f"{amount:+z9.3f} {name}" for amount, name in rows),
         "",
-        *_rule_table(why, points),
+        *_rule_table(_rows(why), points),
     ]
-    return "".join(f"{line}\n" for line in lines).encode()
 
 
-def _rule_table(why: Explanation, points: float) -> list[str]:
-    """Return SpamAssassin's table, with a row for each field's evidence.
-
-    Postal takes all below the dashes for rows and adds them up, so the table ends the report, and
-    its last row brings the sum to the points exactly.
-    """
+def _rows(why: Explanation) -> list[Row]:
+    """Return a row for each field's evidence, and for each part of the prior."""
     by_field: defaultdict[str, float] = defaultdict(float)
     for token in why.tokens:
         by_field[token.field] += token.evidence
@@ -79,8 +90,17 @@ def _rule_table(why: Explanation, points: float) -> list[str]:
     rows.append((round(why.base_prior, 1), "prior", "The prior"))
     for name, amount in why.prior_terms.items():
         rows.append((round(amount, 1), name.split()[0], name.capitalize()))
+    return rows
+
+
+def _rule_table(rows: list[Row], points: float) -> list[str]:
+    """Return SpamAssassin's table.
+
+    Postal takes all below the dashes for rows and adds them up, so the table ends the report, and
+    its last row brings the sum to the points exactly.
+    """
     rest = points - sum(amount for amount, _, _ in rows)
-    rows.append((rest, "cutoff", f"Puts spam, and only spam, at {REQUIRED_POINTS:.1f} or more"))
+    rows = [*rows, (rest, "cutoff", f"Puts spam, and only spam, at {REQUIRED_POINTS:.1f} or more")]
     return [
         f"Content analysis details:   ({points:.1f} points, {REQUIRED_POINTS:.1f} required)",
         "",

@@ -7,10 +7,11 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from typing import IO
 
-from spamfilter.mail import MAX_MESSAGE_BYTES
+from spamfilter.app.delivery.clients import Client
+from spamfilter.app.delivery.moves import Move
 from spamfilter.mail.verdict_headers import REQUIRED_POINTS, Stamp
 
-NO_USER, UNAVAILABLE, TRY_LATER, PROTOCOL, TIME_OUT = 67, 69, 75, 76, 79
+NO_USER, UNAVAILABLE, TRY_LATER, PROTOCOL, NOT_ALLOWED, TIME_OUT = 67, 69, 75, 76, 77, 79
 
 BARE_VERBS = ("PING", "SKIP")
 ECHO_VERBS = ("PROCESS", "HEADERS")
@@ -20,7 +21,7 @@ VERBS = ("CHECK", "SYMBOLS", "TELL", *REPORT_VERBS, *ECHO_VERBS, *BARE_VERBS)
 MAX_LINE_BYTES = 8192
 MAX_HEADERS = 64
 CHUNK_BYTES = 1 << 16
-MAX_ECHO_BYTES = 2 * MAX_MESSAGE_BYTES  # oversize mail waits on disk to be sent back
+MAX_ECHO_BYTES = 256 << 20  # the most that spamc sends; it waits on disk to be sent back
 
 _REQUEST_LINE = re.compile(r"([A-Z_]+) SPAMC/(\d{1,3})\.(\d{1,3})", re.ASCII)
 _LENGTH = re.compile(r"\d{1,18}", re.ASCII)
@@ -44,11 +45,23 @@ class Request:
     message: IO[bytes]
     headers: dict[str, str] = field(default_factory=dict)  # by lower-case name
     oversize: bool = False  # An oversize `message` is kept whole only for ECHO_VERBS.
+    client: Client | None = None
 
-    def raw(self) -> bytes:
-        """Return the message."""
+    def raw(self, size: int = -1) -> bytes:
+        """Return the message, or that many of its first bytes."""
         self.message.seek(0)
-        return self.message.read()
+        return self.message.read(size)
+
+    def user_and_move(self) -> tuple[str | None, Move | None]:
+        """Return the user, and any move that a TELL reports.
+
+        spamc sends no header of a script's choosing, so the folders follow the user, after tabs.
+        """
+        user = self.headers.get("user")
+        if self.verb != "TELL" or not user or "\t" not in user:
+            return user, None
+        user, source, target, *_ = f"{user}\t".split("\t")
+        return user, Move(source, target)
 
     def is_local(self, header: str) -> bool:
         """Return whether a Set or Remove header lists this server, which is the local place."""
@@ -99,14 +112,14 @@ async def _read_message(reader: asyncio.StreamReader, request: Request, max_size
     async for chunk in _expanded(sent) if compression else sent:
         size += len(chunk)
         request.oversize = size > max_size
-        if request.oversize and not echoed:
-            break
         if size > MAX_ECHO_BYTES:
             raise RefusalError(UNAVAILABLE, "The message is too large to send back")
         try:
             request.message.write(chunk)
         except OSError:
             raise RefusalError(TRY_LATER, "The temporary folder is full") from None
+        if request.oversize and not echoed:
+            break
     async for _ in sent:  # clients read the reply only when they have sent everything
         pass
 

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from typing import IO
 
+from spamfilter.app.delivery.clients import Client, client_of
 from spamfilter.app.delivery.connections import LINGER_SECONDS, Connections
 from spamfilter.app.delivery.pool import Pool
 from spamfilter.app.delivery.recorder import Recorder
@@ -32,33 +33,35 @@ class _SpamdConnections(Connections):
     async def _converse(
         self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, spool: IO[bytes]
     ) -> None:
-        await self._send(reader, writer, await self._reply(reader, spool), spool)
+        client = client_of(writer.get_extra_info("socket"))
+        await self._send(reader, writer, await self._reply(reader, spool, client))
 
-    async def _reply(self, reader: asyncio.StreamReader, spool: IO[bytes]) -> Reply:
+    async def _reply(
+        self, reader: asyncio.StreamReader, spool: IO[bytes], client: Client | None
+    ) -> Reply:
         try:
             try:
                 async with self._waiting_for_client(self._options.timeout):
                     request = await protocol.read_request(reader, spool, self._options.max_size)
             except TimeoutError:
                 raise RefusalError(protocol.TIME_OUT, "The request came too slowly") from None
+            request.client = client
             return await self._verbs.answer(request)
         except RefusalError as refusal:
             log.warning("A request was refused: %s", refusal.line.decode().rstrip())
             return Reply(refusal.line)
 
     async def _send(
-        self,
-        reader: asyncio.StreamReader,
-        writer: asyncio.StreamWriter,
-        reply: Reply,
-        spool: IO[bytes],
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, reply: Reply
     ) -> None:
         writer.transport.set_write_buffer_limits(0)  # Now `drain` leaves nothing unsent.
         async with self._waiting_for_client(self._options.timeout):
             writer.write(reply.head)
-            spool.seek(0)
-            while chunk := spool.read(min(reply.length - spool.tell(), protocol.CHUNK_BYTES)):
-                writer.write(chunk)
+            left = reply.length
+            for piece in reply.body:
+                writer.write(piece[:left])
+                if (left := left - len(piece)) <= 0:
+                    break
                 await writer.drain()
             await writer.drain()
             writer.write_eof()

@@ -2,20 +2,29 @@
 
 import asyncio
 import logging
-import os
 import time
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from spamfilter.app.accounts.accounts import DisabledError
+from spamfilter.app.accounts.accounts import Account, DisabledError
 from spamfilter.app.delivery.connections import ServerOptions, warn_of
+from spamfilter.app.delivery.moves import Move, learn_from_move
 from spamfilter.app.delivery.pool import Pool
 from spamfilter.app.delivery.recorder import Recorder
-from spamfilter.app.delivery.service import FilterService, Recipient, UnknownUserError
+from spamfilter.app.delivery.service import (
+    FilterService,
+    NotAllowedError,
+    Recipient,
+    UnknownUserError,
+    destinations_of,
+)
 from spamfilter.app.messages.add import NotStoredError, add_message, forget_message
 from spamfilter.errors import NotFoundError, SpamFilterError
+from spamfilter.mail.verdict_headers import PIECE_BYTES, Stamp, stamped_pieces
 from spamfilter.spamd import protocol
 from spamfilter.spamd.bodies import Classified, classify
 from spamfilter.spamd.protocol import ECHO_VERBS, RefusalError, Request
@@ -35,10 +44,11 @@ class Options(ServerOptions):
 
 
 class Reply(NamedTuple):
-    """A reply's head, and how much of the request's spool follows it."""
+    """A reply's head, and how much of its body is sent after it."""
 
     head: bytes
-    length: int = 0  # The reply's body has replaced the message in the request's spool.
+    body: Iterable[bytes] = ()
+    length: int = 0
 
 
 class Verbs:
@@ -51,7 +61,7 @@ class Verbs:
         self._service = FilterService()
         # Writes may wait for the store's lock, so they have threads that no check needs.
         self._teller, self._keeper = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
-        self._keeping: dict[asyncio.Future[bool], int] = {}  # each message's size
+        self._keeping: dict[asyncio.Future[None], int] = {}  # each message's size
 
     def close(self) -> None:
         """Give up the writes that are still waiting."""
@@ -72,40 +82,45 @@ class Verbs:
 
     async def _answer_with_verdict(self, request: Request) -> Reply:
         clock = time.monotonic()
-        classified = await self._classified(request)
-        stamp, copies = None, []
-        if classified:
-            stamp = classified.delivered.stamp
-            copies = [classified.delivered.addressed(request.headers.get("user"), stamp)]
-        self._recorder.note(time.monotonic() - clock, copies)
-        spool, echoed = request.message, request.verb in ECHO_VERBS
-        left_out = protocol.body_length(spool) if request.verb == "HEADERS" else 0
-        if classified and self._options.keep:
-            await self._keep(request)
-        if classified:
-            spool.seek(0)
-            length = spool.write(classified.body)
-        else:
-            length = spool.seek(0, os.SEEK_END) if echoed else 0
-        length -= left_out
-        return Reply(protocol.verdict_head(request, stamp, length), length)
-
-    async def _classified(self, request: Request) -> Classified | None:
         try:
-            self._require_size(request)
-            async with asyncio.timeout(self._options.timeout):
-                return await self._pool.run(
-                    partial(classify, request.verb, self._options.header_prefix),
-                    self._recipient(request),
-                    request.raw,
-                )
+            classified = await self._classified(request)
+            reply = await self._reply(request, classified)
         except Exception as fault:
             self._refuse_unknown_user(fault)
             warn_of("A message passed through unchecked.", fault)
-            return None
+            reply = await self._reply(request, classified := Classified())
+        self._recorder.note(time.monotonic() - clock, classified.copies)
+        if classified.stamp and self._options.keep:
+            await self._keep(request)
+        return reply
+
+    async def _classified(self, request: Request) -> Classified:
+        work = partial(classify, request.verb, self._recipient(request))
+        async with asyncio.timeout(self._options.timeout):
+            return await self._pool.run(work, partial(request.raw, self._options.max_size))
+
+    async def _reply(self, request: Request, classified: Classified) -> Reply:
+        stamp, _, text = classified
+        body: Iterable[bytes] = [text]
+        length = len(text)
+        if request.verb in ECHO_VERBS:
+            # The length is sent first, so the message is stamped twice, and never held whole.
+            for piece in self._stamped(request, stamp):
+                length += len(piece)
+                await asyncio.sleep(0)  # other clients get their turn
+            length -= protocol.body_length(request.message) if request.verb == "HEADERS" else 0
+            body = self._stamped(request, stamp)
+        return Reply(protocol.verdict_head(request, stamp, length), body, length)
+
+    def _stamped(self, request: Request, stamp: Stamp | None) -> Iterator[bytes]:
+        prefix = self._options.header_prefix
+        yield from stamped_pieces(request.raw(PIECE_BYTES), request.message, stamp, prefix)
 
     async def _keep(self, request: Request) -> None:
         """Store the message for triage. A busy store holds the verdict up only briefly."""
+        if request.oversize:
+            log.warning("A message was not kept: it is over --max-size.")
+            return
         raw = request.raw()
         if sum(self._keeping.values()) > MAX_BYTES_TO_KEEP:
             log.warning("A message was not kept: too many are waiting for the store.")
@@ -115,7 +130,7 @@ class Verbs:
         job.add_done_callback(self._kept)
         await asyncio.wait([job], timeout=KEEP_WAIT_SECONDS)
 
-    def _kept(self, job: asyncio.Future[bool]) -> None:
+    def _kept(self, job: asyncio.Future[None]) -> None:
         del self._keeping[job]
         if not job.cancelled() and (fault := job.exception()):
             warn_of("A message was not kept.", fault)
@@ -135,43 +150,51 @@ class Verbs:
 
     async def _told(self, request: Request, label: str | None) -> bool:
         def tell() -> bool:  # The message is read from its spool only when this runs.
-            if label:
-                return self._add(self._recipient(request), request.raw(), label)
-            with self._service.destination(self._recipient(request), to_store=True) as (account, _):
+            with self._service.store() as store:
+                (account, _), *others = destinations_of(store, recipient, to_store=True)
+                if others:
+                    raise UnknownUserError("Several accounts have that address. Name one of them.")
                 account.require_enabled()
-                return forget_message(account, request.raw()).changed > 0
+                return _teach(account, request.raw(), label, request.user_and_move()[1])
 
+        recipient = self._recipient(request)
         try:
-            self._require_size(request)
+            if request.oversize:
+                raise SpamFilterError(f"It is over --max-size, {self._options.max_size:,} bytes.")
             async with asyncio.timeout(self._options.timeout):
                 return await asyncio.wrap_future(self._teller.submit(tell))
         except Exception as fault:
             warn_of("A message was not learned.", fault)
+            if isinstance(fault, NotAllowedError):
+                raise RefusalError(protocol.NOT_ALLOWED, "Not allowed: see spamd's log") from None
             if isinstance(fault, DisabledError):
                 raise RefusalError(protocol.NO_USER, "The account is disabled") from None
             self._refuse_unknown_user(fault)
             raise RefusalError(protocol.TRY_LATER, "Not learned: see spamd's log") from None
 
-    def _add(self, recipient: Recipient, raw: bytes, label: str | None = None) -> bool:
-        """Store a message, unless it is empty or a digest. Return whether a label changed."""
-        with self._service.destination(recipient, to_store=True) as (account, _):
-            if label:
-                account.require_enabled()
-            try:
-                # Kept mail is stored as it was scored, since a sender can imitate a wrapper.
-                added = add_message(account, raw, label, origin="spamd", unwrap=bool(label))
-                return added.action.changed > 0
-            except NotStoredError:
-                return False
+    def _add(self, recipient: Recipient, raw: bytes) -> None:
+        """Store a message for each account that gets it, unless it is empty or a digest."""
+        with self._service.store() as store, suppress(NotStoredError):
+            for account, _ in destinations_of(store, recipient, to_store=True):
+                # It is stored as it was scored, since a sender can imitate a wrapper.
+                add_message(account, raw, None, origin="spamd", unwrap=False)
 
     def _recipient(self, request: Request) -> Recipient:
-        return self._options.recipient(request.headers.get("user"))
+        return self._options.recipient(request.user_and_move()[0], request.client)
 
     def _refuse_unknown_user(self, fault: Exception) -> None:
         refused = NotFoundError if self._options.strict_users else UnknownUserError
         if isinstance(fault, refused):
             raise RefusalError(protocol.NO_USER, "No such user") from None
 
-    def _require_size(self, request: Request) -> None:
-        if request.oversize:
-            raise SpamFilterError(f"It is over --max-size, {self._options.max_size:,} bytes.")
+
+def _teach(account: Account, raw: bytes, label: str | None, move: Move | None) -> bool:
+    """Follow a move, or else give or remove a label. Return whether a label changed."""
+    try:
+        if move:
+            return learn_from_move(account, raw, move, origin="spamd")
+        if label:
+            return add_message(account, raw, label, origin="spamd").action.changed > 0
+        return forget_message(account, raw).changed > 0
+    except NotStoredError:
+        return False

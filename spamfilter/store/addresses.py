@@ -8,20 +8,22 @@ from spamfilter.store.schema import accounts, addresses
 _WITH_NAMES = sa.select(addresses.c.address, accounts.c.name).join(accounts)
 
 
-def account_name(connection: sa.Connection, address: str) -> str | None:
-    """Return the name of the account that has the address, if one has."""
-    row = connection.execute(_WITH_NAMES.where(addresses.c.address == address)).first()
-    return row.name if row else None
+def holders(connection: sa.Connection, address: str) -> list[str]:
+    """Return the names of the accounts that have the address, in order."""
+    query = _WITH_NAMES.where(addresses.c.address == address).order_by(accounts.c.name)
+    return [row.name for row in connection.execute(query)]
 
 
-def account_names(connection: sa.Connection) -> dict[str, str]:
-    """Return the name of each address's account, in the order of those names."""
-    rows = connection.execute(_WITH_NAMES.order_by(accounts.c.name, addresses.c.address))
-    return {row.address: row.name for row in rows}
+def by_account(connection: sa.Connection) -> dict[str, list[str]]:
+    """Return the addresses of each account that has any, in the order of their names."""
+    found: dict[str, list[str]] = {}
+    for row in connection.execute(_WITH_NAMES.order_by(accounts.c.name, addresses.c.address)):
+        found.setdefault(row.name, []).append(row.address)
+    return found
 
 
 def add(tx: Transaction, address: str) -> None:
-    """Give the account an address that no account has."""
+    """Give the account an address that it does not have."""
     tx.execute(addresses.insert().values(address=address, account_id=tx.account_id))
 
 

@@ -22,7 +22,7 @@ DERIVED = (
 # A damaged row of these tables can go without asking, as it holds nothing that a person gave.
 EXPENDABLE_TABLES = {*DERIVED, "model_blocks", "training_records", "pending_work", "sessions"}
 EXPENDABLE_TABLES |= {"runs", "verdict_changes", "site_models", "site_tokens", "site_weighings"}
-EXPENDABLE_TABLES |= {"password_links", "delivery_counts", "digests"}
+EXPENDABLE_TABLES |= {"password_links", "delivery_counts", "digests", "sightings"}
 EXPENDABLE_TABLES |= {"list_sizes", "search_checksums"}
 # These tables are mended value by value. A row that has lost its bytes is a damaged message.
 MENDED_TABLES = {"accounts", "messages", "contents"}

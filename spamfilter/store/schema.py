@@ -97,7 +97,7 @@ addresses = Table(
     "addresses",
     metadata,
     Column("address", Text, primary_key=True),  # as `canonical_recipient` spells it
-    owner(),
+    owner(primary_key=True),
 )
 
 api_tokens = Table(

@@ -40,6 +40,7 @@ def add_accounts(home):
         recipe("account_domains", "accounts.md")
         + recipe("site_model = true", "site-model.md")
         + 'workers = 1\nnightly_at = "off"\n'
+        + recipe("trusted_clients =").replace("mailstore", "daemon")  # whom Postfix runs as here
     )
     for line in recipe("address add", "accounts.md").splitlines():
         if not line.endswith("alice@example.net"):  # here, that is her namesake
@@ -74,11 +75,14 @@ def running_site(need_program):
         spamc = f"{need_program('spamc')} -d 127.0.0.1 -p {spamd}"
         dovecot = SiteDovecot(need_program("dovecot"), base / "dovecot", spamc)
         postfix = Postfix(root, base / "postfix", dovecot.lmtp_port, spamc)
-        with_milter = recipe("milters=inet:127.0.0.1:7831")
+        with_milter = recipe("milters = { inet")
+        postfix.add_service("plain", "smtp inet n - y - - smtpd\n")
         postfix.add_service("milter", with_milter.replace("7831", milter))
+        alone = with_milter.replace("  -o cleanup_service_name=unstamp\n", "")
+        postfix.add_service("milter alone", alone.replace("7831", milter))
         postfix.add_service("milter down", with_milter.replace("7831", str(free_port())))
         postfix.add_service("content filter", recipe("content_filter"))
-        beside = recipe("11332").replace(":7831\n", f":{prefixed}\n")
+        beside = recipe("11332").replace(":7831,", f":{prefixed},")
         postfix.add_service("side by side", beside.replace(":11332,", f":{milter},"))
         stack.enter_context(dovecot.running())
         stack.enter_context(postfix.running())
@@ -91,7 +95,7 @@ def running_site(need_program):
 def site(running_site, home, monkeypatch):
     """The site, whose store the command line now uses. Its logs are shown if a test fails."""
     monkeypatch.setenv("SPAMFILTER_HOME", str(running_site.base / "home"))
-    running_site.dovecot.install_scripts(stamping=False)
+    running_site.dovecot.install_scripts(stamping=True)
     yield running_site
     for log in running_site.base.glob("*/log"):
         print(log.read_text())

@@ -7,10 +7,12 @@ from contextlib import closing
 
 import pytest
 
+from spamfilter.mail.verdict_headers import verdict_header_names
 from tests.support.command_line import run_json
 from tests.support.imap.dovecot import wait_until
 from tests.support.made_up import message
 from tests.support.recipes import recipe
+from tests.support.servers import free_port
 
 ALICE, NAMESAKE = "alice@example.org", "alice@example.net"
 FORGED = b"X-Spam-Flag: YES\nx-spam-status: Yes,\n\tscore=9\nX-SPAM-FLAG : YES\n"
@@ -20,15 +22,20 @@ def verdict_names(copy):
     return re.findall(rb"(?im)^x-spam-([\w-]+)", copy)
 
 
+@pytest.fixture(autouse=True)
+def only_filing(site):
+    site.dovecot.install_scripts(stamping=False)
+
+
 def test_the_milter_replaces_forged_headers_and_scores_the_bytes_that_were_sent(site, sign_in):
     raw = b"Organization:caf\xe9\n\tmeeting\n" + message("ham", 110) + b".\n" + b"lunch\n" * 20_000
-    site.postfix.send("milter", FORGED + raw, ALICE)
+    site.postfix.send("milter alone", FORGED * 150 + raw, ALICE)
 
     folder, copy = sign_in(ALICE).received(raw)
 
     assert (folder, verdict_names(copy)) == ("INBOX", [b"Checker-Version", b"Level", b"Status"])
     assert copy.endswith(raw.replace(b"\n", b"\r\n"))
-    (expected,) = run_json("--account", ALICE, "classify", "-", given=FORGED + raw)
+    (expected,) = run_json("--account", ALICE, "classify", "-", given=FORGED * 150 + raw)
     score = float(re.search(rb"log-odds=(\S+)", copy)[1])
     assert score == pytest.approx(expected["score"], abs=1e-6)
 
@@ -38,7 +45,7 @@ def test_the_milter_replaces_forged_headers_and_scores_the_bytes_that_were_sent(
     [
         ("milter", 120, False, ["INBOX", "INBOX"]),
         ("content filter", 121, False, ["Junk", "INBOX"]),
-        ("milter down", 122, True, ["Junk", "INBOX"]),
+        ("plain", 122, True, ["Junk", "INBOX"]),
     ],
     ids=["the milter's mildest", "the content filter's own", "Dovecot's own"],
 )
@@ -54,11 +61,40 @@ def test_the_milter_lets_mail_through_a_damaged_store(site, sign_in):
     with closing(sqlite3.connect(file, timeout=60, isolation_level=None)) as store:
         store.execute("ALTER TABLE accounts RENAME TO lost")
         try:
-            site.postfix.send("milter", raw, ALICE)
+            site.postfix.send("milter alone", FORGED + raw, ALICE)
         finally:
             store.execute("ALTER TABLE lost RENAME TO accounts")
     folder, copy = sign_in(ALICE).received(raw)
     assert (folder, verdict_names(copy)) == ("INBOX", [])
+
+
+def test_postfix_removes_a_forged_verdict_while_the_milter_is_down(site, sign_in):
+    attached = FORGED + message("spam", 126)
+    raw = b"Message-ID: <126@example.com>\nContent-Type: message/rfc822\n\n" + attached
+    site.postfix.send("milter down", FORGED + raw, ALICE)
+    folder, copy = sign_in(ALICE).received(raw)
+    header, _, body = copy.partition(b"\r\n\r\n")
+    assert (folder, verdict_names(header)) == ("INBOX", [])
+    assert verdict_names(body) == verdict_names(attached)
+
+
+def test_dovecot_removes_a_forged_verdict_while_spamd_is_down(site, sign_in):
+    site.dovecot.install_scripts(stamping=True)
+    raw, script = message("ham", 127), site.dovecot.sieve / "ask-spamd"
+    working = script.read_text()
+    script.write_text(working.replace(site.spamd_port, f"{free_port()} --connect-retries 1"))
+    try:
+        site.postfix.send("plain", FORGED + raw, ALICE)
+        folder, copy = sign_in(ALICE).received(raw)
+    finally:
+        script.write_text(working)
+    assert (folder, verdict_names(copy)) == ("INBOX", [])
+
+
+@pytest.mark.parametrize("words", ["deleteheader", "IGNORE", "remove_header"])
+def test_a_recipe_that_removes_verdict_headers_names_them_all(words):
+    for name in verdict_header_names("X-Spam"):
+        assert name.removeprefix("x-spam-") in recipe(words).lower()
 
 
 def test_the_content_filter_expands_an_alias_once(site, sign_in):

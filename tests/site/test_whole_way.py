@@ -1,8 +1,17 @@
-"""From SMTP through Postfix, the milter and Dovecot to a mail client, and back to the store."""
+"""From SMTP through Postfix and Dovecot to mail clients, and back to the store."""
 
+import re
+
+import pytest
+
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.importers import Mail
 from tests.support.command_line import run, run_json
-from tests.support.made_up import message
+from tests.support.made_up import labelled_mail, message
 from tests.support.recipes import recipe
+from tests.support.steps import train_on
+
+ALICE = "alice@example.org"
 
 
 def labels(name):
@@ -10,28 +19,50 @@ def labels(name):
     return stats["spam"], stats["ham"]
 
 
-def test_mail_is_filed_for_the_right_person_whose_moves_teach_their_account(site, sign_in):
-    alice, namesake = sign_in("alice@example.org"), sign_in("alice@example.net")
-    spam, ham = message("spam", 100), message("ham", 100)
+def test_three_people_find_one_message_where_their_own_labels_and_rules_put_it(site, sign_in):
+    logins = ["ann@example.net", "ben@example.net", "cy@example.net"]
+    opposite = {"spam": "ham", "ham": "spam"}
+    with Store.open() as store:
+        accounts = [store.add_account(login) for login in logins]
+        for account in accounts:
+            account.change_settings({"site_model": False})
+        train_on(accounts[0], labelled_mail())
+        train_on(accounts[1], [Mail(m.source, m.raw, opposite[m.label]) for m in labelled_mail()])
+    ann, ben, cy = people = list(map(sign_in, logins))
 
-    for raw in (spam, ham):
-        site.postfix.send("milter", raw, "Info+shop@example.org")
-        site.postfix.send("milter", raw, namesake.login)
+    def outcome(raw):
+        site.postfix.send("plain", b"X-Spam-Flag: YES\n" + raw, *logins, "postmaster@example.net")
+        found = []
+        for person in people:
+            folder, copy = person.received(raw)
+            (own,) = run_json("--account", person.login, "classify", "-", given=copy)
+            (shown,) = re.findall(rb"log-odds=(\S+)", copy)
+            assert float(shown) == pytest.approx(own["score"], abs=1e-6)
+            found.append((folder, own["verdict"]))
+        return found
 
-    assert [alice.received(raw)[0] for raw in (spam, ham)] == ["Junk", "INBOX"]
-    assert [namesake.received(raw)[0] for raw in (spam, ham)] == ["INBOX", "Junk"]
+    first = message("spam", 200)
+    assert outcome(first) == [("Junk", "spam"), ("INBOX", "ham"), ("INBOX", "unsure")]
 
-    alice.drag(spam, "INBOX")
-    assert (labels(alice.login), labels(namesake.login)) == ((30, 31), (30, 30))
-    alice.drag(spam, "Junk")
-    assert labels(alice.login) == (31, 30)
-    alice.client.create_folder("Trash")
-    alice.drag(spam, "Trash")
-    assert labels(alice.login) == (31, 30)
+    second = message("spam", 201)
+    sender = re.search(rb"(?m)^From: .*?([\w.]+@[\w.]+)", second)[1].decode()
+    run("--account", ann.login, "senders", "allow", sender)
+    run("--account", cy.login, "senders", "block", sender)
+    assert outcome(second) == [("INBOX", "ham"), ("INBOX", "ham"), ("Junk", "spam")]
+
+    ann.drag(first, "Receipts")
+    ben.drag(first, "Junk", "APPEND delete")
+    assert list(map(labels, logins)) == [(30, 31), (31, 30), (0, 0)]
+
+
+def test_an_alias_reaches_its_person_and_a_newcomer_borrows_from_the_site(site, sign_in):
+    alice, spam = sign_in(ALICE), message("spam", 100)
+    site.postfix.send("plain", spam, "Info+shop@example.org")
+    assert alice.received(spam)[0] == "Junk"
 
     # A newcomer's account is made by their first message, and knows nothing yet.
     newcomer, first = sign_in("o'brien@example.org"), message("spam", 101)
-    site.postfix.send("milter", first, newcomer.login)
+    site.postfix.send("plain", first, newcomer.login)
     folder, copy = newcomer.received(first)
     assert (folder, b"verdict=unsure" in copy) == ("INBOX", True)
     assert labels(newcomer.login) == (0, 0)
@@ -40,15 +71,12 @@ def test_mail_is_filed_for_the_right_person_whose_moves_teach_their_account(site
 
     later = message("spam", 102), message("ham", 102)
     for raw in later:
-        site.postfix.send("milter", raw, newcomer.login)
+        site.postfix.send("plain", raw, newcomer.login)
     assert [newcomer.received(raw)[0] for raw in later] == ["Junk", "INBOX"]
     assert labels(newcomer.login) == (0, 0)
 
 
 def test_the_manuals_test_string_reaches_junk(site, sign_in):
-    alice, raw = (
-        sign_in("alice@example.org"),
-        message("ham", 103, recipe("GTUBE-STANDARD", "getting-started.md")),
-    )
-    site.postfix.send("milter", raw, alice.login)
-    assert alice.received(raw)[0] == "Junk"
+    raw = message("ham", 103, recipe("GTUBE-STANDARD", "getting-started.md"))
+    site.postfix.send("plain", raw, ALICE)
+    assert sign_in(ALICE).received(raw)[0] == "Junk"

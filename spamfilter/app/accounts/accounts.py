@@ -138,14 +138,14 @@ class Store:
         return [Account(self.database, account_id, name) for name, account_id in ids.items()]
 
     def find_account(self, name: str) -> Account | None:
-        """Return the account of exactly that name, if there is one."""
-        return next((account for account in self.accounts() if account.name == name), None)
+        """Return the account of that name, in any letter case, if there is one."""
+        return named(self.accounts(), name)
 
     def account(self, name: str | None = None) -> Account:
         """Return the named account, or the default one, which is made when first needed."""
         if found := self.find_account(name or DEFAULT_ACCOUNT):
             return found
-        if name and name != DEFAULT_ACCOUNT:
+        if name and name.casefold() != DEFAULT_ACCOUNT:
             raise NotFoundError(
                 f"There is no account {name!r}. See `spamfilter account list`, "
                 "or make it with `spamfilter account add`."
@@ -159,7 +159,7 @@ class Store:
                 "An account's name is 1 to 100 letters, digits or . _ @ + ' -, "
                 "and starts with a letter or digit."
             )
-        if self.find_account(name):
+        if any(account.name == name for account in self.accounts()):
             raise SpamFilterError(f"The account {name!r} already exists. Choose another name.")
         return self._create(name)
 
@@ -169,9 +169,9 @@ class Store:
             account_id = ids.get(name)  # another process may be first
             if account_id is None:
                 _refuse_clash(name, ids)
-                if holder := addresses.account_name(connection, canonical_recipient(name)):
+                if holders := addresses.holders(connection, canonical_recipient(name)):
                     raise SpamFilterError(
-                        f"Mail for {name} belongs to the account {holder!r}. Take the address "
+                        f"Mail for {name} belongs to the account {holders[0]!r}. Take the address "
                         "from there first, with `spamfilter account address remove`."
                     )
                 tx = accounts.create(connection, name)
@@ -185,6 +185,13 @@ class Store:
                 staleness.start(replace(tx, site=self.database.site))
                 account_id = tx.account_id
         return Account(self.database, account_id, name)
+
+
+def named(among: Iterable[Account], name: str) -> Account | None:
+    """Return the account of exactly that name, or the only one that differs in letter case."""
+    folded = name.casefold()
+    alike = [account for account in among if account.name.casefold() == folded]
+    return alike[0] if len(alike) == 1 else next((a for a in alike if a.name == name), None)
 
 
 def _refuse_clash(name: str, taken: Iterable[str]) -> None:

@@ -9,7 +9,7 @@ from spamfilter.store.locks import lock
 
 
 def add_address(account: Account, written: str) -> str:
-    """Make mail for the address belong to the account, and return the address as it is kept."""
+    """Give the account an address, which others may have too, and return it as it is kept."""
     address = canonical_recipient(written)
     if not is_address(address):
         raise SpamFilterError(
@@ -23,15 +23,9 @@ def add_address(account: Account, written: str) -> str:
                     f"{address} is the name of another account, which gets its mail. "
                     "Remove that account first, with `spamfilter account remove`."
                 )
-        holder = addresses.account_name(tx.connection, address)
-        if holder is None:
+        if account.name not in addresses.holders(tx.connection, address):
             addresses.add(tx, address)
             staleness.mark(tx)  # unverified mail from it loses any allow rule
-        elif holder != account.name:
-            raise SpamFilterError(
-                f"{address} belongs to the account {holder!r}. "
-                "Take it from there first, with `spamfilter account address remove`."
-            )
     return address
 
 
@@ -48,7 +42,14 @@ def remove_address(account: Account, written: str) -> str:
     return address
 
 
-def all_addresses(store: Store) -> dict[str, str]:
-    """Return the name of each address's account, in the order of those names."""
+def holders_of(store: Store, address: str) -> list[Account]:
+    """Return the accounts that were given an address, as it is kept."""
     with store.database.transaction() as connection:
-        return addresses.account_names(connection)
+        names = addresses.holders(connection, address)
+    return [account for account in store.accounts() if account.name in names]
+
+
+def all_addresses(store: Store) -> dict[str, list[str]]:
+    """Return the addresses of each account that has any, in the order of their names."""
+    with store.database.transaction() as connection:
+        return addresses.by_account(connection)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
+from spamfilter.app.delivery.clients import Client
 from spamfilter.app.delivery.service import Recipient
 from spamfilter.errors import for_log
 from spamfilter.mail import MAX_MESSAGE_BYTES
@@ -33,9 +34,9 @@ class ServerOptions:
     max_connections: int = 256
     timeout: float = 30
 
-    def recipient(self, user: str | None) -> Recipient:
-        """Return the user as a recipient of this server."""
-        return Recipient(user, self.account, self.strict_users)
+    def recipient(self, user: str | None, client: Client | None) -> Recipient:
+        """Return the user whom a client names as a recipient of this server."""
+        return Recipient(user, self.account, self.strict_users, client)
 
 
 class Connections(ABC):

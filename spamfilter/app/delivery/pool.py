@@ -14,11 +14,13 @@ from contextlib import suppress
 from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
-from spamfilter.app.delivery.service import Destination, FilterService, Recipient
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.delivery.service import FilterService
 from spamfilter.app.parallel import start_worker
 from spamfilter.errors import SpamFilterError, for_log
 
 R = TypeVar("R")
+T = TypeVar("T")
 
 LENGTH = struct.Struct("!Q")  # of the pickle that follows it
 DIED = (OSError, asyncio.IncompleteReadError)
@@ -41,19 +43,14 @@ class Pool:
         for process in self._processes:
             self._idle.put_nowait(process)
 
-    async def run(
-        self,
-        work: Callable[[Destination, bytes], R],
-        recipient: Recipient,
-        load: Callable[[], bytes],
-    ) -> R:
-        """Return `work(the recipient's destination, load())`. `work` must pickle.
+    async def run(self, work: Callable[[Store, T], R], load: Callable[[], T]) -> R:
+        """Return `work(the store, load())`. `work` must pickle.
 
         The message waits where the door has it until a process is free.
         """
         process = await self._idle.get()
         try:
-            request = pickle.dumps((work, recipient, load()))
+            request = pickle.dumps((work, load()))
         except BaseException:
             self._idle.put_nowait(process)
             raise
@@ -126,15 +123,10 @@ def _serve(connection: socket.socket) -> None:
             answer = _run(service, *pickle.load(requests))
 
 
-def _run(
-    service: FilterService,
-    work: Callable[[Destination, bytes], object],
-    recipient: Recipient,
-    raw: bytes,
-) -> object:
+def _run(service: FilterService, work: Callable[[Store, T], object], given: T) -> object:
     try:
-        with service.destination(recipient) as destination:
-            return work(destination, raw)
+        with service.store() as store:
+            return work(store, given)
     except SpamFilterError as error:
         return error
     except Exception as fault:  # its place is known only in this process

@@ -8,10 +8,12 @@ from spamfilter.app.messages.query import parse_query
 from spamfilter.errors import SpamFilterError
 from spamfilter.store import messages, pending
 from spamfilter.store.database import Transaction
-from spamfilter.store.deliveries import records
+from spamfilter.store.deliveries import records, sightings
 from spamfilter.store.deliveries.records import DeliveryRecord, Envelope
 from spamfilter.store.pending import Work
 from spamfilter.terms import NOBODY, now
+
+SIGHTINGS_KEPT = timedelta(days=30)  # about as long as mail waits in a Trash
 
 
 def own_deliveries(
@@ -42,6 +44,7 @@ def has_deliveries(account: Account) -> bool:
 def delete_expired_records(account: Account) -> None:
     """Delete the account's records that are past `record_days`, and those of no account."""
     with account.write() as tx:
+        sightings.delete_before(tx, now() - SIGHTINGS_KEPT)
         deleted = 0
         for whose in (tx, Transaction(tx.connection, NOBODY)):
             days = load_settings(whose).record_days

@@ -1,24 +1,28 @@
 """A verdict in the terms that mail servers know: points, of which five make spam."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
+
+import numpy as np
 
 from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.delivery.service import Destination
 from spamfilter.app.preparation import HEADING_LENGTH
 from spamfilter.app.scoring.classifier import LoadedMessage
 from spamfilter.app.scoring.explanation import Explainer
+from spamfilter.app.scoring.score import EVIDENCE
 from spamfilter.app.scoring.verdicts import Result
 from spamfilter.mail import identity_of
 from spamfilter.mail.addressing import header_id_in
 from spamfilter.mail.verdict_headers import REQUIRED_POINTS, Stamp
 from spamfilter.store.deliveries.records import DeliveryRecord
-from spamfilter.terms import Verdict
+from spamfilter.terms import NOBODY, Verdict
 
 RECORDED_TERMS = 10
-MILDER_TERM = "recipients:another's milder verdict"
+SHARED_TERM = "recipients:one verdict for several accounts"
+MILDEST_FIRST: list[str] = [Verdict.HAM, Verdict.UNSURE, Verdict.SPAM]
 
 
 class Delivered(NamedTuple):
@@ -27,6 +31,7 @@ class Delivered(NamedTuple):
     stamp: Stamp
     account_name: str | None  # None where the recipient has no account
     header_id: str
+    voter: int | None = None  # the id of the account that scored it, if that has an opinion
     account_id: int | None = None
     identity: str = ""  # empty where no record is kept
     sender: str = ""
@@ -35,11 +40,11 @@ class Delivered(NamedTuple):
     recipient: str = ""
     found_in_junk: bool = False
 
-    def addressed(self, recipient: str | None, stamp: Stamp) -> "Delivered":
-        """Return it with its recipient, and the stamp that the shared copy really got."""
-        terms = self.terms
-        if terms and stamp != self.stamp:
-            terms = [(MILDER_TERM, stamp.score - self.stamp.score), *terms]
+    def addressed(self, recipient: str | None, verdict: str) -> "Delivered":
+        """Return it with its recipient, and the verdict that its copy got. Its score stays."""
+        stamp, terms = self.stamp._replace(verdict=verdict), self.terms
+        if self.account_id and stamp != self.stamp:
+            terms = [(SHARED_TERM, 0.0), *terms]
         named = ascii(recipient)[1:-1] if recipient and not recipient.isprintable() else recipient
         return self._replace(stamp=stamp, terms=terms, recipient=(named or "")[:HEADING_LENGTH])
 
@@ -58,18 +63,27 @@ def deliver(destination: Destination, raw: bytes, why: Explainer | None = None) 
     message, (result,) = why.message, why.scores.results()
     stamp, header_id = stamp_for(result, message.settings), header_id_in(message.parsed.fields)
     name = None if is_fallback else account.name
+    voter = account.id if account.id != NOBODY and _has_opinion(why, result) else None
     if not message.settings.record_days:
-        return Delivered(stamp, name, header_id)
+        return Delivered(stamp, name, header_id, voter)
     return Delivered(
         stamp,
         name,
         header_id,
+        voter,
         account_id=None if is_fallback else account.id,
         identity=identity_of(raw),
         sender=message.parsed.sender_address[:HEADING_LENGTH],
         subject="" if is_fallback else message.parsed.subject[:HEADING_LENGTH],
         terms=[] if is_fallback else why.strongest(RECORDED_TERMS),
     )
+
+
+def _has_opinion(why: Explainer, result: Result) -> bool:
+    """Return whether the verdict rests on anything. Without labels, mail is unsure by default."""
+    (sender,) = why.scores.inputs.senders
+    is_informed = np.any(why.scores.terms[EVIDENCE].informed)
+    return bool(result.verdict != Verdict.UNSURE or is_informed or sender.trust)
 
 
 def classify_for_delivery(destination: Destination, raw: bytes) -> Stamp:
@@ -91,7 +105,16 @@ def stamp_for(result: Result, settings: Settings) -> Stamp:
     return Stamp(result.verdict, points, result.probability, result.score, pretence)
 
 
-def mildest(stamps: Iterable[Stamp]) -> Stamp:
-    """Return ham before unsure before spam, and among equals the one with the fewest points."""
-    order: list[str] = [Verdict.HAM, Verdict.UNSURE, Verdict.SPAM]
-    return min(stamps, key=lambda stamp: (order.index(stamp.verdict), stamp.points, stamp.score))
+def common_stamp(copies: Sequence[Delivered]) -> Stamp:
+    """Return the stamp of a message that all these accounts get the same bytes of.
+
+    Several get the mildest verdict among those with an opinion, and no figures, from which one
+    recipient could read another's model.
+    """
+    if len(copies) == 1:
+        return copies[0].stamp
+    # An account's own verdict comes last, to replace the one that it gave as the fallback.
+    in_order = sorted(copies, key=lambda copy: copy.account_name is not None)
+    votes = {copy.voter: copy.stamp.verdict for copy in in_order if copy.voter}
+    verdict = min(votes.values(), key=MILDEST_FIRST.index, default=Verdict.UNSURE.value)
+    return Stamp(verdict, REQUIRED_POINTS if verdict == Verdict.SPAM else 0.0)

@@ -92,11 +92,14 @@ def signed(key: str, raw: bytes) -> bytes:
 
 
 def own_addresses(account: Account) -> list[str]:
-    """Return the addresses to which the account's digest may go, the likeliest first."""
+    """Return the addresses to which the account's digest may go, the likeliest first.
+
+    One that it shares is left out, as colleagues would read the digest and could follow its links.
+    """
     with account.read() as tx:
-        holders = addresses.account_names(tx.connection)
-    name = account.name.lower()
-    given = [address for address, holder in holders.items() if holder == account.name]
+        everybodys = addresses.by_account(tx.connection)
+    name, its = account.name.lower(), everybodys.pop(account.name, [])
+    given = sorted(set(its).difference(*everybodys.values()))
     given.sort(key=lambda address: address.rpartition("@")[0] != name)
     return list(dict.fromkeys([name, *given] if is_address(name) else given))
 
@@ -109,13 +112,15 @@ def _own_address(account: Account) -> str:
     own, chosen = own_addresses(account), account.settings().digest_address
     if not own:
         raise SpamFilterError(
-            f"{account.name} has no address. Add one with `spamfilter account address add`."
+            f"{account.name} has no address of its own. "
+            "Add one with `spamfilter account address add`."
         )
     if not chosen:
         chosen = account.change_settings({"digest_address": own[0]}).digest_address
     if chosen not in own and canonical_recipient(chosen) not in own:
         raise SpamFilterError(
-            f"{chosen} is not an address of {account.name}. Set digest_address to one that is."
+            f"{chosen} is not an address of {account.name} alone. "
+            "Set digest_address to one that is."
         )
     if not (address := normal_address(chosen)).isascii():
         raise SpamFilterError(f"A digest cannot go to {chosen}. Choose an address in ASCII.")

@@ -32,6 +32,7 @@ class Login:
     secret: str = field(repr=False)  # the password or, with `oauth`, a token command or grant
     oauth: bool = False
     oauth_provider: str | None = None  # who gave the grant
+    is_added: bool = False  # it is that of a stored mailbox, whose server was allowed then
 
     @classmethod
     def typed(
@@ -95,9 +96,10 @@ def host_and_port(text: str) -> tuple[str, int | None]:
 def check_allowed(store: Store, login: Login) -> None:
     """Refuse a server that the operator has not allowed, before any look-up.
 
-    Otherwise one user could make this machine call any address that it can reach.
+    Otherwise one user could make this machine call any address that it can reach. Where no
+    server is listed, a mailbox goes on working however many accounts come after it.
     """
-    if not store.config.imap_hosts and len(store.accounts()) < 2:
+    if not store.config.imap_hosts and (login.is_added or len(store.accounts()) < 2):
         return
     try:
         allowed = [host_and_port(entry) for entry in store.config.imap_hosts]
@@ -107,5 +109,6 @@ def check_allowed(store: Store, login: Login) -> None:
     if (login.host, login.port) not in allowed and not (usual and (login.host, None) in allowed):
         raise LoginError(
             f"{login.address} is not among the IMAP servers that may be reached from here. "
-            "Whoever runs this spamfilter can add it to the setting imap_hosts."
+            "Whoever runs this spamfilter can add it to the setting imap_hosts, "
+            "which must list every server that is in use."
         )

@@ -48,3 +48,14 @@ digests = Table(
     Column("last_record_id", BigInteger, nullable=False),
     Column("error", Text),
 )
+
+# Where a mail server last saw a message that its owner moved, uploaded or deleted.
+sightings = Table(
+    "sightings",
+    metadata,
+    owner(primary_key=True),
+    Column("identity", Text, primary_key=True),
+    flag("in_junk"),  # else in a folder for good mail
+    flag("only_uploaded"),  # so its original may still lie elsewhere
+    Column("seen_at", Moment, nullable=False),
+)

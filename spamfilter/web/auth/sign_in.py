@@ -68,7 +68,7 @@ def owner_link(app: Flask, account: Account) -> str:
 def password_is_right(name: str, password: str) -> bool:
     """Return whether this is the account's password, within the limit on guesses."""
     throttle: Throttle = current_app.extensions["throttle"]
-    guesser = request.remote_addr or "", name[:MAX_NAME_LENGTH]
+    guesser = request.remote_addr or "", name.casefold()[:MAX_NAME_LENGTH]
     account = g.store.find_account(name)
     try:
         throttle.attempt(*guesser)

@@ -76,7 +76,7 @@ def addresses() -> ResponseReturnValue:
     """Give an account the form's `address`, or take the one in `remove` from it."""
     account, removed = _named(), request.form.get("remove")
     written = removed or request.form.get("address", "")
-    address = operators.change_address(account, written, remove=bool(removed))
+    address = operators.change_address(g.store, account, written, remove=bool(removed))
     belongs = "no longer belongs" if removed else "belongs"
     return _done("address", account, f"Mail for {address} {belongs} to {account.name}.")
 
@@ -102,13 +102,10 @@ def _done(action: str, account: Account, notice: str | None) -> ResponseReturnVa
 
 
 def _page(**more: str) -> str:
-    addresses = defaultdict(list)
-    for address, holder in all_addresses(g.store).items():
-        addresses[holder].append(address)
     return render_template(
         "operator.html",
         states=operators.account_states(g.store),
-        addresses=addresses,
+        addresses=defaultdict(list, all_addresses(g.store)),
         nights=operators.latest_nights(g.store),
         link_days=credentials.LINK_LIFETIME.days,
         now=now(),

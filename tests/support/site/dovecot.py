@@ -22,13 +22,14 @@ postmaster_address = postmaster@example.org
 auth_username_chars =
 mail_location = maildir:~/Maildir
 mail_fsync = never
+first_valid_uid = 1
 passdb {{
   driver = static
   args = password=secret
 }}
 userdb {{
   driver = static
-  args = uid=nobody gid=nogroup home={base}/mail/%u allow_all_users=yes
+  args = uid=mail gid=mail home={base}/mail/%u allow_all_users=yes
 }}
 service imap-login {{
   inet_listener imap {{
@@ -53,23 +54,21 @@ class SiteDovecot:
         self.sieve, self.conf = base / "sieve", base / "conf"
         self.sieve.mkdir(parents=True)
         (base / "mail").mkdir()
-        shutil.chown(base / "mail", "nobody")
+        shutil.chown(base / "mail", "mail")
         printed = recipe("imapsieve_mailbox1").replace("/etc/dovecot", str(base))
         self.conf.write_text(CONFIG.format(**vars(self)) + printed)
-        (self.sieve / "ask-spamd").write_text(recipe("$USER").replace("/usr/bin/spamc", spamc))
-        (self.sieve / "ask-spamd").chmod(0o755)
-        (self.sieve / "spam.sieve").write_text(recipe('"-L", "spam"'))
-        (self.sieve / "ham.sieve").write_text(recipe('"-L", "ham"'))
+        for name, words in (("ask-spamd", '-u "$USER"'), ("tell-spamd", "-L forget")):
+            (self.sieve / name).write_text(recipe(words).replace("/usr/bin/spamc", spamc))
+            (self.sieve / name).chmod(0o755)
+        (self.sieve / "learn.sieve").write_text(recipe("imap.cause"))
 
     def running(self):
         return group_running([self.program, "-F", "-c", self.conf], self.imap_port)
 
     def install_scripts(self, *, stamping):
-        """Write deliver.sieve with or without its `filter` line, and compile all scripts."""
-        script = recipe("fileinto")
-        (self.sieve / "deliver.sieve").write_text(
-            script if stamping else script.replace('filter "ask-spamd";\n', "")
-        )
+        """Write deliver.sieve, whole or only to file the mail, and compile all scripts."""
+        first, *middle, last = recipe("fileinto").splitlines(keepends=True)
+        (self.sieve / "deliver.sieve").write_text("".join([first, *middle * stamping, last]))
         for compiled in self.sieve.glob("*.svbin"):
             compiled.unlink()
         subprocess.run(["sievec", "-c", self.conf, self.sieve], check=True)
@@ -87,7 +86,8 @@ class Colleague:
         """The folder, UID and bytes of each copy of a message."""
         message_id = raw.partition(b"Message-ID: ")[2].partition(b"\n")[0].decode()
         found = []
-        for folder in ("INBOX", "Junk"):
+        listed = self.client.list_folders()
+        for folder in (name for flags, _, name in listed if rb"\Noselect" not in flags):
             self.client.select_folder(folder)
             uids = self.client.search(["HEADER", "Message-ID", message_id])
             fetched = self.client.fetch(uids, ["BODY.PEEK[]"])
@@ -100,7 +100,17 @@ class Colleague:
         ((folder, _, copy),) = self.copies(raw)
         return folder, copy
 
-    def drag(self, raw, target):
-        ((folder, uid, _),) = self.copies(raw)
+    def drag(self, raw, target, how="MOVE"):
+        """Move the message's only copy, by MOVE or by the commands that are named."""
+        ((folder, uid, copy),) = self.copies(raw)
+        if not self.client.folder_exists(target):
+            self.client.create_folder(target)
         self.client.select_folder(folder)
-        self.client.move([uid], target)
+        steps = {
+            "MOVE": lambda: self.client.move([uid], target),
+            "COPY": lambda: self.client.copy([uid], target),
+            "APPEND": lambda: self.client.append(target, copy),
+            "delete": lambda: (self.client.delete_messages([uid]), self.client.expunge()),
+        }
+        for step in how.split():
+            steps[step]()

@@ -22,7 +22,7 @@ meta_directory = {base}
 import_environment = MAIL_CONFIG LD_LIBRARY_PATH
 export_environment = MAIL_CONFIG LD_LIBRARY_PATH
 mail_owner = daemon
-setgid_group = mail
+setgid_group = news
 maillog_file = {base}/log
 maillog_file_prefixes = {base}
 myhostname = mx.example.org
@@ -66,7 +66,8 @@ class Postfix:
     def __init__(self, root, base, lmtp_port, spamc):
         """`root` is where the package's files lie, and `spamc` the command with spamd's port."""
         self.base, self.ports = base, {}
-        self._spamc, self._master = spamc, MASTER
+        self._spamc = spamc
+        self._master = MASTER + recipe("header_checks=").replace("/etc/postfix", str(base))
         # Copies, since the users that it runs as may not be let into the checkout.
         shutil.copytree(root / "usr/lib/postfix", base / "lib")
         (base / "sbin").mkdir()
@@ -79,6 +80,7 @@ class Postfix:
         (base / "queue/pid").mkdir()
         (base / "queue/maildrop").chmod(0o733)  # this postdrop is not set-gid
         main = MAIN.format(base=base, lmtp_port=lmtp_port) + recipe("_recipient_limit")
+        (base / "unstamp").write_text(recipe("IGNORE"))
         (base / "main.cf").write_text(main)
 
     def add_service(self, name, lines):

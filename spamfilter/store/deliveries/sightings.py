@@ -1,0 +1,37 @@
+"""Where a mail server last saw the messages that their owner moved, uploaded or deleted."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from spamfilter.store.bulk import insert
+from spamfilter.store.database import Transaction
+from spamfilter.store.deliveries.schema import sightings
+from spamfilter.terms import now
+
+
+class Sighting(NamedTuple):
+    """A row of `sightings`, where the columns are explained."""
+
+    in_junk: bool
+    only_uploaded: bool = False
+
+
+def last(tx: Transaction, identity: str) -> Sighting | None:
+    """Return where the message was last seen, if it was."""
+    query = sa.select(*sightings.c[Sighting._fields])
+    rows = tx.rows(query.where(tx.owns(sightings), sightings.c.identity == identity))
+    return next(map(Sighting._make, rows), None)
+
+
+def save(tx: Transaction, identity: str, sighting: Sighting) -> None:
+    """Note where the message is now."""
+    values = sighting._asdict() | {"seen_at": now()}
+    row = insert(tx, sightings).values(account_id=tx.account_id, identity=identity, **values)
+    tx.execute(row.on_conflict_do_update(index_elements=sightings.primary_key, set_=values))
+
+
+def delete_before(tx: Transaction, moment: datetime) -> None:
+    """Delete the sightings from before a time."""
+    tx.execute(sightings.delete().where(tx.owns(sightings), sightings.c.seen_at < moment))
