@@ -135,9 +135,8 @@ def networks(value: object) -> list[IPv4Network | IPv6Network]:
 def clients(value: object) -> list[str | IPv4Network | IPv6Network]:
     """Return Unix users, by name or number, and IP networks."""
     remedy = 'list Unix users, addresses or networks, such as ["mailstore", "10.0.0.0/8"]'
-    if isinstance(value, list):
-        value = list(map(str, value))
-    items = _items(str(value) if isinstance(value, int) else value, "(.+)", remedy)
+    typed = " ".join(map(str, value)) if isinstance(value, list) else str(value)
+    items = _items([typed.strip("[ ]")], "(.+)", remedy)  # Numbers count as text here.
     try:
         return [ip_network(item) if re.search(r"[:/]|^\d+\.", item) else item for item in items]
     except ValueError:
@@ -150,7 +149,7 @@ def _items(value: Any, pattern: str, remedy: str) -> list[str]:
     The list may be one text: JSON, what a shell leaves of JSON, or items between commas or spaces.
     """
     with suppress(ValueError, TypeError):
-        value = json.loads(value, parse_int=str)
+        value = json.loads(value)
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         value = " ".join(value)
     # Brackets around the whole text are a list's, unless they hold an IPv6 address.

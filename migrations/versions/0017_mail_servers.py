@@ -9,10 +9,13 @@ down_revision = "0015"
 
 def upgrade() -> None:
     """Widen the key of the addresses, and make the table of sightings."""
-    kept = op.get_bind().execute(sa.text("SELECT address, account_id FROM addresses")).all()
+    op.execute("CREATE TABLE old_addresses AS SELECT address, account_id FROM addresses")
     op.drop_table("addresses")
-    table = op.create_table("addresses", sa.Column("address", sa.Text, primary_key=True), _owner())
-    op.bulk_insert(table, [row._asdict() for row in kept])
+    op.create_table("addresses", sa.Column("address", sa.Text, primary_key=True), _owner())
+    op.execute("""
+        INSERT INTO addresses SELECT address, account_id FROM old_addresses
+        WHERE account_id IN (SELECT id FROM accounts)""")
+    op.drop_table("old_addresses")
     op.create_table(
         "sightings",
         _owner(),

@@ -21,6 +21,8 @@ from spamfilter.milter import protocol
 
 MAX_RECIPIENTS = 1_000  # as in Postfix
 MAX_RECIPIENT_BYTES = 1_000
+# Postfix reads the header again for each deletion, and gives a message up at about 10,000 of them.
+MAX_DELETIONS, MAX_FIELDS_READ = 5_000, 50_000_000
 
 _LINE_END = re.compile(rb"\r?\n")
 
@@ -74,7 +76,7 @@ class Session:
     def _begin_message(self) -> None:
         self._recipients: set[str] = set()
         self._forged: Counter[str] = Counter()
-        self._is_in_body = False
+        self._fields, self._is_in_body = 0, False
         # A message that cannot be checked is still read to its end, to remove its forged headers.
         self._fault: Exception | None = None
         self._spool.seek(0)
@@ -89,6 +91,7 @@ class Session:
         name, _, value = data.removesuffix(b"\0").partition(b"\0")
         if (lower := name.decode("latin-1").strip().lower()) in self._verdict_names:
             self._forged[lower] += 1
+        self._fields += 1
         colon = b":" if self._has_leading_space else b": "
         # The body comes with the line ends of SMTP, but a folded header comes with LF.
         self._write(name + colon + _LINE_END.sub(b"\r\n", value) + b"\r\n")
@@ -143,9 +146,10 @@ class Session:
         # The last header is deleted first, so that the others keep their numbers.
         deletions = [
             protocol.delete_header(name, place)
-            for name, count in self._forged.items()
-            for place in range(count, 0, -1)
+            for name in self._verdict_names
+            for place in range(self._forged[name], 0, -1)
         ]
+        del deletions[min(MAX_DELETIONS, MAX_FIELDS_READ // max(self._fields, 1)) :]
         space = " " if self._has_leading_space else ""
         insertions = [
             protocol.insert_header(name, space + value)

@@ -126,15 +126,22 @@ def test_addresses_are_added_listed_and_removed(database_url, monkeypatch):
         ("address add ann @a.test", "not an address"),
         ("address add ann a@a.test,b@a.test", "not an address"),
         ("address add cy cy@a.test", "no account 'cy'"),
-        ("address add bo@a.test ANN+x@a.test", "belongs to the account 'ann'"),
         ("address add ann Bo@a.test", "name of another account"),
         ("address remove bo@a.test ann@a.test", "has no address"),
         ("add Ann@a.test", "belongs to the account 'ann'"),
     ],
 )
-def test_an_address_has_one_account(command, words):
+def test_a_wrong_address_changes_nothing(command, words):
     for step in ("add ann", "add bo@a.test", "address add ann ann@a.test"):
         run(f"account {step}")
     result = run(f"account {command}")
     assert (result.exit_code, words in result.stderr) == (1, True)
     assert run("account address list").stdout.split()[2:] == ["ann", "ann@a.test"]
+
+
+def test_an_address_can_go_to_several_accounts_which_are_named_in_any_case():
+    for step in ("add ann", "add bo", "address add ANN info@a.test"):
+        run(f"account {step}")
+    assert "belongs to ann and bo." in run("account address add bo info@a.test").stdout
+    run("account address remove ann info@a.test")
+    assert run("account address list").stdout.split()[2:] == ["bo", "info@a.test"]

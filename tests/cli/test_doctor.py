@@ -98,3 +98,14 @@ def test_every_account_is_checked_unless_one_is_named(store):
         CliRunner().invoke(main, ["--account", "ann", "doctor"]).stdout.count("spamfilter train")
         == 1
     )
+
+
+def test_an_unused_default_account_is_left_out_beside_others(store):
+    def checked(*options):
+        printed = CliRunner().invoke(main, [*options, "doctor", "--json"]).stdout
+        return {json.loads(line)["account"] for line in printed.splitlines()} - {None}
+
+    default, _ = store.account(), store.add_account("ann")
+    assert (checked(), checked("--account", "default")) == ({"ann"}, {"default"})
+    add_mail(default, labelled_mail(1))
+    assert checked() == {"ann", "default"}

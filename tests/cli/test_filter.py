@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from spamfilter.app import preparation
+from spamfilter import mail
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.delivery import verdict
 from spamfilter.app.delivery.service import Destination
@@ -21,7 +21,8 @@ from tests.support.recipes import recipe
 from tests.support.steps import learn, train_on
 
 SPAM, HAM = message("spam", 100), message("ham", 100)
-AWKWARD = b"X-Spam-Flag: YES\r\n" + SPAM + b"\x00\xff\r\n\rno line end"
+UNFORGED = SPAM + b"\x00\xff\r\n\rno line end"
+AWKWARD = b"X-Spam-Flag: YES\r\n" + UNFORGED
 SPAMFILTER = str(Path(sys.executable).with_name("spamfilter"))
 
 
@@ -56,10 +57,10 @@ def run(tmp_path, capfdbinary, monkeypatch):
 
 
 @pytest.fixture
-def why_unchanged(run):
-    def warning(*arguments):
+def why_unchecked(run):
+    def warning(*arguments, left=UNFORGED):
         status, output, warnings = run(AWKWARD, *arguments)
-        assert (status, output) == (0, AWKWARD)
+        assert (status, output) == (0, left)
         return warnings
 
     return warning
@@ -81,11 +82,11 @@ def test_the_account_decides(run, database):
     assert b"verdict=unsure" in run(SPAM, "--account", "bo", "filter")[1]
 
 
-def test_a_header_prefix_and_a_wrong_one(run, why_unchanged, database):
+def test_a_header_prefix_and_a_wrong_one(run, why_unchecked, database):
     _, copy, _ = run(AWKWARD, "filter", "--header-prefix", "X-Mine-")
     assert b"X-Mine-Flag: YES" in copy and copy.endswith(AWKWARD)
     for wrong in (["--header-prefix"], ["--header-prefix", "X-A: b"]):
-        assert "such as X-Spamfilter" in why_unchanged("filter", *wrong)
+        assert "such as X-Spamfilter" in why_unchecked("filter", *wrong, left=AWKWARD)
 
 
 def test_a_stamped_copy_is_the_same_message(run, database):
@@ -94,59 +95,59 @@ def test_a_stamped_copy_is_the_same_message(run, database):
         assert not learn(store.account(), run(SPAM)[1], "spam").action.changed
 
 
-def test_a_missing_store_is_not_made(why_unchanged, home):
-    assert "missing" in why_unchanged()
+def test_a_missing_store_is_not_made(why_unchecked, home):
+    assert "missing" in why_unchecked()
     assert not home.exists()
 
 
-def test_a_missing_account_is_not_made(why_unchanged):
+def test_a_missing_account_is_not_made(why_unchecked):
     with Store.open() as store:
-        assert "no account 'default'" in why_unchanged()
-        assert "no account 'al'" in why_unchanged("--account", "al", "filter")
+        assert "no account 'default'" in why_unchecked()
+        assert "no account 'al'" in why_unchecked("--account", "al", "filter")
         assert store.accounts() == []
 
 
 @pytest.mark.parametrize(("revision", "reason"), [("0001", "out of date"), ("9999", "newer")])
-def test_a_store_of_another_version_is_left_alone(why_unchanged, database, revision, reason):
+def test_a_store_of_another_version_is_left_alone(why_unchecked, database, revision, reason):
     with closing(sqlite3.connect(database, isolation_level=None)) as store:
         store.execute("UPDATE alembic_version SET version_num = ?", [revision])
     before = database.read_bytes()
-    assert reason in why_unchanged()
+    assert reason in why_unchecked()
     assert database.read_bytes() == before
 
 
 @pytest.mark.parametrize("spared", [0, 8192])
-def test_a_damaged_store(why_unchanged, database, spared):
+def test_a_damaged_store(why_unchecked, database, spared):
     whole = database.read_bytes()
     database.write_bytes(whole[:spared].ljust(len(whole), b"?"))
-    assert "damaged" in why_unchanged()
+    assert "damaged" in why_unchecked()
 
 
-def test_a_locked_store(why_unchanged, database, monkeypatch):
+def test_a_locked_store(why_unchecked, database, monkeypatch):
     monkeypatch.setenv("SPAMFILTER_LOCK_TIMEOUT", "0.05")
     with closing(sqlite3.connect(database, isolation_level=None)) as holder:
         holder.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
-        assert "locked" in why_unchanged()
+        assert "locked" in why_unchecked()
 
 
-def test_a_broken_configuration(why_unchanged, database, home):
+def test_a_broken_configuration(why_unchecked, database, home):
     (home / "config.toml").write_text("not = [toml")
-    assert "config.toml" in why_unchanged()
+    assert "config.toml" in why_unchecked()
 
 
-def test_a_mistyped_command(why_unchanged, database):
-    assert "no arguments" in why_unchanged("filter", "--account", "bo")
+def test_a_mistyped_command(why_unchecked, database):
+    assert "no arguments" in why_unchecked("filter", "--account", "bo")
 
 
-def test_oversize_mail(why_unchanged, database, monkeypatch):
-    monkeypatch.setattr(preparation, "MAX_MESSAGE_BYTES", 100)
-    monkeypatch.setattr(command, "HELD_BYTES", 120)
-    assert "over the limit" in why_unchanged()
+def test_oversize_mail_is_judged_by_its_beginning(run, database, monkeypatch):
+    monkeypatch.setattr(mail, "MAX_MESSAGE_BYTES", len(SPAM))
+    monkeypatch.setattr(command, "HELD_BYTES", len(SPAM) + 20)
+    assert run(SPAM + HAM * 9) == (0, run(SPAM)[1] + HAM * 9, "")
 
 
-def test_a_bug_is_named_without_the_mail_that_it_quotes(why_unchanged, database, monkeypatch):
+def test_a_bug_is_named_without_the_mail_that_it_quotes(why_unchecked, database, monkeypatch):
     monkeypatch.setattr(verdict, "classify_for_delivery", lambda _, raw: raw.decode())
-    warning = why_unchanged()
+    warning = why_unchecked()
     assert "UnicodeDecodeError" in warning
     assert "Subject" not in warning
 
@@ -159,9 +160,9 @@ def test_the_filter_starts_without_pydantic(database):
     assert b"pydantic" not in ended.stderr
 
 
-def test_a_broken_installation(why_unchanged, database, monkeypatch):
+def test_a_broken_installation(why_unchecked, database, monkeypatch):
     monkeypatch.setitem(sys.modules, "spamfilter.app.accounts.accounts", None)
-    assert "ModuleNotFoundError" in why_unchanged()
+    assert "ModuleNotFoundError" in why_unchecked()
 
 
 @pytest.mark.parametrize(

@@ -240,3 +240,9 @@ def test_an_upgraded_store_knows_ordinary_mail_at_once_and_is_due_a_retrain(kept
 
     assert [t["evidence"] < 0 for t in why["tokens"] if t["field"] == "ordinary"] == [True]
     assert run_json("stats")[0]["retrain_due"]
+
+
+def test_a_released_stores_addresses_stay_and_can_be_shared(home):
+    given = "INSERT INTO addresses SELECT 'info@a.test', id FROM accounts WHERE name = 'other'"
+    open_kept(home, FORMATS[0].with_name("0013"), given)
+    assert "default and other" in run("account", "address", "add", "default", "info@a.test").stdout

@@ -111,13 +111,24 @@ def test_with_several_accounts_only_the_operators_hosts_are_reached(
     other = store.add_account("other")
     with monkeypatch.context() as patch:
         patch.setattr(socket, "getaddrinfo", lambda *_: pytest.fail("a name was looked up"))
-        for attempt in (lambda: mailboxes.add(store, other, login()), lambda: sync(mailbox)):
-            with pytest.raises(LoginError, match="imap_hosts"):
-                attempt()
+        with pytest.raises(LoginError, match="imap_hosts"):
+            mailboxes.add(store, other, login())
     monkeypatch.setenv("SPAMFILTER_IMAP_HOSTS", f"{HOST}:{dovecot.port}")
     assert sign_in(login())
     with pytest.raises(LoginError, match="imap_hosts"):
         sign_in(login(port=dovecot.starttls_port, starttls=True))
+
+
+def test_a_mailbox_outlasts_a_new_account_and_says_at_once_if_a_list_shuts_it_out(store, mailbox):
+    store.add_account("other")
+    sync(mailbox)
+    mailbox.change_secret(mailbox.login().secret)
+    assert mailbox.status().error is None
+
+    store.config.imap_hosts = ["imap.example.test"]
+    assert "imap_hosts" in mailbox.status().error
+    with pytest.raises(LoginError, match="imap_hosts"):
+        sync(mailbox)
 
 
 def test_a_host_that_is_listed_without_a_port_has_only_the_imap_ports(monkeypatch):

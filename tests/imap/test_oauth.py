@@ -113,7 +113,9 @@ def test_the_command_signs_in_keeps_the_newest_token_and_signs_in_again(
     assert "nothing new" in run("imap", "sync")
 
 
-def test_the_page_signs_in_once_for_each_start(store, account, client, person, provider):
+def test_the_page_signs_in_once_for_each_start(
+    store, account, client, person, provider, monkeypatch
+):
     def start(path="", **fields):
         page = client.post(f"/mailboxes{path}", data=fields).text
         assert "s3cret" not in page
@@ -140,4 +142,6 @@ def test_the_page_signs_in_once_for_each_start(store, account, client, person, p
     mailbox.test()
 
     store.add_account("other")
+    assert "signed in again" in back_at(start(f"/{mailbox.id}/sign-in"))
+    monkeypatch.setenv("SPAMFILTER_IMAP_HOSTS", "imap.example.test")
     assert "imap_hosts" in run("imap", "sign-in", status=1)

@@ -1,11 +1,12 @@
+import io
 import random
 import re
 
 import pytest
 
 from spamfilter.errors import SpamFilterError
-from spamfilter.mail import identity_of, parse
-from spamfilter.mail.verdict_headers import Stamp, stamped
+from spamfilter.mail import identity_of, parse, verdict_headers
+from spamfilter.mail.verdict_headers import Stamp, stamped, stamped_pieces
 from spamfilter.tokens import Tokenizer
 
 SPAM, UNSURE = Stamp("spam", 7.1, 0.99, 5.1), Stamp("unsure", 4.9, 0.94, 2.9)
@@ -89,6 +90,32 @@ def test_odd_messages(raw, below):
 )
 def test_forgeries_that_only_a_delivery_agent_would_read_go_too(header):
     assert not re.search(rb"(?m)^X-Spam-Flag", stamped(header + b"\nbody\n", UNSURE))
+
+
+@pytest.mark.parametrize("above", [b"", b"To: a\n", b"broken\n", b"To: a\nbroken\n"])
+def test_without_a_verdict_only_the_forged_headers_go(above):
+    kept = above + b"Subject: a\n\nX-Spam-Flag: YES\n"
+    assert stamped(kept, None) == kept
+    copy = stamped(kept.replace(b"Subject", b"".join(FORGED) + b"Subject"), None)
+    assert re.findall(rb"(?im)^x-spam-(?!old).*", copy) == [b"X-Spam-Flag: YES"]
+    assert copy.startswith(above) and copy.endswith(kept.removeprefix(above))
+
+
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+@pytest.mark.parametrize("stamp", [None, UNSURE])
+def test_a_header_of_any_size_loses_its_forgeries_wherever_it_is_cut(monkeypatch, stamp, line_end):
+    header = b"To: a\n" + (b"".join(FORGED) + b"Cc: %b\n" % (b"b" * 150)) * 3
+    body = b"\n" + b"".join(FORGED) * 3
+    raw, body = ((text).replace(b"\n", line_end) for text in (header + body, body))
+    ours = lines(stamp, line_end) if stamp else b""
+    for size in range(30, len(raw) + 2):
+        monkeypatch.setattr(verdict_headers, "PIECE_BYTES", size)
+        source = io.BytesIO(raw)
+        copy = b"".join(stamped_pieces(source.read(size), source, stamp, "X-Spam"))
+        assert copy.startswith(ours) and copy.endswith(body), size
+        assert not re.search(rb"(?im)^x-spam-(?!old)", copy[len(ours) : -len(body)]), size
+        is_renamed = copy.replace(b"X-Spam-Old-", b"X-Spam-").lower() == (ours + raw).lower()
+        assert is_renamed or copy == stamped(raw, stamp), size
 
 
 def test_utf_16_cannot_be_stamped():

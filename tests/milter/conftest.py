@@ -4,6 +4,7 @@ from spamfilter.app.delivery.connections import ServerOptions
 from spamfilter.milter.server import serving
 from tests.support.fixtures.daemons import (  # noqa: F401 (fixtures)
     account,
+    another_unix_user,
     configured,
     eventually,
     run,

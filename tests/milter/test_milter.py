@@ -8,17 +8,21 @@ from spamfilter.app.accounts.addresses import add_address
 from spamfilter.app.delivery.pool import Pool
 from spamfilter.app.delivery.service import Destination
 from spamfilter.app.delivery.verdict import classify_for_delivery
+from spamfilter.app.senders.rules import change_rules
+from spamfilter.app.senders.sent import record_sent
 from spamfilter.importers import Mail
 from spamfilter.mail.verdict_headers import stamped
 from spamfilter.milter import protocol, session
 from tests.support.command_line import run as run_command
 from tests.support.made_up import labelled_mail, message
 from tests.support.milter_client import MailServer, Outcome
+from tests.support.senders import sent
 from tests.support.spamd_client import connect, exchange
 from tests.support.steps import learn, train_on
 
 SPAM, HAM = message("spam", 100), message("ham", 100)
-UNCHANGED = Outcome(b"a")
+UNCHANGED = Outcome(b"c")
+FORGED, CLEANED = b"X-Spam-Flag: YES\n", Outcome(b"c", b"", (("x-spam-flag", 1),))
 
 
 def headers_for(account, raw):
@@ -41,7 +45,8 @@ def test_forged_headers_are_deleted_from_the_last_to_the_first(server):
     outcome = server.send(forged + HAM)
     assert outcome.deleted == (("x-spam-flag", 2), ("x-spam-flag", 1), ("x-spam-status", 1))
     assert b"Flag" not in outcome.added
-    assert len(server.send(b"X-Spam-Level: *\n" * 150 + HAM).deleted) == session.MAX_DELETED
+    assert len(server.send(b"X-Spam-Level: *\n" * 1500 + HAM).deleted) == 1500
+    assert len(server.send(FORGED * 5001 + HAM).deleted) == session.MAX_DELETIONS
 
 
 def test_several_recipients_get_the_mildest_verdict(server, store, account):
@@ -50,8 +55,44 @@ def test_several_recipients_get_the_mildest_verdict(server, store, account):
     add_address(account, "fan@example.net")
     assert b"verdict=spam" in server.send(SPAM, "default").added
     for recipients in (["default", "Fan+x@example.net"], ["fan@example.net", "default"]):
-        assert server.send(SPAM, *recipients).added == headers_for(account, SPAM)
-    assert b"verdict=ham" in headers_for(account, SPAM)
+        assert server.send(SPAM, *recipients).added.endswith(
+            b"X-Spam-Level: \nX-Spam-Status: No, score=0.0 required=5.0 verdict=ham\n"
+        )
+
+
+def test_a_recipient_without_an_opinion_has_no_vote(server, store, account):
+    blocker = store.add_account(f"blocker-{account.name}")
+    change_rules(blocker, {"pest@pest.example": "block"})
+    pest = b"From: pest@pest.example\n\nzzz\n"
+    flagged = b"X-Spam-Status: Yes, score=5.0 required=5.0 verdict=spam\n"
+    for raw, judge in ((SPAM, "default"), (pest, blocker.name)):
+        assert server.send(raw, judge, account.name).added.endswith(flagged)
+    assert server.send(SPAM, "default", "postmaster@example.net").added.endswith(flagged)
+    record_sent(account, [sent("pest@pest.example")])
+    assert b"verdict=unsure" in server.send(pest, blocker.name, account.name).added
+
+
+def test_an_account_is_scored_once_however_often_it_is_named(server, store, monkeypatch):
+    calls, run = [], Pool.run
+    monkeypatch.setattr(Pool, "run", lambda *given: calls.append(given) or run(*given))
+    tags = [f"default+{number}" for number in range(1000)]
+    assert server.send(SPAM, *tags).added == headers_for(store.account(), SPAM)
+    assert len(calls) == 2  # one finds the accounts
+
+
+def test_oversize_mail_is_judged_by_its_beginning(start):
+    with MailServer(start(max_size=len(SPAM) + 50)) as server:
+        outcome = server.send(b"X-Spam-Status: No\n" + SPAM + HAM * 100, "default")
+        assert (b"verdict=spam" in outcome.added, len(outcome.deleted)) == (True, 1)
+        assert (
+            server.send(b"X-Long: %b\n" % (b"x" * 3000) + FORGED + HAM).deleted == CLEANED.deleted
+        )
+
+
+def test_another_unix_user_gets_no_verdict(start, account, caplog, another_unix_user):
+    with MailServer(start()) as server:
+        assert server.send(FORGED + SPAM, "default") == CLEANED
+    assert "trusted_clients" in caplog.text
 
 
 def test_an_aborted_message_leaves_nothing_behind(server, store, account):
@@ -64,13 +105,11 @@ def test_an_aborted_message_leaves_nothing_behind(server, store, account):
 
 def test_mail_past_a_limit_is_accepted_and_the_next_is_checked(start, monkeypatch, caplog):
     monkeypatch.setattr(session, "MAX_RECIPIENTS", 2)
-    with MailServer(start(max_size=1000, strict_users=True)) as server:
-        assert server.send(SPAM.ljust(1001), "default") == UNCHANGED
-        assert server.ask(b"E") == (b"a", b"")
-        assert server.send(SPAM, "default+1", "default+2", "default+3") == UNCHANGED
-        assert server.send(SPAM, "default", "stranger@example.net") == UNCHANGED
+    with MailServer(start(strict_users=True)) as server:
+        assert server.send(FORGED + SPAM, "default+1", "default+2", "default+3") == CLEANED
+        assert server.send(FORGED + SPAM, "default", "stranger@example.net") == CLEANED
         assert b"X-Spam-Flag: YES" in server.send(SPAM, "default").added
-    for reason in ("--max-size", "over 2 recipients", "has no account"):
+    for reason in ("over 2 recipients", "has no account"):
         assert reason in caplog.text
 
 
@@ -78,7 +117,7 @@ def test_a_damaged_store_lets_mail_through_until_it_is_mended(server, store):
     with closing(sqlite3.connect(store.database.file, isolation_level=None)) as connection:
         connection.execute("ALTER TABLE accounts RENAME TO lost")
         try:
-            assert server.send(SPAM) == UNCHANGED
+            assert server.send(FORGED + SPAM) == CLEANED
         finally:
             connection.execute("ALTER TABLE lost RENAME TO accounts")
     assert server.send(SPAM).added
@@ -87,7 +126,7 @@ def test_a_damaged_store_lets_mail_through_until_it_is_mended(server, store):
 def test_scoring_that_takes_too_long_lets_mail_through(start, monkeypatch, caplog):
     monkeypatch.setattr(Pool, "run", lambda *_: asyncio.Event().wait())
     with MailServer(start(timeout=0.01)) as server:
-        assert server.send(SPAM) == UNCHANGED
+        assert server.send(FORGED + SPAM) == CLEANED
     assert "--timeout" in caplog.text
 
 

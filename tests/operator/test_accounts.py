@@ -122,3 +122,10 @@ def test_an_operator_cannot_disable_itself_or_an_unnamed_account(store, boss, cl
     answer = client_for(boss).post("/operator/state", data={"name": name, "state": "disable"})
     assert answer.status_code == 400
     assert not (boss.access().is_disabled or default.access().is_disabled)
+
+
+def test_an_operator_who_shares_somebodys_address_shows_in_their_history(ann, boss, client_for):
+    for account in (ann, boss):
+        form = {"name": account.name, "address": "sales@firm.example"}
+        client_for(boss).post("/operator/addresses", data=form)
+    assert [entry.action.kind for entry in lists.history(ann)][:2] == ["address", "address"]

@@ -95,6 +95,16 @@ def test_a_digest_goes_only_to_the_accounts_own_address(store, boss, smtp):
         sending.send_digest(store, boss)
 
 
+def test_a_digest_never_goes_to_an_address_that_colleagues_share(store, ann, boss, smtp):
+    delivered(boss, MILD)
+    addresses.add_address(boss, "info@firm.example")
+    assert sending.send_digest(store, boss) == (1, "info@firm.example")
+    addresses.add_address(ann, "info@firm.example")
+    delivered(boss, MILD)
+    with pytest.raises(SpamFilterError, match="no address of its own"):
+        sending.send_digest(store, boss)
+
+
 def test_no_password_is_sent_without_tls(ann, smtp, monkeypatch):
     kept(ann, MILD)
     monkeypatch.setenv("SPAMFILTER_SMTP_USER", "filter")

@@ -29,6 +29,9 @@ def test_systemd_finds_no_fault_in_a_unit_for_each_server(need_program, tmp_path
         (tmp_path / unit.name).write_text(text.replace("/opt/spamfilter/.venv", sys.prefix))
         commands.append(command_of(shlex.split(text.partition("ExecStart=")[2].split("\n")[0])[1:]))
         assert "ProtectHome=read-only" in text  # so that ~/.pgpass can be read
+        assert "ProtectSystem=full" in text  # with strict, no backup_folder could be written
+        assert "\nRestartSec=" in text
+        assert ("postfix@-.service" in text) == (commands[-1] != "serve")
     verify = [need_program("systemd-analyze"), "verify", *tmp_path.glob("*.service")]
     ended = subprocess.run(verify, capture_output=True, text=True)
     assert sorted(commands) == ["milter", "serve", "spamd"]

@@ -9,6 +9,7 @@ from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.senders.sent import count_correspondents
 from tests.support.command_line import run_json
 from tests.support.made_up import message
+from tests.support.servers import free_port
 from tests.support.steps import learn
 
 NUMBERS = count()
@@ -79,3 +80,17 @@ def test_mail_that_is_saved_in_sent_makes_a_correspondent(account, person):
     (why,) = run_json("--account", account.name, "explain", "-", given=reply)
     assert any(token["field"] == "sender" for token in why["tokens"])
     assert account_stats(account).messages == 0
+
+
+def test_people_move_their_mail_as_usual_while_spamd_is_down(site, account, person):
+    raw, script = message("ham", 320), site.dovecot.sieve / "tell-spamd"
+    working = script.read_text()
+    script.write_text(working.replace(site.spamd_port, str(free_port())))
+    try:
+        person.client.append("INBOX", raw)
+        for how, folder in zip(WAYS, ["Junk", "INBOX"] * 2, strict=True):
+            person.drag(raw, folder, how)
+            assert person.received(raw)[0] == folder
+    finally:
+        script.write_text(working)
+    assert labels(account) == (0, 0)

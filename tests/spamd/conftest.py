@@ -6,6 +6,7 @@ from spamfilter.spamd.server import serving
 from spamfilter.spamd.verbs import Options
 from tests.support.fixtures.daemons import (  # noqa: F401 (fixtures)
     account,
+    another_unix_user,
     configured,
     eventually,
     run,

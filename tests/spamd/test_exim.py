@@ -74,7 +74,7 @@ def test_exim_does_not_flag_an_unsure_verdict_with_a_high_score(deliver, start, 
 
 
 def test_exim_accepts_mail_that_could_not_be_checked(deliver, start):
-    added = deliver(start(max_size=10), message("spam", 100))
+    added = deliver(start(account="removed"), message("spam", 100))
     assert added["X-Spam-Status"].startswith("No, score=0.0 ")
 
 

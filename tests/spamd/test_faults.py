@@ -12,7 +12,7 @@ import pytest
 from spamfilter.app.delivery import pool
 from spamfilter.app.delivery.connections import Connections
 from spamfilter.app.delivery.pool import Pool
-from spamfilter.app.delivery.service import FilterService, Recipient
+from spamfilter.app.delivery.service import FilterService
 from spamfilter.app.learning.stats import account_stats
 from spamfilter.errors import SpamFilterError
 from spamfilter.spamd import verbs
@@ -98,7 +98,7 @@ def test_when_no_client_is_slow_the_next_is_told_to_try_later(start, held):
 def test_scoring_that_takes_too_long_lets_mail_through(start, held, monkeypatch):
     wait = Connections._waiting_for_client  # the short limit is for scoring alone
     monkeypatch.setattr(Connections, "_waiting_for_client", lambda self, _: wait(self, PATIENCE))
-    assert ask(start(timeout=0.01), "PROCESS", SPAM).body == SPAM
+    assert ask(start(timeout=0.01), "PROCESS", b"X-Spam-Flag: YES\n" + SPAM).body == SPAM
 
 
 def test_each_of_a_crowd_gets_its_own_message_back(port):
@@ -157,7 +157,7 @@ def test_a_bug_is_logged_without_the_mail_that_it_quotes(start, caplog, monkeypa
         "SPAMD/1.0 75 "
     )
     with closing(FilterService()) as service:
-        from_worker = pool._run(service, lambda _, raw: {}[raw], Recipient(None), SPAM)
+        from_worker = pool._run(service, lambda _, raw: {}[raw], SPAM)
     assert isinstance(from_worker, SpamFilterError)
     for text in (caplog.text, str(from_worker)):
         assert "KeyError" in text

@@ -42,7 +42,7 @@ def test_headers_is_process_cut_after_the_header(port):
 @pytest.mark.parametrize("gap", range(-4, 2))
 def test_headers_finds_a_blank_line_between_two_chunks(start, gap):
     header = b"Subject: ".ljust(protocol.CHUNK_BYTES + gap, b"a") + b"\r\n\r\n"
-    assert ask(start(max_size=10), "HEADERS", header + b"body\r\n").body == header
+    assert ask(start(account="removed"), "HEADERS", header + b"body\r\n").body == header
 
 
 def test_old_clients_get_a_single_header(port):
@@ -123,18 +123,17 @@ def test_tell_is_refused(start, options, code):
     assert answer.status.startswith(f"SPAMD/1.0 {code} ")
 
 
-def test_the_size_limit_is_exact(start):
-    port = start(max_size=len(SPAM))
-    assert re.fullmatch(VERDICT, ask(port, "CHECK", SPAM).headers[0])
-    assert ask(port, "CHECK", SPAM + b"\n").headers == [UNCHECKED]
-    assert ask(port, "REPORT", SPAM + b"\n", version="1.2")[1:] == ([UNCHECKED], b"")
+def test_what_follows_the_size_limit_is_not_judged(start):
+    port, more = start(max_size=len(SPAM)), message("ham", 100)
+    assert ask(port, "REPORT", SPAM + more) == ask(port, "REPORT", SPAM)
+    assert ask(start(), "REPORT", SPAM + more) != ask(port, "REPORT", SPAM)
 
 
 def test_compressed_mail_is_expanded_only_as_far_as_the_limit(start):
     port, packed = start(max_size=100_000), zlib.compress(bytes(30_000_000), 1)
     tracemalloc.start()
     try:
-        assert ask(port, "CHECK", packed, ZLIB).headers == [UNCHECKED]
+        assert ask(port, "CHECK", packed, ZLIB).status.endswith("EX_OK")
         assert tracemalloc.get_traced_memory()[1] < 10_000_000
     finally:
         tracemalloc.stop()
@@ -142,7 +141,7 @@ def test_compressed_mail_is_expanded_only_as_far_as_the_limit(start):
 
 def test_oversize_mail_is_sent_back_up_to_a_limit(start, monkeypatch):
     monkeypatch.setattr(protocol, "MAX_ECHO_BYTES", 2_000_000)
-    port, raw = start(max_size=1000), SPAM.ljust(2_000_000)
+    port, raw = start(account="removed"), SPAM.ljust(2_000_000)
     assert ask(port, "PROCESS", zlib.compress(raw), ZLIB)[1:] == (
         [f"Content-length: {len(raw)}", UNCHECKED],
         raw,

@@ -54,7 +54,7 @@ def test_mail_that_passes_on_a_fault_is_counted(start, store, eventually):
         )
 
     before = passed()
-    ask(start(max_size=10), "CHECK", SPAM)
+    ask(start(account="removed"), "CHECK", SPAM)
     eventually(lambda: passed() == before + 1)
 
 

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from spamfilter.app.accounts.addresses import add_address
 from spamfilter.app.delivery import verdict as delivery
 from spamfilter.app.delivery.service import Destination
 from spamfilter.app.learning.stats import account_stats
@@ -97,10 +98,36 @@ def test_the_whole_message_comes_back_stamped(spamc, port, store, options, raw):
 
 
 @pytest.mark.parametrize("options", [[], ["--headers"]], ids=["process", "headers"])
-def test_oversize_mail_comes_back_unchanged(spamc, start, options):
-    raw = SPAM + b"cash prize\n" * 100_000
+def test_oversize_mail_is_judged_by_its_beginning(spamc, start, store, options):
+    raw = b"X-Spam-Status: No, verdict=ham\n" + SPAM + b"cash prize\n" * 100_000
     ended = spamc(start(max_size=1000), "-s", "2000000", *options, message=raw)
-    assert (ended.returncode, ended.stdout) == (0, raw)
+    stamp = delivery.classify_for_delivery(Destination(store.account()), raw[:1000])
+    assert (ended.returncode, ended.stdout, stamp.is_spam) == (0, stamped(raw, stamp), True)
+
+
+def test_another_unix_user_sees_no_evidence_and_teaches_nothing(start, account, another_unix_user):
+    port, forged = start(allow_tell=True, keep=True), b"X-Spam-Flag: YES\n" + SPAM
+    for user in ("default", account.name, "stranger"):
+        answer = ask(port, "REPORT", SPAM, f"User: {user}")
+        assert (answer.headers[1], answer.body) == ("Spam: False ; 0.0 / 5.0", b"")
+        assert ask(port, "PROCESS", forged, f"User: {user}").body == SPAM
+        for named in (user, f"{user}\tINBOX\tJunk"):
+            told = ask(port, "TELL", SPAM, f"User: {named}", "Message-class: spam", "Set: local")
+            assert told.status.startswith("SPAMD/1.0 77 ")
+    assert totals(account) == (0, 0, 0)
+
+
+def test_an_address_of_several_accounts(spamc, start, store, account, eventually):
+    port, other = start(allow_tell=True, keep=True), store.add_account(f"new-{account.name}")
+    train_on(account, labelled_mail(8))
+    for holder in (account, other):
+        user = ["-u", add_address(holder, f"info@{account.name}.example")]
+
+    report = spamc(port, *user, "-R", message=SPAM).stdout
+    assert report.startswith(b"5.0/5.0\nspamfilter: spam, for several accounts")
+    assert re.findall(rb"SPAMFILTER_\w+", report) == [b"SPAMFILTER_CUTOFF"]
+    assert spamc(port, *user, "-L", "ham", message=SPAM).returncode != 0
+    eventually(lambda: (totals(account), totals(other)) == ((17, 8, 8), (1, 0, 0)))
 
 
 def test_teaching_is_off_unless_allowed(spamc, port, account):

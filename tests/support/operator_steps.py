@@ -12,7 +12,9 @@ from spamfilter.terms import now
 def delivered(account, raw, at=None, *, is_fallback=False):
     """Record a delivery as spamd does."""
     copy = deliver(Destination(account, is_fallback), raw)
-    copy = copy.addressed("nobody@firm.example" if is_fallback else account.name, copy.stamp)
+    copy = copy.addressed(
+        "nobody@firm.example" if is_fallback else account.name, copy.stamp.verdict
+    )
     save_deliveries(account.database, [DeliveryEvent("spamd", at or now(), 0.02, [copy])])
     return copy
 

@@ -40,6 +40,15 @@ def test_an_accent_may_be_composed_either_way(owner, stranger):
     assert is_signed_in(stranger)
 
 
+def test_a_name_may_have_any_letter_case_and_gets_no_more_guesses_by_that(store, stranger):
+    credentials.set_password(store.add_account("ann@example.org"), PASSWORD)
+    names = ["ann@example.org".replace(letter, letter.upper()) for letter in "anexmp"]
+    sign_in(stranger, PASSWORD, "Ann@Example.ORG")
+    assert is_signed_in(stranger)
+    stranger = stranger.application.test_client()
+    assert [sign_in(stranger, "wrong", name).status_code for name in names] == [401] * 5 + [429]
+
+
 def test_a_wrong_password_and_a_wrong_name_look_alike(owner, store, stranger):
     store.add_account("locked")
     tries = [("default", "wrong"), ("nobody", PASSWORD), ("locked", ""), ("locked", PASSWORD)]

@@ -1,7 +1,6 @@
 """Who is at the other end of a connection. Neither protocol has a sign-in, so Linux is asked."""
 
 import os
-import pwd
 import socket
 import stat
 import struct
@@ -35,6 +34,8 @@ class Client(NamedTuple):
         """The Unix user's name, or their number if they have none."""
         if self.uid is None:
             return None
+        import pwd  # not on Windows
+
         with suppress(KeyError):
             return pwd.getpwuid(self.uid).pw_name
         return str(self.uid)

@@ -105,7 +105,7 @@ def _fallback(
     is_shared = not chosen and any(other != account for other in accounts)
     if to_store and is_shared:
         raise UnknownUserError(
-            f"{unknown} With several accounts, such mail is only scored. "
+            f"{unknown} Such mail is only scored. "
             "Add the user's account or address, or start the server with --account."
         )
     if to_store:

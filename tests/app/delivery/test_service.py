@@ -5,13 +5,19 @@ import pytest
 from spamfilter.app.accounts import accounts
 from spamfilter.app.accounts.addresses import add_address
 from spamfilter.app.delivery import service
-from spamfilter.app.delivery.service import Recipient, UnknownUserError, destination_of
+from spamfilter.app.delivery.service import Recipient, UnknownUserError, destinations_of
 from spamfilter.errors import SpamFilterError
+from spamfilter.terms import NOBODY
 
 
 @pytest.fixture
 def url():
     return ""
+
+
+def destination_of(store, recipient, **options):
+    (destination,) = destinations_of(store, recipient, **options)
+    return destination
 
 
 def account_for(store, recipient, **options):
@@ -90,3 +96,17 @@ def test_first_deliveries_at_once_make_one_account(store, monkeypatch):
     with accounts.Store.open() as site, ThreadPoolExecutor(4) as threads:
         found = set(threads.map(account_for, [site] * 4, [Recipient("new@a.test")] * 4))
         assert found == set(site.accounts())
+
+
+def test_the_default_account_is_made_only_to_store_a_single_users_mail(store):
+    assert account_for(store, Recipient("me")).id == NOBODY
+    assert store.accounts() == []
+    assert account_for(store, Recipient("me"), to_store=True).name == "default"
+
+
+def test_a_stranger_makes_no_default_account_beside_a_named_one(store):
+    ann = store.add_account("ann")
+    assert account_for(store, Recipient("bo")).id == NOBODY
+    with pytest.raises(UnknownUserError):
+        account_for(store, Recipient("bo"), to_store=True)
+    assert store.accounts() == [ann]

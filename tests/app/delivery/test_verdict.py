@@ -6,7 +6,7 @@ import pytest
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.delivery import verdict
-from spamfilter.app.delivery.service import Destination
+from spamfilter.app.delivery.service import Recipient
 from spamfilter.app.scoring import verdicts
 from spamfilter.app.scoring.verdicts import Result
 from spamfilter.mail.verdict_headers import Stamp
@@ -46,13 +46,23 @@ def test_a_report_is_printable_ascii():
         account.change_settings({"engine": "multinomial"})
         train_on(account, labelled_mail(2))
         learn(account, raw, "spam")
-        report = bodies.classify("REPORT", "X-Spam", Destination(account), raw).body.decode()
+        report = bodies.classify("REPORT", Recipient(None), store, raw).body.decode()
     assert "\\u0432" in report
     assert "Too little to go on" in report
     assert report.isascii() and report.replace("\n", "").isprintable()
 
 
-def test_the_mildest_goes_by_the_verdict_before_the_points():
-    ham, unsure, spam = Stamp("ham", 4, 0, 0), Stamp("unsure", 1, 0, 0), Stamp("spam", 5, 1, 9)
-    assert verdict.mildest([spam, unsure, ham]) == ham
-    assert verdict.mildest([spam._replace(points=7), spam]) == spam
+@pytest.mark.parametrize(
+    ("votes", "expected"),
+    [
+        ([("a", 1, "spam"), ("b", 2, "unsure"), ("c", 3, "ham")], "ham"),
+        ([("a", 1, "spam"), ("b", 2, "unsure")], "unsure"),
+        ([("a", 1, "spam"), ("b", None, "unsure"), (None, None, "ham")], "spam"),
+        ([("a", 1, "spam"), (None, 1, "ham")], "spam"),
+        ([("a", 1, "spam"), (None, 2, "ham")], "ham"),
+        ([("a", None, "unsure"), ("b", None, "unsure")], "unsure"),
+    ],
+)
+def test_several_accounts_get_the_mildest_opinion_and_no_figures(votes, expected):
+    copies = [verdict.Delivered(Stamp(v, 3, 0.5, 7), name, "", voter) for name, voter, v in votes]
+    assert verdict.common_stamp(copies) == (expected, 5 * (expected == "spam"), None, None)

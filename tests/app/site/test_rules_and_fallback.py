@@ -3,7 +3,7 @@ from base64 import b64encode
 import pytest
 
 from spamfilter.app.accounts.addresses import add_address
-from spamfilter.app.delivery.service import Recipient, UnknownUserError, destination_of
+from spamfilter.app.delivery.service import Recipient, UnknownUserError, destinations_of
 from spamfilter.app.delivery.verdict import classify_for_delivery
 from spamfilter.app.inbox import lists
 from spamfilter.app.learning import site_model
@@ -34,14 +34,12 @@ def rule_terms(account, raw):
 
 
 def delivered(store, raw, *recipient, **options):
-    return classify_for_delivery(
-        destination_of(store, Recipient(*recipient, **options)), raw
-    ).verdict
+    (destination,) = destinations_of(store, Recipient(*recipient, **options))
+    return classify_for_delivery(destination, raw).verdict
 
 
 def report(store, raw, *recipient):
-    destination = destination_of(store, Recipient(*recipient))
-    return bodies.classify("REPORT", "X-Spam", destination, raw).body.decode()
+    return bodies.classify("REPORT", Recipient(*recipient), store, raw).body.decode()
 
 
 @pytest.mark.parametrize("has_rule", [False, True])
@@ -92,7 +90,7 @@ def test_the_site_model_scores_users_who_have_no_account(store, colleagues, empt
     assert delivered(store, spam, "default") == "unsure"  # allowed, but not verified
     for recipient, to_store in ((Recipient("new", strict=True), False), (Recipient("new"), True)):
         with pytest.raises(UnknownUserError):
-            destination_of(store, recipient, to_store=to_store)
+            destinations_of(store, recipient, to_store=to_store)
 
 
 class TestWithoutASiteModel:
