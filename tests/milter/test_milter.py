@@ -72,6 +72,14 @@ def test_a_recipient_without_an_opinion_has_no_vote(server, store, account):
     assert b"verdict=unsure" in server.send(pest, blocker.name, account.name).added
 
 
+def test_each_account_that_has_an_address_has_a_vote(server, store, account):
+    for holder in (store.account(), account):
+        shared = add_address(holder, f"info@{account.name}.example")
+    assert b"verdict=spam" in server.send(SPAM, shared).added
+    change_rules(account, {"@example.org": "allow"})
+    assert server.send(SPAM, shared).added.endswith(b"score=0.0 required=5.0 verdict=ham\n")
+
+
 def test_an_account_is_scored_once_however_often_it_is_named(server, store, monkeypatch):
     calls, run = [], Pool.run
     monkeypatch.setattr(Pool, "run", lambda *given: calls.append(given) or run(*given))
