@@ -89,6 +89,11 @@ def test_the_mailboxs_password_signs_in_and_is_not_kept(store, status, home, cli
     assert [status("ann@full", "") for _ in range(2)] == [401, 429]
 
 
+def test_a_name_in_another_letter_case_signs_in(store, status):
+    store.add_account("ann@full")
+    assert status("Ann@Full") == 303
+
+
 def test_no_name_alias_or_letter_case_reaches_another_account(store, status, monkeypatch):
     store.account()
     add_address(store.add_account("ann@full"), "alias@full")
@@ -100,7 +105,7 @@ def test_no_name_alias_or_letter_case_reaches_another_account(store, status, mon
             accounts.create(connection, name)
     monkeypatch.setattr(web_sign_in, "connect", lambda *_: pytest.fail("the server was asked"))
 
-    names = ["", "default", "Default", "Ann@full", "ann", "ann+x@full", "alias@full", "new@full"]
+    names = ["", "default", "Default", "TWIN@full", "ann", "ann+x@full", "alias@full", "new@full"]
     for name in [*names, "boss@full", "gone@full", "twin@full", "Twin@full", "ann@full*boss@full"]:
         assert status(name) == 401, name
 
