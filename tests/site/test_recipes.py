@@ -1,6 +1,7 @@
 """The other recipes for Postfix and Dovecot, and the milter behind the real Postfix."""
 
 import re
+import socket
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -78,16 +79,19 @@ def test_postfix_removes_a_forged_verdict_while_the_milter_is_down(site, sign_in
     assert verdict_names(body) == verdict_names(attached)
 
 
-def test_dovecot_removes_a_forged_verdict_while_spamd_is_down(site, sign_in):
+@pytest.mark.parametrize("is_stuck", [False, True], ids=["down", "stuck"])
+def test_dovecot_delivers_without_a_forged_verdict_while_spamd_is(site, sign_in, is_stuck):
     site.dovecot.install_scripts(stamping=True)
-    raw, script = message("ham", 127), site.dovecot.sieve / "ask-spamd"
+    raw, script = message("ham", 127 + is_stuck), site.dovecot.sieve / "ask-spamd"
     working = script.read_text()
-    script.write_text(working.replace(site.spamd_port, f"{free_port()} --connect-retries 1"))
-    try:
-        site.postfix.send("plain", FORGED + raw, ALICE)
-        folder, copy = sign_in(ALICE).received(raw)
-    finally:
-        script.write_text(working)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        port = silent.getsockname()[1] if is_stuck else free_port()
+        script.write_text(working.replace(site.spamd_port, f"{port} --connect-retries 1"))
+        try:
+            site.postfix.send("plain", FORGED + raw, ALICE)
+            folder, copy = sign_in(ALICE).received(raw)
+        finally:
+            script.write_text(working)
     assert (folder, verdict_names(copy)) == ("INBOX", [])
 
 
