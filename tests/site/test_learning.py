@@ -49,10 +49,25 @@ def test_every_way_of_moving_teaches_the_same(site, account, person, how):
         ("Deleted Items", spam),
         ("INBOX", ham),
         ("Trash", ham),
+        ("INBOX", ham),
+        ("Courrier indésirable", spam),
+        ("Heap", spam),  # the Trash, by its special use
+        ("INBOX", ham),
     ]
     for folder, expected in route:
         person.drag(raw, folder, how)
         assert labels(account) == expected, folder
+
+
+def test_an_upload_to_junk_teaches_once_the_original_is_in_the_trash(site, account, person):
+    raw = message("spam", 301)
+    site.postfix.send("plain", raw, person.login)
+    person.received(raw)
+    person.client.create_folder("Trash")
+    person.drag(raw, "Junk", "APPEND")
+    assert labels(account) == (0, 0)
+    person.client.move(person.client.search(), "Trash")
+    assert labels(account) == (1, 0)
 
 
 def test_a_mailbox_from_another_server_keeps_its_labels(account, person):
@@ -70,10 +85,11 @@ def test_a_mailbox_from_another_server_keeps_its_labels(account, person):
     assert account_stats(account).messages == before.messages
 
 
-def test_mail_that_is_saved_in_sent_makes_a_correspondent(account, person):
+@pytest.mark.parametrize("sent", ["Sent Items", "Posted"])
+def test_mail_that_is_saved_in_sent_makes_a_correspondent(account, person, sent):
     raw = f"From: {person.login}\nTo: new@client.example\nMessage-ID: <s1@example.net>\n\nHello\n"
     reply = "From: x@else.example\nIn-Reply-To: <s1@example.net>\n\nThanks\n"
-    for folder, expected in (("Drafts", 0), ("Sent Items", 1)):
+    for folder, expected in (("Drafts", 0), (sent, 1)):
         person.client.create_folder(folder)
         person.client.append(folder, raw)
         assert count_correspondents(account) == expected

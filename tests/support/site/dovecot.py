@@ -43,6 +43,12 @@ service lmtp {{
 }}
 namespace inbox {{
   inbox = yes
+  mailbox Heap {{
+    special_use = \\Trash
+  }}
+  mailbox Posted {{
+    special_use = \\Sent
+  }}
 }}
 """
 
