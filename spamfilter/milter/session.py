@@ -167,7 +167,7 @@ def _by_account(store: Store, recipients: list[Recipient]) -> list[tuple[Recipie
     own: dict[str, tuple[Recipient, Users]] = {}
     strangers: dict[str, Recipient] = {}
     for recipient in recipients:
-        for account, is_fallback in destinations_of(store, recipient, accounts=accounts):
+        for account, is_fallback, _ in destinations_of(store, recipient, accounts=accounts):
             if is_fallback:
                 strangers.setdefault(canonical_recipient(recipient.user or ""), recipient)
             else:

@@ -10,7 +10,7 @@ from spamfilter.app.delivery.verdict import Delivered, common_stamp, deliver
 from spamfilter.app.scoring.explanation import Explainer, Explanation
 from spamfilter.formatting import percentage
 from spamfilter.mail.verdict_headers import REQUIRED_POINTS, Stamp
-from spamfilter.spamd.protocol import REPORT_VERBS
+from spamfilter.spamd.protocol import ECHO_VERBS, REPORT_VERBS
 
 REPORTED_TOKENS = 10
 REPORTED_LENGTH = 60
@@ -30,11 +30,11 @@ class Classified(NamedTuple):
 def classify(verb: str, recipient: Recipient, store: Store, raw: bytes) -> Classified:
     """Classify a message, and write any report or symbol that the verb asks for."""
     destinations, why = destinations_of(store, recipient), None
-    account, is_fallback = destinations[0]
+    account, is_fallback, _ = destinations[0]
     if verb in REPORT_VERBS and len(destinations) == 1:
         why = Explainer(account, raw, is_fallback=is_fallback)
     copies = [deliver(destination, raw, why) for destination in destinations]
-    stamp, body = common_stamp(copies), ""
+    stamp, body = common_stamp(copies, for_header=verb in ECHO_VERBS), ""
     if verb == "SYMBOLS":
         body = f"SPAMFILTER_{stamp.verdict.upper()}"
     elif verb == "REPORT" or (verb in REPORT_VERBS and stamp.is_spam):

@@ -151,7 +151,7 @@ class Verbs:
     async def _told(self, request: Request, label: str | None) -> bool:
         def tell() -> bool:  # The message is read from its spool only when this runs.
             with self._service.store() as store:
-                (account, _), *others = destinations_of(store, recipient, to_store=True)
+                (account, *_), *others = destinations_of(store, recipient, to_store=True)
                 if others:
                     raise UnknownUserError("Several accounts have that address. Name one of them.")
                 account.require_enabled()
@@ -175,7 +175,7 @@ class Verbs:
     def _add(self, recipient: Recipient, raw: bytes) -> None:
         """Store a message for each account that gets it, unless it is empty or a digest."""
         with self._service.store() as store, suppress(NotStoredError):
-            for account, _ in destinations_of(store, recipient, to_store=True):
+            for account, *_ in destinations_of(store, recipient, to_store=True):
                 # It is stored as it was scored, since a sender can imitate a wrapper.
                 add_message(account, raw, None, origin="spamd", unwrap=False)
 

@@ -72,6 +72,11 @@ def test_a_recipient_without_an_opinion_has_no_vote(server, store, account):
     assert b"verdict=unsure" in server.send(pest, blocker.name, account.name).added
 
 
+def test_a_stranger_reads_no_figure_of_an_unchosen_fallback(server, account):
+    added = server.send(SPAM, "stranger@example.net").added
+    assert added.endswith(b"X-Spam-Status: Yes, score=5.0 required=5.0 verdict=spam\n")
+
+
 def test_each_account_that_has_an_address_has_a_vote(server, store, account):
     for holder in (store.account(), account):
         shared = add_address(holder, f"info@{account.name}.example")
@@ -108,7 +113,7 @@ def test_an_aborted_message_leaves_nothing_behind(server, store, account):
         server.ask(*packet)
     server.tell(b"A")
     server.tell(b"D", b"Mi\0ABC123\0")
-    assert server.send(SPAM) == Outcome(b"c", headers_for(store.account(), SPAM))
+    assert server.send(SPAM, "default") == Outcome(b"c", headers_for(store.account(), SPAM))
 
 
 def test_mail_past_a_limit_is_accepted_and_the_next_is_checked(start, monkeypatch, caplog):

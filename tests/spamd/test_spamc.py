@@ -117,6 +117,13 @@ def test_another_unix_user_sees_no_evidence_and_teaches_nothing(start, account, 
     assert totals(account) == (0, 0, 0)
 
 
+def test_a_stranger_reads_no_figure_of_an_unchosen_fallback(start, account):
+    port, named = start(), "User: stranger@example.net"
+    assert b"Yes, score=5.0 required=5.0 verdict=spam\n" in ask(port, "PROCESS", SPAM, named).body
+    assert ask(port, "CHECK", SPAM, named) == ask(port, "CHECK", SPAM, "User: default")
+    assert b"log-odds" in ask(start(account="default"), "PROCESS", SPAM, named).body
+
+
 def test_an_address_of_several_accounts(spamc, start, store, account, eventually):
     port, other = start(allow_tell=True, keep=True), store.add_account(f"new-{account.name}")
     train_on(account, labelled_mail(8))

@@ -42,6 +42,7 @@ class Destination(NamedTuple):
 
     account: Account
     is_fallback: bool = False  # it only stands in, for a recipient who has no account
+    is_private: bool = False  # it is a colleague's, so no header may show its figures
 
 
 def destinations_of(
@@ -116,7 +117,9 @@ def _fallback(
         _warn_once(f"{unknown} The fallback scores their mail. See `spamfilter account address`.")
     if by_site or not account:
         return Destination(Account(store.database, NOBODY, ""), is_fallback=True)
-    return Destination(account, is_fallback=not is_owner)
+    # A mail server that asks under its own login, or under none, could name this account anyway.
+    is_for_itself = not user or (recipient.client and recipient.client.login == user)
+    return Destination(account, not is_owner, is_private=is_shared and not is_for_itself)
 
 
 def _is_owner(store: Store, accounts: list[Account], recipient: Recipient) -> bool:

@@ -32,6 +32,7 @@ class Delivered(NamedTuple):
     account_name: str | None  # None where the recipient has no account
     header_id: str
     voter: int | None = None  # the id of the account that scored it, if that has an opinion
+    is_private: bool = False  # as in Destination
     account_id: int | None = None
     identity: str = ""  # empty where no record is kept
     sender: str = ""
@@ -58,19 +59,20 @@ class Delivered(NamedTuple):
 
 def deliver(destination: Destination, raw: bytes, why: Explainer | None = None) -> Delivered:
     """Classify a message, unless `why` has, and note its terms. A fallback gets nothing of it."""
-    account, is_fallback = destination
+    account, is_fallback, is_private = destination
     why = why or Explainer(account, raw, is_fallback=is_fallback)
     message, (result,) = why.message, why.scores.results()
     stamp, header_id = stamp_for(result, message.settings), header_id_in(message.parsed.fields)
     name = None if is_fallback else account.name
     voter = account.id if account.id != NOBODY and _has_opinion(why, result) else None
     if not message.settings.record_days:
-        return Delivered(stamp, name, header_id, voter)
+        return Delivered(stamp, name, header_id, voter, is_private)
     return Delivered(
         stamp,
         name,
         header_id,
         voter,
+        is_private,
         account_id=None if is_fallback else account.id,
         identity=identity_of(raw),
         sender=message.parsed.sender_address[:HEADING_LENGTH],
@@ -105,13 +107,13 @@ def stamp_for(result: Result, settings: Settings) -> Stamp:
     return Stamp(result.verdict, points, result.probability, result.score, pretence)
 
 
-def common_stamp(copies: Sequence[Delivered]) -> Stamp:
+def common_stamp(copies: Sequence[Delivered], *, for_header: bool = True) -> Stamp:
     """Return the stamp of a message that all these accounts get the same bytes of.
 
     Several get the mildest verdict among those with an opinion, and no figures, from which one
-    recipient could read another's model.
+    recipient could read another's model. Nor does a header show those of a private fallback.
     """
-    if len(copies) == 1:
+    if len(copies) == 1 and not (for_header and copies[0].is_private):
         return copies[0].stamp
     # An account's own verdict comes last, to replace the one that it gave as the fallback.
     in_order = sorted(copies, key=lambda copy: copy.account_name is not None)

@@ -5,7 +5,12 @@ import pytest
 from spamfilter.app.accounts import accounts
 from spamfilter.app.accounts.addresses import add_address
 from spamfilter.app.delivery import service
-from spamfilter.app.delivery.service import Recipient, UnknownUserError, destinations_of
+from spamfilter.app.delivery.service import (
+    Destination,
+    Recipient,
+    UnknownUserError,
+    destinations_of,
+)
 from spamfilter.errors import SpamFilterError
 from spamfilter.terms import NOBODY
 
@@ -64,9 +69,9 @@ def test_a_recipient_is_found_however_it_is_spelled(store, empty):
 
     for name, spellings in users.items():
         for user in spellings:
-            assert destination_of(store, Recipient(user), to_store=True) == (made[name], False)
+            assert destination_of(store, Recipient(user), to_store=True) == Destination(made[name])
     for user in ("alice@c.test", "info", "@a.test", "+", "\0@a.test", "a@xn--", "a@" + "b" * 999):
-        assert destination_of(store, Recipient(user)) == (empty, True)
+        assert destination_of(store, Recipient(user)) == (empty, True, True)
 
 
 def test_the_fallback_is_logged_once_and_never_for_a_single_user(store, empty, caplog):
