@@ -1,5 +1,6 @@
 """The systemd units and the compose file, as far as they can be tried without starting them."""
 
+import re
 import shlex
 import subprocess
 import sys
@@ -28,8 +29,8 @@ def test_systemd_finds_no_fault_in_a_unit_for_each_server(need_program, tmp_path
         text = unit.read_text()
         (tmp_path / unit.name).write_text(text.replace("/opt/spamfilter/.venv", sys.prefix))
         commands.append(command_of(shlex.split(text.partition("ExecStart=")[2].split("\n")[0])[1:]))
-        assert "ProtectHome=read-only" in text  # so that ~/.pgpass can be read
-        assert "ProtectSystem=full" in text  # with strict, no backup_folder could be written
+        # With any more, some backup_folder could not be written.
+        assert re.findall(r"(?m)^Protect(?:System|Home)=.*", text) == ["ProtectSystem=full"]
         assert "\nRestartSec=" in text
         assert ("postfix@-.service" in text) == (commands[-1] != "serve")
     verify = [need_program("systemd-analyze"), "verify", *tmp_path.glob("*.service")]

@@ -28,6 +28,5 @@ def back_up(store: Store, folder: Path, kept: int, progress: Progress = silent) 
     except OSError as error:
         raise SpamFilterError(
             f"Cannot keep backups in {folder}: {error.strerror}. "
-            "Check that the folder above it exists, and their permissions. "
-            "Below /home, a systemd service also needs it in ReadWritePaths."
+            "Check that the folder above it exists, and their permissions."
         ) from error
