@@ -1,6 +1,7 @@
 """The other recipes for Postfix and Dovecot, and the milter behind the real Postfix."""
 
 import re
+import smtplib
 import socket
 import sqlite3
 import subprocess
@@ -93,6 +94,16 @@ def test_dovecot_delivers_without_a_forged_verdict_while_spamd_is(site, sign_in,
         finally:
             script.write_text(working)
     assert (folder, verdict_names(copy)) == ("INBOX", [])
+
+
+def test_dovecot_delivers_mail_with_a_damaged_header(site, sign_in):
+    site.dovecot.install_scripts(stamping=True)
+    raw = b"Message-ID: <129@example.com>\nno colon\nSubject: lunch\n\nlunch\n"
+    # Postfix would mend the header, but fetchmail and getmail pass it on.
+    with smtplib.LMTP("127.0.0.1", site.dovecot.lmtp_port, "client.example.com") as lmtp:
+        lmtp.sendmail("sender@example.com", ALICE, (FORGED + raw).replace(b"\n", b"\r\n"))
+    folder, copy = sign_in(ALICE).received(raw)
+    assert (folder, b"verdict=" in copy) == ("INBOX", True)
 
 
 @pytest.mark.parametrize("words", ["deleteheader", "IGNORE", "remove_header"])
