@@ -65,6 +65,7 @@ def test_mistakes_leave_no_trace(mail, tmp_path, monkeypatch):
     for _, file in known[::12]:
         run("train", "--spam", file)
     run("train", "--spam", corpus / "ham", "--spam", a_ham)
+    run("forget", *(file for _, file in known[::12]))  # as no folder replaces a single label
     run("train", "--ham", corpus / "ham", "--spam", corpus / "spam")
     run("train", "--spam", corpus / "spam")
     run("delete", a_ham)

@@ -208,6 +208,22 @@ def test_all_from_a_sender_is_one_action_that_spares_own_labels(client, account)
     assert labels(account, ids) == [None, None, "ham", None]
 
 
+@pytest.mark.parametrize("scope", [{"scope": "sender"}, {"list": "all", "everything": 11}])
+def test_a_label_on_all_replaces_an_uploads_but_no_single_one(client, account, scope):
+    ids = add_mail(account, [Mail("m", letter(f"No. {n}"), "ham") for n in range(11)]).ids
+    label_messages(account, ids[-1:], None)
+    label_messages(account, ids[-1:], "ham")
+
+    page = post(client, "/label", label="spam", message_id=ids[0], **scope)
+    assert labels(account, ids) == ["spam"] * 10 + ["ham"]
+    assert "Kept your own label on 1" in page.css_first("#toast").text()
+
+    post(client, "/label", label="ham", message_id=ids[0], **scope)
+    assert labels(account, ids) == ["ham"] * 11
+    post(client, "/label", label="spam", message_id=ids)
+    assert labels(account, ids) == ["spam"] * 11
+
+
 def test_mail_with_no_sender_has_none_in_common(client, account):
     ids = add(account, b"\none", b"\ntwo")
     post(client, "/label?scope=sender", label="spam", message_id=ids[0])

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from spamfilter.app.accounts.accounts import Account
+from spamfilter.app.learning.precedence import Scope, narrower
 from spamfilter.app.learning.stats import labels_to_ask_for_in
 from spamfilter.app.messages.query import MAX_SEARCH_TERMS, parse_query
 from spamfilter.app.model import storage
+from spamfilter.app.parallel import batched
 from spamfilter.app.scoring.site import has_site_term
 from spamfilter.app.scoring.verdicts import MIN_LABELS, scarce_label
 from spamfilter.app.upkeep.reclassify import current_rows, update_all_verdicts, update_verdicts
@@ -21,7 +23,7 @@ from spamfilter.store.history import ActionSummary, latest
 from spamfilter.store.lists import MessageRow, Search
 from spamfilter.store.model import generations, training_records
 from spamfilter.store.senders.rules import RuleChange, first_changes
-from spamfilter.terms import Label, LabelSource, Verdict
+from spamfilter.terms import Label, Verdict
 from spamfilter.tokens import split_words
 
 LISTS = ("unsure", "spam", "ham", "labelled", "all", "doubtful", "mistakes")
@@ -181,20 +183,21 @@ def count_from_sender(account: Account, message: MessageRow) -> int:
         return lists.count_from_sender(tx, message.sender_address)
 
 
-def from_same_sender(account: Account, message_id: int, label: str) -> tuple[list[int], int]:
-    """Return the sender's messages to give this label, and how many keep the opposite one.
-
-    Anybody can forge a friend's address, so what a person labelled otherwise is left alone.
-    """
+def from_same_sender(account: Account, message_id: int) -> list[int]:
+    """Return the messages that share this one's sender: only itself if it names no sender."""
     address = row(account, message_id).sender_address
     with account.read() as tx:
-        states = messages.states(tx, lists.from_sender(tx, address) if address else [message_id])
-    ids = [
-        key
-        for key, state in states.items()
-        if key == message_id or state.label == label or state.label_source != LabelSource.PERSON
-    ]
-    return ids, len(states) - len(ids)
+        return lists.from_sender(tx, address) if address else [message_id]
+
+
+def labelled_otherwise(account: Account, message_ids: list[int], label: str) -> set[int]:
+    """Return those of these messages to which a person gave the other label singly."""
+    found = set()
+    with account.read() as tx:
+        for batch in batched(message_ids):
+            contrary = {k: s for k, s in messages.states(tx, batch).items() if s.label != label}
+            found |= narrower(tx, contrary, Scope.SELECTION)
+    return found
 
 
 def history(

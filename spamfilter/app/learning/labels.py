@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from spamfilter.app import staleness
 from spamfilter.app.accounts.accounts import Account
+from spamfilter.app.learning.precedence import Scope, narrower
 from spamfilter.app.learning.update import MAX_STEPS, Relabelling, is_left_out, update_model
 from spamfilter.app.learning.wrappers import tokenise_originals
 from spamfilter.app.model.storage import ModelSlice
@@ -49,7 +50,7 @@ class Action:
     spam: int = 0
     ham: int = 0
     forgotten: int = 0
-    overruled: int = 0  # inferred labels that a person's label kept out
+    overruled: int = 0  # labels that one of the person's own kept out
     rules: int = 0  # that it changed
     confirmed: int = 0  # labels that were left out, and now count
     size: int = 0  # the messages that it was on, whether or not their labels changed
@@ -221,14 +222,20 @@ def _changes(
 ) -> list[LabelChange]:
     """Return the changes to record. An inferred label never replaces a person's.
 
+    Nor does a label on files of several messages replace one that was given in a narrower scope.
     The same label again is recorded if it confirms one that was made in bulk, or undoes that.
     """
     changes, restores = [], action.kind in (ActionKind.UNDO, ActionKind.REDO)
-    for key, state in sorted(messages.states(tx, labels).items()):
+    states, kept = messages.states(tx, labels), set()
+    if action.kind == ActionKind.TRAIN and action.counts_only:
+        contrary = {key: state for key, state in states.items() if state.label != labels[key].name}
+        kept = narrower(tx, contrary, Scope.of_files(action.in_bulk), action.id)
+    for key, state in sorted(states.items()):
         old, new = (state.label, state.label_source), labels[key]
         is_inferred = new.source not in (LabelSource.PERSON, None) and not restores
         confirms = new.name and state.in_bulk != in_bulk[key] and (state.in_bulk or restores)
-        if is_inferred and (state.label_source == LabelSource.PERSON or state.label == new.name):
+        gives_way = state.label_source == LabelSource.PERSON or state.label == new.name
+        if key in kept or (is_inferred and gives_way):
             action.overruled += state.label != new.name
         elif old != (new.name, new.source) or confirms or action.kind == ActionKind.REVIEW:
             previous = (None, None) if key in unseen else (state.verdict, state.score)

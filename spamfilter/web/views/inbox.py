@@ -55,15 +55,19 @@ def label() -> ResponseReturnValue:
     """
     place, name = Place.of_request(), request.form.get("label", "")
     new_label = None if name == "none" else Label.parse(name)
-    ids, kept = _chosen(place), 0
+    ids, kept = _chosen(place), set()
     alone = lists.row(g.account, ids[0]).id if len(ids) == 1 else None
     if alone and new_label and request.values.get("scope") == "sender":
-        ids, kept = lists.from_same_sender(g.account, alone, new_label)
+        ids = lists.from_same_sender(g.account, alone)
+    if new_label and (request.values.get("scope") == "sender" or number("everything")):
+        # The person has not seen each of these, and anybody can forge a friend's address.
+        kept = lists.labelled_otherwise(g.account, ids, new_label) - {alone}
+        ids = [key for key in ids if key not in kept]
     action = label_messages(g.account, ids, new_label, review=place.list in lists.REVIEW_LISTS)
     jobs.of().follow_up(g.account)
     undoing = place._asdict() | {"action_id": action.id, "message_id": alone} if action.id else None
     url = place.url(past=alone if new_label else None, open=number("open"))
-    return _onward(url, _labelled(action, new_label, kept), undoing)
+    return _onward(url, _labelled(action, new_label, len(kept)), undoing)
 
 
 @blueprint.post("/rule")
@@ -196,7 +200,7 @@ def _labelled(action: Action, name: str | None, kept: int) -> str:
     if name is None:
         return f"Took the label off {messages}."
     name = good(name)
-    if action.changed:
+    if action.changed or kept:
         sentence = f"Labelled {messages} as {name}."
     else:
         sentence = f"Confirmed as {name}." if action.id else f"Labelled as {name} already."

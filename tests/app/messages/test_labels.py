@@ -97,6 +97,8 @@ def test_after_a_retrain_the_order_of_clicks_is_forgotten(store, account, seed):
             retrain_account(clicked)
     assert find_faults(clicked) == []
 
+    rows = zip(lists.rows(clicked, ids), reversed(mails), strict=True)
+    label_messages(clicked, [row.id for row, mail in rows if row.label != mail.label], None)
     train_on(clicked, rng.sample(mails, len(mails)))
 
     assert scores(clicked) == scores(account)
@@ -110,6 +112,37 @@ def test_an_inferred_label_never_replaces_a_persons(empty):
 
     assert learn(empty, raw, "spam", "folder").action.overruled == 1
     assert (account_stats(empty).spam, account_stats(empty).ham) == (0, 1)
+
+
+def folder(count, label):
+    return [Mail("m", message("ham", number), label) for number in range(count)]
+
+
+@pytest.mark.parametrize("size", [6, 30])
+def test_the_same_folder_again_keeps_the_corrections(empty, size):
+    ids = add_mail(empty, folder(size, "ham")).ids
+    label_messages(empty, ids[:1], "spam")
+    label_messages(empty, ids[1:3], "spam")
+    learn(empty, message("ham", 3), "spam")
+    undo_action(empty, label_messages(empty, ids[:1], "ham").id)
+
+    again = add_mail(empty, folder(size, "ham")).action
+
+    assert (again.changed, again.overruled, account_stats(empty).spam) == (0, 4, 4)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "replaced"), [(6, 6, 6), (30, 30, 30), (30, 6, 6), (6, 30, 0), (1, 1, 1)]
+)
+def test_files_replace_the_labels_of_files_unless_those_were_few(empty, first, second, replaced):
+    add_mail(empty, folder(first, "spam"))
+    add_mail(empty, folder(second, "ham"))
+    assert account_stats(empty).spam == first - replaced
+
+
+def test_a_forgotten_correction_gives_way_to_the_folder(empty):
+    label_messages(empty, learn(empty, message("ham", 0), "spam").ids, None)
+    assert add_mail(empty, folder(3, "ham")).action.ham == 3
 
 
 def test_copies_are_one_message(empty):
