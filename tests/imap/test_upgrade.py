@@ -1,4 +1,5 @@
 import zlib
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
@@ -6,11 +7,13 @@ import sqlalchemy as sa
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.imap import mailboxes
 from spamfilter.imap.connection.message_info import fingerprint_of
+from spamfilter.imap.sync.download import SyncSummary
+from spamfilter.imap.sync.run import sync
 from spamfilter.store import migrate
 from spamfilter.store.database import Database
 from spamfilter.store.imap import deliveries, folders
 from spamfilter.store.schema import accounts, contents
-from tests.support.imap.steps import raw
+from tests.support.imap.steps import SPAM, label_of, raw
 
 # A mailbox of the first release, in the middle of its first sync and of a move.
 RELEASED = """
@@ -62,3 +65,21 @@ def test_a_released_mailbox_keeps_its_queue_sides_and_moves(database_url):
     fingerprints = {d.key: d.fingerprint for d in found}
     assert fingerprints == {"a": fingerprint_of(raw("spam0")), "b": None, "c": None}
     assert [d.key for d in found if d.may_auto_move] == ["b"]
+
+
+def test_mail_that_left_junk_before_the_upgrade_is_no_rescue(account, person, mailbox):
+    for name in SPAM[:2]:
+        person.move(name, "Junk", "Trash")
+    sync(mailbox)
+    with mailbox.write() as tx:  # The migration finds no folder for mail that is out of sight.
+        fingerprints = [fingerprint_of(raw(name)) for name in SPAM[:2]]
+        gone = deliveries.find(tx, mailbox.id, fingerprints, by="fingerprint")
+        deliveries.save(tx, mailbox.id, [replace(delivery, folder=None) for delivery in gone])
+    person.client.create_folder("Kept")
+    person.move("spam0", "Trash", "Kept")
+    person.move("spam2", "Junk", "Kept")
+    assert sync(mailbox) == SyncSummary(ham=1)
+
+    person.move("spam1", "Trash", "Kept")
+    assert sync(mailbox) == SyncSummary(ham=1)
+    assert [label_of(account, name) for name in SPAM[:3]] == ["spam", "ham", "ham"]

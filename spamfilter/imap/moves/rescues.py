@@ -28,17 +28,20 @@ def follow(
 
     While Junk still has the message, a copy is no rescue if a newly found folder held it all
     along, or if both were found together, as when a rule files a copy of all mail on delivery.
+    Nor is mail in a newly found folder if it is not known from which folder it came. It left Junk
+    before the upgrade from 0.1.0, which looked in no folder of the owner's.
     """
     keys = {copy.info.uid: copy.delivery for copy in batch}
     with mailbox.write() as tx:
         known = deliveries.find(tx, mailbox.id, keys.values())
         set_aside = {delivery.key for delivery in known if _was_set_aside(delivery)}
         just_found = {delivery.key for delivery in known if delivery.pending_event == FOUND}
+        long_gone = {delivery.key for delivery in known if delivery.folder is None}
         copies = folders.copies_of(tx, mailbox.id, set_aside)
         rescued = {
             uid: key
             for uid, key in keys.items()
-            if key in set_aside
+            if key in set_aside and (queued[uid].queue == NEW or key not in long_gone)
             if (queued[uid].queue == NEW and key not in just_found)
             or all(copy.flagged_deleted for copy in copies[key])
         }
