@@ -1,7 +1,7 @@
 """A whole account: labels from the folder, or the Gmail labels, that each message is under."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
@@ -11,6 +11,7 @@ from spamfilter.importers.file import File
 from spamfilter.importers.folder_names import LEFT_OUT, Role, decoded, role_of, role_of_name
 from spamfilter.importers.kinds import Kind, in_maildir
 from spamfilter.importers.messages import read_file
+from spamfilter.mail import identity_of
 from spamfilter.mail.headers import decode_header, find_header_block, topmost_fields
 from spamfilter.mail.sent import read_sent
 from spamfilter.terms import Label, LabelSource
@@ -19,6 +20,7 @@ FolderPath = tuple[str, ...]
 
 NO_LABEL = ("Nothing says whether it is spam. Give it ", Option.LABEL, ".")
 _OWN_VERDICT = "this filter called it spam, and it never learns from its own verdicts"
+_MARKED = "a mail program marked it as junk, but did not move it"
 _STAMP = (
     re.compile(rb"(?im)^x-spam-checker-version:\s*spamfilter"),
     re.compile(rb"(?im)^x-spam-flag:\s*yes"),
@@ -26,33 +28,50 @@ _STAMP = (
 # Mail that was moved here keeps the labels that it had in Gmail.
 _OUTRANK_GMAIL_LABELS = (Role.JUNK, Role.TRASH, Role.DRAFTS, Role.SENT)
 _MAILBOX_SUFFIX = re.compile(r"(?i)\.(sbd|mbox|imapmbox|mbx|mbs)$")
+_BELOW_A_ROOT = re.compile(r"(?i)(inbox|\[g(?:oogle )?mail\])([._-])(.+)")
+_NOT_KEPT = (Role.SENT, Role.DRAFTS, Role.TRASH, Role.JUNK, Role.UNCLEAR)
 
 
 @dataclass
 class AccountFolders:
-    """The mail folders of an account. `note` every file, then `settle`, then `read` each."""
+    """The mail folders of an account. `note` every file, then `settle`, then `read` each.
+
+    Where there is an All Mail, `note_not_kept` every file before the first is read.
+    """
 
     name: str  # of the folder given: a Maildir may itself be the Junk folder
     folders: set[FolderPath] = field(default_factory=set)
     maildirs: set[FolderPath] = field(default_factory=set)
     has_takeout: bool = False
-    sent_ids: set[bytes] = field(default_factory=set)
+    own_addresses: set[bytes] = field(default_factory=set)  # to which a Takeout was delivered
+    not_kept: dict[bytes, Role] = field(default_factory=dict)  # by `_copy_key`
+    keywords: dict[FolderPath, dict[str, bytes]] = field(default_factory=dict)  # by their letters
     _wrapper_depth: int = 0
     _is_whole_account: bool = False
 
     def note(self, kind: Kind, file: File) -> None:
-        """Record a file's folder, and the Message-IDs in it if it holds sent mail."""
+        """Record a file's folder."""
         if _is_takeout(kind, file):
             self.has_takeout = True
+            recipients = re.findall(rb"(?m)^Delivered-To: *(\S+@\S+)", file.head)
+            self.own_addresses.update(address.lower() for address in recipients)
         elif not file.named:
             folder = _folder(kind, file)
             self.folders.add(folder)
             if in_maildir(file):
                 self.maildirs.add(folder)
-            if role_of(folder) in (Role.SENT, Role.DRAFTS):
-                for entry in read_file(file):
-                    if isinstance(entry, Mail) and (message_id := _message_id(entry)):
-                        self.sent_ids.add(message_id)
+
+    def note_keywords(self, file: File) -> None:
+        """Record a Maildir's dovecot-keywords, whose line "0 $Junk" names the flag "a"."""
+        lines = re.findall(rb"(?m)^(\d\d?) (\S+)", file.head)
+        self.keywords[file.parts[:-1]] = {chr(ord("a") + int(n)): word for n, word in lines}
+
+    def note_not_kept(self, kind: Kind, file: File) -> None:
+        """Record a file's mail if it is sent, junked or deleted, as All Mail may show it too."""
+        if (role := role_of(self._shown(_folder(kind, file)))) in _NOT_KEPT:
+            for entry in read_file(file):
+                if isinstance(entry, Mail):
+                    self.not_kept[_copy_key(entry)] = role
 
     def settle(self) -> set[Role]:
         """End the survey, and return the roles found."""
@@ -75,7 +94,7 @@ class AccountFolders:
                 yield entry
             elif isinstance(entry, LeftOut):
                 yield replace(entry, folder=name)
-            elif takeout and (gmail := _gmail_folder(entry.raw)):
+            elif takeout and (gmail := _gmail_folder(entry.raw, self.own_addresses)):
                 yield _labelled(entry, *gmail)
             elif takeout and role is Role.OWN:
                 yield Skipped(entry.source, NO_LABEL)
@@ -84,10 +103,24 @@ class AccountFolders:
             ):
                 yield Skipped(file.source, NO_LABEL)
                 return
-            elif role is Role.ALL and _message_id(entry) in self.sent_ids:
-                yield LeftOut(entry.source, name, Role.SENT.value)
+            elif role is Role.ALL and (elsewhere := self.not_kept.get(_copy_key(entry))):
+                is_junk = elsewhere is Role.JUNK
+                yield LeftOut(
+                    entry.source, name, "it is in Junk too" if is_junk else elsewhere.value
+                )
+            elif role not in (Role.JUNK, *LEFT_OUT) and marked_as_junk(self._keywords(file, entry)):
+                yield LeftOut(entry.source, name, _MARKED)
             else:
                 yield _labelled(entry, name, role)
+
+    def _keywords(self, file: File, mail: Mail) -> list[bytes]:
+        """Return a message's IMAP keywords, from its name in a Maildir or else from its header."""
+        if in_maildir(file):
+            known = self.keywords.get(file.parts[:-2], {})
+            flags = re.search(r"[:;!_]2,([A-Za-z]*)$", file.name)
+            return [known[flag] for flag in flags[1] if flag in known] if flags else []
+        fields = topmost_fields(mail.raw)
+        return (fields.get("x-keywords", b"") + b" " + fields.get("x-mozilla-keys", b"")).split()
 
     def _shown(self, folder: FolderPath) -> FolderPath:
         """Return the folder without the directories that wrap the whole account."""
@@ -101,8 +134,9 @@ class AccountFolders:
         return own if folder and role is not Role.OWN else ()
 
 
-def _message_id(mail: Mail) -> bytes:
-    return topmost_fields(mail.raw).get("message-id", b"").strip()
+def _copy_key(mail: Mail) -> bytes:
+    """Return what a message's copies share. A sent one and the server's may differ in the rest."""
+    return topmost_fields(mail.raw).get("message-id", b"").strip() or identity_of(mail.raw).encode()
 
 
 def _only_wraps(names: tuple[str, ...]) -> bool:
@@ -127,6 +161,15 @@ def stamped_as_spam(raw: bytes) -> bool:
     return all(line.search(raw[start:end]) for line in _STAMP)
 
 
+def marked_as_junk(keywords: Iterable[bytes]) -> bool:
+    """Return whether these IMAP keywords call a message junk, and no person has said otherwise.
+
+    NonJunk is no person's word: Thunderbird sets it on all new mail that it lets through.
+    """
+    words = {keyword.lower().strip(b"$,") for keyword in keywords}
+    return b"junk" in words and b"notjunk" not in words
+
+
 def _folder(kind: Kind, file: File) -> FolderPath:
     """Return the mail folder that a file is, or lies in, from its path."""
     parts = file.parts
@@ -141,10 +184,19 @@ def _folder(kind: Kind, file: File) -> FolderPath:
 
 
 def _names(part: str, maildir: bool) -> FolderPath:
-    """Return the folder names in a directory's name. Maildir++ writes ".Archive.2025"."""
-    part = _MAILBOX_SUFFIX.sub("", part)
-    dotted = maildir and (part.startswith(".") or part.upper().startswith(("INBOX.", "[GMAIL].")))
-    return tuple(decoded(name) for name in (part.split(".") if dotted else [part]) if name)
+    """Return the folder names in a file's or directory's name.
+
+    Maildir++ writes ".Archive.2025", and backups "INBOX.Sent", "INBOX_Sent" or "Trash.Old.mbox".
+    """
+    part, is_mailbox = _MAILBOX_SUFFIX.subn("", part)
+    names, below = [part], _BELOW_A_ROOT.fullmatch(part)
+    if below and (below[2] == "." or role_of_name(decoded(below[3])) is not Role.OWN):
+        names = [below[1], *below[3].split(".")]
+    elif (maildir and part.startswith(".")) or (
+        is_mailbox and role_of_name(decoded(part.partition(".")[0])) is not Role.OWN
+    ):
+        names = part.split(".")
+    return tuple(decoded(name) for name in names if name)
 
 
 def _is_takeout(kind: Kind, file: File) -> bool:
@@ -162,7 +214,7 @@ def _is_takeout(kind: Kind, file: File) -> bool:
     return file.named or role_of(_folder(kind, file)) in (Role.OWN, Role.UNCLEAR, Role.ALL)
 
 
-def _gmail_folder(raw: bytes) -> tuple[str, Role] | None:
+def _gmail_folder(raw: bytes, own_addresses: set[bytes]) -> tuple[str, Role] | None:
     """Return the Gmail label that decides, and its role. Mail with none is archived."""
     fields = topmost_fields(raw)
     if fields.keys().isdisjoint(("x-gm-thrid", "x-gmail-labels")):
@@ -171,4 +223,9 @@ def _gmail_folder(raw: bytes) -> tuple[str, Role] | None:
     labels = [label.strip(' "') for label in re.findall(r'\s*"[^"]*"|[^,]+', value)]
     roles = {role_of_name(label.removeprefix("[Imap]/")): label for label in reversed(labels)}
     role = next((role for role in Role if role in roles), Role.OWN)
+    # The label of sent mail may be in an unknown language, but such mail was never delivered.
+    if role in (Role.ARCHIVE, Role.ALL, Role.OWN) and "delivered-to" not in fields:
+        sender = fields.get("from", b"").rpartition(b"<")[2].strip(b"> \t\r\n")
+        if sender.lower() in own_addresses:
+            return "Sent", Role.SENT
     return ("Archived", Role.ARCHIVE) if role in (Role.OWN, Role.ALL) else (roles[role], role)

@@ -58,7 +58,7 @@ def read_corpus(
     if _is_sorted_by_class(survey, roles):
         return _from_class_folders(path, source)
     if survey.account.has_takeout or roles & {Role.INBOX, Role.ALL, Role.JUNK, Role.ARCHIVE}:
-        return _from_account(path, source, survey)
+        return _from_account(path, source, survey, has_all_mail=Role.ALL in roles)
     if len(survey.tables) == 1 and not survey.has_mail:
         return _from_table(path, source, survey.tables[0], table)
     raise SpamFilterError(_why_no_labels(source, survey))
@@ -113,6 +113,8 @@ def _note(survey: _Survey, file: File) -> None:
         return
     if file.name == "prefs.js":
         survey.profiles.add(file.parts[:-1])
+    if file.name == "dovecot-keywords":
+        survey.account.note_keywords(file)
     if is_bookkeeping(file) and not file.named:
         return
     kind, file = identify(file)
@@ -200,7 +202,10 @@ def _from_class_folders(path: str, source: str) -> Iterator[Entry]:
             yield Skipped(file.source, why_not_mail(file) if kind is Kind.NOT_MAIL else NO_LABEL)
 
 
-def _from_account(path: str, source: str, survey: _Survey) -> Iterator[Entry]:
+def _from_account(path: str, source: str, survey: _Survey, has_all_mail: bool) -> Iterator[Entry]:
+    for found in _identified(path, source) if has_all_mail else ():
+        if not isinstance(found, Skipped):
+            survey.account.note_not_kept(*found)
     for found in _identified(path, source):
         if isinstance(found, Skipped):
             yield found

@@ -49,7 +49,7 @@ _NAMES = {
         bezvrijedna e-pošta, нежељена пошта, нежељена е-пошта, непожељна пошта,
         нежелана имейл поща, нежелана електронна поща, непожелна пошта, несакана пошта,
         nepageidaujamas el. paštas, nepageidaujami laiškai, šlamštas, brukalas,
-        nevēlamais e-pasts, nevēlams e-pasts, rämpspost, uønskt e-post, uønsket,
+        nevēlamais e-pasts, nevēlams e-pasts, rämpspost, rämps, uønskt e-post, uønsket,
         roskapostit, post sothach, e-bost sothach, sothach, dramhphost, turscar, gemorspos,
         gemors, barua taka, takataka, e-mail sampah, e-mel remeh, mel remeh, e-mel sarap,
         email rác, อีเมลขยะ, 垃圾電郵, 垃圾信件, 迷惑メールフォルダ, 스팸 메일함, 정크,
@@ -130,7 +130,9 @@ _NAMES = {
         דואר שנשלח, العناصر المرسلة, المرسلة, موارد ارسال شده, ارسال شده, بھیجے گئے,
         भेजे गए आइटम, भेजे गए, भेजी गई मेल, प्रेषित, पाठवलेले, প্রেরিত, મોકલેલા, ਭੇਜੇ,
         அனுப்பியவை, పంపినవి, ಕಳುಹಿಸಲಾದ, അയച്ചവ, የተላኩ, жіберілгендер, göndərilənlər,
-        zilizotumwa, naipadala, gestuurde pos""",
+        zilizotumwa, naipadala, gestuurde pos, odesláno, wysłano, elküldve, gönderildi,
+        gönderilen, отправлено, надіслано, изпратено, послано, trimis, lähetetty, nosūtīts,
+        inviato, enviada, enviat, sendte, 已傳送, 已寄出""",
     Role.OTHER: """chat, chats, templates, vorlagen, modèles, plantillas, notes, feeds,
         rss feeds, calendar, contacts, tasks, journal, sync issues, conversation history""",
     Role.INBOX: """inbox, posteingang, boîte de réception, courrier entrant,
@@ -143,7 +145,7 @@ _NAMES = {
         postfek yn, bosca isteach, am bogsa a-steach, תיבת דואר נכנס, primljena pošta,
         dochadna e-mejl, beérkezett üzenetek, մուտքային, kotak masuk, innhólf, მიღებული,
         tabwaṭ, кіріс, gauti laiškai, iesūtne, peti masuk, posta entrada, mesaje primite,
-        prejeto, të marrë, долазно, กล่องขาเข้า, kiruvchi xabarlar, hộp thư""",
+        doručené, prejeto, të marrë, долазно, กล่องขาเข้า, kiruvchi xabarlar, hộp thư""",
     Role.ARCHIVE: """archive, archives, archived, archiv, archiviert, archivé, archivo,
         archivados, archivio, arquivo, arquivo morto, archief, arkiv, arkisto, archiwum, arşiv,
         архив, アーカイブ, 归档, 封存, ham, not spam, no spam, non-spam, not junk""",
@@ -151,6 +153,8 @@ _NAMES = {
         todos os e-mails, alle e-mail, wszystkie, вся почта, すべてのメール, 所有邮件""",
 }
 _SUSPECT = re.compile(r"spam|junk|quarant|phish|scam|virus|unsure|suspect|suspici|спам|迷惑|垃圾")
+# Other names this short are also acronyms or other words, once their accents and case are gone.
+_SHORT = re.compile(r"(?!bin|bulk|chat|ham|junk|kosz|lixo|sent|spam)[a-z]{1,4}|ramps")
 
 
 def _key(name: str) -> str:
@@ -159,17 +163,25 @@ def _key(name: str) -> str:
 
 
 @lru_cache(maxsize=1)
-def _roles() -> dict[str, Role]:
-    return {_key(name): role for role, names in _NAMES.items() for name in names.split(",")}
+def _roles() -> dict[str, tuple[str, Role]]:
+    """Return each known name with its role, by its key."""
+    listed = ((name.strip(), role) for role, names in _NAMES.items() for name in names.split(","))
+    return {_key(name): (name, role) for name, role in listed}
+
+
+def _is_spelled_as(name: str, known: str) -> bool:
+    """Return whether it is that very word, as "Çöp" and "Kuka 2025" are, but not COP28 or KUKA."""
+    word = re.sub(r"[ _-]+\d+$", "", unicodedata.normalize("NFC", name.strip()))
+    return word.lower() == known and not (word.isascii() and word.isupper())
 
 
 @lru_cache(maxsize=4096)
 def role_of_name(name: str) -> Role:
     """Return the role that one name stands for."""
-    if role := _roles().get(_key(name)):
+    key = _key(name)
+    known, role = _roles().get(key, ("", None))
+    if role and (not _SHORT.fullmatch(key) or _is_spelled_as(name, known)):
         return role
-    if name.casefold() == "rämps":  # Without its accent, this Estonian name is an English word.
-        return Role.JUNK
     if name.lower().startswith(("sent-mail", "sent-")):  # Pine and Horde: sent-mail-mar-2026
         return Role.SENT
     return Role.UNCLEAR if _SUSPECT.search(name.casefold()) else Role.OWN

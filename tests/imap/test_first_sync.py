@@ -248,3 +248,13 @@ def test_it_works_on_postgresql(postgresql, new_person):
         assert mailbox.remove() is None
     junk = {name: ["Junk"] for name in [*SPAM, "spam7"]}
     assert person.contents() == {name: ["INBOX"] for name in HAM} | junk | {"spam0": ["Archive"]}
+
+
+def test_mail_that_is_marked_as_junk_is_not_learned_as_ham(store, account, person):
+    marks = {"spam7": ["$Junk"], "spam8": ["Junk"], "ham7": ["$Junk", "$NotJunk"]}
+    for name, flags in marks.items():
+        person.receive(
+            "Archive" if name == "spam8" else "INBOX", raw(name), days_ago=9, flags=flags
+        )
+    sync(add(store, person))
+    assert [label_of(account, name) for name in marks] == [None, None, "ham"]

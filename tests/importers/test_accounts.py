@@ -73,6 +73,62 @@ def test_gmails_all_mail_is_read_without_sent_mail(make):
     ]
 
 
+@pytest.mark.parametrize("header", ["", "Message-ID: <{}@example.org>\n"])
+def test_all_mail_teaches_nothing_of_spam_and_trash(make, header):
+    mail = {name: make.message(name, header.format(name)) for name in ("Spam", "Trash", "Phish")}
+    files = {name: make.mbox(raw) for name, raw in mail.items()}
+    files["All Mail"] = make.mbox(*mail.values(), "received")
+    assert mapping(make.folder(files)) == [
+        *[("All Mail", "-")] * 3,
+        ("All Mail", "ham"),
+        ("Phish", "-"),
+        ("Spam", "spam"),
+        ("Trash", "-"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("INBOX.Junk.mbox", ("INBOX/Junk", "spam")),
+        ("INBOX.Sent", ("INBOX/Sent", "-")),
+        ("INBOX_Trash.mbox", ("INBOX/Trash", "-")),
+        ("INBOX.Entw&APw-rfe.mbox", ("INBOX/Entwürfe", "-")),
+        ("INBOX.Club.2025.mbox", ("INBOX/Club/2025", "ham")),
+        ("[Google Mail].Sent Mail.mbox", ("[Google Mail]/Sent Mail", "-")),
+        ("Trash.Old.mbox", ("Trash/Old", "-")),
+        ("example.chat.mbox", ("example.chat", "ham")),
+    ],
+)
+def test_a_backup_writes_a_folders_path_in_its_name(make, name, expected):
+    files = {"INBOX.mbox": make.mbox("a"), name: make.mbox("b")}
+    assert mapping(make.folder(files)) == sorted([("INBOX", "ham"), expected])
+
+
+def test_mail_that_is_marked_as_junk_is_not_ham(make):
+    marks = ["X-Keywords: $Label1 $Junk\n", "X-Mozilla-Keys: junk  \n", "X-Keywords: NonJunk\n"]
+    box = make.mbox(*(make.message("s", mark) for mark in marks))
+    mboxes = make.folder({"Inbox": box, "Junk": box}, "mboxes")
+    assert [label for _, label in mapping(mboxes)] == ["-", "-", "ham", "spam", "spam", "spam"]
+
+    files = {f"cur/1.host,S=2,W=3:2,{flags}": make.message(flags) for flags in ("Sb", "a", "bc")}
+    files["dovecot-keywords"] = "0 $Forwarded\n1 $Junk\n2 $NotJunk\n"
+    assert [getattr(e, "label", None) for e in read_corpus(make.folder(files))] == [
+        None,
+        "ham",
+        "ham",
+    ]
+
+
+def test_takeouts_sent_mail_is_known_in_any_language(make):
+    gmail, delivered = (
+        "X-GM-THRID: 1\nX-Gmail-Labels: Xyzzy\n",
+        "Delivered-To: Sender@example.org\n",
+    )
+    box = make.mbox(make.message("sent", gmail), make.message("received", gmail + delivered))
+    assert mapping(make.file("takeout.mbox", box)) == [("Archived", "ham"), ("Sent", "-")]
+
+
 def test_apple_mail_exported_or_in_place(make):
     emlx = b"40\n" + make.message("a")
     files = {
@@ -100,6 +156,7 @@ def test_apple_mail_exported_or_in_place(make):
         ("Spam,Trash", ("Trash", "-")),
         ("Inbox,Sent", ("Sent", "-")),
         ("Chat", ("Chat", "-")),
+        ("Odesláno", ("Odesláno", "-")),
         ("=?UTF-8?Q?Ge=C3=B6ffnet,Entw=C3=BCrfe?=", ("Entwürfe", "-")),
     ],
 )
@@ -152,6 +209,9 @@ def test_junk_that_this_filter_stamped_gets_no_label(make):
         ("Gelo\u0308schte Elemente", Role.TRASH),
         ("Archives/2025/Sent-1", Role.SENT),
         ("Presentations", Role.OWN),
+        *((name, Role.OWN) for name in ("COP28", "COP 28", "Cop", "KUKA", "Kos", "Ramps")),
+        *((name, Role.TRASH) for name in ("Çöp", "ÇÖP", "Kuka", "Kuka 2025", "Kos\u030c", "BIN")),
+        *((name, Role.JUNK) for name in ("Rämps", "SPAM", "Spam2")),
     ],
 )
 def test_a_folders_role(folder, role):

@@ -11,7 +11,7 @@ from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.imap.places import ALL, ARCHIVE, INBOX, JUNK, UNSURE, side_of
 from spamfilter.imap.sync.wrappers import as_stored
 from spamfilter.importers import Mail
-from spamfilter.importers.accounts import stamped_as_spam
+from spamfilter.importers.accounts import marked_as_junk, stamped_as_spam
 from spamfilter.store import history, messages
 from spamfilter.store.imap import actions, deliveries, folders, mailboxes
 from spamfilter.store.imap.deliveries import CHANGED, FOUND, Arrival
@@ -66,6 +66,7 @@ def store_batch(
 
     * Never spam if this filter stamped it as spam or moved it there: it never learns its own
       verdicts. Nor does a first sync replace a folder's ham, so mail on both sides is ham.
+    Mail that is marked as junk is never ham, and not spam either, as a filter may have marked it.
     """
     batch = [as_stored(mailbox, copy, queued[copy.info.uid]) for copy in batch]
     identities = [copy.identity for copy in batch]
@@ -101,6 +102,8 @@ def store_batch(
             if not teaches and old and folder.place in (ARCHIVE, ALL):
                 continue
         if side == JUNK and (junked.get(copy.identity) or stamped_as_spam(copy.raw)):
+            teaches = False
+        if side == INBOX and marked_as_junk(info.flags):
             teaches = False
         given = folder_label if teaches else None
         mails.append(Mail(folder.name, copy.raw, given, LabelSource.FOLDER, arrived=info.arrived))
