@@ -14,7 +14,14 @@ from spamfilter.importers.accounts import NO_LABEL, AccountFolders
 from spamfilter.importers.entries import Entry, Skipped
 from spamfilter.importers.file import READ_ERRORS, File, unreadable
 from spamfilter.importers.folder_names import Role
-from spamfilter.importers.kinds import MAIL_KINDS, Kind, identify, is_bookkeeping, why_not_mail
+from spamfilter.importers.kinds import (
+    MAIL_KINDS,
+    Kind,
+    identify,
+    is_bookkeeping,
+    needs_doveadm,
+    why_not_mail,
+)
 from spamfilter.importers.messages import read_file
 from spamfilter.importers.walk import THUNDERBIRD_STORES, open_file, printable, standard_input, walk
 from spamfilter.tables.formats import NO_OPTIONS, TableOptions
@@ -120,7 +127,7 @@ def _note(survey: _Survey, file: File) -> None:
     kind, file = identify(file)
     if kind is Kind.TABLE or (kind is Kind.TEXT and file.named):
         survey.tables.append(file.source)
-    elif kind is Kind.NOT_MAIL and file.named:
+    elif kind is Kind.NOT_MAIL and (file.named or needs_doveadm(file)):
         survey.problem = Skipped(file.source, why_not_mail(file))
     elif kind is Kind.EMPTY and file.named:
         survey.problem = Skipped(file.source, "It is empty. Check that it was saved.")

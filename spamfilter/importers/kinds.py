@@ -36,7 +36,24 @@ _ARCHIVE = re.compile(
 )
 
 _GIVE_MAIL = "Give the message that it came in, as .eml or mbox."
+_DOVEADM = (
+    "On the server, copy the account to a new folder with `doveadm -o "
+    "plugin/mail_crypt_save_version=0 backup -u USER maildir:FOLDER{}`, and give that folder. "
+    "Or connect the mailbox by IMAP."
+)
+_DOVECOT = [
+    (
+        re.compile(rb"CRYPTED\x03\x07"),
+        f"It is mail that Dovecot's mail_crypt has encrypted. {_DOVEADM.format('')}",
+    ),
+    (
+        re.compile(rb"2 M[0-9a-f]+ C[0-9a-f]+\n"),
+        # A dbox separates folders with "/", and doveadm wants the same of the copy.
+        f"It is in Dovecot's dbox format (sdbox or mdbox). {_DOVEADM.format(':LAYOUT=fs')}",
+    ),
+]
 _NOT_MAIL = [
+    *_DOVECOT,
     (
         re.compile(rb"!BDN"),
         "It is an Outlook data file (PST or OST). Convert it with `readpst -r`, "
@@ -124,6 +141,11 @@ def identify(file: File) -> tuple[Kind, File]:
 def why_not_mail(file: File) -> str:
     """Return what the file is instead of mail, and the remedy."""
     return next((reason for magic, reason in _NOT_MAIL if magic.match(file.head)), _BINARY)
+
+
+def needs_doveadm(file: File) -> bool:
+    """Return whether the file is mail in a form that only Dovecot can read."""
+    return any(magic.match(file.head) for magic, _ in _DOVECOT)
 
 
 def _kind(file: File) -> Kind:
