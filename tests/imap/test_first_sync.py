@@ -13,6 +13,7 @@ from spamfilter.app.scoring import classifier
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap import survey
 from spamfilter.imap.connection import session
+from spamfilter.imap.moves.preview import preview_moves
 from spamfilter.imap.sync import download
 from spamfilter.imap.sync.download import SyncSummary
 from spamfilter.imap.sync.run import sync
@@ -258,3 +259,19 @@ def test_mail_that_is_marked_as_junk_is_not_learned_as_ham(store, account, perso
         )
     sync(add(store, person))
     assert [label_of(account, name) for name in marks] == [None, None, "ham"]
+
+
+@pytest.mark.parametrize("engine", ["adaptive", "multinomial"])
+def test_the_preview_judges_the_first_syncs_mail_without_its_own_label(store, person, engine):
+    store.account().change_settings({"engine": engine})
+    rare = " ".join(f"zork{a}{b}" for a in "abcdefghij" for b in "abcdefghij").encode()
+    person.receive("INBOX", raw("spam7") + rare, raw("ham7"))
+    person.receive("INBOX", *(raw(f"ham{n}") for n in range(10, 30)), days_ago=9)
+    person.receive("Junk", *(raw(f"spam{n}") for n in range(10, 30)), days_ago=9)
+    mailbox = add(store, person)
+    sync(mailbox)
+
+    preview = preview_moves(mailbox)
+
+    assert preview.summary.endswith("moved 1 to Junk.")
+    assert [(row.label, row.verdict) for row, _ in preview.shown] == [("ham", "ham")]

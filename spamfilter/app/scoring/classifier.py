@@ -18,6 +18,7 @@ from spamfilter.app.parallel import M, parsed_batches
 from spamfilter.app.preparation import TokenCounts, parsed_for_scoring, tokens_and_claim
 from spamfilter.app.scoring.copies import with_copied_text
 from spamfilter.app.scoring.digest_signature import is_digest
+from spamfilter.app.scoring.held_out import without_own_labels
 from spamfilter.app.scoring.impersonation import NO_RESEMBLANCE, resemblances_of
 from spamfilter.app.scoring.ordinary import ordinary_counts
 from spamfilter.app.scoring.score import Inputs, Scores, score, with_resemblances
@@ -111,10 +112,12 @@ def score_stored(
     message_ids: Iterable[int],
     whole: WholeModel | None = None,
     without: Collection[str] = (),
+    held_out: bool = False,
 ) -> list[Rescored]:
     """Score stored mail from its vectors. This is the entrance for stored mail.
 
     With no `whole` model, it reads what these messages need. `without` names terms to leave out.
+    `held_out` scores each message without its own label, and takes no `whole` model.
     """
     generation = generations.live(tx)
     rows = messages.to_rescore(tx, generation.fingerprint, message_ids)
@@ -130,6 +133,9 @@ def score_stored(
     else:
         settings, site = load_settings(tx), SiteSlice.by_id(tx, ids)
         model, by_row = ModelSlice(tx, generation, by_id).for_scoring(by_id)
+        if held_out:
+            labels = dict(zip(stored[0], stored[1], strict=True))
+            model, by_row = without_own_labels(tx, model, by_row, labels)
         scorer = model.scorer(settings.engine, settings.alpha)
         ordinary = ordinary_counts(generation.stemming).by_id(tx)
     its_claims = claims.of(tx, stored[0])

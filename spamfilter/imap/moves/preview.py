@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from spamfilter.app import staleness
 from spamfilter.app.inbox import lists
+from spamfilter.app.parallel import batched
+from spamfilter.app.scoring.classifier import score_stored
 from spamfilter.app.upkeep.reclassify import update_verdicts
 from spamfilter.errors import StoreError
 from spamfilter.formatting import counted
@@ -18,6 +20,7 @@ from spamfilter.terms import now
 
 PLACE_NAMES = {JUNK: "Junk", UNSURE: "the unsure folder", INBOX: "the Inbox"}
 MAX_SHOWN = 50
+MAX_SCORED_AT_ONCE = 200
 
 
 class MovePreview(NamedTuple):
@@ -29,7 +32,10 @@ class MovePreview(NamedTuple):
 
 
 def preview_moves(mailbox: Mailbox) -> MovePreview:
-    """Return the moves that last week's mail would have had, with today's options."""
+    """Return the moves that last week's mail would have had, with today's options.
+
+    No message is judged by a model that knows its label, which would nearly always agree.
+    """
     account, last_week = mailbox.account, deliveries.arrived_since(now() - timedelta(days=7))
     with account.read() as tx:  # A page waits for the write lock only if it must.
         stale = deliveries.matching(tx, mailbox.id, last_week) if staleness.is_stale(tx) else []
@@ -40,6 +46,9 @@ def preview_moves(mailbox: Mailbox) -> MovePreview:
         record = mailbox.record_in(tx)
         recent = {d.message_id or 0: d for d in deliveries.matching(tx, mailbox.id, last_week)}
         verdicts = deliveries.first_verdicts(tx, recent)
+        unscored = [key for key, verdict in verdicts.items() if verdict is None]
+        for batch in batched(unscored, MAX_SCORED_AT_ONCE):
+            verdicts |= {m.id: m.verdict for m in score_stored(tx, batch, held_out=True)}
         targets = {
             key: target
             for key, d in recent.items()

@@ -121,13 +121,15 @@ def undone(tx: Transaction, message_ids: Iterable[int]) -> set[int]:
     return set(tx.execute(query).scalars())
 
 
-def first_verdicts(tx: Transaction, message_ids: Iterable[int]) -> dict[int, str]:
-    """Return the verdict that each message had before its first label, or else has now."""
+def first_verdicts(tx: Transaction, message_ids: Iterable[int]) -> dict[int, str | None]:
+    """Return the verdict that each message had before its first label, or else has now.
+
+    It is None for one that came with a label and still has one, as in a first sync.
+    """
     change = label_changes.c
     first = sa.select(change.verdict_before).where(change.message_id == messages.c.id)
-    verdict = sa.func.coalesce(
-        first.order_by(change.id).limit(1).scalar_subquery(), messages.c.verdict
-    )
+    unlabelled = sa.case((messages.c.label.is_(None), messages.c.verdict))
+    verdict = sa.func.coalesce(first.order_by(change.id).limit(1).scalar_subquery(), unlabelled)
     query = sa.select(messages.c.id, verdict).where(among(tx, messages.c.id, message_ids))
     return dict(tx.rows(query))
 
