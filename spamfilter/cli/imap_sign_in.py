@@ -48,7 +48,9 @@ def oauth_options(command: Callable[..., Any]) -> Callable[..., Any]:
             callback=lambda _context, _option, value: value or "",
             help="Who signs you in, if the server's name does not say.",
         ),
-        click.option("--tenant", default="", help="For a Microsoft application of one tenant."),
+        click.option(
+            "--tenant", default="", help="A Microsoft application's only tenant, or consumers."
+        ),
         click.option("--paste", is_flag=True, help="Your browser is on another machine."),
     )
     for option in reversed(options):

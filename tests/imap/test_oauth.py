@@ -105,6 +105,10 @@ def test_the_command_signs_in_keeps_the_newest_token_and_signs_in_again(
     run("imap", "add", person.username, *server, "--oauth", "microsoft", "--client-id", "my-app")
     assert "stored 12" in run("imap", "sync")
     assert not [file for file in home.iterdir() if b"s3cret" in file.read_bytes()]
+    with monkeypatch.context() as patch:
+        throttled = {"error": "invalid_grant", "error_description": "AADSTS50196: A request loop."}
+        patch.setattr(provider, "token", lambda *_: throttled)
+        assert re.search(r"cannot sign you in now.*Try again", run("imap", "sync", status=1))
     provider.refresh_token = None
     assert re.search(r"expired.*`spamfilter imap sign-in work`", run("imap", "sync", status=1))
     assert "not the answer" in run("imap", "sign-in", "--paste", input="?code=1\n", status=1)

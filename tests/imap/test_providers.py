@@ -2,8 +2,10 @@
 
 import socket
 import ssl
+from types import SimpleNamespace
 
 import pytest
+from imapclient import exceptions
 
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.errors import SpamFilterError
@@ -23,6 +25,13 @@ def no_look_ups(monkeypatch):
     [
         (" Me@GoogleMail.com ", "imap.gmail.com:993", False),
         ("me@hotmail.co.uk", "outlook.office365.com:993", False),
+        ("me@windowslive.com", "outlook.office365.com:993", False),
+        ("me@myyahoo.com", "imap.mail.yahoo.com:993", False),
+        ("me@aol.de", "imap.aol.com:993", False),
+        ("me@magenta.de", "secureimap.t-online.de:993", False),
+        ("me@gmx.eu", "imap.gmx.net:993", False),
+        ("me@gmx.com.br", "imap.gmx.com:993", False),
+        ("me@yandex.kz", "imap.yandex.com:993", False),
         ("me@mac.com", "imap.mail.me.com:993", False),
         ("me@yahoo.co.jp", "imap.mail.yahoo.co.jp:993", False),
         ("me@126.com", "imap.126.com:993", False),
@@ -49,6 +58,27 @@ def test_both_doors_say_what_a_provider_needs_before_any_password(client):
     assert "Microsoft needs OAuth" in run("imap", "add", "me@outlook.com", status=1)
     assert "iCloud needs an app password" in run("imap", "add", "me@icloud.com", status=1)
     assert "its Bridge" in client.post("/mailboxes", data={"username": "me@proton.me"}).text
+
+
+@pytest.mark.parametrize(
+    ("address", "tried"),
+    [
+        ("me@web.de", ["me@web.de", "me"]),
+        ("me@me.com", ["me@me.com", "me"]),
+        ("me@gmx.de", ["me@gmx.de"]),
+    ],
+)
+def test_some_providers_are_also_offered_the_local_part(address, tried):
+    names = []
+
+    def refuse(name, _):
+        names.append(name)
+        raise exceptions.LoginError("no")
+
+    server = SimpleNamespace(has_capability=lambda _: True, plain_login=refuse)
+    with pytest.raises(LoginError, match="refused to sign"):
+        connecting._sign_in_by_either_name(server, Login.typed("", address), "secret")
+    assert names == tried
 
 
 def test_the_oauth_endpoints_are_those_of_the_providers_manuals(store):

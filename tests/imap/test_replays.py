@@ -217,3 +217,15 @@ def test_the_filter_is_of_use_before_the_first_sync_ends(store, account, person,
 
     with pytest.raises(KeyboardInterrupt):
         sync(add(store, person), progress)
+
+
+def test_a_microsoft_mailbox_with_imap_off_says_how_to_turn_it_on(store, person, replay):
+    class NotConnected(Replay):
+        def answer(self, link, tag, command):
+            if command.startswith((b"LIST", b"EXAMINE")):
+                return [tag + b" BAD User is authenticated but not connected.\r\n"]
+            return super().answer(link, tag, command)
+
+    replay(person, NotConnected())
+    with pytest.raises(SpamFilterError, match="Turn IMAP on"):
+        add(store, person)

@@ -5,6 +5,7 @@ import socket
 import ssl
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from importlib.metadata import version
 
 from imapclient import IMAPClient, SocketTimeout, exceptions
@@ -46,7 +47,7 @@ def connect(
             client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if login.starttls:
                 _start_tls(client, login, context)
-            _sign_in(client, login, secret)
+            _sign_in_by_either_name(client, login, secret)
             _introduce(client)
             yield client
             with suppress(OSError, exceptions.IMAPClientError):
@@ -62,6 +63,12 @@ def connect(
 
 def _describe(login: Login, error: Exception) -> str:
     where = login.address
+    if "authenticated but not connected" in str(error):  # Microsoft's words
+        return (
+            f"{where} accepted the sign-in, but does not open the mailbox. Turn IMAP on, at "
+            "Outlook.com under Settings, Mail, Forwarding and IMAP, and check that you signed in "
+            f"as {login.username}. If both are so, try again later."
+        )
     match error:
         case ssl.SSLCertVerificationError():
             return (
@@ -108,6 +115,18 @@ def _start_tls(client: IMAPClient, login: Login, context: ssl.SSLContext) -> Non
             f"{login.address} offers no STARTTLS, and nothing is sent unencrypted. Try port 993."
         )
     client.starttls(context)
+
+
+def _sign_in_by_either_name(client: IMAPClient, login: Login, secret: str) -> None:
+    """Sign in with the user name or, where the provider may want that, its part before the @."""
+    try:
+        _sign_in(client, login, secret)
+    except LoginError:
+        provider = providers.of_server(login.host, login.port)
+        local_part = login.username.rpartition("@")[0]
+        if not (provider and provider.takes_local_part and local_part):
+            raise
+        _sign_in(client, replace(login, username=local_part), secret)
 
 
 def _sign_in(client: IMAPClient, login: Login, secret: str) -> None:

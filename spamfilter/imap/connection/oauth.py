@@ -184,7 +184,8 @@ def _session(
             yield session
     except AuthlibBaseError as error:
         reason = _first_line(error.description or error.error)
-        if error.error in ("temporarily_unavailable", "server_error"):
+        # Microsoft throttles with this code under invalid_grant, though the grant still holds.
+        if error.error in ("temporarily_unavailable", "server_error") or "AADSTS50196" in reason:
             raise SpamFilterError(f"{name} cannot sign you in now: {reason}. Try again.") from None
         if error.error in ("invalid_grant", "interaction_required") and not redirect_uri:
             raise ExpiredGrantError(

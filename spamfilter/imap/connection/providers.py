@@ -17,6 +17,7 @@ class Provider(NamedTuple):
     starttls: bool = False
     oauth: str | None = None  # a key of oauth.ENDPOINTS
     takes_password: bool = True
+    takes_local_part: bool = False  # it may want the part of the address before the @
 
     @property
     def advice(self) -> str:
@@ -39,21 +40,23 @@ PROVIDERS = (
     ),
     Provider(
         "Microsoft",
-        rf"(outlook|hotmail|live)\.(com|{_COUNTRY})|msn\.com|[\w-]+\.onmicrosoft\.com",
+        rf"(outlook|hotmail|live)\.(com|{_COUNTRY})|(msn|windowslive)\.com|[\w-]+\.onmicrosoft\.com",
         "outlook.office365.com",
-        "OAuth with your client id, and takes no password",
+        f"OAuth with your client id and {_SWITCH}, and takes no password",
         oauth="microsoft",
         takes_password=False,
     ),
-    Provider("iCloud", r"(icloud|me|mac)\.com", "imap.mail.me.com", _APP_PASSWORD),
+    Provider(
+        "iCloud", r"(icloud|me|mac)\.com", "imap.mail.me.com", _APP_PASSWORD, takes_local_part=True
+    ),
     Provider("Yahoo Japan", r"yahoo\.co\.jp", "imap.mail.yahoo.co.jp", _SWITCH),
     Provider(
         "Yahoo",
-        rf"yahoo\.(com|{_COUNTRY})|(ymail|rocketmail)\.com",
+        rf"yahoo\.(com|{_COUNTRY})|(ymail|rocketmail|myyahoo)\.com",
         "imap.mail.yahoo.com",
         _APP_PASSWORD,
     ),
-    Provider("AOL", r"(aol|aim)\.com", "imap.aol.com", _APP_PASSWORD),
+    Provider("AOL", r"(aol|aim)\.com|aol\.de", "imap.aol.com", _APP_PASSWORD),
     Provider("Fastmail", r"fastmail\.(com|fm)", "imap.fastmail.com", _APP_PASSWORD),
     Provider(
         "Proton Mail",
@@ -64,15 +67,28 @@ PROVIDERS = (
         port=1143,
         starttls=True,
     ),
-    Provider("GMX", r"gmx\.(net|de|at|ch)", "imap.gmx.net", _SWITCH),
-    Provider("GMX", r"gmx\.(com|us|fr|es|co\.uk)", "imap.gmx.com", _SWITCH),
-    Provider("WEB.DE", r"web\.de", "imap.web.de", _SWITCH),
     Provider(
-        "T-Online", r"t-online\.de", "secureimap.t-online.de", "its password for mail programs"
+        "GMX", r"gmx\.(net|de|at|ch|eu|biz|org|info)|(mein|e?mail)\.gmx", "imap.gmx.net", _SWITCH
+    ),
+    Provider(
+        "GMX",
+        r"gmx\.(com(\.(br|my|tr))?|co\.(uk|in)|ca|cn|es|fr|hk|ie|it|li|ph|pt|ru|se|sg|tm|tw|us)",
+        "imap.gmx.com",
+        _SWITCH,
+    ),
+    Provider("WEB.DE", r"web\.de", "imap.web.de", _SWITCH, takes_local_part=True),
+    Provider(
+        "T-Online",
+        r"(t-online|magenta)\.de",
+        "secureimap.t-online.de",
+        "its password for mail programs",
     ),
     Provider("Zoho", r"zoho(mail)?\.com", "imap.zoho.com", _SWITCH),
     Provider(
-        "Yandex", r"yandex\.(com|ru)|ya\.ru", "imap.yandex.com", f"{_SWITCH}, and {_APP_PASSWORD}"
+        "Yandex",
+        r"yandex\.(com|ru|by|kz|ua)|ya\.ru",
+        "imap.yandex.com",
+        f"{_SWITCH}, and {_APP_PASSWORD}",
     ),
     Provider("Mail.ru", r"(mail|inbox|list|bk)\.ru", "imap.mail.ru", _APP_PASSWORD),
     Provider("NetEase", r"163\.com", "imap.163.com", _CODE),
