@@ -15,6 +15,7 @@ from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.model.vectors import vectors_for_scoring, vectors_for_storing
 from spamfilter.app.preparation import token_counts
 from spamfilter.app.scoring.classifier import classify
+from spamfilter.app.scoring.ordinary import ordinary_counts
 from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.store.model import cache, vocabulary
 from spamfilter.store.model.key_table import KeyTable
@@ -26,11 +27,12 @@ from tests.support.steps import find_faults, scores, train_on
 
 @pytest.fixture
 def looked_up(monkeypatch):
-    """The accounts whose tokens were looked up in the store, while every process copies at once."""
+    """The accounts whose mail was looked up in the store, while every process copies at once."""
     accounts, look_up = [], vocabulary.look_up
 
     def noting(tx, keys):
-        accounts.append(tx.account_id)
+        if keys is not ordinary_counts(False).keys:
+            accounts.append(tx.account_id)
         return look_up(tx, keys)
 
     monkeypatch.setattr(cache, "MIN_LOOK_UPS", 0)
@@ -120,6 +122,29 @@ def test_a_thread_with_an_older_snapshot_reads_the_store_and_spares_the_copy(
         with account.read() as newer:
             assert vectors_for_scoring(newer, [tokens])[0].ids.all()
     assert looked_up == [account.id]
+
+
+def test_the_ids_of_ordinary_tokens_are_kept_and_follow_every_write(database_url, monkeypatch):
+    keys, look_up, asked = ordinary_counts(False).keys, vocabulary.look_up, []
+    monkeypatch.setattr(cache, "MIN_LOOK_UPS", 10**9)
+    monkeypatch.setattr(vocabulary, "look_up", lambda tx, k: asked.append(k) or look_up(tx, k))
+
+    def was_kept(account):
+        asked.clear()
+        with account.read() as tx:
+            assert cache.look_up_fixed(tx, keys).tolist() == look_up(tx, keys).tolist()
+        return not asked
+
+    with Store.open(database_url) as one, Store.open(database_url) as other:
+        (first, *_) = add_message(account := one.account(), b"\nhello", "ham", "test").ids
+        was_kept(account)
+        add_message(account, b"\nyour parcel", "ham", "test")
+        assert was_kept(account)
+        roll_back_a_label(account, b"\nyour invoice", first, "spam")
+        assert not was_kept(account)
+        add_message(other.account(), b"\nyour password", "ham", "test")
+        assert not was_kept(account)
+        assert was_kept(account)
 
 
 def test_a_repair_works_with_a_copy(database_url, looked_up):

@@ -31,7 +31,7 @@ class OrdinaryCounts(NamedTuple):
     def by_id(self, tx: Transaction) -> Ints:
         """Return the count of each of the account's tokens, indexed by its id."""
         held_by = np.zeros(vocabulary.size(tx), COUNT_TYPE)
-        held_by[model_cache.look_up_once(tx, self.keys)] = self.held_by
+        held_by[model_cache.look_up_fixed(tx, self.keys)] = self.held_by
         return held_by
 
 

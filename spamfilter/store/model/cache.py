@@ -75,6 +75,7 @@ class _Entry:
     looked_up: int = 0  # tokens that were looked up in the store
     copy: _Copy | None = None
     misses: int = 0  # look-ups in a row by transactions that saw another stamp
+    fixed: tuple[Array, Array] | None = None  # the keys of `look_up_fixed`, and their ids
 
 
 @dataclass
@@ -129,12 +130,25 @@ def look_up(tx: Transaction, keys: Array) -> Array:
     return ids
 
 
-def look_up_once(tx: Transaction, keys: Array) -> Array:
-    """Return what `look_up` would, without taking it for a sign that a copy will pay."""
-    with _current(tx, accounts.stamp(tx)) as entry:
-        if entry and entry.copy:
+def look_up_fixed(tx: Transaction, keys: Array) -> Array:
+    """Return the ids of many ascending keys, which are asked for again and again.
+
+    That is no sign that a copy will pay. Without one, the last account's answer is kept.
+    """
+    cache, stamp = _cache_of(tx), accounts.stamp(tx)
+    with cache.lock:
+        entry = cache.entries.get(tx.account_id)
+        if entry is None or (entry.stamp != stamp and not entry.copy):
+            entry = cache.entries[tx.account_id] = _Entry(stamp)
+        if entry.stamp == stamp and entry.copy:
             return entry.copy.table.look_up(keys)
-    return vocabulary.look_up(tx, keys)
+        if entry.stamp == stamp and entry.fixed and entry.fixed[0] is keys:
+            return entry.fixed[1]
+    ids = vocabulary.look_up(tx, keys)
+    with cache.lock:
+        for each in cache.entries.values():
+            each.fixed = (keys, ids) if each is entry and each.stamp == stamp else None
+    return ids
 
 
 def read_blocks(tx: Transaction, model_id: int, numbers: Array) -> Blocks:
@@ -149,10 +163,19 @@ def add_tokens(tx: Transaction, keys: Array, texts: list[str], ranks: Array) -> 
     """Give new tokens the next ids, in the order of their `ranks`, and return the ids."""
     before = accounts.stamp(tx)
     ids = vocabulary.add(tx, keys, texts, ranks)
-    with _following(tx, before) as copy:
-        if copy:
-            copy.add(keys, ids)
+    with _following(tx, before) as entry:
+        if entry.copy:
+            entry.copy.add(keys, ids)
             _cache_of(tx).keep_within_limit()
+        if entry.fixed:
+            fixed_keys, fixed_ids = (
+                entry.fixed[0],
+                entry.fixed[1].copy(),
+            )  # Another thread may read.
+            places = fixed_keys.searchsorted(keys).clip(max=len(fixed_keys) - 1)
+            is_fixed = fixed_keys[places] == keys
+            fixed_ids[places[is_fixed]] = ids[is_fixed]
+            entry.fixed = fixed_keys, fixed_ids
     return ids
 
 
@@ -160,9 +183,9 @@ def write_blocks(tx: Transaction, model_id: int, blocks: Blocks) -> None:
     """Store blocks, in place of any with the same numbers."""
     before = accounts.stamp(tx)
     generations.write_blocks(tx, model_id, blocks)
-    with _following(tx, before) as copy:
-        if copy and copy.model_id == model_id:
-            copy.write(blocks)
+    with _following(tx, before) as entry:
+        if entry.copy and entry.copy.model_id == model_id:
+            entry.copy.write(blocks)
 
 
 def _cache_of(tx: Transaction) -> _Cache:
@@ -180,12 +203,12 @@ def _current(tx: Transaction, stamp: int | None) -> Iterator[_Entry | None]:
 
 
 @contextmanager
-def _following(tx: Transaction, before: int | None) -> Iterator[_Copy | None]:
-    """Yield the copy of the state `before` a write, which the caller brings up to date."""
+def _following(tx: Transaction, before: int | None) -> Iterator[_Entry]:
+    """Yield the entry of the state `before` a write, which the caller brings up to date."""
     after = accounts.stamp(tx)
     with _current(tx, before) as entry:
         if entry:
             entry.stamp = None  # If the caller fails halfway, the copy stays unused.
-        yield entry.copy if entry else None
+        yield entry or _Entry(None)
         if entry:
             entry.stamp = after
