@@ -30,7 +30,7 @@ def test_padding_is_a_named_term_and_a_sentence_at_every_door(account, client, m
     assert (why["verdict"], why["note"]) == ("spam", DISCOUNTED)
     assert why["score"] - why["discount"] < 0 < why["lift"]
     assert why["prior"] + sum(t["evidence"] for t in why["tokens"]) == pytest.approx(why["score"])
-    report = _report(explain(account, PADDED), 5.0, is_fallback=False).decode()
+    report = "\n".join(_report(explain(account, PADDED), 5.0, is_fallback=False))
     for text in (
         run("explain", "-", given=PADDED).stdout,
         report,

@@ -128,11 +128,11 @@ def test_keys_typed_ahead_act_in_order_and_a_failed_label_stays_put(page, accoun
     press(page, "x")
     page.get_by_label("All 42 in this list").check()
     press(page, "h")
-    assert account_stats(account).ham == 42
+    assert account_stats(account).ham == 41  # The one that was labelled spam singly stays so.
 
     press(page, "/", *"from:ham3", "Enter")
     expect(page.locator(".rows li")).to_have_count(6)
-    assert account_stats(account).ham == 42
+    assert account_stats(account).ham == 41
     page.go_back()
     expect(page.locator(".rows li")).to_have_count(40)
 

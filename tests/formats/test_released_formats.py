@@ -132,8 +132,8 @@ def test_a_released_stores_mail_gets_its_senders_verified(home, monkeypatch):
     assert claim == ("bank.example", f"{SERVER}=dkim:pass,dmarc:pass,spf:pass", "ee27ff365355c864")
 
 
-@each_format
-def test_a_released_stores_senders_are_protected_at_once(kept, home, monkeypatch):
+@pytest.mark.parametrize("kept", [f for f in FORMATS if f.name < "0016"], ids=lambda f: f.name)
+def test_the_migration_that_indexes_known_senders_protects_them_at_once(kept, home, monkeypatch):
     good = received('Quay Bank <"desk"@quaybank.example>', "pass", "ham")
     first = "(SELECT min(id) FROM messages WHERE label = 'ham' AND account_id = 1)"
     new_bytes = f"UPDATE contents SET compressed = x'{zlib.compress(good).hex()}'"

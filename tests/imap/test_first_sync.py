@@ -241,9 +241,10 @@ def test_it_works_on_postgresql(postgresql, new_person):
         assert sync(mailbox) == SyncSummary(stored=12, spam=6, ham=6)
         mailbox.set_moving(True)
         person.receive("INBOX", raw("spam7"))
+        assert sync(mailbox) == SyncSummary(stored=1, moved={"junk": 1})
         person.move("spam0", "Junk", "Archive")
         action = give_label(account, "ham0", "spam")
-        assert sync(mailbox) == SyncSummary(stored=1, ham=1, moved={"junk": 2})
+        assert sync(mailbox) == SyncSummary(ham=1, moved={"junk": 1})
         undo_action(account, action.id)
         assert sync(mailbox) == SyncSummary(moved={"inbox": 1})
         assert mailbox.remove() is None

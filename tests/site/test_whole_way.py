@@ -48,7 +48,8 @@ def test_three_people_find_one_message_where_their_own_labels_and_rules_put_it(s
     sender = re.search(rb"(?m)^From: .*?([\w.]+@[\w.]+)", second)[1].decode()
     run("--account", ann.login, "senders", "allow", sender)
     run("--account", cy.login, "senders", "block", sender)
-    assert outcome(second) == [("INBOX", "ham"), ("INBOX", "ham"), ("Junk", "spam")]
+    # Nothing verifies the sender, so Ann's rule leaves this blatant spam unsure.
+    assert outcome(second) == [("INBOX", "unsure"), ("INBOX", "ham"), ("Junk", "spam")]
 
     ann.drag(first, "Receipts")
     ben.drag(first, "Junk", "APPEND delete")

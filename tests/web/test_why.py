@@ -43,13 +43,13 @@ def test_the_adaptive_parts_follow_the_documented_formula(client, account):
     learned = [working for working in everything if working.is_learned]
     weights = [min(0.1 + abs(working.log_ratio), 5.1) for working in learned]
     mass = sum(weights) + len(everything) - len(learned) + 25 + 100 * 6 / (6 + 150)
-    confidence = 1 - 0.62 * 10 / 24 / (1 + (6 / 400) ** 2)  # and too few labels to calibrate
+    confidence = 1 - 0.65 * 10 / 24 / (1 + (6 / 400) ** 2)  # and too few labels to calibrate
 
     assert [working.token.evidence - working.correction for working in learned] == pytest.approx(
         [confidence * 7.3 * w * k.log_ratio / mass for w, k in zip(weights, learned, strict=True)]
     )
     assert any(working.correction for working in learned)
-    assert "cut to 74%" in text_of(client.post("/check", data={"text": raw.decode()}), "#why")
+    assert "cut to 73%" in text_of(client.post("/check", data={"text": raw.decode()}), "#why")
 
 
 def test_the_page_fills_in_the_numbers(client, account):

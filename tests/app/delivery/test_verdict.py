@@ -65,4 +65,4 @@ def test_a_report_is_printable_ascii():
 )
 def test_several_accounts_get_the_mildest_opinion_and_no_figures(votes, expected):
     copies = [verdict.Delivered(Stamp(v, 3, 0.5, 7), name, "", voter) for name, voter, v in votes]
-    assert verdict.common_stamp(copies) == (expected, 5 * (expected == "spam"), None, None)
+    assert verdict.common_stamp(copies) == Stamp(expected, 5 * (expected == "spam"), None, None)
