@@ -27,6 +27,7 @@ USUAL = ["accuracy", "few_labels", "untidy", "speed"]
 ALL = [
     *USUAL,
     "modern",
+    "season",
     "reclassify",
     "inbox",
     "spamd",

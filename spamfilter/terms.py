@@ -42,6 +42,8 @@ class LabelSource(StrEnum):
 
     PERSON = "person"
     FOLDER = "folder"
+    KEPT = "kept"  # The owner answered, starred or filed the message.
+    MARK = "mark"  # A mail program marked it as junk while it was unread.
     CORPUS = "corpus"
     SAMPLE = "sample"
 
@@ -58,6 +60,7 @@ class ActionKind(StrEnum):
     REDO = "redo"  # undid an undo
     SYNC = "sync"  # the first sync of an IMAP mailbox
     MOVE = "move"  # moved mail into or out of an IMAP mailbox's Junk
+    INFER = "infer"  # answered, starred, filed or marked mail in a mail program
     FILTER = "filter"  # this filter moved mail in an IMAP mailbox, which changes no label
     RULE = "rule"  # changed allow or block rules
     LINK = "link"  # an operator made a link that sets the password

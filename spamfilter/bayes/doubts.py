@@ -26,18 +26,19 @@ VectorReader = Callable[[list[int]], Sequence[Vector]]
 
 
 def find_doubtful(
-    read: VectorReader, labels: Ints, in_bulk: Numbers, tokens: int, alpha: float
+    read: VectorReader, labels: Ints, in_bulk: Numbers, lone: Numbers, tokens: int, alpha: float
 ) -> dict[int, float]:
     """Return the places of the doubtful labels, each with the score that the others give its mail.
 
-    Only a label made in bulk can be doubtful. All token ids are below `tokens`.
+    Only a label made in bulk can be doubtful. A `lone` good label is so whenever the others lean
+    to spam. All token ids are below `tokens`.
     """
-    sizes = np.bincount(labels, minlength=2)
-    may_doubt = in_bulk & (sizes[labels] >= MIN_LABELS_TO_DOUBT)
+    sizes = np.bincount(labels[~lone], minlength=2)
+    may_doubt = lone | (in_bulk & (sizes[labels] >= MIN_LABELS_TO_DOUBT))
     if sizes.min() < MIN_OTHER_CLASS or not may_doubt.any():
         return {}
     counts, counted = no_counts(tokens), np.zeros(len(labels), bool)
-    doubtful = np.zeros(len(labels), bool)
+    doubtful = lone  # so that they do not vouch for each other
     for _ in range(ROUNDS):
         for sign, which in ((1, ~doubtful & ~counted), (-1, doubtful & counted)):
             for label, _, ids, _ in _pages(read, labels, which):
@@ -45,7 +46,7 @@ def find_doubtful(
         counted = ~doubtful
         held_out = held_out_scores(read, labels, counts, counted, np.ones_like(counted), alpha)
         scores, chance_wrong = _fit_with_wrong_labels(held_out, labels)
-        doubtful = may_doubt & (chance_wrong > 0.5) & ((scores > 0) != (labels == SPAM))
+        doubtful = may_doubt & (lone | (chance_wrong > 0.5)) & ((scores > 0) != (labels == SPAM))
         if np.array_equal(doubtful, ~counted):
             break
     return {place: float(scores[place]) for place in np.flatnonzero(doubtful).tolist()}

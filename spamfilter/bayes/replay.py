@@ -47,13 +47,16 @@ def train(
     tokens: int,
     alpha: float,
     on_page: Callable[[int], None] = lambda done: None,
+    lone: Sequence[bool] = (),
 ) -> Trained:
     """Find the doubtful labels, replay the others, and count the doubtful as left out.
 
     Each class is replayed in its own order, the two interleaved.
     Vectors are read a page at a time. `on_page` is told how many messages have been replayed.
+    A `lone` label was inferred from keeping a message, and its sender has no other good one.
     """
-    doubtful = find_doubtful(read, labels, in_bulk, tokens, alpha)
+    is_lone = np.array(lone, bool) if lone else np.zeros(len(labels), bool)
+    doubtful = find_doubtful(read, labels, in_bulk, is_lone, tokens, alpha)
     members = (np.flatnonzero(labels == label).tolist() for label in (HAM, SPAM))
     trusted = interleave(*([at for at in places if at not in doubtful] for places in members))
 

@@ -33,6 +33,16 @@ from spamfilter.imap.sync.run import sync
 from spamfilter.imap.watcher import Watcher
 
 name_argument = click.argument("name", required=False)
+ham_folder_option = click.option(
+    "--ham-folder",
+    "ham_folders",
+    multiple=True,
+    metavar="FOLDER",
+    help="Learn this folder as ham, even if it is like Junk. May be repeated.",
+)
+leave_out_option = click.option(
+    "--leave-out", multiple=True, metavar="FOLDER", help="Do not read this folder. May be repeated."
+)
 
 
 @click.group()
@@ -48,13 +58,8 @@ def imap() -> None:
 @click.option("--name", default="", help="What to call it, if not USERNAME.")
 @click.option("--junk", default="", metavar="FOLDER", help="If its Junk folder is not found.")
 @click.option("--archive", default="", metavar="FOLDER", help="If its Archive is not found.")
-@click.option(
-    "--ham-folder",
-    "ham_folders",
-    multiple=True,
-    metavar="FOLDER",
-    help="Learn this folder of your own as ham too. May be repeated.",
-)
+@ham_folder_option
+@leave_out_option
 @password_file_option
 @token_command_option
 @oauth_options
@@ -67,6 +72,7 @@ def add(
     junk: str,
     archive: str,
     ham_folders: tuple[str, ...],
+    leave_out: tuple[str, ...],
     password_file: BinaryIO | None,
     token_command: str | None,
     paste: bool,
@@ -95,7 +101,7 @@ def add(
         login = login.with_secret(secret, oauth=token_command is not None)
     with progress_bar():
         mailbox = mailboxes.add(
-            store, store.account(account_name()), login, name, junk, archive, ham_folders
+            store, store.account(account_name()), login, name, junk, archive, ham_folders, leave_out
         )
     show_plan(mailbox.status())
     if sys.stdin.isatty() and not click.confirm("Add it?", default=True, err=True):
@@ -170,14 +176,26 @@ def preview(name: str | None) -> None:
     default=None,
     help="Move good mail that the provider junked to the Inbox.",
 )
-def options(name: str | None, unsure_folder: str | None, bring_back: bool | None) -> None:
-    """Show or change what else moves while moving is on."""
+@ham_folder_option
+@leave_out_option
+def options(
+    name: str | None,
+    unsure_folder: str | None,
+    bring_back: bool | None,
+    ham_folders: tuple[str, ...],
+    leave_out: tuple[str, ...],
+) -> None:
+    """Show or change which folders are read, and what else moves while moving is on."""
     mailbox = _named(name)
+    if ham_folders or leave_out:
+        mailbox.test(ham_folders, leave_out)
     if unsure_folder is not None:
         set_unsure_folder(mailbox, unsure_folder)
     if bring_back is not None:
         mailbox.change(brings_back=bring_back)
     record = mailbox.record()
+    for left_out, like_junk in record.left_out_folders.items():
+        say(f"{left_out} is left out{', as its mail is like Junk' * like_junk}.")
     folder = record.named_folders.get(UNSURE)
     say(f"Unsure mail goes to {folder}." if folder else "Unsure mail stays in the Inbox.")
     fate = "is brought back" if record.brings_back else "stays in Junk"

@@ -56,6 +56,7 @@ def sync_summary(done: SyncSummary) -> str:
         f"stored {counted(done.stored, 'message')}": done.stored,
         f"learned {done.spam:,} spam and {done.ham:,} ham": done.spam + done.ham,
         f"left out {counted(done.left_out, 'doubtful label')} for review": done.left_out,
+        **{f"left out {name} as it is like Junk": True for name in done.like_junk},
         f"read the recipients of {counted(done.sent, 'sent message')}": done.sent,
         **{
             f"moved {done.moved[place]:,} to {name}": done.moved[place]

@@ -76,14 +76,16 @@ def train(
         done = add_mail(account, mails, workers=workers(), progress=progress)
         recorded = record_sent(account, inputs.tally.sent)
         retrained = refresh_now(account, progress).retrained
+    inputs.tally.leave_unlabelled(done.like_junk)
     _show_folders(inputs)
     action = done.action
-    repeats = len(done.ids) - action.changed - action.overruled - action.confirmed
+    repeats = len(done.ids) - done.unlabelled - action.changed - action.overruled - action.confirmed
     say(
         inputs.summary(
             f"Learned {action.spam:,} spam and {action.ham:,} ham",
             f"confirmed {action.confirmed:,}" if action.confirmed else "",
             f"{repeats:,} known already" if repeats else "",
+            f"stored {done.unlabelled:,} without a label" if done.unlabelled else "",
             f"kept your own label on {action.overruled:,}" if action.overruled else "",
             f"noted {counted(recorded.messages, 'sent message')}, with "
             f"{counted(recorded.new_correspondents, 'new correspondent')}"

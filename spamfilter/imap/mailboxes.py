@@ -14,7 +14,7 @@ from spamfilter.imap.connection import oauth, secrets
 from spamfilter.imap.connection.client import connect
 from spamfilter.imap.connection.login import Login, LoginError, check_allowed, one_line
 from spamfilter.imap.connection.session import ImapSession
-from spamfilter.imap.places import ARCHIVE, JUNK
+from spamfilter.imap.places import ARCHIVE, JUNK, Choices
 from spamfilter.imap.survey import PlannedFolder
 from spamfilter.store import history
 from spamfilter.store.database import Transaction
@@ -137,11 +137,11 @@ class Mailbox:
                 f"{error} Sign in again on the Mailboxes page, or with `{command}`."
             ) from None
 
-    def test(self) -> None:
-        """Connect, and bring the plan up to date."""
-        record = self.record()
+    def test(self, ham_folders: Sequence[str] = (), leave_out: Sequence[str] = ()) -> None:
+        """Connect, and bring the plan up to date, with any more folders to learn or leave out."""
+        choices = Choices.of(self.record())
         with self.connect() as session:
-            found = survey.findings(self.store, session, record.named_folders, record.ham_folders)
+            found = survey.findings(self.store, session, choices, _typed(ham_folders, leave_out))
         self.change(**found, asked_at=now())
 
     def change_secret(self, secret: str, *, oauth: bool = False) -> None:
@@ -158,8 +158,7 @@ class Mailbox:
 
     def change_login(self, login: Login) -> None:
         """Save a new way of signing in, if it works."""
-        record = self.record()
-        found = survey.try_login(self.store, login, record.named_folders, record.ham_folders)
+        found = survey.try_login(self.store, login, Choices.of(self.record()))
         self.change(**found, asked_at=now(), error=None)
 
     def ask_for_sync(self) -> None:
@@ -267,6 +266,7 @@ def add(
     junk: str = "",
     archive: str = "",
     ham_folders: Sequence[str] = (),
+    leave_out: Sequence[str] = (),
 ) -> Mailbox:
     """Test a login and store it as a read-only mailbox. Nothing is fetched until `ask_for_sync`."""
     name = one_line(name.strip() or login.username, "mailbox's name")
@@ -274,18 +274,20 @@ def add(
     named_folders = {place: folder for place, folder in typed.items() if folder}
     with account.read() as tx:
         _check_room(tx, login, name)
-    found = survey.try_login(store, login, named_folders, ham_folders, as_typed=True)
+    found = survey.try_login(
+        store, login, Choices(named_folders, [], {}), _typed(ham_folders, leave_out)
+    )
     with account.write() as tx:
         _check_room(tx, login, name)
-        mailbox_id = mailboxes.add(
-            tx,
-            **found,
-            name=name,
-            named_folders=named_folders,
-            confirmed=False,
-            moving=False,
-        )
+        found |= {"name": name, "named_folders": named_folders}
+        mailbox_id = mailboxes.add(tx, **found, confirmed=False, moving=False)
     return Mailbox(store, account, mailbox_id)
+
+
+def _typed(ham_folders: Sequence[str], leave_out: Sequence[str]) -> dict[str, bool]:
+    """Return whether each of these folders is to be learned."""
+    typed = dict.fromkeys(ham_folders, True) | dict.fromkeys(leave_out, False)
+    return {name: learned for name, learned in typed.items() if name.strip()}
 
 
 def _check_room(tx: Transaction, login: Login, name: str) -> None:

@@ -1,16 +1,17 @@
 """Which of a mailbox's folders are synced, and what each is for."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from spamfilter.errors import SpamFilterError
 from spamfilter.importers.folder_names import Role, role_of, role_of_name
+from spamfilter.store.imap.mailboxes import MailboxRecord
 
 # Places. ALL is Gmail's stand-in for an Archive, which shows the mail of other folders too.
 INBOX, JUNK, ARCHIVE, ALL = "inbox", "junk", "archive", "all"
 UNSURE = "unsure"  # the folder that the owner chose for unsure mail
-OWN = "own"  # a folder of the owner's, in which only rescued mail is looked for
+OWN = "own"  # a folder of the owner's, which is learned unless it is like Junk
 SENT = "sent"  # the Sent folder, of which only headers are read
 
 Listing = Iterable[tuple[Iterable[bytes], bytes | None, str]]  # flags, separator and name
@@ -46,6 +47,27 @@ class ListedFolder(NamedTuple):
         return self.flagged or (role_of_name(self.path[0]) if len(self.path) == 1 else Role.OWN)
 
 
+class Choices(NamedTuple):
+    """What the owner has said of a mailbox's folders, as columns of its record."""
+
+    named_folders: dict[str, str]
+    ham_folders: list[str]  # learned as good, whatever their mail looks like
+    left_out_folders: dict[str, bool]
+
+    @classmethod
+    def of(cls, record: MailboxRecord) -> "Choices":
+        """Return the choices in a mailbox's record."""
+        return cls(record.named_folders, record.ham_folders, record.left_out_folders)
+
+    def with_folder(self, name: str, *, learned: bool, like_junk: bool = False) -> "Choices":
+        """Return the choices with one folder learned as good, or left out."""
+        ham = [other for other in self.ham_folders if other != name]
+        left_out = {other: why for other, why in self.left_out_folders.items() if other != name}
+        if learned:
+            return Choices(self.named_folders, [*ham, name], left_out)
+        return Choices(self.named_folders, ham, left_out | {name: like_junk})
+
+
 @dataclass(frozen=True)
 class FolderMap:
     """The folders that are synced, each with its place."""
@@ -55,25 +77,29 @@ class FolderMap:
     places: dict[str, str]
     not_kept: list[str]  # what also lies in one of these folders does not count as archived
     folders: list[ListedFolder]  # all that there are, beside the Inbox
+    chosen: dict[str, bool]  # whether to learn it, where the owner said so of it or of its parent
+    to_judge: set[str]  # learned as good only if they are not like Junk
+    left_out: list[str]  # the folders for good mail that are not read
 
     def folder_for(self, place: str) -> str | None:
         """Return the name of the first folder in that place, if there is one."""
         return next((name for name, its in self.places.items() if its == place), None)
 
-    def ham_folder(self, typed: str) -> str:
-        """Return the server's name for a folder that the owner wants learned as ham."""
-        name = _named(self.folders, typed).name
-        if self.places.get(name) not in (OWN, ARCHIVE):
+    def own_folder(self, typed: str) -> str:
+        """Return the server's name for a folder that the owner wants learned, or left out."""
+        name = _named(self.folders, typed.strip()).name
+        if self.places.get(name) not in (OWN, ARCHIVE) and name not in self.left_out:
             problem = f"{name!r} is no folder for good mail that you received."
             raise SpamFilterError(f"{problem} Name another, or rename it.")
         return name
 
 
-def map_folders(
-    listing: Listing, named_folders: Mapping[str, str], ham_folders: Sequence[str]
-) -> FolderMap:
-    """Map the folders in an answer to LIST, by the owner's choice, else flags, else names."""
-    folders = _selectable(listing)
+def map_folders(listing: Listing, choices: Choices, shared: tuple[str, ...] = ()) -> FolderMap:
+    """Map the folders in an answer to LIST, by the owner's choice, else flags, else names.
+
+    Those whose names start as in `shared` are other people's, and left out unless they are chosen.
+    """
+    folders, (named_folders, ham_folders, _) = _selectable(listing), choices
 
     def having(role: Role) -> list[ListedFolder]:
         flagged = [folder for folder in folders if folder.flagged is role]
@@ -113,10 +139,33 @@ def map_folders(
         if not folder.flagged and role_of(folder.path) in _FOR_GOOD_MAIL
         if folder.name not in not_kept and folder.name not in places
     }
-    places = own | places | {"INBOX": INBOX} | {folder.name: UNSURE for folder in unsure}
+    places, chosen = own | places, _chosen(folders, choices)
+    left_out = [
+        name
+        for name, place in places.items()
+        if place != ALL and not chosen.get(name, not name.startswith(shared))
+    ]
+    not_kept += [name for name in left_out if name in chosen]
+    places = {name: place for name, place in places.items() if name not in left_out}
+    to_judge = {
+        folder.name
+        for folder in folders
+        if places.get(folder.name) in (OWN, ARCHIVE) and folder not in tops + unsure
+        if folder.name not in chosen
+    }
+    places |= {"INBOX": INBOX} | {folder.name: UNSURE for folder in unsure}
     places |= {folder.name: JUNK for folder in junk}
     places |= {f.name: SENT for f in folders if f.role is Role.SENT and f.name not in places}
-    return FolderMap(places, not_kept, folders)
+    return FolderMap(places, not_kept, folders, chosen, to_judge, left_out)
+
+
+def _chosen(folders: list[ListedFolder], choices: Choices) -> dict[str, bool]:
+    """Return whether to learn each folder, by the choice for it or else for its nearest parent."""
+    said = dict.fromkeys(choices.ham_folders, True) | dict.fromkeys(choices.left_out_folders, False)
+    by_path = sorted((folder.path, said[folder.name]) for folder in folders if folder.name in said)
+    return {
+        f.name: is_ham for f in folders for path, is_ham in by_path if f.path[: len(path)] == path
+    }
 
 
 def _selectable(listing: Listing) -> list[ListedFolder]:

@@ -1,21 +1,33 @@
 """A look at a mailbox that changes nothing: its folders, and what a first sync would take."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from imapclient import IMAPClient, imap_utf7
+from imapclient import IMAPClient, exceptions, imap_utf7
 
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.imap.connection import secrets
 from spamfilter.imap.connection.client import connect
 from spamfilter.imap.connection.login import Login
+from spamfilter.imap.connection.refusals import is_closed
 from spamfilter.imap.connection.session import ImapSession
-from spamfilter.imap.places import ALL, ARCHIVE, INBOX, JUNK, SENT, FolderMap, map_folders
+from spamfilter.imap.places import (
+    ALL,
+    ARCHIVE,
+    JUNK,
+    OWN,
+    SENT,
+    UNSURE,
+    Choices,
+    FolderMap,
+    map_folders,
+)
 from spamfilter.mail import MAX_MESSAGE_BYTES
 from spamfilter.terms import Label
 
 SPARE_CANDIDATES = 15_000  # UIDs follow dates only roughly, so this many more are looked at.
+LEFT_OUT = "left out"  # in a plan, the place of a folder that is not read
 
 
 class PlannedFolder(NamedTuple):
@@ -30,13 +42,23 @@ class PlannedFolder(NamedTuple):
     @property
     def label(self) -> Label | None:
         """The label that its mail is given."""
-        return {JUNK: Label.SPAM, SENT: None}.get(self.place, Label.HAM)
+        return {JUNK: Label.SPAM, SENT: None, LEFT_OUT: None}.get(self.place, Label.HAM)
 
     @property
     def note(self) -> str:
         """A remark to show beside it, or nothing."""
-        notes = {ALL: "without sent mail and drafts", SENT: "only whom you wrote to"}
+        notes = {
+            ALL: "without sent mail and drafts",
+            SENT: "only whom you wrote to",
+            OWN: "unless it is like Junk",
+            LEFT_OUT: "left out",
+        }
         return notes.get(self.place, "")
+
+    @property
+    def may_be_chosen(self) -> bool:
+        """Whether the owner may say if it is learned."""
+        return self.place in (OWN, ARCHIVE, LEFT_OUT)
 
     @property
     def megabytes(self) -> str:
@@ -47,33 +69,33 @@ class PlannedFolder(NamedTuple):
 
 
 def try_login(
-    store: Store,
-    login: Login,
-    named_folders: Mapping[str, str],
-    ham_folders: Sequence[str],
-    *,
-    as_typed: bool = False,
+    store: Store, login: Login, choices: Choices, typed: Mapping[str, bool] = {}
 ) -> dict[str, object]:
     """Connect, and return the login and what was found, as columns of the mailbox's record."""
     latest = [login.secret]
     with connect(store, login, latest.append) as client:
-        if as_typed and ham_folders:
-            folder_map = read_folder_map(client, named_folders)
-            ham_folders = [folder_map.ham_folder(n.strip()) for n in ham_folders if n.strip()]
-        found = findings(store, ImapSession(client), named_folders, ham_folders)
+        found = findings(store, ImapSession(client), choices, typed)
     sealed = secrets.seal(store.config, latest[-1])
     columns = {name: value for name, value in vars(login).items() if name != "is_added"}
-    return columns | found | {"secret": sealed, "ham_folders": list(ham_folders)}
+    return columns | found | {"secret": sealed}
 
 
 def findings(
-    store: Store, session: ImapSession, named_folders: Mapping[str, str], ham_folders: Sequence[str]
+    store: Store, session: ImapSession, choices: Choices, typed: Mapping[str, bool] = {}
 ) -> dict[str, object]:
-    """Return the plan and any read-only reason, as columns of the mailbox's record."""
-    folder_map = read_folder_map(session.client, named_folders, ham_folders)
+    """Return the plan and any read-only reason, as columns of the mailbox's record.
+
+    `typed` says of more folders whether to learn them. The new choices are then returned too.
+    """
+    folder_map = read_folder_map(session.client, choices)
+    for name, learned in typed.items():
+        choices = choices.with_folder(folder_map.own_folder(name), learned=learned)
+    if typed:
+        folder_map = read_folder_map(session.client, choices)
     plan = plan_of(session, folder_map, store.config.imap_newest)
     reason = read_only_reason(session.client, folder_map)
-    return {"plan": [folder._asdict() for folder in plan], "read_only_reason": reason}
+    found = {"plan": [folder._asdict() for folder in plan], "read_only_reason": reason}
+    return found | (choices._asdict() if typed else {})
 
 
 def plan_of(session: ImapSession, folder_map: FolderMap, limit: int) -> list[PlannedFolder]:
@@ -81,9 +103,14 @@ def plan_of(session: ImapSession, folder_map: FolderMap, limit: int) -> list[Pla
     plan: list[PlannedFolder] = []
     counted: set[str] = set()  # Gmail's ids of the mail that needs no download
     for name, place in reversed(folder_map.places.items()):
-        if place not in (INBOX, JUNK, ARCHIVE, ALL):
+        if place in (SENT, UNSURE):
             continue
-        session.examine(name)
+        try:
+            session.examine(name)
+        except exceptions.IMAPClientError as error:
+            if place == OWN and is_closed(error):
+                continue
+            raise
         uids = session.search("UNDELETED")
         newest = sorted(session.infos(candidates(uids, limit)), reverse=True)[:limit]
         taken = [info for info in newest if info.size <= MAX_MESSAGE_BYTES]
@@ -100,7 +127,8 @@ def plan_of(session: ImapSession, folder_map: FolderMap, limit: int) -> list[Pla
             session.examine(name)
             count = len(session.search("UNDELETED"))
             plan.append(PlannedFolder(name, place, count, min(count, limit), 0))
-    return plan
+    chosen = [name for name in folder_map.left_out if name in folder_map.chosen]
+    return plan + [PlannedFolder(name, LEFT_OUT, 0, 0, 0) for name in chosen]
 
 
 def candidates(uids: list[int], limit: int) -> list[int]:
@@ -108,9 +136,7 @@ def candidates(uids: list[int], limit: int) -> list[int]:
     return uids[-(limit + SPARE_CANDIDATES) :]
 
 
-def read_folder_map(
-    client: IMAPClient, named_folders: Mapping[str, str], ham_folders: Sequence[str] = ()
-) -> FolderMap:
+def read_folder_map(client: IMAPClient, choices: Choices) -> FolderMap:
     """List and map the folders, less any whose badly encoded name the library would fail on."""
     client.folder_encode = False
     listing = client.list_folders()
@@ -121,7 +147,9 @@ def read_folder_map(
             name = imap_utf7.decode(sent)
             if isinstance(sent, str) or imap_utf7.encode(name) == sent:  # digits come as text
                 readable.append((flags, separator, name))
-    return map_folders(readable, named_folders, ham_folders)
+    _, others, public = client.namespace() if client.has_capability("NAMESPACE") else [None] * 3
+    shared = tuple(prefix for prefix, _ in (*(others or ()), *(public or ())) if prefix)
+    return map_folders(readable, choices, shared)
 
 
 def read_only_reason(client: IMAPClient, folder_map: FolderMap) -> str | None:

@@ -151,7 +151,8 @@ def _labelled(mail: Mail, folder: str, role: Role) -> Mail | LeftOut:
     if role is Role.JUNK and stamped_as_spam(mail.raw):
         return LeftOut(mail.source, folder, _OWN_VERDICT)
     label = Label.SPAM if role is Role.JUNK else Label.HAM
-    return Mail(mail.source, mail.raw, label, LabelSource.FOLDER, folder)
+    is_own = label is Label.HAM and role_of_name(folder.rpartition("/")[2]) is Role.OWN
+    return Mail(mail.source, mail.raw, label, LabelSource.FOLDER, folder, in_own_folder=is_own)
 
 
 def stamped_as_spam(raw: bytes) -> bool:

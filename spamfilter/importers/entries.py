@@ -18,6 +18,7 @@ class Mail:
     label_source: LabelSource | None = None
     folder: str | None = None
     arrived: datetime | None = None
+    in_own_folder: bool = False  # Its label holds only if that folder is not mostly spam.
 
 
 @dataclass(frozen=True)

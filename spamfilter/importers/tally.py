@@ -10,6 +10,8 @@ from spamfilter.importers.attached import attached_to
 from spamfilter.mail.sent import SentMessage, read_sent
 from spamfilter.terms import Label
 
+LIKE_JUNK = ("none: most of it looks like spam; if it is not, give it ", Option.LABEL)
+
 
 @dataclass
 class Tally:
@@ -44,12 +46,21 @@ class Tally:
                 if entry.sent:
                     self.sent.append(entry.sent)
             else:
-                mail = replace(entry, label=label, label_source=None) if label else entry
+                mail = (
+                    replace(entry, label=label, label_source=None, in_own_folder=False)
+                    if label
+                    else entry
+                )
                 self.read += 1
                 self.labels[mail.label] += 1
                 if mail.folder and mail.label:
                     self.folders[mail.folder, mail.label] += 1
                 yield mail
+
+    def leave_unlabelled(self, folders: Iterable[str]) -> None:
+        """Record that these folders turned out to be like Junk."""
+        for folder in folders:
+            self.folders[folder, LIKE_JUNK] += self.folders.pop((folder, Label.HAM))
 
     def by_folder(self, names: Mapping[Option, str]) -> list[tuple[tuple[str, str], int]]:
         """Return the items of `folders`, sorted, with a door's names for the options."""

@@ -55,13 +55,13 @@ class Request:
     def user_and_move(self) -> tuple[str | None, Move | None]:
         """Return the user, and any move that a TELL reports.
 
-        spamc sends no header of a script's choosing, so the folders follow the user, after tabs.
+        spamc sends no header of a script's choosing, so its parts follow the user, after tabs.
         """
         user = self.headers.get("user")
         if self.verb != "TELL" or not user or "\t" not in user:
             return user, None
-        user, source, target, *_ = f"{user}\t".split("\t")
-        return user, Move(source, target)
+        user, source, target, flags, *_ = f"{user}\t\t".split("\t")
+        return user, Move(source, target, flags)
 
     def is_local(self, header: str) -> bool:
         """Return whether a Set or Remove header lists this server, which is the local place."""

@@ -166,6 +166,14 @@ def changes_by_message(tx: Transaction, message_ids: Iterable[int]) -> dict[int,
     return found
 
 
+def never_labelled(tx: Transaction, message_ids: Iterable[int]) -> list[int]:
+    """Return, in ascending order, those of these messages that have never had a label."""
+    has_history = sa.exists().where(label_changes.c.message_id == messages.c.id)
+    query = sa.select(messages.c.id).where(tx.owns(messages), among(tx, messages.c.id, message_ids))
+    query = query.where(messages.c.label.is_(None), ~has_history).order_by(messages.c.id)
+    return list(tx.execute(query).scalars())
+
+
 def last_change(tx: Transaction) -> int:
     """Return the id of the account's newest label change, or 0."""
     query = sa.select(label_changes.c.id).where(tx.owns(label_changes))

@@ -1,7 +1,7 @@
 """Stored messages, with their labels and verdicts."""
 
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from itertools import repeat
@@ -15,6 +15,7 @@ from spamfilter.store.database import ACCOUNT, Transaction
 from spamfilter.store.faults import is_damage, unreadable
 from spamfilter.store.history import label_in_bulk
 from spamfilter.store.schema import contents, is_labelled, message_date, messages, vectors
+from spamfilter.terms import Label, LabelSource
 
 WITH_BYTES = (
     sa.select(messages.c.identity, messages.c.size, contents.c.compressed)
@@ -42,13 +43,25 @@ class Labelled(NamedTuple):
     arrived_at: datetime | None
     identity: str
     in_bulk: bool
+    is_lone: bool  # It was only kept, and its sender has no other good mail.
 
 
 IDENTITIES = sa.select(messages.c.identity, messages.c.id).where(messages.c.account_id == ACCOUNT)
 STATES = sa.select(messages.c.id, *messages.c[State._fields[:-1]], label_in_bulk).where(
     messages.c.account_id == ACCOUNT
 )
-LABELLED = sa.select(*messages.c[Labelled._fields[:-1]], label_in_bulk)
+_OTHER = messages.alias()
+_SAME_SENDER = sa.exists().where(
+    _OTHER.c.account_id == messages.c.account_id,
+    _OTHER.c.sender_address == messages.c.sender_address,
+    _OTHER.c.sender_address != "",
+    _OTHER.c.id != messages.c.id,
+)
+_NO_OTHER_GOOD_MAIL = ~_SAME_SENDER.where(_OTHER.c.label == Label.HAM.value)
+_IS_LONE = sa.case(
+    (messages.c.label_source == LabelSource.KEPT.value, _NO_OTHER_GOOD_MAIL), else_=sa.false()
+)
+LABELLED = sa.select(*messages.c[Labelled._fields[:-2]], label_in_bulk, _IS_LONE)
 TO_RESCORE = (
     sa.select(*messages.c["id", "label", "verdict", "score"], *vectors.c["ids", "counts", "layout"])
     .join(vectors)
@@ -146,6 +159,13 @@ def as_labelled(tx: Transaction, labels: Mapping[int, str]) -> list[Labelled]:
     """Return these messages as `labelled` would, if they had these labels."""
     rows = tx.rows(LABELLED.where(tx.owns(messages), among(tx, messages.c.id, labels)))
     return [Labelled(*row)._replace(label=labels[row.id]) for row in rows]
+
+
+def without_other_good_mail(tx: Transaction, ids: Collection[int]) -> list[int]:
+    """Return those of these messages whose sender has no other among them, and no good label."""
+    query = sa.select(messages.c.id).where(tx.owns(messages), among(tx, messages.c.id, ids))
+    alone = _NO_OTHER_GOOD_MAIL, ~_SAME_SENDER.where(among(tx, _OTHER.c.id, ids))
+    return list(tx.execute(query.where(*alone)).scalars())
 
 
 def ids(tx: Transaction, origin: str | None = None) -> list[int]:

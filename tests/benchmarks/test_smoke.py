@@ -14,6 +14,7 @@ TINY = {
     "few_labels": "--draws 1 --more 5 spamassassin sms",
     "untidy": "--draws 1 --labels 36 spamassassin",
     "modern": "--draws 1 --scale 0.01 --no-rspamd",
+    "season": "--draws 1 --weeks 1",
     "speed": "--rounds 1 --times 2",
     "reclassify": "--messages 60 --labelled 30 --growth 100 --runs 1",
     "inbox": "--messages 60 --requests 2 --labels 1",

@@ -14,6 +14,7 @@ from spamfilter.errors import SpamFilterError
 from spamfilter.imap import survey
 from spamfilter.imap.connection import session
 from spamfilter.imap.moves.preview import preview_moves
+from spamfilter.imap.places import Choices
 from spamfilter.imap.sync import download
 from spamfilter.imap.sync.download import SyncSummary
 from spamfilter.imap.sync.run import sync
@@ -146,10 +147,14 @@ def test_localised_folders_are_found_and_moved_to(store, new_person, junk, archi
     assert person.contents() == before | {"spam7": [junk]}
 
 
-def test_badly_encoded_folder_names_are_passed_over():
+def test_other_peoples_folders_and_badly_encoded_names_are_passed_over():
     names = [b"R&D", b"A&B-C", "Archive/Büro".encode(), b"Archive/B&APw-ro", "2025", b"Junk"]
-    server = SimpleNamespace(list_folders=lambda: [((), b"/", name) for name in names])
-    assert list(survey.read_folder_map(server, {}).places) == [
+    server = SimpleNamespace(
+        list_folders=lambda: [((), b"/", name) for name in [*names, b"Users/ann", b"Public/News"]],
+        has_capability=lambda name: name == "NAMESPACE",
+        namespace=lambda: ((("", "/"),), (("Users/", "/"),), (("Public/", "/"),)),
+    )
+    assert list(survey.read_folder_map(server, Choices({}, [], {})).places) == [
         "2025",
         "Archive/Büro",
         "INBOX",

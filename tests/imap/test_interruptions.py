@@ -7,7 +7,7 @@ import pytest
 
 from spamfilter.imap.sync.download import SyncSummary
 from spamfilter.imap.sync.run import sync
-from tests.support.imap.steps import dropped, give_label, label_of, raw
+from tests.support.imap.steps import dropped, give_label, label_of, raw, state
 
 KILLED_AFTER = """
 import os, signal, sys
@@ -90,12 +90,13 @@ def test_a_rescue_after_a_cut_off_move_is_respected(account, person, moving):
     assert person.contents() == before
 
 
-def test_archiving_before_a_cut_off_move_is_no_rescue(person, moving):
+def test_archiving_before_a_cut_off_move_is_no_rescue(account, person, moving):
     person.receive("INBOX", raw("spam7"))
     with dropped("move", after=False):
         sync(moving)
     person.move("spam7", "INBOX", "Archive")
-    assert sync(moving) == SyncSummary()
+    sync(moving)
+    assert state(account, "spam7").label_source == "kept"
     assert person.contents()["spam7"] == ["Archive"]
 
 

@@ -24,7 +24,7 @@ def test_a_rescue_into_ones_own_folder_is_ham_but_not_one_named_like_junk(accoun
     person.move("spam2", "Junk", "Trash/Old")
     person.copy("spam3", "Junk", "Mixed")
     person.receive("Projects", raw("ham7"), raw("spam2").replace(b"\n\n", b"\n\nanother "))
-    assert sync(mailbox) == SyncSummary(ham=1)
+    assert sync(mailbox) == SyncSummary(stored=2, ham=1)
     assert state(account, "spam0")[:2] == ("ham", "person")
     person.move("spam3", "Junk", "Trash")
     person.move("spam1", "Phishing", "Projects")
@@ -58,7 +58,7 @@ def test_the_first_sync_learns_chosen_folders(store, new_person):
         person.receive(folder, raw(f"ham{number}"), days_ago=9)
     with pytest.raises(SpamFilterError, match="no folder for good mail"):
         add(store, person, ham_folders=["Phishing"])
-    assert sync(add(store, person, ham_folders=["projects "])) == SyncSummary(14, spam=6, ham=8)
+    assert sync(add(store, person, ham_folders=["projects "])) == SyncSummary(15, spam=6, ham=9)
 
 
 @pytest.mark.parametrize("kind", ["no-move"])

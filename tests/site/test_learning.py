@@ -39,9 +39,9 @@ def test_every_way_of_moving_teaches_the_same(site, account, person, how):
     raw = message("ham", 300)
     site.postfix.send("plain", raw, person.login)
     person.received(raw)
-    nothing, spam, ham = (0, 0), (1, 0), (0, 1)
+    spam, ham = (1, 0), (0, 1)
     route = [
-        ("Archive", nothing),
+        ("Archive", ham),
         ("Junk", spam),
         ("Büro.Bills", ham),
         ("Junk", spam),
@@ -57,6 +57,28 @@ def test_every_way_of_moving_teaches_the_same(site, account, person, how):
     for folder, expected in route:
         person.drag(raw, folder, how)
         assert labels(account) == expected, folder
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ([r"+\Answered"], (0, 1)),
+        ([r"+\Flagged"], (0, 1)),
+        ([r"+\Seen", "+NonJunk"], (0, 0)),
+        ([r"+\Seen", "+$Junk"], (1, 0)),
+        (["+Junk", r"+\Flagged"], (1, 0)),
+        (["+Junk", "-Junk"], (0, 1)),
+    ],
+)
+def test_flags_teach(site, account, person, changes, expected):
+    raw = message("ham", 302)
+    site.postfix.send("plain", raw, person.login)
+    person.received(raw)
+    person.client.select_folder("INBOX")
+    for change in changes:
+        store = person.client.add_flags if change[0] == "+" else person.client.remove_flags
+        store(person.client.search(), [change[1:]])
+    assert labels(account) == expected
 
 
 def test_an_upload_to_junk_teaches_once_the_original_is_in_the_trash(site, account, person):

@@ -14,7 +14,6 @@ from spamfilter.app.progress import Progress, silent
 from spamfilter.app.scoring.verdicts import CLASSES
 from spamfilter.bayes.counts import Vector
 from spamfilter.bayes.model import TextModel
-from spamfilter.bayes.replay import train
 from spamfilter.errors import DamageError
 from spamfilter.formatting import counted
 from spamfilter.store import messages, runs
@@ -98,7 +97,7 @@ def verify_correction(tx: Transaction, generation: Generation, progress: Progres
     """
     with decoding("The model"):
         records = training_records.of(tx, generation.id, messages.ids(tx))
-        taught = {key: record.label for key, record in records.items() if record.label}
+        taught = {key: r.label for key, r in records.items() if r.label and r.score is not None}
         stepped = {key: record.step for key, record in records.items() if record.step is not None}
         steps = [
             (vector.ids, stepped[key].reshape(len(vector.ids), 2))
@@ -113,10 +112,9 @@ def verify_correction(tx: Transaction, generation: Generation, progress: Progres
         ids = (order[at].id for at in places)
         return list(stored_vectors(tx, generation.fingerprint, ids).values())
 
-    trained = train(
+    trained = retrain.train_on(
+        order,
         read,
-        np.array([CLASSES[message.label] for message in order], np.intp),
-        np.array([message.in_bulk for message in order], bool),
         storage.whole_size(tx),
         generation.alpha,
         lambda done: progress("Checking the model", done, len(order)),

@@ -1,4 +1,4 @@
-"""What a person's moves on a mail server teach, which is what an IMAP sync would learn from them.
+"""What a person's moves and flags on a mail server teach, which is the same as in an IMAP sync.
 
 Some clients move a message by uploading a copy and deleting the original, in either order. A
 program that brings a mailbox to a new server only uploads, and that must teach nothing.
@@ -8,15 +8,23 @@ import re
 from typing import NamedTuple
 
 from spamfilter.app.accounts.accounts import Account
-from spamfilter.app.messages.add import add_message
+from spamfilter.app.learning import kept
+from spamfilter.app.messages.add import add_mail, add_message
 from spamfilter.app.senders.sent import record_sent
+from spamfilter.importers import Mail
 from spamfilter.importers.folder_names import Role, role_of, role_of_name
 from spamfilter.mail import identity_of
 from spamfilter.store.deliveries import sightings
 from spamfilter.store.deliveries.sightings import Sighting
-from spamfilter.terms import Label
+from spamfilter.terms import Label, LabelSource
 
 _SEPARATOR = re.compile("[/.]")
+KEPT = "kept"  # answered or starred
+_JUNK_MARKS = {
+    "junk": (Label.SPAM, LabelSource.PERSON),
+    "junk-unread": (Label.SPAM, LabelSource.MARK),  # A mail program's filter may have set it.
+    "not-junk": (Label.HAM, LabelSource.PERSON),
+}
 
 
 class Move(NamedTuple):
@@ -24,10 +32,13 @@ class Move(NamedTuple):
 
     source: str
     target: str
+    flags: str = ""  # how its flags changed, if it stayed in its folder: KEPT, or a junk mark
 
 
 def learn_from_move(account: Account, raw: bytes, move: Move, origin: str) -> bool:
-    """Label a message that went into or out of Junk, or note sent mail. Say if a label changed."""
+    """Label a message that was moved or flagged, or note sent mail. Say if a label changed."""
+    if move.flags:
+        return _is_junk(move.source) is False and _learn_from_flags(account, raw, move, origin)
     if _role(move.target) is Role.SENT:
         record_sent(account, [raw])
     if _is_junk(move.source) is None and _is_junk(move.target) is None:
@@ -36,11 +47,52 @@ def learn_from_move(account: Account, raw: bytes, move: Move, origin: str) -> bo
     with account.read() as tx:
         last = sightings.last(tx, identity)
     seen, teaches = _follow(last, move)
-    label = Label.SPAM if seen.in_junk else Label.HAM
-    changed = teaches and add_message(account, raw, label, origin).action.changed > 0
+    is_filed = _is_filed(last, move, seen)
+    if (teaches or is_filed) and _is_like_junk(account, seen.folder):
+        return False
+    if teaches:
+        label = Label.SPAM if seen.in_junk else Label.HAM
+        changed = add_message(account, raw, label, origin).action.changed > 0
+    else:
+        changed = is_filed and _keep(account, raw, origin)
     with account.write() as tx:
         sightings.save(tx, identity, seen)
     return changed
+
+
+def _learn_from_flags(account: Account, raw: bytes, move: Move, origin: str) -> bool:
+    if move.flags not in _JUNK_MARKS:
+        is_kept = move.flags == KEPT and not _is_like_junk(account, move.source)
+        return is_kept and _keep(account, raw, origin)
+    label, source = _JUNK_MARKS[move.flags]
+    action = None if source is LabelSource.PERSON else kept.inferring()
+    added = add_mail(account, [Mail("message", raw, label, source)], origin=origin, action=action)
+    return added.action.changed > 0
+
+
+def _keep(account: Account, raw: bytes, origin: str) -> bool:
+    """Store a message that its owner keeps, and say if that gave it a label."""
+    ids = add_message(account, raw, None, origin).ids
+    with account.write() as tx:
+        return bool(kept.label_kept(tx, kept.inferring(), ids))
+
+
+def _is_like_junk(account: Account, folder: str) -> bool:
+    """Return whether it is a folder of one's own, and what was lately moved there is spam."""
+    if role_of_name(_SEPARATOR.split(folder)[-1]) is not Role.OWN:
+        return False
+    with account.read() as tx:
+        return kept.is_like_junk(tx, sightings.stored_in(tx, folder))
+
+
+def _is_filed(last: Sighting | None, move: Move, seen: Sighting) -> bool:
+    """Return whether a message has gone from the Inbox to another folder for good mail."""
+    left = move.source or (last.folder if last and not last.only_uploaded else "")
+    return _is_inbox(left) and _is_junk(seen.folder) is False and not _is_inbox(seen.folder)
+
+
+def _is_inbox(folder: str) -> bool:
+    return folder.upper() == "INBOX"
 
 
 def _follow(last: Sighting | None, move: Move) -> tuple[Sighting, bool]:
@@ -57,13 +109,13 @@ def _follow(last: Sighting | None, move: Move) -> tuple[Sighting, bool]:
     left, entered = _is_junk(move.source), _is_junk(move.target)
     if entered is None:
         if last and last.in_junk != left:  # This was the original, and its copy stays.
-            return Sighting(last.in_junk), last.only_uploaded
-        return Sighting(bool(left)), False
+            return Sighting(last.in_junk, folder=last.folder), last.only_uploaded
+        return Sighting(bool(left), folder=last.folder if last else move.source), False
     if left is not None or (move.source and entered):
-        return Sighting(entered), left != entered
+        return Sighting(entered, folder=move.target), left != entered
     if last and not last.only_uploaded:
-        return Sighting(entered), last.in_junk != entered
-    return Sighting(entered, only_uploaded=True), False
+        return Sighting(entered, folder=move.target), last.in_junk != entered
+    return Sighting(entered, only_uploaded=True, folder=move.target), False
 
 
 def _is_junk(folder: str) -> bool | None:

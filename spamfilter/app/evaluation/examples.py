@@ -43,6 +43,7 @@ class Example(NamedTuple):
     vector: Vector
     ordinary: Ints  # for each of its tokens, the ordinary messages that hold it
     in_bulk: bool = False  # so a retrain may find its label doubtful
+    is_lone: bool = False  # It was only kept, and its sender has no other good mail.
 
 
 @dataclass(frozen=True)
@@ -103,16 +104,20 @@ def of_account(
 
             again = of_corpus(stored_mail(), stemming, workers, progress)
             single = {message.identity for message in labelled if not message.in_bulk}
-            mail = [e._replace(in_bulk=e.identity not in single) for e in again.mail]
+            lone = {message.identity for message in labelled if message.is_lone}
+            mail = [
+                e._replace(in_bulk=e.identity not in single, is_lone=e.identity in lone)
+                for e in again.mail
+            ]
             return Examples(_by_arrival(mail), again.tokens)
         read, ordinary = [], ordinary_counts(stemming).by_id(tx)
         for page in batched(labelled):
             vectors = stored_vectors(tx, live, (message.id for message in page))
             subjects = messages.subjects(tx, vectors)
-            for key, label, arrived, identity, in_bulk in page:
+            for key, label, arrived, identity, *weight in page:
                 about = f"message {key}", subjects[key], label
                 held_by = ordinary.take(vectors[key].ids)
-                read.append(Example(*about, arrived, identity, vectors[key], held_by, in_bulk))
+                read.append(Example(*about, arrived, identity, vectors[key], held_by, *weight))
         return _renumbered(_by_arrival(read), vocabulary.size(tx))
 
 

@@ -8,14 +8,13 @@ import numpy as np
 
 from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.evaluation.examples import Example, Examples
-from spamfilter.app.learning.retrain import replay_order
+from spamfilter.app.learning.retrain import replay_order, train_on
 from spamfilter.app.parallel import batched
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.scoring.score import Inputs, score
 from spamfilter.app.scoring.verdicts import CLASSES
 from spamfilter.bayes.counts import Vector
 from spamfilter.bayes.model import TextModel
-from spamfilter.bayes.replay import train
 from spamfilter.bayes.scoring import Scorer
 from spamfilter.terms import Engine
 
@@ -54,13 +53,11 @@ class Trial:
 def retrained(mail: Iterable[Example], tokens: int, settings: Settings) -> TextModel:
     """Return the model that a store holding this mail has after a retrain."""
     order = replay_order(distinct(mail))
-    labels = np.array([CLASSES[example.label] for example in order], np.intp)
-    in_bulk = np.array([example.in_bulk for example in order], bool)
 
     def read(places: list[int]) -> list[Vector]:
         return [order[place].vector for place in places]
 
-    return train(read, labels, in_bulk, tokens, settings.alpha_adaptive).model
+    return train_on(order, read, tokens, settings.alpha_adaptive).model
 
 
 def distinct(mail: Iterable[Example]) -> list[Example]:

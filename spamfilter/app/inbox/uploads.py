@@ -67,6 +67,7 @@ def receive(
         with closing(_entries(files, folder, labels, table)) as entries:
             mails = tally.mails(entries, Label(labels) if labels in ("spam", "ham") else None)
             done = add_mail(account, mails, origin="upload", progress=progress)
+    tally.leave_unlabelled(done.like_junk)
     record_sent(account, tally.sent)
     retrained = refresh(account, progress=progress).retrained if account.needs_refresh() else None
     return Received(done, tally, skipped, retrained.left_out if retrained else 0)

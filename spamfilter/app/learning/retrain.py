@@ -1,7 +1,7 @@
 """Build the next generation beside the live one, and switch to it in one commit."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from functools import partial
@@ -25,6 +25,7 @@ from spamfilter.app.scoring.verdicts import CLASSES
 from spamfilter.app.senders.known import update_known_senders
 from spamfilter.app.senders.servers import update_servers
 from spamfilter.bayes.counts import HAM, SPAM, Vector
+from spamfilter.bayes.doubts import VectorReader
 from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.replay import Trained, interleave, train
 from spamfilter.store import history, messages, runs
@@ -54,16 +55,20 @@ class Retrained:
     left_out: int  # doubtful labels, which all the figures above include
 
 
-class _Orderable(Protocol):
+class _Labelled(Protocol):
     @property
     def label(self) -> str: ...
     @property
     def arrived_at(self) -> datetime | None: ...
     @property
     def identity(self) -> str: ...
+    @property
+    def in_bulk(self) -> bool: ...
+    @property
+    def is_lone(self) -> bool: ...
 
 
-L = TypeVar("L", bound=_Orderable)
+L = TypeVar("L", bound=_Labelled)
 
 
 def is_due(account: Account) -> bool:
@@ -175,11 +180,20 @@ def _train(
         with account.read() as tx:
             return list(stored_vectors(tx, fingerprint, (order[at].id for at in places)).values())
 
+    return train_on(order, read, size, alpha, lambda done: progress("Retraining", done, len(order)))
+
+
+def train_on(
+    order: Sequence[_Labelled],
+    read: VectorReader,
+    tokens: int,
+    alpha: float,
+    on_page: Callable[[int], None] = lambda done: None,
+) -> Trained:
+    """Return the model that labelled mail gives, when it is in its `replay_order`."""
     labels = np.array([CLASSES[message.label] for message in order], np.intp)
     in_bulk = np.array([message.in_bulk for message in order], bool)
-    return train(
-        read, labels, in_bulk, size, alpha, lambda done: progress("Retraining", done, len(order))
-    )
+    return train(read, labels, in_bulk, tokens, alpha, on_page, [each.is_lone for each in order])
 
 
 def records_of(order: list[Labelled], trained: Trained) -> dict[int, TrainingRecord]:

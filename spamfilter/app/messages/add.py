@@ -1,5 +1,6 @@
 """Bringing mail into the store, with or without labels."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -7,6 +8,7 @@ from itertools import chain, islice
 
 from spamfilter.app import staleness
 from spamfilter.app.accounts.accounts import Account
+from spamfilter.app.learning import kept
 from spamfilter.app.learning.labels import Action, SourcedLabel, apply_labels, label_messages
 from spamfilter.app.learning.wrappers import identities_of, tokenise_originals, unwrapped
 from spamfilter.app.model.vectors import vectors_for_storing
@@ -38,6 +40,8 @@ class Added:
     action: Action
     ids: list[int] = field(default_factory=list)  # one for each mail but digests, in order
     stored: int = 0  # the others were copies of stored mail
+    like_junk: list[str] = field(default_factory=list)  # own folders that were not learned
+    unlabelled: int = 0  # the messages in those
 
 
 def add_message(
@@ -73,6 +77,7 @@ def add_mail(
     A label's source is `source`, else the mail's own, else a person.
     Pass the same `action` to several calls to have them undone as one.
     With `unwrap`, mail in another filter's wrapper is stored as its original.
+    The owner's own folders are labelled last, when the rest can tell which are like Junk.
     """
     mails = unwrapped(account, mails) if unwrap else iter(mails)
     mails = (mail for mail in mails if not _is_digest(account, mail.raw))
@@ -81,6 +86,7 @@ def add_mail(
     done = Added(action or Action(ActionKind.TRAIN, counts_only=len(first) > 1))
     with account.read() as tx:
         tokenizer = Tokenizer.of(generations.live(tx).fingerprint)
+    own_folders: dict[str, list[int]] = defaultdict(list)
     for batch in parsed_batches(
         chain(first, mails), partial(prepare, tokenizer=tokenizer), workers
     ):
@@ -97,14 +103,25 @@ def add_mail(
                     mail.label, source or mail.label_source or LabelSource.PERSON
                 )
                 for message_id, (mail, _) in zip(ids, batch, strict=True)
-                if mail.label
+                if mail.label and not mail.in_own_folder
             }
             if done.action.counts_only and not unwrap:  # apply_labels would miss new wrappers
                 tokenise_originals(tx, generation, sorted(labels.keys() & new))
+            for message_id, (mail, _) in zip(ids, batch, strict=True):
+                if mail.in_own_folder:
+                    own_folders[mail.folder or ""].append(message_id)
             apply_labels(tx, done.action, labels, new)
         done.ids += ids
         done.stored += len(new)
         progress("Storing", len(done.ids), None)
+    for name in kept.largest_first(own_folders):
+        with account.read() as tx:
+            is_like_junk = kept.is_like_junk(tx, own_folders[name])
+        if is_like_junk:
+            done.like_junk.append(name)
+            done.unlabelled += len(own_folders[name])
+        else:
+            kept.learn_folder(account, done.action, own_folders[name])
     return done
 
 
@@ -136,7 +153,7 @@ def _store(
         if identity not in ids:
             new.setdefault(identity, pair)
     # Labels in bulk make a retrain due, which scores this mail. Until then it stands under them.
-    is_scored = not (counts_only and all(mail.label for mail, _ in batch))
+    is_scored = not (counts_only and all(m.label and not m.in_own_folder for m, _ in batch))
     new_ids = _insert(tx, generation, list(new.values()), origin, is_scored) if new else []
     ids.update(zip(new, new_ids, strict=True))
     return [ids[identity] for identity in identities], {ids[key]: new[key][1].claim for key in new}

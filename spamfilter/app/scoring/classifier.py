@@ -113,11 +113,13 @@ def score_stored(
     whole: WholeModel | None = None,
     without: Collection[str] = (),
     held_out: bool = False,
+    by_default: bool = False,
 ) -> list[Rescored]:
     """Score stored mail from its vectors. This is the entrance for stored mail.
 
     With no `whole` model, it reads what these messages need. `without` names terms to leave out.
-    `held_out` scores each message without its own label, and takes no `whole` model.
+    `held_out` scores each message without its own label, and `by_default` with the default engine
+    and cut-offs. Neither takes a `whole` model.
     """
     generation = generations.live(tx)
     rows = messages.to_rescore(tx, generation.fingerprint, message_ids)
@@ -132,6 +134,8 @@ def score_stored(
         settings, scorer, ordinary, site = whole
     else:
         settings, site = load_settings(tx), SiteSlice.by_id(tx, ids)
+        if by_default:
+            settings = Settings(alpha_adaptive=settings.alpha_adaptive)
         model, by_row = ModelSlice(tx, generation, by_id).for_scoring(by_id)
         if held_out:
             labels = dict(zip(stored[0], stored[1], strict=True))

@@ -27,6 +27,11 @@ def refused(error: Exception) -> bool:
     )
 
 
+def is_closed(error: exceptions.IMAPClientError) -> bool:
+    """Return whether a folder would not open for want of rights, as a shared one may not."""
+    return refused(error) and not says_throttled(error)
+
+
 def says_throttled(said: str | Exception) -> bool:
     """Return whether an answer or error says in so many words that the server is throttling."""
     answer = said if isinstance(said, str) else error_text(said)

@@ -8,7 +8,7 @@ import select
 import time
 from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from imapclient import DELETED, IMAPClient, exceptions
 from imapclient.response_parser import parse_fetch_response
@@ -17,6 +17,7 @@ from spamfilter.app.parallel import batched
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap.connection.message_info import FINGERPRINT, Fetched, MessageInfo, section_of
 from spamfilter.imap.connection.refusals import error_text, refused, says_throttled, throttled
+from spamfilter.importers.accounts import marked_as_junk
 from spamfilter.store.imap.folders import Folder
 
 MAX_UIDS_PER_COMMAND = 500  # Servers limit the length of a command.
@@ -29,6 +30,14 @@ _WHOLE, _FIRST_BYTE, _HEADER = "BODY.PEEK[]", "BODY.PEEK[]<0.1>", "BODY.PEEK[HEA
 _START_OF_BODY = "BODY.PEEK[TEXT]<0.2000>"
 
 Answers = dict[int, dict[bytes, Any]]  # to a FETCH, by UID
+
+
+class Flags(NamedTuple):
+    """The UIDs of a folder's messages with flags that teach."""
+
+    answered: set[int]
+    starred: set[int]
+    junk: set[int]
 
 
 class ImapSession:
@@ -73,6 +82,18 @@ class ImapSession:
         for start, end in zip(starts, [*starts[1:], "*"], strict=True):
             found.update(self.client.search(f"UID {start}:{end} {criterion}"))
         return sorted(uid for uid in found if uid >= lowest)  # n:* always includes the last message
+
+    def flags(self, lowest: int) -> Flags:
+        """Return the open folder's flagged mail from `lowest` on."""
+        # Not every server searches for keywords, so only those that it lists are asked for.
+        listed = [flag for flag in self._selected.get(b"FLAGS", ()) if marked_as_junk([flag])]
+        suspects = {uid for flag in listed for uid in self.search(_having(flag), lowest)}
+        for flag in self._selected.get(b"FLAGS", ()) if suspects else ():
+            if not marked_as_junk([b"junk", flag]):
+                suspects -= set(self.search(_having(flag), lowest))
+        return Flags(
+            set(self.search("ANSWERED", lowest)), set(self.search("FLAGGED", lowest)), suspects
+        )
 
     def infos(self, uids: Sequence[int], *, fingerprints: bool = False) -> list[MessageInfo]:
         """Describe these messages, less any that has gone or the server cannot read."""
@@ -204,6 +225,10 @@ class ImapSession:
         while not (pause(0) or select.select([self.client.socket()], [], [], TICK_SECONDS)[0]):
             pass
         self.client.idle_done()
+
+
+def _having(keyword: bytes) -> str:
+    return f"KEYWORD {keyword.decode()}"
 
 
 def _state(selected: dict[bytes, Any]) -> object:

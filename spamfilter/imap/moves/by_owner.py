@@ -18,8 +18,12 @@ from spamfilter.store.imap.folders import Copy, Folder
 from spamfilter.terms import Label, LabelSource
 
 
-def learn_from_moves(mailbox: Mailbox, action: Action) -> None:
-    """Label the mail that changed sides. Every folder must have been listed."""
+def learn_from_moves(mailbox: Mailbox, action: Action) -> list[Copy]:
+    """Label the mail that changed sides, and return the copies that were filed from the Inbox.
+
+    Every folder must have been listed.
+    """
+    filed = []
     with mailbox.account.read() as tx:
         keys = [d.key for d in deliveries.matching(tx, mailbox.id, HAS_EVENT & ~MOVING)]
     for batch in batched(keys):
@@ -33,6 +37,8 @@ def learn_from_moves(mailbox: Mailbox, action: Action) -> None:
             for delivery in changed:
                 source = delivery.folder or ""
                 label = _handle_event(delivery, holders[delivery.key])
+                if source == "INBOX" != delivery.folder and delivery.side == INBOX and not label:
+                    filed += [c for c in copies[delivery.key] if c.folder.name == delivery.folder]
                 if label and delivery.message_id:
                     delivery.handled_label = label
                     labels[delivery.message_id] = SourcedLabel(label, LabelSource.PERSON)
@@ -40,6 +46,7 @@ def learn_from_moves(mailbox: Mailbox, action: Action) -> None:
             apply_labels(tx, action, labels)
             actions.add(tx, action.id, mailbox.record_in(tx).name, routes)
             deliveries.save(tx, mailbox.id, changed)
+    return filed
 
 
 def unfollow_in_all_mail(tx: Transaction, mailbox: Mailbox, keys: Collection[str]) -> None:
@@ -56,12 +63,13 @@ def unfollow_in_all_mail(tx: Transaction, mailbox: Mailbox, keys: Collection[str
 def _holders(copies: list[Copy]) -> list[Folder]:
     """Return the folders that hold these copies, less those that are flagged as deleted.
 
-    The folder of all mail comes last, and does not count beside Junk or the unsure folder.
+    The Inbox comes after the folders that its mail is filed in. The folder of all mail comes last,
+    and does not count beside Junk or the unsure folder.
     """
     live = [copy.folder for copy in copies if not copy.flagged_deleted]
     if _is_set_aside(live):
         return [folder for folder in live if folder.place != ALL]
-    return sorted(live, key=lambda folder: folder.place == ALL)
+    return sorted(live, key=lambda folder: (folder.place == ALL, folder.place == INBOX))
 
 
 def _is_set_aside(holders: list[Folder]) -> bool:

@@ -4,7 +4,7 @@ from spamfilter.errors import SpamFilterError
 from spamfilter.imap import survey
 from spamfilter.imap.connection.login import one_line
 from spamfilter.imap.mailboxes import Mailbox
-from spamfilter.imap.places import OWN, UNSURE
+from spamfilter.imap.places import OWN, UNSURE, Choices
 from spamfilter.importers.folder_names import Role, role_of
 from spamfilter.terms import now
 
@@ -23,7 +23,7 @@ def _found_or_made(mailbox: Mailbox, typed: str) -> str:
     record = mailbox.record()
     with mailbox.connect() as session:
         client = session.client
-        folder_map = survey.read_folder_map(client, record.named_folders, record.ham_folders)
+        folder_map = survey.read_folder_map(client, Choices.of(record))
         # Some servers keep every folder under the Inbox.
         personal = client.namespace().personal if client.has_capability("NAMESPACE") else None
         name = typed if not personal or typed.startswith(personal[0][0]) else personal[0][0] + typed

@@ -1,7 +1,7 @@
 """Working through a mailbox's queue: in which order, how far, and what need not be downloaded."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from spamfilter.imap.connection.message_info import Fetched, MessageInfo
 from spamfilter.imap.connection.refusals import says_throttled
 from spamfilter.imap.connection.session import ImapSession
 from spamfilter.imap.mailboxes import Mailbox
-from spamfilter.imap.moves import rescues
+from spamfilter.imap.moves import own_folders
 from spamfilter.imap.places import ALL, JUNK, OWN, SENT, FolderMap
 from spamfilter.imap.sync import listing, storing
 from spamfilter.mail import MAX_MESSAGE_BYTES, parse
@@ -40,6 +40,7 @@ class SyncSummary:
     ham: int = 0
     left_out: int = 0  # doubtful labels, after a first sync
     moved: Counter[str] = field(default_factory=Counter)  # by the place they went to
+    like_junk: list[str] = field(default_factory=list)  # the folders that it left out for that
     sent: int = 0  # sent messages whose recipients were noted
     oversize: int = 0
     unfetched: int = 0  # the server would not give them, or they are over budget
@@ -63,14 +64,16 @@ class Downloader:
         self._not_kept: set[str] = set()  # fingerprints
         self._looked_at: dict[str, set[int]] = defaultdict(set)
 
-    def fetch_first(self, action: Action) -> None:
+    def fetch_first(self, action: Action, learn_folders: Callable[[], None]) -> None:
         """Fetch what the first sync still lacks, the newest of both classes in turn."""
         queue = self.queue(first_sync=True)
         done = 0
         for number, items in enumerate(_rounds(queue)):
             # An early retrain makes the filter useful before the first sync ends.
-            if number == ROUNDS_BEFORE_RETRAIN and action.changed:
-                refresh(self.mailbox.account, progress=self.progress)
+            if number == ROUNDS_BEFORE_RETRAIN:
+                learn_folders()
+                if action.changed:
+                    refresh(self.mailbox.account, progress=self.progress)
             self._fetch_all(items, action, done, len(queue))
             done += len(items)
             if self.summary.over_budget:
@@ -98,6 +101,8 @@ class Downloader:
         for folder, page in _pages(items):
             self.progress("Fetching", done, total)
             done += len(page)
+            if folder.name not in self.folder_map.places:  # It has just been left out.
+                continue
             if not self.budget.allows(1, first_sync=page[0].queue == FIRST):
                 self.summary.over_budget = True
                 return
@@ -129,24 +134,34 @@ class Downloader:
                 listing.leave_out(self.mailbox, folder, headers)
             return
         infos = self.session.infos(list(page), fingerprints=True)
-        wanted = self._wanted(folder, infos)
+        wanted = self._wanted(folder, infos, page)
         listing.leave_out(self.mailbox, folder, [info.uid for info in {*infos} - {*wanted}])
         is_first = next(iter(page.values())).queue == FIRST
         for batch in self._batches(wanted, first_sync=is_first):
             kept = [c for c in batch if c.raw.strip() and len(c.raw) <= MAX_MESSAGE_BYTES]
             skipped = {copy.info.uid for copy in batch} - {copy.info.uid for copy in kept}
             listing.leave_out(self.mailbox, folder, skipped)
-            if folder.place == OWN:
-                rescues.follow(self.mailbox, folder, kept, page)
-                continue
             if is_first:  # The owner may have undone the earlier batches meanwhile.
                 action.id = storing.first_action(self.mailbox)
-            self.summary.stored += storing.store_batch(self.mailbox, folder, kept, page, action)
+            elif folder.place == OWN:
+                kept = own_folders.follow(self.mailbox, folder, kept, page)
+            self.summary.stored += storing.store_batch(
+                self.mailbox, folder, kept, page, action, self.folder_map
+            )
 
-    def _wanted(self, folder: Folder, infos: list[MessageInfo]) -> list[MessageInfo]:
+    def _wanted(
+        self, folder: Folder, infos: list[MessageInfo], page: dict[int, QueuedCopy]
+    ) -> list[MessageInfo]:
         """Return the messages that are to be stored or followed."""
-        if folder.place == OWN:
-            return rescues.candidates(self.mailbox, infos)
+        if folder.place == OWN:  # Old mail that turns up there matters only if it was seen before.
+            known = own_folders.known(self.mailbox, infos)
+            infos = [
+                info
+                for info in infos
+                if page[info.uid].queue == FIRST
+                or info.fingerprint in known
+                or info.arrived >= page[info.uid].new_since
+            ]
         if folder.place == ALL and infos:
             for name in self.folder_map.not_kept:
                 self._not_kept |= self.session.fingerprints_in(name, infos, self._looked_at[name])
@@ -206,7 +221,8 @@ def _pages(items: list[_Item]) -> Iterator[tuple[Folder, list[QueuedCopy]]]:
     for folder, copy in items:
         if not copy.drops:
             by_folder[folder].append(copy)
-    for folder, copies in by_folder.items():
+    # The folder of all mail must not label what a folder that is still to be judged holds too.
+    for folder, copies in sorted(by_folder.items(), key=lambda item: item[0].place == ALL):
         for page in batched(copies, BATCH_SIZE):
             yield folder, page
     for folder, copy in sorted(items, key=lambda item: item.copy.drops):

@@ -4,11 +4,11 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from spamfilter.imap.mailboxes import Mailbox
-from spamfilter.imap.places import OWN, SENT, UNSURE, FolderMap
+from spamfilter.imap.places import OWN, SENT, FolderMap
 from spamfilter.store.database import Transaction
 from spamfilter.store.imap import deliveries, folders
 from spamfilter.store.imap.deliveries import CHANGED
-from spamfilter.store.imap.folders import AGAIN, FIRST, NEW, Folder, NewUids
+from spamfilter.store.imap.folders import NEW, Folder, NewUids
 from spamfilter.store.imap.mailboxes import MailboxRecord
 
 CLOCK_MARGIN = timedelta(days=1)  # for a server whose clock or time zone is wrong
@@ -40,7 +40,13 @@ def followed(mailbox: Mailbox, folder: Folder) -> list[int]:
 
 
 def start(
-    mailbox: Mailbox, name: str, place: str, uidvalidity: int, next_uid: int, arrivals: NewUids
+    mailbox: Mailbox,
+    name: str,
+    place: str,
+    uidvalidity: int,
+    next_uid: int,
+    arrivals: NewUids,
+    reason: str,
 ) -> Folder:
     """Follow these UIDs and all later ones, in place of any that were followed before."""
     with mailbox.write() as tx:
@@ -50,9 +56,7 @@ def start(
         folder_id = folders.add(
             tx, mailbox.id, name=name, place=place, uidvalidity=uidvalidity, next_uid=next_uid
         )
-        record = mailbox.record_in(tx)
-        reason = AGAIN if record.learned_at or place in (OWN, SENT, UNSURE) else FIRST
-        folders.enqueue(tx, folder_id, arrivals, reason, new_since(record))
+        folders.enqueue(tx, folder_id, arrivals, reason, new_since(mailbox.record_in(tx)))
     return Folder(folder_id, name, place, uidvalidity, next_uid)
 
 

@@ -1,24 +1,29 @@
 """One sync: read the folders, learn from the owner's moves, then make this filter's own."""
 
+from collections import defaultdict
+from collections.abc import Container
 from datetime import timedelta
-from functools import cached_property
+from functools import cached_property, partial
 
 from imapclient import exceptions
 
+from spamfilter.app.learning.kept import inferring
 from spamfilter.app.learning.labels import Action
 from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap import survey
-from spamfilter.imap.connection.refusals import ThrottledError, refused, says_throttled, throttled
-from spamfilter.imap.connection.session import ImapSession
+from spamfilter.imap.connection.refusals import ThrottledError, is_closed, throttled
+from spamfilter.imap.connection.session import Flags, ImapSession
 from spamfilter.imap.mailboxes import Mailbox
-from spamfilter.imap.moves import by_filter, by_owner
-from spamfilter.imap.places import JUNK, OWN, SENT, UNSURE
+from spamfilter.imap.moves import by_filter, by_owner, kept
+from spamfilter.imap.moves.junk_marks import learn_from_marks
+from spamfilter.imap.places import JUNK, OWN, SENT, UNSURE, Choices
 from spamfilter.imap.sync import listing, storing
 from spamfilter.imap.sync.download import Downloader, SyncSummary
-from spamfilter.store.imap.folders import Folder, NewUids
+from spamfilter.store.imap import folders
+from spamfilter.store.imap.folders import AGAIN, FIRST, Folder, NewUids
 from spamfilter.terms import ActionKind, now
 
 MAX_RESCUES_IN_NEW_FOLDER = 500
@@ -39,9 +44,8 @@ class Sync:
         self.mailbox, self.session, self.progress = mailbox, session, progress
         self.started_at = now()
         self.record = mailbox.record()
-        self.folder_map = survey.read_folder_map(
-            session.client, self.record.named_folders, self.record.ham_folders
-        )
+        self.folder_map = survey.read_folder_map(session.client, Choices.of(self.record))
+        self.flags: dict[str, Flags] = defaultdict(lambda: Flags(set(), set(), set()))  # by folder
         self.downloader = Downloader(mailbox, session, self.folder_map, progress)
         self.summary = self.downloader.summary
 
@@ -71,7 +75,8 @@ class Sync:
         if is_open:
             storing.first_action(self.mailbox)
         try:
-            self.downloader.fetch_first(action)
+            self.downloader.fetch_first(action, partial(self._learn_folders, action))
+            self._learn_folders(action)
             if is_open and self._lacks_much():
                 raise throttled("it refuses many messages")
         except ThrottledError as error:
@@ -85,6 +90,29 @@ class Sync:
             refresh(self.mailbox.account, progress=self.progress)
             storing.end_first_sync(self.mailbox)
             self.summary.left_out = account_stats(self.mailbox.account).left_out
+
+    def _learn_folders(self, action: Action) -> None:
+        """Judge the owner's folders by what else the first sync has learned, and learn them."""
+        if not self.record.learned_at and (to_judge := self._followed(self.folder_map.to_judge)):
+            action.id = storing.first_action(self.mailbox)
+            self._leave_out(kept.learn_folders(self.mailbox, action, to_judge, self.flags))
+
+    def _leave_out(self, like_junk: list[str]) -> None:
+        """Stop reading the folders that have turned out to be like Junk."""
+        if not like_junk:
+            return
+        choices = Choices.of(self.mailbox.record())
+        for name in like_junk:
+            choices = choices.with_folder(name, learned=False, like_junk=True)
+        self.mailbox.change(left_out_folders=choices.left_out_folders)
+        self.folder_map = survey.read_folder_map(self.session.client, choices)
+        self.downloader.folder_map = self.folder_map
+        listing.unfollow_outdated(self.mailbox, self.folder_map)
+        self.summary.like_junk += like_junk
+
+    def _followed(self, names: Container[str]) -> dict[str, Folder]:
+        followed = listing.followed_folders(self.mailbox)
+        return {name: folder for name, folder in followed.items() if name in names}
 
     def _lacks_much(self) -> bool:
         """Return whether so much of the first sync was refused that damage does not explain it.
@@ -104,13 +132,29 @@ class Sync:
             refresh(self.mailbox.account, progress=self.progress)
         self._expunge_originals()
         by_filter.finish(self.mailbox)
-        by_owner.learn_from_moves(self.mailbox, action)
-        self._learned(action)
+        self._learn_from_owner(action)
 
-    def _learned(self, action: Action) -> None:
-        self.summary.spam += action.spam
-        self.summary.ham += action.ham
-        if action.changed:
+    def _learn_from_owner(self, action: Action) -> None:
+        """Learn from the owner's moves, then their junk marks, then the mail that they keep."""
+        mailbox, inferred = self.mailbox, inferring()
+        with mailbox.account.read() as tx:
+            changed = folders.with_events(tx, mailbox.id)
+        to_judge = self._followed(changed & self.folder_map.to_judge)
+        self._leave_out([name for name, f in to_judge.items() if kept.is_like_junk(mailbox, f)])
+        filed = by_owner.learn_from_moves(mailbox, action)
+        uids = kept.really_filed(self.session, self.folder_map, filed)
+        for name, folder in self._followed(self.flags).items():
+            flags = self.flags[name]
+            learn_from_marks(
+                mailbox, self.session, folder, flags.junk, by_person=action, inferred=inferred
+            )
+            kept.learn_kept(mailbox, inferred, folder, uids.get(folder, set()), flags)
+        self._learned(action, inferred)
+
+    def _learned(self, *actions: Action) -> None:
+        self.summary.spam += sum(action.spam for action in actions)
+        self.summary.ham += sum(action.ham for action in actions)
+        if any(action.changed for action in actions):
             refresh(self.mailbox.account, progress=self.progress)
 
     def _list_all(self) -> None:
@@ -119,8 +163,7 @@ class Sync:
             try:
                 self._list(name, followed.get(name))
             except exceptions.IMAPClientError as error:
-                # A shared folder may be listed, and yet be closed to this user.
-                if place not in (OWN, SENT) or not refused(error) or says_throttled(error):
+                if place not in (OWN, SENT) or not is_closed(error):
                     raise
         listing.unfollow_outdated(self.mailbox, self.folder_map)
 
@@ -129,19 +172,32 @@ class Sync:
         followed = listing.followed(self.mailbox, folder) if folder else []
         if folder is None or (folder.place, folder.uidvalidity) != (place, uidvalidity):
             uids = self.session.search("ALL")
-            if place != OWN:
+            reason = FIRST if self._is_learned_whole(name, folder) else AGAIN
+            if place != OWN or reason == FIRST:
                 taken = self._to_follow(uids, len(followed))
             elif folder is None and self._may_be_rescues:
                 taken = dict.fromkeys(uids[-MAX_RESCUES_IN_NEW_FOLDER:])
             else:
                 taken = {}
             next_uid = max(uids, default=0) + 1
-            folder = listing.start(self.mailbox, name, place, uidvalidity, next_uid, taken)
+            folder = listing.start(self.mailbox, name, place, uidvalidity, next_uid, taken, reason)
             followed = list(taken)
         lowest = min(followed, default=folder.next_uid)
         present = set(self.session.search("ALL", lowest))
         flagged = set(self.session.search("DELETED", lowest) if present else ())
         listing.update(self.mailbox, folder, present, flagged)
+        if present and place not in (JUNK, SENT):
+            self.flags[name] = self.session.flags(lowest)
+
+    def _is_learned_whole(self, name: str, before: Folder | None) -> bool:
+        """Return whether the mail that a folder holds already is to get the folder's label."""
+        place = self.folder_map.places[name]
+        if place == OWN:  # One that is found later may be Junk by another name.
+            return self.record.first_action is None
+        is_newly_chosen = self.folder_map.chosen.get(name, False) and not (
+            before and before.place != OWN
+        )
+        return place not in (SENT, UNSURE) and (is_newly_chosen or not self.record.learned_at)
 
     def _to_follow(self, uids: list[int], followed: int) -> NewUids:
         """Return a folder's newest mail: after the first sync, as much as before and all new."""

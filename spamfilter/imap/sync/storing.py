@@ -8,7 +8,7 @@ from spamfilter.app.messages.add import add_mail
 from spamfilter.imap.connection.message_info import Fetched, MessageInfo
 from spamfilter.imap.connection.session import MAX_FETCH_BYTES
 from spamfilter.imap.mailboxes import Mailbox
-from spamfilter.imap.places import ALL, ARCHIVE, INBOX, JUNK, UNSURE, side_of
+from spamfilter.imap.places import ALL, ARCHIVE, INBOX, JUNK, OWN, UNSURE, FolderMap, side_of
 from spamfilter.imap.sync.wrappers import as_stored
 from spamfilter.importers import Mail
 from spamfilter.importers.accounts import marked_as_junk, stamped_as_spam
@@ -49,6 +49,7 @@ def store_batch(
     batch: Sequence[Fetched],
     queued: Mapping[int, QueuedCopy],
     action: Action,
+    folder_map: FolderMap,
 ) -> int:
     """Store fetched mail with its folder's label, and return how many messages were new.
 
@@ -57,15 +58,17 @@ def store_batch(
     Queued as     Folder     Message                              Stored   Label
     any           any        deleted from the store               no
     any           unsure     any                                  yes      none
+    any           to judge   any, during the first sync           yes      none, for now
     FIRST         any        seen before, and left unlabelled     yes      none
     FIRST         any        any other                            yes      the folder's *
     NEW           Junk       old, and not seen before             yes      spam *
     NEW           any        the same, during the first sync      yes      ham
-    NEW, AGAIN    Archive    old                                  no
+    NEW, AGAIN    filed      old                                  no
     NEW, AGAIN    any        any other                            yes      none
 
     * Never spam if this filter stamped it as spam or moved it there: it never learns its own
       verdicts. Nor does a first sync replace a folder's ham, so mail on both sides is ham.
+    A folder that the owner chooses later labels also the mail that was seen before.
     Mail that is marked as junk is never ham, and not spam either, as a filter may have marked it.
     """
     batch = [as_stored(mailbox, copy, queued[copy.info.uid]) for copy in batch]
@@ -79,6 +82,8 @@ def store_batch(
         seen = {delivery.key for delivery in deliveries.find(tx, mailbox.id, keys.values())}
     side = side_of(folder.place)
     folder_label = {INBOX: Label.HAM, JUNK: Label.SPAM, UNSURE: None}[side]
+    is_judged_later = folder.name in folder_map.to_judge and not record.learned_at
+    is_chosen = folder_map.chosen.get(folder.name, False)
     mails, synced, arrivals, new = [], [], [], []
     for copy in batch:
         info, reason = copy.info, queued[copy.info.uid].queue
@@ -86,24 +91,24 @@ def store_batch(
         is_new = not (reason == FIRST or old or side == UNSURE)
         may_auto_move = is_new and not info.flags & PLACED_BY_A_PERSON[side]
         size = info.size if info.is_distinct else None
-        arrivals.append(
-            Arrival(copy.delivery, copy.identity, side, side, may_auto_move, info.fingerprint, size)
-        )
+        came_starred = b"\\flagged" in info.flags and b"\\seen" not in info.flags
+        about = may_auto_move, info.fingerprint, size, came_starred
+        arrivals.append(Arrival(copy.delivery, copy.identity, side, side, *about))
         if copy.identity in junked and copy.identity not in ids:
             continue
         state = states.get(ids.get(copy.identity, 0))
         label, source = (state.label, state.label_source) if state else (None, None)
         if reason == FIRST:
             is_kept = (label, source) == (Label.HAM, LabelSource.FOLDER)
-            teaches = not is_kept and (label is not None or copy.delivery not in seen)
+            teaches = not is_kept and (is_chosen or label is not None or copy.delivery not in seen)
         else:
             was_moved_in = reason == NEW and old and copy.delivery not in seen
             teaches = was_moved_in and (side == JUNK or not record.learned_at)
-            if not teaches and old and folder.place in (ARCHIVE, ALL):
+            if not teaches and old and folder.place in (ARCHIVE, ALL, OWN):
                 continue
         if side == JUNK and (junked.get(copy.identity) or stamped_as_spam(copy.raw)):
             teaches = False
-        if side == INBOX and marked_as_junk(info.flags):
+        if is_judged_later or (side == INBOX and marked_as_junk(info.flags)):
             teaches = False
         given = folder_label if teaches else None
         mails.append(Mail(folder.name, copy.raw, given, LabelSource.FOLDER, arrived=info.arrived))

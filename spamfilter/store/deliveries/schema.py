@@ -58,4 +58,5 @@ sightings = Table(
     flag("in_junk"),  # else in a folder for good mail
     flag("only_uploaded"),  # so its original may still lie elsewhere
     Column("seen_at", Moment, nullable=False),
+    Column("folder", Text, nullable=False, server_default=""),
 )

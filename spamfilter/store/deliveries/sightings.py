@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from spamfilter.store.bulk import insert
 from spamfilter.store.database import Transaction
 from spamfilter.store.deliveries.schema import sightings
+from spamfilter.store.schema import messages
 from spamfilter.terms import now
 
 
@@ -16,6 +17,7 @@ class Sighting(NamedTuple):
 
     in_junk: bool
     only_uploaded: bool = False
+    folder: str = ""
 
 
 def last(tx: Transaction, identity: str) -> Sighting | None:
@@ -23,6 +25,13 @@ def last(tx: Transaction, identity: str) -> Sighting | None:
     query = sa.select(*sightings.c[Sighting._fields])
     rows = tx.rows(query.where(tx.owns(sightings), sightings.c.identity == identity))
     return next(map(Sighting._make, rows), None)
+
+
+def stored_in(tx: Transaction, folder: str) -> list[int]:
+    """Return the ids of the stored messages that were last seen in a folder."""
+    is_its = tx.owns(messages) & (messages.c.identity == sightings.c.identity)
+    query = sa.select(messages.c.id).join_from(sightings, messages, is_its).order_by(messages.c.id)
+    return list(tx.execute(query.where(tx.owns(sightings), sightings.c.folder == folder)).scalars())
 
 
 def save(tx: Transaction, identity: str, sighting: Sighting) -> None:

@@ -52,6 +52,7 @@ class Arrival(NamedTuple):
     may_auto_move: bool
     fingerprint: str
     size: int | None
+    came_starred: bool
 
 
 _COLUMNS = [column.name for column in fields(Delivery) if column.name in deliveries.c]
@@ -63,12 +64,23 @@ _EFFECTIVE_CLASS = sa.func.coalesce(_PERSON_LABEL, _HAM_LABEL, messages.c.verdic
 HAS_EVENT = deliveries.c.pending_event.is_not(None)
 UNDECIDED = deliveries.c.may_auto_move | deliveries.c.handled_label.is_distinct_from(_PERSON_LABEL)
 TO_MOVE = deliveries.c.move_target.is_not(None)
+CAME_STARRED = deliveries.c.came_starred
 MOVING = deliveries.c.move_in_progress.is_not(None)
 
 
 def arrived_since(time: datetime) -> sa.ColumnElement[bool]:
     """Return the condition that a delivery's message is stored, and arrived since then."""
     return messages.c.arrived_at >= time
+
+
+def not_from(side: str) -> sa.ColumnElement[bool]:
+    """Return the condition that a delivery was not last seen on that side."""
+    return deliveries.c.side.is_distinct_from(side)
+
+
+def of_messages(tx: Transaction, message_ids: Iterable[int]) -> sa.ColumnElement[bool]:
+    """Return the condition that a delivery is of one of these stored messages."""
+    return among(tx, messages.c.id, message_ids)
 
 
 def matching(tx: Transaction, mailbox_id: int, condition: sa.ColumnElement[bool]) -> list[Delivery]:

@@ -9,7 +9,8 @@ import sqlalchemy as sa
 
 from spamfilter.store.bulk import among
 from spamfilter.store.database import Transaction
-from spamfilter.store.imap.schema import copies, folders
+from spamfilter.store.imap.schema import copies, deliveries, folders
+from spamfilter.store.schema import messages
 from spamfilter.terms import now
 
 # Why a copy is queued: for the first sync, as it has just come, or as its folder was renumbered,
@@ -49,6 +50,10 @@ class QueuedCopy(NamedTuple):
 
 
 _COPIES = sa.select(*copies.c[Copy._fields[1:]]).order_by(copies.c.uid)
+_DELIVERED = copies.join(folders).join(
+    deliveries,
+    (deliveries.c.mailbox_id == folders.c.mailbox_id) & (deliveries.c["key"] == copies.c.delivery),
+)
 _WAITING = sa.and_(copies.c.queue.is_not(None), ~copies.c.flagged_deleted)
 
 
@@ -87,6 +92,48 @@ def copies_of(tx: Transaction, mailbox_id: int, keys: Iterable[str]) -> dict[str
     for uid, key, flagged_deleted, *folder in tx.rows(query):
         found[key].append(Copy(Folder(*folder), uid, key, flagged_deleted))
     return found
+
+
+def stored_in(
+    tx: Transaction,
+    folder: Folder,
+    uids: Iterable[int] | None = None,
+    *conditions: sa.ColumnElement[bool],
+) -> dict[int, int]:
+    """Return, by UID, the ids of the stored messages that are followed in a folder."""
+    query = (
+        sa.select(copies.c.uid, messages.c.id)
+        .select_from(_DELIVERED)
+        .join(messages, tx.owns(messages) & (messages.c.identity == deliveries.c.identity))
+        .where(copies.c.folder_id == folder.id, ~copies.c.flagged_deleted)
+        .where(*conditions)
+        .where(sa.true() if uids is None else among(tx, copies.c.uid, uids))
+    )
+    return dict(tx.rows(query.order_by(copies.c.uid)))
+
+
+def with_events(tx: Transaction, mailbox_id: int) -> set[str]:
+    """Return the names of the folders that hold a delivery with a pending event."""
+    query = sa.select(folders.c.name).distinct().select_from(_DELIVERED)
+    pending = deliveries.c.mailbox_id == mailbox_id, deliveries.c.pending_event.is_not(None)
+    return set(tx.execute(query.where(*pending)).scalars())
+
+
+def other_junk_marks(
+    tx: Transaction, folder_id: int, marked: Iterable[int]
+) -> dict[int, bool | None]:
+    """Return the junk marks that are on record, by UID, where `marked` says otherwise."""
+    differs = copies.c.marked_junk.is_distinct_from(among(tx, copies.c.uid, marked).self_group())
+    query = sa.select(copies.c.uid, copies.c.marked_junk).where(copies.c.folder_id == folder_id)
+    return dict(tx.rows(query.where(copies.c.queue.is_(None), differs)))
+
+
+def set_junk_marks(
+    tx: Transaction, folder_id: int, uids: Iterable[int], marked: Iterable[int]
+) -> None:
+    """Record which of these copies are marked as junk."""
+    rows = copies.update().where(copies.c.folder_id == folder_id, among(tx, copies.c.uid, uids))
+    tx.execute(rows.values(marked_junk=among(tx, copies.c.uid, marked)))
 
 
 def waiting(tx: Transaction, folder_id: int) -> list[QueuedCopy]:

@@ -38,6 +38,7 @@ class MailboxRecord:
     ham_folders: list[str]
     brings_back: bool
     downloaded: dict[str, int]
+    left_out_folders: dict[str, bool]
 
 
 def listed(tx: Transaction) -> list[MailboxRecord]:

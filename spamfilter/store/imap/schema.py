@@ -46,6 +46,8 @@ mailboxes = Table(
     Column("ham_folders", JSON, nullable=False, server_default="[]"),  # learned like an Archive
     Column("brings_back", Boolean, nullable=False, server_default=false()),  # good mail from Junk
     Column("downloaded", JSON, nullable=False, server_default="{}"),  # bytes, by the hour
+    # Each name says whether it was left out for being like Junk, and not by its owner.
+    Column("left_out_folders", JSON, nullable=False, server_default="{}"),
     UniqueConstraint("account_id", "name"),
     sqlite_autoincrement=True,
 )
@@ -77,6 +79,7 @@ copies = Table(
     Column("new_since", Moment),  # what arrived before this was old when it was queued
     Column("drops", Integer, nullable=False, server_default="0"),  # connections lost over it
     Column("dropped_at", Moment),
+    Column("marked_junk", Boolean),  # by a mail program; null until a sync has looked
     Index("imap_copies_by_delivery", "delivery"),
 )
 
@@ -99,6 +102,8 @@ deliveries = Table(
     Column("first_side", Text),
     Column("fingerprint", Text),  # by which a copy is known without a download
     Column("size", BigInteger),  # It is null if the fingerprint may be shared.
+    # It was starred and unread when it was first seen, as a rule would leave it.
+    Column("came_starred", Boolean, nullable=False, server_default=false()),
     Index("imap_deliveries_by_fingerprint", "fingerprint"),
 )
 

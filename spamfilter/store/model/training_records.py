@@ -20,6 +20,7 @@ class TrainingRecord(NamedTuple):
 
     label: str | None = None  # the label that the generation's retrain learned
     # The score is from just before the retrain learned it or, if doubtful, by the other labels.
+    # There is none for a kept message that came since, and was doubted at once.
     score: float | None = None
     step: Array | None = None  # the change to the correction made for it since
     doubtful: bool = False  # that retrain left its label out

@@ -57,7 +57,6 @@ def page() -> str:
 def add() -> ResponseReturnValue:
     """Test the form's login and add the mailbox, or first send its owner to sign in."""
     choices: dict[str, Any] = {name: _typed(name) for name in ("name", "junk", "archive")}
-    choices["ham_folders"] = _typed("ham_folders").splitlines()
     try:
         login = Login.typed(_typed("server"), _typed("username"), starttls=bool(_typed("starttls")))
         if _typed("client_id"):
@@ -96,6 +95,14 @@ def test(mailbox_id: int) -> ResponseReturnValue:
     """Test a mailbox's connection."""
     with _acting_on(mailbox_id, "The connection works.") as mailbox:
         mailbox.test()
+    return _back()
+
+
+@blueprint.post("/<int:mailbox_id>/folders")
+def choose_folders(mailbox_id: int) -> ResponseReturnValue:
+    """Have a folder learned as good, or left out."""
+    with _acting_on(mailbox_id, "Saved.") as mailbox:
+        mailbox.test(request.form.getlist("learn"), request.form.getlist("leave_out"))
     return _back()
 
 
@@ -180,7 +187,7 @@ def _start_sign_in(login: Login, client: OAuthClient, mailbox: dict[str, Any]) -
     url = started.url(g.store)
     pending = json.dumps([g.account.id, asdict(started), mailbox])
     if len(sealed := secrets.seal(g.store.config, pending)) > MAX_PENDING_LENGTH:
-        raise SpamFilterError("That is too much for one sign-in. Name fewer folders.")
+        raise SpamFilterError("That is too much for one sign-in. Give shorter names.")
     session["oauth"] = sealed
     return render_template("mailboxes/sign_in.html", url=url, started=started)
 

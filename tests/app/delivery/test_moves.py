@@ -7,8 +7,8 @@ import pytest
 from spamfilter.app.delivery import records
 from spamfilter.app.delivery.moves import Move, learn_from_move
 from spamfilter.app.learning.stats import account_stats
-from tests.support.made_up import message
-from tests.support.steps import learn
+from tests.support.made_up import labelled_mail, message
+from tests.support.steps import learn, train_on
 
 RAW = message("ham", 1)
 
@@ -31,6 +31,11 @@ def label_after(account, *moves):
         (["Junk>Drafts"], None),
         (["INBOX>Projects/Spam"], None),
         (["Trash>INBOX"], None),
+        (["INBOX>Bills"], "ham"),
+        (["Lists>Bills"], None),
+        ([">INBOX", ">Bills"], None),
+        (["INBOX>Trash"], None),
+        (["Junk>Junk>kept"], None),
         ([">Junk", "Junk>"], None),
         ([">INBOX", ">Junk", "INBOX>"], "spam"),
     ],
@@ -50,3 +55,15 @@ def test_half_a_move_is_forgotten_in_time(empty, monkeypatch):
     monkeypatch.setattr(records, "SIGHTINGS_KEPT", timedelta(0))
     records.delete_expired_records(empty)
     assert label_after(empty, "Trash>INBOX") is None
+
+
+def test_a_folder_that_fills_with_spam_stops_teaching(empty):
+    train_on(empty, labelled_mail())
+    taught = [
+        learn_from_move(empty, raw, Move("INBOX", "Evidence"), "spamd")
+        for n in range(100, 112)
+        for raw in [b"From: a@spam%d.example\n" % n + message("spam", n)]
+    ]
+    assert taught[0]
+    assert not any(taught[8:])
+    assert not learn_from_move(empty, message("spam", 99), Move("Junk", "Evidence"), "spamd")

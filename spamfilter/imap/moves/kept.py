@@ -1,0 +1,81 @@
+"""Mail that the owner keeps is learned as good: what they answer, star or file.
+
+People also keep spam, so a folder of their own that is mostly like Junk is left out.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from spamfilter.app.learning import kept
+from spamfilter.app.learning.labels import Action
+from spamfilter.app.parallel import batched
+from spamfilter.imap.connection.session import Flags, ImapSession
+from spamfilter.imap.mailboxes import Mailbox
+from spamfilter.imap.places import ALL, JUNK, FolderMap
+from spamfilter.store import history
+from spamfilter.store.imap import actions, folders
+from spamfilter.store.imap.deliveries import CAME_STARRED, not_from
+from spamfilter.store.imap.folders import Copy, Folder
+
+
+def learn_kept(
+    mailbox: Mailbox, action: Action, folder: Folder, filed: set[int], flags: Flags
+) -> None:
+    """Label a folder's kept mail as good, unless it is marked as junk or was last in Junk."""
+    by_owner, starred = (filed | flags.answered) - flags.junk, flags.starred - flags.junk
+    if not (by_owner or starred):
+        return
+    with mailbox.account.read() as tx:
+        stored = folders.stored_in(tx, folder, by_owner, not_from(JUNK))
+        stored |= folders.stored_in(tx, folder, starred, not_from(JUNK), ~CAME_STARRED)
+        ids = history.never_labelled(tx, stored.values())
+    for page in batched(ids):
+        with mailbox.write() as tx:
+            counts = {("", folder.name): len(kept.label_kept(tx, action, page))}
+            actions.add(tx, action.id, mailbox.record_in(tx).name, counts)
+
+
+def really_filed(
+    session: ImapSession, folder_map: FolderMap, filed: Iterable[Copy]
+) -> dict[Folder, set[int]]:
+    """Return these copies' UIDs by folder, less those among all mail that were not archived.
+
+    Some servers show the Trash among all mail, so that deleting looks like archiving.
+    """
+    uids: dict[Folder, set[int]] = defaultdict(set)
+    for copy in filed:
+        uids[copy.folder].add(copy.uid)
+    for folder in [folder for folder in uids if folder.place == ALL]:
+        session.reopen(folder)
+        infos, elsewhere = session.infos(sorted(uids[folder]), fingerprints=True), set()
+        for name in ["INBOX", *folder_map.not_kept] if infos else ():
+            elsewhere |= session.fingerprints_in(name, infos, set())
+        uids[folder] = {info.uid for info in infos if info.fingerprint not in elsewhere}
+    return uids
+
+
+def learn_folders(
+    mailbox: Mailbox, action: Action, to_judge: Mapping[str, Folder], flags: dict[str, Flags]
+) -> list[str]:
+    """Label what the first sync has stored of these folders. Return those that are like Junk."""
+    with mailbox.account.read() as tx:
+        stored = {name: folders.stored_in(tx, folder) for name, folder in to_judge.items()}
+    like_junk = []
+    for name in kept.largest_first({name: list(by_uid) for name, by_uid in stored.items()}):
+        unmarked = (key for uid, key in stored[name].items() if uid not in flags[name].junk)
+        with mailbox.account.read() as tx:
+            unlabelled = history.never_labelled(tx, unmarked)
+        if unlabelled and is_like_junk(mailbox, to_judge[name]):
+            like_junk.append(name)
+        elif unlabelled:
+            kept.learn_folder(mailbox.account, action, unlabelled)
+            with mailbox.write() as tx:
+                counts = {("", name): len(unlabelled)}
+                actions.add(tx, action.id, mailbox.record_in(tx).name, counts)
+    return like_junk
+
+
+def is_like_junk(mailbox: Mailbox, folder: Folder) -> bool:
+    """Return whether the mail that is followed in a folder is mostly spam."""
+    with mailbox.account.read() as tx:
+        return kept.is_like_junk(tx, list(folders.stored_in(tx, folder).values()))
