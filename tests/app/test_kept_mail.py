@@ -73,7 +73,7 @@ def test_keeping_a_look_alike_does_not_end_its_warning(account):
 @pytest.mark.parametrize("in_inbox", [25, 0])
 def test_an_import_learns_own_folders_but_not_one_like_junk(tmp_path, engine, in_inbox):
     root = mailbox.Maildir(tmp_path / "Maildir")
-    folders = {"Junk": ("spam", 25), "Work": ("ham", 30), "Archive.Evidence": ("spam", 12)}
+    folders = {"Junk": ("spam", 25), "Work": ("ham", 30), "Archive.Evidence": ("spam", 32)}
     for number in range(in_inbox):
         root.add(message("ham", number))
     for place, (name, (label, size)) in enumerate(folders.items(), 1):
@@ -85,6 +85,6 @@ def test_an_import_learns_own_folders_but_not_one_like_junk(tmp_path, engine, in
     said = run("train", tmp_path / "Maildir").stdout
 
     assert "most of it looks like spam" in said
-    assert f"Learned 25 spam and {30 + in_inbox} ham; stored 12 without a label;" in said
+    assert f"Learned 25 spam and {30 + in_inbox} ham; stored 32 without a label;" in said
     (stats,) = run_json("stats")
     assert (stats["spam"], stats["ham"]) == (25, 30 + in_inbox)

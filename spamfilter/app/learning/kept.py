@@ -1,6 +1,7 @@
 """Good labels that are inferred from what people keep: mail that they answer, star or file."""
 
 from collections.abc import Collection, Mapping, Sequence
+from statistics import fmean
 
 from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.learning.labels import Action, SourcedLabel, apply_labels
@@ -56,12 +57,17 @@ def learn_folder(account: Account, action: Action, message_ids: list[int]) -> No
             apply_labels(tx, action, dict.fromkeys(page, label), new=page)
 
 
-def largest_first(folders: Mapping[str, Sequence[int]]) -> list[str]:
+def least_like_junk_first(account: Account, folders: Mapping[str, Sequence[int]]) -> list[str]:
     """Return the order in which to judge and learn folders.
 
     Where the Inbox is kept empty, the first is learned unjudged, and then helps to judge the rest.
     """
-    return sorted(folders, key=lambda name: (-len(folders[name]), name))
+
+    def mean_score(name: str) -> float:
+        with account.read() as tx:
+            return fmean([message.score for message in _sample(tx, folders[name])] or [0])
+
+    return sorted(folders, key=mean_score)
 
 
 def is_like_junk(tx: Transaction, message_ids: Sequence[int]) -> bool:
@@ -70,8 +76,7 @@ def is_like_junk(tx: Transaction, message_ids: Sequence[int]) -> bool:
     The filter junks only a share of any spam, and a small one while labels are few. So a folder
     counts as mostly spam if over half as much of it would be junked as of the labelled spam.
     """
-    step = max(len(message_ids) // SAMPLE_SIZE, 1)
-    sample = _judged(tx, message_ids[::step])
+    sample = _sample(tx, message_ids)
     junked = [message.id for message in sample if message.verdict == Verdict.SPAM]
     senders = {c.address or key for key, c in zip(junked, claims.of(tx, junked), strict=True)}
     if len(senders) < MIN_SPAM_SENDERS:
@@ -79,6 +84,11 @@ def is_like_junk(tx: Transaction, message_ids: Sequence[int]) -> bool:
     spam = _judged(tx, [each.id for each in messages.newest_labelled(tx, Label.SPAM, SAMPLE_SIZE)])
     caught = sum(message.verdict == Verdict.SPAM for message in spam) / len(spam) if spam else 1
     return len(junked) / len(sample) > caught / 2
+
+
+def _sample(tx: Transaction, message_ids: Sequence[int]) -> list[Rescored]:
+    """Score an evenly spaced sample of a folder's messages."""
+    return _judged(tx, message_ids[:: max(len(message_ids) // SAMPLE_SIZE, 1)])
 
 
 def _judged(tx: Transaction, message_ids: Sequence[int]) -> list[Rescored]:

@@ -114,7 +114,7 @@ def add_mail(
         done.ids += ids
         done.stored += len(new)
         progress("Storing", len(done.ids), None)
-    for name in kept.largest_first(own_folders):
+    for name in kept.least_like_junk_first(account, own_folders):
         with account.read() as tx:
             is_like_junk = kept.is_like_junk(tx, own_folders[name])
         if is_like_junk:

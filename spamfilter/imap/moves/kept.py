@@ -60,8 +60,8 @@ def learn_folders(
     """Label what the first sync has stored of these folders. Return those that are like Junk."""
     with mailbox.account.read() as tx:
         stored = {name: folders.stored_in(tx, folder) for name, folder in to_judge.items()}
-    like_junk = []
-    for name in kept.largest_first({name: list(by_uid) for name, by_uid in stored.items()}):
+    ids, like_junk = {name: list(by_uid.values()) for name, by_uid in stored.items()}, []
+    for name in kept.least_like_junk_first(mailbox.account, ids):
         unmarked = (key for uid, key in stored[name].items() if uid not in flags[name].junk)
         with mailbox.account.read() as tx:
             unlabelled = history.never_labelled(tx, unmarked)
