@@ -88,3 +88,14 @@ def test_an_import_learns_own_folders_but_not_one_like_junk(tmp_path, engine, in
     assert f"Learned 25 spam and {30 + in_inbox} ham; stored 32 without a label;" in said
     (stats,) = run_json("stats")
     assert (stats["spam"], stats["ham"]) == (25, 30 + in_inbox)
+
+
+def test_a_folder_with_a_copy_of_all_mail_takes_no_label_from_junk(tmp_path):
+    root = mailbox.Maildir(tmp_path / "Maildir")
+    junk, backup = root.add_folder("Junk"), root.add_folder("Backup")
+    for mail in labelled_mail(6):
+        (junk if mail.label == "spam" else root).add(mail.raw)
+        backup.add(mail.raw)
+    run("train", tmp_path / "Maildir")
+    (stats,) = run_json("stats")
+    assert (stats["spam"], stats["ham"]) == (6, 6)

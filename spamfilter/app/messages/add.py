@@ -1,7 +1,7 @@
 """Bringing mail into the store, with or without labels."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
@@ -77,7 +77,8 @@ def add_mail(
     A label's source is `source`, else the mail's own, else a person.
     Pass the same `action` to several calls to have them undone as one.
     With `unwrap`, mail in another filter's wrapper is stored as its original.
-    The owner's own folders are labelled last, when the rest can tell which are like Junk.
+    The owner's own folders are labelled last, when the rest can tell which are like Junk. What is
+    in Junk too stays spam, since a rule may file a copy of all mail.
     """
     mails = unwrapped(account, mails) if unwrap else iter(mails)
     mails = (mail for mail in mails if not _is_digest(account, mail.raw))
@@ -87,6 +88,7 @@ def add_mail(
     with account.read() as tx:
         tokenizer = Tokenizer.of(generations.live(tx).fingerprint)
     own_folders: dict[str, list[int]] = defaultdict(list)
+    spam: set[int] = set()
     for batch in parsed_batches(
         chain(first, mails), partial(prepare, tokenizer=tokenizer), workers
     ):
@@ -111,18 +113,27 @@ def add_mail(
                 if mail.in_own_folder:
                     own_folders[mail.folder or ""].append(message_id)
             apply_labels(tx, done.action, labels, new)
+        spam.update(key for key, label in labels.items() if label.name == Label.SPAM)
         done.ids += ids
         done.stored += len(new)
         progress("Storing", len(done.ids), None)
-    for name in kept.least_like_junk_first(account, own_folders):
+    _learn_own_folders(account, done, own_folders, spam)
+    return done
+
+
+def _learn_own_folders(
+    account: Account, done: Added, folders: Mapping[str, list[int]], spam: set[int]
+) -> None:
+    """Label as good the mail of each folder that is not like Junk, except for this spam."""
+    for name in kept.least_like_junk_first(account, folders):
+        ids = [key for key in folders[name] if key not in spam]
         with account.read() as tx:
-            is_like_junk = kept.is_like_junk(tx, own_folders[name])
+            is_like_junk = kept.is_like_junk(tx, folders[name])
         if is_like_junk:
             done.like_junk.append(name)
-            done.unlabelled += len(own_folders[name])
+            done.unlabelled += len(ids)
         else:
-            kept.learn_folder(account, done.action, own_folders[name])
-    return done
+            kept.learn_folder(account, done.action, ids)
 
 
 def find_messages(account: Account, identities: Iterable[str]) -> dict[str, int]:
