@@ -5,6 +5,7 @@ import pytest
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.inbox import lists
 from spamfilter.app.learning.labels import undo_action
+from spamfilter.imap.sync import download
 from spamfilter.imap.sync.download import SyncSummary
 from spamfilter.imap.sync.run import sync
 from tests.support.forms import text_of
@@ -143,6 +144,18 @@ def test_the_first_sync_learns_own_folders_but_not_one_like_junk(database_url, k
 
         undo_action(account, mailbox.record().first_action)
         assert [label for label in labels(account) if label] == ["ham", "spam"]
+
+
+def test_a_folder_that_passed_for_good_early_in_the_first_sync_keeps_no_label(
+    store, account, keeper, monkeypatch
+):
+    monkeypatch.setattr(download, "ROUNDS_BEFORE_RETRAIN", 1)
+    monkeypatch.setattr(download, "FIRST_BATCH_SIZE", 10)
+    keeper.receive("Evidence", raw("spam70"), days_ago=2)
+    keeper.copy("ham0", "INBOX", "Evidence")
+    done = sync(add(store, keeper))
+    assert (done.like_junk, label_of(account, "spam70")) == (["Evidence"], None)
+    assert labels(account).count("ham") == 29
 
 
 def test_gmails_all_mail_does_not_teach_what_is_left_out(store, keeper, replay):

@@ -7,15 +7,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from spamfilter.app.learning import kept
-from spamfilter.app.learning.labels import Action
+from spamfilter.app.learning.labels import NO_LABEL, Action, apply_labels
 from spamfilter.app.parallel import batched
 from spamfilter.imap.connection.session import Flags, ImapSession
 from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.imap.places import ALL, JUNK, FolderMap
-from spamfilter.store import history
+from spamfilter.store import history, messages
 from spamfilter.store.imap import actions, folders
 from spamfilter.store.imap.deliveries import CAME_STARRED, not_from
 from spamfilter.store.imap.folders import Copy, Folder
+from spamfilter.terms import Label, LabelSource
 
 
 def learn_kept(
@@ -73,6 +74,24 @@ def learn_folders(
                 counts = {("", name): len(unlabelled)}
                 actions.add(tx, action.id, mailbox.record_in(tx).name, counts)
     return like_junk
+
+
+def forget_folder(mailbox: Mailbox, action: Action, folder: Folder) -> None:
+    """Take off the good labels that a folder gave before enough of it had come to judge it."""
+    with mailbox.account.read() as tx:
+        ids = set(folders.stored_in(tx, folder).values())
+        for other in folders.listed(tx, mailbox.id):
+            if other != folder and other.place != ALL:  # It may have given the label.
+                ids -= set(folders.stored_in(tx, other).values())
+    for page in batched(sorted(ids)):
+        with mailbox.write() as tx:
+            labels = {
+                key: NO_LABEL
+                for key, state in messages.states(tx, page).items()
+                if (state.label, state.label_source) == (Label.HAM, LabelSource.FOLDER)
+            }
+            apply_labels(tx, action, labels)
+            actions.add(tx, action.id, mailbox.record_in(tx).name, {("", folder.name): len(labels)})
 
 
 def is_like_junk(mailbox: Mailbox, folder: Folder) -> bool:

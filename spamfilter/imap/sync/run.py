@@ -101,6 +101,11 @@ class Sync:
         """Stop reading the folders that have turned out to be like Junk."""
         if not like_junk:
             return
+        if not self.record.learned_at:
+            action = inferring()
+            for folder in self._followed(like_junk).values():
+                kept.forget_folder(self.mailbox, action, folder)
+            self._learned(action)
         choices = Choices.of(self.mailbox.record())
         for name in like_junk:
             choices = choices.with_folder(name, learned=False, like_junk=True)
