@@ -78,6 +78,17 @@ def test_what_rules_do_on_arrival_teaches_nothing_until_the_owner_acts(account, 
     assert state(account, "ham9")[:2] == ("ham", "person")
 
 
+def test_a_copy_in_an_own_folder_hides_no_move_to_junk(store, account, person):
+    person.client.create_folder("Backup")
+    person.copy("ham0", "INBOX", "Backup")
+    sync(mailbox := add(store, person))
+    person.move("ham0", "INBOX", "Junk")
+    assert sync(mailbox) == SyncSummary(spam=1)
+    person.empty("Junk")
+    assert sync(mailbox) == SyncSummary()
+    assert label_of(account, "ham0") == "spam"
+
+
 def test_an_inferred_label_yields_to_the_owner_and_is_undone_for_good(
     account, client, person, mailbox
 ):

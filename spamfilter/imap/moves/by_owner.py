@@ -2,6 +2,7 @@
 
 Mail that is nowhere in sight, as in the Trash, teaches nothing and keeps its last known side.
 Nor does mail on two sides, until one copy goes: some clients move by copying and deleting.
+But mail that goes to Junk is spam though a copy stays in a folder of the owner's.
 """
 
 from collections import Counter
@@ -10,7 +11,7 @@ from collections.abc import Collection
 from spamfilter.app.learning.labels import Action, SourcedLabel, apply_labels
 from spamfilter.app.parallel import batched
 from spamfilter.imap.mailboxes import Mailbox
-from spamfilter.imap.places import ALL, INBOX, JUNK, side_of
+from spamfilter.imap.places import ALL, INBOX, JUNK, OWN, side_of
 from spamfilter.store.database import Transaction
 from spamfilter.store.imap import actions, deliveries, folders
 from spamfilter.store.imap.deliveries import FOUND, HAS_EVENT, MOVING, Delivery
@@ -36,6 +37,11 @@ def learn_from_moves(mailbox: Mailbox, action: Action) -> list[Copy]:
             routes: Counter[tuple[str, str]] = Counter()
             for delivery in changed:
                 source = delivery.folder or ""
+                if _is_junked_beside_own_copies(delivery, holders[delivery.key]):
+                    # Such a copy must not pass for a rescue once Junk is emptied.
+                    for folder in [f for f in holders[delivery.key] if f.place == OWN]:
+                        folders.leave_out_copies_of(tx, folder.id, [delivery.key])
+                        holders[delivery.key].remove(folder)
                 label = _handle_event(delivery, holders[delivery.key])
                 if source == "INBOX" != delivery.folder and delivery.side == INBOX and not label:
                     filed += [c for c in copies[delivery.key] if c.folder.name == delivery.folder]
@@ -74,6 +80,11 @@ def _holders(copies: list[Copy]) -> list[Folder]:
 
 def _is_set_aside(holders: list[Folder]) -> bool:
     return any(side_of(folder.place) != INBOX for folder in holders)
+
+
+def _is_junked_beside_own_copies(delivery: Delivery, holders: list[Folder]) -> bool:
+    has_moved = delivery.side == INBOX and delivery.pending_event != FOUND
+    return has_moved and {folder.place for folder in holders} == {JUNK, OWN}
 
 
 def _handle_event(delivery: Delivery, holders: list[Folder]) -> Label | None:
