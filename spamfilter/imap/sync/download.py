@@ -201,7 +201,7 @@ def _rounds(queue: list[_Item]) -> Iterator[list[_Item]]:
     undated = datetime.min.replace(tzinfo=UTC)
     newest = sorted(
         queue,
-        key=lambda i: (i.copy.arrived_at or undated, i.folder.place != ALL, i.copy.uid),
+        key=lambda i: (i.copy.arrived_at or undated, -_turn(i.folder), i.copy.uid),
         reverse=True,
     )
     spam = [item for item in newest if item.folder.place == JUNK and not item.copy.drops]
@@ -221,10 +221,18 @@ def _pages(items: list[_Item]) -> Iterator[tuple[Folder, list[QueuedCopy]]]:
     for folder, copy in items:
         if not copy.drops:
             by_folder[folder].append(copy)
-    # The folder of all mail must not label what a folder that is still to be judged holds too.
-    for folder, copies in sorted(by_folder.items(), key=lambda item: item[0].place == ALL):
+    for folder, copies in sorted(by_folder.items(), key=lambda item: _turn(item[0])):
         for page in batched(copies, BATCH_SIZE):
             yield folder, page
     for folder, copy in sorted(items, key=lambda item: item.copy.drops):
         if copy.drops:
             yield folder, [copy]
+
+
+def _turn(folder: Folder) -> int:
+    """Return how late a folder's copy of a message is fetched.
+
+    A copy gives no label to mail that an earlier one left without. So own folders, which may yet be
+    left out, come after the others, and the folder of all mail after those.
+    """
+    return {OWN: 1, ALL: 2}.get(folder.place, 0)
