@@ -1,5 +1,7 @@
 """What answering, starring, filing and junk marks teach, and folders of one's own."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from spamfilter.app.accounts.accounts import Store
@@ -8,6 +10,7 @@ from spamfilter.app.learning.labels import undo_action
 from spamfilter.imap.sync import download
 from spamfilter.imap.sync.download import SyncSummary
 from spamfilter.imap.sync.run import sync
+from spamfilter.store.imap.folders import Folder
 from tests.support.forms import text_of
 from tests.support.imap.commands import run
 from tests.support.imap.replays import Gmail
@@ -167,6 +170,17 @@ def test_a_folder_that_passed_for_good_early_in_the_first_sync_keeps_no_label(
     done = sync(add(store, keeper))
     assert (done.like_junk, label_of(account, "spam70")) == (["Evidence"], None)
     assert labels(account).count("ham") == 29
+
+
+def test_a_first_sync_of_many_folders_fetches_no_tiny_pages():
+    queue = [
+        download._Item(Folder(n, f"F{n}", "own", 1, 1), copy)
+        for copy in (SimpleNamespace(uid=uid, arrived_at=None, drops=0) for uid in range(500))
+        for n in range(50)
+    ]
+    pages = [page for items in download._rounds(queue) for _, page in download._pages(items)]
+    assert sum(map(len, pages)) == len(queue)
+    assert len(pages) < len(queue) / 25
 
 
 def test_gmails_all_mail_does_not_teach_what_is_left_out(store, keeper, replay):

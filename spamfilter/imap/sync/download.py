@@ -206,11 +206,13 @@ def _rounds(queue: list[_Item]) -> Iterator[list[_Item]]:
     )
     spam = [item for item in newest if item.folder.place == JUNK and not item.copy.drops]
     ham = [item for item in newest if item.folder.place != JUNK and not item.copy.drops]
+    # A share is fetched folder by folder, so among many folders a small one would make tiny pages.
+    limit = BATCH_SIZE * max(len({item.folder for item in ham}) - 1, 1)
     start, size = 0, min(FIRST_BATCH_SIZE, BATCH_SIZE)
     while items := spam[start : start + size] + ham[start : start + size]:
         yield items
         start += size
-        size = min(2 * size, BATCH_SIZE)
+        size = min(2 * size, limit)
     if dropped := [item for item in newest if item.copy.drops]:
         yield dropped
 
