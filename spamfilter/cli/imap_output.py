@@ -12,9 +12,7 @@ def show_plan(status: MailboxStatus) -> None:
     rows = [
         (
             f.name,
-            f"{f.messages:,}",
-            f"{f.taken:,}",
-            f.megabytes,
+            *(("",) * 3 if f.is_left_out else (f"{f.messages:,}", f"{f.taken:,}", f.megabytes)),
             f"{f.label or 'nothing:'} {f.note}".strip(),
         )
         for f in status.plan

@@ -56,6 +56,11 @@ class PlannedFolder(NamedTuple):
         return notes.get(self.place, "")
 
     @property
+    def is_left_out(self) -> bool:
+        """Whether it is not read, so that its figures are unknown."""
+        return self.place == LEFT_OUT
+
+    @property
     def may_be_chosen(self) -> bool:
         """Whether the owner may say if it is learned."""
         return self.place in (OWN, ARCHIVE, LEFT_OUT)

@@ -1,7 +1,9 @@
 import pytest
 
 from spamfilter.app.accounts import credentials
-from tests.support.furnishing import furnish, routes
+from spamfilter.imap.mailboxes import Mailbox
+from spamfilter.imap.survey import LEFT_OUT, PlannedFolder
+from tests.support.furnishing import add_mailbox, furnish, routes
 
 DESK, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 700}
 # Between them, these use every colour. They are audited on a dark phone too: axe is slow.
@@ -100,3 +102,15 @@ def test_every_page_fits_a_phone_with_wide_letters_and_the_widest_dates(walk, ne
     faults, page = [], new_page(viewport=DESK, bypass_csp=True)
     walk(page, check)
     assert faults == []
+
+
+def test_a_phone_shows_every_column_of_a_mailboxs_plan(store, account, new_page):
+    plan = [
+        PlannedFolder("Receipts", "own", 12_345, 5_000, 300_000_000),
+        PlannedFolder("Private", LEFT_OUT, 0, 0, 0),
+    ]
+    Mailbox(store, account, add_mailbox(store, account)).change(plan=[f._asdict() for f in plan])
+    page = new_page(viewport=PHONE)
+    page.goto("/mailboxes")
+    assert page.get_by_label("Leave out: Receipts").is_visible()
+    assert page.evaluate(OVERFLOWING, ".scroll") == []

@@ -1,5 +1,6 @@
 """What answering, starring, filing and junk marks teach, and folders of one's own."""
 
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -194,7 +195,7 @@ def test_the_owner_can_overrule_either_choice(store, account, client, keeper):
     mailbox = add(store, keeper)
     client.post(f"/mailboxes/{mailbox.id}/folders", data={"leave_out": "Private"})
     assert "Private/Letters left out" in text_of(client.get("/mailboxes"), "main")
-    sync(mailbox)
+    assert re.search(r"Private/Letters +nothing: left out", run("imap", "sync"))
     shown = text_of(client.get("/mailboxes"), "main")
     assert "Evidence is left out, as its mail is like Junk." in shown
 
