@@ -36,7 +36,7 @@ TOKEN_RULES = {
     "Header layout": "header:",
     "Received hosts": "received:",
     "Links": "(url|path|link):",
-    "Parts and attachments": "(type|charset|encoding|attachment):",
+    "Parts and attachments": "(type|charset|encoding|attachment|file):",
     "Disguises": "(html|hidden|lookalike):",
 }
 ENGINE_PARTS = {
@@ -66,8 +66,9 @@ def keeping(read, kept):
     def thinned(example):
         vector = example.vector
         stays = kept[vector.ids]
-        parts = np.split(stays, np.cumsum(vector.layout))[:-1]
-        layout = tuple(int(part.sum()) for part in parts)
+        parts = np.split(stays, np.cumsum(vector.layout[:3]))[:-1]
+        attached = (stays[:end] for end in vector.layout[3:])
+        layout = tuple(int(part.sum()) for part in (*parts, *attached))
         vector = Vector(vector.ids[stays], vector.counts[stays], layout)
         return example._replace(vector=vector, ordinary=example.ordinary[stays])
 

@@ -59,7 +59,8 @@ def corpus(name: str) -> Path:
     with FileLock(folder.with_suffix(".lock")):
         if not folder.exists():
             with tarfile.open(archive) as files:
-                files.extractall(draft := folder.with_suffix(".partial"), filter="data")
+                files.extraction_filter = getattr(tarfile, "data_filter", None)  # since 3.11.4
+                files.extractall(draft := folder.with_suffix(".partial"))
             draft.rename(folder)
     return folder / name
 

@@ -7,10 +7,13 @@ processor time to read and tokenise, so that the start of the process cannot fla
 
 import argparse
 import base64
+import io
 import random
 import resource
 import sys
 import tempfile
+import zipfile
+import zlib
 from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
@@ -91,7 +94,63 @@ def compressed(compress: Callable[[bytes], bytes]) -> Shape:
     return lambda size: compress(repeated(PLAIN, b"word ")(size))
 
 
+def attached(name: str, content: Shape, copies: int = 1) -> Shape:
+    """Files that stay just inside the limit on size, so that they are opened."""
+    start = (
+        b"--b\nContent-Type: a/b; name=%b\nContent-Transfer-Encoding: base64\n\n" % name.encode()
+    )
+    return lambda size: (
+        MIXED + (start + base64.encodebytes(content(min(size // 5, 10**7)))) * copies
+    )
+
+
+def pdf(stream: bytes, more: bytes = b"") -> bytes:
+    """A PDF whose one page can also draw itself as /X."""
+    packed = zlib.compress(stream, 1)
+    uses = b"/Resources<</Font<</F<</Subtype/Type1/BaseFont/Courier>>>>/XObject<</X 4 0 R>>>>"
+    return (
+        b"%%PDF-1.4\n1 0 obj<</Pages 2 0 R>>endobj\n2 0 obj<</Kids[3 0 R]/Count 1>>endobj\n"
+        b"3 0 obj<</Type/Page/Contents 4 0 R%b>>endobj\n4 0 obj<</Subtype/Form%b/Length %d"
+        b"/Filter/FlateDecode>>stream\n%b\nendstream endobj\n%btrailer<</Root 1 0 R>>"
+    ) % (uses, uses, len(packed), packed, more)
+
+
+def docx(xml: bytes, others: int = 0, compression: int = zipfile.ZIP_DEFLATED) -> bytes:
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", compression, compresslevel=1) as archive:
+        archive.writestr("word/document.xml", xml)
+        for number in range(others):
+            archive.writestr(str(number), b"")
+    return packed.getvalue()
+
+
+ENTITIES = b"".join(b'<!ENTITY e%d "%b">' % (n + 1, b"&e%d;" % n * 10) for n in range(12))
+
 SHAPES: dict[str, Shape] = {
+    "PDF: expands to 500 MB": attached("a.pdf", lambda size: pdf(b" " * size * 50), copies=3),
+    "PDF: endless text": attached("a.pdf", lambda size: pdf(b"BT/F 9 Tf(a)Tj ET " * size), 3),
+    "PDF: draws itself": attached("a.pdf", lambda size: pdf(b"/X Do " * size)),
+    "PDF: endless objects": attached(
+        "a.pdf", lambda n: pdf(b"", b"9 0 obj[[]]endobj " * (n // 18))
+    ),
+    "PDF: noise": attached("a.pdf", lambda size: b"%PDF-1.4" + random.Random(0).randbytes(size)),
+    "PDF: hundreds of them": attached(
+        "a.pdf", lambda _: pdf(b"BT/F 9 Tf 9 9 Td(a)Tj ET " * 6000), 400
+    ),
+    "Word: expands to 500 MB": attached(
+        "a.docx", lambda n: docx(b" " * n * 50, 0, zipfile.ZIP_BZIP2)
+    ),
+    "Word: entities": attached(
+        "a.docx", lambda _: docx(b'<!DOCTYPE a[<!ENTITY e0 "a">%b]><a>&e12;</a>' % ENTITIES)
+    ),
+    "Word: deep XML": attached("a.docx", lambda size: docx(b"<a>" * size), 3),
+    "Word: endless members": attached("a.docx", lambda size: docx(b"<a/>", size // 100)),
+    "attached deep SVG": attached("a.svg", numbered(b"<svg>", b"<g id=#><text>a"), 4),
+    "attached styles": attached("a.htm", numbered(b"", b'<i style="color:#">a</i>'), 4),
+    "deep HTML with text": numbered(HTML, b"<div class=#>a"),
+    "rules and styles past the limit": lambda size: (
+        numbered(HTML + b"<style>", b".a#,i{top:#px}")(min(size, 10**6))
+        + numbered(b"</style>", b'<i class=a# style="color:#">a</i>')(min(size, 330_000))
+    ),
     "deep HTML": repeated(HTML, b"<div>"),
     "deep tables": repeated(HTML, b"<table><tr><td>"),
     "unclosed formatting": numbered(HTML, b"<p><b id=#>word"),

@@ -29,10 +29,12 @@ class TokenCounts(NamedTuple):
     lines: bytes  # in UTF-8
     counts: "array[int]"
     keys: bytes  # 64 bits each
-    layout: tuple[int, int, int]  # see Tokenized
+    layout: tuple[int, int, int, int, int]  # see Tokenized
 
     @classmethod
-    def of(cls, counts: dict[str, int], layout: tuple[int, int, int] = (0, 0, 0)) -> "TokenCounts":
+    def of(
+        cls, counts: dict[str, int], layout: tuple[int, int, int, int, int] = (0, 0, 0, 0, 0)
+    ) -> "TokenCounts":
         """Pack the count of each token."""
         lines = "\n".join(counts).encode()
         keys = list(map(xxh3_64_intdigest, lines.split(b"\n"))) if lines else []
@@ -140,7 +142,9 @@ def _heading(raw: bytes, message: Message) -> Heading:
         message.sender[:HEADING_LENGTH],
         message.sender_address[:HEADING_LENGTH],
         message.subject[:HEADING_LENGTH],
-        " ".join(message.text.lstrip()[: 4 * SNIPPET_LENGTH].split())[:SNIPPET_LENGTH],
+        " ".join((message.text or message.attached.text)[: 4 * SNIPPET_LENGTH].split())[
+            :SNIPPET_LENGTH
+        ],
         recipients_in(message.fields),
         header_id_in(message.fields),
     )

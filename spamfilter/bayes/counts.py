@@ -23,6 +23,9 @@ class Layout(NamedTuple):
     own_words: int = 0  # of the body, in order of first appearance, without those only quoted
     other_body: int = 0  # quoted words, pairs, shapes and links
     header: int = 0  # the subject, addresses, relays, attachments and disguises
+    # The tokens that only the attachments' text holds end the first part, and begin the second.
+    attached_start: int = 0
+    attached_stop: int = 0
 
 
 class Vector(NamedTuple):
@@ -30,7 +33,7 @@ class Vector(NamedTuple):
 
     ids: Ints
     counts: Ints
-    layout: tuple[int, int, int] = Layout()
+    layout: tuple[int, int, int, int, int] = Layout()
 
     def with_ids(self, ids: Ints) -> "Vector":
         """Return the same message with its tokens numbered otherwise."""

@@ -35,7 +35,7 @@ class PartSums(NamedTuple):
 
 def part_sizes(vectors: Sequence[Vector]) -> Ints:
     """Return the number of tokens in each part of each message, shape (messages, 4)."""
-    counted = chain.from_iterable([(*layout, len(ids)) for ids, _, layout in vectors])
+    counted = chain.from_iterable([(*layout[:3], len(ids)) for ids, _, layout in vectors])
     sizes = np.fromiter(counted, np.intp).reshape(len(vectors), -1)
     sizes[:, -1] -= sizes[:, :-1].sum(axis=1)  # the structure has the tokens that are left
     return sizes

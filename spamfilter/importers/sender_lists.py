@@ -33,7 +33,7 @@ _QUOTED_NAME = re.compile(r'"[^"<>]*"\s?(?=<)')
 _BRACKETS = re.compile(r"\([^()@]*\)")
 _BETWEEN_ITEMS = re.compile(r"[,;\t|()]|:::|: | - |(?<=>)|(?<=^allow|^block) ")
 _BEGINS_CARD = re.compile(r"\s*begin:vcard", re.IGNORECASE)
-_CARD_EMAIL = re.compile(r'(?:[\w-]+\.)?email(;(?:"[^"]*"|[^:"])*+)?:(.*)', re.IGNORECASE)
+_CARD_EMAIL = re.compile(r'(?:[\w-]+\.)?email(;(?>"[^"]*"|[^:"])*+)?:(.*)', re.IGNORECASE)
 _SENDER_COLUMN = re.compile(
     r"(?:(?:primary|secondary|home|work|other|sender|from|adresse) )?"
     r"(?:e ?mails?|mail|courriel|address|senders?|domains?|pattern|from)"

@@ -1,10 +1,13 @@
 """Which of a message's parts a mail program shows, and their text."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 from spamfilter.mail import limits
-from spamfilter.mail.calendars import calendar_texts
+from spamfilter.mail.calendars import CALENDARS, calendar_texts
 from spamfilter.mail.encodings import (
     charset_of,
     declared_charset,
@@ -12,20 +15,19 @@ from spamfilter.mail.encodings import (
     decode_transfer,
     split_footer,
 )
-from spamfilter.mail.html.complexity import drop_tags
+from spamfilter.mail.html.simplify import style_sheets
 from spamfilter.mail.mime import EMBEDDED_MESSAGES, Part, Structure
 from spamfilter.mail.plain_text import unflowed, without_inline_files
 from spamfilter.mail.smime import signed_content
 
-_CALENDARS = ("text/calendar", "text/x-vcalendar", "application/ics")
 _SIGNED = ("application/pkcs7-mime", "application/x-pkcs7-mime")
 _SHOWN_AS_TEXT = frozenset(
     """text/plain text/html text/enriched text/calendar message/feedback-report
     message/delivery-status message/global-delivery-status message/disposition-notification
     message/global-disposition-notification""".split()  # noqa: SIM905
 )
-_NOISE = ("text/rtf", "text/vcard", "text/x-vcard")
-_MAX_BLANK_HTML_CHARACTERS = 20_000
+_BLANKS = re.compile(rb"\s{100}\s*+")
+_MIN_SQUEEZED_BYTES = 100_000
 
 
 @dataclass(frozen=True)
@@ -37,10 +39,17 @@ class Attachment:
     _encoding: str = field(repr=False)
     _raw: bytes = field(repr=False)
     _span: slice = field(repr=False)
+    charset: str = ""
+    is_unseen: bool = False  # Its text is in the body already, or no mail program offers it.
 
-    def content(self) -> bytes:
-        """Return its decoded bytes."""
-        return decode_transfer(self._raw[self._span], self._encoding)
+    @property
+    def size(self) -> int:
+        """The number of its bytes, as they are encoded."""
+        return len(range(len(self._raw))[self._span])
+
+    def content(self, limit: int | None = None) -> bytes:
+        """Return its decoded bytes, or those of the first `limit` encoded ones."""
+        return decode_transfer(bytes(memoryview(self._raw)[self._span][:limit]), self._encoding)
 
 
 class Text(NamedTuple):
@@ -58,19 +67,15 @@ class BodyReader(Structure):
         self.attachments: list[Attachment] = []
         self.detected_charsets: list[str] = []  # for text that declares no charset
         self._source_left = limits.MAX_SOURCE_BYTES
+        self._encoded_left = limits.MAX_ENCODED_BYTES
         self._embedded_left = limits.MAX_EMBEDDED_BYTES
         self._calendar_left = limits.MAX_CALENDAR_CHARACTERS
         self._signatures_left = limits.MAX_SIGNATURES
-        self._spare: list[Part] = []  # text that is read only if its message has no other
 
-    def message_texts(self, root: Part, depth: int = 0) -> list[Text]:
+    def message_texts(self, root: Part) -> list[Text]:
         """Return what a mail program shows of a message, in order."""
-        outer_spare, self._spare = self._spare, []
-        texts = self._texts(root, depth)
-        spare, self._spare = self._spare, outer_spare
-        if spare and _are_blank(texts):
-            texts += dict.fromkeys(text for part in spare for text in self._decode(part))
-        return texts
+        # Only the parts that are shown are decoded, so that no other can use up the limits.
+        return [text for part in self._shown(root, 0) for text in self._decode(part)]
 
     def take_inline_files(self, text: str) -> str:
         """Return the text without the files that are written into it, which become attachments."""
@@ -80,42 +85,51 @@ class BodyReader(Structure):
                 self.attachments.append(Attachment(*file, slice(None)))
         return text
 
-    def _texts(self, part: Part, depth: int) -> list[Text]:
+    def _shown(self, part: Part, depth: int, is_unused: bool = False) -> list[Part]:
+        """Note a part and all that is in it, and return those with text that a reader is shown."""
         self.parts.append(part)
         if depth > limits.MAX_MIME_DEPTH:
             self.limits_passed.add("depth")
             return []
         kind = part.content_type
         if kind.startswith("multipart/"):
-            return self._multipart(part, depth)
-        shown = kind in _SHOWN_AS_TEXT and not part.is_attached
-        if part.name or not shown or kind in _CALENDARS:
+            return self._multipart(part, depth, is_unused)
+        shown = kind in _SHOWN_AS_TEXT and not (part.is_attached or is_unused)
+        if part.name or not shown or kind in CALENDARS:
             span = slice(part.start, part.stop)
-            self.attachments.append(Attachment(part.name, kind, part.encoding, part.raw, span))
+            is_unseen = shown or (is_unused and not (part.name or part.is_attached))
+            self.attachments.append(
+                Attachment(part.name, kind, part.encoding, part.raw, span, part.charset, is_unseen)
+            )
         if shown:
-            return self._decode(part)
-        if inner := self._embedded(part):
-            return self.message_texts(inner, depth + 1)
-        if kind in _SHOWN_AS_TEXT or kind in _CALENDARS or kind.startswith("text/"):
-            self._spare += [] if kind in _NOISE else [part]
-        return []
+            return [part]
+        inner = self._embedded(part)
+        return self._shown(inner, depth + 1, is_unused and not part.is_attached) if inner else []
 
-    def _multipart(self, part: Part, depth: int) -> list[Text]:
+    def _multipart(self, part: Part, depth: int, is_unused: bool) -> list[Part]:
         is_choice = part.content_type == "multipart/alternative"
-        children = []
-        for child in self.children(part):
-            # An invitation's calendar repeats the text beside it.
-            if is_choice and child.content_type in _CALENDARS:
+        passed, children = set(self.limits_passed), []
+        parts: Iterable[Part] = self.children(part)
+        root = None
+        if part.content_type == "multipart/related":
+            parts = list(islice(parts, max(limits.MAX_PARTS - len(self.parts) + 1, 0)))
+            root = _root_of_related(part, parts)
+        for child in parts:
+            # An invitation's calendar is offered beside the text, and not in its place.
+            if is_choice and child.content_type in CALENDARS:
                 child = child._replace(is_attached=True)
-            children.append(self._texts(child, depth + 1))
+            is_other = root not in (None, child.start)
+            children.append(self._shown(child, depth + 1, is_unused or is_other))
         if not children:
-            return self._decode(part)
-        if is_choice:
-            # Readers are shown the richest version; the others are free for a spammer to stuff.
-            shown = [texts for texts in children if any(text.content.strip() for text in texts)]
-            rich = [texts for texts in shown if any(text.is_html for text in texts)]
-            return (rich or shown or children)[-1]
-        return [text for texts in children for text in texts]
+            return [] if is_unused else [part]
+        if not is_choice:
+            return [each for parts in children for each in parts]
+        # Readers are shown the richest version; the others are free for a spammer to stuff.
+        rich = [parts for parts in children if any(p.content_type == "text/html" for p in parts)]
+        if not rich and {"parts", "depth"} & (self.limits_passed - passed):
+            return []  # The version that is shown lies past the limit.
+        versions = [*reversed(rich), *reversed(children)]
+        return next((parts for parts in versions if not all(map(_is_blank, parts))), [])
 
     def _embedded(self, part: Part) -> Part | None:
         """Return the message inside a forward or an opaque signature, or None."""
@@ -142,18 +156,31 @@ class BodyReader(Structure):
         return part._replace(stop=stop).content()
 
     def _decode(self, part: Part) -> list[Text]:
-        if part.stop - part.start > self._source_left:
-            self.limits_passed.add("text")
-        data = part.raw[part.start : min(part.stop, part.start + self._source_left)]
-        self._source_left -= len(data)
+        stop = min(part.stop, part.start + self._encoded_left) if self._source_left else part.start
+        data = part.raw[part.start : stop]
+        self._encoded_left -= len(data)
         data, footer = split_footer(data) if part.encoding == "base64" else (data, b"")
         data, is_html = decode_transfer(data, part.encoding), part.content_type == "text/html"
+        if len(data) > _MIN_SQUEEZED_BYTES:
+            data = _BLANKS.sub(b"\n", data, limits.MAX_SOURCE_BYTES // 10)
+        data, rest = data[: self._source_left], data[self._source_left :]
+        self._source_left -= len(data)
+        footer = footer[: self._source_left]
+        self._source_left -= len(footer)
+        if rest or stop < part.stop:
+            self.limits_passed.add("text")
         label = part.charset or (declared_charset(data) if is_html else "")
         if (charset := charset_of(data, label)) != label:
             self.detected_charsets.append(charset)
         self.note_charset(charset)
         content = decode_text(data, charset)
-        if part.content_type in _CALENDARS:
+        if rest and is_html:  # A style sheet past the limit may hide what lies within it.
+            content = (
+                style_sheets(rest.decode("latin-1"))[: limits.MAX_SOURCE_BYTES]
+                + "</style>"
+                + content
+            )
+        if part.content_type in CALENDARS:
             return self._calendar(content)
         if part.parameters.get("delsp", b"").lower() == b"yes":
             content = unflowed(content)
@@ -170,8 +197,14 @@ class BodyReader(Structure):
         return list(map(Text._make, calendar_texts(content)))
 
 
-def _are_blank(texts: list[Text]) -> bool:
-    """Return whether the parts hold only white space or a little markup, and so no text."""
-    if sum(len(text.content) for text in texts if text.is_html) > _MAX_BLANK_HTML_CHARACTERS:
-        return False
-    return not any((drop_tags(text) if is_html else text).strip() for text, is_html in texts)
+def _root_of_related(related: Part, children: list[Part]) -> int | None:
+    """Return where the one part that is shown starts. The others are there for it to use."""
+    start = related.parameters.get("start", b"").strip(b" <>")
+    texts = [child for child in children if child.content_type.startswith(("text/", "multipart/"))]
+    named = [c for c in texts if dict(c.fields).get("content-id", b"").strip(b" \t\r<>") == start]
+    return next((child.start for child in (named if start else []) + texts), None)
+
+
+def _is_blank(part: Part) -> bool:
+    """Return whether a part is short, and holds only white space."""
+    return part.stop - part.start < _MIN_SQUEEZED_BYTES and not part.content().strip()

@@ -3,6 +3,8 @@
 import re
 from contextlib import suppress
 
+CALENDARS = ("text/calendar", "text/x-vcalendar", "application/ics")
+
 _FOLD = re.compile(r"\r?\n[ \t]")
 _SHOWN = re.compile(
     r"^(?:SUMMARY|LOCATION|DESCRIPTION|COMMENT|URL|X-ALT-DESC)[;:][^\r\n]*",

@@ -15,12 +15,13 @@ Field = tuple[str, bytes]
 _NAME = rb"[!-9;-~]{1,100}+"
 _NEXT_FIELD = re.compile(rb"\n(%b) ?:" % _NAME)
 _FIELD_LINE = rb"(?:%b ?:|[ \t]).*+\n?" % _NAME
+# Before Python 3.11.5, a group that repeats possessively works only if it is atomic: (?>...)*+.
 # The pattern's group matches if a header has too many lines to be read one by one.
 _FIELD_LINES = re.compile(
-    rb"(?![ \t])(?:%b){0,%d}+(%b)?" % (_FIELD_LINE, 2 * MAX_FIELDS, _FIELD_LINE)
+    rb"(?![ \t])(?>%b){0,%d}+(%b)?" % (_FIELD_LINE, 2 * MAX_FIELDS, _FIELD_LINE)
 )
 # Verdict headers above a lone Subject line must not change how the message is read.
-_SUBJECT_LINE = re.compile(rb"(?:(?i:x-spam-).*+\n(?:[ \t].*+\n)*+)*+Subject:.*\n")
+_SUBJECT_LINE = re.compile(rb"(?>(?i:x-spam-).*+\n(?>[ \t].*+\n)*+)*+Subject:.*\n")
 _BLANK_LINE = re.compile(rb"\r*\n")
 _COMMON_FIELD = (
     rb"(?i:from|to|cc|subject|date|received|return-path|delivered-to|message-id|reply-to|sender"

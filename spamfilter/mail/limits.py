@@ -17,10 +17,17 @@ MAX_SIGNATURES = 5
 MAX_SIGNED_PIECES = 50_000
 MAX_WRAPPERS = 3
 
-# The first limit is on text and HTML before decoding, and the second on the text that results.
+# Text and HTML: as they come, once decoded and without long runs of blanks, and what they show.
+MAX_ENCODED_BYTES = 10_000_000
 MAX_SOURCE_BYTES = 2_000_000
 MAX_TEXT_CHARACTERS = 200_000
 MAX_CALENDAR_CHARACTERS = 100_000
+
+# Attached files. Those of PDF and Word have further limits in files/documents.py.
+MAX_FILES = 5
+MAX_DOCUMENT_BYTES = 15_000_000  # of a PDF or Word file, as it is encoded
+MAX_FILE_BYTES = 400_000  # that are read of any other
+MAX_FILE_CHARACTERS = 3_000  # of the text of all files together
 
 MAX_HTML_DEPTH = 400
 MAX_HTML_TAGS = 20_000
@@ -28,4 +35,5 @@ MAX_HTML_TAGS = 20_000
 MAX_CSS_CHARACTERS = 100_000
 MAX_SELECTOR_STEPS = 200_000  # each takes about a microsecond
 MAX_CSS_VARIABLES = 100
+MAX_ROUGH_VALUES = 3_000  # distinct values of CSS that are read once another limit is passed
 MAX_LINKS = 500

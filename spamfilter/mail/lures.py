@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from spamfilter.formatting import strip_bidi
 from spamfilter.mail.body import Attachment
@@ -40,7 +40,8 @@ def leads_to(message: Message) -> str:
     It is "" if there are none, and ANYWHERE if they have nothing in common.
     """
     common = ""
-    for host in islice(_hosts(message), 3 * MAX_LINKS):
+    attached = _hosts(message.attached) if message.files else ()
+    for host in islice(chain(_hosts(message), attached), 3 * MAX_LINKS):
         host = ascii_domain(host.lower()) or ANYWHERE
         common = common or host
         while common != ANYWHERE and not f".{host}".endswith(f".{common}"):

@@ -1,15 +1,16 @@
 """A message as its reader sees it."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 
 from spamfilter.mail.body import Attachment, BodyReader, Text
 from spamfilter.mail.direction import in_reading_order
+from spamfilter.mail.files.reader import File, read_files
 from spamfilter.mail.headers import Field, decode_header, readable
 from spamfilter.mail.html.complexity import is_too_nested
-from spamfilter.mail.html.text import HtmlReader, Link, read_without_tree
+from spamfilter.mail.html.text import HtmlReader, Link
 from spamfilter.mail.limits import MAX_TEXT_CHARACTERS
 from spamfilter.mail.mime import Part
 
@@ -17,7 +18,7 @@ _QUOTED_OR_COMMENT = re.compile(rb'"[^"]*"|\([^()]*\)')
 _ANGLE_ADDRESS = re.compile(rb"<([^<>]*)>")
 _BARE_ADDRESS = re.compile(rb"(?<![^\s<>,;:])[^\s<>,;:@]+@[^\s<>,;]+")
 # The second group is set where the quoted text is part of an address, and not a display name.
-_QUOTED_LOCAL_PART = re.compile(rb'\([^()]*\)|"((?:\\.|[^"\\])*+)"?(?=([\w.+-]{0,64}@)?)', re.S)
+_QUOTED_LOCAL_PART = re.compile(rb'\([^()]*\)|"((?>\\.|[^"\\])*+)"?(?=([\w.+-]{0,64}@)?)', re.S)
 _NEEDS_QUOTES = re.compile(rb'[\s"(),:;<>@\\]')
 _NAME_AND_ADDRESS = re.compile(r"(.*)<[^<>]*>|\S+@\S+ \((.+)\)")
 _REPLY = re.compile(r"(?:\[[^]]{0,60}\] ?)?(?:re|aw|sv|vs|antw|odp|res|r) ?:", re.IGNORECASE)
@@ -58,6 +59,17 @@ class Message:
     def headers(self) -> list[tuple[str, str]]:
         """Each field's lower-case name and decoded value, from the top."""
         return [(name, decode_header(value, self.charset)) for name, value in self.fields]
+
+    @cached_property
+    def files(self) -> list[File]:
+        """What can be read of its attachments."""
+        return read_files(each for each in self.attachments if not each.is_unseen)
+
+    @cached_property
+    def attached(self) -> "Message":
+        """The same message, with the text and links of its attachments in place of its own."""
+        text = "\n".join(file.text for file in self.files if file.text)
+        return replace(self, text=text, links=[link for file in self.files for link in file.links])
 
     @cached_property
     def subject(self) -> str:
@@ -114,17 +126,14 @@ def parse(raw: bytes) -> Message:
     page = HtmlReader()
     html = _as_one_page(texts)
     pages = [text.content for text in texts if text.is_html]
-    # The parts are read one by one, but displayed as one.
-    if html is not None and (is_too_nested(html) or (len(texts) > 1 and is_too_nested(*pages))):
-        html = None
-        passed.add("html")
-    read = page.read if html else read_without_tree
     text = "\n".join(
-        body.take_inline_files(read(content)) if is_html else content.replace("\r\n", "\n")
+        body.take_inline_files(page.read(content)) if is_html else content.replace("\r\n", "\n")
         for content, is_html in texts
     ).strip()
-    if page.too_much_style:
-        passed.add("css")
+    passed |= page.limits_passed
+    # The parts are read one by one, but displayed as one.
+    if html and len(texts) > 1 and (is_too_nested(html) or is_too_nested(*pages)):
+        passed.add("html")
     if len(text) > MAX_TEXT_CHARACTERS:
         passed.add("text")
 
@@ -133,7 +142,7 @@ def parse(raw: bytes) -> Message:
         charset=body.header_charset,
         detected_charsets=body.detected_charsets,
         text=in_reading_order(text[:MAX_TEXT_CHARACTERS]),
-        html=html,
+        html=None if "html" in passed else html,
         hidden_text=" ".join(page.hidden).strip()[:MAX_TEXT_CHARACTERS],
         links=page.links,
         parts=body.parts,

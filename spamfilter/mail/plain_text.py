@@ -11,8 +11,8 @@ _BASE64 = r"[A-Za-z0-9+/]"
 # Only encoded lines are taken, so that prose between the markers is still read.
 _ARMOUR = re.compile(
     rf"""-----BEGIN\ (?P<kind>[A-Z0-9 ,/]{{1,40}})-----{_END}
-    (?P<fields>(?:{_QUOTE}(?:[A-Z][A-Za-z]{{1,20}}:\ [^\n]{{0,200}})?{_END}){{0,10}}+)
-    (?:{_QUOTE}{_BASE64}{{40,}}+={{0,2}}{_END})++
+    (?P<fields>(?>{_QUOTE}(?:[A-Z][A-Za-z]{{1,20}}:\ [^\n]{{0,200}})?{_END}){{0,10}}+)
+    (?>{_QUOTE}{_BASE64}{{40,}}+={{0,2}}{_END})++
     (?:(?:{_QUOTE}[A-Za-z0-9+/=]{{1,80}}+{_END}){{0,2}}{_QUOTE}-----END\ [A-Z0-9 ,/]{{1,40}}-----)?
     """,
     re.VERBOSE,
@@ -21,10 +21,10 @@ _CLEAR_SIGNED = re.compile(rf"-----BEGIN PGP SIGNED MESSAGE-----(?:\s++{_QUOTE}H
 _MACHINE_FIELD = re.compile(rf"^{_QUOTE}(?:Version|Charset): .{{0,80}}$", re.MULTILINE)
 _UUENCODED = re.compile(
     rf"""begin(?<![^\n]begin)\ [0-7]{{3,4}}\ (?P<name>[^\r\n]{{1,255}})\r?\n
-    (?P<lines>(?:M[ -`]{{50,62}}\r?\n)*+(?:[ -M][ -`]{{0,62}}\r?\n)?)
+    (?P<lines>(?>M[ -`]{{50,62}}\r?\n)*+(?:[ -M][ -`]{{0,62}}\r?\n)?)
     (?:[ `]?\r?\n){{0,2}}end{_END}
     | begin(?<![^\n]begin)\ [0-7]{{3,4}}\ (?P<cut_name>[^\r\n]{{1,255}})\r?\n
-    (?P<cut_lines>(?:M[ -`]{{60}}\r?\n){{2,}}+)
+    (?P<cut_lines>(?>M[ -`]{{60}}\r?\n){{2,}}+)
     """,
     re.VERBOSE,
 )

@@ -10,7 +10,7 @@ from spamfilter.mail.domains import normal_address
 from spamfilter.mail.message import Message, parse, unquoted
 from spamfilter.mail.mime import Part
 
-_QUOTED_OR_COMMENT = re.compile(r'"(?:\\.|[^"\\])*+"?|\([^()]*\)')
+_QUOTED_OR_COMMENT = re.compile(r'"(?>\\.|[^"\\])*+"?|\([^()]*\)')
 _ANGLE_ADDRESS = re.compile(r"<\s*([^\s<>@]+@[^\s<>@]+)\s*>")
 _BARE_ADDRESS = re.compile(r"(?<![^\s:])[^\s<>:@]+@[^\s<>@]+")
 
@@ -30,7 +30,7 @@ _CALENDAR_ANSWER = re.compile(rb"(?im)^METHOD:(?:REPLY|COUNTER)")
 # A filter that passes mail on leaves its From as it was, and adds one of these.
 _REDIRECT_FIELDS = ("x-forwarded-to", "x-sieve-redirected-from", "x-ms-exchange-forwardingloop")
 _QUOTATION = re.compile(r"(?m)^[ \t]{0,8}(?:>|--|__|\w{2,8} ?: .{0,200}@)")
-_POLITE = r"(?:\W|please|pls|kindly|hi|hello|no|thanks|thank you|bitte|merci|por favor)*+"
+_POLITE = r"(?>\W|please|pls|kindly|hi|hello|no|thanks|thank you|bitte|merci|por favor)*+"
 _OPT_OUT = re.compile(
     rf"{_POLITE}(?:(?:i (?:want|wish|would like) to )?(?:unsubscribe|opt[ -]?out)\b"
     r"|(?:remove|delete|take) (?:me|us|my (?:e-?mail|address|name))\b[^\n]{0,40}\b(?:list|database)"

@@ -88,7 +88,7 @@ def stamped(raw: bytes, stamp: Stamp | None, prefix: str = DEFAULT_PREFIX) -> by
     blank = _BLANK_LINE.search(raw, start)
     stop = blank.start() + 1 if blank else len(raw)
     header = raw[start:stop]
-    kept, forged = re.subn(_forged(prefix) + rb"[ \t]*+:.*+(?:\n[ \t].*+)*+\n?", b"", header)
+    kept, forged = re.subn(_forged(prefix) + rb"[ \t]*+:.*+(?>\n[ \t].*+)*+\n?", b"", header)
     # In a damaged header, taking a field out can change how its neighbours are read.
     if forged and (
         _STRAY_LINE.search(header) or (not blank and identity_of(ours + kept) != identity_of(raw))

@@ -34,7 +34,7 @@ _NO_ROWS = "The table has no rows. Check that it was saved with its data."
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _WESTERN_LEAD = 0.1
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
-_JSON = re.compile(r"\s*+(?:(?://|#).*+\s*+)*+[{\[]")
+_JSON = re.compile(r"\s*+(?>(?://|#).*+\s*+)*+[{\[]")
 _CODE_FENCE = re.compile(r"\A\s*```\w*|```\s*\Z")
 
 

@@ -6,7 +6,7 @@ from itertools import islice
 from urllib.parse import unquote
 
 from spamfilter.mail import Message
-from spamfilter.mail.domains import registered_domain
+from spamfilter.mail.domains import ascii_domain, registered_domain
 from spamfilter.mail.limits import MAX_LINKS
 from spamfilter.tokens.redirects import redirect_targets
 from spamfilter.tokens.words import split_words
@@ -14,8 +14,17 @@ from spamfilter.tokens.words import split_words
 # A search for "://" skips through text much faster than one for a choice of schemes.
 _URL_IN_TEXT = re.compile(r"""://[^\s<>"']{1,500}""")
 _WWW_IN_TEXT = re.compile(r"""www\.(?<![\w/.]www\.)[^\s<>"']{1,500}""")
-_URL = re.compile(r"(?:[a-z]{0,10}:)?[/\\]{2,}([^/\\?#]*@)?([\w.%-]+)(:\d)?([^\n]*)", re.IGNORECASE)
-_NAMED_HOST = re.compile(r"(?<![\w.@-])(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24}(?![\w@-])")
+# Many scripts write vowels as marks, which are no word characters to Python.
+_MARKS = r"\u0300-\u036f\u0900-\u0963\u0966-\u0eff\u1000-\u1049\u1780-\u17d3"
+_URL = re.compile(
+    rf"(?i)(?:[a-z]{{0,10}}:)?[/\\]{{2,}}([^/\\?#]*@)?([\w{_MARKS}.%-]+)(:\d)?([^\n]*)"
+)
+_NAMED_HOST = re.compile(
+    rf"(?<![\w{_MARKS}.@-])(?:[\w{_MARKS}-]{{1,63}}\.){{1,8}}"
+    rf"(?:xn--[a-z0-9-]{{1,59}}|[a-z]{{2,24}}(?![a-z0-9@-])|(?:[^\W\d_]|[{_MARKS}]){{2,24}}(?![\w@-]))"
+)
+# Chinese and Japanese put no space before a name.
+_AFTER_UNSPACED = re.compile(r".*[\u3041-\u9fff](?=[a-z0-9][a-z0-9.-]*\Z)")
 _NUMERIC_HOST = re.compile(r"[\d.]+|0x[\da-fx.]+")
 # Browsers pass over these, and read "http:example.org" as a whole address.
 _IGNORED_IN_URL = re.compile(r"[\t\r\n]")
@@ -93,7 +102,7 @@ def _host_tokens(host: str, user: bool, port: bool) -> tuple[str, ...]:
 
 def _plain_host(host: str) -> str:
     host = _NOT_IN_A_HOST.sub("", unquote(host)) if "%" in host else host
-    return host.lower().strip(".")
+    return ascii_domain(host.lower().strip("."))
 
 
 def host_and_parents(host: str) -> list[str]:
@@ -108,8 +117,10 @@ def _names_another_domain(url: str, text: str) -> bool:
     named = "." in text and _NAMED_HOST.search(text.lower())
     if not named:
         return False
-    shown, hosts = named[0].removeprefix("www."), [_plain_host(hop[2]) for hop in _hops(url)]
-    if not hosts or any(f".{host}".endswith(f".{shown}") for host in hosts):
+    names = named[0], _AFTER_UNSPACED.sub("", named[0])
+    spellings = [ascii_domain(name.removeprefix("www.")) for name in names]
+    hosts = [_plain_host(hop[2]) for hop in _hops(url)]
+    if not hosts or any(f".{host}".endswith(f".{name}") for host in hosts for name in spellings):
         return False
-    domain = registered_domain(shown)
+    domain = registered_domain(spellings[-1])
     return bool(domain) and domain not in map(registered_domain, hosts)

@@ -24,7 +24,7 @@ def part_tokens(message: Message) -> list[str]:
 
 
 def attachment_tokens(message: Message) -> list[str]:
-    """Return each attachment's type and extension, and the words of its name."""
+    """Return each attachment's type and extension, the words of its name, and any problem."""
     tokens = []
     for attachment in message.attachments:
         tokens.append(f"attachment:{attachment.content_type[:80]}")
@@ -33,7 +33,7 @@ def attachment_tokens(message: Message) -> list[str]:
             tokens += [f"attachment:.{word}" for word in split_words(extension)[:1]]
         words = split_words(stem if dot else extension)
         tokens += [f"attachment:{word}" for word in words[:_MAX_NAME_WORDS]]
-    return tokens
+    return tokens + [f"file:{file.problem}" for file in message.files if file.problem]
 
 
 def limit_tokens(message: Message) -> list[str]:

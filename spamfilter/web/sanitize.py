@@ -8,6 +8,7 @@ import nh3
 
 from spamfilter.formatting import strip_bidi
 from spamfilter.mail.domains import ascii_domain
+from spamfilter.mail.html.text import Link
 from spamfilter.web.legibility import keep_legible
 from spamfilter.web.pictures import Pictures
 
@@ -33,6 +34,11 @@ class Target(NamedTuple):
 
     url: str
     host: str
+
+
+def hosts_of(links: list[Link]) -> list[str]:
+    """Return the distinct hosts that links lead to."""
+    return list(dict.fromkeys(target.host for link in links if (target := target_of(link.url))))
 
 
 def target_of(address: str) -> Target | None:

@@ -246,3 +246,15 @@ def test_a_released_stores_addresses_stay_and_can_be_shared(home):
     given = "INSERT INTO addresses SELECT 'info@a.test', id FROM accounts WHERE name = 'other'"
     open_kept(home, FORMATS[0].with_name("0013"), given)
     assert "default and other" in run("account", "address", "add", "default", "info@a.test").stdout
+
+
+def test_a_message_that_an_old_python_misread_is_still_recognised(home):
+    raw = b"To: a,\nb@example.org\nSubject: badly folded\n\nHello"
+    open_kept(
+        home,
+        FORMATS[0],
+        f"UPDATE contents SET compressed = x'{zlib.compress(raw).hex()}' WHERE message_id = 1",
+        f"UPDATE messages SET identity = '1:{'ab' * 32}', size = {len(raw)} WHERE id = 1",
+    )
+    assert "1 stored already" in run("import", "-", given=raw).stdout
+    run("check")

@@ -72,19 +72,19 @@ def test_an_invitation_shows_its_title_place_and_description():
     assert parse(raw).attachments[0].content_type == "text/calendar"
 
 
-@pytest.mark.parametrize(
-    ("beside", "text"), [(mail("own"), "own"), (mail(" "), "event"), (html("<p>&nbsp;"), "event")]
-)
-def test_a_calendar_among_alternatives_is_read_if_they_are_empty(beside, text):
-    assert text_of(multipart(beside, calendar("SUMMARY:event"), subtype="alternative")) == text
+def test_a_calendar_among_alternatives_is_read_as_a_file():
+    message = parse(multipart(mail("own"), calendar("SUMMARY:event"), subtype="alternative"))
+    assert (message.text, message.attached.text) == ("own", "event")
 
 
-def test_attached_text_is_read_only_where_a_message_has_no_other():
+def test_attached_text_is_kept_apart_from_the_body():
     note = mail("<p>cheap loan", ATTACHED, "text/html")
-    assert text_of(multipart(html("<div><br></div>"), note)) == "cheap loan"
-    assert text_of(mail("cheap loan", content_type="text/markdown")) == "cheap loan"
-    assert text_of(multipart(mail("Hello"), note)) == "Hello"
-    assert text_of(multipart(mail("Hello"), forwarded(note))) == "Hello cheap loan"
+    for raw, body in (
+        (mail("cheap loan", content_type="text/markdown"), ""),
+        (multipart(mail("Hello"), note), "Hello"),
+        (multipart(mail("Hello"), forwarded(note)), "Hello"),
+    ):
+        assert (parse(raw).text, parse(raw).attached.text) == (body, "cheap loan")
 
 
 @pytest.mark.parametrize(

@@ -34,12 +34,12 @@ LIMITS = {
     "text": (
         "text",
         limits.MAX_TEXT_CHARACTERS,
-        lambda length: mail("within" + "beyond".rjust(length - 6)),
+        lambda length: mail("within" + " beyond".rjust(length - 6, ".")),
     ),
     "source": (
         "text",
         limits.MAX_SOURCE_BYTES,
-        lambda length: html("within" + "beyond".rjust(length - 6)),
+        lambda length: html("within <!--" + "-->beyond".rjust(length - 11, ".")),
     ),
 }
 
@@ -94,9 +94,11 @@ TOO_NESTED = {
 
 
 @pytest.mark.parametrize("name", TOO_NESTED)
-def test_html_that_is_too_nested_loses_its_tags_and_keeps_its_text(name):
-    raw = html(f"<style>p{{}}</style>ch<b>eap</b><p>lo&#97;n</p>{TOO_NESTED[name]}today")
-    message = parse(raw)
+def test_html_that_is_too_nested_shows_and_hides_what_it_did(name):
+    start = "<style>.x{display:none}</style>ch<b>eap</b><p>lo&#97;n</p><i class=x>unseen</i>"
+    end = "</select></svg><div style='font-size:0'>unseen</div><font color=white>unseen</font>today"
+    message = parse(raw := html(start + TOO_NESTED[name] + end))
+    assert "unseen" not in message.text
     assert message.text.split()[:2] == ["cheap", "loan"]
     assert message.text.endswith("today")
     assert message.html is None
@@ -114,7 +116,7 @@ def test_links_are_limited():
 
 
 TOO_MUCH_STYLE = {
-    "long": " " * limits.MAX_CSS_CHARACTERS,
+    "long": "/**/" * limits.MAX_CSS_CHARACTERS,
     "many matches": "*{top:0}" * 2000,
     "endless brackets": "p{top:" + "(" * 5000 + "}",
     "an endless number": "p{top:" + "9" * 5000 + "}",
@@ -125,13 +127,40 @@ TOO_MUCH_STYLE = {
 
 
 @pytest.mark.parametrize("name", TOO_MUCH_STYLE)
-def test_past_the_limits_on_css_all_text_is_visible(name):
-    sheets = f"<style>p{{display:none}}</style><style>{TOO_MUCH_STYLE[name]}</style>"
-    message = parse(html(f"{sheets}<a href=x>one</a><p>two{'<br>' * 100}"))
-    assert (message.text, message.hidden_text, len(message.links)) == ("one\ntwo", "", 1)
+def test_past_the_limits_on_css_hidden_text_stays_hidden(name):
+    rules = "body p,#z{DISPLAY: none}@media print{a{display:none}}a:hover{opacity:0}"
+    sheets = f"<style>{TOO_MUCH_STYLE[name]}</style><style>{rules}</style>"
+    page = f"<a href=x>one</a><i style='color:#fff'>two</i><p>three{'<br>' * 100}"
+    message = parse(html(sheets + page))
+    assert (message.text, message.hidden_text, len(message.links)) == ("one", "two three", 1)
     assert message.limits_passed == ["css"]
 
 
 def test_a_long_chain_of_selectors_is_within_the_limits():
     message = parse(html(f"<style>body {'* ' * 30}{{display:none}}</style>a{'<div>' * 200}b"))
     assert (message.text, message.limits_passed) == ("a", [])
+
+
+STUFFING = "unseen " * 10
+BLANKS = " " * limits.MAX_SOURCE_BYTES
+PAGE = html("<p>shown")
+
+
+@pytest.mark.parametrize(
+    ("raw", "text"),
+    [
+        (multipart(mail(STUFFING + BLANKS), PAGE, subtype="alternative"), "shown"),
+        (multipart(mail(STUFFING * 30_000), PAGE, subtype="alternative"), "shown"),
+        (multipart(mail(BLANKS), PAGE), "shown"),
+        (html(BLANKS + "shown"), "shown"),
+        (multipart(mail(STUFFING), *[b""] * limits.MAX_PARTS, PAGE, subtype="alternative"), ""),
+        (multipart(PAGE, html(STUFFING), mail(STUFFING), subtype="related"), "shown"),
+        (html(f"shown<p>unseen<!--{STUFFING * 30_000}--><style>p{{opacity:0}}</style>"), "shown"),
+        (html("<i></i>" * limits.MAX_HTML_TAGS + "shown<p hidden>unseen"), "shown"),
+        (html("shown<p hidden>" + "<i>unseen</i>" * limits.MAX_HTML_TAGS), "shown"),
+    ],
+    ids=range(9),
+)
+def test_no_limit_puts_unseen_text_in_place_of_what_is_shown(raw, text):
+    assert parse(raw).text == text
+    assert "unseen" not in tokens(raw)

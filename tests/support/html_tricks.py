@@ -55,7 +55,24 @@ def sizes(pixels):
     return inside("font-size:16px", *(f"font-size:{pixels / per:.4f}{unit}" for unit, per in pairs))
 
 
+DISPLAYS = """block inline inline-block flow flow-root flex inline-flex grid inline-grid table
+    inline-table table-row-group table-header-group table-footer-group table-row table-cell
+    table-caption list-item contents ruby ruby-text math -webkit-box -webkit-flex initial""".split()  # noqa: SIM905
+NO_DISPLAYS = ["ruby-base", "run-in", "-moz-box", "blockx", "table-foo", "block block"]
+
 HIDDEN = [
+    *styled("display:table-column", "display:table-column-group"),
+    *styled(*(f"display:none;display:{value}" for value in NO_DISPLAYS)),
+    *(f"<{tag}>WORD</{tag}>" for tag in ("audio", "video", "details", "meter", "rp", "select")),
+    "<details><summary>a</summary><summary>WORD</summary></details>",
+    "<select><option>a<option>WORD</select>",
+    "<div popover>WORD</div>",
+    "<object data='data:text/plain,a'>WORD</object>",
+    *(f"<svg><{tag}><text y=20>WORD</text></{tag}></svg>" for tag in ("defs", "mask", "desc")),
+    "<svg>WORD</svg>",
+    "<svg><text y=20 display=none>WORD</text></svg>",
+    "<math><mphantom><mi>WORD</mi></mphantom></math>",
+    "<math><semantics><mi>a</mi><annotation>WORD</annotation></semantics></math>",
     *styled(*(f"color:{white}" for white in WHITES)),
     *sizes(1),
     *styled(
@@ -153,6 +170,15 @@ HIDDEN = [
 ]
 
 VISIBLE = [
+    *styled(*(f"display:none;display:{value}" for value in [*DISPLAYS, "inline flow-root"])),
+    *styled("float:left;display:table-column"),
+    *inside("display:flex", "display:table-column"),
+    "<details open>WORD</details>",
+    "<details><summary>WORD</summary></details>",
+    "<select><option>a<option selected>WORD</select>",
+    "<object>WORD</object>",
+    "<svg><g><text y=20><tspan>WORD</tspan></text></g></svg>",
+    "<math><mtext>WORD</mtext></math>",
     *styled("color:#999", "color:#ccc", "color:yellow", "color:oklch(60% 0.2 30)", "opacity:.4"),
     *sizes(14),
     *styled(

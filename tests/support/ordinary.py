@@ -28,7 +28,9 @@ def packed_counts(stemming):
     held_by = Counter()
     for message in ordinary_mail():
         counts, _, layout = Tokenizer(stemming).tokenize(message)
-        held_by.update(token for token in list(counts)[: sum(layout)] if "example." not in token)
+        held_by.update(
+            token for token in list(counts)[: sum(layout[:3])] if "example." not in token
+        )
     kept = {token: n for token, n in held_by.items() if n > 1 or " " not in token}
     keys = np.frombuffer(TokenCounts.of(kept).keys, np.int64)
     order = keys.argsort()

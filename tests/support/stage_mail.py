@@ -1,10 +1,12 @@
 """Messages for each stage of parsing and tokenising, whose tokens tests/tokens/pins.json pins.
 
-They are built here from bytes alone, so that no other helper can change them, and so that any
-release can read them.
+But for one PDF, they are built here from bytes alone, so that no other helper can change them,
+and so that any release can read them.
 """
 
 import base64
+
+from tests.support.documents import pdf, shown
 
 TRUSTED_SERVER = "mx.example.net"
 
@@ -65,6 +67,26 @@ PARSING = {
         ),
         multipart("mixed", html("<p> "), part("text/csv", "spare"), part("text/rtf", "noise")),
     ],
+    "mail.files.process": [in_base64("application/pdf", pdf(shown("claim"), link="//a.example"))],
+    "mail.files.reader": [
+        multipart(
+            "mixed",
+            multipart("related", html("<base href=//b.example><a href=c>own</a>"), html("unused")),
+            part(
+                "image/svg+xml",
+                "<svg><text>drawn</text></svg><meta content='0;url=http://d.example'>",
+            ),
+            part("application/pdf", "cut"),
+        )
+    ],
+    "mail.html.elements": [
+        html("<details>a<summary>b</summary></details><select><option>c<option>d</select>"),
+        html("<object data=data:,>a</object><math><mi>b</mi>c</math>"),
+    ],
+    "mail.html.rough_cascade": [
+        html(f"<style>{'/**/' * 30_000}p.a{{opacity:0}}</style>shown<p class=a>unseen")
+    ],
+    "mail.html.simplify": [html(f"{'<div>' * 500}<b>shown</b><p hidden>unseen</p>")],
     "mail.calendars": [
         part(
             "text/calendar",

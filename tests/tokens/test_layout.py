@@ -30,7 +30,7 @@ def test_tokens_come_in_the_order_that_the_layout_gives():
     raw = b"From: ann@example.org\nSubject: Hello\n\n> old two\none two one\n"
     counts, _, layout = Tokenizer().tokenize(parse(raw))
 
-    ends = [0, *accumulate(layout), len(counts)]
+    ends = [0, *accumulate(layout[:3]), len(counts)]
     own, other_body, header, structure = (list(counts)[a:b] for a, b in pairwise(ends))
 
     assert [(word, counts[word]) for word in own] == [("one", 2), ("two", 2)]

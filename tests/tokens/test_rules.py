@@ -2,7 +2,7 @@ import pytest
 
 from spamfilter.mail import from_text
 from spamfilter.tokens import field_of
-from tests.support.mime import mail, tokens
+from tests.support.mime import html, mail, tokens
 
 
 def of_field(raw, field):
@@ -75,3 +75,36 @@ def test_no_token_holds_a_line_break_or_nul(breaker):
     found = tokens(mail(value, f"{head}Content-Transfer-Encoding: quoted-printable\n"))
     assert found
     assert all(token.isprintable() for token in found)
+
+
+@pytest.mark.parametrize(
+    "tag",
+    [
+        *("***SPAM*** (7.3)", "[SPAM] [score: 7.3]", "[Spam score=7.3 required=5]", "[SPAM][7.3]"),
+        *("[SPAM Score/Req: 7.3/5.0]", "SPAM(7.3):", "[SA 7.3]", "[Score 7.3]", "*** SPAM *** 7.3"),
+        *("*SPAM 7.3*", "[SPAM hits=7.3]", "[SPAM? 95% probability]", "[SPAM score +7.3]"),
+        *("[Spam: 7,3 Punkte]", "**SPAM 12 points**", "[SPAM (7.3 points)]", "[PMX:####]"),
+    ],
+)
+def test_a_tag_with_a_score_is_dropped_and_the_subjects_own_numbers_stay(tag):
+    subject = "Subject: 50% off release 2.1 [3/4]\n"
+    assert tokens(mail(headers=subject.replace(" ", f" {tag} ", 1))) == tokens(
+        mail(headers=subject)
+    )
+
+
+@pytest.mark.parametrize(
+    ("address", "text", "misleads"),
+    [
+        ("https://xn--e1afmkfd.xn--p1ai/", "пример.рф", False),
+        ("https://пример.рф/", "xn--e1afmkfd.xn--p1ai", False),
+        ("https://shop.xn--bcher-kva.de/", "www.Bücher.de", False),
+        ("https://xn--p1b6ci4b4b3a.xn--h2brj9c/", "उदाहरण.भारत", False),
+        ("https://example.com/", "请访问example.com了解", False),
+        ("https://xn--bcher-kva.de/", "bucher.de", True),
+        ("https://example.com/", "пример.рф", True),
+    ],
+)
+def test_a_link_to_an_international_domain_misleads_only_if_it_is_another(address, text, misleads):
+    found = tokens(html(f'<a href="{address}">{text}</a>'))
+    assert ("link:names-another-domain" in found) == misleads

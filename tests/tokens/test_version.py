@@ -36,10 +36,11 @@ UNRELATED = (
     "mail.authentication.own_message_key",
     "mail.authentication.parse_header",
     "mail.authentication.verification",
-    "mail.body.Attachment.content",
     "mail.bounces",
     "mail.domains.has_known_suffix",
     "mail.domains.organisation_of",
+    "mail.files.documents",  # It runs in another process, for the stage mail.files.process.
+    "mail.files.process._stop",
     "mail.gtube",
     "mail.headers.topmost_fields",
     "mail.identity",
@@ -80,7 +81,7 @@ def digest(value):
 def pin_of(stage):
     results = tokenized(stage)
     layouts = [
-        [sorted(list(counts)[start:end]) for start, end in pairwise([0, *accumulate(layout)])]
+        [sorted(list(counts)[start:end]) for start, end in pairwise([0, *accumulate(layout[:3])])]
         for counts, _, layout in results
     ]
     return {"tokens": digest([result[:2] for result in results]), "layout": digest(layouts)}

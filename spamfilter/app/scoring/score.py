@@ -13,6 +13,7 @@ from spamfilter.app.scoring.sender_term import SenderTerm, SenderTerms
 from spamfilter.app.scoring.senders import STRANGER, Sender
 from spamfilter.app.scoring.verdicts import Result, decide, labels_needed
 from spamfilter.bayes.adaptive import log_ratios_in
+from spamfilter.bayes.attachments import attachment_terms, without_attached
 from spamfilter.bayes.core import Floats, Ints, Numbers, sigmoid
 from spamfilter.bayes.counts import HAM, SPAM, Vector
 from spamfilter.bayes.lift import lift
@@ -31,6 +32,7 @@ LIFT = "prior:lift for rare spam"
 SITE = "site:model"
 QUOTING = "quoted:not its own words"
 ORDINARY = "ordinary:good mail"
+ATTACHED = "attached:the body outweighs it"
 SENDER_TERMS = SENDER, RESEMBLANCE = "sender", "resemblance"
 
 NOTHING_KNOWN = "Nothing in this message has been learned yet."
@@ -109,6 +111,7 @@ def score(inputs: Inputs) -> "Scores":
         scores.add(SITE, _site)
         scores.add(QUOTING, _quoting)
         scores.add(ORDINARY, _ordinary)
+        scores.add(ATTACHED, _attached)
     scores.add(SENDER, _sender)
     scores.add(RESEMBLANCE, _resemblance)
     return scores
@@ -162,6 +165,19 @@ def _quoting(inputs: Inputs, so_far: "Scores") -> Term:
 def _ordinary(inputs: Inputs, so_far: "Scores") -> Term:
     spam = np.maximum(inputs.class_sizes[SPAM], inputs.site.spam_labels if inputs.site else 0)
     return _lowering(inputs, so_far, ordinary_terms(so_far.log_odds, inputs.comparison, spam))
+
+
+def _attached(inputs: Inputs, so_far: "Scores") -> Term | None:
+    places = [at for at, vector in enumerate(inputs.vectors) if vector.layout[3] < vector.layout[4]]
+    if not places:
+        return None
+    bodies, masks = zip(*(without_attached(inputs.vectors[at]) for at in places), strict=True)
+    ordinary = [inputs.ordinary[at][mask] for at, mask in zip(places, masks, strict=True)]
+    body = score(Inputs.without_store(inputs.settings, inputs.scorer, bodies, ordinary)).log_odds
+    own_words = np.array([vector.layout[0] for vector in bodies])
+    amounts = np.zeros(len(inputs.vectors))
+    amounts[places] = attachment_terms(so_far.without(SITE).log_odds[places], body, own_words)
+    return Term(amounts)
 
 
 def _lowering(inputs: Inputs, so_far: "Scores", amounts: Floats) -> Term:

@@ -47,6 +47,11 @@ def is_displaced(style: dict[str, str]) -> bool:
     )
 
 
+def is_out_of_flow(style: dict[str, str]) -> bool:
+    """Return whether the element floats or is positioned absolutely, which makes it a block."""
+    return style.get("position") in _OUT_OF_FLOW or style.get("float") in ("left", "right")
+
+
 def box_of(tag: str, style: dict[str, str], parent: Box, font_size: float) -> Box:
     """Return an element's box, from its own style and its parent's box."""
     if _MOVES.isdisjoint(style):
@@ -59,7 +64,7 @@ def box_of(tag: str, style: dict[str, str], parent: Box, font_size: float) -> Bo
     position = style.get("position", "static")
     out_of_flow = position in _OUT_OF_FLOW
     display = style.get("display", "block" if tag in BLOCKS or tag == "body" else "inline")
-    is_block = out_of_flow or style.get("float") in ("left", "right")
+    is_block = is_out_of_flow(style)
     is_block |= display.startswith(("block", "inline-", "flex", "grid", "list-item", "table"))
 
     if out_of_flow:

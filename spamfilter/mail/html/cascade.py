@@ -21,21 +21,25 @@ Style = tuple[tuple[str, str], ...]  # each property with its value; of two, the
 _OWN_LOOK = (("color", UNKNOWN), ("background-color", UNKNOWN), ("font-size", UNKNOWN))
 _DEFAULTS: dict[str, Style] = {
     **dict.fromkeys(("button", "select", "textarea", "mark", "svg"), _OWN_LOOK),
-    "datalist": (("display", "none"),),
+    **dict.fromkeys(("datalist", "rp"), (("display", "none"),)),
     "bdo": (("unicode-bidi", "bidi-override"),),
     "table": (("-table", "yes"),),  # names with one hyphen in front are not CSS, but our own
 }
 _WITH_BACKGROUND = ("body", "table", "thead", "tbody", "tfoot", "tr", "td", "th", "marquee")
+_FONTS = ("font", "x-font")  # The second stands for the first in simplified HTML.
+_SVG = ("svg", "g", "text", "tspan")
 # An attribute's property, the tags on which it counts (or all), and the value if that is fixed.
 _HINTS = {
     "bgcolor": ("background-color", _WITH_BACKGROUND, ""),
     "background": ("background-image", _WITH_BACKGROUND, UNKNOWN),
-    "color": ("color", ("font",), ""),
-    "size": ("font-size", ("font",), "medium"),
+    "color": ("color", _FONTS, ""),
+    "size": ("font-size", _FONTS, "medium"),
     "text": ("color", ("body",), ""),
     "link": ("-link-color", ("body",), ""),
     "href": ("color", ("a",), "linktext"),
     "hidden": ("display", (), "none"),
+    "popover": ("display", (), "none"),
+    **{name: (name, _SVG, "") for name in ("display", "visibility", "opacity", "font-size")},
     "dir": ("direction", (), ""),
 }
 _STYLING_ATTRIBUTES = frozenset((*_HINTS, "style"))
@@ -97,7 +101,7 @@ class Cascade:
         matches = self._matches.get(node.mem_id) if self._matches else None
         if not matches and _STYLING_ATTRIBUTES.isdisjoint(attributes) and tag != "dialog":
             return _DEFAULTS.get(tag, ())
-        hints, style = _hints(tag, attributes), attributes.get("style")
+        hints, style = hints_of(tag, attributes), attributes.get("style")
         if style:
             if style not in self._inline:
                 self._allowance.spend(characters=len(style))
@@ -109,7 +113,7 @@ class Cascade:
 
     def _apply(self, sheet: "LexborNode") -> None:
         css, attributes = sheet.text(), sheet.attributes
-        applies = _media_applies(attributes.get("media") or "")
+        applies = media_applies(attributes.get("media") or "")
         if applies is False:
             return
         certain = bool(applies) and (attributes.get("type") or "text/css").lower() == "text/css"
@@ -149,7 +153,7 @@ class Cascade:
         return self._found[compound]
 
 
-def _hints(tag: str, attributes: dict[str, str | None]) -> Style:
+def hints_of(tag: str, attributes: dict[str, str | None]) -> Style:
     """Return what the tag and HTML's own attributes say, as CSS."""
     hints = _DEFAULTS.get(tag, ())
     for name, value in attributes.items():
@@ -165,7 +169,7 @@ def _hint(tag: str, attribute: str, value: str) -> Style:
     name, tags, fixed = _HINTS[attribute]
     if tags and tag not in tags:
         return ()
-    value = fixed or (value.lower() if attribute == "dir" else from_attribute(value))
+    value = fixed or (from_attribute(value) if "color" in name else value.strip().lower())
     return ((name, value),) if value else ()
 
 
@@ -206,12 +210,12 @@ def _rules(
             yield from _rules(inside, quirks, certain, nested=True)
         elif node.type == "at-rule" and node.content:
             is_media = node.lower_at_keyword == "media"
-            applies = _media_applies(serialize(node.prelude)) if is_media else None
+            applies = media_applies(serialize(node.prelude)) if is_media else None
             if applies is not False and (is_media or node.lower_at_keyword in _CONDITIONAL):
                 yield from _rules(parse_rule_list(node.content), quirks, certain and bool(applies))
 
 
-def _media_applies(media: str) -> bool | None:
+def media_applies(media: str) -> bool | None:
     """Return whether a media query holds on a screen, or None if that depends on the screen."""
     queries = "".join(media.lower().split()).split(",")
     if any(map(_EVERY_SCREEN.fullmatch, queries)):

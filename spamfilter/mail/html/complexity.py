@@ -1,4 +1,4 @@
-"""Linear passes over HTML, for markup that would cost a real parser too much."""
+"""A linear pass over HTML, which finds markup that would cost a real parser too much."""
 
 import re
 from math import inf
@@ -10,18 +10,18 @@ BLOCKS = frozenset(
     figure footer form h1 h2 h3 h4 h5 h6 header hr li main nav ol option p pre section summary
     table td textarea th tr ul""".split()  # noqa: SIM905
 )
-_VOID = frozenset(
+VOID = frozenset(
     "area base br col embed hr img input link meta param source track wbr".split()  # noqa: SIM905
 )
 _PARAGRAPHS = frozenset(("p", "li", "dd", "dt", "option"))
 _CELLS = frozenset(("td", "th"))
 _TABLE_PARTS = _CELLS | {"tr", "tbody"}
 # Parsers copy these tags with their attributes into each later block, while they are left open.
-_COPIED = frozenset(
+COPIED = frozenset(
     "a b big code em font i nobr s small strike strong tt u".split()  # noqa: SIM905
 )
 # Inside these elements a parser follows special rules.
-_EXCEPTIONS = frozenset(("svg", "math", "select", "template", "object", "applet", "marquee"))
+EXCEPTIONS = frozenset(("svg", "math", "select", "template", "object", "applet", "marquee"))
 # Each repeat of these tags costs more than the last: a parser merges or compares it with them all.
 _COSTLY = frozenset(("html", "body", "option"))
 _MAX_COSTLY_CHARACTERS = 20_000
@@ -29,16 +29,16 @@ _MAX_COPIED_CHARACTERS = 10_000_000
 # An element takes as much memory as this many characters of its attributes.
 _ELEMENT_WEIGHT = 100
 _MAX_ATTRIBUTES = 200
-_SHOWN_VERBATIM = ("textarea", "xmp")
 
 _SPACE = r" \t\n\r\f"
 _ATTRIBUTE = (
     rf"[^{_SPACE}/>][^{_SPACE}/>=]*+"
     rf"""(?:[{_SPACE}]*+=[{_SPACE}]*+(?:"[^"]*+"?|'[^']*+'?|[^{_SPACE}>]*+))?"""
 )
-_ATTRIBUTES = rf"(?:[{_SPACE}/]++|{_ATTRIBUTE})*+"
+ATTRIBUTE = re.compile(_ATTRIBUTE)
+_ATTRIBUTES = rf"(?>[{_SPACE}/]++|{_ATTRIBUTE})*+"
 # Once begun, each branch matches up to the end of the input at worst, so none is ever retried.
-_MARKUP = re.compile(
+MARKUP = re.compile(
     rf"""<(?: !--(?:-?>|.*?(?:--!?>|\Z))
             | (script|style|title|textarea|xmp|iframe|noembed|noframes) (?=[{_SPACE}/>])
               ({_ATTRIBUTES}) >? (.*?) (?=</\1[{_SPACE}/>]|\Z)
@@ -65,7 +65,7 @@ def _copied_characters(html: str) -> float:
     names: list[str] = []
     weights = [0]
     costly = copied = 0
-    for verbatim, its_attributes, content, closing, name, attributes in _MARKUP.findall(html):
+    for verbatim, its_attributes, content, closing, name, attributes in MARKUP.findall(html):
         name = name.lower()
         if "<" in content and _may_be_markup(verbatim, content, names):
             return inf
@@ -76,9 +76,9 @@ def _copied_characters(html: str) -> float:
         if closing or name in _TABLE_PARTS or (name in _PARAGRAPHS and names[-1:] == [name]):
             del names[_depth_after_closing(name, names) :]
             del weights[len(names) + 1 :]
-        if name and not closing and name not in _VOID:
+        if name and not closing and name not in VOID:
             names.append(name)
-            weight = _ELEMENT_WEIGHT + len(attributes) if name in _COPIED else 0
+            weight = _ELEMENT_WEIGHT + len(attributes) if name in COPIED else 0
             weights.append(weights[-1] + weight)
             if name in _COSTLY:
                 costly += 10 if name == "option" else len(attributes)
@@ -91,11 +91,11 @@ def _copied_characters(html: str) -> float:
 def _may_be_markup(name: str, content: str, names: list[str]) -> bool:
     """Return whether a parser might see tags in this element's text, or end it elsewhere."""
     hides_its_end = name.lower() == "script" and "<!--" in content and "<script" in content.lower()
-    return hides_its_end or not _EXCEPTIONS.isdisjoint(names)
+    return hides_its_end or not EXCEPTIONS.isdisjoint(names)
 
 
 def _has_too_many(attributes: str) -> bool:
-    return len(re.findall(_ATTRIBUTE, attributes)) > _MAX_ATTRIBUTES
+    return len(ATTRIBUTE.findall(attributes)) > _MAX_ATTRIBUTES
 
 
 def _depth_after_closing(name: str, names: list[str]) -> int:
@@ -106,24 +106,9 @@ def _depth_after_closing(name: str, names: list[str]) -> int:
     outside_a_cell = False
     for depth in range(len(names) - 1, -1, -1):
         inner = names[depth]
-        outside_a_cell = inner in _COPIED or (outside_a_cell and inner not in _CELLS)
+        outside_a_cell = inner in COPIED or (outside_a_cell and inner not in _CELLS)
         if inner == name:
             return len(names) if outside_a_cell and closes_cells else depth
-        if inner == "table" or inner in _EXCEPTIONS or not (closes_cells or inner in _PARAGRAPHS):
+        if inner == "table" or inner in EXCEPTIONS or not (closes_cells or inner in _PARAGRAPHS):
             break
     return len(names)
-
-
-def drop_tags(html: str) -> str:
-    """Return the text alone, with a line break for each block."""
-    from html import unescape
-
-    text = _MARKUP.sub(_in_place_of, html)
-    # Python refuses to read a number of thousands of digits.
-    return unescape(re.sub(r"&#0*(\d{1,8})\d*", r"&#\1", text))
-
-
-def _in_place_of(markup: re.Match[str]) -> str:
-    if markup[1]:
-        return f"\n{markup[3]}" if markup[1].lower() in _SHOWN_VERBATIM else ""
-    return "\n" if (markup[5] or "").lower() in BLOCKS else ""

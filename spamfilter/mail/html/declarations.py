@@ -41,9 +41,13 @@ _COLOUR_WORD = re.compile(
     r"currentcolor|(?:accent|active|button|canvas|caption|field|gray|highlight|inactive|info|link"
     r"|mark|menu|scroll|selected|threed|visited|window|app|background)[a-z]*"
 )
+_OUTSIDE, _INSIDE = "(?:block|inline)", "(?:flow|flow-root|flex|grid|table|ruby|math)"
 _KEYWORDS = {
     "display": re.compile(
-        r"none|contents|(?:block|inline|flex|grid|table|list-item|flow|ruby|math).*"
+        r"none|contents|ruby-text|(?:inline-)?(?:block|flex|grid|table)|-webkit-(?:inline-)?(?:box|flex)"
+        r"|table-(?:(?:row|column)(?:-group)?|(?:header|footer)-group|cell|caption)"
+        rf"|{_OUTSIDE}|(?:{_OUTSIDE} )?{_INSIDE}|{_INSIDE} {_OUTSIDE}"
+        rf"|(?:{_OUTSIDE} )?(?:flow(?:-root)? )?list-item(?: {_OUTSIDE})?(?: flow(?:-root)?)?"
     ),
     "visibility": re.compile("visible|hidden|collapse"),
     **dict.fromkeys(_COLOURS, _COLOUR_WORD),
@@ -54,7 +58,7 @@ _MAX_VALUE_CHARACTERS = 120
 
 # Where every semicolon ends a declaration, each can be parsed once for all mail.
 _SPLITS_PLAINLY = re.compile(
-    r"""(?:[^"'(){}\[\]\\/]++|/(?!\*)|"[^";\\\n]*+"|'[^';\\\n]*+'|\([^;()"'\\*]*+\))*+"""
+    r"""(?>[^"'(){}\[\]\\/]++|/(?!\*)|"[^";\\\n]*+"|'[^';\\\n]*+'|\([^;()"'\\*]*+\))*+"""
 )
 _MAX_CACHED_CHARACTERS = 1000
 
@@ -147,6 +151,8 @@ def _valid(name: str, value: str, quirks: bool) -> str:
             return f"#{value}"
         if css_colour(value):
             return value
+    if name == "display" and value.startswith("-"):  # Other browsers' values are not valid.
+        return value if _KEYWORDS[name].fullmatch(value) else ""
     if name not in _KEYWORDS or value == UNKNOWN or _KEYWORD.fullmatch(value):
         return value
     return value if _KEYWORDS[name].fullmatch(value) else ""

@@ -3,12 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import urljoin
 
 from spamfilter.mail.direction import END_OVERRIDE, LEFT_TO_RIGHT, RIGHT_TO_LEFT
 from spamfilter.mail.html.cascade import Allowance, Cascade, Style, TooMuchStyleError
-from spamfilter.mail.html.complexity import BLOCKS, drop_tags
+from spamfilter.mail.html.complexity import BLOCKS, is_too_nested
+from spamfilter.mail.html.elements import unpainted
+from spamfilter.mail.html.rough_cascade import RoughCascade
+from spamfilter.mail.html.simplify import simplified
 from spamfilter.mail.html.visibility import Look, look_of, look_of_page
-from spamfilter.mail.limits import MAX_LINKS
+from spamfilter.mail.limits import MAX_HTML_TAGS, MAX_LINKS
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborNode
@@ -16,6 +20,7 @@ if TYPE_CHECKING:
 _NOT_TEXT = frozenset(("script", "style", "title", "template", "iframe", "noframes", "noembed"))
 # No decoded text holds NUL, so it can mark line breaks while white space is collapsed.
 _BREAK = "\0"
+_MIN_TAGS = 100  # that each page may keep, however many the pages before it had
 
 
 class Link(NamedTuple):
@@ -31,25 +36,42 @@ class HtmlReader:
 
     hidden: list[str] = field(default_factory=list)
     links: list[Link] = field(default_factory=list)
-    too_much_style: bool = False
+    limits_passed: set[str] = field(default_factory=set)
     _allowance: Allowance = field(default_factory=Allowance)
+    _tags_left: int = MAX_HTML_TAGS  # of all its pages together
 
     def read(self, html: str) -> str:
-        """Take note of this HTML and return its visible text. It must not be too nested."""
+        """Take note of this HTML and return its visible text."""
         from selectolax.lexbor import LexborHTMLParser
 
-        tree, look = LexborHTMLParser(html), look_of_page(html)
-        hidden, links = len(self.hidden), len(self.links)
+        look, tags = look_of_page(html), html.count("<")
+        if tags > self._tags_left or is_too_nested(html):
+            self.limits_passed.add("html")
+            html = simplified(html, max(self._tags_left // 2, _MIN_TAGS))
+            tags = html.count("<")
+        self._tags_left -= tags
+        tree, hidden, links = LexborHTMLParser(html), len(self.hidden), len(self.links)
+        unseen = unpainted(tree)
         try:
             cascade = Cascade(tree, html, look.quirks, self._allowance)
-            return self._walk(tree.root, look, cascade.style_of)
+            text = self._walk(tree.root, look, cascade.style_of, unseen)
         # tinycss2 raises the last two on endless brackets and endless numbers.
         except (TooMuchStyleError, RecursionError, ValueError):
-            self.too_much_style = True
+            self.limits_passed.add("css")
             del self.hidden[hidden:], self.links[links:]
-            return self._walk(tree.root, look, lambda *_: ())
+            text = self._walk(tree.root, look, RoughCascade(tree).style_of, unseen)
+        if base := tree.css_first("base[href]"):
+            address = base.attributes["href"] or ""
+            self.links[links:] = [_based_on(address, link) for link in self.links[links:]]
+        return text
 
-    def _walk(self, node: "LexborNode | None", look: Look, style_of: Callable[..., Style]) -> str:
+    def _walk(
+        self,
+        node: "LexborNode | None",
+        look: Look,
+        style_of: Callable[..., Style],
+        unseen: set[int],
+    ) -> str:
         # The walk keeps its own stack, because the tree's depth is only estimated beforehand.
         parents: list[tuple[LexborNode, bool, Look, bool, str, int, str | None]] = []
         pieces: list[str] = []
@@ -66,13 +88,19 @@ class HtmlReader:
                 if breaks:
                     pieces.append(_BREAK + overrides)
             elif (tag := node.tag or "-") == "-text":
-                (self.hidden if is_hidden else pieces).append(node.text_content or "")
-            elif tag[0] != "-" and tag != "head":
+                is_unseen = is_hidden or (unseen and node.mem_id in unseen)
+                (self.hidden if is_unseen else pieces).append(node.text_content or "")
+            elif tag[0] != "-" and tag not in ("head", "base"):
                 attributes = node.attributes
                 url = attributes.get("href") or attributes.get("src") or attributes.get("action")
+                url = url or attributes.get("xlink:href")
                 outer, was_hidden = look, is_hidden
                 if style := style_of(node, tag, attributes):
                     look, is_hidden = look_of(tag, style, look)
+                elif look.makes_blocks:
+                    look = look._replace(makes_blocks=False)
+                if unseen and node.mem_id in unseen:
+                    look, is_hidden = look._replace(removed=True), True
                 # An element that is not laid out breaks no line, and so splits no word.
                 breaks = tag in BLOCKS and not look.removed
                 parents.append((node, breaks, outer, was_hidden, overrides, len(pieces), url))
@@ -92,9 +120,12 @@ def _overrides(style: Style, look: Look) -> bool:
     return not look.removed and dict(style).get("unicode-bidi", "").endswith("-override")
 
 
-def read_without_tree(html: str) -> str:
-    """Return the text of HTML that is too nested to parse."""
-    return _lines(drop_tags(html).replace("\n", _BREAK))
+def _based_on(base: str, link: Link) -> Link:
+    """Return a link with its address resolved against the page's <base>, as a browser does."""
+    try:
+        return link._replace(url=urljoin(base.strip()[:1000], link.url.strip()[:1000]))
+    except ValueError:
+        return link
 
 
 def _lines(text: str) -> str:

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from spamfilter.mail.html.boxes import Box, box_of, is_displaced
+from spamfilter.mail.html.boxes import Box, box_of, is_displaced, is_out_of_flow
 from spamfilter.mail.html.cascade import Style, TooMuchStyleError
 from spamfilter.mail.html.colours import (
     BLACK,
@@ -51,6 +51,7 @@ class Look(NamedTuple):
     root_font_size: float = _USUAL_PIXELS
     invisible: bool = False
     removed: bool = False
+    makes_blocks: bool = False  # of its children, as a flex or grid container does
     box: Box = Box()
     right_to_left: bool = False
     variables: Style = ()
@@ -87,8 +88,13 @@ def look_of(tag: str, own: Style, parent: Look) -> tuple[Look, bool]:
     for name, value in own:
         if value.startswith("var("):
             style[name] = _resolved(value, dict(look.variables))
-    if style.get("display") == "none":
+    display = style.get("display", "")
+    # A column has no content, unless it floats or its parent makes a block of it.
+    is_column = display.startswith("table-column") and not look.makes_blocks
+    if display == "none" or (is_column and not is_out_of_flow(style)):
         return look._replace(removed=True), True
+    if look.makes_blocks != display.endswith(("flex", "grid")) and display != "contents":
+        look = look._replace(makes_blocks=not look.makes_blocks)
     if "all" in style or style.get("animation", "none") != "none":
         # An animation or `all` may change any property, so none of them is known.
         style = dict.fromkeys(("color", "font-size", "visibility", "background-image"), UNKNOWN)

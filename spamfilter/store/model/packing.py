@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Arrays = tuple[Array, Array]
-StoredVector = tuple[Array, Array, tuple[int, int, int]]  # token ids, counts and layout
+StoredVector = tuple[Array, Array, tuple[int, int, int, int, int]]  # token ids, counts and layout
 
 INTEGER = np.dtype("<i4")
 

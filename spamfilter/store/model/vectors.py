@@ -13,7 +13,8 @@ from spamfilter.store.model.packing import Array, StoredVector, pack_integers, u
 from spamfilter.store.schema import messages, vectors
 
 PAGE = 1000
-LAYOUT = struct.Struct("<3I")
+LAYOUT = struct.Struct("<5I")
+NO_ATTACHED = bytes(8)  # the last two numbers of most layouts, which are then not stored
 PACKED = sa.select(*vectors.c["message_id", "ids", "counts", "layout"]).where(
     vectors.c.account_id == ACCOUNT, vectors.c.fingerprint == sa.bindparam("fingerprint")
 )
@@ -28,7 +29,7 @@ def unpack(
     all_counts = [np.zeros(0, int)] * len(ids) if counts is None else unpack_integers(counts)
     if counts is not None and list(map(len, all_ids)) != list(map(len, all_counts)):
         raise ValueError("ids and counts differ in number")
-    layouts_in_a_row = b"".join(layouts)
+    layouts_in_a_row = b"".join([one + NO_ATTACHED if len(one) == 12 else one for one in layouts])
     if len(layouts_in_a_row) != len(ids) * LAYOUT.size:
         raise ValueError("a layout has another size")
     return zip(all_ids, all_counts, LAYOUT.iter_unpack(layouts_in_a_row), strict=True)
@@ -37,11 +38,15 @@ def unpack(
 def add(tx: Transaction, fingerprint: str, by_message: Mapping[int, StoredVector]) -> None:
     """Store each message's vector."""
     rows = [
-        (key, fingerprint, tx.account_id, *map(pack_integers, (ids, counts)), LAYOUT.pack(*layout))
+        (key, fingerprint, tx.account_id, *map(pack_integers, (ids, counts)), _packed(layout))
         for key, (ids, counts, layout) in by_message.items()
     ]
     columns = "message_id, fingerprint, account_id, ids, counts, layout"
     execute_many(tx, f"INSERT INTO vectors ({columns}) VALUES (?, ?, ?, ?, ?, ?)", rows)
+
+
+def _packed(layout: tuple[int, ...]) -> bytes:
+    return LAYOUT.pack(*layout).removesuffix(NO_ATTACHED)
 
 
 def replace(tx: Transaction, fingerprint: str, message_id: int, vector: StoredVector) -> None:

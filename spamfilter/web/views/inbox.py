@@ -22,7 +22,7 @@ from spamfilter.terms import Label, RuleKind, Verdict
 from spamfilter.web.auth.sign_in import LOCAL_PATH
 from spamfilter.web.filters import good
 from spamfilter.web.places import Place, number, numbers
-from spamfilter.web.sanitize import target_of
+from spamfilter.web.sanitize import hosts_of
 from spamfilter.web.views import jobs
 from spamfilter.web.why import Why
 
@@ -154,11 +154,10 @@ def _inbox(opened: MessageRow | None) -> str:
 def _reader(row: MessageRow) -> dict[str, Any]:
     raw = lists.raw(g.account, row.id)
     mail, first = parse(raw), number("first") or 0
-    targets = filter(None, (target_of(link.url) for link in mail.links))
     return {
         "row": row,
         "mail": mail,
-        "hosts": list(dict.fromkeys(target.host for target in targets)),
+        "hosts": hosts_of(mail.links),
         "why": Why(g.account, raw, request.args.get("engine")),
         "left_out": row.label and lists.is_left_out(g.account, row.id),
         "same_sender": lists.count_from_sender(g.account, row),

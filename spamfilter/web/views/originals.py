@@ -10,10 +10,11 @@ from spamfilter.app.inbox import lists
 from spamfilter.formatting import strip_bidi
 from spamfilter.mail import Message, parse
 from spamfilter.web.pictures import Pictures, descriptions, picture_parts
-from spamfilter.web.sanitize import cleaned
+from spamfilter.web.sanitize import cleaned, hosts_of
 
 blueprint = Blueprint("originals", __name__, url_prefix="/messages/<int:message_id>")
 blueprint.add_app_template_global(descriptions, "picture_descriptions")
+blueprint.add_app_template_global(hosts_of)
 
 # The sandbox is in the header as well as on the frame, for whoever opens the address by itself.
 FRAME_POLICY = (

@@ -1,0 +1,1 @@
+"""The text and links of attached files."""
