@@ -20,22 +20,25 @@ _MEASURE = (
     r"(?:scores?|level|hits|req(?:uired)?|threshold|points?|pts|punkte?|probability|rating|scl|sa)"
 )
 _SCORE = rf"(?:{_MEASURE}|low|medium|high|of|[-+#\d.,;:=/?!%() ]){{0,40}}"
-# A score may follow the tag, in brackets of its own or as a number with a decimal point.
 _NUMBER = r"[-+]?\d{1,3}(?:[.,]\d{1,3})?%?(?:[ ]?/[ ]?\d{1,3}(?:[.,]\d{1,3})?)?"
+_DECIMAL = r"[-+]?\d{1,2}\.\d{1,3}(?: ?/ ?\d{1,2}\.\d{1,3})?"
+_NAMED_NUMBER = rf"(?: ?[:=] ?{_NUMBER}| {_DECIMAL})"  # what follows "score", unlike in "level 2"
+# A score may follow a spam tag: in brackets of its own, after its name, or with one decimal.
 _SCORE_AFTER = (
     rf"[* ]{{0,10}}(?:[\[({{][ ]?(?:{_MEASURE}[ :=]{{0,3}})?{_NUMBER}(?:[ ]?{_MEASURE})?[ ]?[\])}}]"
-    rf"|{_MEASURE}[ :=]{{1,3}}{_NUMBER}|[-+]?\d{{1,2}}\.\d(?:/\d{{1,2}}\.\d)?(?![\w%.]))"
+    rf"|(?:{_MEASURE}{_NAMED_NUMBER}|[-+]?\d{{1,2}}\.\d(?:/\d{{1,2}}\.\d)?)(?![\w%.]))"
 )
 _NAME = r"(?:[\w.]{1,20}[ :_]{1,2})?"  # the provider's, or "possible" in any language
 _TAG = re.compile(
     rf"""(?=[\[{{<【(*+#!?]|^) (?: (?:  # which spares most letters all the rest
          (?: [\[{{<【] | (?:[*+#!?][ ]?){{2,10}} ) [*+#! ]{{0,10}}
-         (?: {_NAME}(?-x:{_LIKELY}{_SPAM}) | (?-x:{_WARNING}) ) {_NOUN}{_SCORE}
+         (?: {_NAME}(?-x:{_LIKELY}{_SPAM}) | (?P<warning>(?-x:{_WARNING})) ) {_NOUN}{_SCORE}
          [*+#! ]{{0,20}} [\]}}>】*+#!?] :?
        | \( [* ]{{0,10}} (?-x:{_LIKELY}{_SPAM}){_SCORE} [* ]{{0,20}} \)
        | ^ (?-x:{_LIKELY}{_SPAM}(?: ?(?:score ?)?[(\[]?{_NUMBER}[)\]]?)? ?: )
-       | ^\*(?-x:{_SPAM}{_SCORE})\* | ^extern(?:al)?:[ ] ) (?-x:{_SCORE_AFTER})?
-       | ^ \[ (?-x:(?:score|sa|hits|scl)[ :=]{{1,3}}{_NUMBER}) \] | \[PMX:[#]{{1,10}}\] )
+       | ^\*(?-x:{_SPAM}{_SCORE})\* ) (?(warning)|(?-x:{_SCORE_AFTER})?)
+       | ^extern(?:al)?:[ ]
+       | ^ \[ (?-x:(?:score|sa|hits|scl){_NAMED_NUMBER}) \] | \[PMX:[#]{{1,10}}\] )
     """,
     re.IGNORECASE | re.VERBOSE,
 )

@@ -2,6 +2,7 @@ import pytest
 
 from spamfilter.mail import from_text
 from spamfilter.tokens import field_of
+from spamfilter.tokens.subject_tags import without_tags
 from tests.support.mime import html, mail, tokens
 
 
@@ -91,6 +92,18 @@ def test_a_tag_with_a_score_is_dropped_and_the_subjects_own_numbers_stay(tag):
     assert tokens(mail(headers=subject.replace(" ", f" {tag} ", 1))) == tokens(
         mail(headers=subject)
     )
+
+
+@pytest.mark.parametrize(
+    ("tag", "subject"),
+    [
+        *(("[EXTERNAL]", own) for own in ("3.1 is out", "[1/3] patch", "(2) new", "Rating: 5")),
+        *(("[SPAM]", own) for own in ("Level 2 support", "Points: 5000", "Score 50% off")),
+        ("", "[SA 101] homework"),
+    ],
+)
+def test_a_tag_takes_none_of_the_subjects_own_words(tag, subject):
+    assert without_tags(f"{tag} {subject}".strip()).strip() == subject
 
 
 @pytest.mark.parametrize(
