@@ -1,5 +1,7 @@
 from playwright.sync_api import expect
 
+from spamfilter.app.messages.add import add_message
+from tests.support.documents import carrying
 from tests.support.formatted_mail import PNG, stored
 
 
@@ -20,3 +22,11 @@ def test_formatted_mail_fits_a_phone_and_back_works_after_deleting_it(new_page, 
     expect(page.locator("#toast")).to_contain_text("Deleted 1 message.")
     page.go_back()
     expect(page.locator("h1")).to_have_text("Nothing to delete")
+
+
+def test_a_files_long_name_and_host_fit_a_phone(new_page, account):
+    raw = carrying(f"{'a' * 80}.html", f"<a href=https://{'b' * 60}.example/>claim</a>")
+    (key,) = add_message(account, raw, None, "test").ids
+    page = new_page(viewport={"width": 360, "height": 740})
+    page.goto(f"/messages/{key}")
+    assert page.locator(".from-file").evaluate("box => box.scrollWidth <= box.clientWidth")
