@@ -26,7 +26,7 @@ _SHOWN_AS_TEXT = frozenset(
     message/delivery-status message/global-delivery-status message/disposition-notification
     message/global-disposition-notification""".split()  # noqa: SIM905
 )
-_BLANKS = re.compile(rb"\s{100}\s*+")
+_BLANKS = re.compile(rb"\s(?<!\s\s)\s{100,}+")
 _MIN_SQUEEZED_BYTES = 100_000
 
 

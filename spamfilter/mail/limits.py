@@ -35,5 +35,4 @@ MAX_HTML_TAGS = 20_000
 MAX_CSS_CHARACTERS = 100_000
 MAX_SELECTOR_STEPS = 200_000  # each takes about a microsecond
 MAX_CSS_VARIABLES = 100
-MAX_ROUGH_VALUES = 3_000  # distinct values of CSS that are read once another limit is passed
 MAX_LINKS = 500

@@ -1,8 +1,12 @@
 """Past each limit, what lies within it is read and a token says so."""
 
+import re
+
 import pytest
 
 from spamfilter.mail import limits, parse
+from spamfilter.mail.html.simplify import simplified
+from tests.support.html_tricks import HIDDEN
 from tests.support.mime import html, mail, multipart, tokens
 
 
@@ -134,6 +138,45 @@ def test_past_the_limits_on_css_hidden_text_stays_hidden(name):
     message = parse(html(sheets + page))
     assert (message.text, message.hidden_text, len(message.links)) == ("one", "two three", 1)
     assert message.limits_passed == ["css"]
+
+
+DEEP = "<div>" * (limits.MAX_HTML_DEPTH + 1) + "</div>" * (limits.MAX_HTML_DEPTH + 1)
+STYLISH = f"<style>q{{top:{'(' * 5000}</style>"
+
+
+# Simplified HTML has no empty siblings to count, and CSS that is read roughly has no variables.
+@pytest.mark.parametrize(
+    ("excess", "unknown"), [(DEEP, r"[+~]p|:nth-"), (STYLISH, r"var\(")], ids=["html", "css"]
+)
+def test_the_tricks_that_hide_text_still_do_past_a_limit(excess, unknown):
+    pages = (f"<!doctype html>{excess}{trick}" for trick in HIDDEN if not re.search(unknown, trick))
+    assert [page[-150:] for page in pages if "WORD" in parse(html(page)).text] == []
+
+
+@pytest.mark.parametrize("excess", ["", DEEP, STYLISH], ids=["none", "html", "css"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<style>img+div,.phone table{display:none}</style><div><table><td>shown<p class=phone>",
+        "<!--[if mso]><style>p{display:none}</style><![endif]--><p>shown",
+        "<style>i{top:0}/*</style><style>p{display:none}</style>shown<p>unseen",
+        "<svg><path display='none'/><desc>unseen</desc><text><![CDATA[shown]]></text></svg>",
+        "<x-font color=white>shown",
+        "<font color=white><marquee bgcolor=red>shown",
+    ],
+    ids=range(6),
+)
+def test_a_limit_hides_no_text_that_is_shown(excess, page):
+    assert parse(html(excess + page)).text == "shown"
+
+
+def test_simplified_html_keeps_a_pictures_link():
+    assert "url:example.org" in tokens(html(f"{DEEP}<a href=//example.org><img src=cid:a></a>"))
+
+
+def test_simplified_html_has_no_long_tag_that_a_parser_copies():
+    page = f"<p><b style='{'a' * 10_000}'>" + "".join(f"a<p id={n}>" for n in range(1000))
+    assert "<b " not in simplified(page, limits.MAX_HTML_TAGS)
 
 
 def test_a_long_chain_of_selectors_is_within_the_limits():

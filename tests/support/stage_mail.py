@@ -86,7 +86,10 @@ PARSING = {
     "mail.html.rough_cascade": [
         html(f"<style>{'/**/' * 30_000}p.a{{opacity:0}}</style>shown<p class=a>unseen")
     ],
-    "mail.html.simplify": [html(f"{'<div>' * 500}<b>shown</b><p hidden>unseen</p>")],
+    "mail.html.simplify": [
+        html(f"{'<div>' * 500}<b>shown</b><p hidden>unseen</p>"),
+        html(f"shown<p>unseen<!--{'.' * 2_000_000}--><style>p{{opacity:0}}</style>"),
+    ],
     "mail.calendars": [
         part(
             "text/calendar",

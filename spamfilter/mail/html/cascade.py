@@ -1,5 +1,6 @@
 """Each element's style: from the browser's defaults, its attributes, style sheets and `style`."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -26,7 +27,9 @@ _DEFAULTS: dict[str, Style] = {
     "table": (("-table", "yes"),),  # names with one hyphen in front are not CSS, but our own
 }
 _WITH_BACKGROUND = ("body", "table", "thead", "tbody", "tfoot", "tr", "td", "th", "marquee")
-_FONTS = ("font", "x-font")  # The second stands for the first in simplified HTML.
+# This stands for <font> in simplified HTML. It is random, so that no sender can write it.
+STAND_IN_FONT = f"font-{os.urandom(8).hex()}"
+_FONTS = ("font", STAND_IN_FONT)
 _SVG = ("svg", "g", "text", "tspan")
 # An attribute's property, the tags on which it counts (or all), and the value if that is fixed.
 _HINTS = {
@@ -65,7 +68,7 @@ class Allowance:
         """Count work that is about to be done, or raise if there is too much."""
         self._steps -= steps
         self._characters -= characters
-        if self._steps < 0 or self._characters < 0:
+        if (steps and self._steps < 0) or (characters and self._characters < 0):
             raise TooMuchStyleError
 
 
@@ -87,12 +90,11 @@ class Cascade:
     def __init__(
         self, tree: "LexborHTMLParser", html: str, quirks: bool, allowance: Allowance
     ) -> None:
-        self._tree, self._quirks, self._allowance = tree, quirks, allowance
+        self._quirks, self._allowance = quirks, allowance
         self._inline: dict[str, tuple[Declaration, ...]] = {}
-        self._found: dict[str, list[LexborNode] | None] = {}
         self._matches: dict[int, list[_Match]] = defaultdict(list)
         if sheets := tree.tags("style"):
-            self._tags, self._length = html.count("<"), len(html)
+            self._finder = Finder(tree, html, allowance)
             for sheet in sheets:
                 self._apply(sheet)
 
@@ -120,22 +122,36 @@ class Cascade:
         self._allowance.spend(characters=len(css))
         read = _sheet_rules if len(css) < _MAX_CACHED_SHEET_CHARACTERS else _sheet_rules.__wrapped__
         for rule in read(css, self._quirks):
-            picks = [picked(one, self._find, self._allowance.spend) for one in rule.selectors]
+            picks = list(map(self._finder.picked, rule.selectors))
             # Browsers drop a whole rule for one selector that they cannot read.
-            is_sure = certain and rule.certain and all(map(self._is_exact, rule.selectors))
+            is_sure = certain and rule.certain and all(map(self._finder.is_exact, rule.selectors))
             for selector, elements in zip(rule.selectors, picks, strict=True):
                 self._allowance.spend(len(elements) * (1 + len(rule.declarations)))
                 for element in elements:
                     match = _Match(selector.specificity, rule.declarations, is_sure)
                     self._matches[element].append(match)
 
+
+class Finder:
+    """A page's elements by selector, at a cost that is taken from an allowance."""
+
+    def __init__(self, tree: "LexborHTMLParser", html: str, allowance: Allowance) -> None:
+        self._tree, self._allowance = tree, allowance
+        self._tags, self._length = html.count("<"), len(html)
+        self._found: dict[str, list[LexborNode] | None] = {}
+
+    def picked(self, selector: Selector) -> set[int]:
+        """Return the `mem_id` of each element that a selector picks."""
+        return picked(selector, self._find, self._allowance.spend)
+
+    def is_exact(self, selector: Selector) -> bool:
+        """Return whether a browser is sure to pick the same."""
+        return selector.exact and all(self._look_up(c) is not None for _, c in selector.steps)
+
     def _find(self, compound: str) -> list["LexborNode"]:
         nodes = self._look_up(compound) or []
         self._allowance.spend(len(nodes) // 4)
         return nodes
-
-    def _is_exact(self, selector: Selector) -> bool:
-        return selector.exact and all(self._look_up(c) is not None for _, c in selector.steps)
 
     def _look_up(self, compound: str) -> list["LexborNode"] | None:
         """Return a compound's elements, or None if it is not valid."""

@@ -77,11 +77,12 @@ def of_attribute(style: str, quirks: bool) -> tuple[Declaration, ...]:
         return _parsed.__wrapped__(style, quirks)
     if not _SPLITS_PLAINLY.fullmatch(style):
         return _parsed(style, quirks)
-    pieces = (piece for piece in style.split(";") if _matters(piece.partition(":")[0].strip()))
+    pieces = (piece for piece in style.split(";") if matters(piece.partition(":")[0].strip()))
     return tuple(chain.from_iterable(_parsed(piece.strip(), quirks) for piece in pieces))
 
 
-def _matters(name: str) -> bool:
+def matters(name: str) -> bool:
+    """Return whether a property bears on whether text can be seen."""
     return name.lower() in _NAMES or name.startswith("--")
 
 
@@ -96,7 +97,7 @@ def of_block(nodes: Iterable[Any], quirks: bool) -> tuple[Declaration, ...]:
     """Return the valid declarations among tinycss2's nodes, in order."""
     found = []
     for node in nodes:
-        if node.type == "declaration" and _matters(node.name):
+        if node.type == "declaration" and matters(node.name):
             is_variable = node.name.startswith("--")
             name = node.name if is_variable else _ALIASES.get(node.lower_name, node.lower_name)
             words = [_text(token) for token in node.value if token.type != "whitespace"]

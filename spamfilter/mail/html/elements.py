@@ -15,17 +15,28 @@ _MATH_TOKENS = ("mi", "mn", "mo", "ms", "mtext")
 _MATH_UNSEEN = ("-text", "annotation", "annotation-xml", "mphantom")
 
 
+def space_svg_texts(tree: "LexborHTMLParser") -> None:
+    """Put a space after each piece of SVG text that has a place of its own."""
+    for element in tree.css("svg text, svg tspan[y]") if tree.tags("svg") else ():
+        element.insert_child(" ")
+
+
 def unpainted(tree: "LexborHTMLParser") -> set[int]:
     """Return the `mem_id` of each node that is not painted because of what it lies in."""
     found: set[int] = set()
     visited: set[int] = set()  # Each is searched once, however deeply they nest.
-    for element in tree.css(",".join(_CHOOSY)):
-        if element.mem_id not in visited:
-            found.update(node.mem_id for node in _unpainted_in(element, visited))
+    elements = tree.css(",".join(_CHOOSY))
+    uses = [use.attributes for use in tree.tags("use")] if elements else []
+    used = {use.get("href") or use.get("xlink:href") for use in uses}
+    for element in elements:
+        if element.tag not in ("svg", "math"):
+            found.update(node.mem_id for node in _unpainted_in(element))
+        elif element.mem_id not in visited:
+            found.update(node.mem_id for node in _unpainted_in_foreign(element, visited, used))
     return found
 
 
-def _unpainted_in(element: "LexborNode", visited: set[int]) -> Iterator["LexborNode"]:
+def _unpainted_in(element: "LexborNode") -> Iterator["LexborNode"]:
     tag, attributes, children = element.tag, element.attributes, _children(element)
     if tag in _PAINT_NO_CHILD or (tag == "object" and _has_own_data(attributes.get("data"))):
         yield from children
@@ -38,11 +49,11 @@ def _unpainted_in(element: "LexborNode", visited: set[int]) -> Iterator["LexborN
         chosen = [option for option in options if "selected" in option.attributes][-1:]
         yield from () if is_list else _except(options, chosen or options[:1])
         yield from (child for child in children if child.tag == "-text")
-    elif tag in ("svg", "math"):
-        yield from _unpainted_in_foreign(element, visited)
 
 
-def _unpainted_in_foreign(root: "LexborNode", visited: set[int]) -> Iterator["LexborNode"]:
+def _unpainted_in_foreign(
+    root: "LexborNode", visited: set[int], used: set[str | None]
+) -> Iterator["LexborNode"]:
     """Yield what SVG or MathML does not draw: both show text only in elements meant for it."""
     waiting = [(root, False)]
     while waiting:
@@ -56,7 +67,9 @@ def _unpainted_in_foreign(root: "LexborNode", visited: set[int]) -> Iterator["Le
                 is_drawn, is_whole = tag in _SVG_TEXT, False
             else:
                 is_whole = tag == "foreignobject"
-                is_drawn = is_whole or tag in (*_SVG_GROUPS, "text")
+                is_drawn = is_whole or tag in (*_SVG_GROUPS, "text", "defs", "symbol")
+                if tag == "symbol" or parent.tag == "defs":  # These are drawn only by a <use>.
+                    is_drawn = is_drawn and f"#{child.id}" in used
             if not is_drawn:
                 yield child
             elif not is_whole:

@@ -1,81 +1,116 @@
 """Each element's style, roughly and in linear time, for a page whose CSS is past the limits.
 
-Only plain declarations that can hide text are read, and a rule applies to whatever has the last
-id, class or tag of its selector. So it errs toward hiding, lest more CSS make hidden text count.
+Rules that no element uses are passed over unparsed, each distinct declaration is parsed once, and
+variables and the specificity of selectors are ignored. What is still too much errs toward hiding,
+lest more CSS make hidden text count.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from spamfilter.mail.html.cascade import Style, hints_of, media_applies
-from spamfilter.mail.limits import MAX_ROUGH_VALUES
+from spamfilter.mail.html import declarations
+from spamfilter.mail.html.cascade import (
+    Allowance,
+    Finder,
+    Style,
+    TooMuchStyleError,
+    hints_of,
+    media_applies,
+)
+from spamfilter.mail.html.selectors import read_selectors
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
-_BRACE = re.compile(r"([^{}]*+)([{}]|\Z)")
-_DECLARATION = re.compile(
-    r"(?<![^;\s])(display|visibility|opacity|font-size|color|background(?:-color)?|position|left|top"
-    r"|text-indent|overflow|(?:max-)?(?:height|width))\s*+:\s*+([^;!]{1,40}+)"
-)
+# Values by rank and property. A later one replaces one of its rank, and the highest rank wins.
+Ranked = dict[tuple[int, str], str]
+_HIDING_RANK = 2  # above the plain and the important, as its selector may be the one that wins
 _HIDES = {("display", "none"), ("visibility", "hidden"), ("visibility", "collapse")}
-_SIMPLE = re.compile(r"[.#]?[\w-]+|\*")
-_ATTRIBUTE_TEST = re.compile(r"\[[^\[\]]*+\]")
+
+_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.DOTALL)
+_BRACE = re.compile(r"([^{}]*+)([{}]|\Z)")
+_SELECTOR = re.compile(r"(?>[^,(]++|\([^)]*+)++")  # up to a comma outside brackets
+_KEY = re.compile(r"[.#]?[\w-]+|\*")  # a class, an id or a tag
+_CONDITION = re.compile(r"\[[^\[\]]*+\]|\([^()]*+\)|:[\w-]*+")
+_MAX_CHARACTERS = 200  # of a selector or a declaration, so that tinycss2 never fails on it
 
 
 class RoughCascade:
     """The styles of one page's elements."""
 
-    def __init__(self, tree: "LexborHTMLParser") -> None:
-        self._values: set[tuple[str, str]] = set()
-        self._rules: dict[str, dict[str, str]] = defaultdict(dict)  # by "tag", ".class" or "#id"
+    def __init__(
+        self, tree: "LexborHTMLParser", html: str, quirks: bool, allowance: Allowance
+    ) -> None:
+        self._quirks, self._allowance = quirks, allowance
+        self._finder = Finder(tree, html, allowance)
+        self._parsed: dict[str, Ranked] = {}
+        self._rules: dict[str | int, Ranked] = defaultdict(dict)  # by key, or by `mem_id`
         nodes = [node for node in tree.root.traverse() if node.tag] if tree.root else []
-        in_use = {key for node in nodes for key in _keys(node.tag or "", node.attributes)}
+        self._in_use = {key for node in nodes for key in _keys(node.tag or "", node.attributes)}
         for sheet in tree.tags("style"):
             if media_applies(sheet.attributes.get("media") or ""):
-                for selectors, block in _rules(_COMMENT.sub("", sheet.text()).lower()):
-                    keys = in_use.intersection(map(_last_key, selectors.split(",")))
-                    style = self._declared(block) if keys else {}
-                    for key in keys:
-                        self._rules[key] = _merged(self._rules[key], style)
+                for selectors, block in _rules(_COMMENT.sub("", sheet.text())):
+                    distinct = dict.fromkeys(_SELECTOR.findall(selectors))
+                    targets = {key for one in distinct for key in self._targets(one)}
+                    style = self._declared(block) if targets else {}
+                    for target in targets:
+                        self._rules[target] |= style
 
     def style_of(self, node: "LexborNode", tag: str, attributes: dict[str, str | None]) -> Style:
         """Return the properties that are set on the element itself."""
-        style = dict(hints_of(tag, attributes))
+        ranked: Ranked = {}
         for key in _keys(tag, attributes):
-            style = _merged(style, self._rules.get(key, {}))
-        inline = _COMMENT.sub("", attributes.get("style") or "").lower()
-        return tuple(_merged(style, self._declared(inline)).items())
+            ranked |= self._rules.get(key, {})
+        ranked |= self._rules.get(node.mem_id, {})
+        ranked |= self._declared(_COMMENT.sub("", attributes.get("style") or ""))
+        winners = {name: value for (_, name), value in sorted(ranked.items())}
+        return tuple((dict(hints_of(tag, attributes)) | winners).items())
 
-    def _declared(self, block: str) -> dict[str, str]:
-        style: dict[str, str] = {}
-        for name, value in _DECLARATION.findall(block):
-            name = "background-color" if name == "background" else name
-            style = _merged(style, {name: value.strip()})
-        # Each new value has to be parsed. Past the limit, it is taken to hide its text.
-        if len(self._values) >= MAX_ROUGH_VALUES and not self._values.issuperset(style.items()):
-            return {"display": "none"}
-        self._values.update(style.items())
+    def _targets(self, selector: str) -> list[str] | list[int]:
+        """Return the elements that a selector picks, or else its last key."""
+        from tinycss2 import parse_component_value_list
+
+        selector = " ".join(selector.split())
+        keys = _KEY.findall(_CONDITION.sub(" ", selector).lower())
+        if "\\" not in selector and not self._in_use.issuperset(keys):
+            return []
+        if not _KEY.fullmatch(selector) and len(selector) <= _MAX_CHARACTERS:
+            with suppress(TooMuchStyleError):
+                self._allowance.spend(1 + 3 * len(selector))
+                read = read_selectors(parse_component_value_list(selector))
+                picks = [each for one in read if one.exact for each in self._finder.picked(one)]
+                self._allowance.spend(len(picks))
+                return picks
+        return [] if ":" in selector else keys[-1:]
+
+    def _declared(self, block: str) -> Ranked:
+        style: Ranked = {}
+        for piece in block.split(";"):
+            name = piece.partition(":")[0].strip()
+            if "\\" in name or (declarations.matters(name) and not name.startswith("--")):
+                style |= self._declaration(" ".join(piece.split())[:_MAX_CHARACTERS])
         return style
 
-
-def _merged(earlier: dict[str, str], later: dict[str, str]) -> dict[str, str]:
-    """Return the later values, unless an earlier one hides, as it may be the one that wins."""
-    return earlier | {n: value for n, value in later.items() if (n, earlier.get(n)) not in _HIDES}
+    def _declaration(self, text: str) -> Ranked:
+        if text not in self._parsed:
+            try:
+                self._allowance.spend(characters=len(text))
+            except TooMuchStyleError:
+                return {(_HIDING_RANK, "display"): "none"}
+            self._parsed[text] = {
+                (_HIDING_RANK if (name, value) in _HIDES else important, name): value
+                for name, value, important in declarations.of_attribute(text, self._quirks)
+                if not name.startswith("--")
+            }
+        return self._parsed[text]
 
 
 def _keys(tag: str, attributes: dict[str, str | None]) -> list[str]:
     classes = [f".{name}" for name in (attributes.get("class") or "").lower().split()]
     return ["*", tag, *classes, f"#{attributes.get('id') or ''}".lower()]
-
-
-def _last_key(selector: str) -> str:
-    """Return the last id, class or tag of a selector, or "" if it depends on a state."""
-    plain = _ATTRIBUTE_TEST.sub("", selector)
-    return "" if ":" in plain else "".join(_SIMPLE.findall(plain)[-1:])
 
 
 def _rules(css: str) -> Iterator[tuple[str, str]]:
@@ -85,7 +120,7 @@ def _rules(css: str) -> Iterator[tuple[str, str]]:
     for text, brace in _BRACE.findall(css):
         if brace == "{":
             preludes.append(prelude := text.rpartition(";")[2].strip())
-            applies = prelude.startswith("@media") and media_applies(prelude[6:])
+            applies = prelude.lower().startswith("@media") and media_applies(prelude[6:])
             if skipped_from is None and prelude.startswith("@") and not applies:
                 skipped_from = len(preludes)
         elif preludes:

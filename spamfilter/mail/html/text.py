@@ -8,7 +8,7 @@ from urllib.parse import urljoin
 from spamfilter.mail.direction import END_OVERRIDE, LEFT_TO_RIGHT, RIGHT_TO_LEFT
 from spamfilter.mail.html.cascade import Allowance, Cascade, Style, TooMuchStyleError
 from spamfilter.mail.html.complexity import BLOCKS, is_too_nested
-from spamfilter.mail.html.elements import unpainted
+from spamfilter.mail.html.elements import space_svg_texts, unpainted
 from spamfilter.mail.html.rough_cascade import RoughCascade
 from spamfilter.mail.html.simplify import simplified
 from spamfilter.mail.html.visibility import Look, look_of, look_of_page
@@ -38,6 +38,7 @@ class HtmlReader:
     links: list[Link] = field(default_factory=list)
     limits_passed: set[str] = field(default_factory=set)
     _allowance: Allowance = field(default_factory=Allowance)
+    _rough_allowance: Allowance = field(default_factory=Allowance)
     _tags_left: int = MAX_HTML_TAGS  # of all its pages together
 
     def read(self, html: str) -> str:
@@ -51,6 +52,7 @@ class HtmlReader:
             tags = html.count("<")
         self._tags_left -= tags
         tree, hidden, links = LexborHTMLParser(html), len(self.hidden), len(self.links)
+        space_svg_texts(tree)
         unseen = unpainted(tree)
         try:
             cascade = Cascade(tree, html, look.quirks, self._allowance)
@@ -59,7 +61,8 @@ class HtmlReader:
         except (TooMuchStyleError, RecursionError, ValueError):
             self.limits_passed.add("css")
             del self.hidden[hidden:], self.links[links:]
-            text = self._walk(tree.root, look, RoughCascade(tree).style_of, unseen)
+            rough = RoughCascade(tree, html, look.quirks, self._rough_allowance)
+            text = self._walk(tree.root, look, rough.style_of, unseen)
         if base := tree.css_first("base[href]"):
             address = base.attributes["href"] or ""
             self.links[links:] = [_based_on(address, link) for link in self.links[links:]]
