@@ -3,32 +3,38 @@
 It imports nothing from spamfilter, so that it starts quickly.
 """
 
+import faulthandler
 import io
 import json
+import posixpath
 import re
 import signal
 import sys
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
-from ctypes import c_uint, create_string_buffer
+from ctypes import c_int, c_uint, create_string_buffer
 from itertools import islice
 from typing import Any
-from xml.etree.ElementTree import Element, XMLPullParser, fromstring
+from xml.etree.ElementTree import Element, XMLPullParser
 
 MAX_PAGES = 3
 MAX_CHARACTERS = 20_000  # of a PDF's page, seen or not
+MAX_SHAPES = 1000  # of a PDF's page, that are searched for one behind white letters
 MAX_XML_BYTES = 1_000_000
+MAX_HEADERS = 6  # and footers, of a Word file
 MAX_LINKS = 100
 MAX_SECONDS = 1.0  # of processor time, so that a busy machine reads what an idle one does
+MAX_CLOCK_SECONDS = 30  # for a wait, and for systems that cannot limit processor time
 MAX_MEMORY_BYTES = 400 * 2**20
 
 MIN_POINTS = 2  # Smaller letters cannot be read.
 MIN_WHITE = 0xF0  # in each channel
 
-_W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+_WHITE = re.compile("(?i)(?:f.){3}")
 _OLE = bytes.fromhex("d0cf11e0a1b11ae1")
 
+Box = tuple[float, float, float, float]  # left, bottom, right and top
 Contents = tuple[str, list[str], str]  # the text, the links, and why it was not read if it was not
 
 
@@ -51,25 +57,46 @@ def read_pdf(data: bytes) -> Contents:
 
 
 def _visible_letters(pdfium: Any, page: Any) -> Iterator[str]:
-    """Yield a page's letters, without those that are white, unpainted, tiny or off the page."""
-    text, (left, bottom, right, top) = page.get_textpage(), page.get_bbox()
+    """Yield a page's letters, except those that are white on white, unpainted, tiny or off it."""
+    text, whole = page.get_textpage(), page.get_bbox()
+    backdrops = list(_backdrops(pdfium, page))
     red, green, blue, alpha = colour = [c_uint() for _ in range(4)]
+    unpainted = pdfium.FPDF_TEXTRENDERMODE_INVISIBLE, pdfium.FPDF_TEXTRENDERMODE_CLIP
     for place in range(min(text.count_chars(), MAX_CHARACTERS)):
         code = pdfium.FPDFText_GetUnicode(text, place)
         letter = chr(code) if code <= sys.maxunicode else " "
         if not letter.isspace():
-            x, y, far_x, far_y = text.get_charbox(place, loose=True)
+            left, bottom, right, top = box = text.get_charbox(place, loose=True)
             pdfium.FPDFText_GetFillColor(text, place, *colour)
+            is_white = min(red.value, green.value, blue.value) >= MIN_WHITE
             mode = pdfium.FPDFTextObj_GetTextRenderMode(pdfium.FPDFText_GetTextObject(text, place))
             if (
-                not (left < far_x and x < right and bottom < far_y and y < top)
-                or max(far_y - y, far_x - x) < MIN_POINTS
-                or min(red.value, green.value, blue.value, 255) >= MIN_WHITE
+                not _overlap(box, whole)
+                or max(top - bottom, right - left) < MIN_POINTS
+                or (is_white and not any(_overlap(box, each) for each in backdrops))
                 or alpha.value <= 255 - MIN_WHITE
-                or mode in (pdfium.FPDF_TEXTRENDERMODE_INVISIBLE, pdfium.FPDF_TEXTRENDERMODE_CLIP)
+                or mode in unpainted
             ):
                 continue
-        yield letter
+        yield "-\n" if letter == "\2" else letter  # PDFium's sign for a hyphen at a line's end
+
+
+def _backdrops(pdfium: Any, page: Any) -> Iterator[Box]:
+    """Yield the bounds of each picture and filled shape, on which white letters may be legible.
+
+    A shape's colour is no help, because PDFium gives that of a gradient as white.
+    """
+    is_filled = c_int()
+    for shape in islice(page.get_objects(), MAX_SHAPES):
+        if pdfium.FPDFPath_GetDrawMode(shape, is_filled, c_int()) and not is_filled:
+            continue
+        if shape.type not in (pdfium.FPDF_PAGEOBJ_TEXT, pdfium.FPDF_PAGEOBJ_FORM):
+            # A shape in a group is measured from the group's own corner.
+            yield page.get_bbox() if shape.level else shape.get_bounds()
+
+
+def _overlap(one: Box, other: Box) -> bool:
+    return one[0] < other[2] and other[0] < one[2] and one[1] < other[3] and other[1] < one[3]
 
 
 def _pdf_links(pdfium: Any, document: Any, page: Any) -> Iterator[str]:
@@ -89,29 +116,78 @@ def read_word(data: bytes) -> Contents:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if any(member.flag_bits & 1 for member in archive.infolist()):
             return "", [], "encrypted"
-        parser: Any = XMLPullParser()  # Unlike other parsers, it takes the start of a file.
-        parser.feed(archive.open("word/document.xml").read(MAX_XML_BYTES))
-        links = []
-        with suppress(KeyError):
-            listed = fromstring(archive.open("word/_rels/document.xml.rels").read(MAX_XML_BYTES))
-            links = [e.get("Target", "") for e in listed if e.get("TargetMode") == "External"]
-    pieces, fields = [], []
-    for _, element in parser.read_events():
-        if element.tag == f"{_W}p":
-            pieces.append("\n")
-        elif element.tag == f"{_W}r" and _is_visible(element):
-            shown = (e for e in element if e.tag.removeprefix(_W) in ("t", "tab", "br"))
-            pieces += (e.text or "" if e.tag == f"{_W}t" else " " for e in shown)
-        elif element.tag in (f"{_W}instrText", f"{_W}fldSimple"):
-            fields.append(element.get(f"{_W}instr") or element.text or "")
-    return "".join(pieces), links + re.findall(r'HYPERLINK\s+"([^"]+)"', "".join(fields)), ""
+        main = [*_related(archive, "", "/officeDocument"), "word/document.xml"][0]
+        headers = _related(archive, main, "/header", "/footer")[:MAX_HEADERS]
+        pieces: list[str] = []
+        links: list[str] = []
+        for name in (main, *headers):
+            root = _start_of_xml(archive, name, MAX_XML_BYTES // (1 if name == main else 10))
+            pieces += _visible_text(root, _is_coloured(root.find("{*}background"), "color"))
+            listed = _relationships(archive, name)
+            links += [e.get("Target", "") for e in listed if e.get("TargetMode") == "External"]
+            fields = [e.text or "" for e in root.iterfind(".//{*}instrText")]
+            fields += [_value(e, "instr") for e in root.iterfind(".//{*}fldSimple")]
+            links += re.findall(r'HYPERLINK\s+"([^"]+)"', "".join(fields))
+    return "".join(pieces), links, ""
 
 
-def _is_visible(run: Element) -> bool:
-    look = {e.tag.removeprefix(_W): e.get(f"{_W}val", "") for e in run.iterfind(f"{_W}rPr/*")}
+def _start_of_xml(archive: zipfile.ZipFile, name: str, length: int) -> Element:
+    parser: Any = XMLPullParser(["start"])  # Unlike other parsers, it takes the start of a file.
+    parser.feed(archive.open(name).read(length))
+    elements: list[Element] = [element for _, element in parser.read_events()]
+    return elements[0]
+
+
+def _relationships(archive: zipfile.ZipFile, name: str) -> list[Element]:
+    """Return the links and other parts that a part refers to. The name "" is the whole file's."""
+    folder, file = posixpath.split(name)
+    try:
+        return list(_start_of_xml(archive, posixpath.join(folder, "_rels", f"{file}.rels"), 10**5))
+    except KeyError:
+        return []
+
+
+def _related(archive: zipfile.ZipFile, name: str, *types: str) -> list[str]:
+    """Return the names of the parts of these types that a part refers to."""
+    listed = (e for e in _relationships(archive, name) if e.get("Type", "").endswith(types))
+    paths = (posixpath.join(posixpath.dirname(name), e.get("Target", "")) for e in listed)
+    names = set(archive.namelist())
+    return [path for each in paths if (path := posixpath.normpath(each).lstrip("/")) in names]
+
+
+def _visible_text(element: Element, on_colour: bool) -> Iterator[str]:
+    """Yield the text in an element. White letters can be read only on a colour."""
+    tag = _local(element.tag)
+    on_colour |= tag == "txbxContent" or _is_coloured(
+        element.find(f"{{*}}{tag}Pr/{{*}}shd"), "fill"
+    )
+    # A fallback repeats a text box for older programs.
+    if tag in ("Fallback", "moveFrom") or (tag == "r" and _is_hidden(element, on_colour)):
+        return
+    yield element.text or "" if tag == "t" else {"p": "\n", "br": "\n", "tab": " "}.get(tag, "")
+    for child in element:
+        yield from _visible_text(child, on_colour)
+
+
+def _is_hidden(run: Element, on_colour: bool) -> bool:
+    look = {_local(e.tag): _value(e, "val") for e in run.iterfind("{*}rPr/*")}
     is_tiny = look.get("sz", "").isdecimal() and int(look["sz"]) <= 2 * MIN_POINTS  # half points
-    is_white = re.fullmatch("(?i)(?:f.){3}", look.get("color", ""))
-    return not (is_tiny or is_white or look.get("vanish", "0") not in ("0", "false", "off"))
+    is_white = _WHITE.fullmatch(look.get("color", "")) and not (on_colour or "highlight" in look)
+    return bool(is_tiny or is_white or look.get("vanish", "0") not in ("0", "false", "off"))
+
+
+def _is_coloured(element: Element | None, attribute: str) -> bool:
+    colour = "" if element is None else _value(element, attribute)
+    return colour not in ("", "auto") and not _WHITE.fullmatch(colour)
+
+
+def _value(element: Element, attribute: str) -> str:
+    return next((value for name, value in element.items() if _local(name) == attribute), "")
+
+
+def _local(name: str) -> str:
+    """Return a name without its namespace, which differs between Word's two formats."""
+    return name.rpartition("}")[2]
 
 
 def main() -> None:
@@ -127,6 +203,7 @@ def main() -> None:
         data = sys.stdin.buffer.read(int(size))
         if kind == b"pdf":
             import pypdfium2  # noqa: F401  Loading it is not the file's time.
+        faulthandler.dump_traceback_later(MAX_CLOCK_SECONDS, exit=True)
         if sys.platform != "win32":
             signal.setitimer(signal.ITIMER_PROF, MAX_SECONDS)  # This signal ends the process.
         try:
@@ -137,6 +214,7 @@ def main() -> None:
             text, links, problem = "", [], "damaged"
         if sys.platform != "win32":
             signal.setitimer(signal.ITIMER_PROF, 0)
+        faulthandler.cancel_dump_traceback_later()
         print(json.dumps([text, links[:MAX_LINKS], problem]), flush=True)
 
 

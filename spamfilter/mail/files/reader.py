@@ -30,6 +30,8 @@ _NOT_PROSE = ("text/rtf", "text/vcard", "text/x-vcard")
 _REDIRECT = re.compile(
     r"""(?:url ?= ?["']?|location[.\w]{0,10} ?[=(] ?["'`])(https?://[^\s"'`<>]{1,500})""", re.I
 )
+# A picture that is written into a page, or a run of blanks, must not push its text past the limit.
+_FILLER = re.compile(rb";base64,[A-Za-z0-9+/=]{100,}+|\s(?<!\s\s)\s{100,}+")
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
@@ -73,7 +75,7 @@ def _read(attachment: Attachment, kind: str, page: HtmlReader) -> File:
 
         text, urls, problem = read_document(kind, attachment.content())
         return File(attachment, text, [Link(_NOT_TEXT.sub("", url), "") for url in urls], problem)
-    data = attachment.content(limits.MAX_FILE_BYTES)
+    data = _FILLER.sub(b" ", attachment.content(limits.MAX_SOURCE_BYTES))[: limits.MAX_FILE_BYTES]
     content = decode_text(data, attachment.charset or declared_charset(data))
     texts = [(content, kind == "html")]
     if kind == "calendar":
