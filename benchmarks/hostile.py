@@ -100,7 +100,7 @@ def attached(name: str, content: Shape, copies: int = 1) -> Shape:
         b"--b\nContent-Type: a/b; name=%b\nContent-Transfer-Encoding: base64\n\n" % name.encode()
     )
     return lambda size: (
-        MIXED + (start + base64.encodebytes(content(min(size // 5, 10**7)))) * copies
+        MIXED + (start + base64.encodebytes(content(min(size // 6, 10**7)))) * copies
     )
 
 

@@ -15,7 +15,7 @@ from spamfilter.bayes.lift import MAIL_STRUCTURE
 from spamfilter.bayes.runs import run_sums
 from spamfilter.bayes.scoring import part_sizes
 
-MAX_LIKENESS = 64.0  # to ordinary good mail, of a message that may be junked
+MAX_LIKENESS = 54.0  # to ordinary good mail, of a message that may be junked
 MAX_LIKENESS_OF_TEXT = 96.0  # as a bare text has no header that could give a spam away
 UNSURE_SCORE = 4.0  # just below the default cut-off for spam
 # The owner's own servers are in every header, and lean a little one way or the other.

@@ -21,10 +21,10 @@ from xml.etree.ElementTree import Element, XMLPullParser
 MAX_PAGES = 3
 MAX_CHARACTERS = 20_000  # of a PDF's page, seen or not
 MAX_SHAPES = 1000  # of a PDF's page, that are searched for one behind white letters
-MAX_XML_BYTES = 1_000_000
+MAX_XML_BYTES = 400_000
 MAX_HEADERS = 6  # and footers, of a Word file
 MAX_LINKS = 100
-MAX_SECONDS = 1.0  # of processor time, so that a busy machine reads what an idle one does
+MAX_SECONDS = 0.8  # of processor time, so that a busy machine reads what an idle one does
 MAX_CLOCK_SECONDS = 30  # for a wait, and for systems that cannot limit processor time
 MAX_MEMORY_BYTES = 400 * 2**20
 
