@@ -135,6 +135,7 @@ def _tokens(message: Message, tokenizer: Tokenizer) -> TokenCounts:
 
 
 def _heading(raw: bytes, message: Message) -> Heading:
+    text = message.text or message.attached.text
     return Heading(
         identity_of(raw),
         message.arrived,
@@ -142,9 +143,7 @@ def _heading(raw: bytes, message: Message) -> Heading:
         message.sender[:HEADING_LENGTH],
         message.sender_address[:HEADING_LENGTH],
         message.subject[:HEADING_LENGTH],
-        " ".join((message.text or message.attached.text)[: 4 * SNIPPET_LENGTH].split())[
-            :SNIPPET_LENGTH
-        ],
+        " ".join(text[: 4 * SNIPPET_LENGTH].split())[:SNIPPET_LENGTH],
         recipients_in(message.fields),
         header_id_in(message.fields),
     )

@@ -10,6 +10,12 @@ SURE_SCORE = 2.0  # The body leans clearly to one side beyond this.
 MIN_OWN_WORDS = 30  # A shorter body is only a covering note.
 
 
+def has_attached(vector: Vector) -> bool:
+    """Return whether some of a message's tokens come only from the text of its attachments."""
+    _, _, _, start, stop = vector.layout
+    return start < stop
+
+
 def without_attached(vector: Vector) -> tuple[Vector, Numbers]:
     """Return a message without the tokens that only its attachments hold, and those that stay."""
     own, other, header, start, stop = vector.layout

@@ -179,6 +179,10 @@ class Mailbox:
                 deliveries.save(tx, self.id, pending)
                 mailboxes.change(tx, self.id, moving=moving)
 
+    def note_labels(self, tx: Transaction, action_id: int | None, folder: str, count: int) -> None:
+        """Add to an action in the history how many labels one of this mailbox's folders gave."""
+        actions.add(tx, action_id, self.record_in(tx).name, {("", folder): count})
+
     def note_fault(self, sentence: str) -> None:
         """Show this error in its status until a sync succeeds."""
         with suppress(SpamFilterError):  # the fault may be the store's

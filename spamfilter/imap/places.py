@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from spamfilter.errors import SpamFilterError
-from spamfilter.importers.folder_names import Role, role_of, role_of_name
+from spamfilter.importers.folder_names import NOT_KEPT, Role, role_of, role_of_name
 from spamfilter.store.imap.mailboxes import MailboxRecord
 
 # Places. ALL is Gmail's stand-in for an Archive, which shows the mail of other folders too.
@@ -25,7 +25,6 @@ _FLAGS = {
     b"\\flagged": Role.OTHER,  # Flagged and Important show mail that lies elsewhere.
     b"\\important": Role.OTHER,
 }
-_NOT_KEPT = (Role.SENT, Role.DRAFTS, Role.TRASH, Role.JUNK, Role.UNCLEAR)
 _FOR_GOOD_MAIL = (Role.OWN, Role.INBOX, Role.ARCHIVE)
 
 
@@ -125,13 +124,13 @@ def map_folders(listing: Listing, choices: Choices, shared: tuple[str, ...] = ()
         if folder not in junk
     }
     unsure = [f for f in folders if f.name == named_folders.get(UNSURE) and f not in junk]
-    aside = {folder.path for folder in folders if folder.flagged in _NOT_KEPT}
+    aside = {folder.path for folder in folders if folder.flagged in NOT_KEPT}
     aside |= {folder.path for folder in junk + unsure}
     not_kept = [
         folder.name
         for folder in folders
         if folder in unsure or folder.name not in places
-        if role_of(folder.path) in _NOT_KEPT or any(folder.path[: len(p)] == p for p in aside)
+        if role_of(folder.path) in NOT_KEPT or any(folder.path[: len(p)] == p for p in aside)
     ]
     own = {
         folder.name: OWN

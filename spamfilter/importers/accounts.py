@@ -8,7 +8,14 @@ from itertools import takewhile
 from spamfilter.errors import Option
 from spamfilter.importers.entries import Entry, LeftOut, Mail, Skipped
 from spamfilter.importers.file import File
-from spamfilter.importers.folder_names import LEFT_OUT, Role, decoded, role_of, role_of_name
+from spamfilter.importers.folder_names import (
+    LEFT_OUT,
+    NOT_KEPT,
+    Role,
+    decoded,
+    role_of,
+    role_of_name,
+)
 from spamfilter.importers.kinds import Kind, in_maildir
 from spamfilter.importers.messages import read_file
 from spamfilter.mail import identity_of
@@ -29,7 +36,6 @@ _STAMP = (
 _OUTRANK_GMAIL_LABELS = (Role.JUNK, Role.TRASH, Role.DRAFTS, Role.SENT)
 _MAILBOX_SUFFIX = re.compile(r"(?i)\.(sbd|mbox|imapmbox|mbx|mbs)$")
 _BELOW_A_ROOT = re.compile(r"(?i)(inbox|\[g(?:oogle )?mail\])([._-])(.+)")
-_NOT_KEPT = (Role.SENT, Role.DRAFTS, Role.TRASH, Role.JUNK, Role.UNCLEAR)
 
 
 @dataclass
@@ -68,7 +74,7 @@ class AccountFolders:
 
     def note_not_kept(self, kind: Kind, file: File) -> None:
         """Record a file's mail if it is sent, junked or deleted, as All Mail may show it too."""
-        if (role := role_of(self._shown(_folder(kind, file)))) in _NOT_KEPT:
+        if (role := role_of(self._shown(_folder(kind, file)))) in NOT_KEPT:
             for entry in read_file(file):
                 if isinstance(entry, Mail):
                     self.not_kept[_copy_key(entry)] = role

@@ -28,6 +28,8 @@ class Role(Enum):
 
 
 LEFT_OUT = (Role.TRASH, Role.DRAFTS, Role.OTHER, Role.SENT, Role.UNCLEAR)
+# Mail in such a folder is not archived, though a folder of all mail may show it too.
+NOT_KEPT = (Role.SENT, Role.DRAFTS, Role.TRASH, Role.JUNK, Role.UNCLEAR)
 
 _NAMES = {
     Role.JUNK: """junk, junk mail, junk e-mail, junk email, spam, bulk, bulk mail,

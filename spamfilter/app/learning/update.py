@@ -73,11 +73,8 @@ def update_model(
             model.count(vector, CLASSES[new], left_out=True)
         elif new and not counts_only and (new != record.label or record.doubtful):
             step, before = model.learn(vector, CLASSES[new], generation.alpha)
-            record = (
-                record._replace(rescued=True)
-                if not in_bulk and is_rescue(CLASSES[new], before)
-                else record
-            )
+            if not in_bulk and is_rescue(CLASSES[new], before):
+                record = record._replace(rescued=True)
         elif new:
             only_counted[new].append(vector)
         if record.label not in (None, new) and not record.doubtful:

@@ -88,9 +88,8 @@ class Resemblance(NamedTuple):
     """What likeness to a known sender means for one message."""
 
     impersonation: Impersonation | None = None
-    junked_copies: tuple[
-        int, ...
-    ] = ()  # It is genuine, and these spam messages imitate its sender.
+    # It is genuine, and these spam messages imitate its sender.
+    junked_copies: tuple[int, ...] = ()
     is_proven: bool = False  # Such a message is verified, and its address has good mail.
     is_copied: bool = False  # Those imitations hold most of its text; see copies.py.
 

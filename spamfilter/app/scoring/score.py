@@ -13,7 +13,7 @@ from spamfilter.app.scoring.sender_term import SenderTerm, SenderTerms
 from spamfilter.app.scoring.senders import STRANGER, Sender
 from spamfilter.app.scoring.verdicts import Result, decide, labels_needed
 from spamfilter.bayes.adaptive import log_ratios_in
-from spamfilter.bayes.attachments import attachment_terms, without_attached
+from spamfilter.bayes.attachments import attachment_terms, has_attached, without_attached
 from spamfilter.bayes.core import Floats, Ints, Numbers, sigmoid
 from spamfilter.bayes.counts import HAM, SPAM, Vector
 from spamfilter.bayes.lift import lift
@@ -168,7 +168,7 @@ def _ordinary(inputs: Inputs, so_far: "Scores") -> Term:
 
 
 def _attached(inputs: Inputs, so_far: "Scores") -> Term | None:
-    places = [at for at, vector in enumerate(inputs.vectors) if vector.layout[3] < vector.layout[4]]
+    places = [at for at, vector in enumerate(inputs.vectors) if has_attached(vector)]
     if not places:
         return None
     bodies, masks = zip(*(without_attached(inputs.vectors[at]) for at in places), strict=True)

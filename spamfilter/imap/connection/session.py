@@ -89,7 +89,7 @@ class ImapSession:
         listed = [flag for flag in self._selected.get(b"FLAGS", ()) if marked_as_junk([flag])]
         suspects = {uid for flag in listed for uid in self.search(_having(flag), lowest)}
         for flag in self._selected.get(b"FLAGS", ()) if suspects else ():
-            if not marked_as_junk([b"junk", flag]):
+            if not marked_as_junk([b"junk", flag]):  # This keyword overrules a junk mark.
                 suspects -= set(self.search(_having(flag), lowest))
         return Flags(
             set(self.search("ANSWERED", lowest)), set(self.search("FLAGGED", lowest)), suspects

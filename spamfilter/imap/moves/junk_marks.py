@@ -9,7 +9,7 @@ from collections.abc import Collection
 from spamfilter.app.learning.labels import Action, SourcedLabel, apply_labels
 from spamfilter.imap.connection.session import ImapSession
 from spamfilter.imap.mailboxes import Mailbox
-from spamfilter.store.imap import actions, deliveries, folders
+from spamfilter.store.imap import deliveries, folders
 from spamfilter.store.imap.folders import Folder
 from spamfilter.terms import Label, LabelSource
 
@@ -44,8 +44,7 @@ def learn_from_marks(
         for action, labels in ((by_person, sure), (inferred, unsure)):
             changed_before = action.changed
             apply_labels(tx, action, labels)
-            counts = {("", folder.name): action.changed - changed_before}
-            actions.add(tx, action.id, mailbox.record_in(tx).name, counts)
+            mailbox.note_labels(tx, action.id, folder.name, action.changed - changed_before)
         # The owner has left the mail where it is, so these labels move nothing.
         labelled = deliveries.matching(tx, mailbox.id, deliveries.of_messages(tx, sure))
         for delivery in labelled:

@@ -13,7 +13,7 @@ from spamfilter.imap.connection.session import Flags, ImapSession
 from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.imap.places import ALL, JUNK, FolderMap
 from spamfilter.store import history, messages
-from spamfilter.store.imap import actions, folders
+from spamfilter.store.imap import folders
 from spamfilter.store.imap.deliveries import CAME_STARRED, not_from
 from spamfilter.store.imap.folders import Copy, Folder
 from spamfilter.terms import Label, LabelSource
@@ -32,8 +32,8 @@ def learn_kept(
         ids = history.never_labelled(tx, stored.values())
     for page in batched(ids):
         with mailbox.write() as tx:
-            counts = {("", folder.name): len(kept.label_kept(tx, action, page))}
-            actions.add(tx, action.id, mailbox.record_in(tx).name, counts)
+            labelled = kept.label_kept(tx, action, page)
+            mailbox.note_labels(tx, action.id, folder.name, len(labelled))
 
 
 def really_filed(
@@ -59,20 +59,26 @@ def learn_folders(
     mailbox: Mailbox, action: Action, to_judge: Mapping[str, Folder], flags: dict[str, Flags]
 ) -> list[str]:
     """Label what the first sync has stored of these folders. Return those that are like Junk."""
+    ids: dict[str, list[int]] = {}
+    waiting: dict[str, list[int]] = {}
     with mailbox.account.read() as tx:
-        stored = {name: folders.stored_in(tx, folder) for name, folder in to_judge.items()}
-    ids, like_junk = {name: list(by_uid.values()) for name, by_uid in stored.items()}, []
+        for name, folder in to_judge.items():
+            stored = folders.stored_in(tx, folder)
+            unmarked = (key for uid, key in stored.items() if uid not in flags[name].junk)
+            # A first sync may last for days, and a folder with nothing to learn is not scored.
+            if unlabelled := history.never_labelled(tx, unmarked):
+                ids[name], waiting[name] = list(stored.values()), unlabelled
+    like_junk = []
     for name in kept.least_like_junk_first(mailbox.account, ids):
-        unmarked = (key for uid, key in stored[name].items() if uid not in flags[name].junk)
         with mailbox.account.read() as tx:
-            unlabelled = history.never_labelled(tx, unmarked)
-        if unlabelled and is_like_junk(mailbox, to_judge[name]):
+            unlabelled = history.never_labelled(tx, waiting[name])  # Another may hold them too.
+            is_spam = unlabelled and kept.is_like_junk(tx, ids[name])
+        if is_spam:
             like_junk.append(name)
         elif unlabelled:
             kept.learn_folder(mailbox.account, action, unlabelled)
             with mailbox.write() as tx:
-                counts = {("", name): len(unlabelled)}
-                actions.add(tx, action.id, mailbox.record_in(tx).name, counts)
+                mailbox.note_labels(tx, action.id, name, len(unlabelled))
     return like_junk
 
 
@@ -91,7 +97,7 @@ def forget_folder(mailbox: Mailbox, action: Action, folder: Folder) -> None:
                 if (state.label, state.label_source) == (Label.HAM, LabelSource.FOLDER)
             }
             apply_labels(tx, action, labels)
-            actions.add(tx, action.id, mailbox.record_in(tx).name, {("", folder.name): len(labels)})
+            mailbox.note_labels(tx, action.id, folder.name, len(labels))
 
 
 def is_like_junk(mailbox: Mailbox, folder: Folder) -> bool:

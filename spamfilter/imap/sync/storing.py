@@ -13,7 +13,7 @@ from spamfilter.imap.sync.wrappers import as_stored
 from spamfilter.importers import Mail
 from spamfilter.importers.accounts import marked_as_junk, stamped_as_spam
 from spamfilter.store import history, messages
-from spamfilter.store.imap import actions, deliveries, folders, mailboxes
+from spamfilter.store.imap import deliveries, folders, mailboxes
 from spamfilter.store.imap.deliveries import CHANGED, FOUND, Arrival
 from spamfilter.store.imap.folders import FIRST, NEW, Folder, QueuedCopy
 from spamfilter.terms import ActionKind, Label, LabelSource, now
@@ -125,8 +125,7 @@ def store_batch(
         first = [key for uid, key in keys.items() if queued[uid].queue == FIRST]
         deliveries.note_event(tx, mailbox.id, FOUND, first)
         folders.dequeue(tx, folder.id, keys)
-        labelled = action.changed - changed_before
-        actions.add(tx, action.id, record.name, {("", folder.name): labelled})
+        mailbox.note_labels(tx, action.id, folder.name, action.changed - changed_before)
     if new:
         record_synced(mailbox.account, new, in_junk=side == JUNK)
     return stored

@@ -81,7 +81,8 @@ def _children(element: "LexborNode") -> list["LexborNode"]:
 
 
 def _except(nodes: list["LexborNode"], spared: list["LexborNode"]) -> list["LexborNode"]:
-    return [node for node in nodes if node.mem_id not in {each.mem_id for each in spared}]
+    ids = {node.mem_id for node in spared}
+    return [node for node in nodes if node.mem_id not in ids]
 
 
 def _has_own_data(address: str | None) -> bool:

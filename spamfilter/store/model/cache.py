@@ -168,10 +168,8 @@ def add_tokens(tx: Transaction, keys: Array, texts: list[str], ranks: Array) -> 
             entry.copy.add(keys, ids)
             _cache_of(tx).keep_within_limit()
         if entry.fixed:
-            fixed_keys, fixed_ids = (
-                entry.fixed[0],
-                entry.fixed[1].copy(),
-            )  # Another thread may read.
+            fixed_keys, fixed_ids = entry.fixed
+            fixed_ids = fixed_ids.copy()  # Another thread may be reading them.
             places = fixed_keys.searchsorted(keys).clip(max=len(fixed_keys) - 1)
             is_fixed = fixed_keys[places] == keys
             fixed_ids[places[is_fixed]] = ids[is_fixed]
