@@ -165,6 +165,12 @@ PARSING = {
             "<p class=d>four<p class=e>five<p hidden>six"
         )
     ],
+    "mail.html.sheets": [
+        html(
+            "<style>.unused{color:white} .a,.other{display:none} .\\62{display:none}"
+            ".c{.d{color:red}display:none}</style><p class=a>one<p class=b>two<p class=c>three<p>four"
+        )
+    ],
     "mail.html.colours": [
         styled("color:#ededed", "color:#eaeaea", "color:oklab(0.99 0 0)", "color:hsl(0 0% 99%)"),
         styled("color:white;background:rgba(0,0,0,.01)", "color:white;background:rgba(0,0,0,.5)"),

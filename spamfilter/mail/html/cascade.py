@@ -1,17 +1,16 @@
 """Each element's style: from the browser's defaults, its attributes, style sheets and `style`."""
 
 import os
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from spamfilter.mail.html import declarations
 from spamfilter.mail.html.colours import from_attribute
 from spamfilter.mail.html.declarations import UNKNOWN, Declaration
-from spamfilter.mail.html.selectors import Selector, Specificity, picked, read_selectors
+from spamfilter.mail.html.selectors import Selector, Specificity, picked
+from spamfilter.mail.html.sheets import media_applies, rules_of
 from spamfilter.mail.limits import MAX_CSS_CHARACTERS, MAX_SELECTOR_STEPS
 
 if TYPE_CHECKING:
@@ -46,12 +45,6 @@ _HINTS = {
     "dir": ("direction", (), ""),
 }
 _STYLING_ATTRIBUTES = frozenset((*_HINTS, "style"))
-# Every screen is at least 199 pixels wide, so these media queries always hold.
-_EVERY_SCREEN = re.compile(r"(?:only)?(?:all|screen)?(?:(?:and)?\(min-width:1?\d?\d(?:px)?\))?")
-_NO_SCREEN = re.compile(r"(?:only)?(?:print|speech)(?:and.*)?|not(?:all|screen)")
-_CONDITIONAL = ("supports", "layer", "container", "scope")
-_EVERY_ELEMENT = Selector(((" ", "*"),), (999, 0, 0), exact=False)
-_MAX_CACHED_SHEET_CHARACTERS = 20_000
 
 
 class TooMuchStyleError(Exception):
@@ -70,12 +63,6 @@ class Allowance:
         self._characters -= characters
         if (steps and self._steps < 0) or (characters and self._characters < 0):
             raise TooMuchStyleError
-
-
-class _Rule(NamedTuple):
-    selectors: list[Selector]
-    declarations: tuple[Declaration, ...]
-    certain: bool  # it applies on every screen
 
 
 class _Match(NamedTuple):
@@ -107,7 +94,7 @@ class Cascade:
         if style:
             if style not in self._inline:
                 self._allowance.spend(characters=len(style))
-                self._inline[style] = declarations.of_attribute(style, self._quirks)
+                self._inline[style] = declarations.of_text(style, self._quirks)
             self._allowance.spend(len(self._inline[style]) // 4)
             inline = _Match((1000, 0, 0), self._inline[style], True)
             matches = [*matches, inline] if matches else [inline]
@@ -120,9 +107,10 @@ class Cascade:
             return
         certain = bool(applies) and (attributes.get("type") or "text/css").lower() == "text/css"
         self._allowance.spend(characters=len(css))
-        read = _sheet_rules if len(css) < _MAX_CACHED_SHEET_CHARACTERS else _sheet_rules.__wrapped__
-        for rule in read(css, self._quirks):
+        for rule in rules_of(css, self._finder.names, self._quirks):
             picks = list(map(self._finder.picked, rule.selectors))
+            if not any(picks):
+                continue
             # Browsers drop a whole rule for one selector that they cannot read.
             is_sure = certain and rule.certain and all(map(self._finder.is_exact, rule.selectors))
             for selector, elements in zip(rule.selectors, picks, strict=True):
@@ -139,6 +127,13 @@ class Finder:
         self._tree, self._allowance = tree, allowance
         self._tags, self._length = html.count("<"), len(html)
         self._found: dict[str, list[LexborNode] | None] = {}
+
+    @cached_property
+    def names(self) -> set[str]:
+        """The page's classes and ids, in lower case and as selectors spell them."""
+        classes = {node.attrs.get("class") or "" for node in self._tree.css("[class]")}
+        ids = {f"#{node.id}".lower() for node in self._tree.css("[id]")}
+        return ids.union(map(".".__add__, " ".join(classes).lower().split()))
 
     def picked(self, selector: Selector) -> set[int]:
         """Return the `mem_id` of each element that a selector picks."""
@@ -201,39 +196,3 @@ def _cascaded(hints: Style, matches: list[_Match]) -> Style:
                         style.clear()
                     style[name] = value if certain or style.get(name) == value else UNKNOWN
     return tuple(style.items())
-
-
-@lru_cache(maxsize=64)
-def _sheet_rules(css: str, quirks: bool) -> list[_Rule]:
-    from tinycss2 import parse_stylesheet
-
-    return list(_rules(parse_stylesheet(css, skip_comments=True), quirks, certain=True))
-
-
-def _rules(
-    nodes: Iterable[Any], quirks: bool, certain: bool, nested: bool = False
-) -> Iterator[_Rule]:
-    from tinycss2 import parse_blocks_contents, parse_rule_list, serialize
-
-    for node in nodes:
-        is_style_rule = node.type == "qualified-rule"
-        if is_style_rule or (nested and node.type == "at-rule" and node.content):
-            inside = parse_blocks_contents(node.content)
-            if found := declarations.of_block(inside, quirks):
-                # The elements that a nested rule picks are not worked out.
-                selectors = [_EVERY_ELEMENT] if nested else read_selectors(node.prelude)
-                yield _Rule(selectors, found, certain)
-            yield from _rules(inside, quirks, certain, nested=True)
-        elif node.type == "at-rule" and node.content:
-            is_media = node.lower_at_keyword == "media"
-            applies = media_applies(serialize(node.prelude)) if is_media else None
-            if applies is not False and (is_media or node.lower_at_keyword in _CONDITIONAL):
-                yield from _rules(parse_rule_list(node.content), quirks, certain and bool(applies))
-
-
-def media_applies(media: str) -> bool | None:
-    """Return whether a media query holds on a screen, or None if that depends on the screen."""
-    queries = "".join(media.lower().split()).split(",")
-    if any(map(_EVERY_SCREEN.fullmatch, queries)):
-        return True
-    return False if all(map(_NO_SCREEN.fullmatch, queries)) else None

@@ -36,7 +36,8 @@ _ATTRIBUTE = (
     rf"""(?:[{_SPACE}]*+=[{_SPACE}]*+(?:"[^"]*+"?|'[^']*+'?|[^{_SPACE}>]*+))?"""
 )
 ATTRIBUTE = re.compile(_ATTRIBUTE)
-_ATTRIBUTES = rf"(?>[{_SPACE}/]++|{_ATTRIBUTE})*+"
+# The first group only finds the usual spelling of attributes more quickly than the second would.
+_ATTRIBUTES = rf"""(?>[ ][a-z-]++="[^"]*+")*+(?>[{_SPACE}/]++|{_ATTRIBUTE})*+"""
 # Once begun, each branch matches up to the end of the input at worst, so none is ever retried.
 MARKUP = re.compile(
     rf"""<(?: !--(?:-?>|.*?(?:--!?>|\Z))

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import chain
 from typing import Any, NamedTuple
 
 from spamfilter.mail.html.colours import css_colour
@@ -57,8 +56,20 @@ _HASHLESS = re.compile(r"[0-9a-f]{3}|[0-9a-f]{6}")
 _MAX_VALUE_CHARACTERS = 120
 
 # Where every semicolon ends a declaration, each can be parsed once for all mail.
+_STRING = r""""[^";\\\n]*+"|'[^';\\\n]*+'"""
 _SPLITS_PLAINLY = re.compile(
-    r"""(?>[^"'(){}\[\]\\/]++|/(?!\*)|"[^";\\\n]*+"|'[^';\\\n]*+'|\([^;()"'\\*]*+\))*+"""
+    rf"""(?>[^"'(){{}}\[\]\\/]++|/(?!\*)|{_STRING}|\((?:{_STRING}|[^;()"'\\*]*+)\))*+"""
+)
+_THAT_MATTER = re.compile(
+    rf";[ \t\r\n\f]*+((?:--[^;:]*+|(?ai:{'|'.join(sorted(_NAMES))})[ \t\r\n\f]*+):[^;]*+)"
+)
+# Most values are a few keywords, colours and lengths, which need no parser to tell them apart.
+_PLAIN_WORD = re.compile(
+    r"rgba?\([\d., ]{1,40}\)|[a-z]{1,20}(?:-[a-z]{1,20}){0,2}|#[0-9a-f]{3,8}"
+    r"|-?(?:\d{0,5}\.)?\d{1,5}(?:px|pt|r?em|%)?"
+)
+_PLAIN_DECLARATION = re.compile(
+    rf"([a-z][a-z-]*) *:((?: *(?:{_PLAIN_WORD.pattern})(?![^ \r\n\t!])){{1,8}}) *(!important)?[ \r\n\t]*"
 )
 _MAX_CACHED_CHARACTERS = 1000
 
@@ -71,14 +82,14 @@ class Declaration(NamedTuple):
     important: bool = False
 
 
-def of_attribute(style: str, quirks: bool) -> tuple[Declaration, ...]:
-    """Return the declarations in a style attribute. `quirks` is for a page with no doctype."""
-    if len(style) > _MAX_CACHED_CHARACTERS:
-        return _parsed.__wrapped__(style, quirks)
-    if not _SPLITS_PLAINLY.fullmatch(style):
-        return _parsed(style, quirks)
-    pieces = (piece for piece in style.split(";") if matters(piece.partition(":")[0].strip()))
-    return tuple(chain.from_iterable(_parsed(piece.strip(), quirks) for piece in pieces))
+def of_text(text: str, quirks: bool) -> tuple[Declaration, ...]:
+    """Return the declarations in a style attribute or a rule. `quirks` is for no doctype."""
+    splits = _SPLITS_PLAINLY.fullmatch(text)
+    found: list[Declaration] = []
+    for piece in _THAT_MATTER.findall(f";{text}") if splits else [text]:
+        parse = _parsed if len(piece) <= _MAX_CACHED_CHARACTERS else _parsed.__wrapped__
+        found += parse(piece, quirks)
+    return tuple(found)
 
 
 def matters(name: str) -> bool:
@@ -88,6 +99,9 @@ def matters(name: str) -> bool:
 
 @lru_cache(maxsize=8192)
 def _parsed(style: str, quirks: bool) -> tuple[Declaration, ...]:
+    plain = style.isascii() and _PLAIN_DECLARATION.fullmatch(style.lower())
+    if plain and matters(plain[1]):
+        return tuple(_declared(plain[1], _PLAIN_WORD.findall(plain[2]), bool(plain[3]), quirks))
     from tinycss2 import parse_blocks_contents
 
     return of_block(parse_blocks_contents(style, skip_comments=True), quirks)
@@ -95,16 +109,19 @@ def _parsed(style: str, quirks: bool) -> tuple[Declaration, ...]:
 
 def of_block(nodes: Iterable[Any], quirks: bool) -> tuple[Declaration, ...]:
     """Return the valid declarations among tinycss2's nodes, in order."""
-    found = []
+    found: list[Declaration] = []
     for node in nodes:
         if node.type == "declaration" and matters(node.name):
-            is_variable = node.name.startswith("--")
-            name = node.name if is_variable else _ALIASES.get(node.lower_name, node.lower_name)
+            name = node.name if node.name.startswith("--") else node.lower_name
             words = [_text(token) for token in node.value if token.type != "whitespace"]
-            for longhand, value in _longhands(name, words) if words else ():
-                if valid := _valid(longhand, value, quirks):
-                    found.append(Declaration(longhand, valid, node.important))
+            found += _declared(name, words, node.important, quirks)
     return tuple(found)
+
+
+def _declared(name: str, words: list[str], important: bool, quirks: bool) -> Iterator[Declaration]:
+    for longhand, value in _longhands(_ALIASES.get(name, name), words) if words else ():
+        if valid := _valid(longhand, value, quirks):
+            yield Declaration(longhand, valid, important)
 
 
 def _text(token: Any) -> str:

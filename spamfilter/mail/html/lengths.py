@@ -1,5 +1,6 @@
 """CSS lengths and numbers, in pixels."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from math import isfinite
@@ -17,6 +18,7 @@ _PIXELS_PER = {
 }
 # These units follow the element's font or, with an "r" in front, the font of the whole page.
 _EMS_PER = {"em": 1, "ex": 0.5, "ch": 0.5, "cap": 0.7, "ic": 1, "lh": 1.2}
+_PIXELS = re.compile(r"([0-9]{1,9})(?:px)?")
 
 
 @lru_cache(maxsize=4096)
@@ -24,6 +26,8 @@ def pixels(
     value: str, em: float = 16, rem: float = 16, whole: float = WINDOW_PIXELS
 ) -> float | None:
     """Return a length or number, or None for any other value. `whole` is what 100% is."""
+    if plain := _PIXELS.fullmatch(value):  # most lengths in mail, and quick without the library
+        return float(plain[1])
     from tinycss2 import parse_one_component_value
 
     def of(token: Any) -> float:

@@ -18,9 +18,9 @@ from spamfilter.mail.html.cascade import (
     Style,
     TooMuchStyleError,
     hints_of,
-    media_applies,
 )
 from spamfilter.mail.html.selectors import read_selectors
+from spamfilter.mail.html.sheets import media_applies
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -102,7 +102,7 @@ class RoughCascade:
                 return {(_HIDING_RANK, "display"): "none"}
             self._parsed[text] = {
                 (_HIDING_RANK if (name, value) in _HIDES else important, name): value
-                for name, value, important in declarations.of_attribute(text, self._quirks)
+                for name, value, important in declarations.of_text(text, self._quirks)
                 if not name.startswith("--")
             }
         return self._parsed[text]

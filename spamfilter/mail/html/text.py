@@ -21,6 +21,10 @@ _NOT_TEXT = frozenset(("script", "style", "title", "template", "iframe", "nofram
 # No decoded text holds NUL, so it can mark line breaks while white space is collapsed.
 _BREAK = "\0"
 _MIN_TAGS = 100  # that each page may keep, however many the pages before it had
+_ADDRESSES = frozenset(("href", "src", "action", "xlink:href"))
+
+# An element's look, whether it hides text and breaks the line, and the direction overrides in it.
+_Styled = tuple[Look, bool, bool, str]
 
 
 class Link(NamedTuple):
@@ -75,43 +79,66 @@ class HtmlReader:
         style_of: Callable[..., Style],
         unseen: set[int],
     ) -> str:
+        """Return the text. An element's style is worked out only once some text depends on it.
+
+        Much of a mailing is pictures, spacers and the blanks between tags. None of those can change
+        a line that is still empty.
+        """
         # The walk keeps its own stack, because the tree's depth is only estimated beforehand.
-        parents: list[tuple[LexborNode, bool, Look, bool, str, int, str | None]] = []
+        parents: list[tuple[LexborNode, str, dict[str, str | None], str | None, int]] = []
+        styled: list[_Styled] = [(look, False, False, "")]  # the page, then the first parents
         pieces: list[str] = []
-        is_hidden, overrides = False, ""  # the direction overrides that are open
-        while node is not None or parents:
-            if node is None:
-                inner_overrides = overrides
-                node, breaks, look, is_hidden, overrides, first_piece, url = parents.pop()
-                if url and len(self.links) < MAX_LINKS:
-                    text = "".join(pieces[first_piece : first_piece + 50])
-                    self.links.append(Link(url, text and _lines(text[:500])))
-                if inner_overrides != overrides:
-                    pieces.append(END_OVERRIDE)
-                if breaks:
-                    pieces.append(_BREAK + overrides)
-            elif (tag := node.tag or "-") == "-text":
-                is_unseen = is_hidden or (unseen and node.mem_id in unseen)
-                (self.hidden if is_unseen else pieces).append(node.text_content or "")
-            elif tag[0] != "-" and tag not in ("head", "base"):
-                attributes = node.attributes
-                url = attributes.get("href") or attributes.get("src") or attributes.get("action")
-                url = url or attributes.get("xlink:href")
-                outer, was_hidden = look, is_hidden
-                if style := style_of(node, tag, attributes):
+        in_line = False  # The line has text, or an override is open.
+
+        def style_parents() -> _Styled:
+            nonlocal in_line
+            for element, tag, attributes, _, _ in parents[len(styled) - 1 :]:
+                look, is_hidden, _, overrides = styled[-1]
+                if style := () if look.removed else style_of(element, tag, attributes):
                     look, is_hidden = look_of(tag, style, look)
                 elif look.makes_blocks:
                     look = look._replace(makes_blocks=False)
-                if unseen and node.mem_id in unseen:
+                if unseen and element.mem_id in unseen:
                     look, is_hidden = look._replace(removed=True), True
                 # An element that is not laid out breaks no line, and so splits no word.
-                breaks = tag in BLOCKS and not look.removed
-                parents.append((node, breaks, outer, was_hidden, overrides, len(pieces), url))
-                if breaks:
+                if breaks := tag in BLOCKS and not look.removed:
                     pieces.append(_BREAK)
+                    in_line = bool(overrides)
                 if style and (look.right_to_left or overrides) and _overrides(style, look):
                     pieces.append(RIGHT_TO_LEFT if look.right_to_left else LEFT_TO_RIGHT)
-                    overrides += pieces[-1]
+                    overrides, in_line = overrides + pieces[-1], True
+                styled.append((look, is_hidden, breaks, overrides))
+            return styled[-1]
+
+        while node is not None or parents:
+            if node is None:
+                node, _, _, url, first_piece = parents.pop()
+                if url and len(self.links) < MAX_LINKS:
+                    text = "".join(pieces[first_piece : first_piece + 50])
+                    self.links.append(Link(url, text and _lines(text[:500])))
+                if len(styled) > len(parents) + 1:
+                    _, _, breaks, inner_overrides = styled.pop()
+                    if inner_overrides != (overrides := styled[-1][-1]):
+                        pieces.append(END_OVERRIDE)
+                    if breaks:
+                        pieces.append(_BREAK + overrides)
+                        in_line = bool(overrides)
+            elif (tag := node.tag or "-") == "-text":
+                text = node.text_content or ""
+                if in_line or not text.isspace():
+                    if style_parents()[1] or (unseen and node.mem_id in unseen):
+                        self.hidden.append(text)
+                    else:
+                        pieces.append(text)
+                        in_line = True
+            elif tag[0] != "-" and tag not in ("head", "base"):
+                attributes, url = node.attributes, None
+                if not _ADDRESSES.isdisjoint(attributes):
+                    url = attributes.get("href") or attributes.get("src")
+                    url = url or attributes.get("action") or attributes.get("xlink:href")
+                parents.append((node, tag, attributes, url, len(pieces)))
+                if in_line and tag in BLOCKS:
+                    style_parents()
                 node = None if tag in _NOT_TEXT else node.child
                 continue
             node = node.next
