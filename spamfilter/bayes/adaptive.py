@@ -35,6 +35,8 @@ MIN_LABELS_TO_DOUBT = 30
 MAX_IMBALANCE_SHRINK = 0.65
 ENOUGH_HAM = 400
 
+ROWS_AT_ONCE = 20_000  # so that they stay in the processor's cache
+
 
 class Adaptive(TextEngine):
     """Length-normalised Naive Bayes with an online logistic correction (see docs/model.md).
@@ -139,8 +141,9 @@ class Adaptive(TextEngine):
 
 def log_ratios_in(table: Floats, ids: Ints) -> Floats:
     """Return these tokens' log ratios, from the table of a Scorer with this engine."""
-    weighted_ratios, _, weights, _ = table.take(ids, axis=0).T
-    return np.asarray(weighted_ratios / np.maximum(weights, MIN_WEIGHT))
+    pieces = (ids[start : start + ROWS_AT_ONCE] for start in range(0, len(ids) + 1, ROWS_AT_ONCE))
+    columns = (table.take(piece, axis=0).T for piece in pieces)
+    return np.concatenate([ratios / np.maximum(mass, MIN_WEIGHT) for ratios, _, mass, _ in columns])
 
 
 def _weights(ratios: Floats) -> Floats:

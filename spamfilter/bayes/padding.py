@@ -1,11 +1,11 @@
 """See through good-looking text that a sender has put around a spam (see docs/model.md)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.bayes.core import Floats, Numbers
+from spamfilter.bayes.core import Floats, Ints, Numbers
 from spamfilter.bayes.counts import Vector
 from spamfilter.bayes.runs import max_subarrays, run_sums
 from spamfilter.bayes.scoring import SUMMED_AT_ONCE, PartSums, Scorer
@@ -34,13 +34,14 @@ class Padding(NamedTuple):
 
 
 def find_padding(
-    scorer: Scorer, vectors: Sequence[Vector], sums: PartSums, only_spam: Floats
+    scorer: Scorer, vectors: Sequence[Vector], sums: PartSums, only_spam: Callable[[Ints], Floats]
 ) -> Padding:
     """Look for padding in these messages, by a scorer with the adaptive engine.
 
     Much good mail has a passage that looks like spam. Padded spam also has a header that looks
     like spam, and other words that look very much like good mail. The contrast weighs all three.
-    A receipt can have all three too, but it has few of the tokens that `only_spam` counts.
+    A receipt can have all three too, but it has few of the tokens that `only_spam` counts for the
+    messages at some places.
     """
     if scorer.engine.class_sizes.min() < MIN_LABELS:
         return Padding(np.zeros(len(vectors)), *np.zeros((2, len(vectors)), bool))
@@ -54,9 +55,11 @@ def find_padding(
     header, rest = scorer.evidence(heading), scorer.evidence(sums.own_words - passage)
     contrast = unpadded + HEADER_WEIGHT * (header - rest) + (1 - HEADER_WEIGHT) * whole
     suspected = (unpadded > 0) & (rest < SUSPECT_REST) & (contrast > SUSPECT_CONTRAST)
-    contrast += ONLY_SPAM_WEIGHT * np.log1p(only_spam)
-    padded = suspected & (rest < PADDED_REST) & (contrast > PADDED_CONTRAST)
-    padded &= only_spam >= MIN_ONLY_SPAM
+    padded = suspected & (rest < PADDED_REST)
+    if len(places := np.flatnonzero(padded)):
+        counted = only_spam(places)
+        is_stark = contrast[places] + ONLY_SPAM_WEIGHT * np.log1p(counted) > PADDED_CONTRAST
+        padded[places] = is_stark & (counted >= MIN_ONLY_SPAM)
     discount = np.maximum(np.minimum(unpadded, MAX_PADDED_SCORE) - whole, 0)
     return Padding(np.where(padded, discount, 0), padded, suspected)
 

@@ -5,7 +5,7 @@ Without this, classifying or labelling one message takes 12% to 21% longer.
 """
 
 from collections import namedtuple
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -37,8 +37,11 @@ class CompiledStatement:
         values = _converted([given[name] for name in self._names], self._to_store)
         driver: Any = connection.connection.driver_connection
         rows: list[Any] = driver.execute(self._sql, values).fetchall()
-        if self._from_store:
-            rows = [_converted(list(row), self._from_store) for row in rows]
+        if self._from_store and rows:
+            columns: list[Iterable[Any]] = list(zip(*rows, strict=True))
+            for place, convert in self._from_store.items():
+                columns[place] = map(convert, columns[place])
+            rows = list(zip(*columns, strict=True))
         return list(map(self._row._make, rows)) if self._row._fields else rows
 
 

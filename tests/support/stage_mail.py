@@ -168,7 +168,8 @@ PARSING = {
     "mail.html.sheets": [
         html(
             "<style>.unused{color:white} .a,.other{display:none} .\\62{display:none}"
-            ".c{.d{color:red}display:none}</style><p class=a>one<p class=b>two<p class=c>three<p>four"
+            ".c{.d{color:red}display:none}</style>"
+            "<p class=a>one<p class=b>two<p class=c>three<p>four"
         )
     ],
     "mail.html.colours": [

@@ -65,7 +65,7 @@ class RawMail:
         found = resemblances_of(owner, its_claims, self._senders)
         self._resemblances = with_copied_text(tx, generation.fingerprint, found, by_id)
         keys = [np.frombuffer(message.keys, np.int64) for message in tokens]
-        self._ordinary = list(map(ordinary_counts(generation.stemming).by_key, keys))
+        self._ordinary = lambda place: ordinary_counts(generation.stemming).by_key(keys[place])
         site = SiteSlice.by_key(tx, keys)
         self._site = site.opinion(keys) if site else None
 
@@ -144,9 +144,9 @@ def score_stored(
         ordinary = ordinary_counts(generation.stemming).by_id(tx)
     its_claims = claims.of(tx, stored[0])
     senders = senders_of(tx, its_claims, terms_only=True)
-    held_by, opinion = list(map(ordinary.take, ids)), site.opinion(ids) if site else None
+    opinion, none = site.opinion(ids) if site else None, [NO_RESEMBLANCE] * len(rows)
     scores = score(
-        Inputs(settings, scorer, by_row, held_by, senders, [NO_RESEMBLANCE] * len(rows), opinion)
+        Inputs(settings, scorer, by_row, lambda at: ordinary.take(ids[at]), senders, none, opinion)
     )
     not_spam = {
         c

@@ -49,7 +49,8 @@ class Inputs:
     settings: Settings
     scorer: Scorer
     vectors: Sequence[Vector]
-    ordinary: Sequence[Ints]  # for each token of each vector, the ordinary messages that hold it
+    # For the vector at a place, the number of ordinary messages that hold each of its tokens.
+    ordinary: Callable[[int], Ints]
     senders: Sequence[Sender]
     resemblances: Sequence[Resemblance]
     site: SiteOpinion | None  # if the site model has a part in this account's scores
@@ -60,24 +61,29 @@ class Inputs:
     ) -> Self:
         """Return the inputs for a model in memory, which knows no sender and has no site."""
         strangers = [STRANGER] * len(vectors), [NO_RESEMBLANCE] * len(vectors)
-        return cls(settings, scorer, vectors, ordinary, *strangers, None)
+        return cls(settings, scorer, vectors, ordinary.__getitem__, *strangers, None)
 
     @cached_property
     def sums(self) -> PartSums:
         """The sums over each part of each message."""
         return self.scorer.part_sums(self.vectors)
 
-    @cached_property
-    def comparison(self) -> Comparison:
-        """How each message compares with ordinary good mail, and with own or the site's spam."""
-        ratios = log_ratios_in(self.scorer.table, np.concatenate([v.ids for v in self.vectors]))
-        ratios = np.maximum(ratios, self.site.ratios) if self.site else ratios
-        return compare(self.vectors, np.concatenate(self.ordinary), ratios)
+    def comparison(self, places: Ints) -> Comparison:
+        """Return how these messages compare with ordinary good mail, and with the known spam."""
+        vectors = [self.vectors[place] for place in places.tolist()]
+        ratios = log_ratios_in(self.scorer.table, np.concatenate([v.ids for v in vectors]))
+        if self.site:
+            is_wanted = np.isin(np.arange(len(self.vectors)), places)
+            of_tokens = is_wanted.repeat([len(vector.ids) for vector in self.vectors])
+            ratios = np.maximum(ratios, self.site.ratios[of_tokens])
+        return compare(vectors, np.concatenate(list(map(self.ordinary, places.tolist()))), ratios)
 
     @cached_property
     def padding(self) -> Padding:
         """What is made of each message's padding."""
-        return find_padding(self.scorer, self.vectors, self.sums, self.comparison.only_spam)
+        return find_padding(
+            self.scorer, self.vectors, self.sums, lambda places: self.comparison(places).only_spam
+        )
 
     @property
     def class_sizes(self) -> Numbers:
@@ -164,7 +170,10 @@ def _quoting(inputs: Inputs, so_far: "Scores") -> Term:
 
 def _ordinary(inputs: Inputs, so_far: "Scores") -> Term:
     spam = np.maximum(inputs.class_sizes[SPAM], inputs.site.spam_labels if inputs.site else 0)
-    return _lowering(inputs, so_far, ordinary_terms(so_far.log_odds, inputs.comparison, spam))
+    log_odds, amounts = so_far.log_odds, np.zeros(len(inputs.vectors))
+    if len(places := np.flatnonzero(log_odds > 0)):  # It never lowers a score to 0 or below.
+        amounts[places] = ordinary_terms(log_odds[places], inputs.comparison(places), spam)
+    return _lowering(inputs, so_far, amounts)
 
 
 def _attached(inputs: Inputs, so_far: "Scores") -> Term | None:
@@ -172,7 +181,7 @@ def _attached(inputs: Inputs, so_far: "Scores") -> Term | None:
     if not places:
         return None
     bodies, masks = zip(*(without_attached(inputs.vectors[at]) for at in places), strict=True)
-    ordinary = [inputs.ordinary[at][mask] for at, mask in zip(places, masks, strict=True)]
+    ordinary = [inputs.ordinary(at)[mask] for at, mask in zip(places, masks, strict=True)]
     body = score(Inputs.without_store(inputs.settings, inputs.scorer, bodies, ordinary)).log_odds
     own_words = np.array([vector.layout[0] for vector in bodies])
     amounts = np.zeros(len(inputs.vectors))

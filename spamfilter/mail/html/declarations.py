@@ -69,7 +69,8 @@ _PLAIN_WORD = re.compile(
     r"|-?(?:\d{0,5}\.)?\d{1,5}(?:px|pt|r?em|%)?"
 )
 _PLAIN_DECLARATION = re.compile(
-    rf"([a-z][a-z-]*) *:((?: *(?:{_PLAIN_WORD.pattern})(?![^ \r\n\t!])){{1,8}}) *(!important)?[ \r\n\t]*"
+    rf"([a-z][a-z-]*) *:((?: *(?:{_PLAIN_WORD.pattern})(?![^ \r\n\t!])){{1,8}})"
+    r" *(!important)?[ \r\n\t]*"
 )
 _MAX_CACHED_CHARACTERS = 1000
 

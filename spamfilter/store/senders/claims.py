@@ -60,7 +60,7 @@ def add(tx: Transaction, by_message: Mapping[int, SenderClaim]) -> None:
 def of(tx: Transaction, message_ids: Sequence[int]) -> list[SenderClaim]:
     """Return these messages' claims, in order. A message that is not stored claims nothing."""
     rows = rows_among(tx, _CLAIMS, claims.c.message_id, message_ids) if message_ids else ()
-    found = {key: SenderClaim(*claim) for key, *claim in rows}
+    found = {row[0]: SenderClaim._make(row[1:]) for row in rows}
     nothing = SenderClaim("", "", "")
     return [found.get(key, nothing) for key in message_ids]
 
