@@ -9,7 +9,8 @@ from tests.support.forms import upload_mail
 from tests.support.lab_tables import text_of, upload
 from tests.support.made_up import message
 
-CYRILLIC = "label,text\nspam,Выиграйте миллион сейчас\nham,Увидимся завтра утром\n".encode("cp1251")
+# Without its byte order mark, UTF-16 is not detected.
+UNMARKED = "label,text\nspam,Gewinnen Sie fünf Autos\nham,Bis später\n".encode("utf-16-le")
 AMBIGUOUS = b"x;kind\n" + b"1,234;a\n2,345;b\n" * 4
 MAILBOX = b"From desk@example.org Mon Mar  3 09:00:00 2025\n" + message("ham", 1)
 
@@ -21,9 +22,9 @@ def test_the_command_line_names_every_option():
 @pytest.mark.parametrize(
     ("command", "content", "remedy"),
     [
-        (["train"], CYRILLIC, "UTF-8, or name its encoding with --encoding, such as"),
-        (["import"], CYRILLIC, "UTF-8, or name its encoding with --encoding, such as"),
-        (["train", "--ham", "-"], CYRILLIC, "with --encoding, such as"),
+        (["train"], UNMARKED, "UTF-8, or name its encoding with --encoding, such as"),
+        (["import"], UNMARKED, "UTF-8, or name its encoding with --encoding, such as"),
+        (["train", "--ham", "-"], UNMARKED, "with --encoding, such as"),
         (["gaussian"], AMBIGUOUS, "mark: on the command line, --decimal point or --decimal comma."),
     ],
     ids=["error", "skipped", "error with a hint", "gaussian"],
@@ -50,7 +51,7 @@ def test_a_folder_that_is_left_out_names_the_form_too(client):
 
 
 def test_the_gaussian_tab_names_only_the_fields_that_it_has(client):
-    refusal = text_of(upload(client, "table", b"\x98\x81" + CYRILLIC), ".banners .error")
-    assert refusal.endswith("Western encoding. Save it as UTF-8.")
+    refusal = text_of(upload(client, "table", UNMARKED), ".banners .error")
+    assert refusal.endswith("usual encoding. Save it as UTF-8.")
     problem = text_of(upload(client, "table", AMBIGUOUS), ".notice.error")
     assert problem.endswith("Choose the decimal mark: “Point” or “Comma”.")

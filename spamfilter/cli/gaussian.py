@@ -52,7 +52,7 @@ from spamfilter.tables.numbers import MARKS, parse_number
     type=click.Choice(MARKS),
     help="How to read 1.234 and 1,234, if the file is unclear.",
 )
-@click.option("--encoding", metavar="NAME", help="The file's encoding, if not Unicode or Western.")
+@click.option("--encoding", metavar="NAME", help="The file's encoding, if it is misread.")
 @json_option
 def gaussian(
     file: str | None,

@@ -7,11 +7,16 @@ from functools import lru_cache
 
 import webencodings
 
+# What the detector chooses from, besides Unicode. With the charsets of DOS and the old Mac as
+# well, it misreads a third of short English tables that hold a few signs such as "£".
+_LEGACY_CODECS = (
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp1258"),
+    *("cp866", "cp874", "iso8859-2", "iso8859-7", "koi8-r", "koi8-u"),
+    *("big5hkscs", "cp932", "cp949", "euc_jis_2004", "gb18030", "iso2022_jp_2", "iso2022_jp_ext"),
+)
 # Labels that mail programs read and browsers do not, or read more widely than Python does.
 _MAIL_CODECS = {
-    "cp874": "cp874",
-    "cp932": "cp932",
-    "cp949": "cp949",
+    **{codec: codec for codec in _LEGACY_CODECS},
     "gb2312": "gb18030",
     "gbk": "gb18030",
     "hz-gb-2312": "hz",
@@ -42,19 +47,46 @@ def decode_text(data: bytes, label: str = "") -> str:
     """Read bytes under a charset label, or as `charset_of` has it."""
     if label in _LIKE_ASCII and data.isascii() and b"\x1b" not in data:
         return data.decode().replace("\0", "")
-    text: str = webencodings.decode(data, _encoding(charset_of(data, label)) or "utf-8")[0]
+    return _decode(data, charset_of(data, label))
+
+
+def decode_runs(runs: list[tuple[str, bytes]]) -> str:
+    """Read a header's runs of bytes, each under its label, with at most one detection for all."""
+    undeclared = b" ".join(data for label, data in runs if _is_undeclared(data, label))
+    detected = detect_charset(undeclared) if undeclared else ""
+    return "".join(
+        _decode(data, detected) if _is_undeclared(data, label) else decode_text(data, label)
+        for label, data in runs
+    )
+
+
+def _decode(data: bytes, charset: str) -> str:
+    text: str = webencodings.decode(data, _encoding(charset) or "utf-8")[0]
     if not text.isascii():
         text = _SURROGATE.sub("\ufffd", text)
     return text.replace("\0", "")
 
 
 def charset_of(data: bytes, label: str) -> str:
-    """Return the label if it is known, or else the charset that Firefox's detector finds."""
-    if _encoding(label) or (data.isascii() and b"\x1b" not in data):  # ISO 2022 has escapes
-        return label
-    from chardetng_py import detect
+    """Return the label if it is known, or else the charset that is detected."""
+    return detect_charset(data) if _is_undeclared(data, label) else label
 
-    return str(detect(data, allow_utf8=True)).lower()
+
+def _is_undeclared(data: bytes, label: str) -> bool:
+    # ISO 2022 is ASCII with escapes.
+    return not _encoding(label) and (not data.isascii() or b"\x1b" in data)
+
+
+def detect_charset(data: bytes) -> str:
+    """Return Python's name for the likeliest charset of some text. For binary data it is UTF-8."""
+    import chardet  # It takes a tenth of a second to load, and most mail does not need it.
+
+    # Only a byte order mark selects "utf-16" or "utf-32", so stray NULs cannot disguise a text.
+    candidates = ("ascii", "utf-8", "utf-16", "utf-32", *_LEGACY_CODECS)
+    found = chardet.detect(
+        data, max_bytes=len(data) + 1, include_encodings=candidates, compat_names=False
+    )
+    return found["encoding"] or "utf-8"
 
 
 @lru_cache(maxsize=256)

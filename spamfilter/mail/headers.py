@@ -7,7 +7,7 @@ from itertools import groupby, islice
 from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
-from spamfilter.mail.encodings import decode_base64, decode_text
+from spamfilter.mail.encodings import decode_base64, decode_runs, decode_text
 from spamfilter.mail.limits import MAX_FIELD_BYTES, MAX_FIELDS
 
 Field = tuple[str, bytes]
@@ -116,10 +116,8 @@ def decode_header(value: bytes, charset: str = "") -> str:
     """Decode a raw value to one line. `charset` is for 8-bit bytes outside encoded words."""
     if b"=?" in value:
         # Adjacent encoded words are joined as bytes, since senders split characters across them.
-        text = "".join(
-            decode_text(b"".join(data for _, data in run), label)
-            for label, run in groupby(_encoded_pieces(value, charset), key=lambda piece: piece[0])
-        )
+        runs = groupby(_encoded_pieces(value, charset), key=lambda piece: piece[0])
+        text = decode_runs([(label, b"".join(data for _, data in run)) for label, run in runs])
     elif value.isascii() and b"\x1b" not in value:  # ISO 2022 is ASCII with escapes
         text = value.decode()
     else:

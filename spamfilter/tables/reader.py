@@ -1,14 +1,14 @@
 """CSV, TSV, Excel and JSON Lines, as people save them, read into a table of strings."""
 
+import codecs
 import json
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from charset_normalizer import CharsetMatch, from_bytes
-
 from spamfilter.errors import Option, SpamFilterError
+from spamfilter.mail.encodings import detect_charset
 from spamfilter.tables import delimited
 from spamfilter.tables.delimited import Cells
 from spamfilter.tables.formats import OLE_MAGIC, TableOptions
@@ -30,9 +30,8 @@ TOO_LARGE = (
     f"{MAX_TABLE_CELLS:,} cells or {MAX_TABLE_COLUMNS:,} columns. Split it into smaller files."
 )
 _NO_ROWS = "The table has no rows. Check that it was saved with its data."
-# With more candidates, short texts are misread. Any other encoding has to be named.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_WESTERN_LEAD = 0.1
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+_WORD = re.compile(rb'[A-Za-z\x80-\xff][^\s,;"]*')
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _JSON = re.compile(r"\s*+(?>(?://|#).*+\s*+)*+[{\[]")
 _CODE_FENCE = re.compile(r"\A\s*```\w*|```\s*\Z")
@@ -98,11 +97,9 @@ def read_table(data: bytes, name: str, encoding: str | None = None) -> "pd.DataF
 def load_table(data: bytes, options: TableOptions, *, measurements: bool = False) -> Table:
     """Return the header and rows of a workbook, JSON Lines or delimited text.
 
-    In a table of `measurements`, a cell that is stored as a number must keep its value, and a
-    wrong guess at the encoding spoils only names, so more encodings are tried.
+    In a table of `measurements`, a cell that is stored as a number must keep its value.
     """
     spell: Callable[[float], str] = unambiguous if measurements else json.dumps
-    candidates = [*_ENCODINGS, "cp1250", "cp1251"] if measurements else _ENCODINGS
     if len(data) > MAX_TABLE_BYTES:
         raise SpamFilterError(TOO_LARGE)
     if data.startswith((b"PK\x03\x04", OLE_MAGIC)):
@@ -110,7 +107,7 @@ def load_table(data: bytes, options: TableOptions, *, measurements: bool = False
 
         table = _from_rows(workbook_rows(data, spell), "", options)
     else:
-        text = _CODE_FENCE.sub("", decoded(data, options.encoding, candidates))
+        text = _CODE_FENCE.sub("", decoded(data, options.encoding))
         if max(text.count("\n"), text.count("\r")) > MAX_TABLE_CELLS:
             raise SpamFilterError(TOO_LARGE)
         table = _from_json(text, spell) or _from_rows(*delimited.split(text), options)
@@ -119,37 +116,32 @@ def load_table(data: bytes, options: TableOptions, *, measurements: bool = False
     return table
 
 
-def decoded(data: bytes, encoding: str | None, candidates: list[str] = _ENCODINGS) -> str:
-    """Return a text file's text, in the named encoding or else Unicode or a Western one."""
+def decoded(data: bytes, encoding: str | None) -> str:
+    """Return a text file's text, in the named encoding or else the detected one."""
     examples = "such as utf-8, latin-1, cp1251 or shift_jis"
-    if encoding:
-        try:
-            text = data.decode(encoding)
-        except (LookupError, ValueError) as error:
+    try:
+        text = data.decode(encoding or detect_charset(_distinct_words(data)))
+    except (LookupError, ValueError) as error:
+        if encoding:
             raise SpamFilterError(
                 f"It cannot be read as {encoding!r}. ",
                 ("Give ", Option.ENCODING, f" another name, {examples}."),
             ) from error
-    else:
-        matches = from_bytes(data, cp_isolation=candidates, preemptive_behaviour=False)
-        found = min(matches, key=_rank, default=None)
-        if found is None:
-            raise SpamFilterError(
-                "It is not text in Unicode or a Western encoding. Save it as UTF-8",
-                (", or name its encoding with ", Option.ENCODING, f", {examples}"),
-                ".",
-            )
-        text = str(found)
+        raise SpamFilterError(
+            "It is not text in any usual encoding. Save it as UTF-8",
+            (", or name its encoding with ", Option.ENCODING, f", {examples}"),
+            ".",
+        ) from error
     if len(_CONTROL.findall(text, 0, 4096)) > max(2, min(len(text), 4096) // 20):
         raise SpamFilterError("It is a binary file, not a table. Save it as CSV or Excel.")
     return text.lstrip("\ufeff").rstrip("\x1a").replace("\0", "")
 
 
-def _rank(match: CharsetMatch) -> tuple[bool, float]:
-    # The ranking by language can favour "Â£" over "£", but no text is valid UTF-8 by chance.
-    # Most Western text is also valid cp1250, so that must fit a language clearly better.
-    lead = match.coherence - _WESTERN_LEAD if match.encoding == "cp1250" else match.coherence
-    return match.encoding != "utf_8", match.chaos - lead
+def _distinct_words(data: bytes) -> bytes:
+    """Return each word once, since numbers and repeated cells would mislead the detector."""
+    if data.startswith(_WIDE_MARKS):  # UTF-16 and UTF-32 cannot be split at single bytes.
+        return data
+    return b" ".join(dict.fromkeys(word[0] for word in _WORD.finditer(data))) + b" "
 
 
 def _from_rows(rows: Iterable[Cells], separator: str, options: TableOptions) -> Table:

@@ -71,8 +71,6 @@ def test_the_archive_of_sample_formats_is_classified_but_for_its_licences(need_d
 
 def test_an_ambiguous_table_stops_train_until_flags_settle_it(make):
     path = make.file("a.csv", "тема,текст,вид\nс утра,вы выиграли,плохое\n".encode("cp1251"))
-    assert "--encoding" in run("train", path, status=1).stderr
-    flags = ["--encoding", "cp1251"]
-    assert "The columns are" in run("train", path, *flags, status=1).stderr
-    flags += ["--text-column", "текст", "--label-column", "3", "--spam-value", "плохое"]
+    assert "The columns are" in run("train", path, status=1).stderr
+    flags = ["--text-column", "текст", "--label-column", "3", "--spam-value", "плохое"]
     assert "1 spam and 0 ham" in run("train", path, *flags).stdout

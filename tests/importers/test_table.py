@@ -55,6 +55,25 @@ def test_a_table_as_people_save_it(rows, content):
     assert rows(content) == ROWS
 
 
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1252", "You have won £1000"),
+        ("cp1250", "Pożyczka bez zaświadczeń już dziś"),
+        ("cp1251", "Выиграйте миллион сейчас"),
+        ("cp1253", "Πάρτε φθηνό δάνειο σήμερα"),
+        ("cp932", "来週の会議の資料を送ります"),
+        ("gbk", "请尽快领取发票和代金券"),
+        ("utf-8", "£5"),
+        ("utf-16", "Выиграйте, 来週"),
+        ("utf-32", "Выиграйте, 来週"),
+    ],
+)
+def test_the_encoding_is_detected_however_late_it_shows(rows, encoding, text):
+    content = "label,text\n" + f"ham,{'See you at ten. ' * 100}\n" * 200 + f'spam,"{text}"\n'
+    assert rows(content.encode(encoding))[-1] == ("spam", text)
+
+
 def test_a_workbook_with_a_cover_sheet_a_title_and_a_margin(rows):
     table = [(None, text, int(label == "spam")) for label, text in ROWS]
     data = workbook(About=[["Notes"]], Data=[["March"], [], [None, "text", "spam"], *table])
@@ -107,10 +126,10 @@ def test_a_bad_row_is_named_even_if_it_is_the_first(rows):
             ("spam", "Win it now"),
         ),
         (
-            "label,text\nspam,Выиграйте миллион сейчас\nham,Увидимся завтра\n".encode("cp1251"),
+            "label,text\nspam,Fünf Autos für Sie\nham,Bis später\n".encode("utf-16-le"),
             "ENCODING",
-            {"encoding": "cp1251"},
-            ("spam", "Выиграйте миллион сейчас"),
+            {"encoding": "utf-16-le"},
+            ("spam", "Fünf Autos für Sie"),
         ),
     ],
 )

@@ -3,7 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from spamfilter.mail import from_text, parse
+from spamfilter.mail import encodings, from_text, parse
+from spamfilter.mail.headers import decode_header
 from tests.support.mime import html, mail, multipart, tokens
 
 
@@ -223,6 +224,8 @@ def test_arrival_is_the_topmost_received_else_the_date_and_never_in_the_future(r
         ("iso2022_jp", "来週の会議の資料を送ります"),
         ("cp949", "저금리 대출을 지금 바로 받으세요"),
         ("utf-8", "£5"),
+        ("cp1252", "Houses rise £1,100 a week"),
+        ("euc_jp", "来週の会議の資料を送ります"),
     ],
 )
 def test_text_with_no_known_charset_is_detected(codec, text, label):
@@ -231,3 +234,16 @@ def test_text_with_no_known_charset_is_detected(codec, text, label):
     assert (message.subject, message.text) == (text, text)
     assert parse(b"Subject: %b\n\nHello" % data).subject == text
     assert "charset:undeclared" in tokens(mail(data, content_type=f"text/plain{label}"))
+
+
+def test_the_undeclared_words_of_a_header_share_one_detection(monkeypatch):
+    seen = []
+    monkeypatch.setattr(encodings, "detect_charset", lambda data: seen.append(data) or "cp1251")
+    subject = b"=?x?q?=E4=E0_?= =?utf-8?q?=C3=A9?= or =?y?q?=ED=E5=F2?="
+    assert decode_header(subject) == "да é or нет"
+    assert len(seen) == 1
+
+
+@pytest.mark.parametrize("text", ["GIF89a Выиграйте миллион", "Выиграйте\x01\x02\x03 миллион"])
+def test_undeclared_utf_8_that_poses_as_a_binary_file_is_still_read(text):
+    assert "миллион" in parse(mail(text.encode(), content_type="text/plain")).text
