@@ -9,42 +9,9 @@ from typing import Any
 
 import click
 
+from spamfilter.cli.commands import COMMANDS, TASKS
 from spamfilter.cli.output import printable
 from spamfilter.errors import UNREADABLE, Option, SpamFilterError, worded
-
-# Command name: "module:attribute" within this package, in the order that --help lists them.
-COMMANDS = {
-    "train": "labels:train",
-    "import": "labels:import_",
-    "forget": "labels:forget",
-    "delete": "delete:delete",
-    "classify": "classify:classify",
-    "explain": "classify:explain",
-    "retrain": "model:retrain",
-    "reclassify": "model:reclassify",
-    "nightly": "nightly:nightly",
-    "report": "nightly:report",
-    "deliveries": "deliveries:deliveries",
-    "digest": "deliveries:digest",
-    "senders": "senders:senders",
-    "settings": "settings:settings",
-    "evaluate": "evaluate:evaluate",
-    "stats": "model:stats",
-    "check": "check:check",
-    "repair": "check:repair",
-    "doctor": "doctor:doctor",
-    "backup": "backup:backup",
-    "restore": "backup:restore",
-    "export": "export:export",
-    "serve": "serve:serve",
-    "imap": "imap:imap",
-    "spamd": "spamd:spamd",
-    "milter": "milter:milter",
-    "filter": "filter:filter_",
-    "account": "account:account",
-    "corpus": "corpus:corpus",
-    "gaussian": "gaussian:gaussian",
-}
 
 FLAGS = {
     Option.TEXT_COLUMN: "--text-column",
@@ -86,6 +53,17 @@ class Commands(click.Group):
             command: click.Command = getattr(import_module(f"{__name__}.{module}"), attribute)
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List the commands by task, without importing them."""
+        width = max(map(len, COMMANDS))
+        for heading, commands, advice in TASKS:
+            with formatter.section(heading):
+                rows = [(name.ljust(width), line) for name, (_, line) in commands.items()]
+                formatter.write_dl(rows)
+                if advice:
+                    formatter.write_paragraph()
+                    formatter.write_text(advice)
+
     def invoke(self, ctx: click.Context) -> Any:
         """Run the command, and show a SpamFilterError as a plain message."""
         try:
@@ -112,7 +90,11 @@ def _damage() -> list[str]:
     return []
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=Commands,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="Run `spamfilter COMMAND --help` for a command's options.",
+)
 @click.option("--account", metavar="NAME", help="The account to use, where there are several.")
 @click.version_option(package_name="spamfilter")
 def main(account: str | None) -> None:

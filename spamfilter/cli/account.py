@@ -64,7 +64,7 @@ def password(name: str | None) -> None:
     say(f"The password of {named.name} is set.")
 
 
-@account.command()
+@account.command(short_help="Delete an account with all that it holds.")
 @click.argument("name", metavar="ACCOUNT")
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 def remove(name: str, yes: bool) -> None:
@@ -101,7 +101,7 @@ def token(name: str | None, purpose: str, listing: bool, revoke: int | None) -> 
         warn(f"{named.name} has no tokens.")
 
 
-@account.command()
+@account.command(short_help="Let an account manage the others on the web.")
 @click.argument("name", metavar="ACCOUNT")
 @click.option("--revoke", is_flag=True, help="Take the role away.")
 def operator(name: str, revoke: bool) -> None:

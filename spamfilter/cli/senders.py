@@ -104,7 +104,7 @@ def list_(as_json: bool, site: bool) -> None:
         warn("There are no rules. Add one with `spamfilter senders allow` or `block`.")
 
 
-@senders.command()
+@senders.command(short_help="Show the state of sender trust and verification.")
 def status() -> None:
     """Show the number of correspondents, and whose Authentication-Results count."""
     account = open_account()
