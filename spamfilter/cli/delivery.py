@@ -101,6 +101,11 @@ def run_server(
 ) -> None:
     """Serve, and keep the store up to date, until Ctrl-C or SIGTERM."""
     context = click.get_current_context()
+    if sys.platform == "win32":  # It lacks Unix users and sockets, and asyncio's signal handlers.
+        raise SpamFilterError(
+            f"`spamfilter {context.info_name}` does not run on Windows. Run it on Linux, or filter "
+            "a mailbox with `spamfilter imap`."
+        )
     sources = {context.get_parameter_source(name) for name in ("host", "port")}
     if path and sources != {ParameterSource.DEFAULT}:
         raise click.UsageError("Give either --socket, or --host and --port.")

@@ -2,7 +2,7 @@
 
 import signal
 import sys
-import threading
+import time
 from contextlib import suppress
 from typing import BinaryIO
 
@@ -50,7 +50,7 @@ def imap() -> None:
     """Learn from IMAP mailboxes, and filter them."""
 
 
-@imap.command()
+@imap.command(short_help="Add a mailbox, read-only at first.")
 @click.argument("username")
 @click.option("--host", default="", help="The IMAP server, unless USERNAME is at a large provider.")
 @click.option("--port", type=click.IntRange(1, 65535), help="993, or 143 with STARTTLS.")
@@ -148,7 +148,7 @@ def password(name: str | None, password_file: BinaryIO | None, token_command: st
     say(f"Signed in to {mailbox.record().name}, and saved it.")
 
 
-@imap.command("sign-in")
+@imap.command("sign-in", short_help="Sign in to a mailbox with OAuth.")
 @name_argument
 @oauth_options
 def sign_in(name: str | None, paste: bool, **client: str) -> None:
@@ -168,7 +168,7 @@ def preview(name: str | None) -> None:
     show_preview(_named(name))
 
 
-@imap.command()
+@imap.command(short_help="Show or change which folders are read, and what moves.")
 @name_argument
 @click.option("--unsure-folder", metavar="FOLDER", help='Move unsure mail there; "" for nowhere.')
 @click.option(
@@ -204,7 +204,7 @@ def options(
         say("Nothing moves until you run `spamfilter imap moving on`.")
 
 
-@imap.command("moving")
+@imap.command("moving", short_help="Turn the moving of mail between Inbox and Junk on or off.")
 @click.argument("state", type=click.Choice(["on", "off"], case_sensitive=False))
 @name_argument
 def moving_(state: str, name: str | None) -> None:
@@ -273,7 +273,8 @@ def watch(name: str | None) -> None:
         upkeep.running(first.store, workers=workers()),
         Watcher(first.store, include, report),
     ):
-        threading.Event().wait()
+        while True:  # On Windows, Ctrl-C interrupts a sleep, but not a wait for a lock.
+            time.sleep(3600)
 
 
 def _all() -> list[Mailbox]:

@@ -4,6 +4,7 @@ import io
 import os
 import posixpath
 import re
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -37,7 +38,8 @@ def read_index(file: File) -> list[IndexLine | Skipped] | None:
     """Return the lines of an index, or None if the file is not one."""
     if file.name.lower() != "index":
         return None
-    text = os.fsdecode(identify(file)[1].read(MAX_INDEX_BYTES) or b"")
+    data = identify(file)[1].read(MAX_INDEX_BYTES) or b""
+    text = data.decode(sys.getfilesystemencoding(), "surrogateescape")  # fsdecode raises on Windows
     lines: list[IndexLine | Skipped] = []
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
         where = f"{file.source}, line {number}"

@@ -78,7 +78,8 @@ def _folder(
         return
     try:
         status = Path(path).stat()
-        if (status.st_dev, status.st_ino) in seen:
+        # Some drives on Windows give every folder the inode number 0.
+        if status.st_ino and (status.st_dev, status.st_ino) in seen:
             return
         seen.add((status.st_dev, status.st_ino))
         with os.scandir(path) as listing:

@@ -4,6 +4,7 @@ A view runs only for a signed-in account, which is `g.account`; `g.store` is the
 Each module in `views` has a blueprint, which is found by itself.
 """
 
+import mimetypes
 from importlib import import_module
 from importlib.resources import files
 from pkgutil import iter_modules
@@ -20,6 +21,9 @@ from spamfilter.web.auth.throttle import Throttle
 
 def create_app(store: Store) -> Flask:
     """Return the web app. It starts no thread until a request asks for a job."""
+    # Python takes these types from Windows' registry, where they are often wrong.
+    for kind, suffix in ("text/javascript", ".js"), ("text/css", ".css"), ("image/svg+xml", ".svg"):
+        mimetypes.add_type(kind, suffix)
     app = Flask(__name__, template_folder=str(files("spamfilter.templates")))
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.url_map.converters["int"] = security.StoreId

@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+import sys
 
 from cryptography.fernet import Fernet, InvalidToken
 
@@ -39,6 +40,8 @@ def token_from(command: str) -> str:
     Nothing that it prints is ever shown, as that may hold a secret.
     """
     remedy = "Run it yourself to see why: it must print an access token, and nothing else."
+    if sys.platform == "win32":  # There a backslash separates folders, and escapes nothing.
+        command = command.replace("\\", "\\\\")
     try:
         words = [os.path.expanduser(word) for word in shlex.split(command)]  # noqa: PTH111
         done = subprocess.run(
