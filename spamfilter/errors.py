@@ -15,6 +15,8 @@ class Option(Enum):
     LABEL_COLUMN = auto()
     SPAM_VALUE = auto()
     ENCODING = auto()
+    SHEET = auto()
+    HEADER = auto()
     DECIMAL_MARK = auto()
     ATTACHED = auto()
     LABEL = auto()  # one label for all that is read; its name includes "with" or "by"

@@ -51,6 +51,8 @@ FLAGS = {
     Option.LABEL_COLUMN: "--label-column",
     Option.SPAM_VALUE: "--spam-value",
     Option.ENCODING: "--encoding",
+    Option.SHEET: "--sheet",
+    Option.HEADER: "--header",
     Option.DECIMAL_MARK: "on the command line, --decimal point or --decimal comma",
     Option.ATTACHED: "--attached",
     Option.LABEL: "with --spam or --ham",

@@ -1,7 +1,9 @@
 """gaussian: Naive Bayes on a table of numbers. It opens no store."""
 
 import csv
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -11,13 +13,17 @@ from spamfilter.cli.output import json_option, say, say_json, say_table, warn
 from spamfilter.errors import SpamFilterError
 from spamfilter.formatting import counted
 from spamfilter.lab import examples
-from spamfilter.lab.columns import MAX_BYTES, read_sheet
+from spamfilter.lab.columns import MAX_BYTES, Reading, Sheet, read_sheet
 from spamfilter.lab.datasets import Choice, dataset
 from spamfilter.lab.model import Calculation, Model
+from spamfilter.lab.notation import Notation, Typed
 from spamfilter.lab.scores import Performance
 from spamfilter.lab.study import Split, study
-from spamfilter.lab.wording import exact, quantity
-from spamfilter.tables.numbers import MARKS, parse_number
+from spamfilter.lab.wording import exact, listed, quantity, quoted
+from spamfilter.tables.numbers import MARKS
+
+# A comma before a space surely parts two values, and one before 000 surely does not.
+_BETWEEN_VALUES = (",", r",\s", r",(?!0\d\d\b)")
 
 
 @click.command()
@@ -52,6 +58,12 @@ from spamfilter.tables.numbers import MARKS, parse_number
     type=click.Choice(MARKS),
     help="How to read 1.234 and 1,234, if the file is unclear.",
 )
+@click.option("--sheet", metavar="NAME", help="A workbook's sheet. [default: most rows of numbers]")
+@click.option(
+    "--header/--no-header",
+    default=None,
+    help="Whether the first row names the columns. [default: detected]",
+)
 @click.option("--encoding", metavar="NAME", help="The file's encoding, if not Unicode or Western.")
 @json_option
 def gaussian(
@@ -64,6 +76,8 @@ def gaussian(
     seed: int,
     stratify: bool,
     decimal: str | None,
+    sheet: str | None,
+    header: bool | None,
     encoding: str | None,
     as_json: bool,
 ) -> None:
@@ -80,22 +94,33 @@ def gaussian(
         if split != Split():
             raise click.UsageError("Another split needs the rows. Give a FILE.")
         model, target = examples.customers_with(target, names), examples.CUSTOMER_TARGET
+        notations = [
+            replace(examples.CUSTOMER_NOTATIONS[name], mark=decimal) for name in model.features
+        ]
         notes = [
             "This is the built-in customer example. It has no rows, and so no confusion matrix, "
             f"accuracy or ROC AUC. To test it, give {examples.CUSTOMER_FILE}."
         ]
     else:
         data = read_start(file, MAX_BYTES + 1)
-        sheet = read_sheet(data, "standard input" if file == "-" else file, encoding)
-        found = study(dataset(sheet, Choice(target, names, decimal)), split)
+        source = "standard input" if file == "-" else file
+        table = read_sheet(data, source, encoding, Reading(sheet, header))
+        notes = _assumptions(table, Reading(sheet, header))
+        try:
+            found = study(dataset(table, Choice(target, names, decimal)), split)
+        except SpamFilterError:
+            _warn_of(notes)  # The wrong sheet or a missed header may be the cause.
+            raise
         model, target, scores = found.model, found.train.target, found.scores(standardise)
-        notes = list(found.notes)
+        notations = found.train.notations
+        notes += found.notes
         if scores.roc_auc is None:
             notes.append("There is no ROC AUC, as every test row is of one class. Try --stratify.")
-    for note in notes:
-        warn(note)
+    typed = [_typed(case, model, notations) for case in predict]
+    notes += [remark for case in typed for _, remark in case if remark]
+    _warn_of(notes)
     model = model.standardising(standardise)
-    cases = [model.calculate(_values(case, decimal)) for case in predict]
+    cases = [model.calculate([value for value, _ in case]) for case in typed]
     if as_json:
         say_json(_fields(model, scores, cases) | {"notes": notes})
         return
@@ -108,14 +133,40 @@ def gaussian(
         _say_case(case)
 
 
-def _values(case: str, decimal: str | None) -> list[float]:
-    """Return a case's numbers. Semicolons between them leave the comma free for decimals."""
-    texts = case.split(";" if ";" in case else ",")
-    mark = decimal if ";" in case else None
+def _warn_of(notes: list[str]) -> None:
+    for note in notes:
+        warn(note)
+
+
+def _assumptions(table: Sheet, said: Reading) -> list[str]:
+    """Return notes on the sheet that was taken, and on a first row that was taken for data."""
+    notes = []
+    if not said.sheet and (others := [title for title in table.titles if title != table.title]):
+        notes.append(
+            f"The sheet {quoted(table.title)} is used. "
+            f"To use another, name it with --sheet: {listed(others)}."
+        )
+    if said.header is None and not table.has_header:
+        notes.append(
+            f"Row {table.row_numbers[0]} is read as data. If it names the columns, give --header."
+        )
+    return notes
+
+
+def _typed(case: str, model: Model, notations: list[Notation]) -> list[Typed]:
+    """Return a case's values. Semicolons between them leave the comma free for the numbers."""
+    names = model.features
+    separators = (";",) if ";" in case or len(names) == 1 else _BETWEEN_VALUES
+    ways = [re.split(separator, case) for separator in separators]
+    texts = next((way for way in ways if len(way) == len(names)), ways[0])
+    if len(texts) != len(names):
+        raise SpamFilterError(
+            f"Give one value for each feature, in this order: {listed(names)}. "
+            f"That is {len(names)}, not {len(texts)}. "
+            "If a value holds a comma, put semicolons between the values, as in '30;87,500'."
+        )
     try:
-        return [
-            parse_number(text, f"value {n} of {case!r}", mark) for n, text in enumerate(texts, 1)
-        ]
+        return list(map(Notation.read, notations, texts, names))
     except SpamFilterError as error:
         raise click.BadParameter(str(error), param_hint="--predict") from error
 

@@ -23,6 +23,7 @@ paths_argument = click.argument("paths", metavar="PATH...", nargs=-1, required=T
 TABLE_OPTIONS = {
     "text_column": ("COLUMN", "In a table, the text column's name or number."),
     "label_column": ("COLUMN", "In a table, the label column's name or number."),
+    "sheet": ("NAME", "In a workbook, the sheet to read."),
     "spam_value": ("VALUE", "In a table, the label that means spam."),
     "encoding": ("NAME", "A table's character encoding, such as cp1250."),
 }

@@ -83,9 +83,7 @@ def read_sender_list(
     if len(data) > MAX_LIST_BYTES:
         raise SpamFilterError(f"The list is over {MAX_LIST_BYTES >> 20} MB. Split it.")
     if isinstance(data, bytes) and data.startswith((b"PK\x03\x04", OLE_MAGIC)):
-        from spamfilter.tables.workbooks import workbook_rows
-
-        data = "\n".join("\t".join(" ".join(c.split()) for c in r) for r in workbook_rows(data))
+        data = _sheet_of_senders(data)
     text = data if isinstance(data, str) else decoded(data, encoding)
     lines, found = _LINE_END.split(text), SenderList(kind)
     if len(lines) + text.count("@") > 10 * MAX_RULES:
@@ -98,6 +96,25 @@ def read_sender_list(
     if len(found.kinds) > MAX_RULES:
         raise SpamFilterError(f"The list has over {MAX_RULES:,} senders. Split it.")
     return found
+
+
+def _sheet_of_senders(workbook: bytes) -> str:
+    """Return the one sheet that lists senders, as text. A cover may hold an address too."""
+    from spamfilter.tables.workbooks import workbook_sheets
+
+    sheets, shares = workbook_sheets(workbook), {}
+    for name, rows in sheets.items():
+        sample = [row for row in rows if any(row)][:200]
+        if count := sum(any("@" in cell or pattern_in(cell) for cell in row) for row in sample):
+            shares[name] = count / len(sample)
+    found = [name for name, share in shares.items() if share >= 0.5] or list(shares)
+    if len(found) > 1:
+        raise SpamFilterError(
+            f"The workbook has senders on the sheets {', '.join(map(repr, found))}. "
+            "Save each as a file of its own."
+        )
+    rows = sheets[found[0]] if found else max(sheets.values(), key=len, default=[])
+    return "\n".join("\t".join(" ".join(cell.split()) for cell in row) for row in rows)
 
 
 def _read_cards(lines: list[str], found: SenderList) -> None:

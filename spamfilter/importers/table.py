@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from spamfilter.errors import Option, SpamFilterError
-from spamfilter.importers.entries import Entry, Mail, Skipped
+from spamfilter.importers.entries import Entry, LeftOut, Mail, Skipped
 from spamfilter.importers.file import File
 from spamfilter.mail.message import from_text
 from spamfilter.tables.column_names import (
@@ -21,7 +22,7 @@ from spamfilter.tables.column_names import (
 from spamfilter.tables.delimited import Cells
 from spamfilter.tables.formats import TableOptions
 from spamfilter.tables.limits import MAX_TABLE_BYTES
-from spamfilter.tables.reader import TOO_LARGE, Table, load_table
+from spamfilter.tables.reader import TOO_LARGE, Table, load_tables, named_sheet
 from spamfilter.terms import Label, LabelSource
 
 
@@ -45,12 +46,47 @@ def read_table_mail(file: File, options: TableOptions, labelled: bool) -> Iterat
     data = file.read(MAX_TABLE_BYTES)
     if data is None:
         raise SpamFilterError(TOO_LARGE)
-    table = load_table(data, options)
-    columns = _columns(table)
+    tables = load_tables(data, options)
+    named = named_sheet(tables, options.sheet)
+    sheet = named or _sheet_of_mail(tables, options)
+    columns = _columns(tables[sheet])
     label = _label_column(columns, options) if labelled else None
     meanings = _meanings(label, options.spam_value) if label else {}
     text = _text_column([column for column in columns if column is not label], columns, options)
-    return _entries(file.source, table, text, label, meanings)
+    reason = (f"only the sheet {sheet!r} looks like mail", ("; name another with ", Option.SHEET))
+    passed_over = [
+        LeftOut(file.source, f"sheet {other!r}", reason)
+        for other, table in tables.items()
+        if not named and other != sheet and len(table.rows) > 1
+        for _ in table.rows
+    ]
+    return chain(passed_over, _entries(file.source, tables[sheet], text, label, meanings))
+
+
+def _sheet_of_mail(tables: dict[str, Table], options: TableOptions) -> str:
+    """Return the one sheet that can hold the mail. Its name says nothing about that."""
+    found = list(tables)
+    if len(found) > 1:
+        found = (
+            [sheet for sheet in found if _holds_mail(tables[sheet], options)]
+            or [sheet for sheet in found if len(tables[sheet].rows) > 1]
+            or found
+        )
+    if len(found) > 1:
+        raise SpamFilterError(
+            f"The workbook has several tables, on the sheets {', '.join(map(repr, found))}.",
+            (" Name the one to read with ", Option.SHEET, "."),
+        )
+    return found[0]
+
+
+def _holds_mail(table: Table, options: TableOptions) -> bool:
+    """Return whether the table has prose that is headed as a message's text, or has labels."""
+    columns = _columns(table)
+    prose = {key(column.name) for column in columns if column.is_prose()}
+    names = {key(options.text_column)} if options.text_column else TEXT_NAMES
+    has_labels = any(column.share(LABEL_VALUES) > 0.5 for column in columns)
+    return bool(prose & names or (prose and has_labels))
 
 
 def _columns(table: Table) -> list[_Column]:

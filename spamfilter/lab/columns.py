@@ -1,6 +1,5 @@
 """A file's columns, and what each one holds: numbers, text or IDs."""
 
-import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -97,16 +96,34 @@ class Column:
         return self.texts[int(self.codes[position])]
 
 
+@dataclass(frozen=True)
+class Reading:
+    """What the user said about a file: which sheet to read, and whether it has a header."""
+
+    sheet: str | None = None
+    header: bool | None = None
+
+
+AUTOMATIC = Reading()
+
+
 @dataclass(frozen=True, eq=False)
 class Sheet:
     """A file's columns, with notes on what was left out of it."""
 
-    name: str
+    name: str  # the file's, and the sheet's too if there are several
     columns: list[Column]
     row_numbers: Ints  # as in the file
     separator: str
     notes: list[str]
-    checksum: str  # of the file, so that a page can tell whether it has been replaced
+    has_header: bool
+    title: str  # its name in its workbook, or ""
+    titles: list[str]  # those of all the file's sheets
+
+    @cached_property
+    def marks(self) -> set[str]:
+        """The decimal marks that its columns of numbers prove."""
+        return {m for column in self.columns if column.holds_numbers for m in column.readings.marks}
 
     def column(self, name: str) -> Column:
         """Return the column of that name, ignoring case and punctuation if none matches exactly."""
@@ -124,18 +141,21 @@ def name_key(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
-def read_sheet(data: bytes, name: str, encoding: str | None = None) -> Sheet:
+def read_sheet(
+    data: bytes, name: str, encoding: str | None = None, reading: Reading = AUTOMATIC
+) -> Sheet:
     """Read a table's columns, leaving out rows of units, totals and footnotes."""
     if len(data) > MAX_BYTES:
         raise _too_large(name, f"{MAX_BYTES >> 20} MB")
     from spamfilter.tables.reader import read_table
 
-    frame = read_table(data, name, encoding)
+    frame = read_table(data, name, encoding, reading.sheet, reading.header)
+    about, name = frame.attrs, frame.attrs["name"]
     if len(frame) > MAX_ROWS:
         raise _too_large(name, f"{MAX_ROWS:,} rows")
     if len(frame.columns) > MAX_COLUMNS:
         raise _too_large(name, f"{MAX_COLUMNS} columns")
-    separator, notes = frame.attrs["separator"], []
+    notes = []
     unique = frame.index[~frame.iloc[:, 0].duplicated(keep=False)]  # "average" may be a class
     remarks = [r for r in frame.index[-5:] if r in unique and _is_footer(frame.loc[r].tolist())]
     if [_has_digits(cells) for cells in frame.head(2).to_numpy().tolist()] == [False, True]:
@@ -150,8 +170,16 @@ def read_sheet(data: bytes, name: str, encoding: str | None = None) -> Sheet:
     for place, heading in enumerate(frame.columns, 1):
         codes, texts = frame[heading].factorize()
         columns.append(Column(heading, place, list(map(str, texts.tolist())), codes))
-    checksum = hashlib.sha256(data).hexdigest()[:12]
-    sheet = Sheet(name, columns, frame.index.to_numpy(), separator, notes, checksum)
+    sheet = Sheet(
+        name,
+        columns,
+        frame.index.to_numpy(),
+        about["separator"],
+        notes,
+        about["has_header"],
+        about["sheet"],
+        about["sheets"],
+    )
     _leave_out_margin(sheet)
     return sheet
 

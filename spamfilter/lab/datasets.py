@@ -9,6 +9,7 @@ from spamfilter.bayes.core import Floats, Ints
 from spamfilter.errors import Option, SpamFilterError
 from spamfilter.lab.classes import classes_in
 from spamfilter.lab.columns import Column, Sheet
+from spamfilter.lab.notation import Notation
 from spamfilter.lab.wording import listed, quoted
 from spamfilter.tables.numbers import MARKS, MAX_MAGNITUDE
 
@@ -34,6 +35,7 @@ class Dataset:
     classes: list[str]  # sorted
     rows: Floats  # (rows, features)
     labels: Ints  # (rows,): places in `classes`
+    notations: list[Notation]  # one for each feature, from all the rows
     notes: Sequence[str] = ()
 
 
@@ -42,7 +44,8 @@ def dataset(sheet: Sheet, choice: Choice) -> Dataset:
     notes = list(sheet.notes)
     target = target_of(sheet, choice)
     features = _features(sheet, target, choice, notes)
-    rows = np.column_stack([_values(sheet, column, choice.decimal, notes) for column in features])
+    marks = {column: _decimal_mark(sheet, column, choice.decimal, notes) for column in features}
+    rows = np.column_stack([_values(sheet, column, mark) for column, mark in marks.items()])
     classes, labels = classes_in(target, notes)
     gaps = np.column_stack([np.isnan(rows), labels < 0])
     for column, gap in zip([*features, target], gaps.T, strict=True):
@@ -58,10 +61,15 @@ def dataset(sheet: Sheet, choice: Choice) -> Dataset:
         )
     present, labels = np.unique(labels[whole], return_inverse=True)
     names = [column.name for column in features]
-    found = Dataset(target.name, names, [classes[n] for n in present], rows[whole], labels, notes)
+    notations = [
+        Notation.of(values, marks[column], _unit(column))
+        for column, values in zip(features, rows[whole].T, strict=True)
+    ]
+    classes = [classes[n] for n in present]
+    found = Dataset(target.name, names, classes, rows[whole], labels, notations, notes)
     others = [c.name for c in sheet.columns if c is not target and _looks_like_classes(c)]
     another = "choose another target" + (f", such as {listed(others)}" if others else "")
-    _check_classes(found, sheet.row_numbers[whole], another)
+    _check_classes(found, sheet, sheet.row_numbers[whole], another)
     if not choice.target and target is not sheet.columns[-1]:
         notes.append(f"The target is {quoted(target.name)}, as no column after it varies.")
     if not choice.target and target.holds_numbers and len(found.classes) > _USUAL_CLASSES:
@@ -115,10 +123,9 @@ def _features(sheet: Sheet, target: Column, choice: Choice, notes: list[str]) ->
     return [column for column, why in reasons.items() if not why]
 
 
-def _values(sheet: Sheet, column: Column, decimal: str | None, notes: list[str]) -> Floats:
+def _values(sheet: Sheet, column: Column, mark: str | None) -> Floats:
     """Return the column's numbers, with NaN where a value is missing."""
-    mark = _decimal_mark(sheet, column, decimal, notes)
-    values = column.readings.values(mark)[column.codes]
+    values = column.readings.values(mark or "point")[column.codes]
     faults = {
         "is not a number": ~column.numeric & ~column.blank,
         f"is beyond the limit of {MAX_MAGNITUDE:g}": np.abs(values) > MAX_MAGNITUDE,
@@ -132,15 +139,22 @@ def _values(sheet: Sheet, column: Column, decimal: str | None, notes: list[str])
     return values
 
 
-def _decimal_mark(sheet: Sheet, column: Column, chosen: str | None, notes: list[str]) -> str:
+def _unit(column: Column) -> str:
+    return "%" if any("%" in text for text in column.texts) else column.unit
+
+
+def _decimal_mark(sheet: Sheet, column: Column, chosen: str | None, notes: list[str]) -> str | None:
     """Return the mark for 1,234 and 1.234: the column's own, else the chosen, else the file's."""
     doubtful = column.readings.is_ambiguous[column.codes]
-    if not doubtful.any():
-        return "point"
     own = column.readings.marks
+    if not doubtful.any():  # Only typed values need the mark.
+        marks = own or sheet.marks
+        # A workbook's or JSON's numbers have a point, whatever their owner writes.
+        is_shown = marks == {"comma"} or (len(marks) == 1 and sheet.separator)
+        return chosen or (min(marks) if is_shown else None)
     if chosen and (len(own) != 1 or chosen in own):
         return chosen
-    marks = own or _marks_in(sheet)
+    marks = own or sheet.marks
     if chosen:
         notes.append(f"{quoted(column.name)} keeps its decimal {min(own)}, which its cells show.")
     if len(marks) == 1:
@@ -162,21 +176,12 @@ def _decimal_mark(sheet: Sheet, column: Column, chosen: str | None, notes: list[
     )
 
 
-def _marks_in(sheet: Sheet) -> set[str]:
-    return {m for column in sheet.columns if column.holds_numbers for m in column.readings.marks}
-
-
-def typed_mark(sheet: Sheet, choice: Choice) -> str | None:
-    """Return the decimal mark for a typed case: the chosen one, or a comma if the file has it."""
-    return choice.decimal or ("comma" if _marks_in(sheet) == {"comma"} else None)
-
-
 def _cell(sheet: Sheet, column: Column, position: int) -> str:
     where = f"column {quoted(column.name)}, row {sheet.row_numbers[position]}"
     return f"In {where}, {quoted(column.cell(position))}"
 
 
-def _check_classes(found: Dataset, row_numbers: Ints, another: str) -> None:
+def _check_classes(found: Dataset, sheet: Sheet, row_numbers: Ints, another: str) -> None:
     sizes, target = np.bincount(found.labels), f"The target {quoted(found.target)}"
     if len(sizes) < 2:
         raise SpamFilterError(
@@ -190,8 +195,11 @@ def _check_classes(found: Dataset, row_numbers: Ints, another: str) -> None:
         )
     if sizes.min() == 1:
         rare = int(sizes.argmin())
+        may_be_header = not sheet.has_header and sizes[found.labels[0]] == 1
+        header = (f" If row {row_numbers[0]} names the columns, choose ", Option.HEADER, ".")
         raise SpamFilterError(
             f"{target} has only one row of the class {quoted(found.classes[rare])} "
             f"(row {row_numbers[found.labels == rare][0]}), and one row has no spread. "
-            f"Correct it, remove it, add more of its class, or {another}."
+            f"Correct it, remove it, add more of its class, or {another}.",
+            header if may_be_header else "",
         )

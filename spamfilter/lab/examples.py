@@ -13,12 +13,17 @@ from spamfilter.errors import SpamFilterError
 from spamfilter.lab.columns import Sheet, name_key
 from spamfilter.lab.datasets import Choice, Dataset, dataset
 from spamfilter.lab.model import Model
+from spamfilter.lab.notation import Notation
 from spamfilter.lab.study import Split, Study, study
 from spamfilter.lab.wording import listed, quoted
 
 CUSTOMER_FILE = "Social_Network_Ads.csv"
 CUSTOMER_TARGET = "Purchased"
 WORKED_CUSTOMERS = ((30.0, 87_000.0), (30.0, 150_000.0), (45.0, 87_000.0))
+CUSTOMER_NOTATIONS = {
+    "Age": Notation(low=18, high=60, median=37),
+    "EstimatedSalary": Notation(low=15_000, high=150_000, median=70_000),
+}
 CANCER_CURVES = ("mean radius", "mean perimeter", "worst radius", "worst perimeter")
 
 _SHOWN_FEATURES, _SHOWN_CLASSES = ["Age", "Salary"], ["Non-buyers", "Buyers"]
@@ -79,5 +84,6 @@ def cancer() -> Study:
 
     loaded = load_breast_cancer()
     features, classes = loaded.feature_names.tolist(), loaded.target_names.tolist()
-    data = Dataset("diagnosis", features, classes, loaded.data, loaded.target)
+    notations = list(map(Notation.of, loaded.data.T))
+    data = Dataset("diagnosis", features, classes, loaded.data, loaded.target, notations)
     return study(data, Split(seed=42, stratify=True))

@@ -9,6 +9,7 @@ import numpy as np
 from spamfilter.bayes.core import Floats, Ints, posterior
 from spamfilter.bayes.gaussian import Gaussian, Moments
 from spamfilter.errors import SpamFilterError
+from spamfilter.formatting import counted
 from spamfilter.lab.wording import class_name, listed, odds
 
 # Rounding leaves a constant column about this much spread, as a share of its size.
@@ -102,11 +103,6 @@ class Model:
 
     def calculate(self, values: Sequence[float]) -> "Calculation":
         """Work one case through the model."""
-        if len(values) != len(self.features):
-            raise SpamFilterError(
-                f"Give one value for each feature, in this order: {listed(self.features)}. "
-                f"That is {len(self.features)}, not {len(values)}."
-            )
         row = np.array(values, float)
         return Calculation(self, row, self.log_densities(row), self.joint(row))
 
@@ -166,7 +162,10 @@ class Calculation:
 
     @property
     def sentence(self) -> str:
-        """What decided: the prior if the features lean the other way, else the largest term."""
+        """What decided: the prior if the features lean the other way, else the largest term.
+
+        A term that a larger one opposes did not decide: it won only together with others.
+        """
         evidence, names, prior = self.feature_log_odds, self.model.features, self.prior_log_odds
         if self.log_odds < 1e-9:
             return f"Nothing decided: {self.favoured(1)} and {self.favoured(-1)} are level."
@@ -174,6 +173,15 @@ class Calculation:
             return (
                 f"The prior decided: it favours {self._side(self.prior_log_odds)}, while the "
                 f"features together favour {self.favoured(-1)} by only {odds(evidence.sum())}."
+            )
+        terms = np.append(evidence, prior)
+        if terms.max() < -terms.min():
+            allies = counted(int((evidence > 0).sum()), "feature")
+            allies += " and the prior" if prior > 0 else ""
+            return (
+                f"No one feature decided: {allies} together favour {self.favoured(1)}, and "
+                f"outweigh {[*names, 'the prior'][terms.argmin()]}, which favours "
+                f"{self._side(terms.min())}."
             )
         if prior >= evidence.max():
             return (

@@ -3,13 +3,14 @@
 from functools import lru_cache
 
 from spamfilter.app.accounts.accounts import Account
-from spamfilter.lab.columns import Sheet, read_sheet
+from spamfilter.errors import SpamFilterError
+from spamfilter.lab.columns import AUTOMATIC, Reading, Sheet, read_sheet
 from spamfilter.lab.datasets import Choice, dataset
 from spamfilter.lab.examples import customer_study
 from spamfilter.lab.study import Split, Study, study
 from spamfilter.store import lab
 from spamfilter.store.lab import StoredTable
-from spamfilter.tables.formats import WORKBOOK_SUFFIXES
+from spamfilter.tables.formats import NO_OPTIONS, WORKBOOK_SUFFIXES
 
 CUSTOMERS, TABLE = "customers", "table"
 _MAX_NAME_LENGTH = 100
@@ -25,7 +26,11 @@ def keep(account: Account, page: str, name: str, data: bytes, encoding: str = ""
 
         data = decoded(data, encoding).encode(errors="replace")
     upload = StoredTable(name or "table", data)
-    sheet = _sheet(upload)
+    try:
+        sheet = read(upload, AUTOMATIC)
+    except SpamFilterError:
+        if page == CUSTOMERS or len(sheet_titles(upload)) < 2:  # Else another sheet may do.
+            raise
     if page == CUSTOMERS:
         customer_study(sheet)
     with account.write() as tx:
@@ -36,15 +41,24 @@ def delete(account: Account, page: str) -> None:
     """Delete a page's file, from the store and from memory."""
     with account.write() as tx:
         lab.delete(tx, page)
-    for cached in (_sheet, customer_study, table_study):
+    for cached in (read, customer_study, table_study):
         cached.cache_clear()
 
 
-def sheet_of(account: Account, page: str) -> Sheet | None:
-    """Return the columns of a page's file, or None if it has no file."""
+def find(account: Account, page: str) -> StoredTable | None:
+    """Return a page's file, or None if it has none."""
     with account.read() as tx:
-        upload = lab.find(tx, page)
-    return _sheet(upload) if upload else None
+        return lab.find(tx, page)
+
+
+def sheet_titles(upload: StoredTable) -> list[str]:
+    """Return the sheets to choose from, for a file of which one could not be read."""
+    from spamfilter.tables.reader import load_tables
+
+    try:
+        return list(load_tables(upload.data, NO_OPTIONS))
+    except SpamFilterError:
+        return []
 
 
 @lru_cache(_KEPT_IN_MEMORY)
@@ -54,5 +68,6 @@ def table_study(sheet: Sheet, choice: Choice) -> Study:
 
 
 @lru_cache(_KEPT_IN_MEMORY)
-def _sheet(upload: StoredTable) -> Sheet:
-    return read_sheet(upload.data, upload.name)
+def read(upload: StoredTable, reading: Reading) -> Sheet:
+    """Return a file's columns, from memory if they are there."""
+    return read_sheet(upload.data, upload.name, reading=reading)

@@ -1,5 +1,6 @@
 """The files that an account has uploaded to the Gaussian tab."""
 
+import hashlib
 import zlib
 from typing import NamedTuple
 
@@ -23,6 +24,11 @@ class StoredTable(NamedTuple):
 
     name: str
     data: bytes
+
+    @property
+    def checksum(self) -> str:
+        """A short hash, by which a page can tell whether its file has been replaced."""
+        return hashlib.sha256(self.data).hexdigest()[:12]
 
 
 def find(tx: Transaction, page: str) -> StoredTable | None:

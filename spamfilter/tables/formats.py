@@ -15,6 +15,7 @@ class TableOptions:
     label_column: str | None = None
     spam_value: str | None = None
     encoding: str | None = None
+    sheet: str | None = None
 
 
 NO_OPTIONS = TableOptions()

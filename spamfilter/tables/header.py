@@ -11,13 +11,15 @@ _MAX_TITLES = 30
 _SAMPLE_ROWS = 200
 NUMBER = re.compile(r"[-+−(]?[$€£]? ?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)? ?[%$€£)]?")
 _YEAR = re.compile(r"(?:19|20)\d\d")
+_FRACTION = re.compile(r"\d[.,]\d")
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"}
 
 
-def find_start(rows: list[Cells], names: set[str]) -> tuple[int, bool]:
+def find_start(rows: list[Cells], names: set[str], header: bool | None = None) -> tuple[int, bool]:
     """Return the index of the table's first row, and whether that row is a header.
 
     None of the rows may be empty. One that holds all the `names` given by the user is the header.
+    `header` is what the user said of the first row below the titles, if anything.
     """
     rows = [[cell.strip() for cell in row] for row in rows[: _MAX_TITLES + _SAMPLE_ROWS]]
     for place, row in enumerate(rows[:_MAX_TITLES] if names else []):
@@ -28,7 +30,8 @@ def find_start(rows: list[Cells], names: set[str]) -> tuple[int, bool]:
     if not widths or (
         not _has_label_name(rows[0]) and filled[-1] == 1 and widths.total() < len(rows) / 2
     ):
-        return _start_of_one_column(rows)
+        start, found = _start_of_one_column(rows)
+        return start, found if header is None else header
     usual = max(widths, key=lambda count: (widths[count], count))
     first: int | None = None
     best, best_votes = 0, 0.0
@@ -45,7 +48,10 @@ def find_start(rows: list[Cells], names: set[str]) -> tuple[int, bool]:
             first = place
         if votes > best_votes:
             best, best_votes = place, votes
-    return (best, True) if best_votes else (first or 0, False)
+    if header is None:
+        return (best, True) if best_votes else (first or 0, False)
+    is_title = filled[best] <= usual / 2
+    return best if best_votes and not is_title else first or 0, header
 
 
 def _has_label_name(row: Cells) -> bool:
@@ -66,7 +72,7 @@ def _header_votes(row: Cells, below: list[Cells]) -> float:
     """Return above zero if the cells look like column names, and below zero if like data."""
     if len(row) > 2 and row == [str(number) for number in range(len(row))]:
         return 1  # as pandas writes a table whose columns have no names
-    abstaining = _MISSING | _numbered_names(row)
+    abstaining = _MISSING | _numbered_names(row, below)
     votes = 0.0
     for column, cell in enumerate(row):
         if cell.casefold() not in abstaining:
@@ -75,14 +81,26 @@ def _header_votes(row: Cells, below: list[Cells]) -> float:
     return votes
 
 
-def _numbered_names(row: Cells) -> set[str]:
-    """Return the row's numbers if they could name columns: years, or a series like 10, 20, 30."""
+def _numbered_names(row: Cells, below: list[Cells]) -> set[str]:
+    """Return the row's numbers if they could name columns.
+
+    Those are years, a series like 10, 20, 30, or whole numbers above columns of fractions.
+    """
     numbers = [cell for cell in row if NUMBER.fullmatch(cell)]
     if not all(cell.isdecimal() and len(cell) < 7 for cell in numbers):
         return set()
     steps = {int(after) - int(before) for before, after in pairwise(numbers)}
     is_series = len(numbers) > 2 and len(steps) == 1 and steps != {0}
-    return set(numbers) if is_series or all(map(_YEAR.fullmatch, numbers)) else set()
+    under = [
+        value
+        for other in below
+        for cell, value in zip(row, other, strict=False)
+        if cell.isdecimal() and value
+    ]
+    fractions = sum(bool(_FRACTION.search(value)) for value in under)
+    are_alone_whole = len(numbers) > 1 and fractions > 0.9 * len(under)
+    are_years = all(map(_YEAR.fullmatch, numbers))
+    return set(numbers) if is_series or are_years or are_alone_whole else set()
 
 
 def _vote(cell: str, values: list[str]) -> float:

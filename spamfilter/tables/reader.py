@@ -61,18 +61,32 @@ class Table:
         return list(names)
 
 
-def read_table(data: bytes, name: str, encoding: str | None = None) -> "pd.DataFrame":
+def read_table(
+    data: bytes,
+    name: str,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    header: bool | None = None,
+) -> "pd.DataFrame":
     """Return a table of measurements as stripped strings, indexed by row number in the file.
 
     Titles, empty rows and empty nameless columns are dropped. A column that has no name is called
-    "column 3". `attrs["separator"]` is the separator of a text file, and otherwise "".
+    "column 3". Unless a workbook's `sheet` is named, it is the one with the most rows of numbers.
+
+    `attrs` holds the `separator` of a text file, whether the table `has_header`, its `sheet`,
+    all the `sheets`, and a `name` for messages, which includes the sheet if there are several.
     """
     import pandas as pd
 
     try:
-        table = load_table(data, TableOptions(encoding=encoding), measurements=True)
+        options = TableOptions(encoding=encoding)
+        tables = load_tables(data, options, measurements=True, header=header)
+        sheet = named_sheet(tables, sheet) or max(tables, key=lambda n: _rows_of_numbers(tables[n]))
     except SpamFilterError as error:
         raise SpamFilterError(f"{name}: ", error.wording) from error
+    table = tables[sheet]
+    if len(tables) > 1:
+        name = f'{name}, sheet "{sheet}"'
     if table.damaged:
         raise SpamFilterError(f"{name}: line {table.damaged[0]} is no JSON object. Correct it.")
     if table.swallowed:
@@ -91,12 +105,36 @@ def read_table(data: bytes, name: str, encoding: str | None = None) -> "pd.DataF
         if column == f"column {number}" and (frame[column] == "").all()
     ]
     frame = frame.drop(columns=unused)
-    frame.attrs["separator"] = table.separator
+    frame.attrs = {
+        "separator": table.separator,
+        "has_header": table.header is not None,
+        "sheet": sheet,
+        "sheets": list(tables),
+        "name": name,
+    }
     return frame
 
 
-def load_table(data: bytes, options: TableOptions, *, measurements: bool = False) -> Table:
-    """Return the header and rows of a workbook, JSON Lines or delimited text.
+def _rows_of_numbers(table: Table) -> int:
+    return sum(any(NUMBER.match(cell.strip()) for cell in row) for row in table.rows.values())
+
+
+def named_sheet(tables: dict[str, Table], wanted: str | None) -> str | None:
+    """Return the sheet of that name, in any letter case. Return None if there is none to name."""
+    if not wanted or "" in tables:
+        return None
+    for sheet in (wanted, *tables):
+        if sheet in tables and sheet.strip().casefold() == wanted.strip().casefold():
+            return sheet
+    raise SpamFilterError(
+        f"It has no sheet {wanted!r} with rows in it. Choose one of {', '.join(map(repr, tables))}."
+    )
+
+
+def load_tables(
+    data: bytes, options: TableOptions, *, measurements: bool = False, header: bool | None = None
+) -> dict[str, Table]:
+    """Return a workbook's tables by sheet. JSON Lines and delimited text have one, named "".
 
     In a table of `measurements`, a cell that is stored as a number must keep its value, and a
     wrong guess at the encoding spoils only names, so more encodings are tried.
@@ -106,17 +144,21 @@ def load_table(data: bytes, options: TableOptions, *, measurements: bool = False
     if len(data) > MAX_TABLE_BYTES:
         raise SpamFilterError(TOO_LARGE)
     if data.startswith((b"PK\x03\x04", OLE_MAGIC)):
-        from spamfilter.tables.workbooks import workbook_rows
+        from spamfilter.tables.workbooks import workbook_sheets
 
-        table = _from_rows(workbook_rows(data, spell), "", options)
+        sheets = workbook_sheets(data, spell).items()
+        tables = {sheet: _from_rows(rows, "", options, header) for sheet, rows in sheets}
     else:
         text = _CODE_FENCE.sub("", decoded(data, options.encoding, candidates))
         if max(text.count("\n"), text.count("\r")) > MAX_TABLE_CELLS:
             raise SpamFilterError(TOO_LARGE)
-        table = _from_json(text, spell) or _from_rows(*delimited.split(text), options)
-    if not table.rows:
-        raise SpamFilterError(table.swallowed[0].reason if table.swallowed else _NO_ROWS)
-    return table
+        table = _from_json(text, spell) or _from_rows(*delimited.split(text), options, header)
+        if table.swallowed and not table.rows:
+            raise SpamFilterError(table.swallowed[0].reason)
+        tables = {"": table}
+    if not any(table.rows for table in tables.values()):
+        raise SpamFilterError(_NO_ROWS)
+    return {sheet: table for sheet, table in tables.items() if table.rows}
 
 
 def decoded(data: bytes, encoding: str | None, candidates: list[str] = _ENCODINGS) -> str:
@@ -152,13 +194,15 @@ def _rank(match: CharsetMatch) -> tuple[bool, float]:
     return match.encoding != "utf_8", match.chaos - lead
 
 
-def _from_rows(rows: Iterable[Cells], separator: str, options: TableOptions) -> Table:
+def _from_rows(
+    rows: Iterable[Cells], separator: str, options: TableOptions, declared: bool | None
+) -> Table:
     numbered = _within_limits(enumerate(rows, 1))
     if not numbered:
         return Table(None, {})
     columns = (options.text_column, options.label_column)
     names = {name for name in columns if name and not name.strip().isdigit()}
-    start, has_header = find_start(list(numbered.values()), names)
+    start, has_header = find_start(list(numbered.values()), names, declared)
     body = list(numbered.items())[start:]
     header = body[0][1] if has_header else None
     # Files that were joined end to end repeat their header.

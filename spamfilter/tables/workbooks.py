@@ -1,4 +1,4 @@
-"""The one table in an Excel or OpenDocument workbook."""
+"""The sheets of an Excel or OpenDocument workbook."""
 
 import io
 import re
@@ -12,18 +12,14 @@ from spamfilter.tables.delimited import Cells
 from spamfilter.tables.limits import MAX_TABLE_BYTES, MAX_TABLE_CELLS
 
 _CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]{1,7})(\d{1,12})["'][^<>]*(?<!/)>""")
-_NOTES = re.compile(
-    r"(?i)\b(?:not(?:e|es|as|izen)|read ?me|about|info|legende?|cover|key|sources?|metadata"
-    r"|codebook|dictionary|descriptions?|instructions|comments|hinweise)\b"
-)
 _TOO_LARGE = (
     f"The workbook is over the limit of {MAX_TABLE_CELLS:,} cells or {MAX_TABLE_BYTES >> 20} MB "
     "unpacked. Copy the table alone into a new file, or split it."
 )
 
 
-def workbook_rows(data: bytes, spell: Callable[[float], str] = str) -> list[Cells]:
-    """Return the rows of the workbook's table, as text. `spell` writes its fractional numbers."""
+def workbook_sheets(data: bytes, spell: Callable[[float], str] = str) -> dict[str, list[Cells]]:
+    """Return each sheet's rows as text, by its name. `spell` writes the fractional numbers."""
     try:
         if data.startswith(b"PK"):
             _check_size(data)
@@ -36,11 +32,10 @@ def workbook_rows(data: bytes, spell: Callable[[float], str] = str) -> list[Cell
         raise SpamFilterError(
             "The workbook is damaged or protected by a password. Save it again, or as CSV."
         ) from error
-    tables = {
+    return {
         str(name): [[_text(cell, spell) for cell in row] for row in sheet.to_numpy().tolist()]
         for name, sheet in sheets.items()
     }
-    return _only_table(tables)
 
 
 def _check_size(data: bytes) -> None:
@@ -65,19 +60,3 @@ def _text(cell: object, spell: Callable[[float], str]) -> str:
     if cell is None or cell != cell:
         return ""
     return spell(cell) if isinstance(cell, float) else str(cell)
-
-
-def _only_table(sheets: dict[str, list[Cells]]) -> list[Cells]:
-    """Return the one sheet that holds a table, passing over covers and notes."""
-    tables = {
-        name: rows
-        for name, rows in sheets.items()
-        if sum(sum(map(bool, row)) > 1 for row in rows) > 1
-    }
-    tables = {name: rows for name, rows in tables.items() if not _NOTES.search(name)} or tables
-    if len(tables) > 1:
-        raise SpamFilterError(
-            f"The workbook has several tables, on the sheets {', '.join(tables)}. "
-            "Save the one you mean as a file of its own."
-        )
-    return max((tables or sheets).values(), key=len, default=[])

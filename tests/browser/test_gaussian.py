@@ -9,6 +9,10 @@ DROP = """text => {
     dataTransfer.items.add(new File([text], "dropped.csv"));
     document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
 }"""
+UNCOVERED = """inputs => inputs.map(input => {
+    const box = input.getBoundingClientRect();
+    return document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2) === input;
+})"""
 
 
 def test_the_posterior_follows_the_customer(page):
@@ -23,6 +27,7 @@ def test_the_posterior_follows_the_customer(page):
     expect(page.locator("#verdict")).to_contain_text("Salary decided")
     page.get_by_role("switch").check()
     expect(buyers).to_have_text("93.8%")
+    expect(page.get_by_label("Slide Salary")).to_have_value("150000")
     page.get_by_label("Slide Age").fill("45")
     expect(page.locator("#calculation")).to_contain_text("density at 45")
 
@@ -30,6 +35,16 @@ def test_the_posterior_follows_the_customer(page):
     expect(page.locator("[data-fault]")).to_contain_text("Give a number for Age")
     page.reload()
     expect(page.get_by_label("Age", exact=True)).to_have_value("45")
+
+
+def test_the_verdict_and_the_inputs_are_seen_together_on_a_low_screen(new_page):
+    page = new_page(viewport={"width": 1366, "height": 650})
+    page.goto("/gaussian/breast-cancer")
+
+    page.locator("#regions").scroll_into_view_if_needed()
+
+    expect(page.locator("#verdict")).to_be_in_viewport(ratio=1)
+    assert page.locator("#case input:visible").evaluate_all(UNCOVERED) == [True] * 9
 
 
 def test_a_dropped_table_fits_a_phone(new_page):
@@ -51,6 +66,9 @@ def test_a_table_with_decimal_commas_takes_them_typed_and_keeps_every_feature(pa
     with page.expect_navigation():
         page.evaluate(DROP, as_csv(rows, ["kind", "width", "price"], ";").decode())
 
+    for first_row in ("Data", "Column names"):
+        with page.expect_navigation():
+            page.get_by_role("combobox", name="First row").select_option(first_row)
     page.get_by_role("combobox", name="Target").select_option("kind")
     with page.expect_navigation():
         page.get_by_role("button", name="Use these columns").click()

@@ -61,6 +61,36 @@ def test_a_workbook_with_a_cover_sheet_a_title_and_a_margin(rows):
     assert rows(data, "a.xlsx") == ROWS
 
 
+@pytest.mark.parametrize("name", ["Source data", "Comments", "March"])
+def test_among_several_sheets_of_mail_one_must_be_named(rows, name):
+    data = workbook(**{name: ROWS, "Sample": ROWS[:2]})
+
+    with pytest.raises(SpamFilterError, match=f"sheets '{name}', 'Sample'. Name the one"):
+        rows(data, "a.xlsx")
+    assert rows(data, "a.xlsx", sheet=name.lower()) == ROWS
+    assert rows(data, "a.xlsx", sheet="Sample") == ROWS[:2]
+    with pytest.raises(SpamFilterError, match="no sheet 'May'"):
+        rows(data, "a.xlsx", sheet="May")
+
+
+def test_a_sheet_without_mail_is_left_out_by_name(make):
+    counts = [["label", "count"], ["spam", 2], ["ham", 3]]
+    texts = [["text"], *([text] for _, text in ROWS)]
+
+    entries = list(read_path(make.file("a.xlsx", workbook(Counts=counts, Mail=texts))))
+
+    assert sum(isinstance(entry, Mail) for entry in entries) == len(ROWS)
+    assert {e.folder for e in entries if not isinstance(e, Mail)} == {"sheet 'Counts'"}
+
+
+def test_of_two_sheets_of_bare_texts_neither_is_taken(make):
+    texts = [[text] for _, text in ROWS]
+
+    [skipped] = read_path(make.file("a.xlsx", workbook(Spam=texts, Ham=texts[:2])))
+
+    assert "sheets 'Spam', 'Ham'" in str(skipped.reason)
+
+
 @pytest.mark.parametrize("separator", ["\t", ","])
 def test_a_stray_quote_swallows_no_rows(rows, separator):
     expected = [("ham", '"Hello there'), ("spam", "Win now"), ("ham", 'He said "no" again')]

@@ -30,6 +30,7 @@ def test_the_shipped_statistics_are_those_of_the_file(study):
     assert shipped.sizes == study.model.sizes
     np.testing.assert_allclose(shipped.means, study.model.means, rtol=1e-12)
     np.testing.assert_allclose(shipped.deviations, study.model.deviations, rtol=1e-12)
+    assert study.train.notations == list(examples.CUSTOMER_NOTATIONS.values())
 
 
 def test_priors_means_and_deviations():
@@ -91,9 +92,9 @@ def test_without_a_file_there_are_posteriors_but_no_scores():
     ("arguments", "status", "message"),
     [
         (["--predict", "30"], 1, '"Age", "EstimatedSalary". That is 2, not 1'),
-        (["--predict", "30,lots"], 2, "Give a number for value 2"),
-        (["--predict", "30,1e999"], 2, "Give a number for value 2"),
-        (["--predict", "30;87,000"], 2, "can be read in two ways"),
+        (["--predict", "30,lots"], 2, "Give a number for EstimatedSalary"),
+        (["--predict", "30,1e999"], 2, "Give a number for EstimatedSalary"),
+        (["--predict", "30,87,500"], 1, "put semicolons between the values"),
         (["--target", "Gender"], 1, 'To use "Gender", give a FILE'),
         (["--seed", "1"], 2, "Give a FILE"),
         (["absent.csv"], 1, "Cannot read absent.csv"),

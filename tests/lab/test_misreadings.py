@@ -33,8 +33,24 @@ def test_the_sentence_never_credits_a_feature_that_is_weaker_than_the_prior():
     for age in range(18, 61):
         for salary in range(15_000, 150_001, 5000):
             case = model.calculate([age, salary])
-            if not case.sentence.startswith("The prior"):
+            if not case.sentence.startswith(("The prior", "No one feature")):
                 assert case.feature_log_odds.max() > case.prior_log_odds
+
+
+def test_nothing_is_said_to_decide_beside_a_stronger_opponent():
+    study, together = examples.cancer(), 0
+
+    for row in [*study.train.rows, *study.test.rows]:
+        case = study.model.calculate(row)
+        terms = [*case.feature_log_odds, case.prior_log_odds]
+        if max(terms) < -min(terms) and case.feature_log_odds.sum() > 0:
+            together += 1
+            opponent = [*study.model.features, "the prior"][terms.index(min(terms))]
+            assert case.sentence.startswith("No one feature decided")
+            assert f"outweigh {opponent}, which favours {case.favoured(-1)}" in case.sentence
+        else:
+            assert not case.sentence.startswith("No one")
+    assert together
 
 
 @pytest.mark.parametrize("address", ["", "/breast-cancer", "/breast-cancer?standardise"])

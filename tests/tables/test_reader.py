@@ -5,9 +5,6 @@ import pytest
 
 from spamfilter.errors import SpamFilterError
 from spamfilter.tables.reader import read_table
-from tests.support.workbooks import workbook
-
-ROWS = [("Age", "Height"), (19, 1.5), (35, 1.75)]
 
 
 @pytest.mark.parametrize(
@@ -25,15 +22,13 @@ def test_a_numeric_table_keeps_its_decimal_commas(content, columns):
     assert frame.to_numpy().tolist() == [["19", "1,5"], ["35", "1,75"]]
 
 
-def test_tables_past_the_limits_and_rival_sheets_are_refused():
+def test_tables_past_the_limits_are_refused():
     far = openpyxl.Workbook()
     far.active["A1"] = far.active["XFD1048576"] = "x"
     far.save(saved := io.BytesIO())
     for data in (saved.getvalue(), b"a," * 3000):
         with pytest.raises(SpamFilterError, match="over the limit"):
             read_table(data, "a")
-    with pytest.raises(SpamFilterError, match="March, April"):
-        read_table(workbook(March=ROWS, April=ROWS), "a.xlsx")
 
 
 @pytest.mark.parametrize("content", [b"x1,x2,kind\n", b"Survey\n\nAge;Income\n;\n", b"label,text"])

@@ -2,14 +2,9 @@
 "use strict";
 
 function follow(form) {
-  const fault = form.querySelector("[data-fault]");
+  const fault = document.querySelector("[data-fault]");
   let asking = false;
   let changed = false;
-
-  // Only for the sliders, which always have a decimal point. The server reads what was typed.
-  const hasComma = form.dataset.mark === ",";
-  const written = (number) => String(number).replace(".", hasComma ? "," : ".");
-  const plain = (text) => (hasComma ? text.replace(/\.(?=\d{3}\b)/g, "") : text).replace(",", ".");
 
   async function answer() {
     const wrong = form.querySelector("input:invalid");
@@ -35,7 +30,12 @@ function follow(form) {
       if (!fresh) throw new Error("This page is out of date. Reload it.");
       part.replaceChildren(...fresh.childNodes);
     }
-    if (!changed) history.replaceState(null, "", address);
+    if (changed) return;
+    history.replaceState(null, "", address);
+    // Only the server knows what a typed 150.000 or 90% stands for.
+    for (const slider of form.querySelectorAll("[data-moves]")) {
+      slider.value = page.querySelector(`[data-moves="${slider.dataset.moves}"]`).getAttribute("value");
+    }
   }
 
   // One request at a time, so that answers come in order and a dragged slider builds no queue.
@@ -60,27 +60,21 @@ function follow(form) {
   // Some of the form's controls stand outside it, beside the plots that they steer.
   document.addEventListener("input", ({ target }) => {
     if (target.form !== form) return;
-    if (target.dataset.moves) form.elements[target.dataset.moves].value = written(target.value);
-    if (target.matches(".typed")) sliderOf(target).value = plain(target.value);
+    if (target.dataset.moves) {
+      const input = form.elements[target.dataset.moves];
+      input.value = "comma" in input.dataset ? target.value.replace(".", ",") : target.value;
+    }
     refresh();
   });
   form.addEventListener("click", ({ target }) => {
     if (!target.dataset.values) return;
-    target.dataset.values.split(" ").forEach((value, place) => {
-      const input = form.elements[`v${place}`];
-      sliderOf(input).value = value;
-      input.value = written(Number(value));
-    });
+    target.dataset.values.split(" ").forEach((value, place) => (form.elements[`v${place}`].value = value));
     refresh();
   });
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     refresh();
   });
-}
-
-function sliderOf(input) {
-  return input.form.querySelector(`[data-moves="${input.id}"]`);
 }
 
 // The whole window takes the drop, as a near miss would else make the browser open the file.
@@ -119,4 +113,5 @@ function keepTargetOutOfFeatures(form) {
 
 document.querySelectorAll("[data-live]").forEach(follow);
 document.querySelectorAll("[data-drop]").forEach(takeDrops);
+document.querySelectorAll("[data-reading]").forEach((form) => form.addEventListener("change", () => form.submit()));
 document.querySelectorAll("[data-picker]").forEach(keepTargetOutOfFeatures);

@@ -26,6 +26,7 @@ FORM_FIELDS = {
     Option.LABEL_COLUMN: "the table option “label column”",
     Option.SPAM_VALUE: "the table option “spam value”",
     Option.ENCODING: "the table option “encoding”",
+    Option.SHEET: "the table option “sheet”",
     Option.ATTACHED: "“Read the attached messages”",
     **dict.fromkeys((Option.LABEL, Option.LABEL_FOR_PATH), "by choosing “All spam” or “All good”"),
 }

@@ -10,10 +10,9 @@ from spamfilter.errors import Option, SpamFilterError, worded
 from spamfilter.formatting import percentage
 from spamfilter.lab import cases, columns, datasets, examples, plots, uploads, wording
 from spamfilter.lab.cases import Preset
-from spamfilter.lab.columns import Sheet
 from spamfilter.lab.model import Model
+from spamfilter.lab.notation import Typed
 from spamfilter.lab.study import MAX_SCOREBOARD_ROWS, Study
-from spamfilter.tables.numbers import parse_number
 from spamfilter.web import table_choices
 from spamfilter.web.context import wants_json
 from spamfilter.web.security import accepts
@@ -23,7 +22,10 @@ blueprint = Blueprint("gaussian", __name__, url_prefix="/gaussian")
 MAX_CURVES = 12
 _USUAL_CURVES = 4
 _FORM_BYTES = 10_000  # what the upload's form adds to its file
-_PICKER_FIELDS = {Option.DECIMAL_MARK: "“Point” or “Comma”"}
+_PICKER_FIELDS = {
+    Option.DECIMAL_MARK: "“Point” or “Comma”",
+    Option.HEADER: "“Column names” under “First row”",
+}
 _PAGES = f"<any({uploads.CUSTOMERS}, {uploads.TABLE}):page>"
 
 
@@ -44,12 +46,13 @@ def helpers() -> dict[str, object]:
 @blueprint.get("")
 def customers() -> str:
     """Show the customer example, with its rows if they were uploaded."""
-    sheet = uploads.sheet_of(g.account, uploads.CUSTOMERS)
+    file = uploads.find(g.account, uploads.CUSTOMERS)
+    sheet = uploads.read(file, columns.AUTOMATIC) if file else None
     study = examples.customer_study(sheet) if sheet else None
     model = study.model if study else examples.shown_customers()
     views = _views(model, study, cases.worked_customers())
     return render_template(
-        "lab/customers.html", sheet=sheet, file_name=examples.CUSTOMER_FILE, **views
+        "lab/customers.html", file=file, sheet=sheet, file_name=examples.CUSTOMER_FILE, **views
     )
 
 
@@ -66,28 +69,32 @@ def cancer() -> str:
 @blueprint.get("/table")
 def table() -> str | Response:
     """Show the account's own table, or the form to upload one."""
-    sheet = uploads.sheet_of(g.account, uploads.TABLE)
-    if _is_of_another_file(sheet):
+    file = uploads.find(g.account, uploads.TABLE)
+    checksum = file.checksum if file else ""
+    if _is_of_another_file(checksum):
         return _start_again(uploads.TABLE)
-    if sheet is None:
+    if file is None:
         return render_template("lab/table.html")
-    choice = table_choices.choice_for(sheet)
-    picker: dict[str, Any] = {
-        "sheet": sheet,
-        "choice": choice,
-        "target": datasets.target_of(sheet, choice),
-        "why_not": datasets.why_not_a_feature,
-    }
+    reading, sheet = table_choices.reading_for(checksum), None
+    picker: dict[str, Any] = {"file": file, "reading": reading}
     try:
+        sheet = uploads.read(file, reading)
+        choice = table_choices.choice_for(checksum, sheet)
+        picker |= {
+            "sheet": sheet,
+            "choice": choice,
+            "target": datasets.target_of(sheet, choice),
+            "why_not": datasets.why_not_a_feature,
+        }
         study = uploads.table_study(sheet, choice)
-    except SpamFilterError as error:  # other columns may do, so the page still offers them
-        return render_template(
-            "lab/table.html", problem=worded(error.wording, _PICKER_FIELDS), **picker
-        )
-    decimal, last_case = datasets.typed_mark(sheet, choice), table_choices.last_case(sheet)
-    views = _views(study.model, study, cases.presets(study), (), decimal, last_case)
-    table_choices.remember(sheet, choice, views["case"])
-    return render_template("lab/table.html", **picker, **views)
+    except SpamFilterError as error:  # Another sheet or other columns may do, so they are offered.
+        titles = sheet.titles if sheet else uploads.sheet_titles(file)
+        problem = worded(error.wording, _PICKER_FIELDS)
+        return render_template("lab/table.html", problem=problem, titles=titles, **picker)
+    last_case = table_choices.last_case(checksum, sheet)
+    views = _views(study.model, study, cases.presets(study), (), last_case)
+    table_choices.remember(checksum, sheet, choice, views["case"])
+    return render_template("lab/table.html", titles=sheet.titles, **picker, **views)
 
 
 @blueprint.post(f"/{_PAGES}/upload")
@@ -108,16 +115,17 @@ def upload(page: str) -> Response:
 @blueprint.post(f"/{_PAGES}/remove")
 def remove(page: str) -> Response:
     """Delete a page's file."""
-    if _is_of_another_file(uploads.sheet_of(g.account, page)):
+    file = uploads.find(g.account, page)
+    if _is_of_another_file(file.checksum if file else ""):
         return _start_again(page)
     uploads.delete(g.account, page)
     flash("The file is removed.", "success")
     return redirect(url_for(f".{page}"), 303)
 
 
-def _is_of_another_file(sheet: Sheet | None) -> bool:
+def _is_of_another_file(checksum: str) -> bool:
     """Return whether the request comes from a page that shows a file which is gone."""
-    return "file" in request.values and request.values["file"] != (sheet and sheet.checksum)
+    return "file" in request.values and request.values["file"] != checksum
 
 
 def _start_again(page: str) -> Response:
@@ -133,19 +141,18 @@ def _views(
     study: Study | None,
     presets: list[Preset],
     curves: Sequence[int] = (),
-    decimal: str | None = None,
     last_case: tuple[dict[str, float], bool] | None = None,
 ) -> dict[str, Any]:
     last_values, was_standardised = last_case or ({}, False)
     # Browsers send nothing for a switch that is off, so "v0" shows that the form was sent.
     stays_on = was_standardised and "v0" not in request.args
     model = model.standardising("standardise" in request.args or stays_on)
-    values = [
-        parse_number(request.args[f"v{n}"], name, decimal)
-        if f"v{n}" in request.args
-        else last_values.get(name, presets[0].values[n])
-        for n, name in enumerate(model.features)
-    ]
+    notations = study.train.notations if study else [*examples.CUSTOMER_NOTATIONS.values()]
+    typed: list[Typed] = []
+    for n, (name, notation) in enumerate(zip(model.features, notations, strict=True)):
+        last = notation.write(last_values.get(name, presets[0].values[n]))
+        typed.append(notation.read(request.args.get(f"v{n}", last), name))
+    values = [value for value, _ in typed]
     varying_first = sorted(range(len(values)), key=lambda n: not model.spreads[n])
     usual = curves or varying_first[:_USUAL_CURVES]
     shown = (_requested_features("curve", model) or list(usual))[:MAX_CURVES]
@@ -158,7 +165,8 @@ def _views(
         "sliders": cases.sliders(model),
         "shown": shown,
         "pair": pair,
-        "decimal": decimal,
+        "notations": notations,
+        "remarks": [remark for _, remark in typed if remark],
     }
 
 
