@@ -187,13 +187,14 @@ def figures(server: Server, turns: Sequence[Turn]) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--corpus", choices=("spamassassin", "modern"), default="spamassassin")
     parser.add_argument("--learn", type=int, default=3000, help="messages to learn first")
     parser.add_argument("--messages", type=int, default=1500, help="other messages to check")
     parser.add_argument("--clients", type=int, default=8)
     parser.add_argument("--others", nargs="*", choices=OTHERS, default=OTHERS, help="to run too")
     add_against(parser)
     options = parser.parse_args()
-    mail = index(corpus("spamassassin"))
+    mail = index(corpus(options.corpus))
     learned, unseen = mail[::2], [file for _, file in mail[1::2]]
     learned = learned[:: max(1, len(learned) // options.learn)][: options.learn]
     files = unseen[:: max(1, len(unseen) // options.messages)][: options.messages]
