@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields
 from datetime import time
 from ipaddress import IPv4Network, IPv6Network
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import platformdirs
 import webencodings
@@ -15,6 +15,9 @@ import webencodings
 from spamfilter import config_checks as checks
 from spamfilter.errors import SpamFilterError
 from spamfilter.terms import SiteSettings
+
+if TYPE_CHECKING:
+    import ssl
 
 
 def _setting(read: Callable[[object], object], default: Any = None, *, secret: bool = False) -> Any:
@@ -52,6 +55,7 @@ class Config:
     smtp_user: str | None = _setting(checks.text)
     smtp_password: str = _setting(checks.text, "", secret=True)
     smtp_from: str | None = _setting(checks.address)
+    smtp_ca_file: Path | None = _setting(checks.path)
     metrics_token: str = _setting(checks.text, "", secret=True)
 
     @property
@@ -77,6 +81,24 @@ class Config:
                 "Set SPAMFILTER_HOME to a folder that you can write to."
             ) from error
         return self.home
+
+    def tls_context(self, setting: Literal["imap_ca_file", "smtp_ca_file"]) -> "ssl.SSLContext":
+        """Return a context that verifies a server by the system's CAs, and those in that file."""
+        import ssl  # most commands start faster without it
+
+        context = ssl.create_default_context()
+        if ca_file := getattr(self, setting):
+            file = self.home / ca_file.expanduser()
+            try:
+                context.load_verify_locations(file)
+            except OSError:
+                raise SpamFilterError(
+                    f"No certificate can be read from {file}. Set {setting} to a PEM file."
+                ) from None
+            # Python 3.13 would refuse a CA that a plain `openssl req -x509` made.
+            context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+            context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+        return context
 
 
 def load_config() -> Config:

@@ -143,8 +143,11 @@ def _add(given: tuple[str, ...], kind: RuleKind | None, encoding: str | None, si
             "" if kind else " For a plain list, use `senders allow FILE` or `senders block FILE`."
         )
         raise SpamFilterError(f"No rule could be read. Give a list of addresses or @domains.{hint}")
-    totals = Counter(kinds.values())
+    known = dict(_rules(site))
+    totals = Counter(its for pattern, its in kinds.items() if known.get(pattern) != its)
+    unchanged = len(kinds) - totals.total()
     clauses = [f"{totals[each]:,} {each}ed" for each in RuleKind if totals[each]]
+    clauses += [f"{unchanged:,} unchanged"] if unchanged else []
     clauses += [f"{unread:,} not understood"] if unread else []
     _change(kinds, f"Senders: {', '.join(clauses)}.", site)
 

@@ -1,17 +1,42 @@
-"""Moving one message back to the Inbox at its owner's request, even while moving is off."""
+"""Rescue's move: one message goes back to the Inbox, even while moving is off."""
 
 from spamfilter.app.accounts.accounts import Account, Store
 from spamfilter.errors import SpamFilterError
+from spamfilter.formatting import counted
 from spamfilter.imap import mailboxes
 from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.imap.places import INBOX, JUNK, UNSURE
 from spamfilter.imap.sync.run import sync
+from spamfilter.store import messages
 from spamfilter.store.imap import deliveries
+
+_ASIDE = {JUNK, UNSURE}
 
 
 def synced_mailboxes(store: Store, account: Account) -> list[Mailbox]:
     """Return the account's mailboxes whose first sync is over."""
     return [each for each in mailboxes.listed(store, account) if each.record().learned_at]
+
+
+def after_good_label(store: Store, account: Account, ids: list[int], *, rescue: bool) -> str:
+    """Return a sentence on where mail lies that was just labelled good, if one is called for.
+
+    A `rescue` of one message moves it first.
+    """
+    if rescue and len(ids) == 1:
+        with account.read() as tx:
+            identity = messages.identity(tx, ids[0])
+        return move_back(store, account, identity)
+    junked: set[int | None] = set()
+    for mailbox in synced_mailboxes(store, account):
+        if not mailbox.record().moving:
+            with account.read() as tx:
+                known = deliveries.matching(tx, mailbox.id, deliveries.of_messages(tx, ids))
+            junked |= {d.message_id for d in known if d.side == JUNK and not d.move_target}
+    if not junked:
+        return ""
+    which = "It stays" if len(ids) == 1 else f"{counted(len(junked), 'message')} will stay"
+    return f"{which} in Junk, as moving is off. Rescue, under More, moves a message out."
 
 
 def move_back(store: Store, account: Account, identity: str) -> str:
@@ -32,7 +57,9 @@ def move_back(store: Store, account: Account, identity: str) -> str:
             if mailbox.record().read_only_reason:
                 outcome = f"It was not moved, as the mail server does not allow that. {by_hand}"
         except SpamFilterError:
-            outcome = f"It was not moved, as the mail server could not be used just now. {by_hand}"
+            outcome = "It was not moved, as the mail server could not be used just now. " + (
+                "It will be at the next sync." if _sides(mailbox, identity) & _ASIDE else by_hand
+            )
     return outcome
 
 
@@ -40,9 +67,10 @@ def _ask_for_move(mailbox: Mailbox, identity: str) -> bool:
     """Have the next sync move the message, and return whether it is known to need that."""
     with mailbox.write() as tx:
         known = deliveries.find(tx, mailbox.id, [identity], by="identity")
-        set_aside = [delivery for delivery in known if delivery.side in (JUNK, UNSURE)]
+        set_aside = [delivery for delivery in known if delivery.side in _ASIDE]
         for delivery in set_aside:
             delivery.move_target, delivery.may_auto_move = INBOX, False
+            delivery.came_from = delivery.side  # While moving is on, an undo takes it back.
             delivery.handled_label = delivery.person_label
         deliveries.save(tx, mailbox.id, set_aside)
     return bool(set_aside)

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from spamfilter.errors import SpamFilterError
@@ -21,6 +22,7 @@ SHOWN_LENGTH = 100
 _NO_KIND = "Nothing says whether to allow or block it. Choose one for the whole list."
 _BOTH_KINDS = "The list both allows and blocks it, so it is allowed. Remove one of the two."
 _WILDCARD = "A wildcard can only stand for a whole domain, as in *@example.org."
+_WHOLE_DOMAIN = "It made no rule. To cover all mail from that domain, write {}."
 
 _KINDS = {
     RuleKind.ALLOW: re.compile(r"allow(ed)?|(allow|white|welcome)[ -]?list(ed)?(_from)?|safe|ok"),
@@ -32,6 +34,9 @@ _BULLET = re.compile(r"^\s*(?:[-*•]|\d{1,6}[.)])\s+")
 _QUOTED_NAME = re.compile(r'"[^"<>]*"\s?(?=<)')
 _BRACKETS = re.compile(r"\([^()@]*\)")
 _BETWEEN_ITEMS = re.compile(r"[,;\t|()]|:::|: | - |(?<=>)|(?<=^allow|^block) ")
+# A link, something.like a domain, or an IP address. A person's name is none of these.
+_LIKE_SENDER = re.compile(r"://|[^\W_]\.[^\W\d_]{2}|\d\.\d{1,3}\.\d{1,3}\.\d")
+_HOST = re.compile(r"(?:https?://)?(?:www\.)?([^/?#:@]*)(?:[/?#:][^@]*)?", re.IGNORECASE)
 _BEGINS_CARD = re.compile(r"\s*begin:vcard", re.IGNORECASE)
 _CARD_EMAIL = re.compile(r'(?:[\w-]+\.)?email(;(?>"[^"]*"|[^:"])*+)?:(.*)', re.IGNORECASE)
 _SENDER_COLUMN = re.compile(
@@ -64,16 +69,17 @@ class SenderList:
         kind = kind or self.default_kind
         for word in words:
             if not (pattern := pattern_in(word)):
-                self.refuse(number, word, _WILDCARD if "*" in word or "?" in word else REMEDY)
+                self.refuse(number, word)
             elif not kind:
                 self.refuse(number, word, _NO_KIND)
             elif self.kinds.setdefault(pattern, kind) != kind:
                 self.kinds[pattern] = RuleKind.ALLOW
                 self.refuse(number, word, _BOTH_KINDS)
 
-    def refuse(self, number: int, text: str, reason: str = REMEDY) -> None:
-        """Name a line as not understood."""
-        self.unread.append(UnreadLine(number, text.strip()[:SHOWN_LENGTH], reason))
+    def refuse(self, number: int, text: str, reason: str = "") -> None:
+        """Name a line, or a part of one, as not understood."""
+        text = text.strip()[:SHOWN_LENGTH]
+        self.unread.append(UnreadLine(number, text, reason or _remedy_for(text)))
 
 
 def read_sender_list(
@@ -140,12 +146,14 @@ def _read_table(text: str, found: SenderList) -> bool:
             _read_line(number, line, found)
             continue
         cells = dict(enumerate(map(str.strip, row)))
-        words = [
-            item
-            for place in senders
-            for item in _items(cells.get(place, ""))
-            if "@" in item or (_DOMAIN_COLUMN.search(names[place]) and pattern_in(item))
-        ]
+        words, others = [], []
+        for place in senders:
+            takes_domains = _DOMAIN_COLUMN.search(names[place])
+            for item in _items(cells.get(place, "")):
+                if "@" in item or (takes_domains and pattern_in(item)):
+                    words.append(item)
+                elif _LIKE_SENDER.search(item):
+                    others.append(item)
         said = cells.get(kinds[0], "") if kinds else ""
         if not words:
             found.refuse(number, line)
@@ -153,6 +161,8 @@ def _read_table(text: str, found: SenderList) -> bool:
             found.refuse(number, line, f"Write allow or block in place of {said[:30]!r}.")
         else:
             found.add(number, words, _kind(said))
+            for item in others:
+                found.refuse(number, item)
     return True
 
 
@@ -168,12 +178,34 @@ def _read_line(number: int, line: str, found: SenderList) -> None:
     for said, others in ((words[0], words[1:]), (words[-1], words[:-1]), ("", words)):
         if others and (_kind(said) or not said) and all(map(pattern_in, others)):
             return found.add(number, others, _kind(said))
-    if senders := [item for item in items if "@" in item]:
-        kinds = set(filter(None, map(_kind, items)))
-        if kinds - {found.default_kind}:
-            return found.refuse(number, line, "Put a header above the columns: sender, action.")
-        return found.add(number, senders)
-    return found.refuse(number, line)
+    return _read_mixed(number, line, items, found)
+
+
+def _read_mixed(number: int, line: str, items: list[str], found: SenderList) -> None:
+    """Read a line in which not all items are senders. Only names are passed over in silence."""
+    addresses = [item for item in items if "@" in item]
+    others = [item for item in items if "@" not in item and not _kind(item)]
+    has_names = not all(map(_LIKE_SENDER.search, others))
+    if not addresses and (has_names or not any(map(pattern_in, others))):
+        return found.refuse(number, line)
+    if set(filter(None, map(_kind, items))) - {found.default_kind}:
+        return found.refuse(number, line, "Put a header above the columns: sender, action.")
+    if not has_names:
+        return found.add(number, addresses + others)
+    # Beside a name, a bare domain may be that person's provider, so it makes no rule.
+    found.add(number, addresses)
+    is_list = len(addresses) > 1 and "@" in items[0]
+    for item, following in pairwise([*items, ""]):
+        is_stray = is_list and "<" not in following  # unlike Lee in: Lee, Ann <ann@example.org>
+        if "@" not in item and not _kind(item) and (is_stray or _LIKE_SENDER.search(item)):
+            found.refuse(number, item)
+    return None
+
+
+def _remedy_for(text: str) -> str:
+    if (host := _HOST.fullmatch(text)) and (domain := pattern_in(host[1])):
+        return _WHOLE_DOMAIN.format(domain)
+    return _WILDCARD if "*" in text or "?" in text else REMEDY
 
 
 def _items(text: str) -> list[str]:

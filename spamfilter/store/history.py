@@ -11,7 +11,7 @@ from spamfilter.store.bulk import among, execute_many
 from spamfilter.store.database import ACCOUNT, Transaction
 from spamfilter.store.schema import actions, label_changes, messages, was_shown
 from spamfilter.store.senders.schema import rule_changes
-from spamfilter.terms import NOTICES, ActionKind, Label, now
+from spamfilter.terms import NOTICES, ActionKind, Label, LabelSource, now
 
 # A label was made in bulk if its action was: the last one that is neither undone nor an undo.
 label_in_bulk = sa.func.coalesce(
@@ -164,6 +164,14 @@ def changes_by_message(tx: Transaction, message_ids: Iterable[int]) -> dict[int,
     for message_id, *change in tx.rows(query.order_by(label_changes.c.id)):
         found[message_id].append(PastChange(*change))
     return found
+
+
+def labelled_by_person_since(tx: Transaction, message_id: int, moment: datetime) -> bool:
+    """Return whether a person's label on a message was given, changed or removed since then."""
+    change = label_changes.c
+    query = sa.select(change.id).join(actions).where(change.message_id == message_id)
+    by_person = sa.literal(LabelSource.PERSON.value).in_([change.old_source, change.new_source])
+    return bool(tx.rows(query.where(by_person, actions.c.created_at >= moment)))
 
 
 def never_labelled(tx: Transaction, message_ids: Iterable[int]) -> list[int]:

@@ -43,6 +43,9 @@ class Search(NamedTuple):
     after: datetime | None = None  # from this time on
     before: datetime | None = None
     whole_words: Sequence[str] = ()  # Unlike `words`, these never match a longer word.
+    # The index cannot answer these two, so `ids` leaves them to app/messages/search.py.
+    phrases: Sequence[str] = ()
+    excluded: Sequence[str] = ()  # words or phrases
 
 
 class MessageRow(NamedTuple):

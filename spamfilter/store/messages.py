@@ -135,6 +135,12 @@ def states(tx: Transaction, ids: Iterable[int]) -> dict[int, State]:
     return {message_id: State(*state) for message_id, *state in rows}
 
 
+def identity(tx: Transaction, message_id: int) -> str:
+    """Return a message's identity, or nothing if it is not stored."""
+    query = sa.select(messages.c.identity).where(tx.owns(messages), messages.c.id == message_id)
+    return tx.execute(query).scalar() or ""
+
+
 def subjects(tx: Transaction, ids: Iterable[int]) -> dict[int, str]:
     """Return the subjects of these messages, by id."""
     query = sa.select(messages.c.id, messages.c.subject)

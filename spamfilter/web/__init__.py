@@ -13,7 +13,7 @@ from flask_wtf import CSRFProtect
 
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.upkeep.jobs import Jobs
-from spamfilter.web import errors, filters, first_steps, proxy, repeats, security, views
+from spamfilter.web import errors, filters, first_steps, proxy, repeats, security, time_zone, views
 from spamfilter.web.auth import sessions, sign_in
 from spamfilter.web.auth.throttle import Throttle
 
@@ -43,6 +43,6 @@ def create_app(store: Store) -> Flask:
     repeats.install(app)
 
     pages = (import_module(f"{views.__name__}.{m.name}") for m in iter_modules(views.__path__))
-    for module in (sign_in, filters, first_steps, *pages):
+    for module in (sign_in, filters, first_steps, time_zone, *pages):
         app.register_blueprint(module.blueprint)
     return app

@@ -38,3 +38,11 @@ def test_sign_in_retrain_then_preview_and_save_a_setting(account, new_page):
     save.click()
     expect(page.get_by_text("The settings are saved")).to_be_visible()
     assert account.settings().engine == "bernoulli"
+
+
+def test_a_refused_setting_is_in_sight_on_a_phone(new_page):
+    page = new_page(viewport={"width": 375, "height": 600})
+    page.goto("/settings")
+    page.get_by_label("Spam at or above").fill("95")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_be_in_viewport(ratio=1)

@@ -30,3 +30,10 @@ def test_a_files_long_name_and_host_fit_a_phone(new_page, account):
     page = new_page(viewport={"width": 360, "height": 740})
     page.goto(f"/messages/{key}")
     assert page.locator(".from-file").evaluate("box => box.scrollWidth <= box.clientWidth")
+
+
+def test_a_search_by_day_agrees_with_the_rows_in_the_browsers_zone(account, new_page):
+    add_message(account, b"Date: Mon, 3 Mar 2025 23:30:00 +0000\nSubject: Late\n\nHi", None, "test")
+    page = new_page(timezone_id="Asia/Kolkata")
+    page.goto("/?q=on:2025-03-04")
+    expect(page.locator(".rows time")).to_have_text("4 Mar 2025")

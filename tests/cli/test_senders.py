@@ -104,3 +104,12 @@ def test_the_manuals_commands_run_as_printed(tmp_path, monkeypatch):
             run(*shlex.split(line, comments=True)[1:])
 
     assert run("senders", "status").stdout.startswith("Rules: 3\nCorrespondents: 1\n")
+
+
+@pytest.mark.parametrize("site", [[], ["--site"]])
+def test_rules_that_were_there_already_are_counted_apart(site):
+    run("senders", "block", *site, "a@b.example")
+
+    assert run("senders", "block", *site, "a@b.example").stdout == "Senders: 1 unchanged.\n"
+    both = run("senders", "block", *site, "a@b.example", "c@b.example")
+    assert both.stdout == "Senders: 1 blocked, 1 unchanged.\n"

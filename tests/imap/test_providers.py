@@ -107,6 +107,6 @@ def test_a_private_ca_is_not_held_to_strict_rules(monkeypatch):
     context.verify_flags |= ssl.VERIFY_X509_STRICT  # as from Python 3.13 on
     monkeypatch.setattr(ssl, "create_default_context", lambda: context)
     with Store.open() as store:
-        made = connecting._tls_context(store.config)
+        made = store.config.tls_context("imap_ca_file")
     assert not made.verify_flags & ssl.VERIFY_X509_STRICT
     assert (made.verify_mode, made.check_hostname) == (ssl.CERT_REQUIRED, True)

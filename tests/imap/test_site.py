@@ -1,4 +1,4 @@
-"""What a site with an operator asks of IMAP: records, rescues, sign-ins, and stopping."""
+"""What a site with an operator asks of IMAP: records, sign-ins, and stopping."""
 
 import pytest
 
@@ -7,15 +7,13 @@ from spamfilter.app.accounts import credentials
 from spamfilter.app.accounts.accounts import DisabledError
 from spamfilter.app.accounts.addresses import add_address
 from spamfilter.app.delivery.records import own_deliveries
-from spamfilter.app.digest.links import LinkAction, link_token
 from spamfilter.app.digest.sending import signed, signing_key
 from spamfilter.app.learning.stats import account_stats
 from spamfilter.imap import mailboxes, web_sign_in
 from spamfilter.imap.sync.run import sync
-from spamfilter.mail import identity_of
 from spamfilter.store import accounts
 from tests.support.imap.dovecot import HOST, PASSWORD
-from tests.support.imap.steps import label_of, raw
+from tests.support.imap.steps import raw
 from tests.support.operator_steps import submit
 from tests.support.servers import free_port
 
@@ -41,20 +39,6 @@ def test_new_mail_is_recorded_once_and_a_digest_is_left_alone(person, moving):
         "ham20@example.org": ("ham", True),
     }
     assert (person.contents()["spam21"], account_stats(account).messages) == (["INBOX"], 14)
-
-
-@pytest.mark.parametrize("is_moving", [True, False])
-def test_rescue_moves_that_one_message_out_of_junk(app, person, mailbox, is_moving):
-    mailbox.set_moving(is_moving)
-    person.receive("Junk", raw("spam20"), raw("spam21"))
-    sync(mailbox)
-    account, before = mailbox.account, person.contents()
-    token = link_token(key_of(account), account, LinkAction.RESCUE, identity_of(raw("spam20")))
-
-    assert "It was moved to your Inbox" in submit(app.test_client(), f"/digest?token={token}").text
-    assert "is not in Junk" in submit(app.test_client(), f"/digest?token={token}").text
-    assert person.contents() == before | {"spam20": ["INBOX"]}
-    assert label_of(account, "spam20") == "ham"
 
 
 def test_disabling_stops_a_sync_at_once(store, person, mailbox):

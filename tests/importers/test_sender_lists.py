@@ -34,7 +34,8 @@ def test_a_pattern_has_one_spelling(typed, pattern):
         '"Lee, Ann (x@evil.example)" <ann@a.example>; Block <bob@b.example>',
         "- Ann: ann@a.example\n2. bob@b.example (Bob)",
         "Email\nann@a.example\nbob@b.example",
-        "Ann,ann@a.example,gmail.com\nBob,bob@b.example,",
+        "Ann,ann@a.example,555 0100\nB. Lee,bob@b.example,",
+        "ann@a.example; Lee, Bob <bob@b.example>",
         'Name;E-mail;Notes\nAnn;ann@a.example;"not\nx@evil.example"\n;;\nBlock;bob@b.example;',
         "Name,E-mail 1 - Label,E-mail 1 - Value\nBoth,* Home,ann@a.example ::: bob@b.example",
         "BEGIN:VCARD\nFN:Zoë\nitem1.EMAIL;type=INTERNET:ann@\n a.example\nNOTE:x@evil.example\n"
@@ -89,3 +90,26 @@ def test_every_line_that_is_not_understood_is_named_and_makes_no_rule():
 def test_a_list_over_the_limit_is_refused():
     with pytest.raises(SpamFilterError, match="Split it"):
         read_sender_list(b" " * (MAX_LIST_BYTES + 1), RuleKind.ALLOW)
+
+
+@pytest.mark.parametrize(
+    ("text", "patterns", "named"),
+    [
+        ("a@b.example, https://spam.example/, c@b.example", "a@b.example c@b.example", None),
+        ("a@b.example; https://spam.example/; c.example", "a@b.example @c.example", None),
+        ("b.example, https://spam.example/", "@b.example", None),
+        ("block a@b.example, https://spam.example/", "a@b.example", None),
+        ("Ann, a@b.example, https://spam.example/", "a@b.example", None),
+        ('Name,E-mail\nAnn,"a@b.example, https://spam.example/"', "a@b.example", None),
+        ("Ann,a@b.example,gmail.com", "a@b.example", "gmail.com"),
+        ("Name,E-mail\nAnn,a@b.example;gmail.com", "a@b.example", "gmail.com"),
+        ("a@b.example, 192.0.2.1", "a@b.example", "192.0.2.1"),
+        ("a@b.example, bob, c@b.example", "a@b.example c@b.example", "bob"),
+    ],
+)
+def test_nothing_that_may_be_a_sender_is_dropped_without_a_word(text, patterns, named):
+    found = read_sender_list(text, RuleKind.BLOCK)
+
+    assert list(found.kinds) == patterns.split()
+    assert [line.text for line in found.unread] == [named or "https://spam.example/"]
+    assert named or "write @spam.example." in found.unread[0].reason

@@ -1,3 +1,4 @@
+import re
 import time
 from datetime import timedelta
 
@@ -8,16 +9,26 @@ from spamfilter.app import operators
 from spamfilter.app.accounts import addresses
 from spamfilter.app.digest import sending
 from spamfilter.app.inbox import lists
+from spamfilter.app.learning.labels import (
+    Action,
+    SourcedLabel,
+    apply_labels,
+    label_messages,
+    undo_action,
+)
 from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.messages.add import add_message
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.scoring.classifier import classify
 from spamfilter.app.senders.rules import change_rules, list_rules
 from spamfilter.errors import SpamFilterError
+from spamfilter.formatting import percentage
 from spamfilter.terms import now
 from tests.support.command_line import run, run_json
 from tests.support.fixtures.stores import on_both_databases
+from tests.support.forms import form_in
 from tests.support.made_up import message
+from tests.support.nights import newsletter, teach_newsletters
 from tests.support.operator_steps import delivered, links_in, submit, text_of
 from tests.support.rows import all_that_is_owned
 
@@ -184,3 +195,96 @@ def test_of_mail_that_was_not_kept_the_sender_can_be_allowed(store, ann, smtp, s
     ((name, path),) = links_in(smtp.mail[0])
     assert "was not moved" in submit(stranger, path).text
     assert (name, list_rules(ann)) == ("Allow the sender", [("spam4@example.org", "allow")])
+
+
+def presser(client, path):
+    """Open a link's page now, and return a function that presses its button at any later time."""
+    action, fields = form_in(client.get(path))
+    del fields["form_id"]  # or a second press would only be given the first one's answer
+    return lambda: client.post(action, data=fields)
+
+
+@on_both_databases
+@pytest.mark.parametrize("since", ["use", "use and undo", "use and label", "label", "block"])
+def test_a_link_is_spent_by_its_use_or_by_a_later_decision(app, ann, stranger, rescue, since):
+    path, key = rescue
+    press = presser(stranger, path)
+    if "use" in since:
+        assert press().status_code == 200
+    if "undo" in since:
+        undo_action(ann, lists.history(ann)[0].action.id)
+    if "label" in since:
+        label_messages(ann, [key], "spam")
+    if "block" in since:
+        change_rules(ann, {"@example.org": "block"})
+    before = lists.history(ann)[0].action
+
+    for answer in (stranger.get(path), press()):
+        assert (answer.status_code, "<button" in answer.text) == (410, False)
+        assert "This link is spent" in answer.text
+    assert lists.history(ann)[0].action == before
+
+
+def test_a_link_outlasts_a_rule_that_agrees_with_it_and_an_inferred_label(ann, stranger, rescue):
+    path, key = rescue
+    change_rules(ann, {"spam4@example.org": "allow", "@other.example": "block"})
+    with ann.write() as tx:
+        apply_labels(tx, Action("sync"), {key: SourcedLabel("spam", "mark")})
+    assert lists.row(ann, key).label == "spam"
+
+    assert submit(stranger, path).status_code == 200
+    assert lists.row(ann, key).label == "ham"
+
+
+@pytest.mark.parametrize(
+    "later", [{}, *({"spam4@example.org": k} for k in ("block", None)), {"@example.org": "block"}]
+)
+def test_an_allow_link_replaces_no_later_rule(store, ann, smtp, stranger, later):
+    delivered(ann, MILD)
+    sending.send_digest(store, ann)
+    press = presser(stranger, links_in(smtp.mail[0])[0][1])
+    if "@example.org" not in later:
+        press()
+    change_rules(ann, later)
+    before = list_rules(ann)
+
+    assert (press().status_code, list_rules(ann)) == (410, before)
+
+
+@on_both_databases
+def test_a_digest_goes_by_todays_scores_and_claims_no_move(store, ann, smtp):
+    for raw in (MILD, newsletter(20)):
+        kept(ann, raw)
+    delivered(ann, message("spam", 502))
+    add_message(ann, BLATANT, None, "file")
+    assert classify(ann, MILD).score < classify(ann, newsletter(20)).score
+    teach_newsletters(ann)
+    change_rules(ann, {"spam3@example.org": "block"})
+
+    sending.send_digest(store, ann)
+
+    text = text_of(smtp.mail[0])
+    assert b"Subject: Your spam digest: 3 marked as spam, 1 suspected\r" in smtp.mail[0].content
+    chances = re.findall(r"Chance of spam: (.*?)\r?\n", text)
+    assert chances[0] == percentage(classify(ann, newsletter(20)).probability)
+    assert sum(chance.endswith("when it came") for chance in chances) == 1
+    assert "junked" not in text.lower()
+
+
+def relayed(raw):
+    """As Amazon SES passes it on."""
+    raw = re.sub(rb"(?m)^(Date|Message-ID):.*\n(\s.*\n)?", b"", raw)
+    return b"Message-ID: <1@relay.example>\r\nDate: Mon, 3 Mar 2025 09:00:00 +0000\r\n" + raw
+
+
+def test_a_signature_survives_a_relay_and_carries_nothing_else(ann, smtp, rescue):
+    change_rules(ann, {"@firm.example": "block"})
+    raw = relayed(smtp.mail[0].content)
+    added = ["Subject: Cash", "From: a@b.example", "Reply-To: a@b.example", "Cash!\r\nX-A: b"]
+    added.append("X-A: b\r\n" * 5000 + "Subject: Cash")
+    forged = [raw.replace(b"Auto-Sub", f"{lines}\r\nAuto-Sub".encode()) for lines in added]
+    forged += [raw + b"Cash", raw.replace(b"Your spam digest:", b"Cash:")]
+    forged.append(raw.replace(b"multipart/alternative", b"text/html"))
+
+    assert classify(ann, raw).verdict == "ham"
+    assert [classify(ann, each).verdict for each in forged] == ["spam"] * len(forged)

@@ -2,17 +2,19 @@ from datetime import timedelta
 
 import pytest
 
-from spamfilter.app.delivery.records import all_deliveries, own_deliveries
+from spamfilter.app.delivery.records import all_deliveries, delete_expired_records, own_deliveries
 from spamfilter.app.messages.add import add_message
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.scoring.explanation import explain
 from spamfilter.app.senders.rules import change_rules
+from spamfilter.store import accounts, site_values
 from spamfilter.terms import now
 from tests.support.command_line import run, run_json
 from tests.support.fixtures.stores import on_both_databases
 from tests.support.furnishing import routes
 from tests.support.made_up import message
 from tests.support.mime import wrapped
+from tests.support.nights import age
 from tests.support.operator_steps import delivered, traces_in
 from tests.support.steps import finish_jobs, learn
 
@@ -136,3 +138,74 @@ def test_with_the_record_off_deliveries_are_only_counted(ann, stranger):
 
     assert run_json("deliveries", "--all") == []
     assert 'verdicts_total{door="spamd",verdict="spam"} 1.0' in stranger.get("/metrics").text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "doomed"),
+    [
+        (["settings", "--site", "record_days", "0"], "3 delivery records"),
+        (["settings", "--all", "record_days", "off"], "2 delivery records"),
+        (["--account", "ann@firm.example", "settings", "record_days", "5"], "1 delivery record,"),
+        (["settings", "--all", "record_days", "60"], None),
+    ],
+)
+def test_fewer_days_warn_of_the_records_that_will_go(ann, arguments, doomed):
+    delivered(ann, SECRET, now() - timedelta(days=9))
+    delivered(ann, SECRET)
+    delivered(ann, SECRET, is_fallback=True)
+
+    warning = run(*arguments).stderr
+
+    assert (
+        (f"will delete {doomed}" in warning and "back to 30" in warning) if doomed else not warning
+    )
+    assert len(run_json("deliveries", "--all")) == 3
+
+
+def test_unsetting_the_days_or_setting_retention_warns_too(ann):
+    ann.change_settings({"record_days": 90})
+    delivered(ann, SECRET, now() - timedelta(days=40))
+    add_message(ann, SECRET, None, "spamd")
+    age(ann, days=9)
+    settings = "--account", ann.name, "settings"
+
+    assert "will delete 1 delivery record" in run(*settings, "--unset", "record_days").stderr
+    assert "will delete 1 message" in run(*settings, "retention_days", "5").stderr
+
+
+def test_the_settings_page_warns_of_the_records_that_will_go(ann, client_for):
+    delivered(ann, SECRET, now() - timedelta(days=9))
+    delivered(ann, SECRET)
+
+    def preview(days):
+        return client_for(ann).get(f"/settings/preview?record_days={days}").text
+
+    assert "delete 2 delivery records" in preview(0) and "delete 1 delivery record" in preview(5)
+    assert "delivery record" not in preview(30) + preview(60)
+
+
+@pytest.mark.parametrize("whose", ["site", "account"])
+def test_a_repair_of_the_settings_dooms_no_record(store, ann, whose):
+    delivered(ann, SECRET, now() - timedelta(days=90))
+    with ann.write() as tx:
+        if whose == "site":
+            site_values.save(tx, site_values.DEFAULTS, {"record_days": "x"})
+        else:
+            accounts.change(tx, settings={"record_days": "x"})
+
+    run("repair")
+    delete_expired_records(ann)
+
+    assert len(own_deliveries(ann, "", 0, 9)) == 1
+
+
+@on_both_databases
+def test_a_search_of_the_records_takes_phrases_and_leaves_words_out(store, ann):
+    delivered(ann, SECRET.replace(b"zzsecret", b"due back"))
+    delivered(ann, SECRET.replace(b"zzsecret", b"back due free"))
+    delivered(ann, SECRET, is_fallback=True)
+
+    for query in ('"due back"', "due -FREE", '-"back due"'):
+        assert [r.subject for r, _ in own_deliveries(ann, query, 0, 9)] == ["due back"]
+    assert [each.account for each in all_deliveries(store, "-ann@firm", 0, 9)] == [None]
+    assert len(all_deliveries(store, "-free", 0, 9)) == 3  # it tells nothing of subjects

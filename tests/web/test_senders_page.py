@@ -101,3 +101,16 @@ def test_the_message_view_warns_of_an_impersonation_until_a_good_label(client, a
 
     add_message(account, copy, "ham", "test")
     assert 'id="impersonation"' not in client.get(address).text
+
+
+def test_the_toast_counts_only_the_rules_that_changed(client):
+    def toast(path, **form):
+        return text_of(client.post(path, data=form, follow_redirects=True), "#toast")
+
+    def block(text):
+        return toast("/senders", kind="block", text=text)
+
+    assert block("a@b.example") == "Saved 1 rule. Undo u"
+    assert block("a@b.example") == "Nothing changed. You had 1 rule already."
+    assert block("a@b.example, c@b.example") == "Saved 1 rule. You had 1 rule already. Undo u"
+    assert toast("/senders/remove", pattern="x@b.example") == "There was no rule for x@b.example."

@@ -31,10 +31,11 @@ from spamfilter.store import (
     site_values,
 )
 from spamfilter.store.database import Transaction
+from spamfilter.store.deliveries import records
 from spamfilter.store.faults import decoding
 from spamfilter.store.model import generations, vectors
 from spamfilter.store.senders import claims
-from spamfilter.terms import NOBODY
+from spamfilter.terms import NOBODY, now
 from spamfilter.tokens import Tokenizer
 
 
@@ -106,7 +107,12 @@ def _mend_settings(tx: Transaction) -> bool:
         load_settings(tx)
         return False
     is_site = tx.account_id == NOBODY
-    values = {"record_days": 0} if is_site else {}  # recording may have been off
+    # Recording may have been off, but the next night must delete no record for a lost setting.
+    oldest = records.oldest(tx)
+    days = (now() - oldest).days + 1 if oldest else 0
+    usual = Settings() if is_site else load_settings(Transaction(tx.connection, NOBODY))
+    needs_own = days > usual.record_days + 1 or (is_site and not days)
+    values = {"record_days": days} if needs_own else {}
     with suppress(DamageError), decoding("The settings"):
         inherited, own = accounts.setting_layers(tx)
         for name, value in (inherited if is_site else own).items():

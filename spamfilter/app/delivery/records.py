@@ -7,7 +7,7 @@ from spamfilter.app.accounts.settings import load_settings
 from spamfilter.app.messages.query import parse_query
 from spamfilter.errors import SpamFilterError
 from spamfilter.store import messages, pending
-from spamfilter.store.database import Transaction
+from spamfilter.store.database import Database, Transaction
 from spamfilter.store.deliveries import records, sightings
 from spamfilter.store.deliveries.records import DeliveryRecord, Envelope
 from spamfilter.store.pending import Work
@@ -39,6 +39,12 @@ def has_deliveries(account: Account) -> bool:
     """Return whether any of the account's deliveries is on record."""
     with account.read() as tx:
         return records.exist(tx)
+
+
+def count_expiring(database: Database, account_id: int, days: int) -> int:
+    """Return how many of an account's records, or of NOBODY's, are older than so many days."""
+    with database.read(account_id) as tx:
+        return records.count_before(tx, now() - timedelta(days=days))
 
 
 def delete_expired_records(account: Account) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from email import policy
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
+from enum import StrEnum
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, select_autoescape
@@ -13,6 +14,7 @@ from spamfilter.app.digest.links import LIFETIME, LinkAction, allowable
 from spamfilter.app.scoring.verdicts import probability_of
 from spamfilter.formatting import percentage, strip_bidi
 from spamfilter.store.deliveries.digests import DigestEntry
+from spamfilter.terms import Verdict
 
 MAX_LISTED = 50  # in each section
 MAX_TEXT_LENGTH = 100
@@ -26,6 +28,23 @@ LINK_NAMES = {
 _LINK_MAKER = re.compile(r"(?<=:)(?=//)|(?<=\w)(?=\.[^\W\d]{2})")
 
 
+class Heading(StrEnum):
+    """The sections of a digest, in order."""
+
+    JUNKED = "Junked"
+    MARKED = "Marked as spam"
+    SUSPECTED = "Suspected"
+    UNSURE = "Unsure"
+
+
+_NOTES = {
+    Heading.JUNKED: "This mail was last seen in your Junk folder.",
+    Heading.MARKED: "The filter told your mail server that this is spam, so it may be in Junk.",
+    Heading.SUSPECTED: "This mail looks like spam, but was not seen in Junk.",
+    Heading.UNSURE: "The filter could not decide on this mail.",
+}
+
+
 class _Line(NamedTuple):
     sender: str
     subject: str
@@ -35,8 +54,20 @@ class _Line(NamedTuple):
 
 class _Section(NamedTuple):
     title: str
+    note: str
     total: int
     lines: list[_Line]
+
+
+def heading_of(entry: DigestEntry) -> Heading | None:
+    """Return the section for a message, if any. Where a sync last saw it outranks its delivery."""
+    if "junk" in entry.sides or (entry.found_in_junk and not entry.sides):
+        return Heading.JUNKED
+    if entry.marked_as_spam and not entry.sides:
+        return Heading.MARKED
+    if entry.verdict == Verdict.SPAM:
+        return Heading.SUSPECTED
+    return Heading.UNSURE if entry.verdict == Verdict.UNSURE or "unsure" in entry.sides else None
 
 
 def write_letter(
@@ -49,10 +80,10 @@ def write_letter(
     """Return the digest, in 7 bits, so that no server re-encodes it and breaks its signature."""
     likeliest_good_first = sorted(entries, key=lambda entry: entry.score)
     sections = []
-    for title, is_junked in (("Junked", True), ("Unsure", False)):
-        if listed := [entry for entry in likeliest_good_first if entry.is_junked == is_junked]:
+    for heading in Heading:
+        if listed := [entry for entry in likeliest_good_first if heading_of(entry) == heading]:
             lines = [_line(entry, url_of) for entry in listed[:MAX_LISTED]]
-            sections.append(_Section(title, len(listed), lines))
+            sections.append(_Section(heading, _NOTES[heading], len(listed), lines))
     summary = ", ".join(f"{section.total:,} {section.title.lower()}" for section in sections)
     templates = Environment(
         loader=PackageLoader("spamfilter.templates", "digest"),
@@ -74,14 +105,18 @@ def write_letter(
 
 
 def _line(entry: DigestEntry, url_of: Callable[[LinkAction, str], str]) -> _Line:
+    chance = percentage(probability_of(entry.score))
     if entry.message_id is None:
         actions = [LinkAction.ALLOW] if allowable(entry.sender) else []
+        chance += " when it came"
+    elif heading_of(entry) in (Heading.JUNKED, Heading.MARKED):
+        actions = [LinkAction.RESCUE]
     else:
-        actions = [LinkAction.RESCUE] if entry.is_junked else [LinkAction.RESCUE, LinkAction.SPAM]
+        actions = [LinkAction.RESCUE, LinkAction.SPAM]
     return _Line(
         _plain(entry.sender) or "No sender",
         _LINK_MAKER.sub("\u200b", _plain(entry.subject)) or "No subject",
-        percentage(probability_of(entry.score)),
+        chance,
         [(LINK_NAMES[action], url_of(action, entry.identity)) for action in actions],
     )
 

@@ -1,6 +1,9 @@
-"""A digest's links. Each holds a signed token for one action on one message, and no session."""
+"""A digest's links. Each holds a signed token for one action on one message, and no session.
 
-from datetime import timedelta
+Nothing is stored of a link. The account's history shows whether it is spent.
+"""
+
+from datetime import datetime, timedelta
 from enum import StrEnum
 from hashlib import sha256
 from typing import NamedTuple
@@ -8,13 +11,16 @@ from typing import NamedTuple
 from itsdangerous import BadData, URLSafeTimedSerializer
 
 from spamfilter.app.accounts.accounts import Account, Store
-from spamfilter.app.learning.labels import label_messages
-from spamfilter.app.senders.rules import change_rules
+from spamfilter.app.learning.labels import Action, SourcedLabel, apply_labels
+from spamfilter.app.scoring.senders import patterns_for
+from spamfilter.app.senders.rules import change_rules_in
 from spamfilter.errors import NotFoundError
 from spamfilter.importers.sender_patterns import pattern_in
-from spamfilter.store import lists, messages, site_values
+from spamfilter.store import history, lists, messages, site_values
+from spamfilter.store.database import Transaction
 from spamfilter.store.deliveries import records
-from spamfilter.terms import NOBODY, Label, RuleKind
+from spamfilter.store.senders import rules
+from spamfilter.terms import NOBODY, ActionKind, Label, LabelSource, RuleKind
 
 PATH = "/digest"
 LIFETIME = timedelta(days=14)
@@ -37,6 +43,7 @@ class DigestLink(NamedTuple):
     sender: str
     subject: str
     message_id: int | None
+    made_at: datetime
 
 
 def link_token(key: str, account: Account, action: LinkAction, identity: str) -> str:
@@ -55,7 +62,9 @@ def read_link(store: Store, token: str) -> DigestLink:
     if not key:
         raise gone
     try:
-        account_id, action, identity = _serializer(key).loads(token, int(LIFETIME.total_seconds()))
+        (account_id, action, identity), made_at = _serializer(key).loads(
+            token, int(LIFETIME.total_seconds()), return_timestamp=True
+        )
     except BadData:
         raise gone from None
     account = next((each for each in store.accounts() if each.id == account_id), None)
@@ -64,11 +73,12 @@ def read_link(store: Store, token: str) -> DigestLink:
     with account.read() as tx:
         for row in lists.rows(tx, list(messages.find(tx, [identity]).values())):
             heading = row.sender_address, row.subject
-            return DigestLink(account, LinkAction(action), identity, *heading, row.id)
+            return DigestLink(account, LinkAction(action), identity, *heading, row.id, made_at)
         record = records.latest_of(tx, identity)
     if not record or action != LinkAction.ALLOW:
         raise gone
-    return DigestLink(account, LinkAction.ALLOW, identity, record.sender, record.subject, None)
+    heading = record.sender, record.subject
+    return DigestLink(account, LinkAction.ALLOW, identity, *heading, None, made_at)
 
 
 def allowable(sender: str) -> str | None:
@@ -77,13 +87,45 @@ def allowable(sender: str) -> str | None:
     return pattern if pattern and not pattern.startswith("@") else None
 
 
-def follow_link(link: DigestLink) -> None:
-    """Do the link's action. It stands in the account's history, where it can be undone."""
-    if link.action != LinkAction.ALLOW:
-        label = Label.HAM if link.action == LinkAction.RESCUE else Label.SPAM
-        label_messages(link.account, [link.message_id or 0], label)
-    elif pattern := allowable(link.sender):
-        change_rules(link.account, {pattern: RuleKind.ALLOW})
+def why_spent(link: DigestLink) -> str | None:
+    """Return a sentence on the use or the decision that has spent a link, if there is one."""
+    with link.account.read() as tx:
+        return _why_spent(tx, link)
+
+
+def follow_link(link: DigestLink) -> str | None:
+    """Do the link's action, unless it is spent: then return why. History can undo the action."""
+    with link.account.write() as tx:
+        if reason := _why_spent(tx, link):
+            return reason
+        if link.action != LinkAction.ALLOW:
+            name = Label.HAM if link.action == LinkAction.RESCUE else Label.SPAM
+            label = SourcedLabel(name, LabelSource.PERSON)
+            apply_labels(tx, Action(ActionKind.LABEL), {link.message_id or 0: label})
+        elif pattern := allowable(link.sender):
+            change_rules_in(tx, {pattern: RuleKind.ALLOW})
+    return None
+
+
+def _why_spent(tx: Transaction, link: DigestLink) -> str | None:
+    # A digest lists only unlabelled mail, so any label of a person's came later.
+    for row in lists.rows(tx, [link.message_id or 0]):
+        if row.label_source == LabelSource.PERSON:
+            name = "spam" if row.label == Label.SPAM else "good"
+            return f"The message has been labelled as {name} since the digest was sent."
+        if history.labelled_by_person_since(tx, row.id, link.made_at):
+            return "The message was labelled after the digest was sent, and that was taken back."
+    address = allowable(link.sender) or link.sender
+    covering = patterns_for(address)
+    kinds, changed = rules.kinds(tx, covering), rules.changed_since(tx, covering, link.made_at)
+    if link.action == LinkAction.ALLOW and kinds.get(address) == RuleKind.ALLOW:
+        return "The sender is allowed already."
+    contrary = RuleKind.ALLOW if link.action == LinkAction.SPAM else RuleKind.BLOCK
+    if any(kinds.get(pattern) == contrary for pattern in changed):
+        return f"The sender has been {contrary}ed since the digest was sent."
+    if link.action == LinkAction.ALLOW and address in changed:
+        return "The sender’s rule has been removed since the digest was sent."
+    return None
 
 
 def _serializer(key: str) -> URLSafeTimedSerializer:

@@ -11,7 +11,7 @@ from ipaddress import ip_address
 
 from spamfilter.app.accounts.accounts import Account, Store
 from spamfilter.app.digest import links
-from spamfilter.app.digest.letter import write_letter
+from spamfilter.app.digest.letter import heading_of, write_letter
 from spamfilter.app.scoring.digest_signature import HEADER, signature
 from spamfilter.app.upkeep.reclassify import update_all_verdicts
 from spamfilter.config import Config
@@ -55,7 +55,7 @@ def send_digest(store: Store, account: Account) -> tuple[int, str]:
         update_all_verdicts(account)
         with account.read() as tx:
             last = digests.state(tx)
-            entries = digests.entries(tx, last, since=started_at - period)
+            entries = list(filter(heading_of, digests.entries(tx, last, since=started_at - period)))
             state = DigestState(started_at, digests.last_record_id(tx))
         try:
             site_url, sender = _required_settings(store.config)
@@ -141,7 +141,7 @@ def _submit(config: Config, sender: str, recipient: str, raw: bytes) -> None:
     helo, where = sender.rpartition("@")[2], f"The SMTP server {host}:{port}"
     try:
         if port == IMPLICIT_TLS_PORT:
-            context = ssl.create_default_context()
+            context = config.tls_context("smtp_ca_file")
             server: smtplib.SMTP = smtplib.SMTP_SSL(
                 host, port, helo, timeout=SMTP_SECONDS, context=context
             )
@@ -149,12 +149,22 @@ def _submit(config: Config, sender: str, recipient: str, raw: bytes) -> None:
             server = smtplib.SMTP(host, port, helo, SMTP_SECONDS)
         with closing(server):
             if port != IMPLICIT_TLS_PORT and (config.smtp_user or not _is_loopback(host)):
-                server.starttls(context=ssl.create_default_context())
+                server.starttls(context=config.tls_context("smtp_ca_file"))
             if config.smtp_user:
                 server.login(config.smtp_user, config.smtp_password)
             server.sendmail(sender, [recipient], raw)
             with suppress(OSError):
                 server.quit()
+    except ssl.SSLCertVerificationError as error:
+        raise SpamFilterError(
+            f"{where} has a certificate that cannot be trusted: "
+            f"{error.verify_message.rstrip('.')}. Check the server's name; "
+            "for a private CA, name its certificate in the setting smtp_ca_file."
+        ) from None
+    except smtplib.SMTPAuthenticationError as error:
+        raise SpamFilterError(
+            f"{where} answered {error.smtp_code} to the sign-in. Check smtp_user and smtp_password."
+        ) from None
     except smtplib.SMTPRecipientsRefused:
         raise SpamFilterError(f"{where} refused mail for {recipient}. See its log.") from None
     except smtplib.SMTPResponseException as error:  # its words may quote the digest

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.learning.precedence import Scope, narrower
 from spamfilter.app.learning.stats import labels_to_ask_for_in
-from spamfilter.app.messages.query import MAX_SEARCH_TERMS, parse_query
+from spamfilter.app.messages.search import find, search_for
 from spamfilter.app.model import storage
 from spamfilter.app.parallel import batched
 from spamfilter.app.scoring.site import has_site_term
@@ -20,11 +20,10 @@ from spamfilter.store import lists, messages
 from spamfilter.store.database import Transaction
 from spamfilter.store.faults import decoding
 from spamfilter.store.history import ActionSummary, latest
-from spamfilter.store.lists import MessageRow, Search
+from spamfilter.store.lists import MessageRow
 from spamfilter.store.model import generations, training_records
 from spamfilter.store.senders.rules import RuleChange, first_changes
 from spamfilter.terms import Label, Verdict
-from spamfilter.tokens import split_words
 
 LISTS = ("unsure", "spam", "ham", "labelled", "all", "doubtful", "mistakes")
 REVIEW_LISTS = ("doubtful", "mistakes")
@@ -73,14 +72,14 @@ def page(account: Account, name: str, query: str = "", at: int = 0, past: int = 
                 break
             start = max(found.start - length // 4, 0)
             with account.write() as tx, decoding("A vector"):
-                ids = lists.ids(tx, name, _search(query), start, length, found.scarce)
+                ids = lists.ids(tx, name, search_for(query), start, length, found.scarce)
                 update_verdicts(tx, ids)
             found = _page(account, name, query, at, past)
     return found
 
 
 def _page(account: Account, name: str, query: str, at: int, past: int) -> ListPage:
-    search = _search(query)
+    search = search_for(query)
     start = _page_start(at)
     with account.read() as tx:
         live = generations.live(tx)
@@ -92,11 +91,12 @@ def _page(account: Account, name: str, query: str, at: int, past: int) -> ListPa
         }
         scarce = _scarce(tx)
         if search is None:
-            total = counts[name]
+            total, has_uncounted = counts[name], False
             start = min(start, _page_start(total - 1))
             ids = lists.ids(tx, name, None, start, 2 * PAGE_SIZE, scarce, total) if total else []
         else:
-            found = lists.ids(tx, name, search, 0, start + MAX_COUNTED + 1, scarce)
+            enough, limit = start + 2 * PAGE_SIZE + 1, start + MAX_COUNTED + 1
+            found, has_uncounted = find(tx, name, search, scarce, enough, limit)
             total = len(found)
             start = min(start, _page_start(total - 1))
             ids = found[start:]
@@ -106,7 +106,6 @@ def _page(account: Account, name: str, query: str, at: int, past: int) -> ListPa
         page_offset = _page_start(place)  # that step may have turned the page
         shown = ids[page_offset : page_offset + PAGE_SIZE]
         records = training_records.of(tx, live.id, shown) if name in REVIEW_LISTS else {}
-        has_uncounted = search is not None and len(ids) > MAX_COUNTED
         return ListPage(
             rows=current_rows(tx, shown),
             start=start + page_offset,
@@ -143,7 +142,7 @@ def everything_in(account: Account, name: str, query: str = "") -> list[int]:
     if name in list(Verdict):
         update_all_verdicts(account)
     with account.read() as tx:
-        return lists.ids(tx, name, _search(query))
+        return find(tx, name, search_for(query))[0]
 
 
 def rows(account: Account, message_ids: Sequence[int]) -> list[MessageRow]:
@@ -227,24 +226,3 @@ def _scarce(tx: Transaction) -> Label | None:
 
 def _page_start(place: int) -> int:
     return max(place, 0) // PAGE_SIZE * PAGE_SIZE
-
-
-def _search(query: str) -> Search | None:
-    """Return the search, with the words to look up in the index. A sender's are there too."""
-    if not query.replace("\0", " ").strip():
-        return None
-    wanted = parse_query(query)
-    if not (wanted.words or wanted.senders or wanted.subjects):
-        return wanted
-    starts, whole = split_words(" ".join([*wanted.words, *wanted.subjects])), []
-    for sender in wanted.senders:
-        # Of several words only the last may be cut short, and that is mostly "com" or the like.
-        words = split_words(sender)
-        if len(words) > 1:
-            whole += words[:-1]
-        else:
-            starts += words
-    # Text with no word in it finds nothing, rather than everything.
-    return wanted._replace(
-        words=starts[:MAX_SEARCH_TERMS] or [""], whole_words=whole[:MAX_SEARCH_TERMS]
-    )

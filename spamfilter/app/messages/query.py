@@ -3,20 +3,24 @@
 import re
 from collections import defaultdict
 from contextlib import suppress
-from datetime import date, datetime, time, timedelta
+from contextvars import ContextVar
+from datetime import date, datetime, time, timedelta, tzinfo
 
 from spamfilter.errors import SpamFilterError
 from spamfilter.store.lists import Search
 
 MAX_SEARCH_TERMS = 20
 OPERATORS = ("from", "to", "subject", "id", "after", "before", "on")
+# The time zone whose days are meant. It is the server's, unless a door sets its reader's.
+ZONE: ContextVar[tzinfo | None] = ContextVar("zone", default=None)
 
+_CURLY_QUOTES = str.maketrans(dict.fromkeys("“”„", '"'))  # as phones type them
 _ALIASES = {"message-id": "id", "msgid": "id", "recipient": "to", "since": "after", "date": "on"}
 _VALUE = r'(?:"(?P<quoted>[^"]*)"|(?P<bare>\S+))'
 # A known name may have a space after its colon. "Re: lunch" and "https://…" are only words.
 _TERM = re.compile(
     rf"(?:(?P<known>{'|'.join([*OPERATORS, *_ALIASES])}):\s*"
-    rf"|(?P<unknown>-?[a-z][a-z0-9_-]+):(?=[^\s/]))?{_VALUE}",
+    rf"|(?P<unknown>-?[a-z][a-z0-9_-]+):(?=[^\s/])|(?P<minus>-))?{_VALUE}",
     re.IGNORECASE,
 )
 _DATE_FORMS = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y")
@@ -27,19 +31,23 @@ _DAYS_IN = {"d": 1, "w": 7, "y": 365}
 def parse_query(query: str) -> Search:
     """Return what a query asks for, or raise an error that names what was not understood."""
     found: defaultdict[str, list[str]] = defaultdict(list)
-    for term in list(_TERM.finditer(query.replace("\0", " ")))[:MAX_SEARCH_TERMS]:
+    query = query.replace("\0", " ").translate(_CURLY_QUOTES)
+    for term in list(_TERM.finditer(query))[:MAX_SEARCH_TERMS]:
         if term["unknown"]:
             raise SpamFilterError(
                 f"There is no search operator “{term['unknown'][:30]}:”. Use "
                 f"{', '.join(f'{name}:' for name in OPERATORS)} or put the text in quotes."
             )
-        name = (term["known"] or "").lower()
+        kind = "excluded" if term["minus"] else "word" if term["bare"] else "phrase"
+        name = (term["known"] or kind).lower()
         found[_ALIASES.get(name, name)].append(term["bare"] or term["quoted"])
     days = list(map(parse_day, found["on"]))
     starts = [*map(parse_day, found["after"]), *days]
     ends = [*map(parse_day, found["before"]), *(day + timedelta(days=1) for day in days)]
     return Search(
-        words=found[""],
+        words=found["word"],
+        phrases=found["phrase"],
+        excluded=list(filter(None, found["excluded"])),
         senders=found["from"],
         subjects=found["subject"],
         recipients=[text.lower().strip("<>") for text in found["to"]],
@@ -51,7 +59,7 @@ def parse_query(query: str) -> Search:
 
 def parse_day(typed: str) -> date:
     """Return the day that a person means: a date, the latest such weekday, or a time ago."""
-    text, today = typed.strip().lower(), date.today()
+    text, today = typed.strip().lower(), datetime.now(ZONE.get()).date()
     named = {"today": 0, "yesterday": 1}
     for number, name in enumerate(_WEEKDAYS):
         named[name] = named[name[:3]] = (today.weekday() - number) % 7
@@ -74,5 +82,5 @@ def parse_day(typed: str) -> date:
 
 
 def start_of(day: date) -> datetime:
-    """Return the midnight that begins a day, in the server's time zone."""
-    return datetime.combine(day, time()).astimezone()
+    """Return the midnight that begins a day."""
+    return datetime.combine(day, time(), ZONE.get()).astimezone()

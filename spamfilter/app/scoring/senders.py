@@ -105,7 +105,7 @@ def senders_of(
     if terms_only and not (any(claim.has_gtube for claim in wanted) or facts.exist(tx)):
         return [STRANGER] * len(wanted)
     addresses = {claim: normal_address(claim.address) for claim in set(wanted)}
-    patterns = {address: _patterns_for(address) for address in set(addresses.values())}
+    patterns = {address: patterns_for(address) for address in set(addresses.values())}
     keys = " ".join([claim.replies_to for claim in addresses]).split()
     known = facts.about(
         tx, set().union(*patterns.values()), {*patterns, *map(_as_own, patterns)}, keys
@@ -171,7 +171,7 @@ def senders_of(
     return [found.get(claim, STRANGER) for claim in wanted]
 
 
-def _patterns_for(address: str) -> list[str]:
+def patterns_for(address: str) -> list[str]:
     """Return the patterns that cover an address, the most specific first."""
     labels = address.rpartition("@")[2].split(".")[-MAX_DOMAIN_LABELS:]
     return [address, *["@" + ".".join(labels[start:]) for start in range(len(labels))]]

@@ -39,7 +39,7 @@ def change_rules(account: Account, kinds: Mapping[str, str | None]) -> ChangedRu
     Patterns are as `importers.sender_patterns` spells them. Verdicts follow at the next refresh.
     """
     with account.write() as tx:
-        return _change(tx, ActionKind.RULE, kinds)
+        return change_rules_in(tx, kinds)
 
 
 def undo_rule_changes(tx: Transaction, action_id: int, kind: str) -> ChangedRules:
@@ -47,10 +47,13 @@ def undo_rule_changes(tx: Transaction, action_id: int, kind: str) -> ChangedRule
     changes = rules.standing_changes(tx, action_id)
     current = rules.kinds(tx, (change.pattern for change in changes))
     unchanged = (change for change in changes if current.get(change.pattern) == change.new_kind)
-    return _change(tx, kind, {change.pattern: change.old_kind for change in unchanged})
+    return change_rules_in(tx, {change.pattern: change.old_kind for change in unchanged}, kind)
 
 
-def _change(tx: Transaction, kind: str, kinds: Mapping[str, str | None]) -> ChangedRules:
+def change_rules_in(
+    tx: Transaction, kinds: Mapping[str, str | None], kind: str = ActionKind.RULE
+) -> ChangedRules:
+    """Change rules as `change_rules` does, in a transaction and as an action of that `kind`."""
     old = rules.kinds(tx, kinds)
     changes = [RuleChange(p, old.get(p), new) for p, new in kinds.items() if old.get(p) != new]
     if not changes:

@@ -11,7 +11,6 @@ from importlib.metadata import version
 from imapclient import IMAPClient, SocketTimeout, exceptions
 
 from spamfilter.app.accounts.accounts import Store
-from spamfilter.config import Config
 from spamfilter.errors import SpamFilterError
 from spamfilter.imap.connection import oauth, providers, secrets
 from spamfilter.imap.connection.login import Login, LoginError, check_allowed
@@ -31,7 +30,7 @@ def connect(
     `keep` is given the login's new secret, if the provider replaces the grant in it.
     """
     check_allowed(store, login)
-    context = _tls_context(store.config)
+    context = store.config.tls_context("imap_ca_file")
     if login.oauth_provider:
         secret = oauth.access_token(store.config, login.secret, keep)
     else:
@@ -91,22 +90,6 @@ def _describe(login: Login, error: Exception) -> str:
         case OSError() | exceptions.IMAPClientAbortError():
             return f"The connection to {where} failed: {error_text(error)}. Try again."
     return f"{where} answered: {error_text(error)}. Check the mailbox there, and try again."
-
-
-def _tls_context(config: Config) -> ssl.SSLContext:
-    context = ssl.create_default_context()
-    if config.imap_ca_file:
-        file = config.home / config.imap_ca_file.expanduser()
-        try:
-            context.load_verify_locations(file)
-        except OSError:
-            raise SpamFilterError(
-                f"No certificate can be read from {file}. Set imap_ca_file to a PEM file."
-            ) from None
-        # Python 3.13 would refuse a CA that a plain `openssl req -x509` made.
-        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-    return context
 
 
 def _start_tls(client: IMAPClient, login: Login, context: ssl.SSLContext) -> None:

@@ -50,9 +50,9 @@ def decide(mailbox: Mailbox) -> list[Move]:
         may_move = record.moving and not record.read_only_reason
         _follow_verdicts(tx, record, undecided if may_move else [])
         for delivery in undecided:
-            if delivery.may_auto_move and not may_move:
+            if not may_move:  # A new label also calls off a rescue that is still waiting.
                 delivery.clear_target()
-            if may_move and delivery.person_label != delivery.handled_label:
+            elif delivery.person_label != delivery.handled_label:
                 _follow_label(delivery, by_undo=delivery.message_id in undone)
             delivery.handled_label = delivery.person_label
         deliveries.save(tx, mailbox.id, undecided)

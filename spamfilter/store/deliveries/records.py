@@ -80,8 +80,13 @@ def _conditions(wanted: Search, also: sa.Column[str]) -> list[Condition]:
     """Return a search's conditions. A bare word may be in the envelope, or in the column `also`."""
     anywhere = records.c.sender, records.c.recipient, records.c.header_id, also
     addressee = [records.c.recipient, *([also] if also.table is accounts else [])]
+
+    def has(text: str) -> Condition:
+        return sa.or_(*(contains(column, text) for column in anywhere))
+
     return [
-        *(sa.or_(*(contains(column, word) for column in anywhere)) for word in wanted.words),
+        *map(has, [*wanted.words, *wanted.phrases]),
+        *(has(text).is_not(True) for text in wanted.excluded),  # An account's name may be null.
         *(contains(records.c.sender, text) for text in wanted.senders),
         *(sa.or_(*(contains(column, text) for column in addressee)) for text in wanted.recipients),
         *(contains(records.c.header_id, text) for text in wanted.header_ids),
@@ -118,6 +123,18 @@ def delete(tx: Transaction, record_ids: Iterable[int]) -> int:
     """Delete records, and return how many."""
     chosen = among(tx, records.c.id, record_ids)
     return tx.execute(records.delete().where(_owned(tx), chosen)).rowcount
+
+
+def count_before(tx: Transaction, moment: datetime) -> int:
+    """Return how many records are from before a time."""
+    query = sa.select(sa.func.count()).where(_owned(tx), records.c.delivered_at < moment)
+    return int(tx.execute(query).scalar_one())
+
+
+def oldest(tx: Transaction) -> datetime | None:
+    """Return the time of the account's oldest record or, for NOBODY, of the whole site's."""
+    query = sa.select(sa.func.min(records.c.delivered_at))
+    return tx.execute(query if tx.account_id == NOBODY else query.where(_owned(tx))).scalar()
 
 
 def delete_before(tx: Transaction, moment: datetime) -> int:

@@ -1,6 +1,7 @@
 """Allow and block rules, and the changes that actions made to them."""
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -37,6 +38,13 @@ def apply(tx: Transaction, action_id: int, changes: Sequence[RuleChange]) -> Non
     if changes:
         record = rule_changes.insert().values(account_id=tx.account_id, action_id=action_id)
         tx.execute(record, [change._asdict() for change in changes])
+
+
+def changed_since(tx: Transaction, patterns: Iterable[str], moment: datetime) -> set[str]:
+    """Return those of these patterns whose rule was made, changed or removed since then."""
+    query = sa.select(rule_changes.c.pattern).join(actions).where(tx.owns(rule_changes))
+    is_wanted = among(tx, rule_changes.c.pattern, patterns)
+    return set(tx.execute(query.where(is_wanted, actions.c.created_at >= moment)).scalars())
 
 
 def standing_changes(tx: Transaction, action_id: int) -> list[RuleChange]:

@@ -20,3 +20,12 @@ export function localiseTimes(root) {
 }
 
 localiseTimes(document);
+
+// The server needs the zone to search by these days. A search that was made without it is repeated.
+const zone = `spamfilter_zone=${clock.resolvedOptions().timeZone}|${-new Date().getTimezoneOffset()}`;
+const isKnown = () => document.cookie.split("; ").includes(zone);
+if (!isKnown()) {
+  document.cookie = `${zone}; path=/; max-age=31536000; samesite=lax`;
+  const query = new URLSearchParams(location.search).get("q") ?? "";
+  if (isKnown() && /\b(on|date|after|since|before):/i.test(query)) location.reload();
+}

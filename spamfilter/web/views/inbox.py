@@ -15,6 +15,7 @@ from spamfilter.app.messages.delete import count_stored, delete_messages
 from spamfilter.app.senders.rules import change_rules
 from spamfilter.errors import SpamFilterError
 from spamfilter.formatting import counted
+from spamfilter.imap.move_back import after_good_label, synced_mailboxes
 from spamfilter.importers.sender_patterns import pattern_in
 from spamfilter.mail import parse
 from spamfilter.store.lists import MessageRow
@@ -52,6 +53,7 @@ def label() -> ResponseReturnValue:
 
     The form has `message_id` (one or more) and `label`: spam, ham or none.
     `scope` widens it to all from the same "sender". `next` is a path to go on to.
+    With `rescue`, a good message is also moved out of Junk.
     """
     place, name = Place.of_request(), request.form.get("label", "")
     new_label = None if name == "none" else Label.parse(name)
@@ -67,7 +69,10 @@ def label() -> ResponseReturnValue:
     jobs.of().follow_up(g.account)
     undoing = place._asdict() | {"action_id": action.id, "message_id": alone} if action.id else None
     url = place.url(past=alone if new_label else None, open=number("open"))
-    return _onward(url, _labelled(action, new_label, len(kept)), undoing)
+    outcome = _labelled(action, new_label, len(kept))
+    if new_label == Label.HAM:
+        outcome += " " + after_good_label(g.store, g.account, ids, rescue=bool(number("rescue")))
+    return _onward(url, outcome.rstrip(), undoing)
 
 
 @blueprint.post("/rule")
@@ -161,6 +166,7 @@ def _reader(row: MessageRow) -> dict[str, Any]:
         "why": Why(g.account, raw, request.args.get("engine")),
         "left_out": row.label and lists.is_left_out(g.account, row.id),
         "same_sender": lists.count_from_sender(g.account, row),
+        "has_mailbox": bool(synced_mailboxes(g.store, g.account)),
         "view": request.args.get("view"),
         "token_places": range(first, first + TOKENS_PER_PAGE),
     }

@@ -1,7 +1,5 @@
 """The Senders page: the rules, and whom the filter trusts."""
 
-from collections.abc import Mapping
-
 from flask import Blueprint, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
@@ -46,7 +44,11 @@ def add() -> ResponseReturnValue:
         return _page(error=worded(error.wording, {})), 400
     if not kinds:
         return _page(error="No rule could be read. Give addresses or @domains.", unread=unread), 400
-    _change(kinds, f"Saved {counted(len(kinds), 'rule')}.")
+    action_id, changed = change_rules(g.account, kinds)
+    outcome = f"Saved {counted(changed, 'rule')}." if changed else "Nothing changed."
+    if same := len(kinds) - changed:
+        outcome += f" You had {counted(same, 'rule')} already."
+    _tell(outcome, action_id)
     return _page(unread=unread) if unread else redirect(url_for(".page"), 303)
 
 
@@ -54,12 +56,12 @@ def add() -> ResponseReturnValue:
 def remove() -> ResponseReturnValue:
     """Remove a rule."""
     pattern = parse_pattern(request.form.get("pattern", ""))
-    _change({pattern: None}, f"Removed the rule for {pattern}.")
+    action_id, changed = change_rules(g.account, {pattern: None})
+    _tell(f"{'Removed the' if changed else 'There was no'} rule for {pattern}.", action_id)
     return redirect(url_for(".page", q=request.form.get("q") or None), 303)
 
 
-def _change(kinds: Mapping[str, RuleKind | None], outcome: str) -> None:
-    action_id = change_rules(g.account, kinds).action_id
+def _tell(outcome: str, action_id: int | None) -> None:
     jobs.of().refresh(g.account)
     undoing = {"action_id": action_id, "next": url_for(".page")} if action_id else None
     session["told"] = {"text": outcome, "undo": undoing}

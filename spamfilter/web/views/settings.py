@@ -6,8 +6,9 @@ from flask import Blueprint, flash, g, redirect, render_template, request, url_f
 from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import MultiDict
 
-from spamfilter.app.accounts.settings import setting_names
+from spamfilter.app.accounts.settings import NOT_FOR_SCORES, setting_names
 from spamfilter.app.accounts.site_defaults import site_defaults
+from spamfilter.app.delivery.records import count_expiring
 from spamfilter.app.digest.sending import own_addresses
 from spamfilter.app.evaluation.preview import count_expired, preview_settings
 from spamfilter.errors import SpamFilterError
@@ -52,7 +53,10 @@ def preview() -> ResponseReturnValue:
     changes = {name: (before[name], new) for name, new in after.items() if new != before[name]}
     outcomes = preview_settings(g.account, [current, proposed] if changes else [current])
     expired = count_expired(g.account, proposed)
-    return _page(after, changes=changes, outcomes=outcomes, expired=expired)
+    records = 0
+    if proposed.record_days < current.record_days:
+        records = count_expiring(g.store.database, g.account.id, proposed.record_days)
+    return _page(after, changes=changes, outcomes=outcomes, expired=expired, old_records=records)
 
 
 @blueprint.post("/settings")
@@ -64,7 +68,8 @@ def save() -> ResponseReturnValue:
     g.account.change_settings(typed)
     jobs.of().refresh(g.account, pause=0)
     jobs.of().wait(g.account, MAX_WAIT_SECONDS)
-    flash("The settings are saved. Stored mail is rescored in the background.", "success")
+    rescoring = " Stored mail is rescored in the background." if {*typed} - NOT_FOR_SCORES else ""
+    flash(f"The settings are saved.{rescoring}", "success")
     return redirect(url_for("settings.page"), 303)
 
 
