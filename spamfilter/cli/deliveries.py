@@ -21,7 +21,7 @@ def deliveries(words: tuple[str, ...], everyone: bool, limit: int, as_json: bool
     """Show what was delivered, and why it got its verdict then. The newest come first.
 
     SEARCH takes words, from:, to:, subject:, id: (a Message-ID), on:, after: and before:, as in
-    `spamfilter deliveries from:ann@example.org on:tuesday`.
+    `spamfilter deliveries from:ann@example.org on:tuesday`. Put `--` before a -word to leave out.
     """
     if everyone and account_name():
         raise click.UsageError("Give either --account or --all.")

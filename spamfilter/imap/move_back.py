@@ -36,7 +36,7 @@ def after_good_label(store: Store, account: Account, ids: list[int], *, rescue: 
     if not junked:
         return ""
     which = "It stays" if len(ids) == 1 else f"{counted(len(junked), 'message')} will stay"
-    return f"{which} in Junk, as moving is off. Rescue, under More, moves a message out."
+    return f"{which} in Junk, as moving is off. An open message has Rescue under More."
 
 
 def move_back(store: Store, account: Account, identity: str) -> str:

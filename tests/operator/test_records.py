@@ -156,9 +156,8 @@ def test_fewer_days_warn_of_the_records_that_will_go(ann, arguments, doomed):
 
     warning = run(*arguments).stderr
 
-    assert (
-        (f"will delete {doomed}" in warning and "back to 30" in warning) if doomed else not warning
-    )
+    assert f"will delete {doomed}" in warning if doomed else not warning
+    assert ("set record_days back to 30" in warning) == bool(doomed)
     assert len(run_json("deliveries", "--all")) == 3
 
 
