@@ -55,7 +55,7 @@ def test_rescue_labels_and_moves_that_one_message(
         said = submit(stranger, f"/digest?token={token}").text
     elif door == "nightly":
         job.run(store)
-        said = press(client, "/nightly", "Rescue", "#rescue form")
+        said = press(client, "/nightly", "Rescue", f"#rescue li:has(#subject-{junked}) form")
     else:
         said = press(client, f"/messages/{junked}", "Rescue", "#decide")
 
