@@ -43,8 +43,8 @@ build/fail2ban:
 	cd $@.new && apt-get download -qq fail2ban && dpkg -x fail2ban_*.deb . && rm fail2ban_*.deb
 	mv $@.new $@
 
-# The benchmarks measure this commit beside the checkout. It is version 0.1.0.
-BASELINE ?= d0da703
+# The benchmarks measure this commit beside the checkout. It is version 0.2.0.
+BASELINE ?= fc8221c
 
 baseline: install-dev
 	rm -rf build/baseline && $(PYTHON) -m venv build/baseline

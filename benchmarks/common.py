@@ -28,6 +28,7 @@ ALL = [
     *USUAL,
     "modern",
     "season",
+    "parsing",
     "reclassify",
     "inbox",
     "spamd",

@@ -1,6 +1,6 @@
 """Speed beside bogofilter, a scikit-learn pipeline and a baseline, and at ten times the mail.
 
-python -m benchmarks.speed [--rounds 3] [--times 10] [--against VENV]
+python -m benchmarks.speed [--corpus modern] [--rounds 3] [--times 10] [--against VENV]
 """
 
 import argparse
@@ -143,8 +143,8 @@ def footprints(stores, costs, mail):
     ]
 
 
-def main(rounds, times, against):
-    folder, ours = corpus("spamassassin"), versions(against)
+def main(mail, rounds, times, against):
+    folder, ours = corpus(mail), versions(against)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         medians = side_by_side(ours, folder, scratch, rounds)
@@ -154,13 +154,16 @@ def main(rounds, times, against):
             more, programs = multiplied(folder, times, scratch / "more"), ours["spamfilter"]
             stores[f"{times} times the mail"] = programs, scratch / "large"
             costs.append(spamfilter(programs, more, scratch / "large"))
-        mail = list(unseen_mail(folder, scratch / "unseen"))
-        rows = footprints(list(stores.values()), costs, mail)
+        unseen = list(unseen_mail(folder, scratch / "unseen"))
+        rows = footprints(list(stores.values()), costs, unseen)
     print_table("Each figure, and its ratio to the first column's", ["", *stores], rows)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--corpus", dest="mail", choices=("spamassassin", "modern"), default="spamassassin"
+    )
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--times", type=int, default=10)
     add_against(parser)

@@ -27,10 +27,6 @@ from spamfilter.terms import Label, Verdict
 
 Condition = sa.ColumnElement[bool]
 
-# A search that finds up to this many reads their rows and sorts them. With more, it is quicker to
-# walk the list's index until enough are found.
-MAX_SORTED = 4000
-
 
 class Search(NamedTuple):
     """A search: all of `words` anywhere, and each of the others as typed within its field."""
@@ -108,6 +104,18 @@ def ids(
     return list(reversed(found) if from_end else found)
 
 
+def first_with_common_words(
+    tx: Transaction, name: str, wanted: Search, scarce: Label | None, number: int
+) -> list[int] | None:
+    """Return the first ids that a search finds, if the top of the list quickly gives so many."""
+    words = wanted.words, wanted.whole_words
+    if not (tried := search.rows_to_try(tx, *words, number)):
+        return None
+    top = ids(tx, name, wanted._replace(words=(), whole_words=()), 0, tried, scarce)
+    found = search.first_matching(tx, top, *words, number) if len(top) == tried else []
+    return found if len(found) == number else None
+
+
 def rows(tx: Transaction, message_ids: Sequence[int]) -> list[MessageRow]:
     """Return the rows of those of these messages that are stored, in the order asked for."""
     found = rows_among(tx, _ROWS, messages.c.id, message_ids)
@@ -171,7 +179,7 @@ def _ordered(name: str, scarce: Label | None, backwards: bool, *, by_index: bool
 def _searched(tx: Transaction, name: str, scarce: Label | None, wanted: Search) -> sa.Select[int]:
     """Select the ids in a list that a search finds."""
     has_words = bool(wanted.words or wanted.whole_words)
-    few = search.few(tx, wanted.words, wanted.whole_words, MAX_SORTED) if has_words else None
+    few = search.few(tx, wanted.words, wanted.whole_words) if has_words else None
     query = _ordered(name, scarce, False, by_index=few is None)
     key = query.selected_columns[0]
     if few is not None:

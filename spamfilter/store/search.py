@@ -4,8 +4,11 @@ FTS5 keeps no copy of the words beside its index. So a deleted message's entries
 and are never found, as its id is not given again. And the index is verified against a checksum.
 """
 
+import json
 import string
+import sys
 from collections.abc import Iterable, Mapping, Sequence
+from math import isqrt
 
 import numpy as np
 import sqlalchemy as sa
@@ -20,7 +23,14 @@ message_words = sa.table(
     "message_words", sa.column("rowid", sa.Integer), sa.column("words", sa.Text)
 )
 
+_ID = message_words.c.rowid
+_IDS = sa.select(_ID)
+
 MIN_PREFIX_LENGTH = 3
+MAX_NEXT_LETTERS = 50
+WALKED_PER_SORT = 128  # A page counts 1,000 results, and sorting one costs 8 steps of a walk.
+MATCHES_PER_LOOK_UP = 1000  # Asking about one message takes as long as reading this many matches.
+SAMPLE = 1000  # the newest matches, which tell how common a word is
 
 # Without punctuation both databases split words alike, and no query holds an operator.
 _BLANK_PUNCTUATION = str.maketrans(dict.fromkeys(string.punctuation, " "))
@@ -99,34 +109,89 @@ def is_sound(connection: sa.Connection) -> bool:
     return np.array_equal(sums[ids], checksums)
 
 
-def few(
-    tx: Transaction, starts: Sequence[str], words: Sequence[str], most: int
-) -> list[int] | None:
-    """Return the ids that `matching` selects, or None if there are more than `most`."""
-    # A search for whole words stops at its limit, while one for their starts first finds all.
-    for query in (matching(tx, (), [*starts, *words]), matching(tx, starts, words)):
-        found = tx.execute(query.limit(most + 1)).scalars().all()
-        if len(found) > most:
-            return None
-    return list(found)
+def few(tx: Transaction, starts: Sequence[str], words: Sequence[str]) -> list[int] | None:
+    """Return the ids that `matching` selects, or None if walking a list is quicker than sorting.
+
+    Sorting takes longer with more matches, and a walk with fewer, so they meet at a square root.
+    """
+    most = isqrt(WALKED_PER_SORT * _last_id(tx))
+    found = tx.execute(matching(tx, starts, words).limit(most + 1)).scalars().all()
+    return list(found) if len(found) <= most else None
 
 
 def matching(tx: Transaction, starts: Iterable[str], words: Iterable[str] = ()) -> sa.Select[int]:
     """Select the ids, in any account, of the mail with all these `starts` of words and `words`."""
+    if not (terms := _terms(starts, words)):
+        return _IDS.where(sa.false())
+    if tx.on_sqlite:
+        choices = (
+            [f'"{term}"', *(_longer(tx, term) if is_start else ())] for term, is_start in terms
+        )
+        return _match(" AND ".join(f"({' OR '.join(each)})" for each in choices))
+    wanted = " & ".join(f"'{term}':*" if is_start else f"'{term}'" for term, is_start in terms)
+    indexed = "array_to_tsvector(array_remove(string_to_array(words, ' '), ''))"
+    return _IDS.where(sa.text(f"{indexed} @@ CAST(:wanted AS tsquery)").bindparams(wanted=wanted))
+
+
+def rows_to_try(tx: Transaction, starts: Sequence[str], words: Sequence[str], wanted: int) -> int:
+    """Return how many messages should hold so many matches, or 0 if `matching` is quicker.
+
+    Asking FTS5 about single messages pays only for words that much of a large store has.
+    """
+    if not (tx.on_sqlite and _terms(starts, words)):
+        return 0
+    newest_first = matching(tx, (), [*starts, *words]).order_by(_ID.desc())
+    sampled, last = tx.execute(newest_first.offset(SAMPLE).limit(1)).scalar(), _last_id(tx)
+    share = SAMPLE / (last - sampled) if sampled and sampled < last else 0
+    return round(2 * wanted / share) if share**2 * last > wanted * MATCHES_PER_LOOK_UP else 0
+
+
+def first_matching(
+    tx: Transaction, ids: Sequence[int], starts: Sequence[str], words: Sequence[str], wanted: int
+) -> list[int]:
+    """Return the first so many of these ids that `matching` would select, asking about each."""
+    key = sa.func.json_each(json.dumps(ids)).table_valued("value").c.value
+    query = sa.select(key)
+    for term, is_start in _terms(starts, words):
+        has_it: sa.ColumnElement[bool] = _match(f'"{term}"').where(key == _ID).exists()
+        if is_start and (longer := _longer(tx, term)):
+            has_it |= key.in_(_match(" OR ".join(longer)))
+        query = query.where(has_it)
+    return list(tx.execute(query.limit(wanted)).scalars())
+
+
+def _terms(starts: Iterable[str], words: Iterable[str]) -> list[tuple[str, bool]]:
+    """Return each term to look up, and whether a longer word matches it too."""
     starts, words = (
         " ".join(each).translate(_BLANK_PUNCTUATION).split() for each in (starts, words)
     )
-    terms = [(start, len(start) >= MIN_PREFIX_LENGTH) for start in starts]
-    terms += [(word, False) for word in words]
-    query = sa.select(message_words.c.rowid)
-    if not terms:
-        return query.where(sa.false())
-    if tx.on_sqlite:
-        wanted = " ".join(f'"{term}"*' if is_start else f'"{term}"' for term, is_start in terms)
-        return query.where(sa.literal_column("message_words").op("MATCH")(wanted))
-    wanted = " & ".join(f"'{term}':*" if is_start else f"'{term}'" for term, is_start in terms)
-    indexed = "array_to_tsvector(array_remove(string_to_array(words, ' '), ''))"
-    return query.where(sa.text(f"{indexed} @@ CAST(:wanted AS tsquery)").bindparams(wanted=wanted))
+    return [(s, len(s) >= MIN_PREFIX_LENGTH) for s in starts] + [(word, False) for word in words]
+
+
+def _match(expression: str) -> sa.Select[int]:
+    return _IDS.where(sa.literal_column("message_words").op("MATCH")(expression))
+
+
+def _longer(tx: Transaction, start: str) -> list[str]:
+    """Return FTS5's queries for the longer words with this start: one for each next letter.
+
+    FTS5 gathers every match of a start before it gives the first, but reads those of a whole word
+    only as far as they are needed. Most matches are of the whole word, so it is asked for apart.
+    """
+    _open_entries(tx.connection)
+    first_from = f"SELECT term FROM {_ENTRIES} WHERE term >= ? LIMIT 1"
+    queries, bound = [], f"{start}0"  # No character of a word comes before "0".
+    for _ in range(MAX_NEXT_LETTERS):
+        word = tx.connection.exec_driver_sql(first_from, (bound,)).scalar()
+        if not (word and word.startswith(start)):
+            return queries
+        queries.append(f'"{word[: len(start) + 1]}"*')
+        bound = word[: len(start) + 1] + chr(sys.maxunicode)
+    return [f'"{start}"*']
+
+
+def _last_id(tx: Transaction) -> int:
+    return tx.execute(sa.select(sa.func.max(messages.c.id))).scalar() or 0
 
 
 def _checksum(words: str) -> int:

@@ -48,9 +48,14 @@ def find(
 ) -> tuple[list[int], bool]:
     """Return the ids that a search finds in a list, in order, and whether it stopped early.
 
-    It stops at `limit` or, if it has had to read many messages, once it has `enough`.
+    It stops at `limit` or, where counting further is slow, once it has `enough`.
     """
     if not (wanted and (wanted.phrases or wanted.excluded)):
+        first = (
+            wanted and enough and lists.first_with_common_words(tx, name, wanted, scarce, enough)
+        )
+        if first:
+            return first, True
         found = lists.ids(tx, name, wanted, 0, limit, scarce)
         return found, len(found) == limit
     required = {_spaced(words) for words in map(split_words, wanted.phrases) if len(words) > 1}

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -94,22 +95,21 @@ class ModelSlice:
         """Return the vector with its token ids turned into rows of `model`."""
         return vector.with_ids(vector.ids + self._offsets.take(vector.ids // BLOCK))
 
-    def for_scoring(self, vectors: Sequence[Vector]) -> tuple[TextModel, list[Vector]]:
-        """Return a model for these vectors, and the vectors with its rows as their ids.
-
-        One message gets a model of its own tokens alone, in their order, which is quicker to score.
-        """
-        if len(vectors) > 1:
-            return self.model, list(map(self.reindex, vectors))
-        counts, correction = self.model.rows(self.reindex(vectors[0]).ids)
-        own = TextModel(counts, correction, self.model.totals, self.model.calibration)
-        return own, [vectors[0].with_ids(np.arange(len(counts)))]
-
     def save(self, tx: Transaction) -> None:
         """Write the slice and the totals back."""
         cache.write_blocks(tx, self.generation.id, self._blocks)
         self.generation.totals, self.generation.histogram = pack_totals(self.model.totals)
         generations.update(tx, self.generation)
+
+
+def model_for_scoring(
+    tx: Transaction, generation: Generation, vectors: Sequence[Vector]
+) -> tuple[TextModel, list[Vector]]:
+    """Return a model with a row for each token of each vector, and the vectors with those rows."""
+    rows = cache.read_rows(tx, generation.id, np.concatenate([vector.ids for vector in vectors]))
+    model = TextModel(*rows, totals_of(generation), calibration_of(generation))
+    spans = pairwise(accumulate((len(vector.ids) for vector in vectors), initial=0))
+    return model, [v.with_ids(np.arange(*span)) for v, span in zip(vectors, spans, strict=True)]
 
 
 def live_engine(tx: Transaction, name: str, alpha: float) -> TextEngine:

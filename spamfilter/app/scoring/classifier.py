@@ -12,13 +12,13 @@ import numpy as np
 
 from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.accounts.settings import Settings, load_settings
-from spamfilter.app.model.storage import ModelSlice, describe, whole_scorer
+from spamfilter.app.model.storage import describe, model_for_scoring, whole_scorer
 from spamfilter.app.model.vectors import vectors_for_scoring
 from spamfilter.app.parallel import M, parsed_batches
 from spamfilter.app.preparation import TokenCounts, parsed_for_scoring, tokens_and_claim
 from spamfilter.app.scoring.copies import with_copied_text
 from spamfilter.app.scoring.digest_signature import is_digest
-from spamfilter.app.scoring.held_out import without_own_labels
+from spamfilter.app.scoring.held_out import take_out_own_labels
 from spamfilter.app.scoring.impersonation import NO_RESEMBLANCE, resemblances_of
 from spamfilter.app.scoring.ordinary import ordinary_counts
 from spamfilter.app.scoring.score import Inputs, Scores, score, with_resemblances
@@ -58,7 +58,7 @@ class RawMail:
         self.settings = load_settings(tx)
         by_id = vectors_for_scoring(tx, tokens)
         generation = _live(tx)
-        self.model, self.vectors = ModelSlice(tx, generation, by_id).for_scoring(by_id)
+        self.model, self.vectors = model_for_scoring(tx, generation, by_id)
         owner = replace(tx, account_id=NOBODY) if is_fallback else tx
         senders = zip(raws, senders_of(owner, its_claims, terms_only=True), strict=True)
         self._senders = [OWN_DIGEST if is_digest(tx, raw) else sender for raw, sender in senders]
@@ -136,10 +136,9 @@ def score_stored(
         settings, site = load_settings(tx), SiteSlice.by_id(tx, ids)
         if by_default:
             settings = Settings(alpha_adaptive=settings.alpha_adaptive)
-        model, by_row = ModelSlice(tx, generation, by_id).for_scoring(by_id)
+        model, by_row = model_for_scoring(tx, generation, by_id)
         if held_out:
-            labels = dict(zip(stored[0], stored[1], strict=True))
-            model, by_row = without_own_labels(tx, model, by_row, labels)
+            take_out_own_labels(tx, model, by_row, dict(zip(stored[0], stored[1], strict=True)))
         scorer = model.scorer(settings.engine, settings.alpha)
         ordinary = ordinary_counts(generation.stemming).by_id(tx)
     its_claims = claims.of(tx, stored[0])

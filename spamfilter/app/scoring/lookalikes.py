@@ -69,7 +69,9 @@ def looks_like(domain: str, known: str) -> bool:
     if f"-{known}-".replace(".", "-") in f"-{domain}-".replace(".", "-"):
         return True
     if len(real) < MIN_AS_PART:
-        return _short_skeleton(real) in map(_short_skeleton, _forms(name))
+        # Without its doubled letters, too little may be left of it to stand for anybody.
+        skeleton = _short_skeleton if len(_short_skeleton(real)) >= MIN_AS_WORD else _skeleton
+        return skeleton(real) in map(skeleton, _forms(name))
     is_part = _short_skeleton(real) in _short_skeleton("".join([*subdomains, name]))
     return is_part or any(_is_misspelling(form, real) for form in _forms(name))
 

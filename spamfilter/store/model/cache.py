@@ -20,7 +20,7 @@ from spamfilter.store.faults import decoding
 from spamfilter.store.model import generations, vocabulary
 from spamfilter.store.model.generations import BLOCK, Blocks
 from spamfilter.store.model.key_table import KeyTable
-from spamfilter.store.model.packing import INTEGER, Array
+from spamfilter.store.model.packing import INTEGER, Array, Arrays
 
 MAX_TOKENS = 3_000_000  # of all accounts together; each takes about 70 bytes
 # A look-up in the store costs as much as copying this many tokens.
@@ -157,6 +157,18 @@ def read_blocks(tx: Transaction, model_id: int, numbers: Array) -> Blocks:
         if entry and entry.copy and entry.copy.model_id == model_id:
             return entry.copy.read(numbers)
     return generations.read_blocks(tx, model_id, numbers)
+
+
+def read_rows(tx: Transaction, model_id: int, ids: Array) -> Arrays:
+    """Return the counts and the correction of each of these tokens."""
+    with _current(tx, accounts.stamp(tx)) as entry:
+        if entry and entry.copy and entry.copy.model_id == model_id:
+            counts, correction = entry.copy.counts, entry.copy.correction
+            return counts.reshape(-1, 3, 2).take(ids, 0), correction.reshape(-1, 2).take(ids, 0)
+    numbers = np.union1d(ids // BLOCK, [0])  # A message with no tokens still reads one block.
+    blocks = generations.read_blocks(tx, model_id, numbers)
+    rows = numbers.searchsorted(ids // BLOCK) * BLOCK + ids % BLOCK
+    return blocks.counts.take(rows, 0), blocks.correction.take(rows, 0)
 
 
 def add_tokens(tx: Transaction, keys: Array, texts: list[str], ranks: Array) -> Array:

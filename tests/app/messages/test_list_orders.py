@@ -11,7 +11,7 @@ from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.importers import Mail
 from spamfilter.store import lists as stored_lists
-from spamfilter.store import messages
+from spamfilter.store import messages, search
 from tests.support.made_up import labelled_mail, message
 from tests.support.steps import stored_states, train_on
 
@@ -53,9 +53,9 @@ def test_a_page_is_the_same_from_either_end(mixed, monkeypatch):
         assert {page.total for page in pages} <= {len(whole)}
 
 
-@pytest.mark.parametrize("most_sorted", [0, 3, 1000])
-def test_a_search_finds_the_same_whether_it_sorts_or_walks(mixed, monkeypatch, most_sorted):
-    monkeypatch.setattr(stored_lists, "MAX_SORTED", most_sorted)
+@pytest.mark.parametrize("cost", [0, 1, 1000])
+def test_a_search_finds_the_same_whether_it_sorts_or_walks(mixed, monkeypatch, cost):
+    monkeypatch.setattr(search, "WALKED_PER_SORT", cost)
     for name in lists.LISTS:
         wanted = [
             key for key in lists.everything_in(mixed, name) if b"zebras" in lists.raw(mixed, key)
@@ -63,6 +63,26 @@ def test_a_search_finds_the_same_whether_it_sorts_or_walks(mixed, monkeypatch, m
         assert lists.everything_in(mixed, name, "zebras") == wanted
         assert lists.everything_in(mixed, name, "zeb") == wanted
     assert lists.everything_in(mixed, "all", "zeb")
+
+
+@pytest.mark.parametrize("next_letters", [1, 50])
+def test_a_common_word_is_looked_for_at_the_top_of_the_list(store, monkeypatch, next_letters):
+    for name, value in {"SAMPLE": 10, "MATCHES_PER_LOOK_UP": 1}.items():
+        monkeypatch.setattr(search, name, value)
+    monkeypatch.setattr(search, "MAX_NEXT_LETTERS", next_letters)
+    monkeypatch.setattr(lists, "PAGE_SIZE", 8)
+    words = ["zebra"] * 6 + ["zebras", "zebra7", "zebraä", "zebr", "zebrb"]
+    account = store.add_account("ann")
+    ids = add_mail(
+        account, [Mail("t", b"\n%d %b" % (n, words[n % 11].encode())) for n in range(99)]
+    ).ids
+    wanted = [key for n, key in enumerate(ids) if words[n % 11].startswith("zebra")][::-1]
+
+    first, last = (lists.page(account, "all", "zebra", at) for at in (0, 80))
+
+    assert lists.everything_in(account, "all", "zebra") == wanted
+    assert [row.id for row in first.rows + last.rows] == wanted[:8] + wanted[80:]
+    assert (first.total, last.total) == (16 if store.database.file else 81, 81)
 
 
 def test_the_sizes_follow_every_change(mixed):
