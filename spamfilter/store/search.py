@@ -180,7 +180,8 @@ def _longer(tx: Transaction, start: str) -> list[str]:
     """
     _open_entries(tx.connection)
     first_from = f"SELECT term FROM {_ENTRIES} WHERE term >= ? LIMIT 1"
-    queries, bound = [], f"{start}0"  # No character of a word comes before "0".
+    queries: list[str] = []
+    bound = f"{start}0"  # No character of a word comes before "0".
     for _ in range(MAX_NEXT_LETTERS):
         word = tx.connection.exec_driver_sql(first_from, (bound,)).scalar()
         if not (word and word.startswith(start)):

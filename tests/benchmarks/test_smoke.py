@@ -16,6 +16,7 @@ TINY = {
     "modern": "--draws 1 --scale 0.01 --no-rspamd",
     "season": "--draws 1 --weeks 1",
     "speed": "--rounds 1 --times 2",
+    "parsing": "--rounds 1",
     "reclassify": "--messages 60 --labelled 30 --growth 100 --runs 1",
     "inbox": "--messages 60 --requests 2 --labels 1",
     "spamd": "--learn 20 --messages 10 --clients 2 --others",
