@@ -1,5 +1,6 @@
 """Work on all cores: streams of mail in batches of bounded size, and whole jobs."""
 
+import gc
 import os
 import signal
 import sys
@@ -160,6 +161,7 @@ def start_worker() -> None:
 
 def _start_parser() -> None:
     start_worker()
+    gc.set_threshold(10_000)  # HTML makes many short-lived objects, and next to no cycles.
     if sys.platform != "win32":
         os.nice(5)  # the parent's share cannot be split, so it should never wait for a core
 
