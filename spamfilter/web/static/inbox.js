@@ -96,10 +96,11 @@ function rule(kind) {
   if (button && readerIsShown()) return press(button);
 }
 
-function undo() {
-  const form = undoForms.pop();
-  if (form) return post(form.action, new FormData(form));
-  say("Nothing to undo here. History has every earlier action.");
+async function undo() {
+  const form = undoForms.at(-1);
+  if (!form) return say("Nothing to undo here. History has every earlier action.");
+  await post(form.action, new FormData(form));
+  undoForms.pop(); // Only now, so that after a failure the next try is of the same action.
 }
 
 // After a label the server rescores all mail. The lists then follow; the open message stays.

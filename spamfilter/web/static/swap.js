@@ -7,14 +7,20 @@ export const byId = (id) => document.getElementById(id);
 
 let steps = Promise.resolve();
 let waiting = 0;
+let failures = 0;
 let toastTimer;
 
+// Keys that were typed ahead counted on the steps before them, so a failure drops them.
 export function inTurn(step) {
+  const failuresBefore = failures;
   waiting += 1;
   byId("inbox").ariaBusy = "true";
   steps = steps
-    .then(step)
-    .catch((error) => say(error.message))
+    .then(() => failures === failuresBefore && step())
+    .catch((error) => {
+      failures += 1;
+      say(error.message);
+    })
     .finally(() => (byId("inbox").ariaBusy = String(--waiting > 0)));
 }
 
