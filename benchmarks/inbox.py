@@ -34,7 +34,7 @@ from benchmarks.common import (
 )
 
 WORDS, SENTENCES, SENDERS = 30_000, 3000, 5000
-LISTS = ("unsure", "spam", "ham", "labelled", "all", "mistakes")
+LISTS = ("unsure", "spam", "ham", "labelled", "all", "review")
 REQUESTS_PER_SLOW_ONE = 20
 QUIET_SECONDS = 3  # longer than a server waits before it acts on a label
 

@@ -53,7 +53,7 @@ def check_labels(account: Account) -> Finding:
         return Finding("labels", "warning", text, remedy)
     if stats.left_out:
         text += f" The filter leaves out {counted(stats.left_out, 'doubtful label')}."
-        return Finding("labels", "warning", text, "Go through Doubtful labels in the inbox.")
+        return Finding("labels", "warning", text, "Go through Labels to review in the inbox.")
     return Finding("labels", "ok", text)
 
 

@@ -66,6 +66,8 @@ class BodyReader(Structure):
         super().__init__()
         self.attachments: list[Attachment] = []
         self.detected_charsets: list[str] = []  # for text that declares no charset
+        self.origins: list[Part | None] = []  # for each text, the attached message that it is from
+        self._attached_in: dict[int, Part] = {}  # the same, by the id of a part that is shown
         self._source_left = limits.MAX_SOURCE_BYTES
         self._encoded_left = limits.MAX_ENCODED_BYTES
         self._embedded_left = limits.MAX_EMBEDDED_BYTES
@@ -75,7 +77,9 @@ class BodyReader(Structure):
     def message_texts(self, root: Part) -> list[Text]:
         """Return what a mail program shows of a message, in order."""
         # Only the parts that are shown are decoded, so that no other can use up the limits.
-        return [text for part in self._shown(root, 0) for text in self._decode(part)]
+        texts = [(text, part) for part in self._shown(root, 0) for text in self._decode(part)]
+        self.origins = [self._attached_in.get(id(part)) for _, part in texts]
+        return [text for text, _ in texts]
 
     def take_inline_files(self, text: str) -> str:
         """Return the text without the files that are written into it, which become attachments."""
@@ -103,8 +107,12 @@ class BodyReader(Structure):
             )
         if shown:
             return [part]
-        inner = self._embedded(part)
-        return self._shown(inner, depth + 1, is_unused and not part.is_attached) if inner else []
+        if not (inner := self._embedded(part)):
+            return []
+        parts = self._shown(inner, depth + 1, is_unused and not part.is_attached)
+        for each in parts if kind in EMBEDDED_MESSAGES else ():
+            self._attached_in.setdefault(id(each), inner)
+        return parts
 
     def _multipart(self, part: Part, depth: int, is_unused: bool) -> list[Part]:
         is_choice = part.content_type == "multipart/alternative"

@@ -65,6 +65,11 @@ def has_known_suffix(domain: str) -> bool:
     return domain.rpartition(".")[2] in reserved or bool(_extractor()(domain).suffix)
 
 
+def is_public_suffix(domain: str) -> bool:
+    """Return whether anybody can register a name right under it, as under co.uk or web.app."""
+    return _extractor()(domain).suffix == domain
+
+
 @lru_cache(maxsize=4096)
 def registered_domain(host: str) -> str:
     """Return example.co.uk for www.example.co.uk, or "" if the host is under no public suffix."""

@@ -39,6 +39,8 @@ class Message:
     parts: list[Part]
     attachments: list[Attachment]
     limits_passed: list[str]
+    # Each part that is shown, with its visible text and the attached message that it is from.
+    shown: list[tuple[Text, str, Part | None]] = field(repr=False)
 
     def header(self, name: str) -> str:
         """Return the topmost field of this name, decoded, or "" if there is none."""
@@ -124,12 +126,13 @@ def parse(raw: bytes) -> Message:
     passed = body.limits_passed
 
     page = HtmlReader()
-    html = _as_one_page(texts)
+    html = as_one_page(texts)
     pages = [text.content for text in texts if text.is_html]
-    text = "\n".join(
+    visible = [
         body.take_inline_files(page.read(content)) if is_html else content.replace("\r\n", "\n")
         for content, is_html in texts
-    ).strip()
+    ]
+    text = "\n".join(visible).strip()
     passed |= page.limits_passed
     # The parts are read one by one, but displayed as one.
     if html and len(texts) > 1 and (is_too_nested(html) or is_too_nested(*pages)):
@@ -148,6 +151,7 @@ def parse(raw: bytes) -> Message:
         parts=body.parts,
         attachments=body.attachments,
         limits_passed=sorted(passed),
+        shown=list(zip(texts, visible, body.origins, strict=True)),
     )
 
 
@@ -175,7 +179,8 @@ def _unquoted(found: re.Match[bytes]) -> bytes:
     return _NEEDS_QUOTES.sub(lambda special: b"%%%02x" % ord(special[0]), local) or b"%22%22"
 
 
-def _as_one_page(texts: list[Text]) -> str | None:
+def as_one_page(texts: list[Text]) -> str | None:
+    """Return texts as one page of HTML, or None if all of them are plain."""
     if not any(text.is_html for text in texts):
         return None
     return "\n".join(

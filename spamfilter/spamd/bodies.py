@@ -7,6 +7,7 @@ from typing import NamedTuple
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.delivery.service import Recipient, destinations_of
 from spamfilter.app.delivery.verdict import Delivered, common_stamp, deliver
+from spamfilter.app.scoring.descriptions import DESCRIPTIONS
 from spamfilter.app.scoring.explanation import Explainer, Explanation
 from spamfilter.formatting import percentage
 from spamfilter.mail.verdict_headers import REQUIRED_POINTS, Stamp
@@ -14,7 +15,7 @@ from spamfilter.spamd.protocol import ECHO_VERBS, REPORT_VERBS
 
 REPORTED_TOKENS = 10
 REPORTED_LENGTH = 60
-FALLBACK_FIELDS = ("subject", "body", "pair", "rule", "site", "ordinary", "quoted")
+FALLBACK_FIELDS = ("subject", "body", "pair", "rule", "site", "ordinary", "quoted", "attached")
 
 Row = tuple[float, str, str]  # of the rule table: points, name and description
 
@@ -83,13 +84,14 @@ def _rows(why: Explanation) -> list[Row]:
     for token in why.tokens:
         by_field[token.field] += token.evidence
     rows = [
-        (round(evidence, 1), field, f"Evidence of the field {field}")
+        (round(evidence, 1), field, DESCRIPTIONS[field])
         for field, evidence in sorted(by_field.items(), key=lambda item: -abs(item[1]))
         if round(evidence, 1)
     ]
-    rows.append((round(why.base_prior, 1), "prior", "The prior"))
+    rows.append((round(why.base_prior, 1), "prior", DESCRIPTIONS["prior"]))
     for name, amount in why.prior_terms.items():
-        rows.append((round(amount, 1), name.split()[0], name.capitalize()))
+        term = name.split()[0]
+        rows.append((round(amount, 1), term, DESCRIPTIONS[term]))
     return rows
 
 

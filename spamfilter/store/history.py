@@ -77,11 +77,12 @@ class ActionSummary(NamedTuple):
     spam: int
     ham: int
     forgotten: int
+    same: int  # labels that it recorded as they were: it confirmed them, or undid that
     first_message_id: int | None
 
     @property
     def changed(self) -> int:
-        """The number of messages that it touched."""
+        """The number of labels that it gave, changed or removed."""
         return self.spam + self.ham + self.forgotten
 
 
@@ -200,11 +201,13 @@ def latest(tx: Transaction, up_to: int | None, limit: int) -> list[ActionSummary
         newest = newest.where(actions.c.id <= up_to)
     page, label = newest.subquery(), label_changes.c.new_label
     heading = page.c.id, page.c.kind, page.c.created_at, page.c.undone_at
+    is_new = label.is_distinct_from(label_changes.c.old_label)
     query = sa.select(
         *heading,
-        sa.func.count().filter(label == Label.SPAM),
-        sa.func.count().filter(label == Label.HAM),
-        sa.func.count(label_changes.c.id).filter(label.is_(None)),
+        sa.func.count().filter(is_new, label == Label.SPAM),
+        sa.func.count().filter(is_new, label == Label.HAM),
+        sa.func.count().filter(is_new, label.is_(None)),
+        sa.func.count().filter(label == label_changes.c.old_label),
         sa.func.min(label_changes.c.message_id),
     ).outerjoin_from(page, label_changes, label_changes.c.action_id == page.c.id)
     rows = tx.rows(query.group_by(*heading).order_by(page.c.id.desc()))

@@ -68,14 +68,24 @@ _FROM_SENDER = _MINE.where(messages.c.sender_address == sa.bindparam("address"))
 _COUNT_FROM_SENDER = _FROM_SENDER.with_only_columns(sa.func.count())
 _LIVE = sa.select(models.c.id).where(models.c.account_id == ACCOUNT, models.c.live)
 _RECORDS = sa.select(records.c.message_id).where(records.c.model_id == _LIVE.scalar_subquery())
-_TO_REVIEW = {"doubtful": _RECORDS.where(is_left_out), "mistakes": _RECORDS.where(is_to_review)}
-_COUNT_MISTAKES = _TO_REVIEW["mistakes"].with_only_columns(sa.func.count())
+_DOUBTFUL, _MISTAKES = _RECORDS.where(is_left_out), _RECORDS.where(is_to_review)
+_EITHER = sa.union(_DOUBTFUL, _MISTAKES).subquery()  # Unlike OR, this reads only their two indexes.
+_TO_REVIEW = {
+    "review": _RECORDS.where(records.c.message_id.in_(sa.select(_EITHER))),
+    "doubtful": _DOUBTFUL,
+    "mistakes": _MISTAKES,
+}
+_COUNT_TO_REVIEW = sa.select(
+    _MISTAKES.with_only_columns(sa.func.count()).scalar_subquery(),
+    sa.select(sa.func.count()).select_from(_EITHER).scalar_subquery(),
+)
 
 
 def counts(tx: Transaction) -> dict[str, int]:
     """Return each list's length. Those of Labelled and Doubtful are in the model's totals."""
     found = list_sizes.of(tx)
-    return found | {"all": sum(found.values()), "mistakes": tx.run(_COUNT_MISTAKES)[0][0]}
+    mistakes, review = tx.run(_COUNT_TO_REVIEW)[0]
+    return found | {"all": sum(found.values()), "mistakes": mistakes, "review": review}
 
 
 def ids(
@@ -160,7 +170,8 @@ def _ordered(name: str, scarce: Label | None, backwards: bool, *, by_index: bool
             falling(sa.func.abs(records.c.score)),
             falling(records.c.message_id),
         )
-        return _TO_REVIEW[name].order_by(*most_doubtful)
+        left_out_first = [falling(records.c.left_out)] if name == "review" else []
+        return _TO_REVIEW[name].order_by(*left_out_first, *most_doubtful)
     conditions = {"ham": [stands_as_ham], "labelled": [is_labelled], "all": []}[name]
     return mine.where(*conditions).order_by(falling(message_date), falling(key))
 

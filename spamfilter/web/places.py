@@ -26,7 +26,7 @@ class Place(NamedTuple):
         name = request.values.get("list") or ("all" if query else "unsure")
         if name not in lists.LISTS:
             abort(404)
-        return cls(name, query, number("at") or 0)
+        return cls("review" if name in lists.REVIEW_LISTS else name, query, number("at") or 0)
 
     def url(self, message_id: int | None = None, **changes: Any) -> str:
         """Return the address of the list, or of a message in it."""

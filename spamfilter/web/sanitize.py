@@ -9,6 +9,7 @@ import nh3
 from spamfilter.formatting import strip_bidi
 from spamfilter.mail.domains import ascii_domain
 from spamfilter.mail.html.text import Link
+from spamfilter.web.grids import mark_grids
 from spamfilter.web.legibility import keep_legible
 from spamfilter.web.pictures import Pictures
 
@@ -25,6 +26,9 @@ _STYLES = """background background-color border border-bottom border-collapse bo
     text-decoration text-transform vertical-align white-space width"""
 # An address in CSS takes a function, whose name escapes can disguise. Only colours need one.
 _MAY_FETCH = re.compile(r"\\|(?<!rgb)(?<!rgba)(?<!hsl)(?<!hsla)\(", re.IGNORECASE)
+# nh3 parses as if scripts ran, to which all in <noscript> is text. Of an unknown tag it keeps the
+# content as markup, which is what a mail program shows.
+_NOSCRIPT = re.compile(r"(?:(?<=<)|(?<=</))noscript", re.IGNORECASE)
 _SPACER = re.compile(r"\d(?:px)?")  # the width or height of a picture that shows nothing
 _HOST = re.compile(r"[a-z0-9._-]+|[0-9a-f:]+")
 
@@ -62,7 +66,7 @@ def cleaned(html: str, pictures: Pictures | None = None) -> str:
     from selectolax.lexbor import LexborHTMLParser
 
     safe = nh3.clean(
-        html,
+        _NOSCRIPT.sub("x-noscript", html),
         tags=set(_TAGS.split()),
         clean_content_tags={"script", "style", "title", "iframe", "noembed", "noframes"},
         attributes={"*": set(_ATTRIBUTES.split()), "a": {"href"}, "img": {"alt", "src"}},
@@ -72,6 +76,9 @@ def cleaned(html: str, pictures: Pictures | None = None) -> str:
         set_tag_attribute_values={"a": {"target": "_blank"}},
     )
     tree = LexborHTMLParser(f"<!doctype html><body>{safe}")
+    if tree.body is None:
+        return ""
+    mark_grids(tree.body)  # before pictures become text
     for picture in tree.css("img"):
         if address := pictures and pictures.address(picture.attrs.get("src") or ""):
             picture.attrs["src"] = address
@@ -87,8 +94,6 @@ def cleaned(html: str, pictures: Pictures | None = None) -> str:
             link.attrs["href"], link.attrs["data-host"] = target
         else:
             del link.attrs["href"]
-    if tree.body is None:
-        return ""
     keep_legible(tree.body)
     return tree.body.inner_html or ""
 

@@ -5,12 +5,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 from spamfilter.app.accounts.accounts import Account
+from spamfilter.app.scoring.descriptions import DESCRIPTIONS
 from spamfilter.app.scoring.explanation import Explainer, TokenEvidence, Working
 from spamfilter.app.scoring.senders import sender_of
 from spamfilter.app.scoring.verdicts import CLASSES, Result
 from spamfilter.app.senders.sent import last_written
-from spamfilter.terms import Engine
-from spamfilter.web.reasons import Reason, reasons
+from spamfilter.terms import Engine, Label
+from spamfilter.web.reasons import Reason, Reasons
+from spamfilter.web.wording import Span, spellings
 
 STRONGEST = 8
 MAX_TINTED_CHARACTERS = 20_000
@@ -44,6 +46,7 @@ class Why(Explainer):
     def __init__(self, account: Account, raw: bytes, engine: str | None = None) -> None:
         super().__init__(account, raw, engine)
         self.sender = sender = sender_of(account, self.message.claim)
+        self._found_spans: dict[tuple[str, str], list[Span]] = {}
         self.written_at = last_written(account, sender.address) if sender.trust else None
 
     @cached_property
@@ -56,10 +59,22 @@ class Why(Explainer):
         """The result by the account's engine."""
         return self.by_engine[self.own_engine]
 
-    def reasons(self) -> list[Reason]:
-        """Return the few terms that a person would recognise."""
-        sizes = self.message.model.totals.messages.tolist()
-        return reasons(self.explanation, sizes[CLASSES["spam"]], sizes[CLASSES["ham"]])
+    def reasons(self, label: str | None = None) -> dict[Label, list[Reason]]:
+        """Return, for each side, the few terms that a person would recognise."""
+        mail, sizes = self.message.parsed, self.message.model.totals.messages.tolist()
+        labels = {side: sizes[CLASSES[side]] for side in Label}
+        written = {
+            "body": self._spellings(mail.attached.text, "body")
+            | self._spellings(mail.text, "body"),
+            "subject": self._spellings(mail.subject, "subject"),
+            "from": self._spellings(mail.sender_name, "from"),
+        }
+        return Reasons(self.explanation, labels, written, label).by_side()
+
+    @staticmethod
+    def source_of(token: TokenEvidence) -> str:
+        """Return in plain words which part of a message a token comes from."""
+        return DESCRIPTIONS[token.field]
 
     @cached_property
     def by_engine(self) -> dict[str, Result]:
@@ -91,14 +106,23 @@ class Why(Explainer):
     def tinted(self, text: str, field: str) -> Iterator[Piece]:
         """Yield all of the subject's or the body's text, with each strong word a piece."""
         words, reached = self._strong_words, 0
-        tokenizer = self.message.tokenizer
-        for start, end, tokens in tokenizer.word_spans(text[:MAX_TINTED_CHARACTERS], field):
+        for start, end, tokens in self._spans(text, field):
             found = [words[token] for token in tokens if token in words]
             if found and start >= reached and end < MAX_TINTED_CHARACTERS:
                 yield Piece(text[reached:start])
                 yield max(found, key=lambda word: word.strength)._replace(text=text[start:end])
                 reached = end
         yield Piece(text[reached:])
+
+    def _spellings(self, text: str, field: str) -> dict[str, str]:
+        return spellings(text, self._spans(text, field))
+
+    def _spans(self, text: str, field: str) -> list[Span]:
+        """Return where the words of a text lie. Both the tints and the reasons need that."""
+        if (text, field) not in self._found_spans:
+            spans = self.message.tokenizer.word_spans(text[:MAX_TINTED_CHARACTERS], field)
+            self._found_spans[text, field] = list(spans)
+        return self._found_spans[text, field]
 
     @cached_property
     def _strong_words(self) -> dict[str, Piece]:

@@ -96,7 +96,9 @@ def test_every_page_fits_a_phone_with_wide_letters_and_the_widest_dates(walk, ne
         page.add_style_tag(content=WIDE_LETTERS)
         page.evaluate(WIDEN_DATES)
         page.locator(".card details").evaluate_all("all => all.forEach(each => each.open = true)")
-        faults.extend((page.url, box) for box in page.evaluate(OVERFLOWING, BOXES))
+        # An operator's tables are read row by row, so they must not even scroll.
+        boxes = f"{BOXES}, .scroll" if "/operator" in page.url else BOXES
+        faults.extend((page.url, box) for box in page.evaluate(OVERFLOWING, boxes))
         page.set_viewport_size(DESK)
 
     faults, page = [], new_page(viewport=DESK, bypass_csp=True)

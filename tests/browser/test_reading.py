@@ -30,3 +30,14 @@ def test_a_files_long_name_and_host_fit_a_phone(new_page, account):
     page = new_page(viewport={"width": 360, "height": 740})
     page.goto(f"/messages/{key}")
     assert page.locator(".from-file").evaluate("box => box.scrollWidth <= box.clientWidth")
+
+
+def test_a_tables_figures_stay_under_their_headings_on_a_phone(new_page, account):
+    rows = ["Item|Quantity|Unit price|Total", "A steel kettle with a filter|2|£34.50|£69.00"]
+    cells = "".join(f"<tr><td>{row.replace('|', '<td>')}" for row in rows)
+    page = new_page(viewport={"width": 340, "height": 740})
+    page.goto(f"/messages/{stored(account, f'<table width=600>{cells}</table>')}/html")
+
+    lefts = page.locator("td").evaluate_all("all => all.map(cell => cell.offsetLeft)")
+    assert lefts[:4] == lefts[4:] == sorted(set(lefts))
+    assert page.evaluate("() => document.documentElement.scrollWidth <= innerWidth")

@@ -38,6 +38,7 @@ UNRELATED = (
     "mail.authentication.verification",
     "mail.bounces",
     "mail.domains.has_known_suffix",
+    "mail.domains.is_public_suffix",
     "mail.domains.organisation_of",
     "mail.files.documents",  # It runs in another process, for the stage mail.files.process.
     "mail.files.process._stop",

@@ -21,6 +21,7 @@ PUBLIC |= {"metrics.metrics"}
 SEARCHES = [
     "list=all",
     "list=labelled",
+    "list=review",
     "list=doubtful",
     "list=mistakes",
     "q=zzpriv",

@@ -5,10 +5,13 @@ import base64
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
+from spamfilter.app.messages.add import add_mail
+from spamfilter.importers import Mail
 from spamfilter.web import pictures
 from spamfilter.web.sanitize import cleaned
 from tests.support.formatted_mail import PNG, stored
 from tests.support.forms import text_of
+from tests.support.mime import forwarded, mail, multipart
 
 ADDRESS = "data:image/png;base64," + base64.b64encode(PNG).decode()
 SVG = b'<svg xmlns="http://www.w3.org/2000/svg"/>'
@@ -80,3 +83,45 @@ def test_text_never_vanishes_into_its_background(html, forced):
     nodes = LexborHTMLParser(cleaned(html)).css("[style*=important]")
 
     assert [node.attrs["style"].rpartition(":")[2].split()[0] for node in nodes] == forced
+
+
+@pytest.mark.parametrize("page", ["{}", "<head>{}</head>", "<table><td>{}</table>"])
+def test_noscript_is_shown_as_a_mail_program_shows_it(page):
+    inside = '<NoScript x="y"><p>Turn <b>scripts</b> on<script>run()</script></p></noscript >'
+
+    shown = LexborHTMLParser(cleaned(page.format(inside)))
+
+    assert (shown.body.text(), shown.css_first("b").text()) == ("Turn scripts on", "scripts")
+
+
+@pytest.mark.parametrize(
+    ("row", "is_grid"),
+    [
+        ("<td>Tea<td>£3.10", True),
+        ("<td><table><td>Tea</table><td><table><td>£3.10</table>", True),
+        ("<td>&nbsp;<td>Tea<td>&zwnj;", False),
+        ("<td><a href=http://a.example>Shop</a><td><a href=http://a.example>Help</a>", False),
+        (f"<td>{'One column. ' * 5}<td>{'Another column. ' * 5}", False),
+    ],
+)
+def test_only_a_table_of_figures_is_a_grid(row, is_grid):
+    assert ('class="grid"' in cleaned(f"<table><tr class=grid>{row}</table>")) == is_grid
+
+
+@pytest.mark.parametrize("is_encoded", [False, True])
+def test_an_attached_messages_text_is_marked_in_both_views(client, account, is_encoded):
+    deepest = mail("Deepest", "Subject: First\n")
+    inner = multipart(mail("<p>Claim <b>it", "", "text/html"), forwarded(deepest), boundary="c")
+    inner, header = b"Subject: A <b>prize\n" + inner, "Content-Type: message/rfc822\n"
+    if is_encoded:
+        inner, header = base64.encodebytes(inner), header + "Content-Transfer-Encoding: base64\n"
+    raw = multipart(mail("Is this real?"), forwarded(inner, header), mail("List footer"))
+    (key,) = add_mail(account, [Mail("m", raw)]).ids
+
+    pane = LexborHTMLParser(client.get(f"/messages/{key}").text).css_first(".pane")
+    for view in (pane, frame(client, key).body):
+        assert [" ".join(each.text().split()) for each in view.css(".attached")] == [
+            "Attached message from sender@example.org: A <b>prize Claim it",
+            "Attached message from sender@example.org: First Deepest",
+        ]
+        assert view.text().index("real?") < view.text().index("Claim") < view.text().index("footer")

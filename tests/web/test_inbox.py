@@ -82,7 +82,7 @@ class TestOnBothDatabases:
         retrain_account(account)
         page = lists.page(account, "mistakes")
         assert page.rows[0].id == wrong
-        assert page.scores_before[wrong] > 0
+        assert page.records[wrong].score > 0
         label_messages(account, [wrong], "spam")
         assert wrong not in listed(account, "mistakes")
 
@@ -93,10 +93,10 @@ class TestOnBothDatabases:
         retrain_account(account)
 
         page = post(client, "/label", message_id=odd, label="ham", list="mistakes")
-        assert "Confirmed as good." in page.css_first("#toast").text()
+        assert "Confirmed 1 message as good." in page.css_first("#toast").text()
         retrain_account(account)
         assert odd not in listed(account, "mistakes")
-        assert lists.history(account)[0].action.changed == 1
+        assert lists.history(account)[0].action.same == 1
 
         post(client, "/undo", **fields(page.css_first("#toast form")))
         assert odd in listed(account, "mistakes")
@@ -105,18 +105,39 @@ class TestOnBothDatabases:
     def test_doubtful_labels_are_confirmed_or_corrected_in_their_list(self, account, client):
         wrong = [Mail("test", message("spam", number), "ham") for number in (500, 501)]
         one, other = train_on(account, wrong + labelled_mail(30)).ids[:2]
-        page = html(client.get("/?list=doubtful"))
-        assert page.css_first("#list-doubtful .count").text() == "2"
-        assert "By the other labels" in page.css_first(".snippet").text()
+        page = html(client.get("/?list=review"))
+        assert len(page.css(".snippet b")) == 2
+        assert "Left out. By other labels" in page.css_first(".snippet").text()
         assert "left out until you confirm it" in page.css_first("#reader").text()
         assert "its own words count" not in page.css_first("#why").text()
 
-        page = post(client, "/label", message_id=one, label="ham", list="doubtful")
-        assert "Confirmed as good." in page.css_first("#toast").text()
+        page = post(client, "/label", message_id=one, label="ham", list="review")
+        assert "Confirmed 1 message as good." in page.css_first("#toast").text()
         assert listed(account, "doubtful") == [other]
         post(client, "/label", message_id=other, label="spam", list="doubtful")
         retrain_account(account)
         assert (listed(account, "doubtful"), labels(account, [one, other])) == ([], ["ham", "spam"])
+
+    def test_one_list_has_doubtful_labels_and_then_mistakes(self, account, client, api_for):
+        wrong = [Mail("test", message("spam", number), "ham") for number in (500, 501)]
+        doubtful = train_on(account, wrong + labelled_mail(30)).ids[:2]
+        [slip] = learn(account, message("ham", 502), "spam").ids
+        retrain_account(account)
+
+        def by_api(name, query=""):
+            found = api_for(account).get(f"/api/v1/messages?list={name}&q={query}").json
+            assert query or found["counts"][name] == len(found["messages"])
+            return [each["id"] for each in found["messages"]]
+
+        review = by_api("review")
+        assert sorted(by_api("doubtful")) == sorted(review[:2]) == doubtful
+        assert slip in review
+        assert sorted(review) == sorted({*doubtful, *by_api("mistakes")})
+        assert by_api("review", f"from:{lists.row(account, slip).sender_address}") == [slip]
+        for name in lists.REVIEW_LISTS:
+            page = html(client.get(f"/?list={name}"))
+            assert [int(row.attrs["data-id"]) for row in page.css(".rows li")] == review
+            assert len(page.css("#side nav a")) == 6
 
     def test_search_finds_senders_subjects_and_words(self, account):
         rates, lunch, greeting = add(

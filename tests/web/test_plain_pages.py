@@ -35,7 +35,7 @@ def test_another_engine_is_named_and_leaves_the_verdict_alone(trained, client):
 
 
 def test_the_reasons_leave_out_everyday_words(account, client):
-    texts = {"spam": "the und immer jackpot http://win.example.com/", "ham": "agenda"}
+    texts = {"spam": "the und immer, jackpot http://win.example.com/", "ham": "agenda"}
     mails = [
         Mail("m", f"\n{text} {'immer' * (n % 2)} {n}".encode(), label)
         for label, text in texts.items()
@@ -48,8 +48,8 @@ def test_the_reasons_leave_out_everyday_words(account, client):
 
     assert text_of(page, "#in-short").startswith("The filter takes this for spam, and")
     reasons = text_of(page, "#reasons")
-    assert "The word jackpot Points to spam : in 10 spam and 0 good" in reasons
-    assert {"the", "und", "immer"}.isdisjoint(reasons.split())
+    assert "The word “jackpot” In 10 spam and 0 good" in reasons
+    assert {"the", "und", "immer"}.isdisjoint(re.findall(r"“(\w+)”", reasons))
     assert "immer" in text_of(client.get(f"/messages/{spam}?view=tokens"), ".tokens")
 
 
@@ -177,9 +177,7 @@ def test_no_page_says_ham(app, store, account, client, client_for):
     arguments = furnish(store, account)
     good, other = waiting(account, message("ham", 300), message("ham", 301))
     urls = [url for _, method, url in routes(app, arguments) if method == "GET"]
-    urls += [
-        f"/?list={name}" for name in ("ham", "spam", "labelled", "all", "mistakes", "doubtful")
-    ]
+    urls += [f"/?list={name}" for name in ("ham", "spam", "labelled", "all", "review")]
     urls += [f"/messages/{good}?view={view}" for view in ("", "tokens")]
     urls += [
         f"/messages/{other}",

@@ -22,12 +22,13 @@ from spamfilter.store.faults import decoding
 from spamfilter.store.history import ActionSummary, latest
 from spamfilter.store.lists import MessageRow, Search
 from spamfilter.store.model import generations, training_records
+from spamfilter.store.model.training_records import TrainingRecord
 from spamfilter.store.senders.rules import RuleChange, first_changes
 from spamfilter.terms import Label, Verdict
 from spamfilter.tokens import split_words
 
-LISTS = ("unsure", "spam", "ham", "labelled", "all", "doubtful", "mistakes")
-REVIEW_LISTS = ("doubtful", "mistakes")
+REVIEW_LISTS = ("review", "doubtful", "mistakes")  # The API also offers the first one's two parts.
+LISTS = ("unsure", "spam", "ham", "labelled", "all", *REVIEW_LISTS)
 PAGE_SIZE = 40
 MAX_COUNTED = 1000  # search results, from the current page's first
 
@@ -48,7 +49,7 @@ class ListPage:
     labels_needed: str | None
     scarce: Label | None  # the one class that has too few labels; Unsure starts with its like
     has_sample: bool
-    scores_before: dict[int, float | None]  # of labels to review, as the last retrain saw them
+    records: dict[int, TrainingRecord]  # what the last retrain made of each label to review
 
 
 class HistoryEntry(NamedTuple):
@@ -117,7 +118,7 @@ def _page(account: Account, name: str, query: str, at: int, past: int) -> ListPa
             labels_needed=labels_to_ask_for_in(tx),
             scarce=scarce,
             has_sample=lists.has_sample(tx),
-            scores_before={key: record.score for key, record in records.items()},
+            records=records,
         )
 
 
@@ -206,15 +207,11 @@ def history(
     """Return actions, newest first, from the action `up_to` back."""
     with account.read() as tx:
         actions = latest(tx, up_to, limit)
-        ids = [action.first_message_id or 0 for action in actions if action.changed == 1]
-        by_id: dict[int | None, MessageRow] = {found.id: found for found in current_rows(tx, ids)}
+        alone = {a.id: a.first_message_id or 0 for a in actions if a.changed + a.same == 1}
+        by_id = {found.id: found for found in current_rows(tx, list(alone.values()))}
         rules = first_changes(tx, (action.id for action in actions))
     return [
-        HistoryEntry(
-            action,
-            by_id.get(action.first_message_id) if action.changed == 1 else None,
-            *rules.get(action.id, (None, 0)),
-        )
+        HistoryEntry(action, by_id.get(alone.get(action.id, 0)), *rules.get(action.id, (None, 0)))
         for action in actions
     ]
 

@@ -50,6 +50,7 @@ class Action:
     spam: int = 0
     ham: int = 0
     forgotten: int = 0
+    same: int = 0  # labels that it recorded as they were: it confirmed them, or undid that
     overruled: int = 0  # labels that one of the person's own kept out
     rules: int = 0  # that it changed
     confirmed: int = 0  # labels that were left out, and now count
@@ -163,6 +164,7 @@ def apply_labels(
     action.ham += sum(change.new_label == Label.HAM for change in moved.values())
     # A label that stays as it is changes the model only if it starts or ceases to be left out.
     if same := {c.message_id: c for c in changes if c.message_id not in moved}:
+        action.same += sum(bool(change.new_label) for change in same.values())
         follow_confirmations(tx, list(same))
         for key, record in training_records.of(tx, generation.id, same).items():
             if record.left_out != is_left_out(record, same[key].new_label, in_bulk[key]):

@@ -106,7 +106,7 @@ def _regression(tx: Transaction, figures: Figures) -> Regression | None:
         return None
     since = datetime.fromisoformat(baseline["started_at"])
     latest = history.latest(tx, baseline["last_action"], ACTIONS_SEARCHED)
-    of_labels = (action for action in latest if action.created_at >= since and action.changed)
+    of_labels = (a for a in latest if a.created_at >= since and a.changed + a.same)
     actions = sorted(of_labels, key=lambda a: -a.changed)
     accuracy = 1 - baseline["mistakes"] / baseline["labelled"]
     return Regression(accuracy, since, Truncated(actions[:MAX_ACTIONS], len(actions)))

@@ -43,6 +43,7 @@ export async function fetchPage(url, options) {
 
 export function replace(page, ...ids) {
   const focused = document.activeElement.id;
+  if (ids.includes("reader")) document.body.classList.remove("opened-directly"); // see app.css
   for (const id of ids) byId(id).replaceWith(page.getElementById(id));
   if (focused && document.activeElement === document.body) byId(focused)?.focus({ preventScroll: true });
 }

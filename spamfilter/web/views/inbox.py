@@ -9,16 +9,14 @@ from typing import Any
 from flask import Blueprint, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from spamfilter.app.inbox import lists
+from spamfilter.app.inbox import lists, rules
 from spamfilter.app.learning.labels import Action, label_messages, undo_action
 from spamfilter.app.messages.delete import count_stored, delete_messages
-from spamfilter.app.senders.rules import change_rules
 from spamfilter.errors import SpamFilterError
 from spamfilter.formatting import counted
-from spamfilter.importers.sender_patterns import pattern_in
 from spamfilter.mail import parse
 from spamfilter.store.lists import MessageRow
-from spamfilter.terms import Label, RuleKind, Verdict
+from spamfilter.terms import ActionKind, Label, RuleKind, Verdict
 from spamfilter.web.auth.sign_in import LOCAL_PATH
 from spamfilter.web.filters import good
 from spamfilter.web.places import Place, number, numbers
@@ -63,7 +61,7 @@ def label() -> ResponseReturnValue:
         # The person has not seen each of these, and anybody can forge a friend's address.
         kept = lists.labelled_otherwise(g.account, ids, new_label) - {alone}
         ids = [key for key in ids if key not in kept]
-    action = label_messages(g.account, ids, new_label, review=place.list in lists.REVIEW_LISTS)
+    action = label_messages(g.account, ids, new_label, review=place.list == "review")
     jobs.of().follow_up(g.account)
     undoing = place._asdict() | {"action_id": action.id, "message_id": alone} if action.id else None
     url = place.url(past=alone if new_label else None, open=number("open"))
@@ -72,18 +70,19 @@ def label() -> ResponseReturnValue:
 
 @blueprint.post("/rule")
 def rule() -> ResponseReturnValue:
-    """Allow or block the open message's sender. The form has `message_id` and `rule`."""
+    """Allow or block the open message's sender, or with the `scope` "domain" its whole domain.
+
+    The form has `message_id` and `rule`.
+    """
     place, kind = Place.of_request(), RuleKind.parse(request.form.get("rule", ""))
-    row = lists.row(g.account, number("message_id") or 0)
-    # The sender wrote this address, and must not turn it into a rule for a whole domain.
-    pattern = pattern_in(row.sender_address)
-    if not pattern or pattern.startswith("@"):
-        return _onward(place.url(row.id), "This message has no address that a rule could name.")
-    action_id, _ = change_rules(g.account, {pattern: kind})
+    message_id, whole_domain = number("message_id") or 0, request.values.get("scope") == "domain"
+    made = rules.rule_for_sender(g.account, message_id, kind, whole_domain=whole_domain)
     jobs.of().follow_up(g.account)
-    undoing = place._asdict() | {"action_id": action_id, "message_id": row.id}
-    outcome = f"{kind.capitalize()}ed {pattern}{'.' if action_id else ' already.'}"
-    return _onward(place.url(row.id), outcome, undoing if action_id else None)
+    undoing = place._asdict() | {"action_id": made.action_id, "message_id": message_id}
+    outcome = f"{kind.capitalize()}ed {made.pattern}{'.' if made.action_id else ' already.'}"
+    if other := made.overruled_by:
+        outcome += f" Your rule for {other.pattern} still {other.kind}s this sender."
+    return _onward(place.url(message_id), outcome, undoing if made.action_id else None)
 
 
 @blueprint.post("/undo")
@@ -92,8 +91,7 @@ def undo() -> ResponseReturnValue:
     place = Place.of_request()
     action = undo_action(g.account, number("action_id") or 0)
     jobs.of().follow_up(g.account)
-    outcome = f"Undone for {counted(action.changed, 'message')}." if action.changed else "Undone."
-    return _onward(place.url(number("message_id")), outcome)
+    return _onward(place.url(number("message_id")), _undone(action))
 
 
 @blueprint.get("/delete")
@@ -154,11 +152,13 @@ def _inbox(opened: MessageRow | None) -> str:
 def _reader(row: MessageRow) -> dict[str, Any]:
     raw = lists.raw(g.account, row.id)
     mail, first = parse(raw), number("first") or 0
+    why = Why(g.account, raw, request.args.get("engine"))
     return {
         "row": row,
         "mail": mail,
         "hosts": hosts_of(mail.links),
-        "why": Why(g.account, raw, request.args.get("engine")),
+        "why": why,
+        "why_no_domain_rule": rules.why_no_domain_rule(why.sender),
         "left_out": row.label and lists.is_left_out(g.account, row.id),
         "same_sender": lists.count_from_sender(g.account, row),
         "view": request.args.get("view"),
@@ -195,15 +195,32 @@ def _spared(count: int) -> str:
 
 
 def _labelled(action: Action, name: str | None, kept: int) -> str:
+    """Return what a label did, in the numbers that History shows for it."""
     messages = counted(action.changed, "message")
     if name is None:
-        return f"Took the label off {messages}."
+        return f"Took the label off {messages}." if action.changed else "No label to take off."
     name = good(name)
-    if action.changed or kept:
-        sentence = f"Labelled {messages} as {name}."
-    else:
-        sentence = f"Confirmed as {name}." if action.id else f"Labelled as {name} already."
-    return sentence + (f" Kept your own label on {kept:,}." if kept else "")
+    sentences = {
+        f"Labelled {messages} as {name}.": action.changed,
+        f"Confirmed {counted(action.same, 'message')} as {name}.": action.same,
+        f"Kept your own label on {kept:,}.": kept,
+    }
+    return _those_that_apply(sentences) or f"Labelled as {name} already."
+
+
+def _undone(action: Action) -> str:
+    """Return what an undo did, in the numbers that History shows for it."""
+    verb = "Took back" if action.kind == ActionKind.UNDO else "Restored"
+    sentences = {
+        f"Undone for {counted(action.changed, 'message')}.": action.changed,
+        f"{verb} the confirmation of {counted(action.same, 'label')}.": action.same,
+        f"Undone for {counted(action.rules, 'rule')}.": action.rules,
+    }
+    return _those_that_apply(sentences) or "Nothing changed: later actions have replaced that one."
+
+
+def _those_that_apply(counts: dict[str, int]) -> str:
+    return " ".join(sentence for sentence, count in counts.items() if count)
 
 
 def _onward(url: str, outcome: str, undoing: dict[str, Any] | None = None) -> ResponseReturnValue:

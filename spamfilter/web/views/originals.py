@@ -11,10 +11,12 @@ from spamfilter.formatting import strip_bidi
 from spamfilter.mail import Message, parse
 from spamfilter.web.pictures import Pictures, descriptions, picture_parts
 from spamfilter.web.sanitize import cleaned, hosts_of
+from spamfilter.web.sections import sections
 
 blueprint = Blueprint("originals", __name__, url_prefix="/messages/<int:message_id>")
 blueprint.add_app_template_global(descriptions, "picture_descriptions")
 blueprint.add_app_template_global(hosts_of)
+blueprint.add_app_template_global(sections)
 
 # The sandbox is in the header as well as on the frame, for whoever opens the address by itself.
 FRAME_POLICY = (
@@ -32,8 +34,9 @@ def html(message_id: int) -> Response:
     if not has_formatted_view(mail):
         abort(404)
     pictures = Pictures(picture_parts(mail))
-    markup = cleaned(mail.html, pictures) if mail.html else None
-    page = render_template("inbox/frame.html", html=markup, mail=mail, others=pictures.others())
+    # Each is cleaned by itself, so that no open tag in one can swallow the heading of the next.
+    shown = [(each, each.html and cleaned(each.html, pictures)) for each in sections(mail)]
+    page = render_template("inbox/frame.html", shown=shown, others=pictures.others())
     response = make_response(page)
     response.headers["Content-Security-Policy"] = FRAME_POLICY
     response.headers["Referrer-Policy"] = "no-referrer"

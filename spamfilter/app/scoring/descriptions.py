@@ -1,0 +1,50 @@
+"""Each field of the sum in plain words. They are ASCII, since mail servers copy them into logs."""
+
+# What the tokens of each field come from.
+TOKEN_FIELDS = {
+    "body": "The words of the text",
+    "pair": "The phrases of the text",
+    "start": "The first words of the text",
+    "end": "The last words of the text",
+    "shape": "The punctuation and numbers in the text",
+    "capitals": "The words in capitals",
+    "subject": "The words of the subject",
+    "subject-pair": "The phrases of the subject",
+    "subject-start": "The first word of the subject",
+    "subject-end": "The last word of the subject",
+    "subject-shape": "The punctuation and numbers in the subject",
+    "from": "The sender's name and address",
+    "to": "The addresses that it was sent to",
+    "reply-to": "The address for replies",
+    "organization": "The organisation that the sender names",
+    "x-mailer": "The program that sent it",
+    "user-agent": "The program that sent it",
+    "header": "The layout of its header",
+    "received": "The servers that it passed through",
+    "auth": "Your server's checks of the sender",
+    "url": "The sites that it links to",
+    "path": "The pages that it links to",
+    "link": "The form of its links",
+    "type": "The kinds of its parts, such as HTML",
+    "charset": "The character set that it is written in",
+    "encoding": "The way that it was packed for sending",
+    "attachment": "The names and types of its attachments",
+    "file": "An attachment that could not be read",
+    "html": "Text that is hidden from the reader",
+    "hidden": "The words that are hidden from the reader",
+    "lookalike": "Disguised letters",
+    "limit": "Its unusual size or nesting",
+}
+# What each named term means. Those of the prior go by their first word.
+TERMS = {
+    "prior": "Where the score of every message starts",
+    "padding": "Good-looking text seems to be there to hide a spam",
+    "lift": "Few labels are spam, so signs of spam count for more",
+    "site": "The labels of others on this server",
+    "quoted": "What looks like spam in it is quoted or forwarded",
+    "ordinary": "It reads like ordinary good mail, such as a receipt",
+    "attached": "Its own text counts for more than its attachments",
+    "rule": "A rule that allows or blocks it",
+    "sender": "What is known of the sender",
+}
+DESCRIPTIONS = TOKEN_FIELDS | TERMS
