@@ -37,3 +37,14 @@ def test_a_search_by_day_agrees_with_the_rows_in_the_browsers_zone(account, new_
     page = new_page(timezone_id="Asia/Kolkata")
     page.goto("/?q=on:2025-03-04")
     expect(page.locator(".rows time")).to_have_text("4 Mar 2025")
+
+
+def test_a_tables_figures_stay_under_their_headings_on_a_phone(new_page, account):
+    rows = ["Item|Quantity|Unit price|Total", "A steel kettle with a filter|2|£34.50|£69.00"]
+    cells = "".join(f"<tr><td>{row.replace('|', '<td>')}" for row in rows)
+    page = new_page(viewport={"width": 340, "height": 740})
+    page.goto(f"/messages/{stored(account, f'<table width=600>{cells}</table>')}/html")
+
+    lefts = page.locator("td").evaluate_all("all => all.map(cell => cell.offsetLeft)")
+    assert lefts[:4] == lefts[4:] == sorted(set(lefts))
+    assert page.evaluate("() => document.documentElement.scrollWidth <= innerWidth")
