@@ -13,6 +13,7 @@ x-server: &server
   security_opt: ["no-new-privileges:true"]
   init: true
   restart: unless-stopped
+  stop_grace_period: 90s  # A server that stops may have to wait to write its last records.
 
 services:
   web:

@@ -55,6 +55,10 @@ class StoreError(SpamFilterError):
     """The store is missing, locked, damaged, full or out of reach."""
 
 
+class LockedError(StoreError):
+    """Another process has been writing to the store for longer than lock_timeout."""
+
+
 class DamageError(StoreError):
     """Something in the store is not as it was written."""
 

@@ -1,7 +1,6 @@
 """The catalog of public corpora, and verified downloads of them."""
 
 import hashlib
-import tempfile
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
+from spamfilter.app.files import scratch_folder
 from spamfilter.app.progress import Progress, silent
 from spamfilter.errors import SpamFilterError
 
@@ -76,8 +76,8 @@ def download(corpus: PublicCorpus, home: Path, progress: Progress = silent) -> P
 
 def _fetch(address: str, sha256: str, target: Path, progress: Progress) -> None:
     # Until it is verified, the file stays out of the folder that `train` reads.
-    with tempfile.TemporaryDirectory(dir=target.parent.parent) as scratch:
-        partial = Path(scratch) / target.name
+    with scratch_folder(target.parent) as scratch:
+        partial = scratch / target.name
         with partial.open("wb") as stream:
             for block, size in _blocks(address, target.parent):
                 stream.write(block)

@@ -50,8 +50,9 @@ def list_() -> None:
 
 @account.command()
 @optional_account
-def password(name: str | None) -> None:
-    """Set an account's password, which signs it out everywhere.
+@click.option("--keep-tokens", is_flag=True, help="Keep its API tokens and its digests' links.")
+def password(name: str | None, keep_tokens: bool) -> None:
+    """Set an account's password, which signs it out everywhere and revokes its API tokens.
 
     It asks on a terminal. Otherwise the password is the first line of standard input.
     """
@@ -60,8 +61,10 @@ def password(name: str | None) -> None:
         typed = click.prompt("New password", hide_input=True, confirmation_prompt=True, err=True)
     else:
         typed = _piped_password()
-    credentials.set_password(named, typed)
+    revoked = credentials.set_password(named, typed, keep_tokens=keep_tokens)
     say(f"The password of {named.name} is set.")
+    if revoked:
+        warn(f"Revoked {counted(revoked, 'API token')}. `spamfilter account token` makes another.")
 
 
 @account.command()

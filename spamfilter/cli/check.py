@@ -2,6 +2,7 @@
 
 import click
 
+from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.damage import mail
 from spamfilter.app.damage import repair as repairing
 from spamfilter.app.damage.faults import Check
@@ -38,12 +39,14 @@ def check(for_all: bool) -> None:
     "--delete-damaged", is_flag=True, help="Also delete the messages and rows that cannot be read."
 )
 def repair(delete_damaged: bool) -> None:
-    """Rebuild the tokens, the model, the verdicts and the indexes from the stored mail.
+    """Rebuild the tokens, the models, the verdicts and the indexes from the stored mail.
 
-    It repairs every account, unless --account names one. Exits 1 if damage remains.
+    It rebuilds the whole store, while servers go on classifying. With --account, only that
+    account's damaged messages are named or deleted. Exits 1 if damage remains, or if anything is
+    lost without --delete-damaged.
     """
-    store, name = open_store(), account_name()
-    with progress_bar() as progress:
+    name = account_name()
+    with Store.open(to_repair=True) as store, progress_bar() as progress:
         done = repairing.repair(
             store, name, delete_damaged=delete_damaged, workers=workers(), progress=progress
         )
@@ -52,12 +55,19 @@ def repair(delete_damaged: bool) -> None:
     say(f"Rebuilt all that follows from {counted(done.messages, 'stored message')}.")
     if done.deleted_messages:
         say(f"Deleted the damaged {mail.named(done.deleted_messages)}.")
-    if done.deleted_rows:
-        say(f"Deleted {counted(done.deleted_rows, 'damaged row')}.")
     for reset in done.reset_settings:
         warn(f"{reset}: damaged settings are back at their defaults. See `spamfilter settings`.")
+    for loss in repairing.describe(done.losses):
+        warn(loss)
+    if done.kept_file:
+        warn(
+            f"The damaged store is kept as {done.kept_file}. It holds everybody's mail, so remove "
+            "it once you have all that you need."
+        )
     if faults:
         raise DamageError(
             "Some damage cannot be repaired from the mail. If this command does not remove it, "
             "only a backup will.\n" + "\n".join(faults)
         )
+    if done.losses and not delete_damaged:
+        raise DamageError("The store is sound again. Only a backup can bring back what is lost.")

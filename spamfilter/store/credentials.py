@@ -47,6 +47,13 @@ def remove_token(tx: Transaction, token_id: int) -> bool:
     return tx.execute(row).rowcount > 0
 
 
+def end_tokens_and_digest_links(tx: Transaction) -> int:
+    """Delete the account's bearer tokens, and begin a new series of links. Count the tokens."""
+    its_row = accounts.update().where(accounts.c.id == tx.account_id)
+    tx.execute(its_row.values(link_series=accounts.c.link_series + 1))
+    return tx.execute(api_tokens.delete().where(tx.owns(api_tokens))).rowcount
+
+
 def token_owner(connection: sa.Connection, secret_hash: str) -> tuple[int, str] | None:
     """Return the id and name of the enabled account that has a token with this hash."""
     query = sa.select(accounts.c.id, accounts.c.name).join(api_tokens).where(_IS_ENABLED)

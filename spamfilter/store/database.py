@@ -2,8 +2,9 @@
 
 import sqlite3
 import sys
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,8 @@ from spamfilter.terms import DEFAULT_SITE, NOBODY, SiteSettings
 
 URL_EXAMPLES = "sqlite:////path/to/mail.db or postgresql://user@host/database"
 MIN_SQLITE = (3, 35)  # the first with RETURNING
+CHECKPOINT_SECONDS = 5.0
+CHECKPOINT_TRY_SECONDS = 0.1
 
 # Building a statement takes longer than running it, so those of every classification and every
 # label are built once. They name the account by this parameter.
@@ -64,19 +67,30 @@ class Transaction:
 
 
 class Database:
-    """A store's pool of connections. Threads may share it, and processes the store."""
+    """A store's pool of connections. Threads may share it, and processes the store.
+
+    If the store is removed and made anew, as by a restore, the next transaction uses the new one.
+    """
 
     def __init__(
-        self, location: str | Path, lock_timeout: float, site: SiteSettings = DEFAULT_SITE
+        self,
+        location: str | Path,
+        lock_timeout: float,
+        site: SiteSettings = DEFAULT_SITE,
+        *,
+        tolerant: bool = False,
     ) -> None:
-        """Take a URL, or the path of a SQLite file, and open nothing yet."""
+        """Take a URL, or the path of a SQLite file, and open nothing yet.
+
+        A `tolerant` one also opens a SQLite file whose end is missing.
+        """
         self.url = _url(location)
         self.lock_timeout = lock_timeout
         self.site = site
         self.file: Path | None = None
         if self.url.get_backend_name() == "sqlite":
             self.file = Path(str(self.url.database))
-            self.engine = _sqlite_engine(self.url, lock_timeout)
+            self.engine = _sqlite_engine(self.url, self.file, lock_timeout, tolerant)
             self._read_only_engine = read_only.engine_for(self.file)
         else:
             self.engine = _postgresql_engine(self.url, lock_timeout)
@@ -86,15 +100,47 @@ class Database:
         """The store's name for messages to people, with no password in it."""
         return str(self.file or self.url.set(query={}))
 
+    @property
+    def location(self) -> str | Path:
+        """What opens the same store again. It may hold a password."""
+        return self.file or self.url.render_as_string(hide_password=False)
+
     def close(self) -> None:
         """Close the connections."""
         self.engine.dispose()
 
     def vacuum(self) -> None:
         """Rewrite a SQLite file. From then on, it gives freed pages back to the disk."""
-        with self.connect() as connection:
+        with self.rewriting(), self.connect() as connection:
             connection.exec_driver_sql("PRAGMA auto_vacuum = FULL")
             connection.exec_driver_sql("VACUUM")
+
+    @contextmanager
+    def rewriting(self) -> Iterator[None]:
+        """Empty the log if a large write fails, as it would otherwise keep the disk full."""
+        try:
+            yield
+        except StoreError:
+            with suppress(StoreError):
+                self.empty_log()
+            raise
+
+    def empty_log(self) -> None:
+        """Copy SQLite's write-ahead log into the file, and cut it to nothing.
+
+        Writers wait while this waits for readers, so it makes many short tries. A try also fails at
+        once while another process is making a checkpoint of its own.
+        """
+        if not self.file:
+            return
+        deadline = time.monotonic() + min(CHECKPOINT_SECONDS, self.lock_timeout)
+        with self.connect() as connection:
+            connection.detach()  # The pool must not hand on a connection with this short timeout.
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {CHECKPOINT_TRY_SECONDS * 1000:.0f}")
+            while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                if time.monotonic() > deadline:
+                    raise StoreError("Another process is reading the store, as a backup does.")
+                time.sleep(CHECKPOINT_TRY_SECONDS)
 
     @contextmanager
     def connect(self) -> Iterator[sa.Connection]:
@@ -148,6 +194,8 @@ class Database:
     def write_site(self) -> Iterator[Transaction]:
         """Open a transaction for what belongs to the whole site, and to no account."""
         with self.transaction(write=True) as connection:
+            if not self.file:  # A repair or a restore locks this table to hold up every writer.
+                connection.exec_driver_sql("LOCK TABLE accounts IN ROW SHARE MODE")
             yield Transaction(connection, NOBODY, self.site)
 
 
@@ -172,25 +220,53 @@ def _url(location: str | Path) -> sa.URL:
 # Pools have no cap, since a thread that holds a lock's connection needs another.
 
 
-def _sqlite_engine(url: sa.URL, lock_timeout: float) -> sa.Engine:
+def _sqlite_engine(url: sa.URL, file: Path, lock_timeout: float, tolerant: bool) -> sa.Engine:
     if sqlite3.sqlite_version_info < MIN_SQLITE:
         raise StoreError(
             f"This Python has SQLite {sqlite3.sqlite_version}, and the store needs 3.35 or later. "
             "Install spamfilter with a Python that brings its own SQLite, such as one from "
             "`uv python install`, or set SPAMFILTER_DATABASE to a PostgreSQL database."
         )
-    options = {"timeout": lock_timeout, "isolation_level": None}
-    engine = sa.create_engine(url, connect_args=options, hide_parameters=True, max_overflow=-1)
+    engine = sa.create_engine(url, hide_parameters=True, max_overflow=-1)
+
+    @sa.event.listens_for(engine, "do_connect")
+    def open_file(_dialect: object, record: Any, *_: object) -> sqlite3.Connection:
+        record.info["file"] = _identity(file)
+        if not record.info["file"]:
+            raise StoreError(
+                f"The store {file} has been removed or emptied. "
+                "Restore a backup with `spamfilter restore FILE`."
+            )
+        uri = f"{file.absolute().as_uri()}?mode=rw"  # Only a migration makes a store.
+        return sqlite3.connect(
+            uri, lock_timeout, isolation_level=None, check_same_thread=False, uri=True
+        )
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
         connection.executescript(
+            f"PRAGMA writable_schema = {tolerant:d};"
             "PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST;"
             "PRAGMA cache_size = -65536;"
             "PRAGMA wal_autocheckpoint = 12000; PRAGMA journal_size_limit = 67108864"
         )
 
+    @sa.event.listens_for(engine, "checkout")
+    def follow_file(_connection: object, record: Any, _proxy: object) -> None:
+        # SQLite would go on reading and writing a file that has been removed.
+        if record.info["file"] != _identity(file):
+            raise sa.exc.DisconnectionError  # The pool then connects again.
+
     return engine
+
+
+def _identity(file: Path) -> tuple[int, int] | None:
+    """Return what tells a file from a later one of its name, or None if it is missing or empty."""
+    try:
+        found = file.stat()
+    except OSError:
+        return None
+    return (found.st_dev, found.st_ino) if found.st_size else None
 
 
 def _postgresql_engine(url: sa.URL, lock_timeout: float) -> sa.Engine:

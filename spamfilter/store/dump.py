@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from spamfilter.store.deliveries.schema import delivery_counts
+from spamfilter.store.deliveries.schema import delivery_counts, delivery_records
 from spamfilter.store.schema import (
     accounts,
     list_sizes,
     password_links,
-    search_checksums,
     sessions,
     site_values,
 )
@@ -38,6 +37,7 @@ UNUSED_ACCOUNT_TABLES = (
     "trusted_servers",
     "site_values",
     "delivery_counts",
+    "delivery_records",  # A server goes on recording in a store that waits for its restore.
 )
 
 sqlite_sequence = sa.table("sqlite_sequence", sa.column("name"), sa.column("seq"))
@@ -57,15 +57,17 @@ def tables() -> list[sa.Table]:
     Sessions and password links are left out, or a restore would bring back those that have ended.
     So are the lists' sizes and the search index, which a restore makes anew.
     """
-    left_out = sessions, password_links, list_sizes, search_checksums
+    left_out = sessions, password_links, list_sizes
     return [table for table in metadata.sorted_tables if table not in left_out]
 
 
-def pages(connection: sa.Connection) -> Generator[RowBatch, None, None]:
-    """Yield every row of the store, in pages of bounded size."""
-    for table in tables():
+def pages(
+    connection: sa.Connection, of: Sequence[sa.TableClause] = (), *where: sa.TextClause
+) -> Generator[RowBatch, None, None]:
+    """Yield every row of the store, or of these tables, in pages of bounded size."""
+    for table in of or tables():
         columns = [column.name for column in table.c]
-        query = sa.select(*(_portable(connection, column) for column in table.c))
+        query = sa.select(*(_portable(connection, column) for column in table.c)).where(*where)
         ahead = {"yield_per": WIDE_TABLES.get(table.name, 2000)}
         rows, size = [], 0
         with connection.execute(query, execution_options=ahead) as result:
@@ -86,8 +88,8 @@ def _portable(connection: sa.Connection, column: sa.ColumnClause[Any]) -> sa.Col
     return sa.cast(column, sa.Text) if isinstance(kind, (sa.DateTime, sa.JSON)) else column
 
 
-def load(connection: sa.Connection, page: RowBatch) -> None:
-    """Insert a page of rows."""
+def load(connection: sa.Connection, page: RowBatch, *, frozen: bool = False) -> None:
+    """Insert a page of rows. PostgreSQL can freeze them if the transaction emptied their table."""
     if connection.dialect.name == "sqlite":
         insert = sa.table(page.table, *map(sa.column, page.columns)).insert()
         connection.exec_driver_sql(insert.compile(connection).string, list(page.rows))
@@ -96,9 +98,10 @@ def load(connection: sa.Connection, page: RowBatch) -> None:
 
     quote = connection.dialect.identifier_preparer.quote_identifier
     target = f"{quote(page.table)} ({', '.join(map(quote, page.columns))})"
+    statement = f"COPY {target} FROM STDIN (FREEZE {frozen})"
     driver: Any = connection.connection.driver_connection
     try:
-        with driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
+        with driver.cursor() as cursor, cursor.copy(statement) as copy:
             for row in page.rows:
                 copy.write_row(row)
     except psycopg.Error as error:  # SQLAlchemy does not see COPY
@@ -131,7 +134,7 @@ def continue_after(connection: sa.Connection, ids: Mapping[str, int]) -> None:
 
 
 def _sequences(connection: sa.Connection) -> dict[str, str]:
-    names = [table.name for table in tables() if "id" in table.c]
+    names = [table.name for table in metadata.sorted_tables if "id" in table.c]
     found = (connection.scalar(sa.func.pg_get_serial_sequence(name, "id")) for name in names)
     return {name: sequence for name, sequence in zip(names, found, strict=True) if sequence}
 
@@ -156,6 +159,6 @@ def clear_if_unused(connection: sa.Connection, default_account: str) -> bool:
     if connection.dialect.name != "sqlite":  # On SQLite, writing already shuts out other writers.
         connection.exec_driver_sql("LOCK TABLE accounts IN EXCLUSIVE MODE")
     if unused := is_unused(connection, default_account):
-        for table in (accounts, site_values, delivery_counts):
+        for table in (accounts, site_values, delivery_counts, delivery_records):
             connection.execute(table.delete())
     return unused

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from sqlalchemy.exc import DBAPIError
 
-from spamfilter.errors import UNREADABLE, DamageError, StoreError
+from spamfilter.errors import UNREADABLE, DamageError, LockedError, StoreError
 
 LOCKED = "is locked by another process. Wait for that to finish, or stop it, and try again."
 FULL = "cannot be written: the disk is full or failing. Free some space and try again."
@@ -60,7 +60,7 @@ def explained(store_name: str) -> Iterator[None]:
         yield
     except (DBAPIError, sqlite3.Error) as error:
         remedy = _remedy(error)
-        kind = DamageError if remedy == DAMAGED else StoreError
+        kind = {DAMAGED: DamageError, LOCKED: LockedError}.get(remedy, StoreError)
         raise kind(f"The store {store_name} {remedy}") from error
 
 

@@ -25,6 +25,15 @@ def lock(database: Database, name: str, *, wait: bool = True) -> AbstractContext
     return _advisory_lock(database, name, wait)
 
 
+def is_held(database: Database, name: str) -> bool:
+    """Return whether anybody holds the store's lock of that name."""
+    try:
+        with lock(database, name, wait=False):
+            return False
+    except BusyError:
+        return True
+
+
 def _busy(name: str) -> BusyError:
     return BusyError(f"Another {name} is running on this store. Try again when it has finished.")
 

@@ -1,18 +1,13 @@
 """The database's own files: scrubbing them."""
 
-import time
-
 from spamfilter.errors import StoreError
 from spamfilter.store import accounts, pending, search
 from spamfilter.store.database import Database, Transaction
 from spamfilter.store.locks import lock
-from spamfilter.store.migrate import safety_copy
 from spamfilter.store.pending import Work
 
 # A scrub holds up every writer. Up to this size it takes a fraction of a second.
 MAX_SHARED_BYTES_BY_DAY = 32 << 20
-CHECKPOINT_SECONDS = 5.0
-CHECKPOINT_TRY_SECONDS = 0.1
 
 
 def scrub_if_due(database: Database, *, at_night: bool) -> str | None:
@@ -41,24 +36,7 @@ def scrub(database: Database) -> None:
     """Rewrite a SQLite file, as deleted text lingers in free space and in the log."""
     if database.file is None:
         return
-    safety_copy(database.file).unlink(missing_ok=True)
     with database.transaction(write=True) as connection:
         search.purge(connection)
     database.vacuum()
-    _empty_log(database)
-
-
-def _empty_log(database: Database) -> None:
-    """Copy the write-ahead log into the file, and cut it to nothing.
-
-    Writers wait while this waits for readers, so it makes many short tries. A try also fails at
-    once while another process is making a checkpoint of its own.
-    """
-    deadline = time.monotonic() + CHECKPOINT_SECONDS
-    with database.connect() as connection:
-        connection.detach()  # The pool must not hand on a connection with this short timeout.
-        connection.exec_driver_sql(f"PRAGMA busy_timeout = {CHECKPOINT_TRY_SECONDS * 1000:.0f}")
-        while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
-            if time.monotonic() > deadline:
-                raise StoreError("Another process is reading the store, as a backup does.")
-            time.sleep(CHECKPOINT_TRY_SECONDS)
+    database.empty_log()

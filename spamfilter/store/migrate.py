@@ -19,11 +19,6 @@ def known_revisions() -> list[str]:
     return sorted(name[:4] for name in names if name[:4].isdigit())
 
 
-def safety_copy(file: Path) -> Path:
-    """Return where a SQLite store is copied to for as long as it is being migrated."""
-    return file.with_name(f"{file.name}.before-migration")
-
-
 def refuse_if_emptied(database: Database, *, is_own_file: bool) -> None:
     """Refuse a SQLite file of 0 bytes that once was a store. SQLite would take it for a new one.
 
@@ -55,29 +50,28 @@ def _marker(file: Path) -> Path:
 def ensure_current(database: Database, *, migrate: bool = True) -> None:
     """Create or migrate the store. With `migrate` off, refuse one that would need it."""
     newest = known_revisions()[-1]
-    if _revision(database) == newest:
+    if revision_of(database) == newest:
         return
     if not migrate:
         raise StoreError(
             f"The store {database.name} is missing or out of date. Run `spamfilter check` once."
         )
     with lock(database, "migration"):
-        revision = _revision(database)  # another process may have been first
-        if revision == newest:
+        if revision_of(database) == newest:  # Another process was first.
             return
-        if database.file:
-            _prepare_file(database, database.file, keep_copy=revision is not None)
+        if database.file:  # A migration of an earlier release may have left this copy of the mail.
+            Path(f"{database.file}.before-migration").unlink(missing_ok=True)
         upgrade(database)
         if database.file:
-            safety_copy(database.file).unlink(missing_ok=True)
             with suppress(OSError):
                 _marker(database.file).touch(mode=0o600)
             with suppress(StoreError):  # A vacuum only saves space, and a scrub makes one too.
                 database.vacuum()
 
 
-def _revision(database: Database) -> str | None:
-    if database.file and not database.file.exists():
+def revision_of(database: Database) -> str | None:
+    """Return the revision of the store's schema, or None if it has none yet."""
+    if database.file and (not database.file.exists() or _is_empty(database.file)):
         return None
     with database.transaction() as connection:
         if not sa.inspect(connection).has_table("alembic_version"):
@@ -92,13 +86,13 @@ def _revision(database: Database) -> str | None:
     return revision
 
 
-def _prepare_file(database: Database, file: Path, *, keep_copy: bool) -> None:
+def _prepare_file(database: Database, file: Path) -> None:
     is_new = not file.exists()
     try:
+        # SQLite would take over the log of a removed store, if a server still has that open.
+        for ending in ("-wal", "-shm") if is_new else ():
+            Path(f"{file.resolve()}{ending}").unlink(missing_ok=True)
         file.touch(mode=0o600)
-        if keep_copy:
-            safety_copy(file).unlink(missing_ok=True)
-            safety_copy(file).touch(mode=0o600)
     except OSError as error:
         raise StoreError(
             f"Cannot write {file}: {error.strerror}. Check the folder's permissions and free space."
@@ -110,9 +104,6 @@ def _prepare_file(database: Database, file: Path, *, keep_copy: bool) -> None:
             # A full disk leaves an empty file, which would pass for an emptied store.
             if is_new and _is_empty(file):
                 file.unlink()
-        if keep_copy:
-            with closing(sqlite3.connect(safety_copy(file))) as copy:
-                store.backup(copy)
 
 
 def upgrade(database: Database, revision: str = "head") -> None:
@@ -123,6 +114,8 @@ def upgrade(database: Database, revision: str = "head") -> None:
     config = Config()
     folder = str(files("spamfilter.migrations"))
     config.set_main_option("script_location", folder.replace("%", "%%"))
-    with database.transaction(write=True) as connection:
+    if database.file:
+        _prepare_file(database, database.file)
+    with database.rewriting(), database.transaction(write=True) as connection:
         config.attributes["connection"] = connection
         command.upgrade(config, revision)

@@ -1,98 +1,209 @@
-"""The statements with which a damaged store is put right."""
+"""Copying what follows from nothing out of a damaged store, into a new one.
 
-from collections.abc import Mapping
+The new store is a SQLite file, whichever database the damaged one is in.
+"""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
-from spamfilter.store import list_sizes
-from spamfilter.store.accounts import restamp
-from spamfilter.store.database import Transaction
+from spamfilter.errors import DamageError
+from spamfilter.store import dump, list_sizes, migrate, salvage
+from spamfilter.store.accounts import ids_by_name
+from spamfilter.store.database import Database, Transaction
+from spamfilter.store.dump import RowBatch
+from spamfilter.store.faults import decoding
 from spamfilter.store.integrity import is_damaged
 from spamfilter.store.nightly.schema import changes
 from spamfilter.store.schema import accounts, contents, label_changes, messages
 from spamfilter.store.whole_schema import metadata
 from spamfilter.terms import LabelSource, Verdict, now
 
-# An account's rows in these tables follow from its mail. A model takes its own rows with it.
-DERIVED = (
-    *("models", "vectors", "tokens", "night_terms"),
-    *("sender_claims", "known_senders", "trusted_servers"),
-)
-# A damaged row of these tables can go without asking, as it holds nothing that a person gave.
-EXPENDABLE_TABLES = {*DERIVED, "model_blocks", "training_records", "pending_work", "sessions"}
-EXPENDABLE_TABLES |= {"runs", "verdict_changes", "site_models", "site_tokens", "site_weighings"}
-EXPENDABLE_TABLES |= {"password_links", "delivery_counts", "digests", "sightings"}
-EXPENDABLE_TABLES |= {"list_sizes", "search_checksums"}
-# These tables are mended value by value. A row that has lost its bytes is a damaged message.
-MENDED_TABLES = {"accounts", "messages", "contents"}
+# These tables follow from the mail, so a repair never reads them.
+DERIVED = {"tokens", "vectors", "models", "model_blocks", "training_records", "night_terms"}
+DERIVED |= {"sender_claims", "known_senders", "trusted_servers", "list_sizes", "pending_work"}
+DERIVED |= {"site_models", "site_tokens", "site_weighings"}
+# These are copied, but nobody is told of a lost row, as it held nothing that a person gave.
+EXPENDABLE = {"sessions", "password_links", "runs", "verdict_changes"}
+EXPENDABLE |= {"delivery_counts", "digests", "sightings"}
+# A damaged value in these costs no row. A row that has lost its bytes is a damaged message.
+MENDED = {"accounts", "messages", "contents"}
 
 
-def rebuild_indexes(connection: sa.Connection) -> None:
-    """Make SQLite's indexes again from their tables."""
-    if connection.dialect.name == "sqlite":
-        connection.exec_driver_sql("REINDEX")
+@dataclass
+class Losses:
+    """What could not be copied as it was."""
+
+    torn_tables: list[str] = field(default_factory=list)  # Some of their pages cannot be read.
+    rows: Counter[str] = field(default_factory=Counter)  # damaged or orphaned, by table
+    accounts: list[str] = field(default_factory=list)  # Only their names were saved.
+    messages: list[int] = field(default_factory=list)  # Their labels come from the history.
+
+    def __bool__(self) -> bool:
+        return any(vars(self).values())
 
 
-def mend_rows(connection: sa.Connection, *, delete_any: bool) -> tuple[int, int]:
-    """Replace the damaged values that have a stand-in, and delete damaged rows that can be spared.
+def copy_given(damaged: Database, new: Database, damaged_copy: Path) -> Losses:
+    """Fill the store that `make_empty` made with all that can be read and follows from nothing.
 
-    With `delete_any`, delete the other damaged rows too, except accounts.
-    Return the number of all changes, and of those other rows.
+    If anything is lost from a SQLite file, that file is copied to `damaged_copy`.
     """
-    mended = lost = 0
+    losses = Losses()
+    with damaged.transaction() as source:
+        driver: Any = source.connection.driver_connection
+
+        def copy_file() -> Path:
+            if not damaged_copy.exists():
+                damaged_copy.touch(mode=0o600)
+                with closing(sqlite3.connect(damaged_copy)) as copy:
+                    driver.backup(copy)
+            return damaged_copy
+
+        if damaged.file:
+            driver.text_factory = salvage.text_or_bytes
+        with new.connect() as target:
+            target.detach()  # Rows come in before those that they refer to are made up.
+            target.exec_driver_sql("PRAGMA foreign_keys = OFF")
+            target.exec_driver_sql("BEGIN")
+            for table in _given_tables(target, on_sqlite=bool(damaged.file)):
+                if not _copy_table(source, target, table, copy_file):
+                    losses.torn_tables += {table.name} - EXPENDABLE
+            with suppress(DamageError), decoding("The last ids"), source.begin_nested():
+                dump.continue_after(target, dump.last_ids(source))
+            if "accounts" in losses.torn_tables:
+                losses.accounts = _make_up_accounts(target, account_ids(damaged))
+            target.exec_driver_sql("COMMIT")
+        migrate.ensure_current(new)
+        with new.transaction(write=True) as target:
+            _mend(target, losses)
+        if losses and damaged.file:
+            copy_file()
+    return losses
+
+
+def make_empty(damaged: Database, new: Database) -> None:
+    """Make an empty store of the damaged one's revision, or else of the newest."""
+    try:
+        with damaged.transaction() as connection:
+            if damaged.file:
+                connection.exec_driver_sql("SELECT * FROM sqlite_master").all()
+    except DamageError:
+        raise DamageError(
+            f"The store {damaged.name} has lost its list of tables, or is not a spamfilter store, "
+            "and was left as it is. Move it away, and restore a backup."
+        ) from None
+    revision = None
+    with suppress(DamageError):
+        revision = migrate.revision_of(damaged)
+    is_older = revision in migrate.known_revisions()[:-1]
+    migrate.upgrade(new, str(revision) if is_older else "head")
+
+
+def account_ids(damaged: Database) -> dict[str, int]:
+    """Return the accounts' ids by name, if SQLite's index of the names or the table has them."""
+    with suppress(DamageError), damaged.transaction() as connection:
+        return ids_by_name(connection)
+    return {}
+
+
+def _given_tables(target: sa.Connection, *, on_sqlite: bool) -> list[sa.TableClause]:
+    """Return the tables to copy. SQLite's are as its revision has them, with values as stored."""
+    given = [table for table in metadata.sorted_tables if table.name not in DERIVED]
+    if not on_sqlite:
+        return list(given)
+    schema = sa.inspect(target)
+    return [
+        sa.table(table.name, *(sa.column(each["name"]) for each in schema.get_columns(table.name)))
+        for table in given
+        if schema.has_table(table.name)
+    ]
+
+
+def _copy_table(
+    source: sa.Connection, target: sa.Connection, table: sa.TableClause, copy: Callable[[], Path]
+) -> bool:
+    """Copy a table's rows, and return whether that was all of them."""
+
+    def load(pages: Iterable[RowBatch]) -> int:
+        """Insert the rows that fit, and return how many did not."""
+        insert = sa.table(table.name, *(sa.column(c.name) for c in table.c)).insert()
+        sql = insert.prefix_with("OR IGNORE").compile(target).string
+        return sum(
+            len(rows) - target.exec_driver_sql(sql, list(rows)).rowcount for *_, rows in pages
+        )
+
+    with suppress(DamageError), decoding("A table"), source.begin_nested():
+        return not load(dump.pages(source, [table]))
+    on_sqlite = source.dialect.name == "sqlite"
+    load(salvage.of_sqlite(copy(), table) if on_sqlite else salvage.of_postgresql(source, table))
+    return False
+
+
+def _make_up_accounts(target: sa.Connection, ids: Mapping[str, int]) -> list[str]:
+    """Give a row to each account that has lost its own, and return their names."""
+    owners = target.scalars(sa.select(contents.c.account_id).distinct()).all()
+    names = {key: f"account-{key}" for key in owners} | {key: name for name, key in ids.items()}
+    for key in target.scalars(sa.select(accounts.c.id)):
+        names.pop(key, None)
+    insert = """INSERT INTO accounts (id, name, settings, next_token_id, created_at)
+        VALUES (?, ?, '{}', 1, datetime())"""
+    for row in names.items():
+        target.exec_driver_sql(insert, row)
+    return list(names.values())
+
+
+def _mend(connection: sa.Connection, losses: Losses) -> None:
+    """Replace the damaged values that have a stand-in, and delete the other damaged rows."""
+    run = connection.execute
+    run(accounts.update().values(next_token_id=1, scored_under="unknown"))
+    run(accounts.update().where(accounts.c.name.in_(losses.accounts)).values(is_disabled=True))
+    run(changes.update().values(shifts=None))  # They hold token ids.
+    # Bytes that have lost their row get one of damaged values, which the stand-ins then replace.
+    damaged = (sa.literal_column("x''").label(column.name) for column in list(messages.c)[3:])
+    rows = sa.select(*contents.c["message_id", "account_id"], contents.c.message_id + 0, *damaged)
+    rows = rows.where(is_damaged(connection, contents, "message_id"))
+    rows = rows.where(~is_damaged(connection, contents, "account_id"))
+    made = messages.insert().from_select(messages.c.keys(), rows).returning(messages.c.id)
+    losses.messages = list(connection.scalars(made))
     for column, stand_in in _stand_ins().items():
-        damaged = is_damaged(connection, column.table, column.key)
-        update = column.table.update().where(damaged).values({column: stand_in})
-        mended += connection.execute(update).rowcount
-    for table in metadata.sorted_tables:
-        is_expendable = table.name in EXPENDABLE_TABLES
-        if is_expendable or (delete_any and table is not accounts):
-            gone = connection.execute(table.delete().where(is_damaged(connection, table))).rowcount
-            mended += gone
-            lost += 0 if is_expendable else gone
+        where = is_damaged(connection, column.table, column.key)
+        run(column.table.update().where(where).values({column: stand_in}))
+    for table in (table for table in metadata.sorted_tables if table is not accounts):
+        gone = run(table.delete().where(is_damaged(connection, table))).rowcount
+        if gone and table.name not in EXPENDABLE | DERIVED:
+            losses.rows[table.name] = gone
     list_sizes.recount(connection)
-    return mended, lost
-
-
-def delete_derived(tx: Transaction) -> None:
-    """Delete all that follows from the account's mail, and number its tokens from 1 again."""
-    for table in (metadata.tables[name] for name in DERIVED):
-        tx.execute(table.delete().where(tx.owns(table)))
-    tx.execute(changes.update().where(tx.owns(changes)).values(shifts=None))  # they hold token ids
-    tx.execute(accounts.update().where(accounts.c.id == tx.account_id).values(next_token_id=1))
-    restamp(tx)
-
-
-def set_headings(tx: Transaction, by_message: Mapping[int, Mapping[str, Any]]) -> None:
-    """Store new values, by the name of their column, in these messages' rows."""
-    its_row = messages.c.id == sa.bindparam("message"), tx.owns(messages)
-    if rows := [{"message": key, **values} for key, values in by_message.items()]:
-        tx.execute(messages.update().where(*its_row), rows)
 
 
 def _stand_ins() -> dict[sa.Column[Any], object]:
     """Return what takes the place of a damaged value. The mail then supplies the headings."""
-    last_label = (
-        sa.select(label_changes.c.new_label)
-        .where(label_changes.c.message_id == messages.c.id)
-        .order_by(label_changes.c.id.desc())
-        .limit(1)
+    history = sa.select().where(label_changes.c.message_id == messages.c.id)
+    history = history.order_by(label_changes.c.id.desc()).limit(1)
+    label, source = (
+        history.add_columns(column).scalar_subquery()
+        for column in label_changes.c["new_label", "new_source"]
     )
+    by_person = sa.case((messages.c.label.is_not(None), LabelSource.PERSON.value))
     its_bytes = contents.c.message_id == messages.c.id
     by_bytes, by_row = (sa.select(t.c.account_id).where(its_bytes) for t in (contents, messages))
     texts = messages.c["sender", "sender_address", "subject", "snippet", "recipients", "header_id"]
     return {
-        accounts.c.next_token_id: 1,
-        accounts.c.stamp: 0,
-        accounts.c.scored_under: "unknown",
+        accounts.c.name: "account-" + sa.cast(accounts.c.id, sa.Text),
+        accounts.c.password_hash: "",  # which no password has
         accounts.c.created_at: now(),
         accounts.c.is_operator: False,
-        accounts.c.is_disabled: True,  # in doubt, nobody is let in
+        accounts.c.is_disabled: True,  # In doubt, nobody is let in.
+        **dict.fromkeys(accounts.c["stamp", "link_series"], -1),
         messages.c.account_id: sa.func.coalesce(by_bytes.scalar_subquery(), messages.c.account_id),
         contents.c.account_id: sa.func.coalesce(by_row.scalar_subquery(), contents.c.account_id),
-        messages.c.label: last_label.scalar_subquery(),
-        messages.c.label_source: LabelSource.PERSON.value,  # No job overrules a person's label.
+        messages.c.label: label,
+        messages.c.label_source: sa.func.coalesce(source, by_person),
         messages.c.verdict: Verdict.UNSURE.value,
         messages.c.score: 0.0,
         messages.c.size: 0,
@@ -102,3 +213,15 @@ def _stand_ins() -> dict[sa.Column[Any], object]:
         messages.c.stored_at: now(),
         **dict.fromkeys(texts, ""),
     }
+
+
+def set_headings(tx: Transaction, by_message: Mapping[int, Mapping[str, Any]]) -> None:
+    """Store these messages' headings. A time of arrival stays, as the mailbox knew it better."""
+    its_row = messages.c.id == sa.bindparam("message"), tx.owns(messages)
+    written = sa.bindparam("written", type_=messages.c.arrived_at.type)
+    update = messages.update().values(arrived_at=sa.func.coalesce(messages.c.arrived_at, written))
+    rows = [{"message": key, **values} for key, values in by_message.items()]
+    for row in rows:
+        row["written"] = row.pop("arrived_at")
+    if rows:
+        tx.execute(update.where(*its_row), rows)

@@ -82,6 +82,8 @@ accounts = Table(
     flag("is_disabled"),
     Column("stamp", BigInteger, nullable=False, server_default="0"),  # see store/model/cache.py
     Column("scored_under", Text, nullable=False, server_default=""),  # see app/staleness.py
+    # A digest's link works only while this is the number that it was made with.
+    Column("link_series", Integer, nullable=False, server_default="0"),
     sqlite_autoincrement=True,
 )
 
@@ -193,15 +195,6 @@ list_sizes = Table(
     owner(primary_key=True),
     Column("standing", Text, primary_key=True),
     Column("messages", Integer, nullable=False),
-)
-
-# A row for each message that is in the search index. See store/search.py.
-search_checksums = Table(
-    "search_checksums",
-    metadata,
-    part_of("messages", "message_id", primary_key=True),
-    owner(),
-    Column("checksum", Integer, nullable=False),
 )
 
 contents = Table(

@@ -1,19 +1,18 @@
 """The index of each message's words: FTS5 on SQLite, a GIN index on PostgreSQL.
 
 FTS5 keeps no copy of the words beside its index. So a deleted message's entries stay until a scrub,
-and are never found, as its id is not given again. And the index is verified against a checksum.
+and are never found, as its id is not given again.
 """
 
 import string
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
-import numpy as np
 import sqlalchemy as sa
 
 from spamfilter.store.bulk import execute_many
 from spamfilter.store.database import Transaction
-from spamfilter.store.faults import is_damage
-from spamfilter.store.schema import messages, search_checksums
+from spamfilter.store.schema import messages
 
 # The index is not in the schema's metadata, because each database needs its own kind of table.
 message_words = sa.table(
@@ -31,11 +30,6 @@ def add(tx: Transaction, words_by_message: Mapping[int, str]) -> None:
     """Index each message's words: distinct, in lower case, between spaces, with no punctuation."""
     rows = words_by_message.items()
     execute_many(tx, "INSERT INTO message_words (rowid, words) VALUES (?, ?)", rows)
-    execute_many(
-        tx,
-        "INSERT INTO search_checksums (message_id, account_id, checksum) VALUES (?, ?, ?)",
-        [(key, tx.account_id, _checksum(words)) for key, words in rows],
-    )
 
 
 def clear(connection: sa.Connection) -> None:
@@ -44,7 +38,6 @@ def clear(connection: sa.Connection) -> None:
         _command(connection, "delete-all")
     else:
         connection.execute(message_words.delete())
-    connection.execute(search_checksums.delete())
 
 
 def purge(connection: sa.Connection) -> None:
@@ -67,36 +60,19 @@ def purge(connection: sa.Connection) -> None:
 
 
 def lacks_any(connection: sa.Connection) -> bool:
-    """Return whether any message was never indexed, or has lost its checksum."""
-    is_indexed = sa.exists().where(
-        search_checksums.c.message_id == messages.c.id, message_words.c.rowid == messages.c.id
-    )
+    """Return whether any message is missing from the index."""
+    is_indexed = sa.exists().where(message_words.c.rowid == messages.c.id)
     return connection.scalar(sa.select(messages.c.id).where(~is_indexed).limit(1)) is not None
 
 
-def is_sound(connection: sa.Connection) -> bool:
-    """Return whether the words that FTS5 lists for each message have the message's checksum.
-
-    Its own check would have to take the store's write lock.
-    """
-    if connection.dialect.name != "sqlite":
-        return True
-    rows = connection.execute(sa.select(*search_checksums.c["message_id", "checksum"])).all()
-    ids, checksums = np.array(list(map(tuple, rows)), np.int64).reshape(-1, 2).T
-    # The first and last places collect the ids of messages that are not stored.
-    sums = np.zeros(ids.max(initial=0) + 2, np.int64)
-    query = f"SELECT CAST(term AS BLOB), group_concat(doc) FROM {_ENTRIES} GROUP BY term"
-    try:
-        _open_entries(connection)
-        for word, its_ids in connection.exec_driver_sql(query):
-            sums[np.fromstring(its_ids, np.int64, sep=",").clip(0, len(sums) - 1)] += sum(
-                word or b""
-            )
-    except sa.exc.DBAPIError as error:
-        if is_damage(error):
-            return False
-        raise
-    return np.array_equal(sums[ids], checksums)
+def all_words(connection: sa.Connection) -> Iterator[Sequence[Any]]:
+    """Yield pages of (message id, words) for all that SQLite's index holds."""
+    _open_entries(connection)
+    query = f"""
+        SELECT doc, coalesce(group_concat(term, ' '), '')
+        FROM (SELECT doc, term FROM {_ENTRIES} UNION ALL SELECT rowid, NULL FROM message_words)
+        GROUP BY doc"""
+    yield from connection.exec_driver_sql(query).partitions(1000)
 
 
 def few(
@@ -127,11 +103,6 @@ def matching(tx: Transaction, starts: Iterable[str], words: Iterable[str] = ()) 
     wanted = " & ".join(f"'{term}':*" if is_start else f"'{term}'" for term, is_start in terms)
     indexed = "array_to_tsvector(array_remove(string_to_array(words, ' '), ''))"
     return query.where(sa.text(f"{indexed} @@ CAST(:wanted AS tsquery)").bindparams(wanted=wanted))
-
-
-def _checksum(words: str) -> int:
-    """Return the sum of the bytes of the words, which no order of theirs changes."""
-    return int(np.frombuffer(words.encode().replace(b" ", b""), np.uint8).sum())
 
 
 def _command(connection: sa.Connection, name: str) -> None:

@@ -28,7 +28,6 @@ from spamfilter.app.senders.rules import change_rules
 from spamfilter.app.senders.sent import record_sent
 from spamfilter.app.senders.site_rules import change_site_rules
 from spamfilter.app.upkeep import reclassify
-from spamfilter.errors import Cancelled
 from spamfilter.importers import Mail
 from spamfilter.store import messages, schema
 from spamfilter.store.database import Database
@@ -158,16 +157,9 @@ class Owner:
         self.skew_the_model()
         retrain_account(self.account)
 
-    def change_by_a_repair_that_is_cut_short(self):
+    def change_by_repairing(self):
         self.skew_the_model()
-        with patch.object(repair, "refresh", side_effect=Cancelled), pytest.raises(Cancelled):
-            repair.repair(self.store, self.account.name)
-
-    def change_by_repairing_another_account(self):
-        with self.account.write() as tx:
-            tx.execute(schema.messages.update().where(tx.owns(schema.messages)).values(verdict="?"))
-        with patch.object(repair.site_model, "rebuild"):  # which would mark every account
-            repair.repair(self.store, "ann")
+        repair.repair(self.store, "ann")
 
     def change_the_site_model_before_a_night(self):
         train_on(self.store.account("ann"), labelled_mail(4, start=next(self.numbers)))

@@ -204,7 +204,6 @@ def test_a_killed_migration_loses_nothing(database_url, tmp_path, request):
         assert mishaps.run(database_url, "stats", kill_at=point) == KILLED
 
     assert_migrates_whole(database_url)
-    assert not migrate.safety_copy(tmp_path / "mail.db").exists()
 
 
 def test_a_migration_without_room_leaves_the_store_as_it_was(tmp_path):
@@ -214,7 +213,10 @@ def test_a_migration_without_room_leaves_the_store_as_it_was(tmp_path):
     ending = mishaps.run(url, "stats", largest_file=64 << 10)
 
     assert (ending.status, "Free some space" in ending.output) == (1, True)
+    assert [file.name for file in tmp_path.glob("mail.db*") if file.stat().st_size] == ["mail.db"]
+    (left := tmp_path / "mail.db.before-migration").write_text("by an earlier release")
     assert_migrates_whole(url)
+    assert not left.exists()
 
 
 def test_a_store_killed_while_it_was_made_is_made_again(database_url):

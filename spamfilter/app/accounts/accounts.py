@@ -1,8 +1,8 @@
 """Opening a store, and an account within it."""
 
 import re
-from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -11,12 +11,12 @@ from spamfilter.app.accounts.settings import NOT_FOR_SCORES, Settings, load_sett
 from spamfilter.app.model import storage
 from spamfilter.bayes.model import TextModel
 from spamfilter.config import Config, load_config
-from spamfilter.errors import NotFoundError, SpamFilterError, StoreError
+from spamfilter.errors import DamageError, NotFoundError, SpamFilterError, StoreError
 from spamfilter.mail.recipients import canonical_recipient
 from spamfilter.store import accounts, addresses, maintenance
 from spamfilter.store.accounts import Access
 from spamfilter.store.database import Database, Transaction
-from spamfilter.store.locks import lock
+from spamfilter.store.locks import is_held, lock
 from spamfilter.store.migrate import ensure_current, refuse_if_emptied
 from spamfilter.store.model import generations
 from spamfilter.tokens import Tokenizer
@@ -45,9 +45,19 @@ class Account:
         """Write to the account, as its only writer."""
         return self.database.write(self.id)
 
-    def job(self) -> AbstractContextManager[None]:
-        """Wait for the account's job lock, which a refresh, a reclassify and its night hold."""
-        return lock(self.database, f"job-{self.id}")
+    @contextmanager
+    def job(self) -> Iterator[None]:
+        """Wait for the account's job lock, which a refresh, a reclassify and its night hold.
+
+        No job begins during a repair, which gives every token another id.
+        """
+        while True:
+            with lock(self.database, f"job-{self.id}"):
+                if not is_held(self.database, "repair"):
+                    yield
+                    return
+            with lock(self.database, "repair"):
+                pass
 
     def retraining(self) -> AbstractContextManager[None]:
         """Wait for the lock that keeps deletes apart from a retrain, which is reading the mail."""
@@ -106,8 +116,11 @@ class Store:
     config: Config
 
     @classmethod
-    def open(cls, url: str | None = None, *, migrate: bool = True) -> Self:
-        """Open the store at `url`, else the configured one. With `migrate` off, nothing is made."""
+    def open(cls, url: str | None = None, *, migrate: bool = True, to_repair: bool = False) -> Self:
+        """Open the store at `url`, else the configured one. With `migrate` off, nothing is made.
+
+        With `to_repair`, it opens even if it is too damaged to be migrated.
+        """
         config = load_config()
         location = url or config.database or config.home / "spamfilter.db"
         if migrate and not isinstance(location, str):
@@ -115,7 +128,8 @@ class Store:
         database = Database(location, config.lock_timeout, config.site)
         try:
             refuse_if_emptied(database, is_own_file=not isinstance(location, str))
-            ensure_current(database, migrate=migrate)
+            with suppress(*[DamageError] if to_repair and database.file else []):
+                ensure_current(database, migrate=migrate)
         except BaseException:
             database.close()
             raise

@@ -26,11 +26,15 @@ MAX_SESSIONS = 100  # of one account; a new one ends the oldest
 _LINK_IS_OVER = "This link has been used, or has expired. Ask an operator for a new one."
 
 
-def set_password(account: Account, password: str) -> None:
-    """Set a password, which ends the account's sessions and its links. Tokens stay."""
+def set_password(account: Account, password: str, *, keep_tokens: bool = False) -> int:
+    """Set a password, which ends every other way in. Return the number of revoked tokens.
+
+    With `keep_tokens`, the API tokens and the links in digests stay.
+    """
     hashed = _hashed(password)
     with account.write() as tx:
         _save_password(tx, hashed)
+        return 0 if keep_tokens else credentials.end_tokens_and_digest_links(tx)
 
 
 def new_link(account: Account) -> str:
@@ -51,13 +55,14 @@ def link_owner(store: Store, secret: str) -> Account:
 
 
 def use_link(store: Store, secret: str, password: str) -> Account:
-    """Set a password by a link, which ends the link and shows in the account's history."""
+    """Set a password by a link, which ends every other way in, and shows in the history."""
     account, hashed = link_owner(store, secret), _hashed(password)
     with account.write() as tx:
         # Another request may have used the link meanwhile.
         if not credentials.link_owner(tx.connection, _secret_hash(secret), now()):
             raise NotFoundError(_LINK_IS_OVER)
         _save_password(tx, hashed)
+        credentials.end_tokens_and_digest_links(tx)
         history.begin_action(tx, ActionKind.RESET)
     return account
 

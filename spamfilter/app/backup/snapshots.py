@@ -1,7 +1,6 @@
 """A whole store into one file, and back into an empty store on either database."""
 
 import re
-import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -10,8 +9,9 @@ from pathlib import Path
 from spamfilter.app.accounts.accounts import DEFAULT_ACCOUNT, Store
 from spamfilter.app.backup import file_format
 from spamfilter.app.backup.file_format import BackupHeader, Reader
+from spamfilter.app.damage import repair
 from spamfilter.app.damage.faults import Check
-from spamfilter.app.files import whole_file
+from spamfilter.app.files import scratch_folder, whole_file
 from spamfilter.app.messages.search_index import rebuild_search_index
 from spamfilter.app.progress import Progress, silent
 from spamfilter.errors import UNREADABLE, DamageError, SpamFilterError
@@ -20,25 +20,36 @@ from spamfilter.store.database import Database
 from spamfilter.store.dump import RowBatch
 from spamfilter.terms import now
 
-LIVE_ENDINGS = r"(-wal|-shm|-journal|\.[^/]+\.lock|\.before-migration|\.created)?"
+LIVE_ENDINGS = r"(-wal|-shm|-journal|\.[^/]+\.lock|\.created)?"
 
 
 def backup(store: Store, path: Path, *, progress: Progress = silent) -> Counter[str]:
     """Verify the store, write a backup, and return each table's number of rows.
 
-    A damaged store raises DamageError. It is copied all the same if that replaces nothing.
+    A damaged store raises DamageError. If that replaces nothing, a rebuilt copy is backed up.
     """
     faults = Check(quick=True, progress=progress).everything(store)
     if not faults:
         return write(store, path, progress)
     outcome = f"The store is damaged, so {path} was left as it is."
     if not path.exists():
-        outcome = f"The store is damaged, and so is the backup that was written to {path}."
         try:
-            write(store, path, progress)
+            outcome = _write_rebuilt(store, path, progress)
         except (DamageError, *UNREADABLE):
             outcome = "The store is too damaged to copy. `spamfilter export` may save its mail."
     raise DamageError("\n".join([outcome, *faults]))
+
+
+def _write_rebuilt(store: Store, path: Path, progress: Progress) -> str:
+    """Back up what a repair would make of the store, and say what that lacks."""
+    _check_target(store, path, is_empty=False)
+    with repair.rebuilding(store, path.resolve()) as rebuild:
+        rebuild.fill(done := repair.Repaired(), 1, progress)
+        write(rebuild.new, path, progress)
+        if done.losses or Check(quick=True, progress=progress).everything(rebuild.new):
+            outcome = f"The store is damaged, and so is the backup that was written to {path}."
+            return "\n".join([outcome, *repair.describe(done.losses)])
+    return f"The store is damaged. A rebuilt copy of it, with all its mail, was written to {path}."
 
 
 def write(store: Store, path: Path, progress: Progress = silent) -> Counter[str]:
@@ -91,6 +102,7 @@ def restore(path: Path, *, workers: int = 1, progress: Progress = silent) -> Cou
     Return each table's number of rows.
     """
     with _opened(path) as reader, Store.open() as store, ExitStack() as stack:
+        stack.enter_context(store.database.rewriting())
         site = stack.enter_context(store.database.write_site())
         connection = site.connection
         if not dump.clear_if_unused(connection, DEFAULT_ACCOUNT):
@@ -128,11 +140,8 @@ def _opened(path: Path) -> Iterator[Reader]:
 @contextmanager
 def _migrated(store: Store, reader: Reader) -> Iterator[tuple[dict[str, int], Iterator[RowBatch]]]:
     """Yield an older release's last ids and rows in today's form, by way of a scratch store."""
-    folder = store.config.make_home() / "restore.unfinished"
-    shutil.rmtree(folder, ignore_errors=True)  # of a restore that was killed
     with ExitStack() as stack:
-        folder.mkdir(mode=0o700)
-        stack.callback(shutil.rmtree, folder)
+        folder = stack.enter_context(scratch_folder(store.config.make_home() / "restore"))
         scratch = Database(folder / "scratch.db", store.config.lock_timeout)
         stack.callback(scratch.close)
         migrate.upgrade(scratch, reader.header.revision)

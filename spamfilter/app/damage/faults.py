@@ -52,20 +52,15 @@ class Check:
         faults: list[str] = []
         with _noting(faults), store.database.transaction() as connection:
             if finding := integrity.file_fault(connection):
-                return [
-                    f"The store's file is damaged ({finding}). Run `spamfilter repair`. If that "
-                    "fails, restore a backup, or save the mail with `spamfilter export`."
-                ]
+                return [f"The store's file is damaged ({finding}). Run `spamfilter repair`."]
             # The vocabulary is most of the rows, and each account's check covers its ids.
             skipped = ("tokens",) if self.quick else ()
             for table, rows in integrity.damaged_rows(connection, but=skipped).items():
-                can_mend = table in repairs.EXPENDABLE_TABLES | repairs.MENDED_TABLES
+                can_mend = table in repairs.DERIVED | repairs.EXPENDABLE | repairs.MENDED
                 remedy = REPAIR if can_mend else RESTORE_OR_DELETE
                 faults.append(f"The table {table} has {counted(rows, 'damaged row')}. {remedy}")
             if search.lacks_any(connection):
                 faults.append(f"The search index has lost some messages. {REPAIR}")
-            elif not (self.quick or faults or search.is_sound(connection)):
-                faults.append(f"The search index is damaged. {REPAIR}")
             if not list_sizes.are_right(connection):
                 faults.append(f"The sizes of the inbox's lists differ from the mail. {REPAIR}")
         return faults

@@ -1,17 +1,18 @@
-"""Rebuilding all that follows from the stored mail and its labels."""
+"""Rebuilding a store: copy what follows from nothing, make the rest from the mail, and switch."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 
-from spamfilter.app import staleness
-from spamfilter.app.accounts.accounts import Store
-from spamfilter.app.accounts.settings import Settings, load_settings, with_changes
-from spamfilter.app.damage import faults, mail, model
-from spamfilter.app.learning import site_model
+from spamfilter.app.accounts.accounts import Account, Store
+from spamfilter.app.accounts.settings import load_settings, with_changes
+from spamfilter.app.damage import faults, mail
+from spamfilter.app.files import scratch_folder
+from spamfilter.app.learning import retrain, site_model
 from spamfilter.app.learning.wrappers import raw_to_tokenise
 from spamfilter.app.messages.delete import erase
-from spamfilter.app.messages.search_index import rebuild_search_index
 from spamfilter.app.model import storage
 from spamfilter.app.model.vectors import vectors_for_storing
 from spamfilter.app.parallel import parsed_batches
@@ -20,21 +21,25 @@ from spamfilter.app.progress import Progress, silent
 from spamfilter.app.upkeep import nights
 from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.bayes.model import TextModel
-from spamfilter.errors import DamageError, SpamFilterError
+from spamfilter.errors import DamageError, SpamFilterError, StoreError
+from spamfilter.formatting import counted
 from spamfilter.mail import original_of
 from spamfilter.store import (
     accounts,
     messages,
     repairs,
+    replacement,
     runs,
     search,
     site_values,
 )
-from spamfilter.store.database import Transaction
+from spamfilter.store.database import Database, Transaction
 from spamfilter.store.faults import decoding
+from spamfilter.store.locks import lock
 from spamfilter.store.model import generations, vectors
+from spamfilter.store.repairs import Losses
 from spamfilter.store.senders import claims
-from spamfilter.terms import NOBODY
+from spamfilter.terms import NOBODY, now
 from spamfilter.tokens import Tokenizer
 
 
@@ -42,10 +47,11 @@ from spamfilter.tokens import Tokenizer
 class Repaired:
     """What a repair did."""
 
+    losses: Losses = field(default_factory=Losses)
     messages: int = 0  # read again
     deleted_messages: list[int] = field(default_factory=list)
-    deleted_rows: int = 0
     reset_settings: list[str] = field(default_factory=list)  # the names of those accounts
+    kept_file: Path | None = None  # the damaged store, if anything was lost
 
 
 def repair(
@@ -56,48 +62,127 @@ def repair(
     workers: int = 1,
     progress: Progress = silent,
 ) -> Repaired:
-    """Mend the database, then rebuild the named account, or all, and the site model.
+    """Rebuild the store beside itself, and switch in one commit. Servers go on classifying.
 
-    A damaged message teaches nothing, and stays unless `delete_damaged` is on.
+    A damaged message teaches nothing. With `delete_damaged`, those of the named account, or of
+    all, are deleted.
     """
+    live = store.database
+    beside = live.file.resolve() if live.file else store.config.make_home() / "repair"
     done = Repaired()
-    with store.database.transaction(write=True) as connection:
-        repairs.rebuild_indexes(connection)
-    with store.database.write_site() as site:
-        if _mend_settings(site):
-            done.reset_settings.append("The site")
-            staleness.mark_site(site)
-    wanted = [store.account(name)] if name else store.accounts()
-    for account in wanted:
-        # One commit, so that mail is never classified by half a model, nor a kill leaves one.
-        with account.job(), account.retraining(), account.write() as tx:
-            if _mend_settings(tx):
-                done.reset_settings.append(account.name)
-            mended, lost = repairs.mend_rows(tx.connection, delete_any=delete_damaged)
-            done.deleted_rows += lost
-            if mended:  # The rows may have been any account's.
-                staleness.mark_site(tx)
-            try:
-                faults.verify_runs(tx)
-            except DamageError:
-                runs.delete_all(tx)
-            settings = load_settings(tx)
-            repairs.delete_derived(tx)
-            damaged = _read_again(tx, Tokenizer(settings.stemming), workers, progress)
-            if delete_damaged and damaged:
-                erase(tx, damaged)
-                done.deleted_messages += damaged
-            _count_again(tx, settings, progress)
-            done.messages += messages.count(tx)
-        refresh(account, workers=workers, progress=progress)
-    with store.database.write_site() as site:
-        if search.lacks_any(site.connection) or not search.is_sound(site.connection):
-            rebuild_search_index(site, workers, progress)
-    with nights.under_way(store.database):
-        site_model.rebuild(store, (), progress)
-    for account in wanted:  # whose verdicts a new site model has left stale
-        refresh(account, progress=progress)
+
+    def build() -> None:
+        rebuild.fill(done, workers, progress, name, delete_damaged=delete_damaged)
+        if done.losses and live.file:
+            kept = Path(f"{beside}.damaged-{now():%Y%m%d-%H%M%S-%f}")
+            done.kept_file = rebuild.damaged_copy.rename(kept)
+        elif done.losses and not delete_damaged:  # PostgreSQL leaves no file to keep.
+            remedy = (
+                "Nothing was changed. Restore a backup, or copy PostgreSQL's files and go on "
+                "without what is lost by running `spamfilter repair --delete-damaged`."
+            )
+            raise DamageError("\n".join([*describe(done.losses), remedy]))
+
+    with nights.under_way(live), lock(live, "repair"), rebuilding(store, beside) as rebuild:
+        for account_id in repairs.account_ids(rebuild.damaged).values():
+            with lock(live, f"job-{account_id}"):  # This waits for a job that has begun.
+                pass
+        try:
+            replacement.replace(rebuild.damaged, rebuild.new.database, build)
+        except StoreError:
+            if done.kept_file:  # The store is as it was, so its copy only takes up room.
+                done.kept_file.unlink()
+            raise
     return done
+
+
+@dataclass(frozen=True)
+class Rebuild:
+    """A damaged store, and the new SQLite store that is made from it."""
+
+    damaged: Database
+    new: Store
+    damaged_copy: Path  # It exists if anything was lost from a SQLite file.
+
+    def fill(
+        self,
+        done: Repaired,
+        workers: int,
+        progress: Progress,
+        name: str | None = None,
+        *,
+        delete_damaged: bool = False,
+    ) -> None:
+        """Make the new store from one snapshot of the damaged one, and note that in `done`."""
+        new = self.new
+        done.losses = repairs.copy_given(self.damaged, new.database, self.damaged_copy)
+        only = new.account(name) if name else None
+        with new.database.write_site() as site:
+            if _mend_settings(site):
+                done.reset_settings.append("The site")
+        for account in new.accounts():
+            deletes = delete_damaged and only in (None, account)
+            _rebuild_account(account, done, deletes, workers, progress)
+        site_model.rebuild(new, (), progress)
+        for account in new.accounts():
+            refresh(account, workers=workers, progress=progress)
+
+
+@contextmanager
+def rebuilding(store: Store, beside: Path) -> Iterator[Rebuild]:
+    """Yield a rebuild whose new store is still empty. Its files lie beside a path meanwhile."""
+    live = store.database
+    with (
+        scratch_folder(beside) as folder,
+        closing(Database(live.location, live.lock_timeout, tolerant=True)) as damaged,
+        Store(Database(folder / "new.db", live.lock_timeout, live.site), store.config) as new,
+    ):
+        repairs.make_empty(damaged, new.database)
+        yield Rebuild(damaged, new, folder / "damaged.db")
+
+
+def describe(losses: Losses) -> list[str]:
+    """Return sentences that say what was lost."""
+    lines = [
+        f"Part of the table {table} cannot be read. The rest of it was saved."
+        for table in losses.torn_tables
+    ]
+    lines += (
+        f"The table {table} loses {counted(rows, 'row')}: damaged, or part of what is lost."
+        for table, rows in losses.rows.items()
+    )
+    if losses.messages:
+        which = mail.named(losses.messages)
+        lines.append(f"The details of {which} come from the mail, and the labels from the history.")
+    lines += (
+        f"The account {name!r} has lost its password, role and settings, and is disabled. "
+        "See `spamfilter account enable`."
+        for name in losses.accounts
+    )
+    return lines
+
+
+def _rebuild_account(
+    account: Account, done: Repaired, delete_damaged: bool, workers: int, progress: Progress
+) -> None:
+    with account.write() as tx:
+        if _mend_settings(tx):
+            done.reset_settings.append(account.name)
+        try:
+            faults.verify_runs(tx)
+        except DamageError:
+            runs.delete_all(tx)
+        settings = load_settings(tx)
+        tokenizer = Tokenizer(settings.stemming)
+        generation = storage.describe(TextModel.empty(0), settings.alpha_adaptive, tokenizer)
+        generations.create(tx, generation)
+        generations.make_live(tx, generation.id)
+        damaged = _read_again(tx, tokenizer, workers, progress)
+        if delete_damaged and damaged:
+            erase(tx, damaged)
+            done.deleted_messages += damaged
+        done.messages += messages.count(tx)
+    retrain.rebuild(account, workers, progress)
 
 
 def _mend_settings(tx: Transaction) -> bool:
@@ -135,28 +220,11 @@ def _read_again(
         ]
         made = vectors_for_storing(tx, tokens)
         vectors.add(tx, tokenizer.fingerprint, dict(zip(parts, made, strict=True)))
+        search.add(tx, {key: part.search_words for key, part in parts.items()})
         claims.add(tx, {key: part.claim for key, part in parts.items()})
         headings = {m.id: part.heading._asdict() for m, part in batch if not m.is_damaged}
-        for heading in headings.values():
-            del heading["arrived_at"]  # the mailbox may have known it better than the message
         repairs.set_headings(tx, headings)
         damaged += [key for key in parts if key not in headings]
         done += len(batch)
         progress("Reading the mail again", done, len(ids))
     return damaged
-
-
-def _count_again(tx: Transaction, settings: Settings, progress: Progress) -> None:
-    """Give the account a model with exact counts, whose retrain is due."""
-    generation = storage.describe(
-        TextModel.empty(0), settings.alpha_adaptive, Tokenizer(settings.stemming)
-    )
-    generations.create(tx, generation)
-    counted = model.recount(tx, generation, progress)
-    for blocks in storage.learned_blocks(counted):
-        generations.write_blocks(tx, generation.id, blocks)
-    generation.totals, generation.histogram = storage.pack_totals(counted.totals)
-    generation.retrain_due = True
-    generations.update(tx, generation)
-    generations.make_live(tx, generation.id)
-    staleness.mark(tx)

@@ -4,6 +4,7 @@ import logging
 import time
 from collections import deque
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple, Self
@@ -12,8 +13,8 @@ from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.activity import log_event
 from spamfilter.app.delivery.service import Destination, FilterService
 from spamfilter.app.delivery.verdict import Delivered, deliver
-from spamfilter.app.worker import STOP_SECONDS, Worker
-from spamfilter.errors import for_log
+from spamfilter.app.worker import Worker
+from spamfilter.errors import LockedError, for_log
 from spamfilter.store.database import Database
 from spamfilter.store.deliveries import counts, records
 from spamfilter.store.deliveries.counts import DeliveryCount
@@ -23,6 +24,7 @@ from spamfilter.terms import now
 log = logging.getLogger(__name__)
 
 WRITE_SECONDS = 0.5
+PATIENCE_SECONDS = 45.0  # with a locked store; systemd kills a server 90 s after it said stop
 MAX_WAITING = 20_000  # while the store cannot be written; beyond this, the oldest are dropped
 UNCHECKED = "unchecked"  # the outcome of mail that passed on a fault
 LATENCY_BUCKETS_MS = (5, 10, 25, 50, 100, 250, 500, 1000, 2500, 10_000, 30_000)
@@ -78,16 +80,31 @@ def save_deliveries(database: Database, events: Iterable[DeliveryEvent]) -> None
 
 def record_synced(account: Account, raws: Iterable[bytes], *, in_junk: bool) -> None:
     """Log and record new mail that an IMAP sync has stored. A fault does not stop the sync."""
-    try:
+
+    def record() -> None:
         events = []
         for raw in raws:
             clock = time.monotonic()
             copy = deliver(Destination(account), raw)._replace(found_in_junk=in_junk)
             events.append(DeliveryEvent("imap", now(), time.monotonic() - clock, [copy]))
             log_delivery(events[-1])
-        save_deliveries(account.database, events)
+        _save_patiently(account.database, events)
+
+    try:
+        # A program that ends waits for an executor's thread, but not for the one that syncs.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(record).result()
     except Exception as fault:
         log.warning("Deliveries were not recorded. %s", for_log(fault))
+
+
+def _save_patiently(database: Database, events: Sequence[DeliveryEvent]) -> None:
+    """Save deliveries that get no later chance, even if that means waiting for another writer."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(LockedError):
+            return save_deliveries(database, events)
+    return save_deliveries(database, events)
 
 
 class Recorder:
@@ -106,20 +123,31 @@ class Recorder:
 
     def __exit__(self, *_: object) -> None:
         self._worker.stop()
-        if self._worker.join(STOP_SECONDS):  # else it is still waiting for a locked store
-            self._write(self._worker)
-            self._service.close()
+        self._worker.join()
+        try:
+            if self._take_noted():
+                with self._service.store() as store:
+                    _save_patiently(store.database, self._unsaved)
+        except Exception as fault:
+            log.error(
+                "The last %d deliveries were not recorded. %s", len(self._unsaved), for_log(fault)
+            )
+        self._service.close()
 
     def note(self, seconds: float, copies: Sequence[Delivered] = ()) -> None:
         """Note a delivery, and return at once. With no copies, it passed unchecked."""
         self._noted.append(DeliveryEvent(self._door, now(), seconds, copies))
 
-    def _write(self, _worker: Worker) -> float:
+    def _take_noted(self) -> bool:
+        """Log the deliveries that were noted, and return whether any is still to be saved."""
         with suppress(IndexError):
             for _ in range(MAX_WAITING):
                 self._unsaved.append(event := self._noted.popleft())
                 log_delivery(event)
-        if not self._unsaved:
+        return bool(self._unsaved)
+
+    def _write(self, _worker: Worker) -> float:
+        if not self._take_noted():
             return WRITE_SECONDS
         try:
             with self._service.store() as store:

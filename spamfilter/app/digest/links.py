@@ -12,7 +12,7 @@ from spamfilter.app.learning.labels import label_messages
 from spamfilter.app.senders.rules import change_rules
 from spamfilter.errors import NotFoundError
 from spamfilter.importers.sender_patterns import pattern_in
-from spamfilter.store import lists, messages, site_values
+from spamfilter.store import accounts, lists, messages, site_values
 from spamfilter.store.deliveries import records
 from spamfilter.terms import NOBODY, Label, RuleKind
 
@@ -41,25 +41,26 @@ class DigestLink(NamedTuple):
 
 def link_token(key: str, account: Account, action: LinkAction, identity: str) -> str:
     """Return the token for an action on a message."""
-    return _serializer(key).dumps([account.id, action, identity])
+    return _serializer(key).dumps([account.id, action, identity, _series(account)])
 
 
 def read_link(store: Store, token: str) -> DigestLink:
     """Return what a token stands for, or raise NotFoundError, whatever the reason."""
     gone = NotFoundError(
         f"This link no longer works. Links last {LIFETIME.days} days, and end when their message "
-        "is deleted. Sign in, or move the message in your mail program."
+        "is deleted or the password changes. Sign in, or move the message in your mail program."
     )
     with store.database.read(NOBODY) as tx:
         key = site_values.get(tx, site_values.DIGEST_KEY)
     if not key:
         raise gone
     try:
-        account_id, action, identity = _serializer(key).loads(token, int(LIFETIME.total_seconds()))
+        signed = _serializer(key).loads(token, int(LIFETIME.total_seconds()))
     except BadData:
         raise gone from None
+    account_id, action, identity, series = [*signed, 0][:4]  # Links of 0.2.0 name no series.
     account = next((each for each in store.accounts() if each.id == account_id), None)
-    if not account or account.access().is_disabled:
+    if not account or account.access().is_disabled or series != _series(account):
         raise gone
     with account.read() as tx:
         for row in lists.rows(tx, list(messages.find(tx, [identity]).values())):
@@ -84,6 +85,12 @@ def follow_link(link: DigestLink) -> None:
         label_messages(link.account, [link.message_id or 0], label)
     elif pattern := allowable(link.sender):
         change_rules(link.account, {pattern: RuleKind.ALLOW})
+
+
+def _series(account: Account) -> object:
+    """Return the number of the account's links that work, which a new password raises."""
+    with account.read() as tx:
+        return accounts.value(tx, "link_series")
 
 
 def _serializer(key: str) -> URLSafeTimedSerializer:

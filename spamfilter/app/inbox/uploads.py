@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Literal, NamedTuple
 
 from spamfilter.app.accounts.accounts import Account
+from spamfilter.app.files import scratch_folder
 from spamfilter.app.messages.add import Added, add_mail
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.senders.sent import record_sent
@@ -60,7 +61,7 @@ def receive(
     tally = Tally(
         lambda skip: skipped.append(skip) if len(skipped) < MAX_SKIPS_NAMED else None, attached
     )
-    with tempfile.TemporaryDirectory(prefix="spamfilter-") as scratch:
+    with scratch_folder(Path(tempfile.gettempdir(), "spamfilter-upload")) as scratch:
         # An index may point to a data folder beside its own, which must be within `scratch` too.
         folder = Path(scratch, ALL_FILES)
         folder.mkdir()

@@ -10,6 +10,7 @@ from dataclasses import replace
 from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.model.vectors import vectors_for_storing
 from spamfilter.app.preparation import token_counts
+from spamfilter.errors import DamageError
 from spamfilter.importers import Mail
 from spamfilter.mail import identity_of, original_of
 from spamfilter.store import messages
@@ -36,8 +37,11 @@ def unwrapped(account: Account, mails: Iterable[Mail]) -> Iterator[Mail]:
 
 
 def raw_to_tokenise(tx: Transaction, message_id: int) -> bytes:
-    """Return the bytes that a stored message's tokens come from."""
-    raw = messages.raw(tx, message_id) or b""
+    """Return the bytes that a stored message's tokens come from. A damaged one has none."""
+    try:
+        raw = messages.raw(tx, message_id) or b""
+    except DamageError:
+        return b""
     original = original_of(raw)
     if original is not raw and messages.states(tx, [message_id])[message_id].label:
         return original

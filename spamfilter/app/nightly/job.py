@@ -1,6 +1,7 @@
 """The nightly job: verify, retrain and reclassify every account, back up, and record the night."""
 
 import logging
+import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
@@ -14,6 +15,7 @@ from spamfilter.app.backup import rotation
 from spamfilter.app.damage.faults import Check
 from spamfilter.app.delivery.records import delete_expired_records
 from spamfilter.app.digest.sending import send_due_digests
+from spamfilter.app.files import remove_leftovers
 from spamfilter.app.learning import retrain, site_model
 from spamfilter.app.messages.delete import delete_messages, delete_unused_tokens, expired_messages
 from spamfilter.app.nightly import report, token_shifts
@@ -78,6 +80,7 @@ def run_under_way(
     An account whose night has ended since `asked_at` is not given another.
     The caller holds `nights.under_way`. One account's failure does not stop the others.
     """
+    _remove_leftovers(store)
     check = Check(quick=True, progress=progress)
     errors = check.database(store)  # of the whole store, so every account's night reports them
     is_damaged = bool(errors)
@@ -100,6 +103,14 @@ def run_under_way(
         _add_error(outcome, " ".join(errors))
     send_due_digests(store, accounts)
     return outcomes
+
+
+def _remove_leftovers(store: Store) -> None:
+    """Remove the copies of mail that a killed backup, repair, restore or upload left."""
+    file, backups = store.database.file, store.config.backup_folder
+    folders = store.config.home, file and file.parent, backups and backups.expanduser()
+    for folder in {*filter(None, folders), Path(tempfile.gettempdir())}:
+        remove_leftovers(folder)
 
 
 def _ended_since(account: Account, moment: datetime) -> NightOutcome | None:

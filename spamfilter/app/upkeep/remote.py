@@ -27,10 +27,8 @@ class RemoteAccount:
     def of(cls, account: Account) -> Self:
         """Return the way to this account."""
         database = account.database
-        location = database.file or database.url.render_as_string(hide_password=False)
-        return cls(
-            location, database.lock_timeout, database.site, account.id, version("spamfilter")
-        )
+        release = version("spamfilter")
+        return cls(database.location, database.lock_timeout, database.site, account.id, release)
 
     @contextmanager
     def opened(self) -> Iterator[Account]:

@@ -4,7 +4,7 @@ None of them marks mail read, uploads it or closes a folder, which would expunge
 has flagged as deleted.
 """
 
-import select
+import selectors
 import time
 from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
@@ -222,8 +222,10 @@ class ImapSession:
             return  # IDLE would not report what came before it
         self.client.idle()
         # idle_check would spin once the server has gone, whereas idle_done raises an error.
-        while not (pause(0) or select.select([self.client.socket()], [], [], TICK_SECONDS)[0]):
-            pass
+        with selectors.DefaultSelector() as selector:  # select() knows only 1,024 files.
+            selector.register(self.client.socket(), selectors.EVENT_READ)
+            while not (pause(0) or selector.select(TICK_SECONDS)):
+                pass
         self.client.idle_done()
 
 

@@ -27,12 +27,14 @@ def password() -> ResponseReturnValue:
         return _page(password_error="The current password is wrong. Type it again."), 400
     if new != again:
         return _page(password_error="The two new passwords differ. Type them again."), 400
+    keep_tokens = "keep_tokens" in request.form
     try:
-        credentials.set_password(g.account, new)
+        credentials.set_password(g.account, new, keep_tokens=keep_tokens)
     except SpamFilterError as error:
         return _page(password_error=str(error)), 400
     sessions.begin(g.account)
-    return _back("The password is set, and every other browser is signed out.")
+    ended = "" if keep_tokens else " Earlier API tokens and links in digests no longer work."
+    return _back(f"The password is set, and every other browser is signed out.{ended}")
 
 
 @blueprint.post("/tokens")

@@ -31,7 +31,6 @@ MUST_BE_NOTICED = {
     "tokens": ["key", "text"],
     "models": ["totals", "histogram"],
     "model_blocks": ["counts"],
-    "search_checksums": ["checksum"],
     "list_sizes": ["messages"],
 }
 
@@ -108,7 +107,7 @@ def check_one(sound, home, table, column, seed):
         return False
     remedy = re.search(r"`spamfilter (repair[^`]*)`", checked.stderr)[1].split()
     assert run(*remedy).exit_code == run("check").exit_code == 0
-    if table in repairs.EXPENDABLE_TABLES or remedy == ["repair"]:
+    if table in repairs.DERIVED | repairs.EXPENDABLE or remedy == ["repair"]:
         assert results(home) == right
     return True
 
@@ -119,15 +118,13 @@ def test_a_flipped_bit_is_harmless_or_noticed_and_repaired(sound, home, table, c
     assert noticed or table not in MUST_BE_NOTICED
 
 
-@pytest.mark.parametrize("change", [(b"winner", b"winnes"), (b"winner", b"\xff" * 6)])
-def test_a_changed_word_in_the_search_index_is_noticed_and_repaired(home, change):
+def test_a_repair_mends_a_changed_word_in_the_search_index(home):
     run("import", "-", given=b"Subject: news\n\nthe winner is here")
     with closing(sqlite3.connect(home / "spamfilter.db")) as store, store:
         for key, block in store.execute("SELECT id, block FROM message_words_data").fetchall():
             statement = "UPDATE message_words_data SET block = ? WHERE id = ?"
-            store.execute(statement, (block.replace(*change), key))
+            store.execute(statement, (block.replace(b"winner", b"winnes"), key))
 
-    assert "search index is damaged" in run("check").stderr
     assert run("repair").exit_code == run("check").exit_code == 0
     with Store.open() as store:
         assert lists.everything_in(store.account(), "all", "winner") == [1]

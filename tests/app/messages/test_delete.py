@@ -142,7 +142,7 @@ def test_deletes_succeed_and_leave_no_trace_while_other_mail_streams_in(home):
 
 @pytest.mark.parametrize("cause", ["reading the store", "other accounts"])
 def test_a_scrub_that_must_wait_is_done_by_the_night(home, monkeypatch, cause):
-    monkeypatch.setattr(maintenance, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("spamfilter.store.database.CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(maintenance, "MAX_SHARED_BYTES_BY_DAY", 0)
     with Store.open() as store:
         run("import", "-", given=SECRET)
