@@ -72,6 +72,8 @@ def copy_given(damaged: Database, new: Database, damaged_copy: Path) -> Losses:
             target.exec_driver_sql("PRAGMA foreign_keys = OFF")
             target.exec_driver_sql("BEGIN")
             for table in _given_tables(target, on_sqlite=bool(damaged.file)):
+                if not sa.inspect(source).has_table(table.name):
+                    raise _beyond_repair(damaged)
                 if not _copy_table(source, target, table, copy_file):
                     losses.torn_tables += {table.name} - EXPENDABLE
             with suppress(DamageError), decoding("The last ids"), source.begin_nested():
@@ -84,25 +86,29 @@ def copy_given(damaged: Database, new: Database, damaged_copy: Path) -> Losses:
             _mend(target, losses)
         if losses and damaged.file:
             copy_file()
+        source.rollback()  # SQLite commits no transaction that has met damage.
     return losses
 
 
 def make_empty(damaged: Database, new: Database) -> None:
     """Make an empty store of the damaged one's revision, or else of the newest."""
     try:
-        with damaged.transaction() as connection:
-            if damaged.file:
-                connection.exec_driver_sql("SELECT * FROM sqlite_master").all()
+        with damaged.transaction():
+            pass
     except DamageError:
-        raise DamageError(
-            f"The store {damaged.name} has lost its list of tables, or is not a spamfilter store, "
-            "and was left as it is. Move it away, and restore a backup."
-        ) from None
+        raise _beyond_repair(damaged) from None
     revision = None
     with suppress(DamageError):
         revision = migrate.revision_of(damaged)
     is_older = revision in migrate.known_revisions()[:-1]
     migrate.upgrade(new, str(revision) if is_older else "head")
+
+
+def _beyond_repair(damaged: Database) -> DamageError:
+    return DamageError(
+        f"The store {damaged.name} has lost its list of tables, or is not a spamfilter store, and "
+        "was left as it is. Move it away, and restore a backup."
+    )
 
 
 def account_ids(damaged: Database) -> dict[str, int]:
@@ -161,11 +167,13 @@ def _make_up_accounts(target: sa.Connection, ids: Mapping[str, int]) -> list[str
 def _mend(connection: sa.Connection, losses: Losses) -> None:
     """Replace the damaged values that have a stand-in, and delete the other damaged rows."""
     run = connection.execute
+    for name in DERIVED:  # A migration may have filled them.
+        run(metadata.tables[name].delete())
     run(accounts.update().values(next_token_id=1, scored_under="unknown"))
     run(accounts.update().where(accounts.c.name.in_(losses.accounts)).values(is_disabled=True))
     run(changes.update().values(shifts=None))  # They hold token ids.
     # Bytes that have lost their row get one of damaged values, which the stand-ins then replace.
-    damaged = (sa.literal_column("x''").label(column.name) for column in list(messages.c)[3:])
+    damaged = [sa.literal(b"").label(column.name) for column in list(messages.c)[3:]]
     rows = sa.select(*contents.c["message_id", "account_id"], contents.c.message_id + 0, *damaged)
     rows = rows.where(is_damaged(connection, contents, "message_id"))
     rows = rows.where(~is_damaged(connection, contents, "account_id"))

@@ -62,8 +62,8 @@ def of_sqlite(copy: Path, table: sa.TableClause) -> Iterator[RowBatch]:
     with closing(sqlite3.connect(copy, isolation_level=None)) as file:
         file.text_factory = text_or_bytes
         file.executescript("PRAGMA writable_schema = ON; PRAGMA cell_size_check = ON")
-        query = "SELECT rootpage, sql FROM sqlite_master WHERE name = ?"
-        root, definition = file.execute(query, [table.name]).fetchone()
+        query = "SELECT rowid, rootpage, sql FROM sqlite_master WHERE name = ? LIMIT 1"
+        entry, root, definition = file.execute(query, [table.name]).fetchone()
         keys = ["rowid"]
         if "WITHOUT ROWID" in definition:
             query = "SELECT name FROM pragma_table_info(?) WHERE pk ORDER BY pk"
@@ -71,7 +71,7 @@ def of_sqlite(copy: Path, table: sa.TableClause) -> Iterator[RowBatch]:
         (page_size,) = file.execute("PRAGMA page_size").fetchone()
         for top in [root, *_cut_off(copy, page_size, root)]:
             file.execute("BEGIN")
-            file.execute("UPDATE sqlite_master SET rootpage = ? WHERE name = ?", (top, table.name))
+            file.execute("UPDATE sqlite_master SET rootpage = ? WHERE rowid = ?", (top, entry))
             # SQLite reads its schema again when this number changes.
             file.execute(f"PRAGMA schema_version = {-top:d}")
             for row in _Tree(file, table, keys).rows():

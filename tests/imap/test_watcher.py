@@ -1,5 +1,7 @@
+import os
+import resource
 import socket
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 
 import pytest
@@ -10,7 +12,7 @@ from spamfilter.imap import watcher
 from spamfilter.imap.connection import secrets, session
 from spamfilter.imap.watcher import Watcher
 from tests.support.imap.dovecot import PASSWORD, wait_until
-from tests.support.imap.steps import add, give_label, label_of, raw
+from tests.support.imap.steps import add, give_label, label_of, message_id, raw
 
 
 @pytest.fixture(autouse=True)
@@ -49,6 +51,21 @@ def test_it_finds_a_new_mailbox_idles_reconnects_and_follows_labels(store, accou
         mailbox.remove()
         wait_until(lambda: all(client.socket().fileno() < 0 for client in idling))
     assert person.contents() == before | {"spam7": ["INBOX"], "spam8": ["Junk"]}
+
+
+def test_it_idles_with_over_a_thousand_files_open(store, account, person, mailbox, idling, caplog):
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with ExitStack() as stack:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(limits[0], 2048), limits[1]))
+        stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
+        for _ in range(1024):
+            stack.callback(os.close, os.open(os.devnull, os.O_RDONLY))
+        stack.enter_context(Watcher(store))
+        wait_until(lambda: idling)
+        assert idling[0].socket().fileno() > 1023
+        person.receive("INBOX", raw("spam7"))
+        wait_until(lambda: message_id(account, "spam7"))
+    assert "failed" not in caplog.text
 
 
 @pytest.mark.parametrize("kind", ["bare"])

@@ -5,15 +5,15 @@ import pytest
 
 from spamfilter import SpamFilter
 from spamfilter.app import operators
-from spamfilter.app.accounts import addresses
-from spamfilter.app.digest import sending
+from spamfilter.app.accounts import addresses, credentials
+from spamfilter.app.digest import links, sending
 from spamfilter.app.inbox import lists
 from spamfilter.app.learning.stats import account_stats
 from spamfilter.app.messages.add import add_message
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.scoring.classifier import classify
 from spamfilter.app.senders.rules import change_rules, list_rules
-from spamfilter.errors import SpamFilterError
+from spamfilter.errors import NotFoundError, SpamFilterError
 from spamfilter.terms import now
 from tests.support.command_line import run, run_json
 from tests.support.fixtures.stores import on_both_databases
@@ -184,3 +184,24 @@ def test_of_mail_that_was_not_kept_the_sender_can_be_allowed(store, ann, smtp, s
     ((name, path),) = links_in(smtp.mail[0])
     assert "was not moved" in submit(stranger, path).text
     assert (name, list_rules(ann)) == ("Allow the sender", [("spam4@example.org", "allow")])
+
+
+@pytest.mark.parametrize("how", ["reset", "command", "kept"])
+def test_a_new_password_ends_links_and_tokens_unless_they_are_kept(store, ann, smtp, rescue, how):
+    link, token = rescue[0].partition("token=")[2], credentials.new_token(ann)
+
+    if how == "reset":
+        credentials.use_link(store, operators.password_link(ann), "a new password")
+    else:
+        keep = ["--keep-tokens"] * (how == "kept")
+        said = run("account", "password", ann.name, *keep, given="a new password").stderr
+        assert ("Revoked 1 API token" in said) != bool(keep)
+
+    assert bool(credentials.token_owner(store, token)) == (how == "kept")
+    if how != "kept":
+        with pytest.raises(NotFoundError, match="password changes"):
+            links.read_link(store, link)
+        kept(ann, BLATANT)
+        sending.send_digest(store, ann)
+        link = links_in(smtp.mail[1])[0][1].partition("token=")[2]
+    assert links.read_link(store, link).account == ann

@@ -1,10 +1,15 @@
 import logging
 import re
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
 from spamfilter.app import operators
+from spamfilter.app.accounts.accounts import Store
+from spamfilter.app.delivery.recorder import Recorder, record_synced
 from spamfilter.app.delivery.records import own_deliveries
+from spamfilter.app.delivery.service import Destination
+from spamfilter.app.delivery.verdict import deliver
 from spamfilter.app.learning.stats import account_stats
 from tests.support.made_up import labelled_mail, message
 from tests.support.spamd_client import ask
@@ -67,3 +72,21 @@ def test_a_disabled_account_gets_verdicts_and_cannot_teach(start, account, user)
     assert " 67 " in ask(port, "TELL", SPAM, user, "Message-class: ham", "Set: local").status
     assert " 67 " in ask(port, "TELL", message("spam", 1), user, "Remove: local").status
     assert account_stats(account) == before
+
+
+@pytest.mark.parametrize("door", ["spamd", "imap"])
+def test_the_last_records_wait_for_a_locked_store(store, account, user, monkeypatch, door):
+    monkeypatch.setenv("SPAMFILTER_LOCK_TIMEOUT", "0.02")
+    copy = deliver(Destination(account), SPAM)
+
+    def deliver_and_stop():
+        if door == "imap":
+            with Store.open() as impatient:
+                record_synced(impatient.account(account.name), [SPAM], in_junk=False)
+        else:
+            with Recorder(door) as recorder:
+                recorder.note(0.1, [copy])
+
+    with ThreadPoolExecutor(1) as thread, account.write():
+        assert not wait([thread.submit(deliver_and_stop)], timeout=0.3).done
+    assert [record.door for record in records(account)] == [door]

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.backup.file_format import Reader
+from spamfilter.app.files import scratch_folder
 from spamfilter.app.messages.add import find_messages
 from spamfilter.cli import main
 from spamfilter.mail import identity_of
@@ -224,3 +225,36 @@ def test_a_store_killed_while_it_was_made_is_made_again(database_url):
         assert mishaps.run(database_url, "stats", kill_at=point) == KILLED
 
     assert mishaps.run(database_url, "check").status == 0
+
+
+@pytest.mark.parametrize("job", ["backup", "repair"])
+def test_the_next_night_removes_the_copy_that_a_killed_job_left(home, tmp_path, monkeypatch, job):
+    prepared(url := f"sqlite:///{tmp_path}/mail.db")
+    (folder := tmp_path / "backups").mkdir()
+    arguments = [job, folder / "mail.backup"] if job == "backup" else [job]
+    steps = mishaps.run(url, *arguments).steps
+    before = assert_whole(url, set())
+
+    assert mishaps.run(url, *arguments, kill_at=steps - (5 if job == "backup" else 200)) == KILLED
+
+    assert (assert_whole(url, set()), len(list(tmp_path.rglob(".*.unfinished")))) == (before, 1)
+    monkeypatch.setenv("SPAMFILTER_DATABASE", url)
+    with scratch_folder(home / "running") as running:
+        (running / "draft").touch()
+        run("nightly", "--backup-folder", folder)
+        assert list(tmp_path.rglob(".*.unfinished")) == [running]
+
+
+def test_a_repair_without_room_leaves_the_store_and_the_disk_as_they_were(small_disk):
+    acknowledged = prepared(url := f"sqlite:///{small_disk}/mail.db")
+    size = (small_disk / "mail.db").stat().st_size
+    fill_up(small_disk, size // 2)
+
+    ending = mishaps.run(url, "repair")
+
+    assert (ending.status, "Free some space" in ending.output) == (1, True)
+    assert {file.name for file in small_disk.iterdir() if file.stat().st_size} == {
+        "filler",
+        "mail.db",
+    }
+    assert_whole(url, acknowledged)

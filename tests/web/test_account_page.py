@@ -1,11 +1,13 @@
+import pytest
+
 from spamfilter.app.accounts import credentials
 from tests.support.forms import form_in, rows_of, text_of
 
 
-def set_password(client, new, current="", again=None):
+def set_password(client, new, current="", again=None, **more):
     action, fields = form_in(client.get("/account"), "form[action$=password]")
     client.environ_base["HTTP_X_CSRFTOKEN"] = fields["csrf_token"]
-    return client.post(action, data={"current": current, "new": new, "again": again or new})
+    return client.post(action, data={"current": current, "new": new, "again": again or new} | more)
 
 
 def test_a_new_password_signs_out_every_other_browser(account, client_for):
@@ -16,6 +18,19 @@ def test_a_new_password_signs_out_every_other_browser(account, client_for):
     assert credentials.password_matches(account, "first password")
     assert "The password is set" in text_of(here.get("/account"))
     assert there.get("/account").status_code == 302
+
+
+@pytest.mark.parametrize("keep", [False, True])
+def test_a_new_password_revokes_the_tokens_unless_they_are_kept(store, account, client, keep):
+    theirs, others = map(credentials.new_token, (account, store.add_account("other")))
+    assert "keep_tokens" not in form_in(client.get("/account"), "form[action$=password]")[1]
+
+    set_password(client, "first password", **({"keep_tokens": "on"} if keep else {}))
+
+    def status(token):
+        return client.get("/api/v1/stats", headers={"Authorization": f"Bearer {token}"}).status_code
+
+    assert (status(theirs), status(others)) == (200 if keep else 401, 200)
 
 
 def test_a_change_needs_the_current_password_and_a_sound_new_one(account, client):

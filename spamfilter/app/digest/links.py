@@ -58,7 +58,8 @@ def read_link(store: Store, token: str) -> DigestLink:
         signed = _serializer(key).loads(token, int(LIFETIME.total_seconds()))
     except BadData:
         raise gone from None
-    account_id, action, identity, series = [*signed, 0][:4]  # Links of 0.2.0 name no series.
+    account_id, action, identity = signed[:3]
+    series = signed[3] if signed[3:] else 0  # Links of 0.2.0 name no series.
     account = next((each for each in store.accounts() if each.id == account_id), None)
     if not account or account.access().is_disabled or series != _series(account):
         raise gone

@@ -1,9 +1,11 @@
 import errno
 import hashlib
+import os
 import random
 from dataclasses import replace
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from spamfilter.app.accounts.accounts import Store
@@ -16,6 +18,7 @@ from spamfilter.errors import SpamFilterError
 from spamfilter.importers import Mail
 from spamfilter.store import dump, messages, search
 from tests.support.backups import restore_into
+from tests.support.command_line import run_apart
 from tests.support.made_up import labelled_mail, message
 from tests.support.rows import fill_empty_tables
 from tests.support.steps import find_faults, id_of, learn, scores, train_on
@@ -100,7 +103,7 @@ def test_an_older_backup_is_migrated_and_gives_no_id_again(database_url, file, h
     restore_into(file, database_url)
     with Store.open(database_url) as store:
         assert learn(store.account(), message("ham", 72), "ham").ids == [501]
-    assert not (home / "restore.unfinished").exists()
+    assert not list(home.glob("*.unfinished"))
 
 
 def test_any_damage_is_refused_before_a_store_is_made(small, file, fresh, tmp_path):
@@ -193,3 +196,31 @@ def test_only_a_backup_is_ever_replaced(small, home, tmp_path, cli):
         result = cli("backup", path)
         assert (result.exit_code, cause in result.stderr) == (1, True)
     assert (tmp_path / "notes").read_text() == "mine"
+
+
+def test_an_open_store_follows_a_restore_into_a_new_postgresql_database(
+    small, postgresql, postgresql_server, file
+):
+    snapshots.backup(small, file)
+    with Store.open(postgresql) as running:
+        learn(running.account(), message("ham", 70), "ham")
+        with psycopg.connect(f"{postgresql_server}/postgres", autocommit=True) as server:
+            for statement in ("DROP DATABASE {} (FORCE)", "CREATE DATABASE {}"):
+                server.execute(statement.format(postgresql.rpartition("/")[2]))
+        restore_into(file, postgresql)
+        assert scores(running.account()) == scores(small.account())
+
+
+def test_an_emptied_store_takes_no_label_and_is_restored_while_it_is_open(small, file):
+    snapshots.backup(small, file)
+    account, before = small.account(), scores(small.account())
+    with Store.open() as idle:  # It keeps the old file's log open.
+        idle.accounts()
+        os.truncate(small.database.file, 0)
+        with pytest.raises(SpamFilterError, match="removed or emptied"):
+            learn(account, message("ham", 70), "ham")
+        small.database.file.unlink()
+
+        run_apart("restore", file)
+
+        assert scores(account) == scores(idle.account()) == before
