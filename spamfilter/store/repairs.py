@@ -13,7 +13,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from spamfilter.errors import DamageError
+from spamfilter.errors import DamageError, StoreError
 from spamfilter.store import dump, list_sizes, migrate, salvage
 from spamfilter.store.accounts import ids_by_name
 from spamfilter.store.database import Database, Transaction
@@ -113,7 +113,7 @@ def _beyond_repair(damaged: Database) -> DamageError:
 
 def account_ids(damaged: Database) -> dict[str, int]:
     """Return the accounts' ids by name, if SQLite's index of the names or the table has them."""
-    with suppress(DamageError), damaged.transaction() as connection:
+    with suppress(StoreError), damaged.transaction() as connection:
         return ids_by_name(connection)
     return {}
 

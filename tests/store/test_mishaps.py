@@ -228,7 +228,7 @@ def test_a_store_killed_while_it_was_made_is_made_again(database_url):
 
 
 @pytest.mark.parametrize("job", ["backup", "repair"])
-def test_the_next_night_removes_the_copy_that_a_killed_job_left(home, tmp_path, monkeypatch, job):
+def test_the_next_night_removes_the_copy_that_a_killed_job_left(tmp_path, monkeypatch, job):
     prepared(url := f"sqlite:///{tmp_path}/mail.db")
     (folder := tmp_path / "backups").mkdir()
     arguments = [job, folder / "mail.backup"] if job == "backup" else [job]
@@ -239,7 +239,7 @@ def test_the_next_night_removes_the_copy_that_a_killed_job_left(home, tmp_path, 
 
     assert (assert_whole(url, set()), len(list(tmp_path.rglob(".*.unfinished")))) == (before, 1)
     monkeypatch.setenv("SPAMFILTER_DATABASE", url)
-    with scratch_folder(home / "running") as running:
+    with scratch_folder(folder / "running") as running:
         (running / "draft").touch()
         run("nightly", "--backup-folder", folder)
         assert list(tmp_path.rglob(".*.unfinished")) == [running]

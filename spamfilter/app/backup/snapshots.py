@@ -18,6 +18,7 @@ from spamfilter.errors import UNREADABLE, DamageError, SpamFilterError
 from spamfilter.store import dump, migrate
 from spamfilter.store.database import Database
 from spamfilter.store.dump import RowBatch
+from spamfilter.store.locks import lock
 from spamfilter.terms import now
 
 LIVE_ENDINGS = r"(-wal|-shm|-journal|\.[^/]+\.lock|\.created)?"
@@ -102,6 +103,7 @@ def restore(path: Path, *, workers: int = 1, progress: Progress = silent) -> Cou
     Return each table's number of rows.
     """
     with _opened(path) as reader, Store.open() as store, ExitStack() as stack:
+        stack.enter_context(lock(store.database, "restore"))
         stack.enter_context(store.database.rewriting())
         site = stack.enter_context(store.database.write_site())
         connection = site.connection

@@ -69,12 +69,13 @@ class Check:
         """Return the faults of one snapshot of an account. Labelling may go on meanwhile."""
         faults: list[str] = []
         with _noting(faults), account.read() as tx:
-            with _noting(faults):
+            # After an error, PostgreSQL goes on only from a savepoint.
+            generation, savepoint = None, tx.connection.begin_nested
+            with _noting(faults), savepoint():
                 load_settings(tx)
-            with _noting(faults):
+            with _noting(faults), savepoint():
                 verify_runs(tx)
-            generation = None
-            with _noting(faults):
+            with _noting(faults), savepoint():
                 model.verify_vectors(tx, live := generations.live(tx))
                 generation = live
             to_read = self._to_read(tx)

@@ -12,6 +12,7 @@ from spamfilter.app.delivery.clients import Client
 from spamfilter.errors import NotFoundError, SpamFilterError, StoreError
 from spamfilter.mail.recipients import canonical_domain, canonical_recipient, is_address
 from spamfilter.store import addresses
+from spamfilter.store.locks import lock
 from spamfilter.terms import NOBODY
 
 log = logging.getLogger(__name__)
@@ -57,6 +58,10 @@ def destinations_of(
     For many recipients, pass the same list of the store's `accounts`, which gains any new one.
     """
     accounts, user = store.accounts() if accounts is None else accounts, recipient.user
+    if to_store and len(accounts) < 2:
+        # During a restore the store looks unused, and anybody's mail would go to one account.
+        with lock(store.database, "restore"):
+            accounts = store.accounts()
     own = _own(store, accounts, user) if user else []
     _check_client(store, accounts, recipient, own)
     if user and (own := own or _made(store, accounts, user)):

@@ -2,6 +2,7 @@ import errno
 import hashlib
 import os
 import random
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.backup import file_format, snapshots
+from spamfilter.app.delivery.service import Recipient, destinations_of
 from spamfilter.app.learning.labels import undo_action
 from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.delete import delete_messages
@@ -224,3 +226,24 @@ def test_an_emptied_store_takes_no_label_and_is_restored_while_it_is_open(small,
         run_apart("restore", file)
 
         assert scores(account) == scores(idle.account()) == before
+
+
+def test_a_label_that_comes_during_a_restore_goes_to_its_own_account(
+    small, file, fresh, monkeypatch
+):
+    small.add_account("bob")
+    snapshots.backup(small, file)
+    monkeypatch.setenv("SPAMFILTER_DATABASE", fresh)
+    with Store.open() as running, ThreadPoolExecutor(1) as thread:
+        asked = []
+
+        def meanwhile(*_):
+            if not asked:
+                asked.append(
+                    thread.submit(destinations_of, running, Recipient("bob"), to_store=True)
+                )
+                wait(asked, timeout=0.2)
+
+        snapshots.restore(file, progress=meanwhile)
+
+        assert [each.account.name for each in asked[0].result()] == ["bob"]
