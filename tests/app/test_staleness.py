@@ -13,7 +13,6 @@ from spamfilter.app.accounts.accounts import Account, Store
 from spamfilter.app.accounts.addresses import add_address
 from spamfilter.app.accounts.site_defaults import change_site_default
 from spamfilter.app.backup import exports, snapshots
-from spamfilter.app.damage import repair
 from spamfilter.app.digest import sending
 from spamfilter.app.inbox import lists
 from spamfilter.app.learning import site_model
@@ -156,10 +155,6 @@ class Owner:
     def change_by_retraining(self):
         self.skew_the_model()
         retrain_account(self.account)
-
-    def change_by_repairing(self):
-        self.skew_the_model()
-        repair.repair(self.store, "ann")
 
     def change_the_site_model_before_a_night(self):
         train_on(self.store.account("ann"), labelled_mail(4, start=next(self.numbers)))
