@@ -16,7 +16,7 @@ from spamfilter.app.scoring.senders import patterns_for
 from spamfilter.app.senders.rules import change_rules_in
 from spamfilter.errors import NotFoundError
 from spamfilter.importers.sender_patterns import pattern_in
-from spamfilter.store import history, lists, messages, site_values
+from spamfilter.store import accounts, history, lists, messages, site_values
 from spamfilter.store.database import Transaction
 from spamfilter.store.deliveries import records
 from spamfilter.store.senders import rules
@@ -48,27 +48,28 @@ class DigestLink(NamedTuple):
 
 def link_token(key: str, account: Account, action: LinkAction, identity: str) -> str:
     """Return the token for an action on a message."""
-    return _serializer(key).dumps([account.id, action, identity])
+    return _serializer(key).dumps([account.id, action, identity, _series(account)])
 
 
 def read_link(store: Store, token: str) -> DigestLink:
     """Return what a token stands for, or raise NotFoundError, whatever the reason."""
     gone = NotFoundError(
         f"This link no longer works. Links last {LIFETIME.days} days, and end when their message "
-        "is deleted. Sign in, or move the message in your mail program."
+        "is deleted or the password changes. Sign in, or move the message in your mail program."
     )
     with store.database.read(NOBODY) as tx:
         key = site_values.get(tx, site_values.DIGEST_KEY)
     if not key:
         raise gone
     try:
-        (account_id, action, identity), made_at = _serializer(key).loads(
-            token, int(LIFETIME.total_seconds()), return_timestamp=True
-        )
+        lifetime = int(LIFETIME.total_seconds())
+        signed, made_at = _serializer(key).loads(token, lifetime, return_timestamp=True)
     except BadData:
         raise gone from None
+    account_id, action, identity = signed[:3]
+    series = signed[3] if signed[3:] else 0  # Links of 0.2.0 name no series.
     account = next((each for each in store.accounts() if each.id == account_id), None)
-    if not account or account.access().is_disabled:
+    if not account or account.access().is_disabled or series != _series(account):
         raise gone
     with account.read() as tx:
         for row in lists.rows(tx, list(messages.find(tx, [identity]).values())):
@@ -126,6 +127,12 @@ def _why_spent(tx: Transaction, link: DigestLink) -> str | None:
     if link.action == LinkAction.ALLOW and address in changed:
         return "The sender’s rule has been removed since the digest was sent."
     return None
+
+
+def _series(account: Account) -> object:
+    """Return the number of the account's links that work, which a new password raises."""
+    with account.read() as tx:
+        return accounts.value(tx, "link_series")
 
 
 def _serializer(key: str) -> URLSafeTimedSerializer:
