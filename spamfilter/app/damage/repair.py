@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from spamfilter.app.accounts.accounts import Account, Store
-from spamfilter.app.accounts.settings import load_settings, with_changes
+from spamfilter.app.accounts.settings import Settings, load_settings, with_changes
 from spamfilter.app.damage import faults, mail
 from spamfilter.app.files import scratch_folder
 from spamfilter.app.learning import retrain, site_model
