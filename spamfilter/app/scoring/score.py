@@ -169,9 +169,10 @@ def _quoting(inputs: Inputs, so_far: "Scores") -> Term:
 
 
 def _ordinary(inputs: Inputs, so_far: "Scores") -> Term:
-    spam = np.maximum(inputs.class_sizes[SPAM], inputs.site.spam_labels if inputs.site else 0)
     log_odds, amounts = so_far.log_odds, np.zeros(len(inputs.vectors))
     if len(places := np.flatnonzero(log_odds > 0)):  # It never lowers a score to 0 or below.
+        in_site = inputs.site.spam_labels[places] if inputs.site else 0
+        spam = np.maximum(inputs.class_sizes[SPAM], in_site)
         amounts[places] = ordinary_terms(log_odds[places], inputs.comparison(places), spam)
     return _lowering(inputs, so_far, amounts)
 

@@ -67,13 +67,24 @@ def test_a_newcomer_is_asked_for_labels_only_if_the_site_does_not_cover_them(
 def test_the_site_does_not_bring_discounted_padding_back_in(colleagues, monkeypatch):
     inputs = LoadedMessage(colleagues[0], SPAM).score().inputs
     site = SiteOpinion(np.full(2, -4.0), np.zeros(2 * len(inputs.vectors[0].ids)), np.ones(2))
-    twice = replace(inputs, vectors=inputs.vectors * 2, ordinary=inputs.ordinary * 2, site=site)
+    ordinary = inputs.ordinary(0)
+    twice = replace(inputs, vectors=inputs.vectors * 2, ordinary=lambda _: ordinary, site=site)
     padding = Padding(np.array([0.0, 9.0]), *[np.array([False, True])] * 2)
     monkeypatch.setattr(score, "find_padding", lambda *_: padding)
 
     plain, padded = score.score(twice).terms[score.SITE].amounts
 
     assert plain < padded == 0
+
+
+def test_a_message_scores_the_same_among_good_mail_and_spam_as_alone(store, colleagues, empty):
+    build(store)
+    raws = [HAM, SPAM, b"", message("ham", 901), message("spam", 901)]
+
+    together = [result.score for _, result in classify_all(empty, [Mail("t", r) for r in raws])]
+
+    assert together == pytest.approx([classify(empty, raw).score for raw in raws])
+    assert together[0] < 0 < together[1]
 
 
 def test_a_newcomer_gets_verdicts_after_one_night_from_one_term(store, colleagues, empty):
