@@ -7,6 +7,7 @@ import pytest
 
 from spamfilter.mail import parse
 from spamfilter.mail.html import declarations, lengths, sheets
+from spamfilter.mail.html.caching import cached_up_to
 from tests.support.mime import html
 
 ALWAYS, NEVER = re.compile(""), re.compile("(?!)")
@@ -30,6 +31,7 @@ DECLARATIONS = (
     *("\xa0display:none", r"displa\79:none", "--v:none;display:var(--v)", "opacity:0.0"),
     *("content:'}'", 'content:";display:none;"', r"content:'\''", "background:url(a;b)"),
     *("background:url(a'b)", "background:url('a)b')", "/* } */", "b{display:none}", ""),
+    *("a:([)", "a:({)", "a:'\f'", "margin:0 1px'"),
 )
 AROUND = (
     *["{}"] * 6,
@@ -89,3 +91,32 @@ def test_real_mail(unpacked, monkeypatch):
 )
 def test_an_element_without_text_still_parts_words_unless_it_is_hidden(markup, text):
     assert parse(html(markup)).text == text
+
+
+def test_a_blank_at_the_start_of_an_override_parts_the_words_at_its_end():
+    assert parse(html("<bdo dir=rtl> <b>yub</b></bdo>now")).text.endswith("buy now")
+    assert parse(html("<bdo dir=rtl><b hidden> </b>ehc</bdo>ap")).text.endswith("cheap")
+
+
+def test_a_page_with_an_override_has_its_links_and_its_hidden_text_once():
+    message = parse(html("<bdo dir=rtl><a href=//a.example>eno</a></bdo><p hidden>two"))
+    assert (message.links, message.hidden_text) == ([("//a.example", "eno")], "two")
+
+
+@pytest.mark.parametrize("start", ["a:([)", "a:({)", "a:'&#12;'", "a:'&#13;'", "margin:0 1px'"])
+def test_an_open_bracket_or_string_swallows_the_declarations_after_it(start):
+    page = f'<!doctype html><p style="{start};display:none">shown'
+    assert parse(html(page)).text == "shown"
+
+
+def test_a_declaration_with_a_million_blanks_is_read():
+    """In quadratic time, this would take an hour."""
+    assert declarations.of_text(f"display:none{' ' * 1_000_000}!", quirks=False) == ()
+
+
+def test_a_cache_starts_afresh_once_its_texts_are_too_long():
+    parsed = []
+    cached = cached_up_to(1000)(parsed.append)
+    for text in ("a", "a", "b" * 1000, "a", "c", "a", "c"):
+        cached(text)
+    assert parsed == ["a", "b" * 1000, "c", "a"]

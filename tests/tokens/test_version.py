@@ -44,6 +44,7 @@ UNRELATED = (
     "mail.files.process._stop",
     "mail.gtube",
     "mail.headers.topmost_fields",
+    "mail.html.caching",
     "mail.identity",
     "mail.lures",
     "mail.message.Message.arrived",

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import Any, NamedTuple
 
+from spamfilter.mail.html.caching import cached_up_to
 from spamfilter.mail.html.colours import css_colour
 from spamfilter.mail.html.lengths import pixels
 
@@ -56,9 +56,9 @@ _HASHLESS = re.compile(r"[0-9a-f]{3}|[0-9a-f]{6}")
 _MAX_VALUE_CHARACTERS = 120
 
 # Where every semicolon ends a declaration, each can be parsed once for all mail.
-_STRING = r""""[^";\\\n]*+"|'[^';\\\n]*+'"""
+_STRING = r""""[^";\\\n\r\f]*+"|'[^';\\\n\r\f]*+'"""
 _SPLITS_PLAINLY = re.compile(
-    rf"""(?>[^"'(){{}}\[\]\\/]++|/(?!\*)|{_STRING}|\((?:{_STRING}|[^;()"'\\*]*+)\))*+"""
+    rf"""(?>[^"'(){{}}\[\]\\/]++|/(?!\*)|{_STRING}|\((?:{_STRING}|[^;(){{\["'\\*]*+)\))*+"""
 )
 _THAT_MATTER = re.compile(
     rf";[ \t\r\n\f]*+((?:--[^;:]*+|(?ai:{'|'.join(sorted(_NAMES))})[ \t\r\n\f]*+):[^;]*+)"
@@ -69,10 +69,9 @@ _PLAIN_WORD = re.compile(
     r"|-?(?:\d{0,5}\.)?\d{1,5}(?:px|pt|r?em|%)?"
 )
 _PLAIN_DECLARATION = re.compile(
-    rf"([a-z][a-z-]*) *:((?: *(?:{_PLAIN_WORD.pattern})(?![^ \r\n\t!])){{1,8}})"
-    r" *(!important)?[ \r\n\t]*"
+    rf"([a-z][a-z-]*+) *+:((?: *+(?:{_PLAIN_WORD.pattern})(?![^ \r\n\t!])){{1,8}})"
+    r" *+(!important)?[ \r\n\t]*+"
 )
-_MAX_CACHED_CHARACTERS = 1000
 
 
 class Declaration(NamedTuple):
@@ -88,8 +87,7 @@ def of_text(text: str, quirks: bool) -> tuple[Declaration, ...]:
     splits = _SPLITS_PLAINLY.fullmatch(text)
     found: list[Declaration] = []
     for piece in _THAT_MATTER.findall(f";{text}") if splits else [text]:
-        parse = _parsed if len(piece) <= _MAX_CACHED_CHARACTERS else _parsed.__wrapped__
-        found += parse(piece, quirks)
+        found += _parsed(piece, quirks)
     return tuple(found)
 
 
@@ -98,7 +96,7 @@ def matters(name: str) -> bool:
     return name.lower() in _NAMES or name.startswith("--")
 
 
-@lru_cache(maxsize=8192)
+@cached_up_to(300_000)
 def _parsed(style: str, quirks: bool) -> tuple[Declaration, ...]:
     plain = style.isascii() and _PLAIN_DECLARATION.fullmatch(style.lower())
     if plain and matters(plain[1]):
@@ -161,7 +159,7 @@ def _is_font_size(word: str) -> bool:
 
 def _valid(name: str, value: str, quirks: bool) -> str:
     """Return the value as a browser takes it, or "" if it would pass over it."""
-    if name in _LENGTHS and not quirks and value[-1].isdigit() and pixels(value):
+    if name in _LENGTHS and not quirks and value[-1:].isdigit() and pixels(value):
         return ""  # Browsers pass over a length without a unit.
     if name == "font-size" and (pixels(value) or 0) < 0 and "(" not in value:
         return ""

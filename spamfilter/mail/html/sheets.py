@@ -7,10 +7,10 @@ page may use are parsed. From the first unusual rule on, tinycss2 reads everythi
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from spamfilter.mail.html import declarations
+from spamfilter.mail.html.caching import cached_up_to
 from spamfilter.mail.html.declarations import Declaration
 from spamfilter.mail.html.selectors import Selector, read_selectors
 
@@ -37,7 +37,6 @@ _MEDIA = re.compile(r"@media[ \t\r\n]([\w\s(),.:-]*)", re.ASCII)
 _PLAIN_SELECTORS = re.compile(r"[\w\s.#,:*>+~-]*", re.ASCII)
 _CONDITION = re.compile(rf"\[(?>{_IN_BRACKETS})*+\]|\((?>{_IN_BRACKETS})*+\)")
 _NAME = re.compile(r"(?<!:)[.#]-?[a-z_][\w-]*")
-_MAX_CACHED_SHEET_CHARACTERS, _MAX_CACHED_SELECTOR_CHARACTERS = 50_000, 500
 
 
 class Rule(NamedTuple):
@@ -49,7 +48,7 @@ class Rule(NamedTuple):
 
 
 class _Unparsed(NamedTuple):
-    names: list[set[str]]  # the classes and ids that each of its selectors needs
+    names: list[tuple[str, ...]]  # the classes and ids that each of its selectors needs
     selectors: str
     block: str
     certain: bool
@@ -57,16 +56,13 @@ class _Unparsed(NamedTuple):
 
 def rules_of(css: str, names: set[str], quirks: bool) -> Iterator[Rule]:
     """Yield the rules that may apply to a page with these ".class" and "#id" names, in order."""
-    split = _split if len(css) < _MAX_CACHED_SHEET_CHARACTERS else _split.__wrapped__
-    for rule in split(css, quirks):
+    for rule in _split(css, quirks):
         if isinstance(rule, Rule):
             yield rule
         elif any(map(names.issuperset, rule.names)) and (
             found := declarations.of_text(rule.block, quirks)
         ):
-            is_short = len(rule.selectors) < _MAX_CACHED_SELECTOR_CHARACTERS
-            read = _selectors if is_short else _selectors.__wrapped__
-            yield Rule(read(rule.selectors), found, rule.certain)
+            yield Rule(_selectors(rule.selectors), found, rule.certain)
 
 
 def media_applies(media: str) -> bool | None:
@@ -77,7 +73,7 @@ def media_applies(media: str) -> bool | None:
     return False if all(map(_NO_SCREEN.fullmatch, queries)) else None
 
 
-@lru_cache(maxsize=64)  # A sender's mailings share their sheets.
+@cached_up_to(400_000)  # A sender's mailings share their sheets.
 def _split(css: str, quirks: bool) -> list[_Unparsed | Rule]:
     rules: list[_Unparsed | Rule] = []
     plain, rest = ([], css) if _ODD_ADDRESS.search(css) else _plain_rules(css)
@@ -108,11 +104,11 @@ def _unparsed(selectors: str, block: str, certain: bool) -> _Unparsed | None:
     needed = _CONDITION.sub(" ", selectors).lower()
     if "{" in block or "-->" in needed or not _PLAIN_SELECTORS.fullmatch(needed):
         return None
-    names = [set(_NAME.findall(selector)) for selector in needed.split(",")]
+    names = [tuple(_NAME.findall(selector)) for selector in needed.split(",")]
     return _Unparsed(names, selectors, block, certain)
 
 
-@lru_cache(maxsize=4096)
+@cached_up_to(100_000)
 def _selectors(text: str) -> list[Selector]:
     from tinycss2 import parse_component_value_list
 

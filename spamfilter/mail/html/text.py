@@ -23,6 +23,9 @@ _BREAK = "\0"
 _MIN_TAGS = 100  # that each page may keep, however many the pages before it had
 _ADDRESSES = frozenset(("href", "src", "action", "xlink:href"))
 
+_Attributes = dict[str, str | None]
+# An element that the walk is in, its tag and attributes, and the place where its text begins.
+_Open = tuple["LexborNode", str, _Attributes, int]
 # An element's look, whether it hides text and breaks the line, and the direction overrides in it.
 _Styled = tuple[Look, bool, bool, str]
 
@@ -55,94 +58,129 @@ class HtmlReader:
             html = simplified(html, max(self._tags_left // 2, _MIN_TAGS))
             tags = html.count("<")
         self._tags_left -= tags
-        tree, hidden, links = LexborHTMLParser(html), len(self.hidden), len(self.links)
+        tree, links = LexborHTMLParser(html), len(self.links)
         space_svg_texts(tree)
         unseen = unpainted(tree)
         try:
             cascade = Cascade(tree, html, look.quirks, self._allowance)
-            text = self._walk(tree.root, look, cascade.style_of, unseen)
+            text = self._text_of(tree.root, _Styles(look, cascade.style_of, unseen))
         # tinycss2 raises the last two on endless brackets and endless numbers.
         except (TooMuchStyleError, RecursionError, ValueError):
             self.limits_passed.add("css")
-            del self.hidden[hidden:], self.links[links:]
             rough = RoughCascade(tree, html, look.quirks, self._rough_allowance)
-            text = self._walk(tree.root, look, rough.style_of, unseen)
+            text = self._text_of(tree.root, _Styles(look, rough.style_of, unseen))
         if base := tree.css_first("base[href]"):
             address = base.attributes["href"] or ""
             self.links[links:] = [_based_on(address, link) for link in self.links[links:]]
         return text
 
-    def _walk(
-        self,
-        node: "LexborNode | None",
-        look: Look,
-        style_of: Callable[..., Style],
-        unseen: set[int],
-    ) -> str:
-        """Return the text. An element's style is worked out only once some text depends on it.
+    def _text_of(self, root: "LexborNode | None", styles: "_Styles") -> str:
+        """Walk a page, take note of its hidden text and links, and return its visible text."""
+        walk = _Walk(styles, lazy=True)
+        if RIGHT_TO_LEFT in (text := walk.read(root)):
+            # An override moves blanks to the other end of its text, so none may be passed over.
+            walk = _Walk(styles, lazy=False)
+            text = walk.read(root)
+        self.hidden += walk.hidden
+        self.links += walk.links[: MAX_LINKS - len(self.links)]
+        return text
 
-        Much of a mailing is pictures, spacers and the blanks between tags. None of those can change
-        a line that is still empty.
-        """
+
+class _Styles(NamedTuple):
+    """All that decides which of a page's text is seen."""
+
+    page: Look
+    of_element: Callable[..., Style]
+    unpainted: set[int]
+
+
+class _Walk:
+    """One pass over a page's tree.
+
+    Much of a mailing is pictures, spacers and the blanks between tags, and none of those can change
+    a line that is still empty. So a `lazy` walk styles an element only once text depends on it.
+    """
+
+    def __init__(self, styles: _Styles, lazy: bool) -> None:
+        self.hidden: list[str] = []
+        self.links: list[Link] = []
+        self._styles, self._lazy = styles, lazy
+        self._pieces: list[str] = []
+        self._skips_blanks = lazy  # It does so until the line has text.
         # The walk keeps its own stack, because the tree's depth is only estimated beforehand.
-        parents: list[tuple[LexborNode, str, dict[str, str | None], str | None, int]] = []
-        styled: list[_Styled] = [(look, False, False, "")]  # the page, then the first parents
-        pieces: list[str] = []
-        in_line = False  # The line has text, or an override is open.
+        self._open: list[_Open] = []
+        # This has the page, and then the outermost of the open elements.
+        self._styled: list[_Styled] = [(styles.page, False, False, "")]
 
-        def style_parents() -> _Styled:
-            nonlocal in_line
-            for element, tag, attributes, _, _ in parents[len(styled) - 1 :]:
-                look, is_hidden, _, overrides = styled[-1]
-                if style := () if look.removed else style_of(element, tag, attributes):
-                    look, is_hidden = look_of(tag, style, look)
-                elif look.makes_blocks:
-                    look = look._replace(makes_blocks=False)
-                if unseen and element.mem_id in unseen:
-                    look, is_hidden = look._replace(removed=True), True
-                # An element that is not laid out breaks no line, and so splits no word.
-                if breaks := tag in BLOCKS and not look.removed:
-                    pieces.append(_BREAK)
-                    in_line = bool(overrides)
-                if style and (look.right_to_left or overrides) and _overrides(style, look):
-                    pieces.append(RIGHT_TO_LEFT if look.right_to_left else LEFT_TO_RIGHT)
-                    overrides, in_line = overrides + pieces[-1], True
-                styled.append((look, is_hidden, breaks, overrides))
-            return styled[-1]
-
-        while node is not None or parents:
+    def read(self, node: "LexborNode | None") -> str:
+        """Return the visible text from this node on."""
+        opened, pieces = self._open, self._pieces
+        while node is not None or opened:
             if node is None:
-                node, _, _, url, first_piece = parents.pop()
-                if url and len(self.links) < MAX_LINKS:
-                    text = "".join(pieces[first_piece : first_piece + 50])
-                    self.links.append(Link(url, text and _lines(text[:500])))
-                if len(styled) > len(parents) + 1:
-                    _, _, breaks, inner_overrides = styled.pop()
-                    if inner_overrides != (overrides := styled[-1][-1]):
-                        pieces.append(END_OVERRIDE)
-                    if breaks:
-                        pieces.append(_BREAK + overrides)
-                        in_line = bool(overrides)
+                node, _, attributes, first_piece = opened.pop()
+                if not _ADDRESSES.isdisjoint(attributes):
+                    self._add_link(attributes, first_piece)
+                if len(self._styled) > len(opened) + 1:
+                    self._close_styled()
             elif (tag := node.tag or "-") == "-text":
                 text = node.text_content or ""
-                if in_line or not text.isspace():
-                    if style_parents()[1] or (unseen and node.mem_id in unseen):
-                        self.hidden.append(text)
-                    else:
-                        pieces.append(text)
-                        in_line = True
+                if not (self._skips_blanks and text.isspace()):
+                    self._add_text(node, text)
             elif tag[0] != "-" and tag not in ("head", "base"):
-                attributes, url = node.attributes, None
-                if not _ADDRESSES.isdisjoint(attributes):
-                    url = attributes.get("href") or attributes.get("src")
-                    url = url or attributes.get("action") or attributes.get("xlink:href")
-                parents.append((node, tag, attributes, url, len(pieces)))
-                if in_line and tag in BLOCKS:
-                    style_parents()
+                opened.append((node, tag, node.attributes, len(pieces)))
+                if not self._skips_blanks and (tag in BLOCKS or not self._lazy):
+                    self._style_open()
                 node = None if tag in _NOT_TEXT else node.child
                 continue
             node = node.next
         return _lines("".join(pieces))
+
+    def _add_text(self, node: "LexborNode", text: str) -> None:
+        if len(self._styled) <= len(self._open):
+            self._style_open()
+        _, is_hidden, _, _ = self._styled[-1]
+        if is_hidden or ((unseen := self._styles.unpainted) and node.mem_id in unseen):
+            self.hidden.append(text)
+        else:
+            self._pieces.append(text)
+            self._skips_blanks = False
+
+    def _add_link(self, attributes: _Attributes, first_piece: int) -> None:
+        url = attributes.get("href") or attributes.get("src") or attributes.get("action")
+        url = url or attributes.get("xlink:href")
+        if url and len(self.links) < MAX_LINKS:
+            text = "".join(self._pieces[first_piece : first_piece + 50])
+            self.links.append(Link(url, text and _lines(text[:500])))
+
+    def _style_open(self) -> None:
+        """Style the open elements that have no style yet, and begin their lines and overrides."""
+        _, style_of, unseen = self._styles
+        look, is_hidden, _, overrides = self._styled[-1]
+        for element, tag, attributes, _ in self._open[len(self._styled) - 1 :]:
+            if style := () if look.removed else style_of(element, tag, attributes):
+                look, is_hidden = look_of(tag, style, look)
+            elif look.makes_blocks:
+                look = look._replace(makes_blocks=False)
+            if unseen and element.mem_id in unseen:
+                look, is_hidden = look._replace(removed=True), True
+            # An element that is not laid out breaks no line, and so splits no word.
+            if breaks := tag in BLOCKS and not look.removed:
+                self._pieces.append(_BREAK)
+                self._skips_blanks = self._lazy
+            if style and (look.right_to_left or overrides) and _overrides(style, look):
+                self._pieces.append(RIGHT_TO_LEFT if look.right_to_left else LEFT_TO_RIGHT)
+                overrides += self._pieces[-1]
+            self._styled.append((look, is_hidden, breaks, overrides))
+
+    def _close_styled(self) -> None:
+        """End the line and the override that the innermost styled element began."""
+        _, _, breaks, inner_overrides = self._styled.pop()
+        _, _, _, overrides = self._styled[-1]
+        if inner_overrides != overrides:
+            self._pieces.append(END_OVERRIDE)
+        if breaks:
+            self._pieces.append(_BREAK + overrides)
+            self._skips_blanks = self._lazy
 
 
 def _overrides(style: Style, look: Look) -> bool:
