@@ -85,6 +85,18 @@ def test_a_common_word_is_looked_for_at_the_top_of_the_list(store, monkeypatch, 
     assert (first.total, last.total) == (16 if store.database.file else 81, 81)
 
 
+def test_the_start_of_a_word_is_found_in_any_script(store):
+    ends = {"caf": "0zþ", "при": "0жя", "λόγ": "0ξω", "किता": "बॠ", "𐐨𐐩𐐪": "𐐫𐑏"}
+    words = [word for s in ends for word in (s[:-1], s, *(s + end + end for end in ends[s]))]
+    mail = [Mail("t", f"Subject: {word}\n\n{n}".encode()) for n, word in enumerate(words)]
+    account = store.add_account("ann")
+    add_mail(store.add_account("bob"), mail)
+    stored = dict(zip(add_mail(account, mail).ids, words, strict=True))
+    for start in ends:
+        wanted = {key for key, word in stored.items() if word.startswith(start)}
+        assert set(lists.everything_in(account, "all", start)) == wanted
+
+
 def test_the_sizes_follow_every_change(mixed):
     ids = list(stored_states(mixed))
     action = label_messages(mixed, ids[50:80], "spam")
