@@ -12,7 +12,7 @@ from spamfilter.app.scoring.verdicts import CLASSES, Result
 from spamfilter.app.senders.sent import last_written
 from spamfilter.terms import Engine, Label
 from spamfilter.web.reasons import Reason, Reasons
-from spamfilter.web.wording import Span, spellings
+from spamfilter.web.spellings import Span, spellings
 
 STRONGEST = 8
 MAX_TINTED_CHARACTERS = 20_000

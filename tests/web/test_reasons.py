@@ -18,7 +18,7 @@ from spamfilter.spamd import bodies
 from spamfilter.terms import Label
 from spamfilter.tokens import Tokenizer, field_of
 from spamfilter.web.reasons import Reasons
-from spamfilter.web.wording import spellings
+from spamfilter.web.spellings import spellings
 from tests.support.forms import text_of
 from tests.support.senders import received
 
