@@ -1,3 +1,4 @@
+import hmac
 import re
 import time
 from datetime import timedelta
@@ -23,6 +24,7 @@ from spamfilter.app.scoring.classifier import classify
 from spamfilter.app.senders.rules import change_rules, list_rules
 from spamfilter.errors import SpamFilterError
 from spamfilter.formatting import percentage
+from spamfilter.mail import identity_of
 from spamfilter.terms import now
 from tests.support.command_line import run, run_json
 from tests.support.fixtures.stores import on_both_databases
@@ -277,14 +279,28 @@ def relayed(raw):
     return b"Message-ID: <1@relay.example>\r\nDate: Mon, 3 Mar 2025 09:00:00 +0000\r\n" + raw
 
 
-def test_a_signature_survives_a_relay_and_carries_nothing_else(ann, smtp, rescue):
+def with_date_and_id_signed(account, raw):
+    """As a store of schema 0013 signed it."""
+    with account.write() as tx:
+        key = sending.signing_key(tx).encode()
+    signature = hmac.new(key, f"digest {identity_of(raw)}".encode(), "sha256").hexdigest()
+    return re.sub(rb"[0-9a-f]{64}", signature.encode(), raw, count=1)
+
+
+@pytest.mark.parametrize("is_older", [False, True])
+def test_a_signature_survives_a_relay_or_an_upgrade_and_carries_nothing_else(
+    ann, smtp, rescue, is_older
+):
     change_rules(ann, {"@firm.example": "block"})
-    raw = relayed(smtp.mail[0].content)
+    sent = smtp.mail[0].content
+    raw = with_date_and_id_signed(ann, sent) if is_older else relayed(sent)
     added = ["Subject: Cash", "From: a@b.example", "Reply-To: a@b.example", "Cash!\r\nX-A: b"]
-    added.append("X-A: b\r\n" * 5000 + "Subject: Cash")
+    added += ["X-A: b\r\n" * 5000 + "Subject: Cash", "X-A: b\r\rCash!", "X-A: b\rSubject: Cash"]
     forged = [raw.replace(b"Auto-Sub", f"{lines}\r\nAuto-Sub".encode()) for lines in added]
     forged += [raw + b"Cash", raw.replace(b"Your spam digest:", b"Cash:")]
     forged.append(raw.replace(b"multipart/alternative", b"text/html"))
 
     assert classify(ann, raw).verdict == "ham"
+    with pytest.raises(SpamFilterError, match="never learned"):
+        add_message(ann, raw, "ham", "file")
     assert [classify(ann, each).verdict for each in forged] == ["spam"] * len(forged)

@@ -4,7 +4,7 @@ import hmac
 import re
 
 from spamfilter.mail import identity_of
-from spamfilter.mail.headers import find_header_block, read_fields
+from spamfilter.mail.headers import Field, find_header_block, read_fields
 from spamfilter.store import site_values
 from spamfilter.store.database import Transaction
 
@@ -12,10 +12,10 @@ HEADER = "X-Spamfilter-Digest"
 SEARCHED_BYTES = 64 << 10
 
 _NAME = HEADER.lower()
-# Date and Message-ID are left out, as relays such as Amazon SES write their own.
-_SIGNED_FIELDS = ("from", "to", "cc", "reply-to", "subject", "content-type")
-# A mail program may take such a line in the header for the start of the text.
-_STRAY_LINE = re.compile(rb"\n[^ \t]")
+# Only the first of each of these fields is signed, but a mail program may show another.
+_SINGLE_FIELDS = ("from", "to", "cc", "subject", "content-type")
+# A mail program may take a lone CR, or a line that is no field, for the end of the header.
+_STRAY_LINE = re.compile(rb"\n[^ \t]|\r[^\n]")
 
 
 def may_be_digest(raw: bytes) -> bool:
@@ -28,23 +28,31 @@ def is_digest(tx: Transaction, raw: bytes) -> bool:
     if not (may_be_digest(raw) and (key := site_values.get(tx, site_values.DIGEST_KEY))):
         return False
     fields, was_cut = read_fields(raw, find_header_block(raw))
-    if was_cut or any(_STRAY_LINE.search(value) for _, value in fields):
+    if was_cut or _has_additions(fields):
         return False
-    sent = next((value.strip() for name, value in fields if name == _NAME), b"")
-    return hmac.compare_digest(sent, signature(key, raw).encode())
+    sent = dict(fields).get(_NAME, b"").strip()
+    # Mailboxes still hold digests whose signature also covers their Date and Message-ID.
+    accepted = signature(key, raw), _signed_identity(key, raw)
+    return any(hmac.compare_digest(sent, each.encode()) for each in accepted)
 
 
 def signature(key: str, raw: bytes) -> str:
-    """Sign the whole body and every copy of the fields that a reader sees.
+    """Sign the body and the main fields, so that a copied signature fits only the same digest.
 
-    So a signature that is copied can carry nothing but the same digest again.
+    Relays such as Amazon SES write their own Date and Message-ID, so empty ones are signed.
     """
-    block = find_header_block(raw)
-    fields, _ = read_fields(raw, block)
-    signed = [
-        [b" ".join(value.split()) for name, value in fields if name == wanted]
-        for wanted in _SIGNED_FIELDS
-    ]
-    # The body's identity is the same whatever delivery does to its line ends.
-    body = identity_of(b"Subject:\n\n" + raw[block.body :])
-    return hmac.new(key.encode(), f"digest {signed} {body}".encode(), "sha256").hexdigest()
+    return _signed_identity(key, b"Date:\nMessage-ID:\n" + raw[find_header_block(raw).start :])
+
+
+def _signed_identity(key: str, raw: bytes) -> str:
+    return hmac.new(key.encode(), b"digest " + identity_of(raw).encode(), "sha256").hexdigest()
+
+
+def _has_additions(fields: list[Field]) -> bool:
+    """Return whether a header has gained something that a reader would take for the digest's."""
+    names = [name for name, _ in fields]
+    return (
+        "reply-to" in names
+        or any(names.count(name) > 1 for name in _SINGLE_FIELDS)
+        or any(_STRAY_LINE.search(value) for _, value in fields)
+    )
