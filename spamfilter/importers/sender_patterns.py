@@ -35,6 +35,12 @@ def pattern_in(typed: str) -> str | None:
     return f"@{domain}" if is_domain else None
 
 
+def address_in(text: str) -> str | None:
+    """Return the pattern for one address. A sender's "*@gmail.com" must not cover the domain."""
+    pattern = pattern_in(text)
+    return pattern if pattern and not pattern.startswith("@") else None
+
+
 def parse_pattern(typed: str) -> str:
     """Return the address or @domain that the text is, or raise an error."""
     if pattern := pattern_in(typed):

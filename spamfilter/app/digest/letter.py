@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, select_autoescape
 
-from spamfilter.app.digest.links import LIFETIME, LinkAction, allowable
+from spamfilter.app.digest.links import LIFETIME, LinkAction
 from spamfilter.app.scoring.verdicts import probability_of
 from spamfilter.formatting import percentage, strip_bidi
+from spamfilter.importers.sender_patterns import address_in
 from spamfilter.store.deliveries.digests import DigestEntry
 from spamfilter.terms import Verdict
 
@@ -107,7 +108,7 @@ def write_letter(
 def _line(entry: DigestEntry, url_of: Callable[[LinkAction, str], str]) -> _Line:
     chance = percentage(probability_of(entry.score))
     if entry.message_id is None:
-        actions = [LinkAction.ALLOW] if allowable(entry.sender) else []
+        actions = [LinkAction.ALLOW] if address_in(entry.sender) else []
         chance += " when it came"
     elif heading_of(entry) in (Heading.JUNKED, Heading.MARKED):
         actions = [LinkAction.RESCUE]

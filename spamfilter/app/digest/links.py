@@ -15,7 +15,7 @@ from spamfilter.app.learning.labels import Action, SourcedLabel, apply_labels
 from spamfilter.app.scoring.senders import patterns_for
 from spamfilter.app.senders.rules import change_rules_in
 from spamfilter.errors import NotFoundError
-from spamfilter.importers.sender_patterns import pattern_in
+from spamfilter.importers.sender_patterns import address_in
 from spamfilter.store import history, lists, messages, site_values
 from spamfilter.store.database import Transaction
 from spamfilter.store.deliveries import records
@@ -81,12 +81,6 @@ def read_link(store: Store, token: str) -> DigestLink:
     return DigestLink(account, LinkAction.ALLOW, identity, *heading, None, made_at)
 
 
-def allowable(sender: str) -> str | None:
-    """Return the pattern that allows just this address. Its sender wrote it, so never a domain."""
-    pattern = pattern_in(sender)
-    return pattern if pattern and not pattern.startswith("@") else None
-
-
 def why_spent(link: DigestLink) -> str | None:
     """Return a sentence on the use or the decision that has spent a link, if there is one."""
     with link.account.read() as tx:
@@ -102,7 +96,7 @@ def follow_link(link: DigestLink) -> str | None:
             name = Label.HAM if link.action == LinkAction.RESCUE else Label.SPAM
             label = SourcedLabel(name, LabelSource.PERSON)
             apply_labels(tx, Action(ActionKind.LABEL), {link.message_id or 0: label})
-        elif pattern := allowable(link.sender):
+        elif pattern := address_in(link.sender):
             change_rules_in(tx, {pattern: RuleKind.ALLOW})
     return None
 
@@ -115,7 +109,7 @@ def _why_spent(tx: Transaction, link: DigestLink) -> str | None:
             return f"The message has been labelled as {name} since the digest was sent."
         if history.labelled_by_person_since(tx, row.id, link.made_at):
             return "The message was labelled after the digest was sent, and that was taken back."
-    address = allowable(link.sender) or link.sender
+    address = address_in(link.sender) or link.sender
     covering = patterns_for(address)
     kinds, changed = rules.kinds(tx, covering), rules.changed_since(tx, covering, link.made_at)
     if link.action == LinkAction.ALLOW and kinds.get(address) == RuleKind.ALLOW:

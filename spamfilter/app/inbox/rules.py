@@ -8,7 +8,7 @@ from spamfilter.app.scoring.providers import is_provider
 from spamfilter.app.scoring.senders import Rule, Sender, stored_senders
 from spamfilter.app.senders.rules import change_rules
 from spamfilter.errors import SpamFilterError
-from spamfilter.importers.sender_patterns import pattern_in
+from spamfilter.importers.sender_patterns import address_in
 from spamfilter.mail.domains import is_public_suffix, organisation_of
 from spamfilter.terms import RuleKind
 
@@ -27,7 +27,7 @@ def rule_for_sender(
     account: Account, message_id: int, kind: RuleKind, *, whole_domain: bool = False
 ) -> MadeRule:
     """Allow or block a stored message's address, or its domain with all subdomains."""
-    address = _address_in(lists.row(account, message_id).sender_address)
+    address = address_in(lists.row(account, message_id).sender_address)
     with account.read() as tx:
         (sender,) = stored_senders(tx, [message_id])
     if not address:
@@ -44,16 +44,10 @@ def rule_for_sender(
 def why_no_domain_rule(sender: Sender) -> str | None:
     """Return why this message is no ground for a rule on its whole domain, or None if it is."""
     domain = sender.domain
-    if not _address_in(sender.address):
+    if not address_in(sender.address):
         return _NO_ADDRESS
     if is_provider(domain) or is_provider(organisation_of(domain)) or is_public_suffix(domain):
         return f"Unrelated people share {domain}, so a rule for all of it is not offered."
     if sender.is_own or sender.has_failed:
         return f"This message may only pretend to be from {domain}, so no rule for it is offered."
     return None
-
-
-def _address_in(text: str) -> str | None:
-    """Return the pattern for one address. "*@gmail.com" must not become a rule for the domain."""
-    pattern = pattern_in(text)
-    return None if not pattern or pattern.startswith("@") else pattern
