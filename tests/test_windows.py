@@ -3,11 +3,14 @@
 import mimetypes
 import os
 import sys
+from contextvars import ContextVar
+from datetime import UTC, datetime
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
+from spamfilter.app.messages import query
 from spamfilter.cli import delivery
 from spamfilter.imap.connection import secrets
 from spamfilter.importers.walk import walk
@@ -52,3 +55,19 @@ def test_every_folder_is_read_on_a_drive_without_inode_numbers(tmp_path, monkeyp
     monkeypatch.setattr(Path, "stat", stat)
 
     assert [file.parts for file in walk(tmp_path / "mail")] == [("a", "1.eml"), ("b", "1.eml")]
+
+
+class WindowsTime(datetime):
+    def astimezone(self, tz=None):
+        if not (tz and self.tzinfo) and self.timestamp() < 86_400:
+            raise OSError(22, "Invalid argument")
+        return super().astimezone(tz)
+
+
+@pytest.mark.parametrize("zone", [None, UTC])
+@pytest.mark.parametrize("year", [1900, 1969, 1970])
+def test_a_search_takes_days_that_have_no_local_time(monkeypatch, zone, year):
+    monkeypatch.setattr(query, "datetime", WindowsTime)
+    monkeypatch.setattr(query, "ZONE", ContextVar("zone", default=zone))
+
+    assert query.parse_query(f"after:{year}-01-01").after == datetime(year, 1, 1, tzinfo=UTC)

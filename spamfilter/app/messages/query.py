@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from contextlib import suppress
 from contextvars import ContextVar
-from datetime import date, datetime, time, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from spamfilter.errors import SpamFilterError
 from spamfilter.store.lists import Search
@@ -83,4 +83,6 @@ def parse_day(typed: str) -> date:
 
 def start_of(day: date) -> datetime:
     """Return the midnight that begins a day."""
-    return datetime.combine(day, time(), ZONE.get()).astimezone()
+    # Windows knows no local time before 1970, and east of Greenwich that year starts earlier.
+    zone = ZONE.get() or (UTC if day.year <= 1970 else None)
+    return datetime.combine(day, time(), zone).astimezone(UTC)
