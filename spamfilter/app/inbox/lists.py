@@ -33,6 +33,10 @@ MAX_COUNTED = 1000  # search results, from the current page's first
 
 _RESCORED_IN_ROUNDS = [2 * PAGE_SIZE * 4**power for power in range(9)]  # up to five million
 _NO_MESSAGE = "That message is not in the store. It may have been deleted."
+_CUT_SHORT = (
+    "The search stopped early, as so many messages have the words of that phrase. "
+    "Add another word, from: or after: to search the rest."
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ class ListPage:
     cursor: int  # the place asked for, moved to where there is a row
     total: int
     has_uncounted: bool  # a search found more than `total`
+    why_cut_short: str | None  # a search gave up, so there may be more than `total`
     counts: dict[str, int]
     labels_needed: str | None
     scarce: Label | None  # the one class that has too few labels; Unsure starts with its like
@@ -92,15 +97,16 @@ def _page(account: Account, name: str, query: str, at: int, past: int) -> ListPa
         }
         scarce = _scarce(tx)
         if search is None:
-            total, has_uncounted = counts[name], False
+            total, stopped, is_cut_short = counts[name], False, False
             start = min(start, _page_start(total - 1))
             ids = lists.ids(tx, name, None, start, 2 * PAGE_SIZE, scarce, total) if total else []
         else:
             enough, limit = start + 2 * PAGE_SIZE + 1, start + MAX_COUNTED + 1
-            found, has_uncounted = find(tx, name, search, scarce, enough, limit)
-            total = len(found)
+            found, stopped = find(tx, name, search, scarce, enough, limit)
+            total, is_cut_short = len(found), stopped and len(found) < enough
             start = min(start, _page_start(total - 1))
             ids = found[start:]
+        has_uncounted = stopped and not is_cut_short
         place = max(min(at - start, len(ids) - 1), 0)
         if place + 1 < len(ids) and ids[place] == past:
             place += 1
@@ -113,6 +119,7 @@ def _page(account: Account, name: str, query: str, at: int, past: int) -> ListPa
             cursor=start + place,
             total=total - 1 if has_uncounted else total,
             has_uncounted=has_uncounted,
+            why_cut_short=_CUT_SHORT if is_cut_short else None,
             counts=counts,
             labels_needed=labels_to_ask_for_in(tx),
             scarce=scarce,

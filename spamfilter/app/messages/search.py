@@ -4,7 +4,6 @@ That keeps the store small. A phrase is looked for in the messages that have all
 """
 
 from spamfilter.app.messages.query import MAX_SEARCH_TERMS, parse_query
-from spamfilter.errors import SpamFilterError
 from spamfilter.mail import parse
 from spamfilter.store import lists, messages
 from spamfilter.store.database import Transaction
@@ -12,7 +11,8 @@ from spamfilter.store.lists import Search
 from spamfilter.terms import Label
 from spamfilter.tokens import split_words
 
-MAX_READ = 5000  # messages, for the phrases of one search
+# A page's search stops once it has read this many messages in vain, which takes a few seconds.
+MAX_READ_IN_VAIN = 1000
 MAX_READ_TO_COUNT = 200  # once there are enough results to show
 
 
@@ -48,7 +48,8 @@ def find(
 ) -> tuple[list[int], bool]:
     """Return the ids that a search finds in a list, in order, and whether it stopped early.
 
-    It stops at `limit` or, where counting further is slow, once it has `enough`.
+    It stops at `limit` or, where counting further is slow, once it has `enough`. It stops short
+    of `enough` if too many messages have a phrase's words in another order.
     """
     if not (wanted and (wanted.phrases or wanted.excluded)):
         first = (
@@ -64,20 +65,18 @@ def find(
         having = lists.ids(tx, "all", Search(whole_words=words[:MAX_SEARCH_TERMS]))
         (suspects if len(words) > 1 else left_out).update(having)
         forbidden.add(_spaced(words))
-    found, read = [], 0
+    found, read, in_vain = [], 0, 0
     for key in lists.ids(tx, name, wanted, scarce=scarce):
-        if len(found) == limit or (enough and len(found) >= enough and read >= MAX_READ_TO_COUNT):
+        has_enough = enough and len(found) >= enough and read >= MAX_READ_TO_COUNT
+        if len(found) == limit or has_enough or (enough and in_vain == MAX_READ_IN_VAIN):
             return found, True
         if key in left_out:
             continue
         if required or key in suspects:
-            if (read := read + 1) > MAX_READ:
-                raise SpamFilterError(
-                    f"Over {MAX_READ:,} messages have the words of that phrase. "
-                    "Add another word, from: or after: to narrow the search."
-                )
+            read += 1
             text = _text_of(tx, key)
             if any(p not in text for p in required) or any(p in text for p in forbidden):
+                in_vain += 1
                 continue
         found.append(key)
     return found, False

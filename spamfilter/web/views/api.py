@@ -59,7 +59,9 @@ def messages() -> Json:
         raise SpamFilterError(f"There is no list {name!r}. Use one of: {', '.join(lists.LISTS)}.")
     page = lists.page(g.account, name, request.args.get("q", ""), start)
     rows = page.rows if page.start == start else []  # past the end, the inbox shows the last page
-    more = start + len(rows) < page.total
+    if page.why_cut_short and not rows:
+        raise SpamFilterError(page.why_cut_short)
+    more = start + len(rows) < page.total or page.why_cut_short
     return {
         "messages": [_described(row) for row in rows],
         "next_page": _page_number() + 1 if more else None,

@@ -1,9 +1,6 @@
-import pytest
-
 from spamfilter.app.inbox import lists
 from spamfilter.app.messages import search
 from spamfilter.app.messages.add import add_mail
-from spamfilter.errors import SpamFilterError
 from spamfilter.importers import Mail
 
 
@@ -50,10 +47,7 @@ def test_a_phrase_of_common_words_reads_no_more_than_it_must(store, monkeypatch)
     add(account, *(f"Note {n}\n\nthank you" for n in range(9)))
     monkeypatch.setattr(lists, "PAGE_SIZE", 2)
     monkeypatch.setattr(search, "MAX_READ_TO_COUNT", 3)
-    monkeypatch.setattr(search, "MAX_READ", 8)
 
     first = lists.page(account, "all", '"thank you"')
 
     assert (len(first.rows), first.total, first.has_uncounted) == (2, 4, True)
-    with pytest.raises(SpamFilterError, match="Add another word"):
-        lists.page(account, "all", '"you thank"')
