@@ -7,8 +7,10 @@ from spamfilter.imap import mailboxes
 from spamfilter.imap.mailboxes import Mailbox
 from spamfilter.imap.places import INBOX, JUNK, UNSURE
 from spamfilter.imap.sync.run import sync
-from spamfilter.store import messages
+from spamfilter.store import history, messages
 from spamfilter.store.imap import deliveries
+from spamfilter.store.imap.deliveries import Delivery
+from spamfilter.terms import Label
 
 _ASIDE = {JUNK, UNSURE}
 
@@ -27,16 +29,22 @@ def after_good_label(store: Store, account: Account, ids: list[int], *, rescue: 
         with account.read() as tx:
             identity = messages.identity(tx, ids[0])
         return move_back(store, account, identity)
-    junked: set[int | None] = set()
-    for mailbox in synced_mailboxes(store, account):
-        if not mailbox.record().moving:
-            with account.read() as tx:
-                known = deliveries.matching(tx, mailbox.id, deliveries.of_messages(tx, ids))
-            junked |= {d.message_id for d in known if d.side == JUNK and not d.move_target}
+    junked = {d.message_id for d in _not_moving(store, account, ids) if d.side == JUNK}
     if not junked:
         return ""
     which = "It stays" if len(ids) == 1 else f"{counted(len(junked), 'message')} will stay"
     return f"{which} in Junk, as moving is off. An open message has Rescue under More."
+
+
+def after_undo(store: Store, account: Account, action_id: int) -> str:
+    """Return a sentence if this undo took back a rescue's label, but cannot take back its move."""
+    with account.read() as tx:
+        ids = history.messages_of(tx, action_id)
+    stays = len(ids) == 1 and any(
+        d.side == INBOX and d.came_from in _ASIDE and d.person_label != Label.HAM
+        for d in _not_moving(store, account, ids)
+    )
+    return "It stays in your Inbox, as moving is off." if stays else ""
 
 
 def move_back(store: Store, account: Account, identity: str) -> str:
@@ -61,6 +69,16 @@ def move_back(store: Store, account: Account, identity: str) -> str:
                 "It will be at the next sync." if _sides(mailbox, identity) & _ASIDE else by_hand
             )
     return outcome
+
+
+def _not_moving(store: Store, account: Account, ids: list[int]) -> list[Delivery]:
+    """Return these messages' deliveries that stay where they are because moving is off."""
+    found = []
+    for mailbox in synced_mailboxes(store, account):
+        if not mailbox.record().moving:
+            with account.read() as tx:
+                found += deliveries.matching(tx, mailbox.id, deliveries.of_messages(tx, ids))
+    return [delivery for delivery in found if not delivery.move_target]
 
 
 def _ask_for_move(mailbox: Mailbox, identity: str) -> bool:

@@ -8,7 +8,6 @@ from selectolax.lexbor import LexborHTMLParser
 from spamfilter.app.digest import sending
 from spamfilter.app.digest.links import LinkAction, link_token
 from spamfilter.app.inbox import lists
-from spamfilter.app.learning.labels import undo_action
 from spamfilter.app.nightly import job
 from spamfilter.app.senders.rules import change_rules
 from spamfilter.imap.sync.run import sync
@@ -62,8 +61,12 @@ def test_rescue_labels_and_moves_that_one_message(
     assert "It was moved to your Inbox" in said
     assert person.contents() == before | {"ham20": ["INBOX"]}
     assert label_of(account, "ham20") == "ham"
-    undo_action(account, next(e.action.id for e in lists.history(account) if e.action.ham))
+    rescue = next(e.action.id for e in lists.history(account) if e.action.ham)
+    _, fields = form_in(client.get("/history"), ".history form")
+    undone = client.post("/undo", data=fields | {"action_id": rescue}, follow_redirects=True)
     sync(mailbox)
+    assert ("It stays in your Inbox" in undone.text) != is_moving
+    assert label_of(account, "ham20") is None
     assert person.contents()["ham20"] == ["Junk" if is_moving else "INBOX"]
 
 

@@ -14,7 +14,7 @@ from spamfilter.app.learning.labels import Action, label_messages, undo_action
 from spamfilter.app.messages.delete import count_stored, delete_messages
 from spamfilter.errors import SpamFilterError
 from spamfilter.formatting import counted
-from spamfilter.imap.move_back import after_good_label, synced_mailboxes
+from spamfilter.imap.move_back import after_good_label, after_undo, synced_mailboxes
 from spamfilter.mail import parse
 from spamfilter.store.lists import MessageRow
 from spamfilter.terms import ActionKind, Label, RuleKind, Verdict
@@ -96,7 +96,8 @@ def undo() -> ResponseReturnValue:
     place = Place.of_request()
     action = undo_action(g.account, number("action_id") or 0)
     jobs.of().follow_up(g.account)
-    return _onward(place.url(number("message_id")), _undone(action))
+    outcome = f"{_undone(action)} {after_undo(g.store, g.account, action.id or 0)}"
+    return _onward(place.url(number("message_id")), outcome.rstrip())
 
 
 @blueprint.get("/delete")
