@@ -59,6 +59,11 @@ class Column:
         return self.readings.is_number[self.codes]
 
     @cached_property
+    def per_cent(self) -> Numbers:
+        """Whether each row's cell has a per cent sign."""
+        return self.rows_where("%" in text or "％" in text for text in self.texts)
+
+    @cached_property
     def variety(self) -> int:
         """How many different texts its filled cells hold."""
         return sum(text.casefold() not in BLANKS for text in self.texts)

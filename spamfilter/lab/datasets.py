@@ -9,7 +9,7 @@ from spamfilter.bayes.core import Floats, Ints
 from spamfilter.errors import Option, SpamFilterError
 from spamfilter.lab.classes import classes_in
 from spamfilter.lab.columns import Column, Sheet
-from spamfilter.lab.notation import Notation
+from spamfilter.lab.notation import MAX_FRACTION, Notation
 from spamfilter.lab.wording import listed, quoted
 from spamfilter.tables.numbers import MARKS, MAX_MAGNITUDE
 
@@ -45,7 +45,7 @@ def dataset(sheet: Sheet, choice: Choice) -> Dataset:
     target = target_of(sheet, choice)
     features = _features(sheet, target, choice, notes)
     marks = {column: _decimal_mark(sheet, column, choice.decimal, notes) for column in features}
-    rows = np.column_stack([_values(sheet, column, mark) for column, mark in marks.items()])
+    rows = np.column_stack([_values(sheet, column, mark, notes) for column, mark in marks.items()])
     classes, labels = classes_in(target, notes)
     gaps = np.column_stack([np.isnan(rows), labels < 0])
     for column, gap in zip([*features, target], gaps.T, strict=True):
@@ -62,7 +62,7 @@ def dataset(sheet: Sheet, choice: Choice) -> Dataset:
     present, labels = np.unique(labels[whole], return_inverse=True)
     names = [column.name for column in features]
     notations = [
-        Notation.of(values, marks[column], _unit(column))
+        Notation.of(values, marks[column], "%" if column.per_cent.any() else column.unit)
         for column, values in zip(features, rows[whole].T, strict=True)
     ]
     classes = [classes[n] for n in present]
@@ -123,7 +123,7 @@ def _features(sheet: Sheet, target: Column, choice: Choice, notes: list[str]) ->
     return [column for column, why in reasons.items() if not why]
 
 
-def _values(sheet: Sheet, column: Column, mark: str | None) -> Floats:
+def _values(sheet: Sheet, column: Column, mark: str | None, notes: list[str]) -> Floats:
     """Return the column's numbers, with NaN where a value is missing."""
     values = column.readings.values(mark or "point")[column.codes]
     faults = {
@@ -136,11 +136,30 @@ def _values(sheet: Sheet, column: Column, mark: str | None) -> Floats:
                 f"{_cell(sheet, column, int(rows.argmax()))} {fault}. "
                 "Correct it, or leave that column out of the features."
             )
-    return values
+    return _in_per_cent(sheet, column, values, notes) if column.per_cent.any() else values
 
 
-def _unit(column: Column) -> str:
-    return "%" if any("%" in text for text in column.texts) else column.unit
+def _in_per_cent(sheet: Sheet, column: Column, values: Floats, notes: list[str]) -> Floats:
+    """Return a column's per cents. Beside 90%, both 85 and 0.85 mean 85%."""
+    sizes = np.abs(values)
+    signed, bare = (sizes > 0) & column.per_cent, (sizes > 0) & ~column.per_cent
+    small = bare & (sizes <= MAX_FRACTION)
+    if not (signed.any() and small.any()):
+        return values
+    # The ratio is near 1 if the bare numbers are per cents, and near 100 if they are fractions.
+    ratio = np.median(sizes[signed]) / np.median(sizes[small])
+    has_large = (small != bare).any()
+    if ratio < 5 or (has_large and sizes[small].min() >= 1):
+        return values
+    first = int(small.argmax())
+    cell, value = _cell(sheet, column, first), values[first]
+    if ratio < 20 or has_large:
+        raise SpamFilterError(
+            f"{cell} could be {value:g}% or {100 * value:g}%. "
+            "Write a per cent sign in every cell of that column, or in none."
+        )
+    notes.append(f"{cell} is read as {100 * value:g}%, since other cells have a per cent sign.")
+    return np.where(bare, 100 * values, values)
 
 
 def _decimal_mark(sheet: Sheet, column: Column, chosen: str | None, notes: list[str]) -> str | None:

@@ -9,7 +9,7 @@ from spamfilter.bayes.core import Floats
 from spamfilter.lab.wording import exact, quoted
 from spamfilter.tables.numbers import MARKS, parse_number, readings
 
-_MAX_FRACTION = 2  # A column of shares may pass 100%, but seldom 200%.
+MAX_FRACTION = 2  # A column of shares may pass 100%, but seldom 200%.
 
 
 class Typed(NamedTuple):
@@ -43,7 +43,8 @@ class Notation:
         plain = parse_number(number, name, self.mark or "point")
         if number.endswith(("%", "％")) and self._holds_fraction(value):
             value /= 100
-        shown = self.write if self.mark == "comma" else exact  # There, 19,000 would mean 19.
+        # Somebody who writes decimal commas would take 19,000 for 19.
+        shown = self.write if self.mark == "comma" else exact
         if self._is_far(value):
             return Typed(
                 value,
@@ -75,7 +76,7 @@ class Notation:
         """Return whether the column holds 90% as 0.9, as a workbook's per cent cells do."""
         if self._is_far(per_cent) != self._is_far(per_cent / 100):
             return self._is_far(per_cent)
-        return max(-self.low, self.high) <= _MAX_FRACTION
+        return max(-self.low, self.high) <= MAX_FRACTION
 
     def _is_far(self, value: float) -> bool:
         """Return whether a value is a whole range's width outside the range, or far too small."""

@@ -96,3 +96,32 @@ def test_what_the_page_writes_is_read_back(mark, median):
 
     for value in (5.125, -5.125, 0.125, 1234.5, 87_000, 1e-9):
         assert notation.read(notation.write(value), "x").value == value
+
+
+@pytest.mark.parametrize("make", [table, book])
+@pytest.mark.parametrize(("scale", "bare"), [(1, 100), (1, 1), (100, 1)])
+def test_a_column_with_some_per_cent_signs_equals_one_with_all(make, scale, bare):
+    clean = make(lambda n: f"{n / scale}%")
+    mixed = make(lambda n: f"{n / scale}%" if n % 3 else n / scale / bare)
+
+    one, other = (run(data, "--predict", f"{58 / scale}%") for data in (clean, mixed))
+
+    assert other.stdout.splitlines()[-12:] == one.stdout.splitlines()[-12:]
+    assert ('"0.27" is read as 27%' in other.stderr) == (bare == 100)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        lambda n: f"{n / 10}%" if n % 3 else n / 100,
+        lambda n: (f"{n}%", n, n / 100)[n % 3],
+    ],
+)
+def test_a_bare_number_among_per_cents_that_fits_neither_way_is_named(cell):
+    assert "Write a per cent sign in every cell" in run(table(cell)).stderr
+
+
+def test_a_small_per_cent_beside_large_ones_needs_no_sign():
+    result = run(table(lambda n: f"{n}%" if n % 3 else n - 26), "--predict", "50")
+
+    assert (result.exit_code, result.stderr) == (0, "")
