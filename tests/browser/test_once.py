@@ -7,7 +7,7 @@ from spamfilter.app.learning.labels import label_messages
 from spamfilter.app.messages.add import add_mail
 from spamfilter.importers import Mail
 
-# These hold the guard's half second open, or end it, so that no test depends on the clock.
+# These hold the guard against double clicks open, or end it, so that no test depends on the clock.
 END = "document.getAnimations().forEach(each => each.finish())"
 KEEP_GUARD = "button { animation-play-state: paused !important }"
 TYPE_AT_ONCE = """keys => [...keys].forEach(
@@ -49,7 +49,7 @@ def test_a_second_half_that_lands_after_the_answer_does_nothing(new_page, accoun
     expect(page.locator("#reader")).to_have_attribute("data-id", str(ids[1]))
     click(page, 1)  # A second tap may not be counted as one.
     page.evaluate(END)
-    click(page, 2)  # A slow double click outlasts the half second.
+    click(page, 2)  # A slow double click outlasts the guard.
     settled(page)
     assert kinds(account) == ["label"]
 
@@ -58,6 +58,20 @@ def test_a_second_half_that_lands_after_the_answer_does_nothing(new_page, accoun
         page.keyboard.down("Enter")
         settled(page)
     assert kinds(account) == ["label", "label"]
+
+
+def test_a_person_who_keeps_clicking_is_heard(page, account):
+    ids = three_messages(account)
+    page.goto("/?list=all")
+    settled(page)
+    point_at(page, "#as-spam")
+
+    for count in (1, 2, 3):
+        click(page, count)
+        settled(page)
+        page.evaluate(END)
+
+    assert [row.label for row in lists.rows(account, ids)] == ["spam", "spam", None]
 
 
 def test_a_double_click_in_history_does_not_redo(new_page, account):

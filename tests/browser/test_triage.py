@@ -108,12 +108,14 @@ def test_a_new_user_uploads_labels_undoes_and_retrains(page, app, account, tmp_p
 
 
 def test_keys_typed_ahead_act_in_order_and_a_failed_label_stays_put(page, account, notes):
+    failures = ["failed"]
+    page.route(
+        "**/label", lambda route: route.abort(failures.pop()) if failures else route.fallback()
+    )
     page.goto("/?list=all")
-    page.route("**/label", lambda route: route.abort())
     press(page, "s")
     expect(page.locator("#toast")).to_contain_text("The server did not answer")
     assert open_id(page) == notes[0]
-    page.unroute("**/label")
 
     press(page, "j", "j", "k", "s", "h", "x", "j", "x", "s")
     assert labels(account, notes[:6]) == [None, "spam", "ham", "spam", "spam", None]

@@ -5,5 +5,6 @@ function ignoreOnButton(event) {
   if (event.target.closest("form[method=post] button")) event.preventDefault();
 }
 
-document.addEventListener("click", (event) => event.detail > 1 && ignoreOnButton(event));
+// A third click counts again, or somebody who keeps clicking would never be heard.
+document.addEventListener("click", (event) => event.detail === 2 && ignoreOnButton(event));
 document.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && ignoreOnButton(event));
