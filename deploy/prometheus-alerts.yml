@@ -1,4 +1,5 @@
-# Example alerts for Prometheus. See docs/monitoring.md, and adjust the limits to your traffic.
+# Example alerts for Prometheus. List this file under rule_files, and adjust the limits to your
+# traffic. docs/reference.md describes the metrics.
 groups:
   - name: spamfilter
     rules:

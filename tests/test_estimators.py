@@ -101,7 +101,7 @@ def test_rows_sorted_by_class_give_the_same_adaptive_model_as_mixed_ones():
 
 
 def test_the_search_in_the_manual_runs_as_printed(tmp_path, monkeypatch, capsys):
-    page = Path(__file__).parents[1] / "docs" / "python.md"
+    page = Path(__file__).parents[1] / "docs" / "reference.md"
     (code,) = re.findall(r"```python\n([^`]*GridSearchCV[^`]*)```", page.read_text())
     write_corpus(tmp_path / "corpus", 9)
     monkeypatch.chdir(tmp_path)

@@ -39,10 +39,12 @@ ROWS_AT_ONCE = 20_000  # so that they stay in the processor's cache
 
 
 class Adaptive(TextEngine):
-    """Length-normalised Naive Bayes with an online logistic correction (see docs/model.md).
+    """Length-normalised Naive Bayes with an online logistic correction.
 
     raw = NB_SCALE × Σ weight × log ratio / mass + Σ weight × correction / √mass
     score = confidence × (slope × raw + intercept)
+
+    docs/how-a-score-is-made.md gives the reason for each part.
     """
 
     counts_repeats = False

@@ -1,4 +1,4 @@
-"""Keep the text of attached files from outweighing the body (see docs/model.md)."""
+"""Keep the text of attached files from outweighing the body."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The lift for few spam labels (see docs/model.md)."""
+"""The lift for few spam labels, with which much spam would score only near zero."""
 
 import numpy as np
 

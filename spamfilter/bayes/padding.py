@@ -1,4 +1,4 @@
-"""See through good-looking text that a sender has put around a spam (see docs/model.md)."""
+"""See through good-looking text that a sender has put around a spam."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple

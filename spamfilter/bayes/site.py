@@ -1,4 +1,4 @@
-"""One Naive Bayes model from the labels of many accounts (see docs/site-model.md).
+"""One Naive Bayes model from the labels of many accounts (see docs/running-it-for-others.md).
 
 A token counts for an account only if MIN_HOLDERS others hold it. So each token's evidence depends
 on its own counts, and on sums over only those tokens that count for the account that reads it.

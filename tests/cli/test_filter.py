@@ -17,7 +17,7 @@ from spamfilter.cli import filter as command
 from spamfilter.cli import main
 from spamfilter.mail.verdict_headers import stamped
 from tests.support.made_up import labelled_mail, message
-from tests.support.recipes import recipe
+from tests.support.recipes import deployed
 from tests.support.steps import learn, train_on
 
 SPAM, HAM = message("spam", 100), message("ham", 100)
@@ -177,7 +177,7 @@ def test_the_status_says_whether_the_message_was_written(redirection, status, ou
 
 
 def test_procmail_files_spam_and_ignores_a_forged_flag(need_program, database, home, tmp_path):
-    rules = recipe(":0 fw").replace("/usr/local/bin/spamfilter", SPAMFILTER)
+    rules = deployed("procmailrc").replace("/usr/local/bin/spamfilter", SPAMFILTER)
     (tmp_path / "rc").write_text(rules)
     (tmp_path / "Maildir").mkdir()
     # As for a real user, procmail starts in the home folder.

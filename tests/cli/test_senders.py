@@ -93,7 +93,7 @@ def test_bad_input_is_named():
 
 
 def test_the_manuals_commands_run_as_printed(tmp_path, monkeypatch):
-    manual = (Path(__file__).parents[2] / "docs" / "senders.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs" / "sorting-mail.md").read_text()
     monkeypatch.chdir(tmp_path)
     Path("Sent.mbox").write_bytes(b"From - Sat May  3 10:00:00 2025\n" + sent(CLIENT))
     Path("contacts.vcf").write_text("BEGIN:VCARD\nEMAIL:jo@a.example\nEND:VCARD\n")

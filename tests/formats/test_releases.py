@@ -1,7 +1,7 @@
 """The two promises, against what each release itself wrote.
 
 `interface.txt` is what tests/support/interface.py printed under that release, and `examples.txt`
-is the code of its python.md. The `furnished` store and backup hold what its tests' `furnish` makes.
+is its manual's Python code. The `furnished` store and backup hold what its tests' `furnish` makes.
 """
 
 import lzma

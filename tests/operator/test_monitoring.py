@@ -20,7 +20,7 @@ from tests.support.fixtures.machine import missing
 from tests.support.fixtures.stores import on_both_databases
 from tests.support.made_up import message
 from tests.support.operator_steps import delivered
-from tests.support.recipes import ROOT, recipe
+from tests.support.recipes import ROOT, deployed
 
 FAIL2BAN = ROOT / "build" / "fail2ban"
 FILTER = ROOT / "deploy" / "fail2ban" / "spamfilter.conf"
@@ -127,5 +127,5 @@ def test_fail2ban_finds_the_wrong_passwords_in_the_log_of_serve(boss, tmp_path, 
 
     assert found.stdout.split() == ["127.0.0.1"] * 14, found.stderr
     jail = ConfigParser()
-    jail.read_string(recipe("[spamfilter]", "monitoring.md"))
+    jail.read_string(deployed("fail2ban/jail.conf"))
     assert jail["spamfilter"]["filter"] == FILTER.stem

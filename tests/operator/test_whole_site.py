@@ -1,4 +1,3 @@
-import re
 import shlex
 from datetime import timedelta
 
@@ -13,7 +12,7 @@ from spamfilter.terms import now
 from tests.support.command_line import run, run_json
 from tests.support.fixtures.stores import on_both_databases
 from tests.support.made_up import message
-from tests.support.recipes import ROOT
+from tests.support.recipes import blocks, recipe
 
 
 def test_the_account_is_named_only_where_there_are_several(store):
@@ -133,15 +132,15 @@ def test_the_inbox_searches_by_date_recipient_and_message_id(ann, client_for):
 def test_the_manuals_settings_and_commands_work_as_printed(
     store, boss, home, tmp_path, monkeypatch
 ):
-    def blocks(language):
-        return "".join(re.findall(rf"(?ms)^```{language}\n(.*?)^```", manual))
-
-    manual, bob = (ROOT / "docs" / "operators.md").read_text(), store.add_account("bob")
+    page, bob = "running-it-for-others.md", store.add_account("bob")
     add_message(bob, b"From: a@example.com\n\nhi", None, "file")
-    (home / "config.toml").write_text(blocks("toml"))
+    for settings in blocks(page, "toml"):
+        (home / "config.toml").write_text(settings)
+        run("stats")
+    (home / "config.toml").write_text(recipe("smtp_host", page))
     monkeypatch.chdir(tmp_path)
 
-    for line in blocks("sh").splitlines():
+    for line in "".join(blocks(page, "sh")).splitlines():
         run(*shlex.split(line)[1:])
 
     assert (tmp_path / "bobs-mail" / "unlabelled.mbox").exists()

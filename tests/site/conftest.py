@@ -18,7 +18,7 @@ from spamfilter.importers import Mail
 from tests.support.command_line import run
 from tests.support.fixtures.machine import missing
 from tests.support.made_up import labelled_mail
-from tests.support.recipes import ROOT, recipe
+from tests.support.recipes import ROOT, deployed, recipe
 from tests.support.servers import free_port
 from tests.support.site.dovecot import Colleague, SiteDovecot
 from tests.support.site.postfix import Postfix
@@ -37,12 +37,12 @@ def postfix_root():
 def add_accounts(home):
     home.mkdir()
     (home / "config.toml").write_text(
-        recipe("account_domains", "accounts.md")
-        + recipe("site_model = true", "site-model.md")
+        recipe("account_domains", "running-it-for-others.md")
+        + recipe("site_model = true", "running-it-for-others.md")
         + 'workers = 1\nnightly_at = "off"\n'
         + recipe("trusted_clients =").replace("mailstore", "daemon")  # whom Postfix runs as here
     )
-    for line in recipe("address add", "accounts.md").splitlines():
+    for line in recipe("address add", "running-it-for-others.md").splitlines():
         if not line.endswith("alice@example.net"):  # here, that is her namesake
             run(*shlex.split(line)[1:])
     opposite = {"spam": "ham", "ham": "spam"}
@@ -75,14 +75,14 @@ def running_site(need_program):
         spamc = f"{need_program('spamc')} -d 127.0.0.1 -p {spamd}"
         dovecot = SiteDovecot(need_program("dovecot"), base / "dovecot", spamc)
         postfix = Postfix(root, base / "postfix", dovecot.lmtp_port, spamc)
-        with_milter = recipe("milters = { inet")
+        with_milter = deployed("postfix/milter.cf")
         postfix.add_service("plain", "smtp inet n - y - - smtpd\n")
         postfix.add_service("milter", with_milter.replace("7831", milter))
         alone = with_milter.replace("  -o cleanup_service_name=unstamp\n", "")
         postfix.add_service("milter alone", alone.replace("7831", milter))
         postfix.add_service("milter down", with_milter.replace("7831", str(free_port())))
-        postfix.add_service("content filter", recipe("content_filter"))
-        beside = recipe("11332").replace(":7831,", f":{prefixed},")
+        postfix.add_service("content filter", deployed("postfix/content-filter.cf"))
+        beside = deployed("postfix/beside-rspamd.cf").replace(":7831,", f":{prefixed},")
         postfix.add_service("side by side", beside.replace(":11332,", f":{milter},"))
         stack.enter_context(dovecot.running())
         stack.enter_context(postfix.running())

@@ -13,7 +13,7 @@ from spamfilter.mail.verdict_headers import verdict_header_names
 from tests.support.command_line import run_json
 from tests.support.imap.dovecot import wait_until
 from tests.support.made_up import message
-from tests.support.recipes import recipe
+from tests.support.recipes import deployed
 from tests.support.servers import free_port
 
 ALICE, NAMESAKE = "alice@example.org", "alice@example.net"
@@ -106,10 +106,12 @@ def test_dovecot_delivers_mail_with_a_damaged_header(site, sign_in):
     assert (folder, b"verdict=" in copy) == ("INBOX", True)
 
 
-@pytest.mark.parametrize("words", ["deleteheader", "IGNORE", "remove_header"])
-def test_a_recipe_that_removes_verdict_headers_names_them_all(words):
+@pytest.mark.parametrize(
+    "file", ["dovecot/sieve/deliver.sieve", "postfix/unstamp", "exim/acl.conf"]
+)
+def test_a_recipe_that_removes_verdict_headers_names_them_all(file):
     for name in verdict_header_names("X-Spam"):
-        assert name.removeprefix("x-spam-") in recipe(words).lower()
+        assert name.removeprefix("x-spam-") in re.sub(r"(?m)^#.*", "", deployed(file)).lower()
 
 
 def test_the_content_filter_expands_an_alias_once(site, sign_in):
@@ -133,8 +135,8 @@ def test_side_by_side_both_verdicts_stay_and_disagreements_are_listed(site, sign
     alice.client.append(
         "Junk", b"X-Spam-Flag: YES\nX-Spamfilter-Status: No, x\nSubject: theirs\n\n"
     )
-    script = recipe("doveadm").replace("doveadm", f"doveadm -c {site.dovecot.conf}")
-    listed = subprocess.check_output(["sh", "-ec", script], text=True)
+    script = deployed("dovecot/disagreements").replace("doveadm", f"doveadm -c {site.dovecot.conf}")
+    listed = subprocess.check_output(["sh", "-c", script, "disagreements", ALICE], text=True)
     assert re.findall(r"(?:mailbox|subject): (.*)", listed) == ["INBOX", "ours", "Junk", "theirs"]
 
 

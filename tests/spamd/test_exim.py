@@ -10,7 +10,7 @@ import pytest
 
 from spamfilter.app.scoring import classifier
 from tests.support.made_up import labelled_mail, message
-from tests.support.recipes import recipe
+from tests.support.recipes import deployed, recipe
 from tests.support.spamd_client import PATIENCE
 from tests.support.steps import train_on
 
@@ -35,7 +35,7 @@ def deliver(need_program):
     """Holds an SMTP dialogue with `exim -bh`, which starts no daemon and delivers nothing."""
 
     def deliver(port, raw):
-        acl = recipe("spam = ").replace("add_header =", "logwrite = added")
+        acl = deployed("exim/acl.conf").replace("add_header =", "logwrite = added")
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             folder.chmod(0o777)  # Exim gives up root

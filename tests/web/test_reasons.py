@@ -100,7 +100,7 @@ def test_a_rule_is_named_and_is_the_only_reason(name, words):
 
 
 def test_every_term_and_field_has_plain_words():
-    manual = (Path(__file__).parents[2] / "docs" / "tokens.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs" / "how-a-score-is-made.md").read_text()
     table = manual.partition("## Fields")[2].partition("\n## ")[0]
     assert set(re.findall(r"`(.*?)`", " ".join(re.findall(r"(?m)^\|.*?\|", table)))) == {
         *TOKEN_FIELDS

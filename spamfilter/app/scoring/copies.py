@@ -12,6 +12,8 @@ from spamfilter.store.database import Transaction
 from spamfilter.store.model import vectors
 
 MAX_COPIES = 50  # the newest of each sender's
+# The sender's mail is cleared only if junked copies hold this share of its text. Other spam, as
+# from a stolen account, stays at least unsure.
 MIN_SHARE_COPIED = 0.5
 
 

@@ -1,4 +1,4 @@
-"""Finding mail that pretends to be from a known sender. docs/senders.md has the table."""
+"""Finding mail that pretends to be from a known sender. docs/sorting-mail.md has the kinds."""
 
 import re
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence

@@ -18,7 +18,7 @@ from spamfilter.terms import now
 KIND = "nightly"
 KEPT = 30
 MISSED_AFTER = timedelta(hours=26)  # a day, a change of the clocks, and an hour's grace
-MIN_MORE_MISTAKES = 4
+MIN_MORE_MISTAKES = 4  # A night with fewer extra mistakes is never flagged as worse.
 STOPPED = "It was stopped before it finished. No label was lost."
 
 

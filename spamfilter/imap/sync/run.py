@@ -26,8 +26,11 @@ from spamfilter.store.imap import folders
 from spamfilter.store.imap.folders import AGAIN, FIRST, Folder, NewUids
 from spamfilter.terms import ActionKind, now
 
+# In a folder that is new to it, a sync looks for rescued and filed mail among this many messages.
 MAX_RESCUES_IN_NEW_FOLDER = 500
-MAX_DAMAGED = 3  # messages of a first sync
+# If a server will not send more messages than this, a first sync takes that for throttling, and
+# stays open for up to MAX_THROTTLE_TIME.
+MAX_DAMAGED = 3
 MAX_THROTTLE_TIME = timedelta(days=3)
 
 

@@ -31,7 +31,7 @@ def is_flagged(sieve_test, text):
         folder = Path(name)
         folder.chmod(0o777)  # Dovecot does not run as root.
         (folder / "mail").write_text(text)
-        (folder / "script").write_text(recipe(HEADER, "senders.md"))
+        (folder / "script").write_text(recipe(HEADER, "sorting-mail.md"))
         (folder / "conf").write_text(
             f"mail_uid = nobody\nmail_gid = nogroup\nmail_location = maildir:{folder}/box\n"
         )

@@ -61,7 +61,7 @@ def test_site_rules_hold_for_everyone_below_their_own(store, empty):
     ann, raw = store.add_account("ann"), received("news@shop.example")
     (key,) = store_unlabelled(ann, raw)
 
-    run(*recipe("block --site", "site-model.md").split()[1:], "news@shop.example")
+    run(*recipe("block --site", "running-it-for-others.md").split()[1:], "news@shop.example")
     assert lists.row(ann, key).verdict == "spam"
     assert rule_terms(empty, raw) == ["rule:site block news@shop.example"]
     assert delivered(store, raw, "stranger") == "spam"

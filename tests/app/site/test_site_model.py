@@ -189,7 +189,9 @@ def test_mail_leaves_the_model_by_the_next_night(store, colleagues, empty, way_o
     elif way_out == "remove":
         bob.delete()
     else:
-        command = recipe("site_model off", "site-model.md").replace("alice@example.org", "bob")
+        command = recipe("site_model off", "running-it-for-others.md").replace(
+            "alice@example.org", "bob"
+        )
         run(*command.split()[1:])
         assert site_term(bob, SPAM) is None
     job.run(store, [empty])

@@ -6,7 +6,7 @@ import subprocess
 from imapclient import IMAPClient
 
 from tests.support.imap.dovecot import wait_until
-from tests.support.recipes import recipe
+from tests.support.recipes import DEPLOY, deployed
 from tests.support.servers import free_port
 from tests.support.site.processes import group_running
 from tests.support.spamd_client import PATIENCE
@@ -58,23 +58,21 @@ class SiteDovecot:
         self.program, self.base = program, base
         self.imap_port, self.lmtp_port = free_port(), free_port()
         self.sieve, self.conf = base / "sieve", base / "conf"
-        self.sieve.mkdir(parents=True)
+        shutil.copytree(DEPLOY / "dovecot/sieve", self.sieve)
         (base / "mail").mkdir()
         shutil.chown(base / "mail", "mail")
-        printed = recipe("imapsieve_mailbox1").replace("/etc/dovecot", str(base))
+        printed = deployed("dovecot/2.3.conf").replace("/etc/dovecot", str(base))
         self.conf.write_text(CONFIG.format(**vars(self)) + printed)
-        for name, words in (("ask-spamd", '-u "$USER"'), ("tell-spamd", "-L forget")):
-            (self.sieve / name).write_text(recipe(words).replace("/usr/bin/spamc", spamc))
-            (self.sieve / name).chmod(0o755)
-        (self.sieve / "learn.sieve").write_text(recipe("imap.cause"))
+        for script in self.sieve.glob("*-spamd"):
+            script.write_text(script.read_text().replace("/usr/bin/spamc", spamc))
 
     def running(self):
         return group_running([self.program, "-F", "-c", self.conf], self.imap_port)
 
     def install_scripts(self, *, stamping):
         """Write deliver.sieve, whole or only to file the mail, and compile all scripts."""
-        first, *middle, last = recipe("fileinto").splitlines(keepends=True)
-        (self.sieve / "deliver.sieve").write_text("".join([first, *middle * stamping, last]))
+        name = "sieve/deliver.sieve" if stamping else "file-only.sieve"
+        (self.sieve / "deliver.sieve").write_text(deployed(f"dovecot/{name}"))
         for compiled in self.sieve.glob("*.svbin"):
             compiled.unlink()
         subprocess.run(["sievec", "-c", self.conf, self.sieve], check=True)

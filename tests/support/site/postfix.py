@@ -1,11 +1,12 @@
 """A private Postfix on loopback, with the manual's recipes. It can deliver only to Dovecot."""
 
+import re
 import shutil
 import smtplib
 import subprocess
 from contextlib import contextmanager
 
-from tests.support.recipes import recipe
+from tests.support.recipes import deployed, recipe
 from tests.support.servers import free_port
 from tests.support.site.processes import group_running
 from tests.support.spamd_client import PATIENCE
@@ -67,7 +68,7 @@ class Postfix:
         """`root` is where the package's files lie, and `spamc` the command with spamd's port."""
         self.base, self.ports = base, {}
         self._spamc = spamc
-        self._master = MASTER + recipe("header_checks=").replace("/etc/postfix", str(base))
+        self._master = MASTER + deployed("postfix/unstamp.cf").replace("/etc/postfix", str(base))
         # Copies, since the users that it runs as may not be let into the checkout.
         shutil.copytree(root / "usr/lib/postfix", base / "lib")
         (base / "sbin").mkdir()
@@ -80,7 +81,7 @@ class Postfix:
         (base / "queue/pid").mkdir()
         (base / "queue/maildrop").chmod(0o733)  # this postdrop is not set-gid
         main = MAIN.format(base=base, lmtp_port=lmtp_port) + recipe("_recipient_limit")
-        (base / "unstamp").write_text(recipe("IGNORE"))
+        (base / "unstamp").write_text(deployed("postfix/unstamp"))
         (base / "main.cf").write_text(main)
 
     def add_service(self, name, lines):
@@ -88,7 +89,7 @@ class Postfix:
         self.ports[name] = port = free_port()
         lines = lines.replace("/usr/sbin", f"{self.base}/sbin")
         lines = lines.replace("/usr/bin/spamc", self._spamc)
-        self._master += f"127.0.0.1:{port}{lines.removeprefix('smtp')}"
+        self._master += re.sub(r"(?m)^smtp\b", f"127.0.0.1:{port}", lines)
 
     @contextmanager
     def running(self):
