@@ -17,7 +17,7 @@ from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.scoring import score
 from spamfilter.config import Config
 from tests.support.command_line import run, run_json
-from tests.support.made_up import labelled_mail, message, write_corpus
+from tests.support.made_up import labelled_mail, message
 from tests.support.recipes import DEPLOY, ROOT, blocks, deployed, recipe
 from tests.support.spamd_client import daemon
 
@@ -175,7 +175,7 @@ def test_the_nightly_job_repairs_backups_and_deletes(maildir, monkeypatch):
 
 
 def test_evaluating_and_the_gaussian_command(maildir):
-    run("train", write_corpus(maildir / "corpus", 10))
+    run("train", "Maildir")
     rows = (f"{11 + n % 2 + n / 50},{500 + 300 * (n % 2) + 7 * n},{n % 2}\n" for n in range(20))
     Path("wine.csv").write_text("alcohol,proline,cultivar\n" + "".join(rows))
 

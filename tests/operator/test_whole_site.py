@@ -134,6 +134,7 @@ def test_the_manuals_settings_and_commands_work_as_printed(
 ):
     page, bob = "running-it-for-others.md", store.add_account("bob")
     add_message(bob, b"From: a@example.com\n\nhi", None, "file")
+    add_message(bob, b"From: a@example.net\n\nhi", None, "file")
     for settings in blocks(page, "toml"):
         (home / "config.toml").write_text(settings)
         run("stats")
@@ -144,4 +145,4 @@ def test_the_manuals_settings_and_commands_work_as_printed(
         run(*shlex.split(line)[1:])
 
     assert (tmp_path / "bobs-mail" / "unlabelled.mbox").exists()
-    assert (bob.settings().digest, bob.access().is_disabled, lists.size(bob)) == ("daily", True, 0)
+    assert (bob.settings().digest, bob.access().is_disabled, lists.size(bob)) == ("daily", True, 1)
