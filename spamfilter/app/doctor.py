@@ -11,7 +11,7 @@ from spamfilter.app.scoring.verdicts import MIN_LABELS
 from spamfilter.app.upkeep import nights
 from spamfilter.formatting import counted
 from spamfilter.mail.authentication import verification
-from spamfilter.store import addresses
+from spamfilter.store import addresses, repairs
 from spamfilter.store.imap import mailboxes
 from spamfilter.store.senders import claims
 from spamfilter.terms import Verification
@@ -124,6 +124,9 @@ def check_disk(store: Store) -> Finding:
     text = f"{free >> 20:,} MB are free in {folder}."
     text += f" The store takes {size / 2**20:,.1f} MB." if file else " PostgreSQL's is not checked."
     needed = MIN_FREE_BYTES + COPIES_OF_THE_STORE * size
+    if free >= needed and file and (kept := repairs.kept_files(file)):
+        text += f" A repair kept {', '.join(map(str, kept))}, with mail that no delete reaches."
+        return Finding("disk", "warning", text, "Remove that once you have all that you need.")
     if free >= needed:
         return Finding("disk", "ok", text)
     remedy = f"Free space until there are {needed >> 20:,} MB, for new mail and a backup."

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from spamfilter.app.accounts import credentials
 from spamfilter.app.backup import snapshots
 from spamfilter.cli.context import account_name, open_store, workers
 from spamfilter.cli.output import progress_bar, say, warn
@@ -36,6 +37,11 @@ def restore(file: Path) -> None:
     with progress_bar() as progress:
         copied = snapshots.restore(file, workers=workers(), progress=progress)
     say(f"Restored {_contents(copied)}.")
+    if copied["api_tokens"] or credentials.any_password(open_store()):
+        warn(
+            "Passwords, API tokens, digests' links and roles are as they were at the backup. If "
+            "any was ended since, end it again, as with `spamfilter account password`."
+        )
     if copied["imap_mailboxes"]:
         warn(
             "The IMAP passwords need their key, which no backup holds. "

@@ -46,7 +46,7 @@ def repair(delete_damaged: bool) -> None:
     lost without --delete-damaged.
     """
     name = account_name()
-    with Store.open(to_repair=True) as store, progress_bar() as progress:
+    with Store.open(as_it_is=True) as store, progress_bar() as progress:
         done = repairing.repair(
             store, name, delete_damaged=delete_damaged, workers=workers(), progress=progress
         )

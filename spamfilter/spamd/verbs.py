@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -23,7 +24,7 @@ from spamfilter.app.delivery.service import (
     destinations_of,
 )
 from spamfilter.app.messages.add import NotStoredError, add_message, forget_message
-from spamfilter.errors import NotFoundError, SpamFilterError
+from spamfilter.errors import LockedError, NotFoundError, SpamFilterError
 from spamfilter.mail.verdict_headers import PIECE_BYTES, Stamp, stamped_pieces
 from spamfilter.spamd import protocol
 from spamfilter.spamd.bodies import Classified, classify
@@ -33,6 +34,7 @@ log = logging.getLogger("spamfilter.spamd")
 
 KEEP_WAIT_SECONDS = 1
 MAX_BYTES_TO_KEEP = 64 << 20
+STOP_SECONDS = 20.0  # for the mail that is still to be kept
 
 
 @dataclass(frozen=True)
@@ -62,11 +64,13 @@ class Verbs:
         # Writes may wait for the store's lock, so they have threads that no check needs.
         self._teller, self._keeper = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._keeping: dict[asyncio.Future[None], int] = {}  # each message's size
+        self._give_up_at = math.inf
 
     def close(self) -> None:
-        """Give up the writes that are still waiting."""
+        """Store the mail that waits to be kept. No client is waiting for a label any more."""
+        self._give_up_at = time.monotonic() + STOP_SECONDS
         self._teller.shutdown(cancel_futures=True)
-        self._keeper.shutdown(cancel_futures=True)
+        self._keeper.shutdown()
         self._service.close()
 
     async def answer(self, request: Request) -> Reply:
@@ -125,14 +129,19 @@ class Verbs:
         if sum(self._keeping.values()) > MAX_BYTES_TO_KEEP:
             log.warning("A message was not kept: too many are waiting for the store.")
             return
-        job = asyncio.wrap_future(self._keeper.submit(self._add, self._recipient(request), raw))
+        job = asyncio.wrap_future(self._keeper.submit(self._store, self._recipient(request), raw))
         self._keeping[job] = len(raw)
-        job.add_done_callback(self._kept)
+        job.add_done_callback(self._keeping.pop)
         await asyncio.wait([job], timeout=KEEP_WAIT_SECONDS)
 
-    def _kept(self, job: asyncio.Future[None]) -> None:
-        del self._keeping[job]
-        if not job.cancelled() and (fault := job.exception()):
+    def _store(self, recipient: Recipient, raw: bytes) -> None:
+        """Keep a message once the store is free, which may be only when a repair has ended."""
+        try:
+            while time.monotonic() < self._give_up_at:
+                with suppress(LockedError):
+                    return self._add(recipient, raw)
+            log.warning("A message was not kept: spamd was stopped while the store was busy.")
+        except Exception as fault:
             warn_of("A message was not kept.", fault)
 
     async def _tell(self, request: Request) -> Reply:

@@ -1,5 +1,6 @@
 """The hashes of passwords, bearer tokens, sessions and password links."""
 
+import secrets
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -50,7 +51,8 @@ def remove_token(tx: Transaction, token_id: int) -> bool:
 def end_tokens_and_digest_links(tx: Transaction) -> int:
     """Delete the account's bearer tokens, and begin a new series of links. Count the tokens."""
     its_row = accounts.update().where(accounts.c.id == tx.account_id)
-    tx.execute(its_row.values(link_series=accounts.c.link_series + 1))
+    # After a restore, counting up would come to a series that has ended.
+    tx.execute(its_row.values(link_series=secrets.randbits(31)))
     return tx.execute(api_tokens.delete().where(tx.owns(api_tokens))).rowcount
 
 

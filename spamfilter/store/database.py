@@ -252,9 +252,13 @@ def _sqlite_engine(url: sa.URL, file: Path, lock_timeout: float, tolerant: bool)
         )
 
     @sa.event.listens_for(engine, "checkout")
-    def follow_file(_connection: object, record: Any, _proxy: object) -> None:
+    def follow_file(connection: Any, record: Any, _proxy: object) -> None:
         # SQLite would go on reading and writing a file that has been removed.
-        if record.info["file"] != _identity(file):
+        if record.info["file"] != (found := _identity(file)):
+            with suppress(sqlite3.Error, OSError):
+                if found or not file.exists():
+                    # If it was only moved, its last commits are in a log that a restore removes.
+                    connection.execute("PRAGMA wal_checkpoint")
             raise sa.exc.DisconnectionError  # The pool then connects again.
 
     return engine

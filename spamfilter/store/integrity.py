@@ -5,13 +5,16 @@ the types and references of its values itself.
 """
 
 import json
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator
+from contextlib import suppress
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
 import sqlalchemy as sa
 
+from spamfilter.errors import DamageError
+from spamfilter.store.faults import decoding
 from spamfilter.store.schema import Moment
 from spamfilter.store.whole_schema import metadata
 from spamfilter.terms import Label, LabelSource, RuleKind, Verdict
@@ -52,6 +55,19 @@ def file_fault(connection: sa.Connection) -> str | None:
     return None if finding == "ok" else finding.splitlines()[-1]
 
 
+def hides_rows(connection: sa.Connection, table: str) -> bool:
+    """Return whether a table that reads without an error seems to have had more rows.
+
+    A page then has space that no row accounts for, or an index has another number of entries.
+    """
+    if connection.dialect.name == "sqlite":
+        with suppress(DamageError), decoding("An index"):
+            for (finding,) in connection.exec_driver_sql(f"PRAGMA integrity_check({table})").all():
+                if "Fragmentation of" in finding or "wrong # of entries" in finding:
+                    return True
+    return False
+
+
 def damaged_rows(connection: sa.Connection, but: Container[str] = ()) -> dict[str, int]:
     """Count, by table, the rows with a value that cannot be read or that refers to nothing."""
     counts = {}
@@ -63,28 +79,27 @@ def damaged_rows(connection: sa.Connection, but: Container[str] = ()) -> dict[st
 
 def is_damaged(connection: sa.Connection, table: sa.Table, *names: str) -> Condition:
     """Return the condition that one of these columns is damaged; by default, any of the table's."""
-    columns = [table.c[name] for name in names] or list(table.c)
-    faults: list[Condition] = [
-        column.not_in([choice.value for choice in CHOICES[str(column)]])
-        for column in columns
-        if str(column) in CHOICES
-    ]
-    if connection.dialect.name == "sqlite":
+    on_sqlite = connection.dialect.name == "sqlite"
+    if on_sqlite:
         _add_functions(connection)
-        faults += (column.is_not(None) & _is_unreadable(column) for column in columns)
-        faults += (column.is_(None) for column in columns if not column.nullable)
-        for column in columns:
-            for key in column.foreign_keys:
-                faults.append(column.is_not(None) & column.not_in(sa.select(key.column)))
-    return sa.or_(sa.false(), *faults)
+    columns = [table.c[name] for name in names] or list(table.c)
+    faults = (fault for column in columns for fault in _faults(column, on_sqlite))
+    return sa.literal_column(f"({' OR '.join(faults) or 'FALSE'})", sa.Boolean)
 
 
-def _is_unreadable(column: sa.Column[Any]) -> Condition:
+def _faults(column: sa.Column[Any], on_sqlite: bool) -> Iterator[str]:
+    """Yield the ways in which a value is damaged. As text, they compile many times as fast."""
+    value = f'{column.table.name}."{column.name}"'
+    if choices := CHOICES.get(str(column)):
+        yield f"{value} NOT IN {tuple(choice.value for choice in choices)}"
+    if not on_sqlite:
+        return
     kind, reader = next((k, r) for types, k, r in STORAGE if isinstance(column.type, types))
-    has_other_type = sa.func.typeof(column) != kind
-    if reader is None:
-        return has_other_type
-    return sa.or_(has_other_type, sa.Function(reader, sa.cast(column, sa.LargeBinary)) == 0)
+    yield f"typeof({value}) NOT IN ('{kind}', '{'null' if column.nullable else kind}')"
+    if reader:
+        yield f"{value} IS NOT NULL AND NOT {reader}(CAST({value} AS BLOB))"
+    for parent in (key.column for key in column.foreign_keys):
+        yield f"{value} IS NOT NULL AND {value} NOT IN (SELECT {parent.name} FROM {parent.table})"
 
 
 def _add_functions(connection: sa.Connection) -> None:

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from spamfilter.errors import BusyError, StoreError
 from spamfilter.store.database import Database
+from spamfilter.store.ownership import make_if_missing
 
 POLL_SECONDS = 0.05
 
@@ -20,8 +21,7 @@ def lock(database: Database, name: str, *, wait: bool = True) -> AbstractContext
     It is not re-entrant.
     """
     if database.file:
-        store = database.file.resolve()
-        return _file_lock(store.with_name(f"{store.name}.{name}.lock"), name, wait)
+        return _file_lock(database.file.resolve(), name, wait)
     return _advisory_lock(database, name, wait)
 
 
@@ -39,10 +39,12 @@ def _busy(name: str) -> BusyError:
 
 
 @contextmanager
-def _file_lock(path: Path, name: str, wait: bool) -> Iterator[None]:
+def _file_lock(store: Path, name: str, wait: bool) -> Iterator[None]:
     from filelock import FileLock, Timeout  # slow to import, and most commands take no lock
 
+    path = store.with_name(f"{store.name}.{name}.lock")
     try:
+        make_if_missing(path, store, 0o666)
         held = FileLock(path).acquire(blocking=wait, poll_interval=POLL_SECONDS)
     except Timeout:
         raise _busy(name) from None

@@ -11,6 +11,7 @@ from spamfilter.errors import DamageError, StoreError
 from spamfilter.store.database import Database
 from spamfilter.store.faults import explained
 from spamfilter.store.locks import lock
+from spamfilter.store.ownership import make_if_missing
 
 
 def known_revisions() -> list[str]:
@@ -92,7 +93,7 @@ def _prepare_file(database: Database, file: Path) -> None:
         # SQLite would take over the log of a removed store, if a server still has that open.
         for ending in ("-wal", "-shm") if is_new else ():
             Path(f"{file.resolve()}{ending}").unlink(missing_ok=True)
-        file.touch(mode=0o600)
+        make_if_missing(file.resolve(), file.resolve(), 0o600)
     except OSError as error:
         raise StoreError(
             f"Cannot write {file}: {error.strerror}. Check the folder's permissions and free space."
@@ -103,7 +104,7 @@ def _prepare_file(database: Database, file: Path) -> None:
         finally:
             # A full disk leaves an empty file, which would pass for an emptied store.
             if is_new and _is_empty(file):
-                file.unlink()
+                file.resolve().unlink()
 
 
 def upgrade(database: Database, revision: str = "head") -> None:

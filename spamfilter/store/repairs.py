@@ -3,6 +3,7 @@
 The new store is a SQLite file, whichever database the damaged one is in.
 """
 
+import glob
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -19,7 +20,7 @@ from spamfilter.store.accounts import ids_by_name
 from spamfilter.store.database import Database, Transaction
 from spamfilter.store.dump import RowBatch
 from spamfilter.store.faults import decoding
-from spamfilter.store.integrity import is_damaged
+from spamfilter.store.integrity import hides_rows, is_damaged
 from spamfilter.store.nightly.schema import changes
 from spamfilter.store.schema import accounts, contents, label_changes, messages
 from spamfilter.store.whole_schema import metadata
@@ -34,6 +35,7 @@ EXPENDABLE = {"sessions", "password_links", "runs", "verdict_changes"}
 EXPENDABLE |= {"delivery_counts", "digests", "sightings"}
 # A damaged value in these costs no row. A row that has lost its bytes is a damaged message.
 MENDED = {"accounts", "messages", "contents"}
+KEPT = ".damaged-"  # between the name of a store and the time of its repair
 
 
 @dataclass
@@ -78,8 +80,8 @@ def copy_given(damaged: Database, new: Database, damaged_copy: Path) -> Losses:
                     losses.torn_tables += {table.name} - EXPENDABLE
             with suppress(DamageError), decoding("The last ids"), source.begin_nested():
                 dump.continue_after(target, dump.last_ids(source))
-            if "accounts" in losses.torn_tables:
-                losses.accounts = _make_up_accounts(target, account_ids(damaged))
+            listed = account_ids(damaged) if "accounts" in losses.torn_tables else {}
+            losses.accounts = _make_up_accounts(target, listed)
             target.exec_driver_sql("COMMIT")
         migrate.ensure_current(new)
         with new.transaction(write=True) as target:
@@ -102,13 +104,20 @@ def make_empty(damaged: Database, new: Database) -> None:
         revision = migrate.revision_of(damaged)
     is_older = revision in migrate.known_revisions()[:-1]
     migrate.upgrade(new, str(revision) if is_older else "head")
+    new.vacuum()  # Only then does SQLite keep the map of pages that a later salvage needs.
 
 
 def _beyond_repair(damaged: Database) -> DamageError:
     return DamageError(
         f"The store {damaged.name} has lost its list of tables, or is not a spamfilter store, and "
-        "was left as it is. Move it away, and restore a backup."
+        "was left as it is. Move it away with its -wal file, and restore a backup."
     )
+
+
+def kept_files(store: Path) -> list[Path]:
+    """Return the damaged files that repairs have kept beside a store."""
+    real = store.resolve()
+    return sorted(real.parent.glob(f"{glob.escape(real.name)}{KEPT}*"))
 
 
 def account_ids(damaged: Database) -> dict[str, int]:
@@ -145,7 +154,7 @@ def _copy_table(
         )
 
     with suppress(DamageError), decoding("A table"), source.begin_nested():
-        return not load(dump.pages(source, [table]))
+        return not (load(dump.pages(source, [table])) or hides_rows(source, table.name))
     on_sqlite = source.dialect.name == "sqlite"
     load(salvage.of_sqlite(copy(), table) if on_sqlite else salvage.of_postgresql(source, table))
     return False
@@ -153,9 +162,13 @@ def _copy_table(
 
 def _make_up_accounts(target: sa.Connection, ids: Mapping[str, int]) -> list[str]:
     """Give a row to each account that has lost its own, and return their names."""
-    owners = target.scalars(sa.select(contents.c.account_id).distinct()).all()
-    names = {key: f"account-{key}" for key in owners} | {key: name for name, key in ids.items()}
-    for key in target.scalars(sa.select(accounts.c.id)):
+    owner = contents.c.account_id
+    agreed = sa.select(owner).outerjoin_from(contents, messages).distinct()
+    agreed = agreed.where(sa.func.coalesce(messages.c.account_id, owner) == owner)
+    kept = {row.name: row.id for row in target.execute(sa.select(*accounts.c["name", "id"]))}
+    names = {key: f"account-{key}" for key in target.scalars(agreed)}
+    names |= {key: name for name, key in ids.items() if name not in kept}
+    for key in kept.values():
         names.pop(key, None)
     insert = """INSERT INTO accounts (id, name, settings, next_token_id, created_at)
         VALUES (?, ?, '{}', 1, datetime())"""

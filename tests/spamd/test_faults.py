@@ -1,8 +1,9 @@
 """Slow clients, crowds, and a store or worker that fails."""
 
 import asyncio
+import socket
 import sqlite3
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
 from threading import Event
 from types import SimpleNamespace
@@ -142,6 +143,30 @@ def test_mail_is_kept_when_the_store_is_free_again(start, sql, account, eventual
         assert ask(port, "SYMBOLS", raw, user).body == b"SPAMFILTER_UNSURE"
     sql("ROLLBACK")
     eventually(lambda: account_stats(account).messages == 1)
+
+
+@pytest.mark.parametrize("is_freed", [True, False])
+def test_a_stop_waits_for_the_mail_to_keep_within_a_bound(
+    serve, run, workers, sql, account, monkeypatch, caplog, is_freed
+):
+    monkeypatch.setenv("SPAMFILTER_LOCK_TIMEOUT", "0.02")
+    monkeypatch.setattr(verbs, "KEEP_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr(verbs, "STOP_SECONDS", PATIENCE if is_freed else 0.05)
+    server = serve(listener := socket.create_server(("127.0.0.1", 0)), workers, keep=True)
+    run(server.__aenter__())
+    sql("BEGIN IMMEDIATE")
+    for number in range(3):
+        ask(listener.getsockname()[1], "CHECK", message("ham", number), f"User: {account.name}")
+
+    with ThreadPoolExecutor(1) as thread:
+        stopping = thread.submit(run, server.__aexit__(None, None, None))
+        assert not wait([stopping], timeout=0.3).done
+        while not is_freed and caplog.text.count("was not kept") < 3:
+            assert not wait([stopping], timeout=0.02).done
+        sql("ROLLBACK")
+        stopping.result()
+
+    assert account_stats(account).messages == 3 * is_freed
 
 
 def test_a_killed_worker_is_replaced(port, workers):

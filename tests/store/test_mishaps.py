@@ -229,6 +229,8 @@ def test_a_store_killed_while_it_was_made_is_made_again(database_url):
 
 @pytest.mark.parametrize("job", ["backup", "repair"])
 def test_the_next_night_removes_the_copy_that_a_killed_job_left(tmp_path, monkeypatch, job):
+    (tmp_path / "disk").mkdir()
+    (tmp_path / "mail.db").symlink_to(tmp_path / "disk" / "real.db")
     prepared(url := f"sqlite:///{tmp_path}/mail.db")
     (folder := tmp_path / "backups").mkdir()
     arguments = [job, folder / "mail.backup"] if job == "backup" else [job]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -11,7 +11,7 @@ from spamfilter.app.accounts.settings import NOT_FOR_SCORES, Settings, load_sett
 from spamfilter.app.model import storage
 from spamfilter.bayes.model import TextModel
 from spamfilter.config import Config, load_config
-from spamfilter.errors import DamageError, NotFoundError, SpamFilterError, StoreError
+from spamfilter.errors import NotFoundError, SpamFilterError, StoreError
 from spamfilter.mail.recipients import canonical_recipient
 from spamfilter.store import accounts, addresses, maintenance
 from spamfilter.store.accounts import Access
@@ -116,10 +116,10 @@ class Store:
     config: Config
 
     @classmethod
-    def open(cls, url: str | None = None, *, migrate: bool = True, to_repair: bool = False) -> Self:
+    def open(cls, url: str | None = None, *, migrate: bool = True, as_it_is: bool = False) -> Self:
         """Open the store at `url`, else the configured one. With `migrate` off, nothing is made.
 
-        With `to_repair`, it opens even if it is too damaged to be migrated.
+        With `as_it_is`, it may be missing, damaged or out of date, and the caller sees to that.
         """
         config = load_config()
         location = url or config.database or config.home / "spamfilter.db"
@@ -128,7 +128,7 @@ class Store:
         database = Database(location, config.lock_timeout, config.site)
         try:
             refuse_if_emptied(database, is_own_file=not isinstance(location, str))
-            with suppress(*[DamageError] if to_repair and database.file else []):
+            if not as_it_is:
                 ensure_current(database, migrate=migrate)
         except BaseException:
             database.close()
@@ -199,6 +199,13 @@ class Store:
                 staleness.start(replace(tx, site=self.database.site))
                 account_id = tx.account_id
         return Account(self.database, account_id, name)
+
+
+def wait_for_jobs(database: Database, account_ids: Iterable[int]) -> None:
+    """Wait for the jobs that have begun, as they know tokens by ids that are about to change."""
+    for account_id in account_ids:
+        with lock(database, f"job-{account_id}"):
+            pass
 
 
 def named(among: Iterable[Account], name: str) -> Account | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from spamfilter.app.accounts.accounts import DEFAULT_ACCOUNT, Store
+from spamfilter.app.accounts.accounts import DEFAULT_ACCOUNT, Store, wait_for_jobs
 from spamfilter.app.backup import file_format
 from spamfilter.app.backup.file_format import BackupHeader, Reader
 from spamfilter.app.damage import repair
@@ -15,7 +15,7 @@ from spamfilter.app.files import scratch_folder, whole_file
 from spamfilter.app.messages.search_index import rebuild_search_index
 from spamfilter.app.progress import Progress, silent
 from spamfilter.errors import UNREADABLE, DamageError, SpamFilterError
-from spamfilter.store import dump, migrate
+from spamfilter.store import accounts, dump, migrate
 from spamfilter.store.database import Database
 from spamfilter.store.dump import RowBatch
 from spamfilter.store.locks import lock
@@ -102,8 +102,10 @@ def restore(path: Path, *, workers: int = 1, progress: Progress = silent) -> Cou
 
     Return each table's number of rows.
     """
-    with _opened(path) as reader, Store.open() as store, ExitStack() as stack:
+    with _opened(path) as reader, Store.open(as_it_is=True) as store, ExitStack() as stack:
+        # Servers would fill a new store with the next mail, so the lock comes before the store.
         stack.enter_context(lock(store.database, "restore"))
+        migrate.ensure_current(store.database)
         stack.enter_context(store.database.rewriting())
         site = stack.enter_context(store.database.write_site())
         connection = site.connection
@@ -121,6 +123,7 @@ def restore(path: Path, *, workers: int = 1, progress: Progress = silent) -> Cou
         dump.continue_after(connection, last_ids)
         rebuild_search_index(site, workers, progress)
         dump.analyze(connection)
+        wait_for_jobs(store.database, accounts.ids_by_name(connection).values())
     return copied
 
 

@@ -1,13 +1,13 @@
 """Rebuilding a store: copy what follows from nothing, make the rest from the mail, and switch."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from spamfilter.app.accounts.accounts import Account, Store
-from spamfilter.app.accounts.settings import load_settings, with_changes
+from spamfilter.app.accounts.accounts import Account, Store, wait_for_jobs
+from spamfilter.app.accounts.settings import Settings, load_settings, with_changes
 from spamfilter.app.damage import faults, mail
 from spamfilter.app.files import scratch_folder
 from spamfilter.app.learning import retrain, site_model
@@ -27,6 +27,7 @@ from spamfilter.mail import original_of
 from spamfilter.store import (
     accounts,
     messages,
+    migrate,
     repairs,
     replacement,
     runs,
@@ -69,13 +70,15 @@ def repair(
     all, are deleted.
     """
     live = store.database
+    with suppress(DamageError) if live.file else nullcontext():  # Its copy is then migrated.
+        migrate.ensure_current(live)
     beside = live.file.resolve() if live.file else store.config.make_home() / "repair"
     done = Repaired()
 
     def build() -> None:
         rebuild.fill(done, workers, progress, name, delete_damaged=delete_damaged)
         if done.losses and live.file:
-            kept = Path(f"{beside}.damaged-{now():%Y%m%d-%H%M%S-%f}")
+            kept = Path(f"{beside}{repairs.KEPT}{now():%Y%m%d-%H%M%S-%f}")
             done.kept_file = rebuild.damaged_copy.rename(kept)
         elif done.losses and not delete_damaged:  # PostgreSQL leaves no file to keep.
             remedy = (
@@ -85,9 +88,7 @@ def repair(
             raise DamageError("\n".join([*describe(done.losses), remedy]))
 
     with nights.under_way(live), lock(live, "repair"), rebuilding(store, beside) as rebuild:
-        for account_id in repairs.account_ids(rebuild.damaged).values():
-            with lock(live, f"job-{account_id}"):  # This waits for a job that has begun.
-                pass
+        wait_for_jobs(live, repairs.account_ids(rebuild.damaged).values())
         try:
             replacement.replace(rebuild.damaged, rebuild.new.database, build)
         except StoreError:

@@ -130,7 +130,7 @@ def _why_spent(tx: Transaction, link: DigestLink) -> str | None:
 
 
 def _series(account: Account) -> object:
-    """Return the number of the account's links that work, which a new password raises."""
+    """Return the number of the account's links that work, which a new password changes."""
     with account.read() as tx:
         return accounts.value(tx, "link_series")
 

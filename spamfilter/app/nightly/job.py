@@ -108,7 +108,7 @@ def run_under_way(
 def _remove_leftovers(store: Store) -> None:
     """Remove the copies of mail that a killed backup, repair, restore or upload left."""
     file, backups = store.database.file, store.config.backup_folder
-    folders = store.config.home, file and file.parent, backups and backups.expanduser()
+    folders = store.config.home, file and file.resolve().parent, backups and backups.expanduser()
     for folder in {*filter(None, folders), Path(tempfile.gettempdir())}:
         remove_leftovers(folder)
 

@@ -5,10 +5,12 @@ import random
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
+from threading import Event
 
 import psycopg
 import pytest
 
+from spamfilter.app.accounts import credentials
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.backup import file_format, snapshots
 from spamfilter.app.delivery.service import Recipient, destinations_of
@@ -18,9 +20,10 @@ from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.nightly import job
 from spamfilter.errors import SpamFilterError
 from spamfilter.importers import Mail
-from spamfilter.store import dump, messages, search
+from spamfilter.store import accounts, dump, messages, migrate, search
+from spamfilter.store.migrate import ensure_current, upgrade
 from tests.support.backups import restore_into
-from tests.support.command_line import run_apart
+from tests.support.command_line import run, run_apart
 from tests.support.made_up import labelled_mail, message
 from tests.support.rows import fill_empty_tables
 from tests.support.steps import find_faults, id_of, learn, scores, train_on
@@ -237,13 +240,71 @@ def test_a_label_that_comes_during_a_restore_goes_to_its_own_account(
     with Store.open() as running, ThreadPoolExecutor(1) as thread:
         asked = []
 
-        def meanwhile(*_):
-            if not asked:
-                asked.append(
-                    thread.submit(destinations_of, running, Recipient("bob"), to_store=True)
-                )
-                wait(asked, timeout=0.2)
+        def as_soon_as_there_is_a_store(database):
+            ensure_current(database)
+            asked.append(thread.submit(destinations_of, running, Recipient("bob"), to_store=True))
+            wait(asked, timeout=0.2)
 
-        snapshots.restore(file, progress=meanwhile)
+        monkeypatch.setattr(migrate, "ensure_current", as_soon_as_there_is_a_store)
+        snapshots.restore(file)
 
         assert [each.account.name for each in asked[0].result()] == ["bob"]
+
+
+def test_a_job_that_began_on_the_old_store_cannot_write_to_the_restored_one(small, file):
+    snapshots.backup(small, file)
+    account, indexed = small.account(), Event()
+    with ThreadPoolExecutor(1) as thread:
+        with account.job():
+            small.database.file.unlink()
+            restoring = thread.submit(snapshots.restore, file, progress=lambda *_: indexed.set())
+            assert indexed.wait(60) and not wait([restoring], timeout=0.5).done
+            assert small.accounts() == []
+        assert restoring.result()["messages"] == 12
+
+
+def test_a_store_that_is_moved_away_under_a_server_gets_its_last_labels(small, file, tmp_path):
+    snapshots.backup(small, file)
+    learn(small.account(), message("ham", 70), "ham")
+    old = small.database.file.rename(tmp_path / "old.db")
+
+    with pytest.raises(SpamFilterError, match="removed"):
+        small.accounts()  # Every server looks for work twice a second.
+    run_apart("restore", file)
+
+    with Store.open(f"sqlite:///{old}") as moved:
+        assert id_of(moved.account(), message("ham", 70)) == 13
+    assert find_faults(small.account()) == []
+
+
+def test_a_restore_warns_of_old_tokens_and_a_new_password_revives_no_link(small, file):
+    def series_after_a_new_password():
+        credentials.set_password(account, "a new password")
+        with account.read() as tx:
+            return accounts.value(tx, "link_series")
+
+    token = credentials.new_token(account := small.account())
+    snapshots.backup(small, file)
+    ended = series_after_a_new_password()
+    small.database.file.unlink()
+
+    assert "spamfilter account password" in run("restore", file).stderr
+
+    assert series_after_a_new_password() not in (0, ended)
+    assert not credentials.token_owner(small, token)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can make files for another user")
+def test_root_leaves_a_service_its_store_and_its_locks(small, file, home, monkeypatch):
+    monkeypatch.setattr(migrate, "upgrade", upgrade)  # not the tests' quick copy
+    snapshots.backup(small, file)
+    for each in home.iterdir():
+        each.unlink()
+    os.chown(home, 54321, 54322)
+
+    run("restore", file)
+    run("repair")
+
+    made = [each.stat() for each in home.iterdir() if each.suffix != ".created"]
+    assert len(made) > 4 and {(each.st_uid, each.st_gid) for each in made} == {(54321, 54322)}
+    assert small.database.file.stat().st_mode & 0o777 == 0o600

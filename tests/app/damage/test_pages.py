@@ -17,6 +17,7 @@ from spamfilter.app.inbox import lists
 from spamfilter.app.senders.rules import change_rules, list_rules
 from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.store import repairs
+from spamfilter.store.migrate import upgrade
 from tests.support.backups import restore_into
 from tests.support.command_line import run
 from tests.support.made_up import labelled_mail, message
@@ -122,6 +123,44 @@ def test_an_account_that_has_lost_its_row_keeps_its_name_and_mail(file, right):
     assert "'default' has lost its password" in run("repair", status=1).stderr
     assert state_now() == right
     assert "disabled" in run("account", "list").stdout
+
+
+def change_first_leaf(file, table, change):
+    start = (pages_of(file, table, "leaf")[0] - 1) * PAGE
+    data = bytearray(file.read_bytes())
+    change(memoryview(data)[start : start + PAGE])
+    file.write_bytes(data)
+
+
+@pytest.mark.parametrize("table", ["sender_rules", "accounts"])
+def test_a_page_that_hides_a_row_is_a_loss_and_costs_no_mail(file, right, table):
+    def list_one_row_less(page):
+        page[4] -= 1
+
+    change_first_leaf(file, table, list_one_row_less)
+
+    assert f"table {table} cannot" in run("repair", status=1).stderr
+    assert state_now()["labels"] == right["labels"]
+    (kept,) = file.parent.glob("*damaged*")
+    assert kept.name in run("doctor").stdout
+
+
+def test_an_account_whose_id_has_changed_keeps_its_mail(file, right):
+    with closing(sqlite3.connect(file)) as store, store:
+        store.execute("UPDATE accounts SET id = 5")
+
+    assert "'account-1' has lost" in run("repair", status=1).stderr
+    with Store.open() as store:
+        assert state(store.account("account-1")) == right
+
+
+def test_a_repaired_store_survives_the_loss_of_its_top_pages_too(file, right, monkeypatch):
+    monkeypatch.setattr("spamfilter.store.migrate.upgrade", upgrade)  # not the tests' quick copy
+    run("repair")
+    zero(file, pages_of(file, "contents", "internal"))
+
+    assert "sound again" in run("repair", status=1).stderr
+    assert state_now() == right
 
 
 def test_a_file_without_its_end_is_repaired_and_one_without_its_start_is_left(file, right):
