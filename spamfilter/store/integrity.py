@@ -56,15 +56,22 @@ def file_fault(connection: sa.Connection) -> str | None:
 
 
 def hides_rows(connection: sa.Connection, table: str) -> bool:
-    """Return whether a table that reads without an error seems to have had more rows.
+    """Return whether a table that reads without an error has had more rows.
 
-    A page then has space that no row accounts for, or an index has another number of entries.
+    An index then has more entries. With no index, a page has space that no row accounts for.
     """
-    if connection.dialect.name == "sqlite":
-        with suppress(DamageError), decoding("An index"):
-            for (finding,) in connection.exec_driver_sql(f"PRAGMA integrity_check({table})").all():
-                if "Fragmentation of" in finding or "wrong # of entries" in finding:
-                    return True
+    if connection.dialect.name != "sqlite":
+        return False
+    run = connection.exec_driver_sql
+    query = """SELECT name FROM pragma_index_list(?)
+        WHERE NOT partial AND name IN (SELECT name FROM sqlite_master)"""
+    with suppress(DamageError), decoding("An index"):
+        if index := run(query, (table,)).scalar():
+            count = f"SELECT count(1) FROM {table}"
+            return bool(
+                run(f"SELECT ({count} INDEXED BY {index}) > ({count} NOT INDEXED)").scalar()
+            )
+        return "Fragmentation of" in str(run(f"PRAGMA quick_check({table})").scalar())
     return False
 
 

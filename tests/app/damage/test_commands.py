@@ -19,6 +19,7 @@ from spamfilter.app.messages.add import add_mail
 from spamfilter.app.messages.delete import delete_messages
 from spamfilter.errors import DamageError
 from spamfilter.importers import Mail
+from spamfilter.store import site_values
 from spamfilter.store.model import packing
 from spamfilter.store.schema import accounts, contents, messages, model_blocks, models, vectors
 from spamfilter.terms import now
@@ -142,6 +143,13 @@ def test_a_repair_keeps_the_settings_that_it_can_read(account):
     change(account, accounts.c.settings, lambda _: {"spam_cutoff": 0.9, "ham_cutofg": 0.1})
     assert "back at their defaults" in run("repair").stderr
     assert account.settings() == Settings(spam_cutoff=0.9)
+
+
+def test_a_repair_mends_the_sites_settings(store, account):
+    with store.database.write_site() as site:
+        site_values.save(site, site_values.DEFAULTS, {"spam_cutoff": 0.9, "ham_cutofg": 0.1})
+    assert "The site: damaged settings" in run("repair").stderr
+    assert account.settings().spam_cutoff == 0.9
 
 
 def test_an_index_that_disagrees_with_its_table_is_found_and_rebuilt(store, account):

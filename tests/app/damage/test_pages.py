@@ -125,21 +125,22 @@ def test_an_account_that_has_lost_its_row_keeps_its_name_and_mail(file, right):
     assert "disabled" in run("account", "list").stdout
 
 
-def change_first_leaf(file, table, change):
+def hide_a_row(file, table):
+    """Lower the number of cells in a page's header."""
     start = (pages_of(file, table, "leaf")[0] - 1) * PAGE
     data = bytearray(file.read_bytes())
-    change(memoryview(data)[start : start + PAGE])
+    data[start + 4] -= 1
     file.write_bytes(data)
 
 
 @pytest.mark.parametrize("table", ["sender_rules", "accounts"])
 def test_a_page_that_hides_a_row_is_a_loss_and_costs_no_mail(file, right, table):
-    def list_one_row_less(page):
-        page[4] -= 1
+    hide_a_row(file, table)
+    hide_a_row(file, "ix_label_changes_action_id")  # An index follows from its table.
 
-    change_first_leaf(file, table, list_one_row_less)
+    said = run("repair", status=1).stderr
 
-    assert f"table {table} cannot" in run("repair", status=1).stderr
+    assert f"table {table} cannot" in said and "label_changes" not in said
     assert state_now()["labels"] == right["labels"]
     (kept,) = file.parent.glob("*damaged*")
     assert kept.name in run("doctor").stdout
