@@ -52,9 +52,10 @@ def list_() -> None:
 @optional_account
 @click.option("--keep-tokens", is_flag=True, help="Keep its API tokens and its digests' links.")
 def password(name: str | None, keep_tokens: bool) -> None:
-    """Set an account's password, which signs it out everywhere and revokes its API tokens.
+    """Set an account's password, which signs it out everywhere.
 
-    It asks on a terminal. Otherwise the password is the first line of standard input.
+    That also ends its API tokens and its digests' links. It asks on a terminal. Otherwise the
+    password is the first line of standard input.
     """
     named = _named(name)
     if sys.stdin.isatty():

@@ -1,6 +1,7 @@
 """A restore while spamd, the milter and serve, with its IMAP watcher, run as real processes."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from urllib.request import ProxyHandler, Request, build_opener
 
@@ -24,7 +25,9 @@ def test_every_server_follows_a_restore(store, mailbox, person, home, tmp_path, 
             _, address = stack.enter_context(daemon("--port", 0, *options, server=server))
             return int(address.rpartition(":")[2].strip("/"))
 
-        spamd, milter, web = start("spamd", "--allow-tell"), start("milter"), start("serve")
+        with ThreadPoolExecutor() as threads:  # Starting them is most of this test's time.
+            commands = [("spamd", "--allow-tell"), ("milter",), ("serve",)]
+            spamd, milter, web = threads.map(lambda command: start(*command), commands)
 
         def api(path, data):
             headers = {"Authorization": f"Bearer {token}"}

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.backup.file_format import Reader
+from spamfilter.app.damage.repair import Rebuild
 from spamfilter.app.files import scratch_folder
 from spamfilter.app.messages.add import find_messages
 from spamfilter.cli import main
@@ -22,6 +23,7 @@ from tests.support.command_line import run
 from tests.support.fixtures.postgresql import new_database
 from tests.support.made_up import labelled_mail, message, write_corpus
 from tests.support.mishaps import KILLED
+from tests.support.pages import pages_of, zero
 from tests.support.steps import find_faults, learn, scores, train_on
 from tests.support.store_contents import contents, kept_contents
 
@@ -245,6 +247,27 @@ def test_the_next_night_removes_the_copy_that_a_killed_job_left(tmp_path, monkey
         (running / "draft").touch()
         run("nightly", "--backup-folder", folder)
         assert list(tmp_path.rglob(".*.unfinished")) == [running]
+
+
+def test_a_repair_without_room_to_switch_leaves_the_store_and_no_copy(small_disk, monkeypatch):
+    acknowledged = prepared(url := f"sqlite:///{small_disk}/mail.db")
+    zero(file := small_disk / "mail.db", pages_of(file, "sender_rules"))  # A copy is to be kept.
+    damaged, fill_new_store = file.read_bytes(), Rebuild.fill
+
+    def and_the_disk(*arguments, **options):
+        fill_new_store(*arguments, **options)
+        fill_up(small_disk, len(damaged) // 2)
+
+    monkeypatch.setenv("SPAMFILTER_DATABASE", url)
+    with monkeypatch.context() as patch:
+        patch.setattr(Rebuild, "fill", and_the_disk)
+        assert "Free some space" in run("repair", status=1).stderr
+
+    left = {each.name for each in small_disk.iterdir() if each.stat().st_size}
+    assert (left, file.read_bytes() == damaged) == ({"filler", "mail.db"}, True)
+    (small_disk / "filler").unlink()
+    run("repair", "--delete-damaged")
+    assert_whole(url, acknowledged)
 
 
 def test_a_repair_without_room_leaves_the_store_and_the_disk_as_they_were(small_disk):

@@ -1,4 +1,4 @@
-"""Making the search index anew from the stored mail, after a restore or damage."""
+"""Making the search index anew from the stored mail, as a backup does not hold it."""
 
 from dataclasses import replace
 
