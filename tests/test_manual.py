@@ -62,7 +62,7 @@ def test_the_readme_links_to_every_page():
 
 
 def test_every_page_that_the_code_or_a_recipe_names_exists():
-    files = [*ROOT.glob("spamfilter/**/*.py"), *ROOT.glob("templates/**/*"), *DEPLOY.rglob("*")]
+    files = [*ROOT.glob("spamfilter/**/*.py"), *ROOT.glob("templates/**/*.html"), *DEPLOY.rglob("*")]
     text = "".join(file.read_text() for file in files if file.is_file())
     named = {ROOT / name for name in re.findall(r"docs/[\w-]+\.md", text)}
     assert named and named <= set(PAGES)

@@ -1,6 +1,7 @@
 import pytest
 import sqlalchemy as sa
 
+from spamfilter.store import migrate
 from spamfilter.store.bulk import among, execute_many, rows_among
 from spamfilter.store.database import Database, Transaction
 
@@ -16,6 +17,7 @@ ADD = "INSERT INTO fruit (name, price) VALUES (?, ?) ON CONFLICT (name) DO NOTHI
 @pytest.fixture
 def tx(database_url):
     database = Database(database_url, lock_timeout=1)
+    migrate.ensure_current(database)
     with database.transaction(write=True) as connection:
         fruit.create(connection)
         yield Transaction(connection, account_id=1)

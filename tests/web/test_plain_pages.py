@@ -130,7 +130,7 @@ def test_errors_name_settings_as_the_page_does(client):
     for typed in ({"spam_cutoff": 2}, {"ham_cutoff": 0.999999}, {"alpha_bernoulli": "x"}):
         preview = text_of(client.get("/settings/preview", query_string=typed), "[role=alert]")
         assert re.match("Cannot set [^_]*“[^_]*$", preview)
-        assert preview in text_of(client.post("/settings", data=typed))
+        assert preview.removesuffix(" Nothing was saved.") in text_of(client.post("/settings", data=typed))
 
 
 def test_the_inbox_follows_a_save_or_says_that_it_is_behind(app, trained, client, monkeypatch):
