@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import click
@@ -92,4 +93,17 @@ def every_account() -> list[Account]:
 
 def workers() -> int:
     """Return how many processes may parse mail."""
+    if not workers_can_start():
+        return 1
     return load_config().workers or min(os.cpu_count() or 1, MAX_WORKERS)
+
+
+def workers_can_start() -> bool:
+    """Return whether a new process can enter the current folder, as each worker does first.
+
+    After `sudo -u`, that is often somebody else's private folder.
+    """
+    try:
+        return os.access(Path.cwd(), os.X_OK)
+    except OSError:
+        return False

@@ -1,6 +1,7 @@
 """What the `spamd` and `milter` commands share: their options, and how they start and stop."""
 
 import asyncio
+import os
 import re
 import signal
 import socket
@@ -19,7 +20,7 @@ from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.activity import start_logging
 from spamfilter.app.delivery.connections import ServerOptions
 from spamfilter.app.delivery.pool import Pool
-from spamfilter.cli.context import account_name, workers
+from spamfilter.cli.context import account_name, workers, workers_can_start
 from spamfilter.cli.output import say, warn
 from spamfilter.cli.sockets import address_options, listen, listen_on_file
 from spamfilter.errors import SpamFilterError
@@ -117,6 +118,8 @@ def run_server(
     ):
         if options.account:
             store.account(options.account)
+        if not workers_can_start():
+            os.chdir("/")
         pool = Pool(workers())
         with upkeep.running(store, workers=workers()):
             asyncio.run(_run(listener, pool, serving(listener, options, pool)))

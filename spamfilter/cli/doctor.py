@@ -24,7 +24,7 @@ def doctor(as_json: bool) -> None:
     findings: dict[str | None, list[Finding]] = {None: [checks.check_disk(store)]}
     findings |= {account.name: _findings(store, account) for account in accounts}
     for owner, its_findings in findings.items():
-        if owner and len(accounts) > 1 and not as_json:
+        if owner and len(store.accounts()) > 1 and not as_json:
             say("")
             say(f"Account {owner}")
         for finding in its_findings:

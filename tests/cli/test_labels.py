@@ -2,6 +2,7 @@ import stat
 
 import pytest
 
+from spamfilter.app import parallel
 from tests.support.command_line import run, run_json
 from tests.support.made_up import message, write_corpus
 
@@ -103,3 +104,16 @@ def test_no_command_leaves_a_stored_verdict_behind(tmp_path, corpus, new_spam):
         before = stored_verdicts()
         assert run_json("reclassify")[0]["changed"] == 0
         assert stored_verdicts() == before
+
+
+def test_train_works_from_a_folder_that_workers_cannot_enter(tmp_path, monkeypatch):
+    monkeypatch.setattr(parallel, "CHUNK_MESSAGES", 1)
+    monkeypatch.setenv("SPAMFILTER_WORKERS", "2")
+    for name in ("spam", "gone"):
+        (tmp_path / name).mkdir()
+    for number in range(6):
+        (tmp_path / "spam" / f"{number}.eml").write_bytes(message("spam", number))
+    monkeypatch.chdir(tmp_path / "gone")
+    (tmp_path / "gone").rmdir()  # Root may enter any folder that is there.
+
+    assert "6 spam" in run("train", "--spam", tmp_path / "spam").stdout
