@@ -14,7 +14,7 @@ from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.accounts.settings import Settings, load_settings
 from spamfilter.app.model.storage import describe, model_for_scoring, whole_scorer
 from spamfilter.app.model.vectors import vectors_for_scoring
-from spamfilter.app.parallel import M, parsed_batches
+from spamfilter.app.parallel import M, batched, parsed_batches
 from spamfilter.app.preparation import TokenCounts, parsed_for_scoring, tokens_and_claim
 from spamfilter.app.scoring.copies import with_copied_text
 from spamfilter.app.scoring.digest_signature import is_digest
@@ -37,6 +37,8 @@ from spamfilter.store.model.generations import Generation
 from spamfilter.store.senders import claims
 from spamfilter.terms import NOBODY, Verdict
 from spamfilter.tokens import Tokenizer
+
+SCORED_AT_ONCE = 500  # raw messages; each of their tokens takes about 100 bytes meanwhile
 
 
 class Tokenised(NamedTuple):
@@ -183,12 +185,13 @@ def classify_all(
     """Yield each mail with its result, in order."""
     with account.read() as tx:
         tokenizer = Tokenizer.of(_live(tx).fingerprint)
-    for batch in parsed_batches(mails, partial(tokens_and_claim, tokenizer=tokenizer), workers):
+    parsed = parsed_batches(mails, partial(tokens_and_claim, tokenizer=tokenizer), workers)
+    for batch in (page for whole in parsed for page in batched(whole, SCORED_AT_ONCE)):
         with account.read() as tx:
             if (live := Tokenizer.of(_live(tx).fingerprint)) != tokenizer:
                 # A retrain switched the tokeniser meanwhile.
                 batch = [(mail, tokens_and_claim(mail.raw, live)) for mail, _ in batch]
-            loaded = RawMail(tx, [Tokenised(mail.raw, *parsed) for mail, parsed in batch])
+            loaded = RawMail(tx, [Tokenised(mail.raw, *parts) for mail, parts in batch])
         yield from zip((mail for mail, _ in batch), loaded.score(engine).results(), strict=True)
 
 
