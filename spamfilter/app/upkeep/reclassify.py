@@ -21,7 +21,7 @@ from spamfilter.store.nightly import verdict_changes
 
 # A commit rewrites much of the index on score, so a batch is as large as a label can wait for.
 BATCH = 10_000
-PAGE = 2000  # scored at once
+PAGE = 500  # read in one query
 NEAR = 200  # after single labels, so many of each kind of mail that they may move are rescored
 MAX_LABELS_FOLLOWED = 20
 QUICKLY_RECLASSIFIED = 2500  # with no more messages than this, all are
