@@ -76,15 +76,16 @@ _TO_REVIEW = {
 }
 _COUNT_TO_REVIEW = sa.select(
     _MISTAKES.with_only_columns(sa.func.count()).scalar_subquery(),
-    sa.select(sa.func.count()).select_from(_EITHER).scalar_subquery(),
+    _DOUBTFUL.where(~records.c.to_review).with_only_columns(sa.func.count()).scalar_subquery(),
 )
 
 
 def counts(tx: Transaction) -> dict[str, int]:
     """Return each list's length. Those of Labelled and Doubtful are in the model's totals."""
     found = list_sizes.of(tx)
-    mistakes, review = tx.run(_COUNT_TO_REVIEW)[0]
-    return found | {"all": sum(found.values()), "mistakes": mistakes, "review": review}
+    mistakes, only_doubtful = tx.run(_COUNT_TO_REVIEW)[0]
+    to_review = {"mistakes": mistakes, "review": mistakes + only_doubtful}
+    return found | {"all": sum(found.values())} | to_review
 
 
 def ids(
@@ -114,16 +115,24 @@ def ids(
     return list(reversed(found) if from_end else found)
 
 
-def first_with_common_words(
-    tx: Transaction, name: str, wanted: Search, scarce: Label | None, number: int
+def first_of_many(
+    tx: Transaction, name: str, wanted: Search, scarce: Label | None, number: int, many: int
 ) -> list[int] | None:
-    """Return the first ids that a search finds, if the top of the list quickly gives so many."""
-    words = wanted.words, wanted.whole_words
-    if not (tried := search.rows_to_try(tx, *words, number)):
+    """Return the first ids that a search finds, if it plainly finds far more. That is quicker."""
+    words, others = (wanted.words, wanted.whole_words), wanted._replace(words=(), whole_words=())
+    if tried := search.rows_to_try(tx, *words, number):
+        top = ids(tx, name, others, 0, tried, scarce)
+        found = search.first_matching(tx, top, *words, number) if len(top) == tried else []
+        if len(found) == number:
+            return found
+    if name != "all" or any(others) or not any(words):
         return None
-    top = ids(tx, name, wanted._replace(words=(), whole_words=()), 0, tried, scarce)
-    found = search.first_matching(tx, top, *words, number) if len(top) == tried else []
-    return found if len(found) == number else None
+    matching, mine = search.matching(tx, *words), {"account": tx.account_id}
+    is_mine = _MINE.where(messages.c.id == matching.selected_columns[0]).exists()
+    if not tx.execute(matching.where(is_mine).offset(many - 1).limit(1), mine).first():
+        return None
+    query = _ordered(name, scarce, False, by_index=True).where((messages.c.id + 0).in_(matching))
+    return list(tx.execute(query.limit(number), mine).scalars())
 
 
 def rows(tx: Transaction, message_ids: Sequence[int]) -> list[MessageRow]:

@@ -27,7 +27,7 @@ _IDS = sa.select(_ID)
 
 MIN_PREFIX_LENGTH = 3
 MAX_NEXT_LETTERS = 50
-WALKED_PER_SORT = 128  # A page counts 1,000 results, and sorting one costs 8 steps of a walk.
+WALKED_PER_SORT = 16  # A page counts 1,000 results, and reading a row costs 60 steps of a walk.
 MATCHES_PER_LOOK_UP = 400  # Asking about one message takes as long as reading this many matches.
 SAMPLE = 1000  # the newest matches, which tell how common a word is
 

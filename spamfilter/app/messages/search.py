@@ -52,11 +52,10 @@ def find(
     of `enough` if too many messages have a phrase's words in another order.
     """
     if not (wanted and (wanted.phrases or wanted.excluded)):
-        first = (
-            wanted and enough and lists.first_with_common_words(tx, name, wanted, scarce, enough)
-        )
-        if first:
-            return first, True
+        if wanted and enough and limit:
+            first = lists.first_of_many(tx, name, wanted, scarce, enough, limit)
+            if first:
+                return first, True
         found = lists.ids(tx, name, wanted, 0, limit, scarce)
         return found, len(found) == limit
     required = {_spaced(words) for words in map(split_words, wanted.phrases) if len(words) > 1}

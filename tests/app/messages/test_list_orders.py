@@ -97,6 +97,19 @@ def test_the_start_of_a_word_is_found_in_any_script(store):
         assert set(lists.everything_in(account, "all", start)) == wanted
 
 
+def test_only_an_accounts_own_many_matches_end_the_count(store, monkeypatch):
+    monkeypatch.setattr(lists, "PAGE_SIZE", 2)
+    monkeypatch.setattr(lists, "MAX_COUNTED", 10)
+    for name, number, total in (("ann", 20, 4), ("bob", 10, 10)):
+        account = store.add_account(name)
+        ids = add_mail(account, [Mail("t", b"\nzebras %d" % n) for n in range(number)]).ids
+
+        page = lists.page(account, "all", "zebra")
+
+        assert [row.id for row in page.rows] == ids[:-3:-1]
+        assert (page.total, page.has_uncounted) == (total, total < number)
+
+
 def test_the_sizes_follow_every_change(mixed):
     ids = list(stored_states(mixed))
     action = label_messages(mixed, ids[50:80], "spam")
