@@ -1,6 +1,10 @@
 """Mail that pretends to be from a known sender, made from the good mail of `modern`.
 
 python -m benchmarks.impersonation [--draws N] [--scale SHARE]
+
+An account learns half of `modern`, which is given a trusted server's headers: good mail passes
+DMARC, and so does a quarter of the spam. The impersonations are made from the other half's good
+mail of known senders. The disguises are this file's own, and no real phishing.
 """
 
 import argparse

@@ -1,6 +1,11 @@
 """A season of today's mail, for an owner who corrects only some mistakes and labels nothing else.
 
 python -m benchmarks.season [--draws N] [--weeks N]
+
+The owner moves half of the misplaced mail, marks 30% of the spam that is left as junk, answers 30%
+of personal mail, stars 5% of good mail and files half of it. Spam that is left gets a tenth as much
+of that, by mistake. The first sync finds a quarter of each kind of mail, with the notices and
+newsletters in the owner's own folders. The model is in memory, and is retrained weekly.
 """
 
 import argparse

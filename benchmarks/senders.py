@@ -1,6 +1,8 @@
 """What a term for a sender's record of labels would do, and what rules and correspondents cost.
 
 python -m benchmarks.senders [--only record|cost] [--rules 10000] [--correspondents 100000]
+
+The filter has no such term: it saves no good message, as the `from:` tokens carry the record.
 """
 
 import argparse

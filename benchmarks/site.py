@@ -1,6 +1,11 @@
 """The site model: each mailbox in turn is the newcomer among the others.
 
 python -m benchmarks.site [--small N] [--own N]... [enron | spamassassin]...
+
+The mailboxes are the four Enron owners', and then spamassassin dealt out to four accounts. The
+newcomer's own labels are drawn at random, and the rest of their mail is scored. The constants were
+chosen with enron1, enron2 and spamassassin as the newcomers. Those get mail of the same kinds as
+their colleagues; one whose good mail is unlike theirs can lose far more.
 """
 
 import argparse

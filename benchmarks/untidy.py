@@ -1,6 +1,10 @@
 """Wrong labels, few labels and padded spam, beside bogofilter, as means of seeded draws.
 
 python -m benchmarks.untidy [--draws N] [--labels N] [CORPUS]...
+
+The guard is 60 invented, model-labelled good messages from senders never seen. Padding is running
+text from unseen good mail. A reply is three words above 1,000 quoted ones, a quote is a good
+message with a whole spam below it, and a forward has the spam's subject and three words of its own.
 """
 
 import argparse
