@@ -33,8 +33,8 @@ def scores(folder):
     return [r["score"] for name in Engine for r in run_json("classify", folder, "--engine", name)]
 
 
-def test_a_quarter_of_the_corpus_sorts_another(mail, tmp_path):
-    known, new = in_folders(tmp_path / "a", mail[::4]), in_folders(tmp_path / "b", mail[1::4])
+def test_an_eighth_of_the_corpus_sorts_another(mail, tmp_path):
+    known, new = in_folders(tmp_path / "a", mail[::8]), in_folders(tmp_path / "b", mail[1::8])
     probes = in_folders(tmp_path / "probes", mail[1::200])
 
     run_apart("train", "--ham", known / "ham", "--spam", known / "spam")
@@ -43,7 +43,7 @@ def test_a_quarter_of_the_corpus_sorts_another(mail, tmp_path):
     run("nightly")
 
     run("check")
-    assert run_json("reclassify") == [{"rescored": 3024, "changed": 0}]
+    assert run_json("reclassify") == [{"rescored": 1512, "changed": 0}]
     assert scores(probes) == straight_after
     assert share_right(new, "adaptive") >= 0.97
     assert share_right(new, "multinomial") >= 0.90

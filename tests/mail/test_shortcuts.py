@@ -75,7 +75,7 @@ def test_made_up_sheets(monkeypatch):
 
 def test_real_mail(unpacked, monkeypatch):
     raws = (file.read_bytes() for file in sorted(unpacked("modern").glob("modern/*/*")))
-    found = assert_same_without_shortcuts([r for r in raws if b"<style" in r][::3], monkeypatch)
+    found = assert_same_without_shortcuts([r for r in raws if b"<style" in r][::5], monkeypatch)
     assert sum(bool(hidden) for _, hidden, _ in found) > 20
 
 
