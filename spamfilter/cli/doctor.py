@@ -23,8 +23,9 @@ def doctor(as_json: bool) -> None:
     accounts = [store.account(name)] if name else checks.accounts_in_use(store)
     findings: dict[str | None, list[Finding]] = {None: [checks.check_disk(store)]}
     findings |= {account.name: _findings(store, account) for account in accounts}
+    shows_names = len(store.accounts()) > 1 and not as_json
     for owner, its_findings in findings.items():
-        if owner and len(store.accounts()) > 1 and not as_json:
+        if owner and shows_names:
             say("")
             say(f"Account {owner}")
         for finding in its_findings:

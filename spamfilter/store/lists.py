@@ -199,13 +199,14 @@ def _ordered(name: str, scarce: Label | None, backwards: bool, *, by_index: bool
 def _searched(tx: Transaction, name: str, scarce: Label | None, wanted: Search) -> sa.Select[int]:
     """Select the ids in a list that a search finds."""
     has_words = bool(wanted.words or wanted.whole_words)
-    few = search.few(tx, wanted.words, wanted.whole_words) if has_words else None
+    matching = search.matching(tx, wanted.words, wanted.whole_words)
+    few = search.few(tx, matching) if has_words else None
     query = _ordered(name, scarce, False, by_index=few is None)
     key = query.selected_columns[0]
     if few is not None:
         query = query.where(among(tx, key, few))
     elif has_words:
-        query = query.where((key + 0).in_(search.matching(tx, wanted.words, wanted.whole_words)))
+        query = query.where((key + 0).in_(matching))
     return query.where(
         *(contains(messages.c.sender, text) for text in wanted.senders),
         *(contains(messages.c.subject, text) for text in wanted.subjects),

@@ -85,13 +85,13 @@ def all_words(connection: sa.Connection) -> Iterator[Sequence[Any]]:
     yield from connection.exec_driver_sql(query).partitions(1000)
 
 
-def few(tx: Transaction, starts: Sequence[str], words: Sequence[str]) -> list[int] | None:
-    """Return the ids that `matching` selects, or None if walking a list is quicker than sorting.
+def few(tx: Transaction, matches: sa.Select[int]) -> list[int] | None:
+    """Return the ids that `matches` selects, or None if walking a list is quicker than sorting.
 
     Sorting takes longer with more matches, and a walk with fewer, so they meet at a square root.
     """
     most = isqrt(WALKED_PER_SORT * _last_id(tx))
-    found = tx.execute(matching(tx, starts, words).limit(most + 1)).scalars().all()
+    found = tx.execute(matches.limit(most + 1)).scalars().all()
     return list(found) if len(found) <= most else None
 
 
