@@ -15,6 +15,7 @@ from spamfilter.app.evaluation.trials import distinct, retrained
 from spamfilter.app.parallel import batched
 from spamfilter.app.scoring import verdicts
 from spamfilter.app.scoring.score import Inputs, score
+from spamfilter.bayes.batch import Batch
 from spamfilter.bayes.model import TextModel
 
 FIRST = 10
@@ -52,7 +53,8 @@ def shares(scorer, mail):
     """Of the verdicts on this mail: spam, then unsure."""
     decided = []
     for page in batched(mail):
-        vectors, ordinary = [e.vector for e in page], [e.ordinary for e in page]
+        vectors = Batch.of([example.vector for example in page])
+        ordinary = np.concatenate([example.ordinary for example in page])
         scores = score(Inputs.without_store(SETTINGS, scorer, vectors, ordinary))
         decided += [verdict for verdict, _ in scores.verdicts()]
     return decided.count("spam") / len(mail), decided.count("unsure") / len(mail)

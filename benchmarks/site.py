@@ -24,6 +24,7 @@ from spamfilter.app.scoring.score import Inputs, score
 from spamfilter.app.scoring.site import SiteSlice
 from spamfilter.app.scoring.verdicts import CLASSES
 from spamfilter.bayes.agreement import Contribution
+from spamfilter.bayes.batch import Batch
 from spamfilter.bayes.site import build, has_faded
 from spamfilter.terms import NOBODY
 
@@ -61,7 +62,7 @@ def site_scores(colleagues, own, tokens, mail):
     shown = ~(model.hidden_from == NEWCOMER).any(axis=1)
     weighing = model.weighings[NEWCOMER if own else NOBODY]
     site = SiteSlice(weighing, model.keys[shown], model.seen_in[shown])
-    return site.opinion([example.vector.ids for example in mail])
+    return site.opinion(Batch.of([example.vector for example in mail]))
 
 
 def scorer_of(own, tokens):
@@ -69,7 +70,8 @@ def scorer_of(own, tokens):
 
 
 def caught_and_lost(scorer, mail, site):
-    vectors, ordinary = [e.vector for e in mail], [e.ordinary for e in mail]
+    vectors = Batch.of([example.vector for example in mail])
+    ordinary = np.concatenate([example.ordinary for example in mail])
     inputs = Inputs.without_store(SETTINGS, scorer, vectors, ordinary)
     scores = score(inputs if has_faded(inputs.class_sizes) else replace(inputs, site=site))
     junked = np.array([verdict == "spam" for verdict, _ in scores.verdicts()])

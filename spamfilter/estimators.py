@@ -17,6 +17,7 @@ from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.preparation import as_raw, token_counts
 from spamfilter.app.scoring.score import Inputs, score
 from spamfilter.bayes import textbook
+from spamfilter.bayes.batch import Batch
 from spamfilter.bayes.core import Floats, Numbers
 from spamfilter.bayes.counts import MESSAGES, OCCURRENCES, Layout, Totals, Vector, known
 from spamfilter.bayes.replay import train
@@ -97,8 +98,8 @@ class AdaptiveNB(_CountsNB):
         # A learned token counts once. A column never learned stands for that many unknown tokens.
         values = np.ceil(rows.data.astype(float)).clip(min=0)
         rows.data = np.where(self.scorer_.known[rows.indices], values > 0, values)
-        vectors = _vectors(rows)
-        ordinary = [np.zeros_like(vector.ids) for vector in vectors]  # as a column has no text
+        vectors = Batch.of(_vectors(rows))
+        ordinary = np.zeros_like(vectors.ids)  # as a column has no text
         return score(Inputs.without_store(Settings(), self.scorer_, vectors, ordinary)).log_odds
 
     def predict_log_proba(self, X: Any) -> Floats:

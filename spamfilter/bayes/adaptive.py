@@ -35,8 +35,6 @@ MIN_LABELS_TO_DOUBT = 30
 MAX_IMBALANCE_SHRINK = 0.65
 ENOUGH_HAM = 400
 
-ROWS_AT_ONCE = 20_000  # so that they stay in the processor's cache
-
 
 class Adaptive(TextEngine):
     """Length-normalised Naive Bayes with an online logistic correction.
@@ -83,9 +81,9 @@ class Adaptive(TextEngine):
 
         With much spam and little good mail, any unfamiliar good mail looks like spam.
         """
-        ham, spam = int(self.class_sizes[HAM]), int(self.class_sizes[SPAM])
+        ham, spam = self.class_sizes.tolist()
         excess = max(spam - ham, 0) / (spam + ham + 2)
-        return 1 - MAX_IMBALANCE_SHRINK * excess / (1 + (ham / ENOUGH_HAM) ** 2)
+        return float(1 - MAX_IMBALANCE_SHRINK * excess / (1 + (ham / ENOUGH_HAM) ** 2))
 
     @property
     def spare_mass(self) -> float:
@@ -143,9 +141,8 @@ class Adaptive(TextEngine):
 
 def log_ratios_in(table: Floats, ids: Ints) -> Floats:
     """Return these tokens' log ratios, from the table of a Scorer with this engine."""
-    pieces = (ids[start : start + ROWS_AT_ONCE] for start in range(0, len(ids) + 1, ROWS_AT_ONCE))
-    columns = (table.take(piece, axis=0).T for piece in pieces)
-    return np.concatenate([ratios / np.maximum(mass, MIN_WEIGHT) for ratios, _, mass, _ in columns])
+    weighted_ratios, _, weights, _ = table.take(ids, axis=0).T
+    return np.asarray(weighted_ratios / np.maximum(weights, MIN_WEIGHT))
 
 
 def _weights(ratios: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from spamfilter.bayes.batch import Batch
 from spamfilter.bayes.core import Floats, Ints, Numbers
 from spamfilter.bayes.counts import Layout, Vector
 from spamfilter.bayes.ordinary import UNSURE_SCORE
@@ -10,10 +11,10 @@ SURE_SCORE = 2.0  # The body leans clearly to one side beyond this.
 MIN_OWN_WORDS = 30  # A shorter body is only a covering note.
 
 
-def has_attached(vector: Vector) -> bool:
-    """Return whether some of a message's tokens come only from the text of its attachments."""
-    _, _, _, start, stop = vector.layout
-    return start < stop
+def with_attached(batch: Batch) -> Ints:
+    """Return the places of the messages with tokens that come only from attachments' text."""
+    _, _, _, starts, stops = batch.layouts.T
+    return np.flatnonzero(starts < stops)
 
 
 def without_attached(vector: Vector) -> tuple[Vector, Numbers]:

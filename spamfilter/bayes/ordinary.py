@@ -4,16 +4,13 @@ With only personal mail labelled good, every word of a receipt points to spam, s
 receipts. But a receipt has few such tokens that ordinary good mail does not hold as well.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from spamfilter.bayes.core import Floats, Ints, Numbers
-from spamfilter.bayes.counts import Vector
 from spamfilter.bayes.lift import MAIL_STRUCTURE
 from spamfilter.bayes.runs import run_sums
-from spamfilter.bayes.scoring import part_sizes
 
 MAX_LIKENESS = 54.0  # to ordinary good mail, of a message that may be junked
 MAX_LIKENESS_OF_TEXT = 96.0  # as a bare text has no header that could give a spam away
@@ -32,12 +29,12 @@ class Comparison(NamedTuple):
     has_header: Numbers
 
 
-def compare(vectors: Sequence[Vector], held_by: Ints, ratios: Floats) -> Comparison:
-    """Compare some messages, whose tokens lie end to end in the other two arguments.
+def compare(sizes: Ints, held_by: Ints, ratios: Floats) -> Comparison:
+    """Compare some messages, whose tokens lie end to end, given the sizes of their parts.
 
     `held_by` counts the ordinary messages that hold each token, and `ratios` are its log ratios.
     """
-    sizes, is_ordinary = part_sizes(vectors), held_by > 0
+    is_ordinary = held_by > 0
 
     def by_part(values: Numbers) -> Floats:
         return run_sums(values, sizes.ravel()).reshape(sizes.shape).T

@@ -1,14 +1,14 @@
 """See through good-looking text that a sender has put around a spam."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from spamfilter.bayes.batch import Batch
 from spamfilter.bayes.core import Floats, Ints, Numbers
-from spamfilter.bayes.counts import Vector
 from spamfilter.bayes.runs import max_subarrays, run_sums
-from spamfilter.bayes.scoring import SUMMED_AT_ONCE, PartSums, Scorer
+from spamfilter.bayes.scoring import PartSums, Scorer
 
 # A word adds to a passage only if its log ratio is above this.
 MIN_RATIO = 0.5
@@ -34,7 +34,7 @@ class Padding(NamedTuple):
 
 
 def find_padding(
-    scorer: Scorer, vectors: Sequence[Vector], sums: PartSums, only_spam: Callable[[Ints], Floats]
+    scorer: Scorer, batch: Batch, sums: PartSums, only_spam: Callable[[Ints], Floats]
 ) -> Padding:
     """Look for padding in these messages, by a scorer with the adaptive engine.
 
@@ -44,34 +44,33 @@ def find_padding(
     messages at some places.
     """
     if scorer.engine.class_sizes.min() < MIN_LABELS:
-        return Padding(np.zeros(len(vectors)), *np.zeros((2, len(vectors)), bool))
-    starts = range(0, len(vectors), SUMMED_AT_ONCE)
-    passage = np.hstack([_passage_sums(scorer, vectors[at : at + SUMMED_AT_ONCE]) for at in starts])
+        return Padding(np.zeros(len(batch)), *np.zeros((2, len(batch)), bool))
+    passage = np.concatenate([_passage_sums(scorer, page) for page in batch.pages()]).T
     heading, prior = sums.header + sums.structure, scorer.engine.prior
-    whole, unpadded = (
-        prior + scorer.evidence(sums.whole),
-        prior + scorer.evidence(passage + heading),
+    whole, unpadded, header, rest = scorer.evidences(
+        sums.whole, passage + heading, heading, sums.own_words - passage
     )
-    header, rest = scorer.evidence(heading), scorer.evidence(sums.own_words - passage)
+    whole, unpadded = prior + whole, prior + unpadded
     contrast = unpadded + HEADER_WEIGHT * (header - rest) + (1 - HEADER_WEIGHT) * whole
     suspected = (unpadded > 0) & (rest < SUSPECT_REST) & (contrast > SUSPECT_CONTRAST)
     padded = suspected & (rest < PADDED_REST)
-    if len(places := np.flatnonzero(padded)):
-        counted = only_spam(places)
-        is_stark = contrast[places] + ONLY_SPAM_WEIGHT * np.log1p(counted) > PADDED_CONTRAST
-        padded[places] = is_stark & (counted >= MIN_ONLY_SPAM)
+    if not padded.any():
+        return Padding(np.zeros(len(batch)), padded, suspected)
+    places = np.flatnonzero(padded)
+    counted = only_spam(places)
+    is_stark = contrast[places] + ONLY_SPAM_WEIGHT * np.log1p(counted) > PADDED_CONTRAST
+    padded[places] = is_stark & (counted >= MIN_ONLY_SPAM)
     discount = np.maximum(np.minimum(unpadded, MAX_PADDED_SCORE) - whole, 0)
     return Padding(np.where(padded, discount, 0), padded, suspected)
 
 
-def _passage_sums(scorer: Scorer, vectors: Sequence[Vector]) -> Floats:
+def _passage_sums(scorer: Scorer, batch: Batch) -> Floats:
     """Return the sums over the stretch of each sender's own words that looks most like spam."""
-    sizes = np.array([layout[0] for _, _, layout in vectors])
-    ids = np.concatenate([ids[: layout[0]] for ids, _, layout in vectors], dtype=np.intp)
-    rows = scorer.table.take(ids, axis=0)
+    sizes, rows = batch.layouts[:, 0], scorer.table.take(batch.own_words(), axis=0)
     weighted_ratios, _, weights, known = rows.T
     # An unknown word has a weight of 1, as it has in the mass.
     gains = np.rint((weighted_ratios - MIN_RATIO * (weights + 1 - known)) * GAIN_GRID)
     start, end = max_subarrays(gains.astype(np.int64), sizes)
-    before_within_after = np.column_stack([start, end - start, sizes - end])
-    return np.vstack([run_sums(rows, before_within_after.ravel())[1::3].T, end - start])
+    before_within_after = np.array([start, end - start, sizes - end]).T
+    within = run_sums(rows, before_within_after.ravel())[1::3]
+    return np.concatenate([within, before_within_after[:, 1:2]], axis=1)

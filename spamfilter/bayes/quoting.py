@@ -19,9 +19,9 @@ def quoting_terms(scores: Floats, scorer: Scorer, sums: PartSums) -> Floats:
     the header looks less like spam than the text does.
     """
     own = sums.own_words + sums.header + sums.structure
-    own_evidence, own_words = scorer.evidence(own), sums.own_words[TOKENS]
-    own_score = scores - scorer.evidence(sums.whole) + own_evidence
-    is_forward = (own_words == 0) & (own_evidence < scorer.evidence(sums.other_body))
+    own_evidence, whole, other_body = scorer.evidences(own, sums.whole, sums.other_body)
+    own_score, own_words = scores - whole + own_evidence, sums.own_words[TOKENS]
+    is_forward = (own_words == 0) & (own_evidence < other_body)
     may_quote = sums.other_body[TOKENS] > 1.25 * own_words + MIN_MORE_TOKENS
     may_quote &= own[TOKENS] > 0  # a row of a matrix is not divided into parts
     is_spared = may_quote & ((own_score < MAX_OWN_SCORE) | is_forward)

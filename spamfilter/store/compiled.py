@@ -6,7 +6,7 @@ Without this, classifying or labelling one message takes 12% to 21% longer.
 
 from collections import namedtuple
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -29,7 +29,9 @@ class CompiledStatement:
         columns = getattr(statement, "exported_columns", {})  # SQL text names none
         types = [column.type.dialect_impl(dialect) for column in columns.values()]
         self._from_store = _by_place([kind.result_processor(dialect, None) for kind in types])
-        self._row: Any = namedtuple("_row", map(str, columns.keys()), rename=True)  # type: ignore[misc]
+        row = namedtuple("row", map(str, columns.keys()), rename=True)  # type: ignore[misc]
+        # This is `row._make` without its check of the length, in a third of the time.
+        self._named = partial(tuple.__new__, row) if types else None
 
     def run(self, connection: sa.Connection, parameters: Mapping[str, Any]) -> Sequence[Any]:
         """Run it, and return its rows."""
@@ -42,7 +44,7 @@ class CompiledStatement:
             for place, convert in self._from_store.items():
                 columns[place] = map(convert, columns[place])
             rows = list(zip(*columns, strict=True))
-        return list(map(self._row._make, rows)) if self._row._fields else rows
+        return list(map(self._named, rows)) if self._named else rows
 
 
 compiled_statement = lru_cache(maxsize=500)(CompiledStatement)

@@ -4,6 +4,7 @@ import pytest
 from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.scoring.score import DISCOUNT, LIFT, Inputs, score
 from spamfilter.bayes import padding
+from spamfilter.bayes.batch import Batch
 from spamfilter.bayes.counts import HAM, SPAM, Layout, Vector
 from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.runs import max_subarrays
@@ -56,7 +57,7 @@ def test_a_notice_whose_header_looks_like_spam_is_not_taken_for_padded_spam():
     notice, model = vector(BAD[:30] + GOOD, header=BAD_HEADER[:5]), model_of(100, 100)
     scorer, held_by = model.scorer("adaptive", 0.05), np.isin(notice.ids, BAD[:28]).astype(int)
 
-    scores = score(Inputs.without_store(Settings(), scorer, [notice], [held_by]))
+    scores = score(Inputs.without_store(Settings(), scorer, Batch.of([notice]), held_by))
 
     assert scores.terms[DISCOUNT].amounts == 0
     assert scores.verdicts()[0][0] == "unsure"

@@ -18,8 +18,9 @@ EDGES = [0, 1, 255, 256, 65_535, 65_536, 2**24 - 1, 2**24, 2**31 - 1]
 def test_integers_come_back_as_they_were():
     lists = [EDGES, [], [7], list(range(5000))]
     packed = [packing.pack_integers(np.array(each, np.int64)) for each in lists]
+    integers, bounds = packing.unpack_integers(packed)
 
-    assert [each.tolist() for each in packing.unpack_integers(packed)] == lists
+    assert [each.tolist() for each in np.split(integers, bounds[1:-1])] == lists
 
 
 @pytest.mark.parametrize("blob", [b"", b"cut", packing.compress(b"12345")])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spamfilter.app.model.vectors import stored_vectors, vectors_for_scoring
+from spamfilter.app.model.vectors import by_key, stored_vectors, vectors_for_scoring
 from spamfilter.app.parallel import parsed_batches
 from spamfilter.app.preparation import token_counts, tokens_and_claim
 from spamfilter.app.progress import Progress
@@ -73,11 +73,11 @@ def verify(
         keys = [message.id for message, _ in batch]
         tokens, right_claims = zip(*(parsed for _, parsed in batch), strict=True)
         stored = stored_vectors(tx, tokenizer.fingerprint, keys)
-        derived = zip(vectors_for_scoring(tx, tokens), right_claims, strict=True)
+        derived = zip(vectors_for_scoring(tx, by_key(tokens)), right_claims, strict=True)
         for key, claim, (vector, right) in zip(keys, claims.of(tx, keys), derived, strict=True):
             if not _are_equal(stored[key], vector):  # a wrapper that has had a label is no fault
                 original = token_counts(original_of(messages.raw(tx, key) or b""), tokenizer)
-                (vector,) = vectors_for_scoring(tx, [original])
+                (vector,) = vectors_for_scoring(tx, by_key([original]))
             # The address is a heading, which stays as the release that stored it read it.
             if claim[1:] != right[1:] or not _are_equal(stored[key], vector):
                 misread.append(key)

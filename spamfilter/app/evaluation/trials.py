@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from spamfilter.app.parallel import batched
 from spamfilter.app.progress import Progress, silent
 from spamfilter.app.scoring.score import Inputs, score
 from spamfilter.app.scoring.verdicts import CLASSES
+from spamfilter.bayes.batch import Batch
 from spamfilter.bayes.counts import Vector
 from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.scoring import Scorer
@@ -36,10 +36,9 @@ class Trial:
     def score(self, model: TextModel, mail: Sequence[Example]) -> None:
         """Classify the mail with each engine, and add it to the trial."""
         # Only the rows of this mail's tokens are scored, so each vector points into those.
-        ids = np.concatenate([example.vector.ids for example in mail])
-        spans = pairwise(accumulate((len(example.vector.ids) for example in mail), initial=0))
-        vectors = [e.vector.with_ids(np.arange(*span)) for span, e in zip(spans, mail, strict=True)]
-        rows, ordinary = model.rows(ids), [example.ordinary for example in mail]
+        by_id = Batch.of([example.vector for example in mail])
+        rows, vectors = model.rows(by_id.ids), by_id.with_own_rows()
+        ordinary = np.concatenate([example.ordinary for example in mail])
         for name in self.engines:
             settings = self.settings.with_engine(name)
             scorer = Scorer.of(model.engine(name, settings.alpha), *rows)

@@ -11,7 +11,7 @@ from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.accounts.settings import load_settings
 from spamfilter.app.model import storage
 from spamfilter.app.model.storage import ModelSlice
-from spamfilter.app.model.vectors import vectors_for_scoring
+from spamfilter.app.model.vectors import by_key, vectors_for_scoring
 from spamfilter.app.preparation import TokenCounts
 from spamfilter.bayes.core import Ints
 from spamfilter.bayes.counts import HAM, MESSAGES, SPAM, Vector
@@ -119,7 +119,7 @@ def look_up(account: Account, query: str) -> list[Weight]:
         in_fields = (prefix + word for word in words for prefix in ("", "subject:"))
         texts = [typed, typed.lower(), *map(" ".join, pairwise(words)), *in_fields]
         tokens = TokenCounts.of(dict.fromkeys(filter(None, texts), 1))
-        weights = _weights(tx, tokens.texts, vectors_for_scoring(tx, [tokens])[0].ids)
+        weights = _weights(tx, tokens.texts, vectors_for_scoring(tx, by_key([tokens])).ids)
     return [weight for weight in weights if weight.spam_messages or weight.ham_messages]
 
 

@@ -1,14 +1,14 @@
 """Between a stored generation and a model in memory."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
-from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
 from spamfilter.bayes.calibration import Calibration
+from spamfilter.bayes.core import Ints
 from spamfilter.bayes.counts import Totals, Vector
 from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.scoring import Scorer
@@ -102,14 +102,10 @@ class ModelSlice:
         generations.update(tx, self.generation)
 
 
-def model_for_scoring(
-    tx: Transaction, generation: Generation, vectors: Sequence[Vector]
-) -> tuple[TextModel, list[Vector]]:
-    """Return a model with a row for each token of each vector, and the vectors with those rows."""
-    rows = cache.read_rows(tx, generation.id, np.concatenate([vector.ids for vector in vectors]))
-    model = TextModel(*rows, totals_of(generation), calibration_of(generation))
-    spans = pairwise(accumulate((len(vector.ids) for vector in vectors), initial=0))
-    return model, [v.with_ids(np.arange(*span)) for v, span in zip(vectors, spans, strict=True)]
+def model_for_scoring(tx: Transaction, generation: Generation, ids: Ints) -> TextModel:
+    """Return a model with a row for each of these tokens in turn."""
+    rows = cache.read_rows(tx, generation.id, ids)
+    return TextModel(*rows, totals_of(generation), calibration_of(generation))
 
 
 def live_engine(tx: Transaction, name: str, alpha: float) -> TextEngine:

@@ -2,22 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 import numpy as np
 
 from spamfilter.app.preparation import TokenCounts
+from spamfilter.bayes.batch import Batch
 from spamfilter.bayes.core import Ints
 from spamfilter.bayes.counts import Vector
 from spamfilter.errors import DamageError
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import cache, vectors
-from spamfilter.store.model.vocabulary import UNKNOWN, Int64s
+from spamfilter.store.model.vocabulary import UNKNOWN
 
 
-def vectors_for_scoring(tx: Transaction, messages: Sequence[TokenCounts]) -> list[Vector]:
-    """Return the messages' vectors. Unknown tokens share one id that is never learned."""
-    return _vectors(messages, cache.look_up(tx, _keys(messages)))
+def vectors_for_scoring(tx: Transaction, keyed: Batch) -> Batch:
+    """Return vectors `by_key` with ids. Unknown tokens share one id that is never learned."""
+    return keyed.with_ids(cache.look_up(tx, keyed.ids))
 
 
 def vectors_for_storing(tx: Transaction, messages: Sequence[TokenCounts]) -> list[Vector]:
@@ -25,14 +26,15 @@ def vectors_for_storing(tx: Transaction, messages: Sequence[TokenCounts]) -> lis
 
     New tokens are numbered as they come, so that a message's own lie in few blocks.
     """
-    keys = _keys(messages)
+    keyed = by_key(messages)
+    keys = keyed.ids
     ids = cache.look_up(tx, keys)
     if len(unknown := np.flatnonzero(ids == UNKNOWN)):
         new, first_seen, places = np.unique(keys[unknown], return_index=True, return_inverse=True)
         texts = _texts_at(messages, unknown[first_seen])
         ranks = np.bincount(first_seen).cumsum()[first_seen] - 1
         ids[unknown] = cache.add_tokens(tx, new, texts, ranks)[places]
-    return _vectors(messages, ids)
+    return list(keyed.with_ids(ids))
 
 
 def stored_vectors(
@@ -52,8 +54,15 @@ def numbered_vector(message: TokenCounts, ids: defaultdict[str, int]) -> Vector:
     return Vector(numbers, np.asarray(message.counts), message.layout)
 
 
-def _keys(messages: Sequence[TokenCounts]) -> Int64s:
-    return np.frombuffer(b"".join([message.keys for message in messages]), np.int64)
+def by_key(messages: Sequence[TokenCounts]) -> Batch:
+    """Return the messages' vectors with their tokens' keys in place of ids."""
+    _, counts, keys, layouts = zip(*messages, strict=True)
+    return Batch(
+        np.frombuffer(b"".join(keys), np.int64),
+        np.frombuffer(b"".join(counts), np.uint32),
+        np.array(list(accumulate(map(len, counts), initial=0))),
+        np.array(layouts),
+    )
 
 
 def _texts_at(messages: Sequence[TokenCounts], positions: Ints) -> list[str]:
@@ -62,11 +71,3 @@ def _texts_at(messages: Sequence[TokenCounts], positions: Ints) -> list[str]:
     breaks = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n"))
     spans = zip((breaks[positions] + 1).tolist(), breaks[positions + 1].tolist(), strict=True)
     return [lines[start:end].decode() for start, end in spans]
-
-
-def _vectors(messages: Sequence[TokenCounts], ids: Ints) -> list[Vector]:
-    starts = accumulate((len(message.counts) for message in messages), initial=0)
-    return [
-        Vector(ids[start:end], np.asarray(message.counts), message.layout)
-        for message, (start, end) in zip(messages, pairwise(starts), strict=True)
-    ]

@@ -8,12 +8,10 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, Self
 
-import numpy as np
-
 from spamfilter.app.accounts.accounts import Account
 from spamfilter.app.accounts.settings import Settings, load_settings
 from spamfilter.app.model.storage import describe, model_for_scoring, whole_scorer
-from spamfilter.app.model.vectors import vectors_for_scoring
+from spamfilter.app.model.vectors import by_key, vectors_for_scoring
 from spamfilter.app.parallel import M, batched, parsed_batches
 from spamfilter.app.preparation import TokenCounts, parsed_for_scoring, tokens_and_claim
 from spamfilter.app.scoring.copies import with_copied_text
@@ -25,8 +23,8 @@ from spamfilter.app.scoring.score import Inputs, Scores, score, with_resemblance
 from spamfilter.app.scoring.senders import OWN_DIGEST, senders_of
 from spamfilter.app.scoring.site import SiteSlice
 from spamfilter.app.scoring.verdicts import Result
+from spamfilter.bayes.batch import Batch
 from spamfilter.bayes.core import Ints
-from spamfilter.bayes.counts import Vector
 from spamfilter.bayes.model import TextModel
 from spamfilter.bayes.scoring import Scorer
 from spamfilter.mail.authentication import SenderClaim
@@ -58,18 +56,19 @@ class RawMail:
     def __init__(self, tx: Transaction, mail: Sequence[Tokenised], is_fallback: bool = False):
         raws, tokens, its_claims = zip(*mail, strict=True)
         self.settings = load_settings(tx)
-        by_id = vectors_for_scoring(tx, tokens)
-        generation = _live(tx)
-        self.model, self.vectors = model_for_scoring(tx, generation, by_id)
+        keyed = by_key(tokens)
+        by_id, generation = vectors_for_scoring(tx, keyed), _live(tx)
+        self.model = model_for_scoring(tx, generation, by_id.ids)
+        self.vectors = by_id.with_own_rows()
         owner = replace(tx, account_id=NOBODY) if is_fallback else tx
         senders = zip(raws, senders_of(owner, its_claims, terms_only=True), strict=True)
         self._senders = [OWN_DIGEST if is_digest(tx, raw) else sender for raw, sender in senders]
         found = resemblances_of(owner, its_claims, self._senders)
         self._resemblances = with_copied_text(tx, generation.fingerprint, found, by_id)
-        keys = [np.frombuffer(message.keys, np.int64) for message in tokens]
-        self._ordinary = lambda place: ordinary_counts(generation.stemming).by_key(keys[place])
-        site = SiteSlice.by_key(tx, keys)
-        self._site = site.opinion(keys) if site else None
+        ordinary = ordinary_counts(generation.stemming)
+        self._ordinary = lambda places: ordinary.by_key(keyed.select(keyed.ids, places))
+        site = SiteSlice.by_key(tx, keyed.ids)
+        self._site = site.opinion(keyed) if site else None
 
     def score(self, engine: str | None = None) -> Scores:
         """Return the scores by that engine, or by the account's."""
@@ -129,26 +128,26 @@ def score_stored(
         return []
     *stored, token_ids, counts, layouts = zip(*rows, strict=True)
     needs_counts = not whole or whole.scorer.engine.counts_repeats
-    unpacked = vectors.unpack(token_ids, counts if needs_counts else None, layouts)
-    by_id = by_row = list(map(Vector._make, unpacked))
-    ids = [vector.ids for vector in by_id]
+    by_id = by_row = Batch(*vectors.unpack(token_ids, counts if needs_counts else None, layouts))
     if whole:
         settings, scorer, ordinary, site = whole
     else:
-        settings, site = load_settings(tx), SiteSlice.by_id(tx, ids)
+        settings, site = load_settings(tx), SiteSlice.by_id(tx, by_id.ids)
         if by_default:
             settings = Settings(alpha_adaptive=settings.alpha_adaptive)
-        model, by_row = model_for_scoring(tx, generation, by_id)
+        model, by_row = model_for_scoring(tx, generation, by_id.ids), by_id.with_own_rows()
         if held_out:
             take_out_own_labels(tx, model, by_row, dict(zip(stored[0], stored[1], strict=True)))
         scorer = model.scorer(settings.engine, settings.alpha)
         ordinary = ordinary_counts(generation.stemming).by_id(tx)
     its_claims = claims.of(tx, stored[0])
     senders = senders_of(tx, its_claims, terms_only=True)
-    opinion, none = site.opinion(ids) if site else None, [NO_RESEMBLANCE] * len(rows)
-    scores = score(
-        Inputs(settings, scorer, by_row, lambda at: ordinary.take(ids[at]), senders, none, opinion)
-    )
+    opinion, none = site.opinion(by_id) if site else None, [NO_RESEMBLANCE] * len(rows)
+
+    def held_by(places: Ints) -> Ints:
+        return ordinary.take(by_id.select(by_id.ids, places))
+
+    scores = score(Inputs(settings, scorer, by_row, held_by, senders, none, opinion))
     not_spam = {
         c
         for c, (verdict, _) in zip(its_claims, scores.verdicts(), strict=True)

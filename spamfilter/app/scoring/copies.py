@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from spamfilter.app.scoring.impersonation import Resemblance
+from spamfilter.bayes.batch import Batch
 from spamfilter.bayes.core import Ints
 from spamfilter.bayes.counts import Vector
 from spamfilter.store.database import Transaction
@@ -18,7 +19,7 @@ MIN_SHARE_COPIED = 0.5
 
 
 def with_copied_text(
-    tx: Transaction, fingerprint: str, found: Sequence[Resemblance], by_id: Sequence[Vector]
+    tx: Transaction, fingerprint: str, found: Sequence[Resemblance], by_id: Batch
 ) -> list[Resemblance]:
     """Return the resemblances, noting each message most of whose text its sender's copies hold."""
 
@@ -34,6 +35,6 @@ def with_copied_text(
         )
 
     return [
-        one._replace(is_copied=is_copied(one, vector)) if one.is_proven else one
-        for one, vector in zip(found, by_id, strict=True)
+        one._replace(is_copied=is_copied(one, by_id[place])) if one.is_proven else one
+        for place, one in enumerate(found)
     ]

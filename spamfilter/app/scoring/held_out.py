@@ -1,9 +1,10 @@
 """A model in which labelled messages are scored without what their own labels taught it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from spamfilter.app.scoring.verdicts import CLASSES
-from spamfilter.bayes.counts import LEFT_OUT, MESSAGES, OCCURRENCES, Vector
+from spamfilter.bayes.batch import Batch
+from spamfilter.bayes.counts import LEFT_OUT, MESSAGES, OCCURRENCES
 from spamfilter.bayes.model import TextModel
 from spamfilter.store.database import Transaction
 from spamfilter.store.model import generations, training_records
@@ -11,7 +12,7 @@ from spamfilter.store.model.training_records import TrainingRecord
 
 
 def take_out_own_labels(
-    tx: Transaction, model: TextModel, vectors: Sequence[Vector], labels: Mapping[int, str | None]
+    tx: Transaction, model: TextModel, vectors: Batch, labels: Mapping[int, str | None]
 ) -> None:
     """Take each message's label out of its own rows of a model from `model_for_scoring`.
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial, reduce
+from operator import or_
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -13,11 +14,12 @@ from spamfilter.app.scoring.sender_term import SenderTerm, SenderTerms
 from spamfilter.app.scoring.senders import STRANGER, Sender
 from spamfilter.app.scoring.verdicts import Result, decide, labels_needed
 from spamfilter.bayes.adaptive import log_ratios_in
-from spamfilter.bayes.attachments import attachment_terms, has_attached, without_attached
+from spamfilter.bayes.attachments import attachment_terms, with_attached, without_attached
+from spamfilter.bayes.batch import PAGE, Batch
 from spamfilter.bayes.core import Floats, Ints, Numbers, sigmoid
-from spamfilter.bayes.counts import HAM, SPAM, Vector
+from spamfilter.bayes.counts import HAM, SPAM
 from spamfilter.bayes.lift import lift
-from spamfilter.bayes.ordinary import Comparison, compare, ordinary_terms
+from spamfilter.bayes.ordinary import UNSURE_SCORE, Comparison, compare, ordinary_terms
 from spamfilter.bayes.padding import Padding, find_padding
 from spamfilter.bayes.quoting import quoting_terms
 from spamfilter.bayes.scoring import KNOWN, TOKENS, PartSums, Scorer
@@ -48,20 +50,23 @@ class Inputs:
 
     settings: Settings
     scorer: Scorer
-    vectors: Sequence[Vector]
-    # For the vector at a place, the number of ordinary messages that hold each of its tokens.
-    ordinary: Callable[[int], Ints]
+    vectors: Batch
+    # For the messages at some places, the number of ordinary messages that hold each token.
+    ordinary: Callable[[Ints], Ints]
     senders: Sequence[Sender]
     resemblances: Sequence[Resemblance]
     site: SiteOpinion | None  # if the site model has a part in this account's scores
 
     @classmethod
     def without_store(
-        cls, settings: Settings, scorer: Scorer, vectors: Sequence[Vector], ordinary: Sequence[Ints]
+        cls, settings: Settings, scorer: Scorer, vectors: Batch, ordinary: Ints
     ) -> Self:
-        """Return the inputs for a model in memory, which knows no sender and has no site."""
+        """Return the inputs for a model in memory, which knows no sender and has no site.
+
+        `ordinary` has a count for each of the vectors' ids.
+        """
         strangers = [STRANGER] * len(vectors), [NO_RESEMBLANCE] * len(vectors)
-        return cls(settings, scorer, vectors, ordinary.__getitem__, *strangers, None)
+        return cls(settings, scorer, vectors, partial(vectors.select, ordinary), *strangers, None)
 
     @cached_property
     def sums(self) -> PartSums:
@@ -70,13 +75,15 @@ class Inputs:
 
     def comparison(self, places: Ints) -> Comparison:
         """Return how these messages compare with ordinary good mail, and with the known spam."""
-        vectors = [self.vectors[place] for place in places.tolist()]
-        ratios = log_ratios_in(self.scorer.table, np.concatenate([v.ids for v in vectors]))
-        if self.site:
-            is_wanted = np.isin(np.arange(len(self.vectors)), places)
-            of_tokens = is_wanted.repeat([len(vector.ids) for vector in self.vectors])
-            ratios = np.maximum(ratios, self.site.ratios[of_tokens])
-        return compare(vectors, np.concatenate(list(map(self.ordinary, places.tolist()))), ratios)
+        batch, pages = self.vectors, []
+        sizes = batch.part_sizes()
+        for first in range(0, len(places), PAGE):
+            page = places[first : first + PAGE]
+            ratios = log_ratios_in(self.scorer.table, batch.select(batch.ids, page))
+            if self.site:
+                ratios = np.maximum(ratios, batch.select(self.site.ratios, page))
+            pages.append(compare(sizes[page], self.ordinary(page), ratios))
+        return Comparison._make(map(np.concatenate, zip(*pages, strict=True)))
 
     @cached_property
     def padding(self) -> Padding:
@@ -164,56 +171,58 @@ def _site(inputs: Inputs, so_far: "Scores") -> Term | None:
     return Term(amounts, informed=site != 0, names=dict.fromkeys(range(len(site)), SITE))
 
 
-def _quoting(inputs: Inputs, so_far: "Scores") -> Term:
+def _quoting(inputs: Inputs, so_far: "Scores") -> Term | None:
+    if not (so_far.log_odds > UNSURE_SCORE).any():  # It never lowers a score below that.
+        return None
     return _lowering(inputs, so_far, quoting_terms(so_far.log_odds, inputs.scorer, inputs.sums))
 
 
-def _ordinary(inputs: Inputs, so_far: "Scores") -> Term:
+def _ordinary(inputs: Inputs, so_far: "Scores") -> Term | None:
     log_odds, amounts = so_far.log_odds, np.zeros(len(inputs.vectors))
-    if len(places := np.flatnonzero(log_odds > 0)):  # It never lowers a score to 0 or below.
-        in_site = inputs.site.spam_labels[places] if inputs.site else 0
-        spam = np.maximum(inputs.class_sizes[SPAM], in_site)
-        amounts[places] = ordinary_terms(log_odds[places], inputs.comparison(places), spam)
+    if not len(places := np.flatnonzero(log_odds > 0)):  # It never lowers a score to 0 or below.
+        return None
+    in_site = inputs.site.spam_labels[places] if inputs.site else 0
+    spam = np.maximum(inputs.class_sizes[SPAM], in_site)
+    amounts[places] = ordinary_terms(log_odds[places], inputs.comparison(places), spam)
     return _lowering(inputs, so_far, amounts)
 
 
 def _attached(inputs: Inputs, so_far: "Scores") -> Term | None:
-    places = [at for at, vector in enumerate(inputs.vectors) if has_attached(vector)]
-    if not places:
+    if not len(places := with_attached(inputs.vectors)):
         return None
-    bodies, masks = zip(*(without_attached(inputs.vectors[at]) for at in places), strict=True)
-    ordinary = [inputs.ordinary(at)[mask] for at, mask in zip(places, masks, strict=True)]
+    vectors, masks = zip(*(without_attached(inputs.vectors[at]) for at in places), strict=True)
+    bodies, ordinary = Batch.of(vectors), inputs.ordinary(places)[np.concatenate(masks)]
     body = score(Inputs.without_store(inputs.settings, inputs.scorer, bodies, ordinary)).log_odds
-    own_words = np.array([vector.layout[0] for vector in bodies])
+    own_words = bodies.layouts[:, 0]
     amounts = np.zeros(len(inputs.vectors))
     amounts[places] = attachment_terms(so_far.without(SITE).log_odds[places], body, own_words)
     return Term(amounts)
 
 
-def _lowering(inputs: Inputs, so_far: "Scores", amounts: Floats) -> Term:
+def _lowering(inputs: Inputs, so_far: "Scores", amounts: Floats) -> Term | None:
     """Return a term that lowers some scores, but makes none of them ham, whatever the cut-off."""
+    if not amounts.any():
+        return None
     amounts = np.where(inputs.padding.padded, 0.0, amounts)  # padding looks good by design
     was_not_ham = sigmoid(so_far.log_odds) > inputs.settings.ham_cutoff
     return Term(amounts, never_ham=was_not_ham & (amounts < 0), note=NOT_BY_LABELS)
 
 
-def _sender(inputs: Inputs, so_far: "Scores") -> Term:
-    terms = SenderTerms(inputs.settings)
+def _sender(inputs: Inputs, so_far: "Scores") -> Term | None:
     senders = {place: one for place, one in enumerate(inputs.senders) if one is not STRANGER}
-    return _of_some(so_far, senders, terms.term)
+    return _of_some(so_far, senders, SenderTerms(inputs.settings).term) if senders else None
 
 
 def _resemblance(inputs: Inputs, so_far: "Scores") -> Term | None:
     if inputs.settings.engine != Engine.ADAPTIVE:
         return None
-    terms = SenderTerms(inputs.settings)
     some = {
         place: one
         for place, one in enumerate(inputs.resemblances)
         # What speaks for a sender must not lift a block.
         if one is not NO_RESEMBLANCE and (one.impersonation or not inputs.senders[place].rule)
     }
-    return _of_some(so_far, some, terms.for_resemblance)
+    return _of_some(so_far, some, SenderTerms(inputs.settings).for_resemblance) if some else None
 
 
 def _of_some(
@@ -221,7 +230,7 @@ def _of_some(
 ) -> Term:
     """Return a term that is worked out for some messages, each from its score and its verdict."""
     amounts, names, verdicts, notes = np.zeros(len(so_far.inputs.vectors)), {}, {}, {}
-    before = so_far.verdicts() if some else []
+    before = so_far.verdicts()
     for place, one in some.items():
         verdict, log_odds = before[place]
         if term := work_out(one, log_odds, verdict):
@@ -239,27 +248,27 @@ class Scores:
 
     inputs: Inputs
     terms: dict[str, Term] = field(default_factory=dict)
+    log_odds: Floats = field(init=False)  # each message's score: the sum of the terms
+
+    def __post_init__(self) -> None:
+        amounts = (term.amounts for term in self.terms.values())
+        self.log_odds = sum(amounts, np.zeros(len(self.inputs.vectors)))
 
     def add(self, name: str, work_out: Callable[[Inputs, "Scores"], Term | None]) -> None:
         """Add a term, if it applies."""
         if term := work_out(self.inputs, self):
-            self.terms[name] = term
+            self.terms[name], self.log_odds = term, self.log_odds + term.amounts
 
     def without(self, *names: str) -> "Scores":
         """Return the scores that the other terms make."""
         return Scores(self.inputs, {key: self.terms[key] for key in self.terms if key not in names})
 
-    @property
-    def log_odds(self) -> Floats:
-        """Each message's score."""
-        return np.asarray(sum(term.amounts for term in self.terms.values()))
-
     def verdicts(self) -> list[tuple[str, float]]:
         """Return each message's verdict and score, which is all that the store keeps."""
-        log_odds, informed, never_ham = self.log_odds, np.array(False), np.array(False)
-        for term in self.terms.values():
-            informed, never_ham = informed | term.informed, never_ham | term.never_ham
-        verdicts = decide(log_odds, self.inputs.settings, informed, never_ham)
+        informed = reduce(or_, [term.informed for term in self.terms.values()])
+        never_ham = reduce(or_, [term.never_ham for term in self.terms.values()])
+        log_odds = self.log_odds
+        verdicts = decide(log_odds, self.inputs.settings, *map(np.asarray, (informed, never_ham)))
         for term in self.terms.values():
             for place, verdict in term.verdicts.items():
                 verdicts[place] = verdict

@@ -1,6 +1,5 @@
 """What the site model makes of an account's messages. score.py turns that into a term."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from spamfilter.app.accounts.settings import load_settings
 from spamfilter.app.model import storage
+from spamfilter.bayes.batch import Batch
 from spamfilter.bayes.core import Ints
 from spamfilter.bayes.site import SiteOpinion, Weighing, has_faded
 from spamfilter.store.database import Transaction
@@ -25,31 +25,29 @@ class SiteSlice:
     seen_in: Ints  # (names, 2)
 
     @classmethod
-    def by_key(cls, tx: Transaction, messages: Sequence[Ints]) -> Self | None:
+    def by_key(cls, tx: Transaction, keys: Ints) -> Self | None:
         """Read what messages with these token keys need. None if the account gets no term."""
         if not (found := _live(tx)):
             return None
         model_id, weighing = found
-        keys = np.unique(np.concatenate(messages))
-        return cls(weighing, *stored.counts_by_key(tx, model_id, keys))
+        return cls(weighing, *stored.counts_by_key(tx, model_id, np.unique(keys)))
 
     @classmethod
-    def by_id(cls, tx: Transaction, messages: Sequence[Ints] | None = None) -> Self | None:
+    def by_id(cls, tx: Transaction, ids: Ints | None = None) -> Self | None:
         """Read the same for messages with these token ids, or for all the account's tokens."""
         if not (found := _live(tx)):
             return None
         model_id, weighing = found
-        ids = None if messages is None else np.unique(np.concatenate(messages))
+        ids = None if ids is None else np.unique(ids)
         return cls(weighing, *stored.counts_by_id(tx, model_id, ids))
 
-    def opinion(self, messages: Sequence[Ints]) -> SiteOpinion:
-        """Return what the site makes of some messages, given as the names of their tokens."""
-        names = np.concatenate(messages, dtype=np.int64)
+    def opinion(self, messages: Batch) -> SiteOpinion:
+        """Return what the site makes of some messages, whose ids are names of this kind."""
+        names = messages.ids.astype(np.int64)
         places = self.names.searchsorted(names)
         is_known = places < len(self.names)
         is_known[is_known] = self.names[places[is_known]] == names[is_known]
-        sizes = np.array(list(map(len, messages)))
-        return self.weighing.opinion(self.seen_in[places[is_known]], is_known, sizes)
+        return self.weighing.opinion(self.seen_in[places[is_known]], is_known, messages.sizes)
 
 
 def has_site_term(tx: Transaction) -> bool:

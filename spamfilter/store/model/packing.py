@@ -1,7 +1,6 @@
 """Arrays as they cross the store's boundary, and as it keeps them."""
 
 from collections.abc import Iterable
-from itertools import accumulate, pairwise
 from typing import Any
 
 import lz4.block
@@ -51,12 +50,12 @@ def pack_integers(integers: Array) -> bytes:
     return compress(to_planes(integers))
 
 
-def unpack_integers(blobs: Iterable[bytes]) -> list[Array]:
-    """Return the list that each blob of `pack_integers` holds, or raise ValueError."""
+def unpack_integers(blobs: Iterable[bytes]) -> Arrays:
+    """Return the lists in blobs of `pack_integers` end to end, or raise ValueError.
+
+    The second array says where each list starts, and where the last one ends.
+    """
     width = INTEGER.itemsize
     planes = [np.frombuffer(data, np.uint8).reshape(width, -1) for data in decompress(blobs)]
-    if not planes:
-        return []
-    integers = from_planes(np.concatenate(planes, axis=1))
-    starts = accumulate((each.shape[1] for each in planes), initial=0)
-    return [integers[start:end] for start, end in pairwise(starts)]
+    integers = from_planes(np.concatenate([np.empty((width, 0), np.uint8), *planes], axis=1))
+    return integers, np.cumsum([0, *[each.shape[1] for each in planes]])

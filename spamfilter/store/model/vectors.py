@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise, starmap
 
 import numpy as np
 import sqlalchemy as sa
@@ -23,16 +24,15 @@ PACKED = sa.select(*vectors.c["message_id", "ids", "counts", "layout"]).where(
 @decoding("The list of a message's tokens")
 def unpack(
     ids: Sequence[bytes], counts: Sequence[bytes] | None, layouts: Sequence[bytes]
-) -> Iterator[StoredVector]:
-    """Return the vectors in these three columns. Without `counts`, theirs are empty."""
-    all_ids = unpack_integers(ids)
-    all_counts = [np.zeros(0, int)] * len(ids) if counts is None else unpack_integers(counts)
-    if counts is not None and list(map(len, all_ids)) != list(map(len, all_counts)):
+) -> tuple[Array, Array, Array, Array]:
+    """Return the ids, counts, bounds and layouts of a Batch. Without `counts`, those are empty."""
+    all_ids, bounds = unpack_integers(ids)
+    all_counts, its_bounds = (all_ids[:0], bounds) if counts is None else unpack_integers(counts)
+    if not np.array_equal(bounds, its_bounds):
         raise ValueError("ids and counts differ in number")
-    layouts_in_a_row = b"".join([one + NO_ATTACHED if len(one) == 12 else one for one in layouts])
-    if len(layouts_in_a_row) != len(ids) * LAYOUT.size:
-        raise ValueError("a layout has another size")
-    return zip(all_ids, all_counts, LAYOUT.iter_unpack(layouts_in_a_row), strict=True)
+    in_a_row = b"".join([one + NO_ATTACHED if len(one) == 12 else one for one in layouts])
+    all_layouts = np.frombuffer(in_a_row, "<u4").reshape(len(ids), 5)
+    return all_ids, all_counts, bounds, all_layouts.astype(np.intp)
 
 
 def add(tx: Transaction, fingerprint: str, by_message: Mapping[int, StoredVector]) -> None:
@@ -62,7 +62,12 @@ def of(tx: Transaction, fingerprint: str, message_ids: Iterable[int]) -> dict[in
     if not rows:
         return {}
     found, *columns = zip(*rows, strict=True)
-    return dict(zip(found, unpack(*columns), strict=True))
+    ids, counts, bounds, layouts = unpack(*columns)
+    spans = starmap(slice, pairwise(bounds.tolist()))
+    return {
+        key: (ids[span], counts[span], tuple(layout))
+        for key, span, layout in zip(found, spans, layouts.tolist(), strict=True)
+    }
 
 
 def all_token_ids(tx: Transaction, after: int = 0) -> Iterator[Array]:
@@ -73,8 +78,8 @@ def all_token_ids(tx: Transaction, after: int = 0) -> Iterator[Array]:
     for start in range(0, len(mine), PAGE):
         page = among(tx, vectors.c.message_id, mine[start : start + PAGE])
         with decoding("The list of a message's tokens"):
-            ids = unpack_integers(tx.execute(query.where(page)).scalars())
-        yield np.concatenate([np.zeros(0, int), *ids])
+            ids, _ = unpack_integers(tx.execute(query.where(page)).scalars())
+        yield ids
 
 
 def lacking(tx: Transaction, fingerprint: str, after: int = 0) -> list[int]:

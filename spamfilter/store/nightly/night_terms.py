@@ -38,7 +38,7 @@ def parts(tx: Transaction, engine: str) -> Iterator[Arrays]:
     """Yield token ids with their terms, shape (k, ids), unless that night used another engine."""
     query = sa.select(night_terms.c.ids, night_terms.c.terms)
     for row in tx.execute(query.where(tx.owns(night_terms), night_terms.c.engine == engine)):
-        (ids,), (terms,) = unpack_integers([row.ids]), decompress([row.terms])
+        (ids, _), (terms,) = unpack_integers([row.ids]), decompress([row.terms])
         yield ids, np.frombuffer(terms, TERM_TYPE).reshape(-1, len(ids))
 
 

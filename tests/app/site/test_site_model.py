@@ -16,6 +16,7 @@ from spamfilter.app.scoring.classifier import LoadedMessage, classify, classify_
 from spamfilter.app.scoring.explanation import explain
 from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.bayes import site
+from spamfilter.bayes.batch import Batch
 from spamfilter.bayes.padding import Padding
 from spamfilter.bayes.site import SiteOpinion
 from spamfilter.importers import Mail
@@ -67,8 +68,8 @@ def test_a_newcomer_is_asked_for_labels_only_if_the_site_does_not_cover_them(
 def test_the_site_does_not_bring_discounted_padding_back_in(colleagues, monkeypatch):
     inputs = LoadedMessage(colleagues[0], SPAM).score().inputs
     site = SiteOpinion(np.full(2, -4.0), np.zeros(2 * len(inputs.vectors[0].ids)), np.ones(2))
-    ordinary = inputs.ordinary(0)
-    twice = replace(inputs, vectors=inputs.vectors * 2, ordinary=lambda _: ordinary, site=site)
+    vectors = Batch.of([*inputs.vectors] * 2)
+    twice = replace(inputs, vectors=vectors, ordinary=lambda at: inputs.ordinary(0 * at), site=site)
     padding = Padding(np.array([0.0, 9.0]), *[np.array([False, True])] * 2)
     monkeypatch.setattr(score, "find_padding", lambda *_: padding)
 
