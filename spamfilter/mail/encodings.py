@@ -61,10 +61,10 @@ def decode_runs(runs: list[tuple[str, bytes]]) -> str:
 
 
 def _decode(data: bytes, charset: str) -> str:
-    text: str = webencodings.decode(data, _encoding(charset) or "utf-8")[0]
-    if not text.isascii():
+    text, encoding = webencodings.decode(data, _encoding(charset) or "utf-8")
+    if encoding.name == "utf-7":  # No other decoder lets half of a surrogate pair through.
         text = _SURROGATE.sub("\ufffd", text)
-    return text.replace("\0", "")
+    return str(text).replace("\0", "")
 
 
 def charset_of(data: bytes, label: str) -> str:

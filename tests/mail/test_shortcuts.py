@@ -4,15 +4,17 @@ import random
 import re
 
 import pytest
+from tinycss2 import parse_component_value_list
 
 from spamfilter.mail import parse
-from spamfilter.mail.html import declarations, lengths, sheets
+from spamfilter.mail.html import declarations, lengths, selectors, sheets
 from spamfilter.mail.html.caching import cached_up_to
 from tests.support.mime import html
 
 ALWAYS, NEVER = re.compile(""), re.compile("(?!)")
 SHORTCUTS = (
     (sheets, "_ODD_ADDRESS", ALWAYS),
+    (selectors, "_PLAIN", NEVER),
     (declarations, "_SPLITS_PLAINLY", NEVER),
     (declarations, "_PLAIN_DECLARATION", NEVER),
     (lengths, "_PIXELS", NEVER),
@@ -41,7 +43,7 @@ AROUND = (
 
 
 def read(raws):
-    for cached in (sheets._split, declarations._parsed, lengths.pixels):
+    for cached in (sheets._split, selectors.parse_selectors, declarations._parsed, lengths.pixels):
         cached.cache_clear()
     return [(m.text, m.hidden_text, m.links) for m in map(parse, raws)]
 
@@ -77,6 +79,15 @@ def test_real_mail(unpacked, monkeypatch):
     raws = (file.read_bytes() for file in sorted(unpacked("modern").glob("modern/*/*")))
     found = assert_same_without_shortcuts([r for r in raws if b"<style" in r][::5], monkeypatch)
     assert sum(bool(hidden) for _, hidden, _ in found) > 20
+
+
+def test_plain_selectors_are_read_as_tinycss2_reads_them():
+    rng, pieces = random.Random(2), (*"aB_-1..##,  \n", "td", ".x", "#y")
+    texts = {"".join(rng.choices(pieces, k=rng.randint(1, 6))) for _ in range(3000)}
+    assert sum(bool(selectors._PLAIN.fullmatch(text)) for text in texts) > 300
+    for text in texts:
+        whole = selectors.read_selectors(parse_component_value_list(text))
+        assert selectors.parse_selectors(text) == whole, text
 
 
 @pytest.mark.parametrize(

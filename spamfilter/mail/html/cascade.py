@@ -79,7 +79,9 @@ class Cascade:
     ) -> None:
         self._quirks, self._allowance = quirks, allowance
         self._inline: dict[str, tuple[Declaration, ...]] = {}
-        self._matches: dict[int, list[_Match]] = defaultdict(list)
+        self._matches: list[_Match] = []
+        self._matched: dict[int, list[int]] = defaultdict(list)  # places in those, by `mem_id`
+        self._styles: dict[tuple[object, ...], Style] = {}  # A page's elements are much alike.
         if sheets := tree.tags("style"):
             self._finder = Finder(tree, html, allowance)
             for sheet in sheets:
@@ -87,18 +89,23 @@ class Cascade:
 
     def style_of(self, node: "LexborNode", tag: str, attributes: dict[str, str | None]) -> Style:
         """Return the properties that are set on the element itself."""
-        matches = self._matches.get(node.mem_id) if self._matches else None
-        if not matches and _STYLING_ATTRIBUTES.isdisjoint(attributes) and tag != "dialog":
+        matched = self._matched.get(node.mem_id, ()) if self._matched else ()
+        if not matched and _STYLING_ATTRIBUTES.isdisjoint(attributes) and tag != "dialog":
             return _DEFAULTS.get(tag, ())
-        hints, style = hints_of(tag, attributes), attributes.get("style")
-        if style:
-            if style not in self._inline:
-                self._allowance.spend(characters=len(style))
-                self._inline[style] = declarations.of_text(style, self._quirks)
-            self._allowance.spend(len(self._inline[style]) // 4)
-            inline = _Match((1000, 0, 0), self._inline[style], True)
-            matches = [*matches, inline] if matches else [inline]
-        return _cascaded(hints, matches) if matches else hints
+        hints, text = hints_of(tag, attributes), attributes.get("style")
+        if text:
+            if text not in self._inline:
+                self._allowance.spend(characters=len(text))
+                self._inline[text] = declarations.of_text(text, self._quirks)
+            self._allowance.spend(len(self._inline[text]) // 4)
+        elif not matched:
+            return hints
+        if (style := self._styles.get(key := (hints, text, *matched))) is None:
+            matches = [self._matches[place] for place in matched]
+            if text:
+                matches.append(_Match((1000, 0, 0), self._inline[text], True))
+            style = self._styles[key] = _cascaded(hints, matches)
+        return style
 
     def _apply(self, sheet: "LexborNode") -> None:
         css, attributes = sheet.text(), sheet.attributes
@@ -116,8 +123,8 @@ class Cascade:
             for selector, elements in zip(rule.selectors, picks, strict=True):
                 self._allowance.spend(len(elements) * (1 + len(rule.declarations)))
                 for element in elements:
-                    match = _Match(selector.specificity, rule.declarations, is_sure)
-                    self._matches[element].append(match)
+                    self._matched[element].append(len(self._matches))
+                self._matches.append(_Match(selector.specificity, rule.declarations, is_sure))
 
 
 class Finder:

@@ -38,14 +38,17 @@ _ATTRIBUTE = (
 ATTRIBUTE = re.compile(_ATTRIBUTE)
 # The first group only finds the usual spelling of attributes more quickly than the second would.
 _ATTRIBUTES = rf"""(?>[ ][a-z-]++="[^"]*+")*+(?>[{_SPACE}/]++|{_ATTRIBUTE})*+"""
+# These do what ".*?" would, but in long strides and not a character at a time.
+_IN_COMMENT = r"(?>[^-]++|-(?!-!?>))*+"
+_UP_TO_END_TAG = rf"(?>[^<]++|<(?!/\1[{_SPACE}/>]))*+"
 # Once begun, each branch matches up to the end of the input at worst, so none is ever retried.
 MARKUP = re.compile(
-    rf"""<(?: !--(?:-?>|.*?(?:--!?>|\Z))
+    rf"""<(?: !--(?:-?>|{_IN_COMMENT}(?:--!?>)?)
             | (script|style|title|textarea|xmp|iframe|noembed|noframes) (?=[{_SPACE}/>])
-              ({_ATTRIBUTES}) >? (.*?) (?=</\1[{_SPACE}/>]|\Z)
+              ({_ATTRIBUTES}) >? ({_UP_TO_END_TAG})
             | (/?) ([a-z][^{_SPACE}/>]*+) ({_ATTRIBUTES}) >?
             | [!?/][^>]*>? )""",
-    re.ASCII | re.DOTALL | re.IGNORECASE | re.VERBOSE,
+    re.ASCII | re.IGNORECASE | re.VERBOSE,
 )
 
 
@@ -68,13 +71,17 @@ def _copied_characters(html: str) -> float:
     costly = copied = 0
     for verbatim, its_attributes, content, closing, name, attributes in MARKUP.findall(html):
         name = name.lower()
-        if "<" in content and _may_be_markup(verbatim, content, names):
+        if verbatim:
+            attributes = its_attributes
+            if "<" in content and _may_be_markup(verbatim, content, names):
+                return inf
+        if len(attributes) > 400 and _has_too_many(attributes):
             return inf
-        if len(attributes := attributes or its_attributes) > 400 and _has_too_many(attributes):
-            return inf
-        if name in _TABLE_PARTS and "table" not in names:
+        if closing and names and names[-1] == name:  # Nearly half of all tags are such.
+            del names[-1], weights[-1]
+        elif name in _TABLE_PARTS and "table" not in names:
             continue
-        if closing or name in _TABLE_PARTS or (name in _PARAGRAPHS and names[-1:] == [name]):
+        elif closing or name in _TABLE_PARTS or (name in _PARAGRAPHS and names[-1:] == [name]):
             del names[_depth_after_closing(name, names) :]
             del weights[len(names) + 1 :]
         if name and not closing and name not in VOID:

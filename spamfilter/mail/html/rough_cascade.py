@@ -19,7 +19,7 @@ from spamfilter.mail.html.cascade import (
     TooMuchStyleError,
     hints_of,
 )
-from spamfilter.mail.html.selectors import read_selectors
+from spamfilter.mail.html.selectors import parse_selectors
 from spamfilter.mail.html.sheets import media_applies
 
 if TYPE_CHECKING:
@@ -71,8 +71,6 @@ class RoughCascade:
 
     def _targets(self, selector: str) -> list[str] | list[int]:
         """Return the elements that a selector picks, or else its last key."""
-        from tinycss2 import parse_component_value_list
-
         selector = " ".join(selector.split())
         keys = _KEY.findall(_CONDITION.sub(" ", selector).lower())
         if "\\" not in selector and not self._in_use.issuperset(keys):
@@ -80,7 +78,7 @@ class RoughCascade:
         if not _KEY.fullmatch(selector) and len(selector) <= _MAX_CHARACTERS:
             with suppress(TooMuchStyleError):
                 self._allowance.spend(1 + 3 * len(selector))
-                read = read_selectors(parse_component_value_list(selector))
+                read = parse_selectors(selector)
                 picks = [each for one in read if one.exact for each in self._finder.picked(one)]
                 self._allowance.spend(len(picks))
                 return picks

@@ -4,10 +4,12 @@ The HTML library matches each compound, such as "p.note:first-child". Its own se
 combinators takes exponential time on "p * * * * *", so those are followed here.
 """
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from spamfilter.mail.html.caching import cached_up_to
 from spamfilter.mail.html.lengths import split_at_commas
 
 if TYPE_CHECKING:
@@ -26,6 +28,9 @@ _UNDERSTOOD = frozenset(
     not is where""".split()  # noqa: SIM905
 )
 
+# Most selectors are only tags, classes and ids, such as ".footer td a", and need no parser.
+_PLAIN = re.compile(r"(?>[ \t\r\n]*+[.#]?[A-Za-z_][\w-]*+)++[ \t\r\n]*+", re.ASCII)
+
 
 class Selector(NamedTuple):
     """Compounds, each after its combinator. One that is not `exact` picks too many elements."""
@@ -33,6 +38,22 @@ class Selector(NamedTuple):
     steps: tuple[tuple[str, str], ...]
     specificity: Specificity
     exact: bool
+
+
+@cached_up_to(100_000)
+def parse_selectors(text: str) -> list[Selector]:
+    """Return what `read_selectors` does, from the text before a rule's block."""
+    if all(map(_PLAIN.fullmatch, pieces := text.split(","))):
+        return list(map(_plain_selector, pieces))
+    from tinycss2 import parse_component_value_list
+
+    return read_selectors(parse_component_value_list(text, skip_comments=True))
+
+
+def _plain_selector(text: str) -> Selector:
+    steps = tuple((" ", compound) for compound in text.split())
+    tags = sum(compound[0] not in ".#" for _, compound in steps)
+    return Selector(steps, (text.count("#"), text.count("."), tags), exact=True)
 
 
 def read_selectors(prelude: list[Any]) -> list[Selector]:
@@ -101,29 +122,34 @@ def picked(
         if found is None:
             found = {node.mem_id for node in nodes}
         else:
-            found = set(_related(nodes, combinator, found, spend))
+            found, steps = _related(nodes, combinator, found)
+            spend(steps)
         if not found:
             break
     return found or set()
 
 
-def _related(
-    nodes: list["LexborNode"], combinator: str, earlier: set[int], spend: Callable[[int], None]
-) -> Iterator[int]:
-    """Yield the nodes whose parent, ancestor or earlier sibling is one of `earlier`."""
+def _related(nodes: list["LexborNode"], combinator: str, earlier: set[int]) -> tuple[set[int], int]:
+    """Return the nodes whose parent, ancestor or earlier sibling is one of `earlier`.
+
+    The number of steps that it took comes second.
+    """
     step = attrgetter("parent" if combinator in " >" else "prev")
-    goes_on = combinator in " ~"
+    goes_on, related = combinator in " ~", set()
     # Each node's answer is remembered, so that no stretch of the tree is walked twice.
     leads_to_one = dict.fromkeys(earlier, True)
     for node in nodes:
-        passed, other = [], step(node)
-        while other is not None and other.mem_id not in leads_to_one:
+        passed, is_related, other = [], False, step(node)
+        while other is not None:
+            if (key := other.mem_id) in leads_to_one:
+                is_related = leads_to_one[key]
+                break
             if not goes_on and other.is_element_node:
                 break
-            passed.append(other.mem_id)
+            passed.append(key)
             other = step(other)
-        spend(1 + len(passed))
-        is_related = other is not None and leads_to_one.get(other.mem_id, False)
-        leads_to_one.update(dict.fromkeys(passed, is_related))
+        for key in passed:
+            leads_to_one[key] = is_related
         if is_related:
-            yield node.mem_id
+            related.add(node.mem_id)
+    return related, len(nodes) + len(leads_to_one) - len(earlier)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from spamfilter.mail.html import declarations
 from spamfilter.mail.html.caching import cached_up_to
 from spamfilter.mail.html.declarations import Declaration
-from spamfilter.mail.html.selectors import Selector, read_selectors
+from spamfilter.mail.html.selectors import Selector, parse_selectors, read_selectors
 
 # Every screen is at least 199 pixels wide, so these media queries always hold.
 _EVERY_SCREEN = re.compile(r"(?:only)?(?:all|screen)?(?:(?:and)?\(min-width:1?\d?\d(?:px)?\))?")
@@ -62,7 +62,7 @@ def rules_of(css: str, names: set[str], quirks: bool) -> Iterator[Rule]:
         elif any(map(names.issuperset, rule.names)) and (
             found := declarations.of_text(rule.block, quirks)
         ):
-            yield Rule(_selectors(rule.selectors), found, rule.certain)
+            yield Rule(parse_selectors(rule.selectors), found, rule.certain)
 
 
 def media_applies(media: str) -> bool | None:
@@ -106,13 +106,6 @@ def _unparsed(selectors: str, block: str, certain: bool) -> _Unparsed | None:
         return None
     names = [tuple(_NAME.findall(selector)) for selector in needed.split(",")]
     return _Unparsed(names, selectors, block, certain)
-
-
-@cached_up_to(100_000)
-def _selectors(text: str) -> list[Selector]:
-    from tinycss2 import parse_component_value_list
-
-    return read_selectors(parse_component_value_list(text, skip_comments=True))
 
 
 def _parsed(css: str, quirks: bool) -> list[Rule]:

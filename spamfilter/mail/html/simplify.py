@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import chain
 
 from spamfilter.mail.html.cascade import STAND_IN_FONT
 from spamfilter.mail.html.complexity import ATTRIBUTE, BLOCKS, COPIED, MARKUP, VOID
@@ -34,19 +35,22 @@ class _FullError(Exception):
 def simplified(html: str, max_tags: int) -> str:
     """Return the start of the page, with at most so many elements, and all its style sheets."""
     writer, position = _Writer(max_tags), 0
+    markups, with_content = MARKUP.finditer(html), []
     with suppress(_FullError):
-        for markup in MARKUP.finditer(html):
+        for markup in markups:
+            verbatim, _, content, closing, name, attributes = markup.groups("")
+            if verbatim:
+                with_content.append(markup)
             writer.text(html[position : markup.start()])
             position = markup.end()
-            verbatim, _, content, closing, name, attributes = markup.groups("")
-            if verbatim.lower() in ("textarea", "xmp"):
-                writer.text(content)
-            elif name:
+            if name:
                 writer.tag(name.lower(), bool(closing), attributes)
+            elif verbatim.lower() in ("textarea", "xmp"):
+                writer.text(content)
             elif writer.is_in_xml and markup[0].startswith("<![CDATA["):
                 writer.text(markup[0].removeprefix("<![CDATA[").removesuffix("]]>"))
         writer.text(html[position:])
-    found = MARKUP.finditer(html) if _SHEET.search(html) else ()
+    found = chain(with_content, markups if _SHEET.search(html, position) else ())
     sheets = ((each[2], each[3]) for each in found if (each[1] or "").lower() == "style")
     return _style_elements(sheets) + "".join(writer.pieces)
 

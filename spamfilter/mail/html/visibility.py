@@ -29,7 +29,7 @@ _FADE = re.compile(r"opacity\(([^()]*)\)")
 _STANDARD_DOCTYPE = re.compile(
     r"""\s*<!doctype\s+html\s*(?:>|public[^>]*(?:xhtml|["']http))""", re.I
 )
-_BACKDROP = re.compile(r"<img|<svg|<video|background|bgcolor|border|shadow", re.IGNORECASE)
+_BACKDROPS = ("<img", "<svg", "<video", "background", "bgcolor", "border", "shadow")
 _DARK_SCHEME = re.compile(r"""<meta[^<>]{0,50}color-scheme[^<>]{0,30}=["']?(?:only )?dark""", re.I)
 
 
@@ -71,10 +71,14 @@ class Look(NamedTuple):
 
 def look_of_page(html: str) -> Look:
     """Return the look of a page's text before any style."""
-    has_backdrop = "<img" in html or "<IMG" in html or bool(_BACKDROP.search(html))
+    has_backdrop = _has_backdrop(html) or _has_backdrop(html.lower())  # The first is far quicker.
     look = Look(not _STANDARD_DOCTYPE.match(html), has_backdrop)
     is_dark = "color-scheme" in html and _DARK_SCHEME.search(html)
     return look._replace(colour=None, background=None) if is_dark else look
+
+
+def _has_backdrop(html: str) -> bool:
+    return any(sign in html for sign in _BACKDROPS)
 
 
 @lru_cache(maxsize=4096)
