@@ -157,11 +157,11 @@ def start_worker() -> None:
     """Make this worker process ignore Ctrl-C and exit when its parent does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
     threading.Thread(target=_die_with_parent, daemon=True).start()
+    gc.set_threshold(10_000)  # Parsing makes many short-lived objects, and next to no cycles.
 
 
 def _start_parser() -> None:
     start_worker()
-    gc.set_threshold(10_000)  # HTML makes many short-lived objects, and next to no cycles.
     if sys.platform != "win32":
         os.nice(5)  # the parent's share cannot be split, so it should never wait for a core
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.delivery.service import Recipient, destinations_of
-from spamfilter.app.delivery.verdict import Delivered, common_stamp, deliver
+from spamfilter.app.delivery.verdict import Delivered, ScoredMail, common_stamp
 from spamfilter.app.scoring.descriptions import DESCRIPTIONS
-from spamfilter.app.scoring.explanation import Explainer, Explanation
+from spamfilter.app.scoring.explanation import Explanation
 from spamfilter.formatting import percentage
 from spamfilter.mail.verdict_headers import REQUIRED_POINTS, Stamp
 from spamfilter.spamd.protocol import ECHO_VERBS, REPORT_VERBS
@@ -28,21 +28,27 @@ class Classified(NamedTuple):
     body: bytes = b""
 
 
-def classify(verb: str, recipient: Recipient, store: Store, raw: bytes) -> Classified:
-    """Classify a message, and write any report or symbol that the verb asks for."""
-    destinations, why = destinations_of(store, recipient), None
-    account, is_fallback, _ = destinations[0]
-    if verb in REPORT_VERBS and len(destinations) == 1:
-        why = Explainer(account, raw, is_fallback=is_fallback)
-    copies = [deliver(destination, raw, why) for destination in destinations]
-    stamp, body = common_stamp(copies, for_header=verb in ECHO_VERBS), ""
-    if verb == "SYMBOLS":
-        body = f"SPAMFILTER_{stamp.verdict.upper()}"
-    elif verb == "REPORT" or (verb in REPORT_VERBS and stamp.is_spam):
-        lines = _report(why.explanation, stamp.points, is_fallback) if why else _shared(stamp)
-        body = "".join(f"{line}\n" for line in lines)
-    copies = [copy.addressed(recipient.user, stamp.verdict) for copy in copies]
-    return Classified(stamp, copies, body.encode())
+def classify(
+    verb: str, recipient: Recipient, store: Store, raws: Sequence[bytes]
+) -> list[Classified]:
+    """Classify a recipient's messages, and write any report or symbol that the verb asks for."""
+    first, *others = destinations_of(store, recipient)
+    scored = ScoredMail(first, raws)
+    by_account = scored.copies(), *(ScoredMail(other, raws).copies() for other in others)
+    classified = []
+    for place, copies in enumerate(zip(*by_account, strict=True)):
+        stamp, lines = common_stamp(copies, for_header=verb in ECHO_VERBS), []
+        if verb == "SYMBOLS":
+            lines = [f"SPAMFILTER_{stamp.verdict.upper()}"]
+        elif verb == "REPORT" or (verb in REPORT_VERBS and stamp.is_spam):
+            why = None if others else scored.explanation(place)
+            lines = [
+                *(_report(why, stamp.points, first.is_fallback) if why else _shared(stamp)),
+                "",
+            ]
+        addressed = [copy.addressed(recipient.user, stamp.verdict) for copy in copies]
+        classified.append(Classified(stamp, addressed, "\n".join(lines).encode()))
+    return classified
 
 
 def _shared(stamp: Stamp) -> list[str]:

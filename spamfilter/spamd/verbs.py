@@ -27,7 +27,8 @@ from spamfilter.app.messages.add import NotStoredError, add_message, forget_mess
 from spamfilter.errors import LockedError, NotFoundError, SpamFilterError
 from spamfilter.mail.verdict_headers import PIECE_BYTES, Stamp, stamped_pieces
 from spamfilter.spamd import protocol
-from spamfilter.spamd.bodies import Classified, classify
+from spamfilter.spamd.batches import Batches
+from spamfilter.spamd.bodies import Classified
 from spamfilter.spamd.protocol import ECHO_VERBS, RefusalError, Request
 
 log = logging.getLogger("spamfilter.spamd")
@@ -58,7 +59,7 @@ class Verbs:
 
     def __init__(self, options: Options, pool: Pool, recorder: Recorder) -> None:
         self._options = options
-        self._pool = pool
+        self._batches = Batches(pool)
         self._recorder = recorder
         self._service = FilterService()
         # Writes may wait for the store's lock, so they have threads that no check needs.
@@ -99,9 +100,10 @@ class Verbs:
         return reply
 
     async def _classified(self, request: Request) -> Classified:
-        work = partial(classify, request.verb, self._recipient(request))
+        key, size = (request.verb, self._recipient(request)), request.message.tell()
+        load = partial(request.raw, self._options.max_size)
         async with asyncio.timeout(self._options.timeout):
-            return await self._pool.run(work, partial(request.raw, self._options.max_size))
+            return await self._batches.classify(key, load, size)
 
     async def _reply(self, request: Request, classified: Classified) -> Reply:
         stamp, _, text = classified

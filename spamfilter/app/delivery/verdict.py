@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,9 @@ import numpy as np
 from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.delivery.service import Destination
 from spamfilter.app.preparation import HEADING_LENGTH
-from spamfilter.app.scoring.classifier import LoadedMessage
-from spamfilter.app.scoring.explanation import Explainer
-from spamfilter.app.scoring.score import EVIDENCE
+from spamfilter.app.scoring.classifier import LoadedMail, LoadedMessage
+from spamfilter.app.scoring.explanation import Explanation, laid_out, strongest
+from spamfilter.app.scoring.score import EVIDENCE, Scores
 from spamfilter.app.scoring.verdicts import Result
 from spamfilter.mail import identity_of
 from spamfilter.mail.addressing import header_id_in
@@ -57,35 +58,49 @@ class Delivered(NamedTuple):
         return DeliveryRecord._make(fields[name] for name in DeliveryRecord._fields)
 
 
-def deliver(destination: Destination, raw: bytes, why: Explainer | None = None) -> Delivered:
-    """Classify a message, unless `why` has, and note its terms. A fallback gets nothing of it."""
-    account, is_fallback, is_private = destination
-    why = why or Explainer(account, raw, is_fallback=is_fallback)
-    message, (result,) = why.message, why.scores.results()
-    stamp, header_id = stamp_for(result, message.settings), header_id_in(message.parsed.fields)
-    name = None if is_fallback else account.name
-    voter = account.id if account.id != NOBODY and _has_opinion(why, result) else None
-    if not message.settings.record_days:
-        return Delivered(stamp, name, header_id, voter, is_private)
-    return Delivered(
-        stamp,
-        name,
-        header_id,
-        voter,
-        is_private,
-        account_id=None if is_fallback else account.id,
-        identity=identity_of(raw),
-        sender=message.parsed.sender_address[:HEADING_LENGTH],
-        subject="" if is_fallback else message.parsed.subject[:HEADING_LENGTH],
-        terms=[] if is_fallback else why.strongest(RECORDED_TERMS),
-    )
+class ScoredMail:
+    """Some messages for one destination, which are classified together."""
+
+    def __init__(self, destination: Destination, raws: Sequence[bytes]) -> None:
+        self._destination = destination
+        self._loaded = LoadedMail(destination.account, raws, destination.is_fallback)
+        self._scores = self._loaded.score()
+
+    def copies(self) -> list[Delivered]:
+        """Return each message's verdict and its terms. A fallback gets nothing of the message."""
+        return list(starmap(self._copy, enumerate(self._scores.results())))
+
+    def explanation(self, place: int) -> Explanation:
+        """Return one message's result with its sum."""
+        return laid_out(self._loaded, self._scores, place)
+
+    def _copy(self, place: int, result: Result) -> Delivered:
+        (account, is_fallback, is_private), loaded = self._destination, self._loaded
+        message, name = loaded.messages[place], None if is_fallback else account.name
+        stamp, header_id = stamp_for(result, loaded.settings), header_id_in(message.fields)
+        has_opinion = account.id != NOBODY and _has_opinion(self._scores, place, result)
+        copy = Delivered(stamp, name, header_id, account.id if has_opinion else None, is_private)
+        if not loaded.settings.record_days:
+            return copy
+        return copy._replace(
+            account_id=None if is_fallback else account.id,
+            identity=identity_of(loaded.mail[place].raw),
+            sender=message.sender_address[:HEADING_LENGTH],
+            subject="" if is_fallback else message.subject[:HEADING_LENGTH],
+            terms=[] if is_fallback else strongest(loaded, self._scores, place, RECORDED_TERMS),
+        )
 
 
-def _has_opinion(why: Explainer, result: Result) -> bool:
+def deliver(destination: Destination, raw: bytes) -> Delivered:
+    """Classify one message, and note its terms."""
+    return ScoredMail(destination, [raw]).copies()[0]
+
+
+def _has_opinion(scores: Scores, place: int, result: Result) -> bool:
     """Return whether the verdict rests on anything. Without labels, mail is unsure by default."""
-    (sender,) = why.scores.inputs.senders
-    is_informed = np.any(why.scores.terms[EVIDENCE].informed)
-    return bool(result.verdict != Verdict.UNSURE or is_informed or sender.trust)
+    is_informed = np.asarray(scores.terms[EVIDENCE].informed)[place]
+    has_trust = scores.inputs.senders[place].trust
+    return bool(result.verdict != Verdict.UNSURE or is_informed or has_trust)
 
 
 def classify_for_delivery(destination: Destination, raw: bytes) -> Stamp:

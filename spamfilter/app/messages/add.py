@@ -182,7 +182,7 @@ def _insert(
     if is_scored:
         staleness.note_site_settings(tx)
         tokenised = [Tokenised(mail.raw, prepared.tokens, prepared.claim) for mail, prepared in new]
-        verdicts = RawMail(tx, tokenised).score().verdicts()
+        verdicts = RawMail(tx, generation, tokenised).score().verdicts()
     new_vectors = vectors_for_storing(tx, [prepared.tokens for prepared in parts])
     stored_at, rows = now(), []
     for (mail, prepared), (verdict, score) in zip(new, verdicts, strict=True):

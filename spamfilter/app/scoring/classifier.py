@@ -53,11 +53,17 @@ class RawMail:
     A fallback lends its model to somebody else's mail, but not its rules or correspondents.
     """
 
-    def __init__(self, tx: Transaction, mail: Sequence[Tokenised], is_fallback: bool = False):
+    def __init__(
+        self,
+        tx: Transaction,
+        generation: Generation,
+        mail: Sequence[Tokenised],
+        is_fallback: bool = False,
+    ) -> None:
         raws, tokens, its_claims = zip(*mail, strict=True)
         self.settings = load_settings(tx)
         keyed = by_key(tokens)
-        by_id, generation = vectors_for_scoring(tx, keyed), _live(tx)
+        by_id = vectors_for_scoring(tx, keyed)
         self.model = model_for_scoring(tx, generation, by_id.ids)
         self.vectors = by_id.with_own_rows()
         owner = replace(tx, account_id=NOBODY) if is_fallback else tx
@@ -159,14 +165,25 @@ def score_stored(
     return list(map(Rescored, *stored, *verdicts))
 
 
-class LoadedMessage(RawMail):
-    """One raw message, parsed and ready to be scored. The rows of `model` are its tokens."""
+class LoadedMail(RawMail):
+    """Some raw messages, parsed and ready to be scored. The rows of `model` are their tokens."""
+
+    def __init__(self, account: Account, raws: Sequence[bytes], is_fallback: bool = False) -> None:
+        with account.read() as tx:
+            generation = _live(tx)
+            self.tokenizer = Tokenizer.of(generation.fingerprint)
+            parts = (parsed_for_scoring(raw, self.tokenizer) for raw in raws)
+            self.messages, tokens, its_claims = zip(*parts, strict=True)
+            self.mail = list(map(Tokenised, raws, tokens, its_claims))
+            super().__init__(tx, generation, self.mail, is_fallback)
+
+
+class LoadedMessage(LoadedMail):
+    """One raw message, parsed and ready to be scored."""
 
     def __init__(self, account: Account, raw: bytes, *, is_fallback: bool = False) -> None:
-        with account.read() as tx:
-            self.tokenizer = Tokenizer.of(_live(tx).fingerprint)
-            self.parsed, self.tokens, self.claim = parsed_for_scoring(raw, self.tokenizer)
-            super().__init__(tx, [Tokenised(raw, self.tokens, self.claim)], is_fallback)
+        super().__init__(account, [raw], is_fallback)
+        self.parsed, (_, self.tokens, self.claim) = self.messages[0], self.mail[0]
 
     def classify(self, engine: str | None = None) -> Result:
         """Return its result, by that engine or the account's."""
@@ -187,10 +204,11 @@ def classify_all(
     parsed = parsed_batches(mails, partial(tokens_and_claim, tokenizer=tokenizer), workers)
     for batch in (page for whole in parsed for page in batched(whole, SCORED_AT_ONCE)):
         with account.read() as tx:
-            if (live := Tokenizer.of(_live(tx).fingerprint)) != tokenizer:
+            generation = _live(tx)
+            if (live := Tokenizer.of(generation.fingerprint)) != tokenizer:
                 # A retrain switched the tokeniser meanwhile.
                 batch = [(mail, tokens_and_claim(mail.raw, live)) for mail, _ in batch]
-            loaded = RawMail(tx, [Tokenised(mail.raw, *parts) for mail, parts in batch])
+            loaded = RawMail(tx, generation, [Tokenised(mail.raw, *parts) for mail, parts in batch])
         yield from zip((mail for mail, _ in batch), loaded.score(engine).results(), strict=True)
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spamfilter.app.accounts.accounts import Account
-from spamfilter.app.scoring.classifier import LoadedMessage
+from spamfilter.app.scoring.classifier import LoadedMail, LoadedMessage
 from spamfilter.app.scoring.score import DISCOUNT, LIFT, PRIOR, Scores
 from spamfilter.app.scoring.verdicts import Result
 from spamfilter.bayes.counts import HAM, SPAM
@@ -117,21 +117,12 @@ class Explainer:
     @cached_property
     def explanation(self) -> Explanation:
         """Its result, laid out as a sum."""
-        return _laid_out(self.message, self.scores)
+        return laid_out(self.message, self.scores, 0)
 
     @property
     def confidence(self) -> float:
         """The share of its score that is left when most labels are spam."""
         return self.scores.inputs.scorer.engine.confidence
-
-    def strongest(self, number: int) -> list[tuple[str, float]]:
-        """Return its strongest tokens and named terms, without laying out all the others."""
-        texts, evidence = self.message.tokens.texts, self.scores.token_evidence(0)
-        places = np.argsort(-np.abs(evidence), kind="stable")[:number]
-        terms = list(self.scores.named_terms(0).items())
-        terms += [(texts[place], evidence.item(place)) for place in places]
-        terms.sort(key=lambda term: -abs(term[1]))
-        return [term for term in terms[:number] if term[1]]
 
     def workings(self, tokens: Sequence[TokenEvidence]) -> list[Working]:
         """Return the arithmetic of some of the explanation's tokens. Named terms have none."""
@@ -156,29 +147,41 @@ class Explainer:
         ]
 
 
-def _laid_out(message: LoadedMessage, scores: Scores) -> Explanation:
-    texts, seen_in = message.tokens.texts, scores.inputs.scorer.engine.seen_in(message.model.counts)
+def strongest(mail: LoadedMail, scores: Scores, place: int, number: int) -> list[tuple[str, float]]:
+    """Return one message's strongest tokens and named terms, without laying out all the others."""
+    texts, evidence = mail.mail[place].tokens.texts, scores.token_evidence(place)
+    rows = np.argsort(-np.abs(evidence), kind="stable")[:number].tolist()
+    terms = list(scores.named_terms(place).items())
+    terms += [(texts[row], evidence.item(row)) for row in rows]
+    terms.sort(key=lambda term: -abs(term[1]))
+    return [term for term in terms[:number] if term[1]]
+
+
+def laid_out(mail: LoadedMail, scores: Scores, place: int) -> Explanation:
+    """Return one message's result with its sum."""
+    its_tokens, counts = mail.mail[place].tokens, mail.model.counts[mail.vectors[place].ids]
+    texts, seen_in = its_tokens.texts, scores.inputs.scorer.engine.seen_in(counts)
     tokens = map(
         TokenEvidence,
         texts,
         map(field_of, texts),
-        message.tokens.counts,
-        scores.token_evidence(0).tolist(),
+        its_tokens.counts,
+        scores.token_evidence(place).tolist(),
         seen_in[:, SPAM].tolist(),
         seen_in[:, HAM].tolist(),
     )
-    named, prior_terms, entries = scores.named_terms(0), {}, []
+    named, prior_terms, entries = scores.named_terms(place), {}, []
     for name, amount in named.items():
         field, _, what = name.partition(":")
         if field == PRIOR:
             prior_terms[what] = amount
         else:
             entries.append(NamedTerm(name, field, 1, amount, 0, 0))
-    (result,) = scores.results()
+    result = scores.results()[place]
     return Explanation(
         **vars(replace(result, note=DISCOUNTED) if DISCOUNT in named else result),
         engine=str(scores.inputs.settings.engine),
-        base_prior=scores.terms[PRIOR].amounts.item(),
+        base_prior=scores.terms[PRIOR].amounts.item(place),
         prior_terms=prior_terms,
         tokens=sorted([*entries, *tokens], key=lambda token: -abs(token.evidence)),
     )

@@ -128,7 +128,9 @@ def resemblances_of(
     A likeness of domain or name moves no spam's score, and is the slowest to find. So a caller that
     needs only scores and verdicts may name the claims `of_spam`, in which it is not looked for.
     """
-    distinct = dict(zip(wanted, senders, strict=True))
+    # A forgery can make the same claim as a digest, which pretends nothing.
+    pairs = list(zip(wanted, senders, strict=True))
+    distinct = {claim: sender for claim, sender in pairs if sender is not OWN_DIGEST}
     authors = {claim.address: _author(claim.address) for claim in distinct}
     names = {name for author in authors.values() for name in author.senders}
     are_known = known.look_up(tx, [f"sender {name}" for name in names])
@@ -147,7 +149,7 @@ def resemblances_of(
     for claim, sender in distinct.items():
         is_allowed = sender.rule and sender.rule.kind == RuleKind.ALLOW
         is_stranger = claim.address in strangers and not (is_allowed or claim in of_spam)
-        if sender is not OWN_DIGEST and (is_stranger or claim.has_program or claim in failing):
+        if is_stranger or claim.has_program or claim in failing:
             author = authors[claim.address]
             # At a large provider, good mail from other addresses makes nobody known.
             is_known = is_allowed or claim.address not in strangers
@@ -174,7 +176,7 @@ def resemblances_of(
             copies,
             servers,
         )
-    return [found.get(claim, NO_RESEMBLANCE) for claim in wanted]
+    return [NO_RESEMBLANCE if s is OWN_DIGEST else found.get(c, NO_RESEMBLANCE) for c, s in pairs]
 
 
 def _imitated(

@@ -10,12 +10,13 @@ from spamfilter.app.messages.delete import delete_messages
 from spamfilter.app.scoring.classifier import classify
 from spamfilter.app.scoring.explanation import explain
 from spamfilter.app.scoring.impersonation import resemblances_of
-from spamfilter.app.scoring.senders import STRANGER
+from spamfilter.app.scoring.senders import OWN_DIGEST, STRANGER
 from spamfilter.app.senders.known import update_known_senders
 from spamfilter.app.senders.rules import change_rules
 from spamfilter.app.senders.sent import record_sent
 from spamfilter.app.upkeep.refresh import refresh
 from spamfilter.importers import Mail
+from spamfilter.mail.authentication import SenderClaim
 from spamfilter.store.senders import claims, known
 from tests.support.fixtures.stores import on_both_databases
 from tests.support.senders import received, sent
@@ -290,3 +291,11 @@ def test_a_domain_whose_good_mail_often_fails_is_left_to_the_model(account):
     add_mail(account, [Mail("test", raw, "ham") for raw in inbox])
 
     assert judged(account, good(BANK, STRICT)) == ("ham",)
+
+
+@pytest.mark.parametrize("senders", [(OWN_DIGEST, STRANGER), (STRANGER, OWN_DIGEST)])
+def test_a_digest_and_another_message_with_its_claim_are_told_apart_in_one_batch(account, senders):
+    claim = SenderClaim("digest@example.org", "", "", has_program=True)
+    with account.read() as tx:
+        found = resemblances_of(tx, [claim, claim], senders)
+    assert [bool(one.impersonation) for one in found] == [one is STRANGER for one in senders]
