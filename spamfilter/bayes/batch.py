@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, pairwise, starmap
 from typing import Self
 
 import numpy as np
@@ -37,7 +37,9 @@ class Batch:
         return Vector(self.ids[span], self.counts[span], layout)
 
     def __iter__(self) -> Iterator[Vector]:
-        return map(self.__getitem__, range(len(self)))
+        spans = starmap(slice, pairwise(self.bounds.tolist()))
+        for span, layout in zip(spans, self.layouts.tolist(), strict=True):
+            yield Vector(self.ids[span], self.counts[span], Layout(*layout))
 
     @property
     def sizes(self) -> Ints:

@@ -36,6 +36,7 @@ def quick_imports() -> Iterator[None]:
         yield
     finally:
         gc.freeze()  # what imports make is never garbage, so no collection need look at it
+        gc.set_threshold(10_000)  # Work on much mail makes many objects, and next to no cycles.
         gc.enable()
 
 

@@ -154,6 +154,15 @@ def labelled(tx: Transaction, ids: Iterable[int] | None = None) -> list[Labelled
     return [Labelled(*row) for row in rows]
 
 
+def with_label(tx: Transaction, label: str, ids: Iterable[int] | None = None) -> list[int]:
+    """Return the ids of the messages with this label, of all or of those with these ids."""
+    query = sa.select(messages.c.id).where(
+        tx.owns(messages), is_labelled, messages.c.label == label
+    )
+    query = query if ids is None else query.where(among(tx, messages.c.id, ids))
+    return list(tx.execute(query).scalars())
+
+
 def newest_labelled(tx: Transaction, label: str, limit: int) -> list[Labelled]:
     """Return the newest messages with this label."""
     query = LABELLED.where(tx.owns(messages), is_labelled, messages.c.label == label)

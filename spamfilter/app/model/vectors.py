@@ -31,8 +31,9 @@ def vectors_for_storing(tx: Transaction, messages: Sequence[TokenCounts]) -> lis
     ids = cache.look_up(tx, keys)
     if len(unknown := np.flatnonzero(ids == UNKNOWN)):
         new, first_seen, places = np.unique(keys[unknown], return_index=True, return_inverse=True)
-        texts = _texts_at(messages, unknown[first_seen])
+        in_order = _texts_at(messages, unknown[first_seen])
         ranks = np.bincount(first_seen).cumsum()[first_seen] - 1
+        texts = list(map(in_order.__getitem__, ranks.tolist()))
         ids[unknown] = cache.add_tokens(tx, new, texts, ranks)[places]
     return list(keyed.with_ids(ids))
 
@@ -66,8 +67,10 @@ def by_key(messages: Sequence[TokenCounts]) -> Batch:
 
 
 def _texts_at(messages: Sequence[TokenCounts], positions: Ints) -> list[str]:
-    """Return the tokens at these positions, which count through all the messages."""
-    lines = b"\n".join([b"", *(message.lines for message in messages if message.lines), b""])
-    breaks = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n"))
-    spans = zip((breaks[positions] + 1).tolist(), breaks[positions + 1].tolist(), strict=True)
-    return [lines[start:end].decode() for start, end in spans]
+    """Return the tokens at these positions, which count through all the messages, as they come."""
+    joined = b"\n".join([*(message.lines for message in messages if message.lines), b""])
+    lines = np.frombuffer(joined, np.uint8)
+    lengths = np.diff(np.flatnonzero(lines == ord("\n")), prepend=-1)
+    is_wanted = np.zeros(len(lengths), bool)
+    is_wanted[positions] = True
+    return lines[is_wanted.repeat(lengths)].tobytes().decode().split("\n")[:-1]

@@ -57,16 +57,12 @@ def update_known_senders(account: Account) -> None:
             known.add(tx, _corrections(tx))
             staleness.mark(tx)
     with account.read() as tx:
-        old, new = known.imitations(tx), _imitations(tx, _labelled(tx, Label.SPAM))
+        old, new = known.imitations(tx), _imitations(tx, messages.with_label(tx, Label.SPAM))
     if differing := [key for key in old.keys() | new.keys() if old.get(key) != new.get(key)]:
         with account.write() as tx:
-            still_spam = _labelled(tx, Label.SPAM, differing)
+            still_spam = messages.with_label(tx, Label.SPAM, differing)
             known.set_imitations(tx, dict.fromkeys(differing) | _imitations(tx, still_spam))
             staleness.mark(tx)
-
-
-def _labelled(tx: Transaction, label: str, message_ids: Iterable[int] | None = None) -> list[int]:
-    return [each.id for each in messages.labelled(tx, message_ids) if each.label == label]
 
 
 def _corrections(tx: Transaction) -> dict[Entry, int]:
@@ -74,7 +70,7 @@ def _corrections(tx: Transaction) -> dict[Entry, int]:
     right = Counter(
         e for address in correspondents.everybody(tx) for e in entries_of_address(address)
     )
-    for page in batched(_labelled(tx, Label.HAM)):
+    for page in batched(messages.with_label(tx, Label.HAM)):
         for claim, number in Counter(claims.of(tx, page)).items():
             for entry in entries_of_good_mail(claim):
                 right[entry] += number
