@@ -21,7 +21,7 @@ from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.evaluation.examples import Examples
 from spamfilter.app.evaluation.trials import online
 from spamfilter.app.scoring import score
-from spamfilter.bayes import adaptive, calibration, lift, padding, quoting
+from spamfilter.bayes import adaptive, calibration, correction, lift, padding, quoting
 from spamfilter.bayes.counts import Vector
 
 WHOLE, STEMMING = "Nothing", "Nothing, with stemming on"
@@ -40,17 +40,17 @@ TOKEN_RULES = {
     "Disguises": "(html|hidden|lookalike):",
 }
 ENGINE_PARTS = {
-    "Correction": (adaptive, "EPSILON", np.inf),
-    "Weight by log ratio": (adaptive, "_weights", lambda ratios: np.full_like(ratios, 2.0)),
-    "Spare mass": (adaptive.Adaptive, "spare_mass", 1e-9),
-    "Margin for good mail": (adaptive, "HAM_MARGIN", 0.0),
-    "Warm-up": (adaptive, "WARM_UP", 0),
+    "Correction": (correction, "EPSILON", np.inf),
+    "Weight by log ratio": (adaptive, "token_weights", lambda ratios: np.full_like(ratios, 2.0)),
+    "Spare mass": (adaptive, "spare_mass", lambda _: 1e-9),
+    "Margin for good mail": (correction, "HAM_MARGIN", 0.0),
+    "Warm-up": (correction, "WARM_UP", 0),
     "Shrink for lopsided labels": (adaptive, "MAX_IMBALANCE_SHRINK", 0.0),
     "Lift for few spam labels": (lift, "MAX_LIFT", 0.0),
     "Discount of padding": (padding, "PADDED_CONTRAST", np.inf),
     "Ordinary good mail": (score, "ordinary_terms", lambda scores, *_: 0 * scores),
     "Quoted text": (quoting, "MIN_MORE_TOKENS", np.inf),
-    "Smaller steps for likely slips": (adaptive, "TRUST_IN_A_LABEL", np.inf),
+    "Smaller steps for likely slips": (correction, "TRUST_IN_A_LABEL", np.inf),
     "Calibration": (calibration, "FIT_ROUNDS", 0),
 }
 

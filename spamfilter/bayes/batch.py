@@ -37,9 +37,8 @@ class Batch:
         return Vector(self.ids[span], self.counts[span], layout)
 
     def __iter__(self) -> Iterator[Vector]:
-        spans = starmap(slice, pairwise(self.bounds.tolist()))
-        for span, layout in zip(spans, self.layouts.tolist(), strict=True):
-            yield Vector(self.ids[span], self.counts[span], Layout(*layout))
+        layouts = starmap(Layout, self.layouts.tolist())
+        return map(Vector, self.split(self.ids), self.split(self.counts), layouts)
 
     @property
     def sizes(self) -> Ints:
@@ -63,6 +62,10 @@ class Batch:
     def select(self, values: Numbers, places: Ints) -> Numbers:
         """Return these messages' values, from an array that has one for each of `ids`."""
         return _joined(values, self.bounds[places], self.bounds[places + 1])
+
+    def split(self, values: Numbers) -> list[Numbers]:
+        """Return each message's values, from an array that has one for each of `ids`."""
+        return [values[start:stop] for start, stop in pairwise(self.bounds.tolist())]
 
     def own_words(self) -> Ints:
         """Return the ids of each sender's own words, end to end."""

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from spamfilter.bayes.adaptive import MIN_LABELS_TO_DOUBT, Adaptive
+from spamfilter.bayes.adaptive import Adaptive
 from spamfilter.bayes.calibration import FIT_ROUNDS, Calibration, newton_step
 from spamfilter.bayes.core import Floats, Ints, Numbers, sigmoid
+from spamfilter.bayes.correction import MIN_LABELS_TO_DOUBT
 from spamfilter.bayes.counts import HAM, MESSAGES, SPAM, Totals, Vector, no_counts
 from spamfilter.bayes.runs import run_sums
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from spamfilter.bayes.adaptive import HAM_MARGIN
 from spamfilter.bayes.core import Floats, Numbers
+from spamfilter.bayes.correction import HAM_MARGIN
 
 # With much good mail and little spam, spam scores too low, and so gets a lift.
 MAX_LIFT = 6.5

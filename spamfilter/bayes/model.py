@@ -7,8 +7,10 @@ from typing import Self
 import numpy as np
 
 from spamfilter.bayes.adaptive import Adaptive
+from spamfilter.bayes.batch import Batch
 from spamfilter.bayes.calibration import Calibration
 from spamfilter.bayes.core import Floats, Ints
+from spamfilter.bayes.correction import examples_of, step_for
 from spamfilter.bayes.counts import LEFT_OUT, MESSAGES, OCCURRENCES, Totals, Vector, no_counts
 from spamfilter.bayes.scoring import Scorer
 from spamfilter.bayes.textbook import Bernoulli, Complement, Multinomial, TextEngine
@@ -19,9 +21,6 @@ TEXTBOOK_ENGINES: dict[str, type[TextEngine]] = {
     Engine.BERNOULLI: Bernoulli,
     Engine.COMPLEMENT: Complement,
 }
-
-# Steps are multiples of 1 / STEP_GRID. Floats add those without rounding, so undoing is exact.
-STEP_GRID = 2.0**38
 
 
 @dataclass
@@ -62,27 +61,39 @@ class TextModel:
 
     def count_all(self, vectors: Sequence[Vector], label: int) -> None:
         """Add many messages to the counts of one class, faster than `count` would."""
-        if vectors:
-            ids = np.concatenate([vector.ids for vector in vectors])
-            counts = np.concatenate([vector.counts for vector in vectors])
-            seen_in, occurrences = np.bincount(ids), np.bincount(ids, counts).astype(np.int64)
-            ids = np.flatnonzero(seen_in)
-            self._add(ids, occurrences[ids], seen_in[ids], label, len(vectors), left_out=False)
+        if len(vectors) == 1:
+            self.count(vectors[0], label)
+        elif vectors:
+            batch = Batch.of(vectors)
+            # Each count is sorted in the lower bits of its id, which is faster than an argsort.
+            packed = np.sort(batch.ids.astype(np.int64) << 32 | batch.counts.astype(np.uint32))
+            firsts = np.flatnonzero(np.diff(packed >> 32, prepend=-1))
+            occurrences = np.add.reduceat(packed & 0xFFFFFFFF, firsts)
+            seen_in = np.diff(firsts, append=len(packed))
+            self._add(packed[firsts] >> 32, occurrences, seen_in, label, len(vectors), False)
 
     def learn(self, vector: Vector, label: int, alpha: float) -> tuple[Floats, float]:
         """Correct, then count a message. Return the step taken, and the raw score before it."""
-        vector = vector.with_ids(vector.ids.astype(np.intp))  # or each index would convert it
-        change, before = self._adaptive(alpha).step(*self.rows(vector.ids), label)
-        step = self.shift(vector, change)
-        self.count(vector, label)
-        return step, before
+        return self.learn_all([(vector, label)], alpha)[0]
 
-    def shift(self, vector: Vector, change: Floats) -> Floats:
-        """Add a change to the correction of a message's tokens, and return it as rounded."""
-        step = np.rint(change * STEP_GRID) / STEP_GRID
+    def learn_all(
+        self, mail: Sequence[tuple[Vector, int]], alpha: float
+    ) -> list[tuple[Floats, float]]:
+        """Do what `learn` does for each (vector, label) in turn, several times as fast."""
+        vectors, labels = zip(*mail, strict=True)
+        batch, steps = Batch.of(vectors), []
+        examples = examples_of(self._adaptive(alpha), self.counts, batch, np.array(labels))
+        for vector, example in zip(vectors, examples, strict=True):
+            steps.append(step_for(example, self.correction.take(vector.ids, axis=0)))
+            self.shift(vector, steps[-1][0])
+        for label in set(labels):
+            self.count_all([vector for vector, its in mail if its == label], label)
+        return steps
+
+    def shift(self, vector: Vector, step: Floats) -> None:
+        """Add a step to the correction of a message's tokens."""
         for column, amounts in zip(self.correction.T, step.T, strict=True):
-            column[vector.ids] += amounts
-        return step
+            np.add.at(column, vector.ids, amounts)
 
     def _add(
         self,

@@ -1,13 +1,14 @@
 """Build a model from labelled messages, one at a time, in an order that does not mislead it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from spamfilter.bayes.adaptive import WARM_UP
 from spamfilter.bayes.calibration import calibrate
 from spamfilter.bayes.core import Ints, Numbers
+from spamfilter.bayes.correction import WARM_UP
 from spamfilter.bayes.counts import HAM, SPAM, Vector
 from spamfilter.bayes.doubts import PAGE, VectorReader, find_doubtful, held_out_scores
 from spamfilter.bayes.model import TextModel
@@ -90,10 +91,10 @@ def replay(
 ) -> tuple[TextModel, list[float]]:
     """Learn (vector, label) pairs whose ids are below `tokens`, then calibrate."""
     model = TextModel.empty(tokens)
-    scores, labels = [], []
-    for vector, label in examples:
-        scores.append(model.learn(vector, label, alpha)[1])
-        labels.append(label)
+    scores, labels, rest = [], [], iter(examples)
+    while page := list(islice(rest, PAGE)):
+        scores += [before for _, before in model.learn_all(page, alpha)]
+        labels += [label for _, label in page]
     # What a nearly empty model got wrong says little about the finished one.
     model.calibration = calibrate(np.array(scores[WARM_UP:]), np.array(labels[WARM_UP:]))
     return model, scores

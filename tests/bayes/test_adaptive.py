@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 
+from spamfilter.app.model.storage import pack_totals
 from spamfilter.bayes.calibration import MIN_SLOPE, Calibration, calibrate
 from spamfilter.bayes.core import sigmoid
 from spamfilter.bayes.counts import HAM, SPAM, Vector
@@ -15,7 +16,7 @@ TOKENS = 300
 
 
 def vector(*ids):
-    return Vector(np.array(ids), np.ones(len(ids), int))
+    return Vector(np.array(ids, int), np.ones(len(ids), int))
 
 
 def score(model, message):
@@ -51,6 +52,20 @@ def test_a_step_starts_from_the_score_that_is_shown(label):
 
     assert model.learn(message, label, ALPHA)[1] == pytest.approx(shown)
     assert (score(model, message) > shown) == (label == SPAM)
+
+
+def test_a_batch_teaches_exactly_what_its_messages_do_one_by_one():
+    mail = [*overlapping_mail(40), (vector(), SPAM), (vector(250), HAM), (vector(250), SPAM)]
+    singly, together = TextModel.empty(TOKENS), TextModel.empty(TOKENS)
+    for model in (singly, together):
+        model.count(vector(3, 50, 250, 260), SPAM, left_out=True)
+
+    scores = [singly.learn(*example, ALPHA)[1] for example in mail]
+
+    assert [score for _, score in together.learn_all(mail, ALPHA)] == scores
+    assert np.array_equal(together.correction, singly.correction)
+    assert np.array_equal(together.counts, singly.counts)
+    assert pack_totals(together.totals) == pack_totals(singly.totals)
 
 
 def test_unknown_tokens_draw_the_score_toward_nought():

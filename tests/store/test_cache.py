@@ -12,7 +12,7 @@ from spamfilter.app.inbox import lists
 from spamfilter.app.learning.labels import Action, SourcedLabel, apply_labels, label_messages
 from spamfilter.app.messages.add import add_message
 from spamfilter.app.messages.delete import delete_messages
-from spamfilter.app.model.vectors import vectors_for_scoring, vectors_for_storing
+from spamfilter.app.model.vectors import by_key, vectors_for_scoring, vectors_for_storing
 from spamfilter.app.preparation import token_counts
 from spamfilter.app.scoring.classifier import classify
 from spamfilter.app.scoring.ordinary import ordinary_counts
@@ -118,9 +118,9 @@ def test_a_thread_with_an_older_snapshot_reads_the_store_and_spares_the_copy(
         with account.read() as older:
             vocabulary.size(older)
             add_message(account, b"\nzebra", "ham", "test")
-            assert not vectors_for_scoring(older, [tokens])[0].ids.any()
+            assert not vectors_for_scoring(older, by_key([tokens])).ids.any()
         with account.read() as newer:
-            assert vectors_for_scoring(newer, [tokens])[0].ids.all()
+            assert vectors_for_scoring(newer, by_key([tokens])).ids.all()
     assert looked_up == [account.id]
 
 

@@ -13,7 +13,7 @@ from spamfilter.app.scoring import classifier
 from spamfilter.app.scoring.explanation import explain
 from spamfilter.app.upkeep import nights, reclassify
 from spamfilter.app.upkeep.refresh import refresh
-from spamfilter.bayes import scoring
+from spamfilter.bayes import batch
 from spamfilter.errors import BusyError, NotFoundError
 from spamfilter.store import messages
 from spamfilter.store.nightly import schema
@@ -254,7 +254,7 @@ def test_reclassify_writes_only_what_changed(account, monkeypatch):
     monkeypatch.setattr(messages, "set_scores", noting)
     monkeypatch.setattr(reclassify, "BATCH", 10)
     monkeypatch.setattr(reclassify, "PAGE", 4)
-    monkeypatch.setattr(scoring, "SUMMED_AT_ONCE", 3)
+    monkeypatch.setattr(batch, "PAGE", 3)
     assert [reclassify_account(account).rescored for _ in range(2)] == [24, 24]
     assert written == [10, 10, 4]
     with account.read() as tx:
