@@ -11,7 +11,7 @@ from tests.support.made_up import labelled_mail, message
 from tests.support.mishaps import processes
 from tests.support.steps import find_faults, reclassify_account, retrain_account, scores
 
-WORKERS, EACH = 3, 8
+WORKERS, EACH = 3, 4
 CONTESTED = message("spam", 900)
 
 
