@@ -51,6 +51,22 @@ class TokenCounts(NamedTuple):
         return self.lines.decode().split("\n") if self.lines else []
 
 
+class Parsed(NamedTuple):
+    """A raw message, and what parsing it gave."""
+
+    raw: bytes
+    message: Message
+
+    @classmethod
+    def of(cls, raw: bytes) -> "Parsed":
+        """Parse a message, or raise if it is too large."""
+        return cls(raw, _parse(raw))
+
+    def tokens_and_claim(self, tokenizer: Tokenizer) -> tuple[TokenCounts, SenderClaim]:
+        """Return all that its score depends on."""
+        return _tokens(self.message, tokenizer), claim_of(self.message)
+
+
 class Heading(NamedTuple):
     """What lists show of a message."""
 
@@ -91,16 +107,8 @@ def token_counts(raw: bytes, tokenizer: Tokenizer) -> TokenCounts:
 
 def tokens_and_claim(raw: bytes, tokenizer: Tokenizer) -> tuple[TokenCounts, SenderClaim]:
     """Parse a message and return all that its score depends on, without the tokens' texts."""
-    _, tokens, claim = parsed_for_scoring(raw, tokenizer)
+    tokens, claim = Parsed.of(raw).tokens_and_claim(tokenizer)
     return tokens._replace(lines=b""), claim
-
-
-def parsed_for_scoring(
-    raw: bytes, tokenizer: Tokenizer
-) -> tuple[Message, TokenCounts, SenderClaim]:
-    """Parse a message and return it with its tokens and its claim."""
-    message = _parse(raw)
-    return message, _tokens(message, tokenizer), claim_of(message)
 
 
 def summarise(raw: bytes, tokenizer: Tokenizer) -> tuple[Heading, TokenCounts]:

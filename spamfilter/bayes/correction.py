@@ -14,7 +14,7 @@ from spamfilter.bayes.batch import Batch
 from spamfilter.bayes.calibration import TRUST_IN_A_LABEL
 from spamfilter.bayes.core import Floats, Ints, Numbers, sigmoid
 from spamfilter.bayes.counts import HAM, SPAM
-from spamfilter.bayes.runs import run_sums
+from spamfilter.bayes.runs import run_sums, sorted_pairs
 
 EPSILON = 2e-3
 # Steps are half their size at this many labels, or the last few labels would decide everything.
@@ -28,19 +28,22 @@ MIN_LABELS_TO_DOUBT = 30
 STEP_GRID = 2.0**38
 
 
-class Example(NamedTuple):
-    """A labelled message, as the counts of the messages before it show it."""
+class Features(NamedTuple):
+    """What a labelled message's step takes from the counts of the messages before it."""
 
     label: int
     class_sizes: list[int]
     uncorrected: float  # its raw score without the correction
-    features: Floats  # each token's weight / √mass
-    known_features: Floats  # the same, but 0 for an unknown token
+    of_tokens: Floats  # each token's weight / √mass
+    of_known_tokens: Floats  # the same, but 0 for an unknown token
     against: Ints  # the number of messages of the other class that hold each token
 
 
-def examples_of(engine: Adaptive, counts: Ints, batch: Batch, labels: Ints) -> list[Example]:
-    """Return a batch's messages as they will be once those before each are counted too."""
+def features_of(engine: Adaptive, counts: Ints, batch: Batch, labels: Ints) -> list[Features]:
+    """Return each message's features as they will be once those before it are counted too.
+
+    With the correction, they must give the raw score that `Adaptive` would give at that point.
+    """
     sizes, totals, alpha = batch.sizes, engine.totals, engine.alpha
     is_spam, in_class = labels.repeat(sizes), np.array([labels == HAM, labels == SPAM])
     seen_in = _in_earlier_messages(batch.ids, is_spam)
@@ -58,16 +61,16 @@ def examples_of(engine: Adaptive, counts: Ints, batch: Batch, labels: Ints) -> l
     uncorrected = NB_SCALE / root_mass * run_sums(known_features * ratios, sizes)
     against = np.where(is_spam, seen_in[HAM], seen_in[SPAM])
     by_message = labels.tolist(), class_sizes.T.tolist(), uncorrected.tolist()
-    return list(map(Example, *by_message, *map(batch.split, (features, known_features, against))))
+    return list(map(Features, *by_message, *map(batch.split, (features, known_features, against))))
 
 
-def step_for(example: Example, correction: Floats) -> tuple[Floats, float]:
+def step_for(message: Features, correction: Floats) -> tuple[Floats, float]:
     """Return the step for the correction of a message's tokens, and its raw score before it.
 
     A label that goes against a sure score may be a slip. It takes the whole step only on tokens
     that no label of the other class holds, and less on each of the others the more hold it.
     """
-    label, class_sizes, uncorrected, features, known_features, against = example
+    label, class_sizes, uncorrected, features, known_features, against = message
     score = uncorrected + float(known_features @ correction[:, VALUE])
     margin, for_label = (HAM_MARGIN, -score) if label == HAM else (-SPAM_MARGIN, score)
     log_odds = np.array([score + margin, for_label + TRUST_IN_A_LABEL])
@@ -93,10 +96,8 @@ def _in_earlier_messages(ids: Ints, is_spam: Ints) -> Ints:
     Sorted, equal ids form a run in the order of their messages, and each is counted from its start.
     """
     places = np.arange(len(ids))
-    # Sorting each id with its place in its lower bits is many times as fast as a stable argsort.
-    packed = np.sort(ids.astype(np.int64) << 32 | places)
-    order, starts_run = packed & 0xFFFFFFFF, np.diff(packed >> 32, prepend=-1) > 0
-    start = np.maximum.accumulate(places * starts_run)
+    in_order, order = sorted_pairs(ids, places)
+    start = np.maximum.accumulate(places * (np.diff(in_order, prepend=-1) > 0))
     spam = _sums_before(is_spam[order])
     spam -= spam[start]
     earlier = np.empty((2, len(ids)), np.int64)

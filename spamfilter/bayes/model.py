@@ -10,8 +10,9 @@ from spamfilter.bayes.adaptive import Adaptive
 from spamfilter.bayes.batch import Batch
 from spamfilter.bayes.calibration import Calibration
 from spamfilter.bayes.core import Floats, Ints
-from spamfilter.bayes.correction import examples_of, step_for
+from spamfilter.bayes.correction import features_of, step_for
 from spamfilter.bayes.counts import LEFT_OUT, MESSAGES, OCCURRENCES, Totals, Vector, no_counts
+from spamfilter.bayes.runs import sorted_pairs
 from spamfilter.bayes.scoring import Scorer
 from spamfilter.bayes.textbook import Bernoulli, Complement, Multinomial, TextEngine
 from spamfilter.terms import Engine
@@ -61,16 +62,14 @@ class TextModel:
 
     def count_all(self, vectors: Sequence[Vector], label: int) -> None:
         """Add many messages to the counts of one class, faster than `count` would."""
-        if len(vectors) == 1:
+        if len(vectors) == 1:  # Its ids are distinct already.
             self.count(vectors[0], label)
         elif vectors:
             batch = Batch.of(vectors)
-            # Each count is sorted in the lower bits of its id, which is faster than an argsort.
-            packed = np.sort(batch.ids.astype(np.int64) << 32 | batch.counts.astype(np.uint32))
-            firsts = np.flatnonzero(np.diff(packed >> 32, prepend=-1))
-            occurrences = np.add.reduceat(packed & 0xFFFFFFFF, firsts)
-            seen_in = np.diff(firsts, append=len(packed))
-            self._add(packed[firsts] >> 32, occurrences, seen_in, label, len(vectors), False)
+            ids, counts = sorted_pairs(batch.ids, batch.counts)
+            firsts = np.flatnonzero(np.diff(ids, prepend=-1))
+            occurrences, seen_in = np.add.reduceat(counts, firsts), np.diff(firsts, append=len(ids))
+            self._add(ids[firsts], occurrences, seen_in, label, len(vectors), left_out=False)
 
     def learn(self, vector: Vector, label: int, alpha: float) -> tuple[Floats, float]:
         """Correct, then count a message. Return the step taken, and the raw score before it."""
@@ -82,9 +81,9 @@ class TextModel:
         """Do what `learn` does for each (vector, label) in turn, several times as fast."""
         vectors, labels = zip(*mail, strict=True)
         batch, steps = Batch.of(vectors), []
-        examples = examples_of(self._adaptive(alpha), self.counts, batch, np.array(labels))
-        for vector, example in zip(vectors, examples, strict=True):
-            steps.append(step_for(example, self.correction.take(vector.ids, axis=0)))
+        found = features_of(self._adaptive(alpha), self.counts, batch, np.array(labels))
+        for vector, features in zip(vectors, found, strict=True):
+            steps.append(step_for(features, self.correction.take(vector.ids, axis=0)))
             self.shift(vector, steps[-1][0])
         for label in set(labels):
             self.count_all([vector for vector, its in mail if its == label], label)

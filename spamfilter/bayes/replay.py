@@ -1,7 +1,6 @@
 """Build a model from labelled messages, one at a time, in an order that does not mislead it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -17,6 +16,7 @@ from spamfilter.bayes.ordinary import UNSURE_SCORE
 T = TypeVar("T")
 
 MAX_NOT_IN_BULK = 20  # one action on more messages than this makes its labels in bulk
+TOKENS_AT_ONCE = 50_000  # Each takes about 80 bytes while it is learned.
 
 
 class Trained(NamedTuple):
@@ -91,10 +91,22 @@ def replay(
 ) -> tuple[TextModel, list[float]]:
     """Learn (vector, label) pairs whose ids are below `tokens`, then calibrate."""
     model = TextModel.empty(tokens)
-    scores, labels, rest = [], [], iter(examples)
-    while page := list(islice(rest, PAGE)):
+    scores, labels = [], []
+    for page in _pages(examples):
         scores += [before for _, before in model.learn_all(page, alpha)]
         labels += [label for _, label in page]
     # What a nearly empty model got wrong says little about the finished one.
     model.calibration = calibrate(np.array(scores[WARM_UP:]), np.array(labels[WARM_UP:]))
     return model, scores
+
+
+def _pages(examples: Iterable[tuple[Vector, int]]) -> Iterator[list[tuple[Vector, int]]]:
+    """Yield the examples in lists, each of which ends once it has TOKENS_AT_ONCE tokens."""
+    page, tokens = [], 0
+    for vector, label in examples:
+        page.append((vector, label))
+        if (tokens := tokens + len(vector.ids)) >= TOKENS_AT_ONCE:
+            yield page
+            page, tokens = [], 0
+    if page:
+        yield page

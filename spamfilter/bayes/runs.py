@@ -39,3 +39,12 @@ def max_subarrays(values: Ints, sizes: Ints) -> tuple[Ints, Ints]:
     starts[filled] = np.where(best > 0, first - firsts, 0)
     ends[filled] = np.where(best > 0, last + 1 - firsts, 0)
     return starts, ends
+
+
+def sorted_pairs(first: Ints, second: Ints) -> tuple[Ints, Ints]:
+    """Return pairs of 31-bit numbers in order, so that equal `first` values form runs.
+
+    Each pair is sorted as one 64-bit number, which is many times as fast as an argsort.
+    """
+    packed = np.sort(first.astype(np.int64) << 32 | second.astype(np.uint32))
+    return packed >> 32, packed & 0xFFFFFFFF

@@ -3,68 +3,71 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
-from itertools import zip_longest
 from typing import NamedTuple
 
 from spamfilter.app.delivery.pool import Pool
 from spamfilter.app.delivery.service import Recipient
-from spamfilter.errors import SpamFilterError
-from spamfilter.spamd.bodies import Classified, classify
+from spamfilter.spamd.bodies import Classified, classify, classify_batch
 
-MAX_FOLLOWERS = 7
+MAX_MESSAGES = 8
 MAX_BYTES = 100_000  # A larger message goes alone, as it could keep the others waiting.
 
 Key = tuple[str, Recipient]  # the verb and the recipient, which a batch's requests share
 Load = Callable[[], bytes]
 
 
-class _Follower(NamedTuple):
+class _Request(NamedTuple):
+    key: Key
     load: Load
-    answer: asyncio.Future[Classified | None]  # None if the batch failed
+    answer: asyncio.Future[Classified | None]  # None if it must be tried alone
 
 
 class Batches:
-    """A request that waits for a worker leads a batch, which later ones may join until it starts.
+    """Each request waits its turn for a worker, and then takes later ones with its key along.
 
-    No request waits for others to come. If a batch fails, each of its messages is tried alone.
+    None waits for others to come. If a batch fails, each of its messages is tried alone.
     """
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
-        self._open: dict[Key, list[_Follower]] = {}
+        self._waiting: dict[_Request, asyncio.Task[None]] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
 
     async def classify(self, key: Key, load: Load, size: int) -> Classified:
         """Classify the message that `load` returns, which has that many bytes."""
-        answer, followers = None, self._open.get(key)
-        if size <= MAX_BYTES and (followers is None or len(followers) >= MAX_FOLLOWERS):
-            answer = await self._lead(key, load)
-        elif size <= MAX_BYTES and followers is not None:
-            followers.append(_Follower(load, asyncio.Future()))
-            answer = await followers[-1].answer
-        return answer or (await self._pool.run(partial(classify, *key), lambda: [load()]))[0]
+        if size <= MAX_BYTES and (answer := await self._in_a_batch(key, load)):
+            return answer
+        return await self._pool.run(partial(classify, *key), load)
 
-    async def _lead(self, key: Key, load: Load) -> Classified | None:
-        followers = self._open[key] = []
-        answers: list[Classified] = []
+    async def _in_a_batch(self, key: Key, load: Load) -> Classified | None:
+        request = _Request(key, load, asyncio.Future())
+        # A batch is a task of its own, so that it goes on if one of its requests times out.
+        task = self._waiting[request] = asyncio.create_task(self._run_batch(request))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.remove)
+        try:
+            return await request.answer
+        finally:
+            if self._waiting.pop(request, None):
+                task.cancel()
 
-        def close() -> None:
-            if self._open.get(key) is followers:
-                del self._open[key]
+    async def _run_batch(self, first: _Request) -> None:
+        batch = [first]
 
-        def load_all() -> list[bytes]:
-            close()
-            followers[:] = [each for each in followers if not each.answer.cancelled()]
-            return [load(), *(follower.load() for follower in followers)]
+        def load_all() -> list[bytes]:  # This runs when a worker is free.
+            del self._waiting[first]
+            for other in [each for each in self._waiting if each.key == first.key]:
+                if len(batch) < MAX_MESSAGES:
+                    self._waiting.pop(other).cancel()
+                    batch.append(other)
+            return [request.load() for request in batch]
 
         try:
-            first, *answers = await self._pool.run(partial(classify, *key), load_all)
-        except SpamFilterError:
-            if not followers:
-                raise
-            return None
-        finally:
-            close()
-            for follower, answer in zip_longest(followers, answers):
-                if not follower.answer.cancelled():
-                    follower.answer.set_result(answer)
-        return first
+            answers = await self._pool.run(partial(classify_batch, *first.key), load_all)
+        except Exception as fault:
+            if len(batch) == 1 and not first.answer.done():
+                first.answer.set_exception(fault)
+            answers = [None] * len(batch)
+        for request, answer in zip(batch, answers, strict=True):
+            if not request.answer.done():
+                request.answer.set_result(answer)

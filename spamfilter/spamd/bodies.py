@@ -1,12 +1,14 @@
 """The body of the reply to each verb that classifies. The pool's processes run this."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 from spamfilter.app.accounts.accounts import Store
 from spamfilter.app.delivery.service import Recipient, destinations_of
 from spamfilter.app.delivery.verdict import Delivered, ScoredMail, common_stamp
+from spamfilter.app.preparation import Parsed
 from spamfilter.app.scoring.descriptions import DESCRIPTIONS
 from spamfilter.app.scoring.explanation import Explanation
 from spamfilter.formatting import percentage
@@ -28,27 +30,40 @@ class Classified(NamedTuple):
     body: bytes = b""
 
 
-def classify(
+def classify(verb: str, recipient: Recipient, store: Store, raw: bytes) -> Classified:
+    """Classify a message, and write any report or symbol that the verb asks for."""
+    return next(_classify(verb, recipient, store, [Parsed.of(raw)]))
+
+
+def classify_batch(
     verb: str, recipient: Recipient, store: Store, raws: Sequence[bytes]
-) -> list[Classified]:
-    """Classify a recipient's messages, and write any report or symbol that the verb asks for."""
+) -> list[Classified | None]:
+    """Classify messages together. Among several, one with attachments gets None instead.
+
+    Reading a document can take seconds, and the others must not wait for that.
+    """
+    mail = list(map(Parsed.of, raws))
+    are_taken = [len(mail) == 1 or not message.attachments for _, message in mail]
+    answers = _classify(verb, recipient, store, list(compress(mail, are_taken)))
+    return [next(answers) if is_taken else None for is_taken in are_taken]
+
+
+def _classify(
+    verb: str, recipient: Recipient, store: Store, mail: Sequence[Parsed]
+) -> Iterator[Classified]:
     first, *others = destinations_of(store, recipient)
-    scored = ScoredMail(first, raws)
-    by_account = scored.copies(), *(ScoredMail(other, raws).copies() for other in others)
-    classified = []
+    scored = ScoredMail(first, mail)
+    by_account = scored.copies(), *(ScoredMail(other, mail).copies() for other in others)
     for place, copies in enumerate(zip(*by_account, strict=True)):
-        stamp, lines = common_stamp(copies, for_header=verb in ECHO_VERBS), []
+        stamp, body = common_stamp(copies, for_header=verb in ECHO_VERBS), ""
         if verb == "SYMBOLS":
-            lines = [f"SPAMFILTER_{stamp.verdict.upper()}"]
+            body = f"SPAMFILTER_{stamp.verdict.upper()}"
         elif verb == "REPORT" or (verb in REPORT_VERBS and stamp.is_spam):
             why = None if others else scored.explanation(place)
-            lines = [
-                *(_report(why, stamp.points, first.is_fallback) if why else _shared(stamp)),
-                "",
-            ]
+            lines = _report(why, stamp.points, first.is_fallback) if why else _shared(stamp)
+            body = "".join(f"{line}\n" for line in lines)
         addressed = [copy.addressed(recipient.user, stamp.verdict) for copy in copies]
-        classified.append(Classified(stamp, addressed, "\n".join(lines).encode()))
-    return classified
+        yield Classified(stamp, addressed, body.encode())
 
 
 def _shared(stamp: Stamp) -> list[str]:

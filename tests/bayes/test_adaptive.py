@@ -68,6 +68,21 @@ def test_a_batch_teaches_exactly_what_its_messages_do_one_by_one():
     assert pack_totals(together.totals) == pack_totals(singly.totals)
 
 
+def test_a_replay_learns_a_bounded_number_of_tokens_at_once(monkeypatch):
+    mail, sizes, learn_all = overlapping_mail(10), [], TextModel.learn_all
+    _, scores = replay(mail, TOKENS, ALPHA)
+
+    def noting(model, page, alpha):
+        sizes.append(len(page))
+        return learn_all(model, page, alpha)
+
+    monkeypatch.setattr("spamfilter.bayes.replay.TOKENS_AT_ONCE", 100)
+    monkeypatch.setattr(TextModel, "learn_all", noting)
+
+    assert replay(mail, TOKENS, ALPHA)[1] == scores
+    assert sizes == [4, 4, 2]
+
+
 def test_unknown_tokens_draw_the_score_toward_nought():
     model = replay(overlapping_mail(40), TOKENS, ALPHA)[0]
     spammy = range(180, 200)

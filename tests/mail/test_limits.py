@@ -207,3 +207,13 @@ PAGE = html("<p>shown")
 def test_no_limit_puts_unseen_text_in_place_of_what_is_shown(raw, text):
     assert parse(raw).text == text
     assert "unseen" not in tokens(raw)
+
+
+@pytest.mark.parametrize(
+    "filler", ["<div>" * 500, "<p></p>" * 11_000, "<b>.</b>" * 11_000], ids=len
+)
+@pytest.mark.parametrize("is_first", [True, False])
+def test_a_sheet_with_a_slash_in_its_tag_hides_text_in_a_simplified_page(filler, is_first):
+    sheet, rest = "<style/>.a{display:none}</style>", f"<p>shown<p class=a>unseen</p>{filler}"
+    message = parse(html(sheet + rest if is_first else rest + sheet))
+    assert (message.hidden_text, message.limits_passed) == ("unseen", ["html"])

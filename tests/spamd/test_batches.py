@@ -9,6 +9,7 @@ from spamfilter.app.delivery.service import Recipient, UnknownUserError
 from spamfilter.errors import SpamFilterError
 from spamfilter.mail import MAX_MESSAGE_BYTES
 from spamfilter.spamd import batches, bodies
+from tests.support.documents import carrying, pdf, shown
 from tests.support.made_up import message
 
 OWNER = Recipient("default")
@@ -21,7 +22,8 @@ def sizes(monkeypatch):
     sizes, run = [], Pool.run
 
     def counted(load):
-        sizes.append(len(raws := load()))
+        raws = load()
+        sizes.append(len(raws) if isinstance(raws, list) else 1)
         return raws
 
     monkeypatch.setattr(
@@ -34,25 +36,29 @@ def sizes(monkeypatch):
 def together(run, workers):
     """Send (verb, recipient, raw) requests while the one worker is busy, and return the answers."""
 
-    async def send(requests, cancelled):
+    async def send(requests, cancelled, has_started):
         waiting, process = batches.Batches(workers), await workers._idle.get()
         tasks = [
             asyncio.create_task(waiting.classify((verb, who), lambda raw=raw: raw, len(raw[:999])))
             for verb, who, raw in requests
         ]
-        await asyncio.sleep(0)
+        await asyncio.wait(tasks, timeout=0.01)
+        workers._idle.put_nowait(process)
+        while has_started and len(waiting._waiting) == len(requests):
+            await asyncio.sleep(0)
         for place in cancelled:
             tasks[place].cancel()
-        workers._idle.put_nowait(process)
         answers = await asyncio.gather(*tasks, return_exceptions=True)
-        assert not waiting._open
+        assert not waiting._waiting
         return answers
 
-    return lambda requests, cancelled=(): run(send(requests, cancelled))
+    return lambda requests, cancelled=(), has_started=False: run(
+        send(requests, cancelled, has_started)
+    )
 
 
 def alone(store, verb, recipient, raw):
-    return bodies.classify(verb, recipient, store, [raw])[0]
+    return bodies.classify(verb, recipient, store, raw)
 
 
 @pytest.mark.parametrize("verb", ["CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM"])
@@ -79,7 +85,7 @@ def test_a_batch_is_small_and_a_large_message_goes_alone(together, sizes, monkey
     monkeypatch.setattr(batches, "MAX_BYTES", 900)
     raws = [b"\nword"] * 3 + [b"\nword" * 200] + [b"\nword"] * 7
     together([("CHECK", OWNER, raw) for raw in raws])
-    assert sizes == [8, 1, 2]
+    assert sorted(sizes) == [1, 2, 8]
 
 
 @pytest.mark.parametrize("place", [0, 1])
@@ -92,14 +98,26 @@ def test_a_message_that_fails_takes_no_other_with_it(together, store, place):
     assert answers == [alone(store, *request) for request in requests]
 
 
+@pytest.mark.parametrize("has_started", [False, True])
 @pytest.mark.parametrize("place", [0, 1])
-def test_a_request_that_times_out_takes_no_other_with_it(together, sizes, store, place):
-    requests = [("CHECK", OWNER, raw) for raw in MAIL[:3]]
-    answers = together(requests, cancelled=[place])
+def test_a_request_that_times_out_takes_no_other_with_it_and_costs_none_its_turn(
+    together, sizes, store, place, has_started
+):
+    requests = [*(("CHECK", OWNER, raw) for raw in MAIL[:3]), ("REPORT", OWNER, MAIL[0])]
+    answers = together(requests, [place], has_started)
     assert isinstance(answers.pop(place), asyncio.CancelledError)
     del requests[place]
     assert answers == [alone(store, *request) for request in requests]
-    assert sum(sizes) == 2
+    assert sizes[1:] == [1]
+
+
+def test_no_message_waits_while_anothers_attachment_is_read(together, sizes, store):
+    raws = [carrying("offer.pdf", pdf(shown("Claim your prize"))), *MAIL[:2]]
+    assert bodies.classify_batch("CHECK", OWNER, store, raws)[0] is None
+    assert bodies.classify_batch("CHECK", OWNER, store, raws[:1] * 2) == [None, None]
+    requests = [("CHECK", OWNER, raw) for raw in raws]
+    assert together(requests) == [alone(store, *request) for request in requests]
+    assert sizes == [3, 1]
 
 
 @pytest.mark.parametrize(("count", "tried"), [(1, [1]), (2, [2, 1, 1])])

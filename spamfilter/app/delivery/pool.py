@@ -27,7 +27,7 @@ DIED = (OSError, asyncio.IncompleteReadError)
 
 
 class Pool:
-    """Processes that read the store, each for one message at a time."""
+    """Processes that read the store, each for one request at a time."""
 
     def __init__(self, count: int) -> None:
         self._processes = [_Process() for _ in range(count)]

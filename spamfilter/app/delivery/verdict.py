@@ -10,7 +10,7 @@ import numpy as np
 
 from spamfilter.app.accounts.settings import Settings
 from spamfilter.app.delivery.service import Destination
-from spamfilter.app.preparation import HEADING_LENGTH
+from spamfilter.app.preparation import HEADING_LENGTH, Parsed
 from spamfilter.app.scoring.classifier import LoadedMail, LoadedMessage
 from spamfilter.app.scoring.explanation import Explanation, laid_out, strongest
 from spamfilter.app.scoring.score import EVIDENCE, Scores
@@ -61,9 +61,9 @@ class Delivered(NamedTuple):
 class ScoredMail:
     """Some messages for one destination, which are classified together."""
 
-    def __init__(self, destination: Destination, raws: Sequence[bytes]) -> None:
-        self._destination = destination
-        self._loaded = LoadedMail(destination.account, raws, destination.is_fallback)
+    def __init__(self, destination: Destination, mail: Sequence[Parsed]) -> None:
+        self._destination, self._mail = destination, mail
+        self._loaded = LoadedMail(destination.account, mail, destination.is_fallback)
         self._scores = self._loaded.score()
 
     def copies(self) -> list[Delivered]:
@@ -76,7 +76,7 @@ class ScoredMail:
 
     def _copy(self, place: int, result: Result) -> Delivered:
         (account, is_fallback, is_private), loaded = self._destination, self._loaded
-        message, name = loaded.messages[place], None if is_fallback else account.name
+        (raw, message), name = self._mail[place], None if is_fallback else account.name
         stamp, header_id = stamp_for(result, loaded.settings), header_id_in(message.fields)
         has_opinion = account.id != NOBODY and _has_opinion(self._scores, place, result)
         copy = Delivered(stamp, name, header_id, account.id if has_opinion else None, is_private)
@@ -84,7 +84,7 @@ class ScoredMail:
             return copy
         return copy._replace(
             account_id=None if is_fallback else account.id,
-            identity=identity_of(loaded.mail[place].raw),
+            identity=identity_of(raw),
             sender=message.sender_address[:HEADING_LENGTH],
             subject="" if is_fallback else message.subject[:HEADING_LENGTH],
             terms=[] if is_fallback else strongest(loaded, self._scores, place, RECORDED_TERMS),
@@ -93,7 +93,7 @@ class ScoredMail:
 
 def deliver(destination: Destination, raw: bytes) -> Delivered:
     """Classify one message, and note its terms."""
-    return ScoredMail(destination, [raw]).copies()[0]
+    return ScoredMail(destination, [Parsed.of(raw)]).copies()[0]
 
 
 def _has_opinion(scores: Scores, place: int, result: Result) -> bool:

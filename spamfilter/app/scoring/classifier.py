@@ -13,7 +13,7 @@ from spamfilter.app.accounts.settings import Settings, load_settings
 from spamfilter.app.model.storage import describe, model_for_scoring, whole_scorer
 from spamfilter.app.model.vectors import by_key, vectors_for_scoring
 from spamfilter.app.parallel import M, batched, parsed_batches
-from spamfilter.app.preparation import TokenCounts, parsed_for_scoring, tokens_and_claim
+from spamfilter.app.preparation import Parsed, TokenCounts, tokens_and_claim
 from spamfilter.app.scoring.copies import with_copied_text
 from spamfilter.app.scoring.digest_signature import is_digest
 from spamfilter.app.scoring.held_out import take_out_own_labels
@@ -40,7 +40,7 @@ SCORED_AT_ONCE = 500  # raw messages; each of their tokens takes about 100 bytes
 
 
 class Tokenised(NamedTuple):
-    """A raw message, with what parsing it gave."""
+    """A raw message, with its tokens and its claim."""
 
     raw: bytes
     tokens: TokenCounts
@@ -166,24 +166,23 @@ def score_stored(
 
 
 class LoadedMail(RawMail):
-    """Some raw messages, parsed and ready to be scored. The rows of `model` are their tokens."""
+    """Some parsed messages, ready to be scored. The rows of `model` are their tokens."""
 
-    def __init__(self, account: Account, raws: Sequence[bytes], is_fallback: bool = False) -> None:
+    def __init__(self, account: Account, mail: Sequence[Parsed], is_fallback: bool = False) -> None:
         with account.read() as tx:
             generation = _live(tx)
             self.tokenizer = Tokenizer.of(generation.fingerprint)
-            parts = (parsed_for_scoring(raw, self.tokenizer) for raw in raws)
-            self.messages, tokens, its_claims = zip(*parts, strict=True)
-            self.mail = list(map(Tokenised, raws, tokens, its_claims))
-            super().__init__(tx, generation, self.mail, is_fallback)
+            self.tokenised = [Tokenised(m.raw, *m.tokens_and_claim(self.tokenizer)) for m in mail]
+            super().__init__(tx, generation, self.tokenised, is_fallback)
 
 
 class LoadedMessage(LoadedMail):
     """One raw message, parsed and ready to be scored."""
 
     def __init__(self, account: Account, raw: bytes, *, is_fallback: bool = False) -> None:
-        super().__init__(account, [raw], is_fallback)
-        self.parsed, (_, self.tokens, self.claim) = self.messages[0], self.mail[0]
+        super().__init__(account, [parsed := Parsed.of(raw)], is_fallback)
+        self.parsed = parsed.message
+        _, self.tokens, self.claim = self.tokenised[0]
 
     def classify(self, engine: str | None = None) -> Result:
         """Return its result, by that engine or the account's."""

@@ -149,7 +149,7 @@ class Explainer:
 
 def strongest(mail: LoadedMail, scores: Scores, place: int, number: int) -> list[tuple[str, float]]:
     """Return one message's strongest tokens and named terms, without laying out all the others."""
-    texts, evidence = mail.mail[place].tokens.texts, scores.token_evidence(place)
+    texts, evidence = mail.tokenised[place].tokens.texts, scores.token_evidence(place)
     rows = np.argsort(-np.abs(evidence), kind="stable")[:number].tolist()
     terms = list(scores.named_terms(place).items())
     terms += [(texts[row], evidence.item(row)) for row in rows]
@@ -159,7 +159,7 @@ def strongest(mail: LoadedMail, scores: Scores, place: int, number: int) -> list
 
 def laid_out(mail: LoadedMail, scores: Scores, place: int) -> Explanation:
     """Return one message's result with its sum."""
-    its_tokens, counts = mail.mail[place].tokens, mail.model.counts[mail.vectors[place].ids]
+    its_tokens, counts = mail.tokenised[place].tokens, mail.model.counts[mail.vectors[place].ids]
     texts, seen_in = its_tokens.texts, scores.inputs.scorer.engine.seen_in(counts)
     tokens = map(
         TokenEvidence,

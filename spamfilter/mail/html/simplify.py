@@ -18,7 +18,7 @@ _KEPT_ATTRIBUTE = re.compile(
     r"(?i)(?:style|class|id|hidden|popover|open|href|src|action|dir|size|text|(?:bg)?color"
     r"|background|link|data|selected|multiple|display|visibility|opacity|font-size)(?![^\s=])"
 )
-_SHEET = re.compile(r"<style(?=[\s>])([^<>]*+)>?(.*?)(?:</style|\Z)", re.IGNORECASE | re.DOTALL)
+_SHEET = re.compile(r"<style(?=[\s/>])([^<>]*+)>?(.*?)(?:</style|\Z)", re.IGNORECASE | re.DOTALL)
 _MAX_OTHER_ATTRIBUTES = 10  # which a selector may ask for
 _MAX_COPIED = 6  # open at once
 _MAX_COPIED_CHARACTERS = 500  # of each one's attributes

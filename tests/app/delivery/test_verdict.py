@@ -46,7 +46,7 @@ def test_a_report_is_printable_ascii():
         account.change_settings({"engine": "multinomial"})
         train_on(account, labelled_mail(2))
         learn(account, raw, "spam")
-        report = bodies.classify("REPORT", Recipient(None), store, [raw])[0].body.decode()
+        report = bodies.classify("REPORT", Recipient(None), store, raw).body.decode()
     assert "\\u0432" in report
     assert "Too little to go on" in report
     assert report.isascii() and report.replace("\n", "").isprintable()

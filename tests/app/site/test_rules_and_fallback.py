@@ -39,7 +39,7 @@ def delivered(store, raw, *recipient, **options):
 
 
 def report(store, raw, *recipient):
-    return bodies.classify("REPORT", Recipient(*recipient), store, [raw])[0].body.decode()
+    return bodies.classify("REPORT", Recipient(*recipient), store, raw).body.decode()
 
 
 @pytest.mark.parametrize("has_rule", [False, True])
