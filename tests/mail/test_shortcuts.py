@@ -2,12 +2,13 @@
 
 import random
 import re
+from itertools import combinations
 
 import pytest
 from tinycss2 import parse_component_value_list
 
 from spamfilter.mail import parse
-from spamfilter.mail.html import declarations, lengths, selectors, sheets
+from spamfilter.mail.html import declarations, finder, lengths, selectors, sheets
 from spamfilter.mail.html.caching import cached_up_to
 from tests.support.mime import html
 
@@ -15,6 +16,7 @@ ALWAYS, NEVER = re.compile(""), re.compile("(?!)")
 SHORTCUTS = (
     (sheets, "_ODD_ADDRESS", ALWAYS),
     (selectors, "_PLAIN", NEVER),
+    (finder, "_PLAIN_CLASSES", NEVER),
     (declarations, "_SPLITS_PLAINLY", NEVER),
     (declarations, "_PLAIN_DECLARATION", NEVER),
     (lengths, "_PIXELS", NEVER),
@@ -79,6 +81,18 @@ def test_real_mail(unpacked, monkeypatch):
     raws = (file.read_bytes() for file in sorted(unpacked("modern").glob("modern/*/*")))
     found = assert_same_without_shortcuts([r for r in raws if b"<style" in r][::5], monkeypatch)
     assert sum(bool(hidden) for _, hidden, _ in found) > 20
+
+
+def test_classes_pick_the_same_elements_by_any_spelling(monkeypatch):
+    values = "a", "A", "a a", "a b", "a.b", "a\xa0b", "a\tb", "1a", "b"
+    pages = [
+        html(f"{doctype}<style>{rule}{{display:none}}</style><p class='{one}'>1<p class='{two}'>2")
+        for doctype in ("", "<!doctype html>")
+        for rule in (".a", ".A", ".b", ".a.b", ".1a")
+        for one, two in combinations(values, 2)
+    ]
+    found = assert_same_without_shortcuts(pages, monkeypatch)
+    assert {text for text, _, _ in found} == {"", "1", "2", "1\n2"}
 
 
 def test_plain_selectors_are_read_as_tinycss2_reads_them():

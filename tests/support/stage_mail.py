@@ -165,6 +165,12 @@ PARSING = {
             "<p class=d>four<p class=e>five<p hidden>six"
         )
     ],
+    "mail.html.finder": [
+        html(
+            "<style>.a{display:none} .B{display:none} i{display:none}</style>"
+            "<p class='a c'>one<p class=b>two<p class=c>three<i>four</i>"
+        )
+    ],
     "mail.html.sheets": [
         html(
             "<style>.unused{color:white} .a,.other{display:none} .\\62{display:none}"

@@ -2,16 +2,16 @@
 
 import os
 from collections import defaultdict
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from operator import itemgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from spamfilter.mail.html import declarations
 from spamfilter.mail.html.colours import from_attribute
 from spamfilter.mail.html.declarations import UNKNOWN, Declaration
-from spamfilter.mail.html.selectors import Selector, Specificity, picked
+from spamfilter.mail.html.finder import Allowance, Finder
+from spamfilter.mail.html.selectors import Specificity
 from spamfilter.mail.html.sheets import media_applies, rules_of
-from spamfilter.mail.limits import MAX_CSS_CHARACTERS, MAX_SELECTOR_STEPS
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -47,24 +47,6 @@ _HINTS = {
 _STYLING_ATTRIBUTES = frozenset((*_HINTS, "style"))
 
 
-class TooMuchStyleError(Exception):
-    """A message's CSS is past the limits."""
-
-
-class Allowance:
-    """How much more CSS one message may have parsed and matched."""
-
-    def __init__(self) -> None:
-        self._characters, self._steps = MAX_CSS_CHARACTERS, MAX_SELECTOR_STEPS
-
-    def spend(self, steps: int = 0, characters: int = 0) -> None:
-        """Count work that is about to be done, or raise if there is too much."""
-        self._steps -= steps
-        self._characters -= characters
-        if (steps and self._steps < 0) or (characters and self._characters < 0):
-            raise TooMuchStyleError
-
-
 class _Match(NamedTuple):
     specificity: Specificity
     declarations: tuple[Declaration, ...]
@@ -97,7 +79,8 @@ class Cascade:
             if text not in self._inline:
                 self._allowance.spend(characters=len(text))
                 self._inline[text] = declarations.of_text(text, self._quirks)
-            self._allowance.spend(len(self._inline[text]) // 4)
+            if steps := len(self._inline[text]) // 4:
+                self._allowance.spend(steps)
         elif not matched:
             return hints
         if (style := self._styles.get(key := (hints, text, *matched))) is None:
@@ -121,54 +104,12 @@ class Cascade:
             # Browsers drop a whole rule for one selector that they cannot read.
             is_sure = certain and rule.certain and all(map(self._finder.is_exact, rule.selectors))
             for selector, elements in zip(rule.selectors, picks, strict=True):
+                if not elements:
+                    continue
                 self._allowance.spend(len(elements) * (1 + len(rule.declarations)))
                 for element in elements:
                     self._matched[element].append(len(self._matches))
                 self._matches.append(_Match(selector.specificity, rule.declarations, is_sure))
-
-
-class Finder:
-    """A page's elements by selector, at a cost that is taken from an allowance."""
-
-    def __init__(self, tree: "LexborHTMLParser", html: str, allowance: Allowance) -> None:
-        self._tree, self._allowance = tree, allowance
-        self._tags, self._length = html.count("<"), len(html)
-        self._found: dict[str, list[LexborNode] | None] = {}
-
-    @cached_property
-    def names(self) -> set[str]:
-        """The page's classes and ids, in lower case and as selectors spell them."""
-        classes = {node.attrs.get("class") or "" for node in self._tree.css("[class]")}
-        ids = {f"#{node.id}".lower() for node in self._tree.css("[id]")}
-        return ids.union(map(".".__add__, " ".join(classes).lower().split()))
-
-    def picked(self, selector: Selector) -> set[int]:
-        """Return the `mem_id` of each element that a selector picks."""
-        return picked(selector, self._find, self._allowance.spend)
-
-    def is_exact(self, selector: Selector) -> bool:
-        """Return whether a browser is sure to pick the same."""
-        return selector.exact and all(self._look_up(c) is not None for _, c in selector.steps)
-
-    def _find(self, compound: str) -> list["LexborNode"]:
-        nodes = self._look_up(compound) or []
-        self._allowance.spend(len(nodes) // 4)
-        return nodes
-
-    def _look_up(self, compound: str) -> list["LexborNode"] | None:
-        """Return a compound's elements, or None if it is not valid."""
-        from selectolax.lexbor import SelectolaxError
-
-        if compound not in self._found:
-            # A step pays for about 100 of the library's operations. It recounts siblings each time.
-            scans = (self._tags + self._length // 20) * (1 + len(compound) // 10)
-            counts = compound.lower().count(":nth-") + compound.lower().count("-of-type")
-            self._allowance.spend((scans + counts * self._tags**2 // 2) // 100)
-            try:
-                self._found[compound] = self._tree.css(compound)
-            except SelectolaxError:
-                self._found[compound] = None
-        return self._found[compound]
 
 
 def hints_of(tag: str, attributes: dict[str, str | None]) -> Style:

@@ -40,15 +40,15 @@ ATTRIBUTE = re.compile(_ATTRIBUTE)
 _ATTRIBUTES = rf"""(?>[ ][a-z-]++="[^"]*+")*+(?>[{_SPACE}/]++|{_ATTRIBUTE})*+"""
 # These do what ".*?" would, but in long strides and not a character at a time.
 _IN_COMMENT = r"(?>[^-]++|-(?!-!?>))*+"
-_UP_TO_END_TAG = rf"(?>[^<]++|<(?!/\1[{_SPACE}/>]))*+"
+_UP_TO_END_TAG = rf"(?>[^<]++|<(?!/(?i:\1)[{_SPACE}/>]))*+"
 # Once begun, each branch matches up to the end of the input at worst, so none is ever retried.
 MARKUP = re.compile(
     rf"""<(?: !--(?:-?>|{_IN_COMMENT}(?:--!?>)?)
-            | (script|style|title|textarea|xmp|iframe|noembed|noframes) (?=[{_SPACE}/>])
+            | ((?i:script|style|title|textarea|xmp|iframe|noembed|noframes)) (?=[{_SPACE}/>])
               ({_ATTRIBUTES}) >? ({_UP_TO_END_TAG})
-            | (/?) ([a-z][^{_SPACE}/>]*+) ({_ATTRIBUTES}) >?
+            | (/?) ([A-Za-z][^{_SPACE}/>]*+) ({_ATTRIBUTES}) >?
             | [!?/][^>]*>? )""",
-    re.ASCII | re.IGNORECASE | re.VERBOSE,
+    re.ASCII | re.VERBOSE,
 )
 
 

@@ -60,8 +60,10 @@ _STRING = r""""[^";\\\n\r\f]*+"|'[^';\\\n\r\f]*+'"""
 _SPLITS_PLAINLY = re.compile(
     rf"""(?>[^"'(){{}}\[\]\\/]++|/(?!\*)|{_STRING}|\((?:{_STRING}|[^;(){{\["'\\*]*+)\))*+"""
 )
+_NAME = "|".join(sorted(_NAMES))
+# Choosing among the names is far slower in either letter case, so only capitals lead to that.
 _THAT_MATTER = re.compile(
-    rf";[ \t\r\n\f]*+((?:--[^;:]*+|(?ai:{'|'.join(sorted(_NAMES))})[ \t\r\n\f]*+):[^;]*+)"
+    rf";[ \t\r\n\f]*+((?:--[^;:]*+|{_NAME}|(?=[a-z-]*+[A-Z])(?ai:{_NAME}))[ \t\r\n\f]*+:[^;]*+)"
 )
 # Most values are a few keywords, colours and lengths, which need no parser to tell them apart.
 _PLAIN_WORD = re.compile(

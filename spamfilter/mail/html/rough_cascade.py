@@ -12,13 +12,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from spamfilter.mail.html import declarations
-from spamfilter.mail.html.cascade import (
-    Allowance,
-    Finder,
-    Style,
-    TooMuchStyleError,
-    hints_of,
-)
+from spamfilter.mail.html.cascade import Style, hints_of
+from spamfilter.mail.html.finder import Allowance, Finder, TooMuchStyleError
 from spamfilter.mail.html.selectors import parse_selectors
 from spamfilter.mail.html.sheets import media_applies
 

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urljoin
 
 from spamfilter.mail.direction import END_OVERRIDE, LEFT_TO_RIGHT, RIGHT_TO_LEFT
-from spamfilter.mail.html.cascade import Allowance, Cascade, Style, TooMuchStyleError
+from spamfilter.mail.html.cascade import Cascade, Style
 from spamfilter.mail.html.complexity import BLOCKS, is_too_nested
 from spamfilter.mail.html.elements import space_svg_texts, unpainted
+from spamfilter.mail.html.finder import Allowance, TooMuchStyleError
 from spamfilter.mail.html.rough_cascade import RoughCascade
 from spamfilter.mail.html.simplify import simplified
 from spamfilter.mail.html.visibility import Look, look_of, look_of_page

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from spamfilter.mail.html.boxes import Box, box_of, is_displaced, is_out_of_flow
-from spamfilter.mail.html.cascade import Style, TooMuchStyleError
+from spamfilter.mail.html.cascade import Style
 from spamfilter.mail.html.colours import (
     BLACK,
     TRANSPARENT,
@@ -16,6 +16,7 @@ from spamfilter.mail.html.colours import (
     painted_over,
 )
 from spamfilter.mail.html.declarations import UNKNOWN
+from spamfilter.mail.html.finder import TooMuchStyleError
 from spamfilter.mail.html.lengths import pixels
 from spamfilter.mail.limits import MAX_CSS_VARIABLES
 
