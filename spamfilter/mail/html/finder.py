@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 _PLAIN_CLASSES = re.compile(r"(?> *+[A-Za-z_][\w-]*+)*+ *+", re.ASCII)
+_MAX_INDEXED_CHARACTERS = 20_000  # of the distinct values of `class`
 
 
 class TooMuchStyleError(Exception):
@@ -66,14 +67,17 @@ class Finder:
     def _by_class(self) -> dict[str, list["LexborNode"]]:
         """The elements that each ".class" picks, which saves a search of the page for each.
 
-        It is empty if a name is unusual, or if it matters whether the parser ignores letter case.
+        It is empty if the names are many or unusual, or if some differ only in letter case, which
+        the parser may ignore.
         """
+        values = " ".join(self._by_attribute)
+        if len(values) > _MAX_INDEXED_CHARACTERS or not _PLAIN_CLASSES.fullmatch(values):
+            return {}
         found: dict[str, list[LexborNode]] = defaultdict(list)
         for value, nodes in self._by_attribute.items():
             for name in set(value.split()):
                 found[f".{name}"] += nodes
-        is_plain = _PLAIN_CLASSES.fullmatch(" ".join(self._by_attribute))
-        return found if is_plain and len(set(map(str.lower, found))) == len(found) else {}
+        return found if len(set(map(str.lower, found))) == len(found) else {}
 
     def _find(self, compound: str) -> list["LexborNode"]:
         nodes = self._look_up(compound) or []
