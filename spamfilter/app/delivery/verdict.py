@@ -65,14 +65,15 @@ class ScoredMail:
         self._destination, self._mail = destination, mail
         self._loaded = LoadedMail(destination.account, mail, destination.is_fallback)
         self._scores = self._loaded.score()
+        self._results = self._scores.results()
 
     def copies(self) -> list[Delivered]:
         """Return each message's verdict and its terms. A fallback gets nothing of the message."""
-        return list(starmap(self._copy, enumerate(self._scores.results())))
+        return list(starmap(self._copy, enumerate(self._results)))
 
     def explanation(self, place: int) -> Explanation:
         """Return one message's result with its sum."""
-        return laid_out(self._loaded, self._scores, place)
+        return laid_out(self._loaded, self._scores, place, self._results[place])
 
     def _copy(self, place: int, result: Result) -> Delivered:
         (account, is_fallback, is_private), loaded = self._destination, self._loaded

@@ -71,8 +71,9 @@ class RawMail:
         self._senders = [OWN_DIGEST if is_digest(tx, raw) else sender for raw, sender in senders]
         found = resemblances_of(owner, its_claims, self._senders)
         self._resemblances = with_copied_text(tx, generation.fingerprint, found, by_id)
-        ordinary = ordinary_counts(generation.stemming)
-        self._ordinary = lambda places: ordinary.by_key(keyed.select(keyed.ids, places))
+        self._ordinary = lambda places: ordinary_counts(generation.stemming).by_key(
+            keyed.select(keyed.ids, places)
+        )
         site = SiteSlice.by_key(tx, keyed.ids)
         self._site = site.opinion(keyed) if site else None
 

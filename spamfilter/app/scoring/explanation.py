@@ -108,16 +108,14 @@ class Working(NamedTuple):
 class Explainer:
     """One message's explanation by one engine, and the arithmetic behind it."""
 
-    def __init__(
-        self, account: Account, raw: bytes, engine: str | None = None, *, is_fallback: bool = False
-    ) -> None:
-        self.message = LoadedMessage(account, raw, is_fallback=is_fallback)
+    def __init__(self, account: Account, raw: bytes, engine: str | None = None) -> None:
+        self.message = LoadedMessage(account, raw)
         self.scores = self.message.score(engine)
 
     @cached_property
     def explanation(self) -> Explanation:
         """Its result, laid out as a sum."""
-        return laid_out(self.message, self.scores, 0)
+        return laid_out(self.message, self.scores, 0, self.scores.results()[0])
 
     @property
     def confidence(self) -> float:
@@ -157,8 +155,8 @@ def strongest(mail: LoadedMail, scores: Scores, place: int, number: int) -> list
     return [term for term in terms[:number] if term[1]]
 
 
-def laid_out(mail: LoadedMail, scores: Scores, place: int) -> Explanation:
-    """Return one message's result with its sum."""
+def laid_out(mail: LoadedMail, scores: Scores, place: int, result: Result) -> Explanation:
+    """Return the result of the message at that place, with its sum."""
     its_tokens, counts = mail.tokenised[place].tokens, mail.model.counts[mail.vectors[place].ids]
     texts, seen_in = its_tokens.texts, scores.inputs.scorer.engine.seen_in(counts)
     tokens = map(
@@ -177,7 +175,6 @@ def laid_out(mail: LoadedMail, scores: Scores, place: int) -> Explanation:
             prior_terms[what] = amount
         else:
             entries.append(NamedTerm(name, field, 1, amount, 0, 0))
-    result = scores.results()[place]
     return Explanation(
         **vars(replace(result, note=DISCOUNTED) if DISCOUNT in named else result),
         engine=str(scores.inputs.settings.engine),
